@@ -1,0 +1,1 @@
+//! Terrace's interpreter, the specification of every dialect.

@@ -1,0 +1,1 @@
+//! What code compiled by Terrace calls while it runs.

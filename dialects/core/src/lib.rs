@@ -1,0 +1,1 @@
+//! Terrace's IR, text format, verifier and rewriter.

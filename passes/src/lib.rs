@@ -1,0 +1,1 @@
+//! Terrace's pass manager, passes and pipelines.
