@@ -1,1 +1,43 @@
 //! What code compiled by Terrace calls while it runs.
+//!
+//! The compiler describes a program's needs as [`Requirements`]. Whoever calls the program makes a
+//! [`Workspace`] from them, and hands it the workspace's arena and [`Context`]. The program may then call:
+//!
+//! - [`allocate`], for a buffer whose size is only known at run time;
+//! - [`parallel_for`], to spread a loop over threads;
+//! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
+//! - the scalar functions of [`math`].
+//!
+//! All of these are `extern "C"`. None unwinds, and only [`allocate`] allocates.
+//!
+//! ```
+//! use terrace_runtime::{Axis, Requirements, Workspace, contract_f32};
+//!
+//! let mut requirements = Requirements::default();
+//! requirements.contractions = true;
+//! let mut workspace = Workspace::new(&requirements, 2)?;
+//!
+//! let (matrix, vector, mut out) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [1.0, 0.0, -1.0], [0.0; 2]);
+//! let axes = [Axis { size: 2, lhs: 3, rhs: 0, out: 1 }, Axis { size: 3, lhs: 1, rhs: 1, out: 0 }];
+//! // SAFETY: the axes stay inside the three arrays.
+//! unsafe { contract_f32(workspace.context(), matrix.as_ptr(), vector.as_ptr(), out.as_mut_ptr(), axes.as_ptr(), 2) };
+//! assert_eq!(out, [-2.0, -2.0]);
+//! # Ok::<(), terrace_runtime::OutOfMemory>(())
+//! ```
+
+// Generated code speaks in raw pointers.
+#![allow(unsafe_code)]
+
+mod contract;
+pub mod math;
+mod memory;
+mod parallel;
+mod pool;
+mod simd;
+mod team;
+mod workspace;
+
+pub use contract::{Axis, MAX_AXES, contract_f32, contract_f64};
+pub use memory::{ALIGNMENT, OutOfMemory};
+pub use parallel::{Task, parallel_for};
+pub use workspace::{Context, Requirements, Workspace, allocate};

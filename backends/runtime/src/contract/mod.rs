@@ -1,0 +1,151 @@
+//! Contractions: matrix products of any layout, and convolutions as implicit matrix products.
+//!
+//! [`nest`] turns the axes into a canonical loop nest, which then goes one of two ways:
+//!
+//! - [`unpacked`] takes what has too little reuse to repay packing, such as a matrix-vector product, and runs it
+//!   through the [`dot`] or the [`axpy`] kernel.
+//! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy operands
+//!   into panels, and has [`tile`] multiply those.
+//!
+//! The order in which a sum is formed depends on the axes and the instruction set, and never on the threads.
+
+mod access;
+mod axpy;
+mod dot;
+mod gemm;
+mod nest;
+mod pack;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod unpacked;
+
+use std::slice;
+
+use self::nest::{Nest, Operands, walk};
+use crate::simd::{self, Float, Simd};
+use crate::team::Team;
+use crate::workspace::Context;
+
+/// The most axes that a contraction may have.
+pub const MAX_AXES: usize = 12;
+
+/// The scratch memory that each thread needs.
+pub(crate) const SCRATCH_BYTES: usize = size_of::<gemm::Scratch>();
+
+/// One loop of a contraction. Strides count elements, and those of the inputs may be zero, negative or overlapping.
+///
+/// Generated code lays these out itself, as four 64-bit words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Axis {
+    /// The number of iterations.
+    pub size: i64,
+    /// The stride of the left input.
+    pub lhs: i64,
+    /// The stride of the right input.
+    pub rhs: i64,
+    /// The stride of the output. Zero marks an axis that is summed over.
+    pub out: i64,
+}
+
+/// Overwrites each `out[...]` with the sum, from `+0.0`, of `lhs[...] * rhs[...]` over the axes whose `out` stride
+/// is zero.
+///
+/// On one host, the result is the same bit for bit whatever the number of threads.
+///
+/// # Safety
+///
+/// - `context` comes from a [`Workspace`](crate::Workspace) that was made for
+///   [`contractions`](crate::Requirements::contractions), and is not otherwise in use.
+/// - `axes` points to `rank` axes, at most [`MAX_AXES`].
+/// - Every element that the axes address is valid and aligned. No other is touched.
+/// - The output elements overlap neither each other nor the inputs.
+pub unsafe extern "C" fn contract_f32(
+    context: *mut Context,
+    lhs: *const f32,
+    rhs: *const f32,
+    out: *mut f32,
+    axes: *const Axis,
+    rank: usize,
+) {
+    // SAFETY: the caller's promises, and the context only holds code that the host can run.
+    unsafe { ((*context).contractions.f32)(&(*context).team, Operands { lhs, rhs, out }, axes_at(axes, rank)) }
+}
+
+/// [`contract_f32`] for `f64`.
+///
+/// # Safety
+///
+/// As for [`contract_f32`].
+pub unsafe extern "C" fn contract_f64(
+    context: *mut Context,
+    lhs: *const f64,
+    rhs: *const f64,
+    out: *mut f64,
+    axes: *const Axis,
+    rank: usize,
+) {
+    // SAFETY: the caller's promises, and the context only holds code that the host can run.
+    unsafe { ((*context).contractions.f64)(&(*context).team, Operands { lhs, rhs, out }, axes_at(axes, rank)) }
+}
+
+/// Like [`slice::from_raw_parts`], but no axes may be at null.
+unsafe fn axes_at<'a>(axes: *const Axis, rank: usize) -> &'a [Axis] {
+    // SAFETY: the caller vouches for `rank` axes.
+    if rank == 0 { &[] } else { unsafe { slice::from_raw_parts(axes, rank) } }
+}
+
+type Contract<T> = unsafe fn(&Team, Operands<T>, &[Axis]);
+
+/// [`contract`] for one instruction set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Contractions {
+    f32: Contract<f32>,
+    f64: Contract<f64>,
+}
+
+impl Contractions {
+    const PORTABLE: Self = Self::using::<simd::portable::F32, simd::portable::F64>();
+
+    pub(crate) fn fastest() -> Self {
+        Self::native().next().unwrap_or(Self::PORTABLE)
+    }
+
+    /// The instruction sets that the host has, widest first.
+    fn native() -> impl Iterator<Item = Self> {
+        let candidates: [(bool, Self); _] = [
+            #[cfg(target_arch = "x86_64")]
+            (simd::avx512::is_supported(), Self::using::<simd::avx512::F32, simd::avx512::F64>()),
+            #[cfg(target_arch = "x86_64")]
+            (simd::avx2::is_supported(), Self::using::<simd::avx2::F32, simd::avx2::F64>()),
+            #[cfg(target_arch = "aarch64")]
+            (simd::neon::is_supported(), Self::using::<simd::neon::F32, simd::neon::F64>()),
+        ];
+        candidates.into_iter().filter_map(|(supported, contractions)| supported.then_some(contractions))
+    }
+
+    const fn using<F32: Simd<Scalar = f32>, F64: Simd<Scalar = f64>>() -> Self {
+        Self { f32: contract::<F32>, f64: contract::<F64> }
+    }
+}
+
+/// Requires what [`contract_f32`] does, and a host that has `V`. So does every unsafe function below this one,
+/// for the elements that its own arguments address.
+unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+    if axes.iter().any(|axis| axis.size <= 0 && axis.out != 0) {
+        return;
+    }
+    let mut nest = Nest::EMPTY;
+    nest.extend(axes);
+    // SAFETY: the nest addresses the same elements as the axes.
+    unsafe {
+        if nest.depth().iter().any(|depth| depth.size == 0) {
+            walk(nest.outputs(), 0).for_each(|at| *operands.at(at).out = V::Scalar::ZERO);
+        } else if let Some(form) = unpacked::Form::choose(&nest, V::LANES) {
+            unpacked::contract::<V>(team, operands, &mut nest, form);
+        } else {
+            gemm::contract::<V>(team, operands, &mut nest);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Aligned blocks of memory whose allocation may fail.
+
+use std::alloc::{self, Layout};
+use std::{error, fmt, ptr};
+
+/// The alignment in bytes of all memory that the runtime hands out: a cache line, and the widest vector.
+pub const ALIGNMENT: usize = 64;
+
+/// The system refused an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory {
+    pub(crate) bytes: usize,
+}
+
+impl OutOfMemory {
+    /// The size of the request that failed.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot allocate {} bytes", self.bytes)
+    }
+}
+
+impl error::Error for OutOfMemory {}
+
+/// Owned bytes that start on a multiple of [`ALIGNMENT`], and share no cache line with anything else.
+#[derive(Debug)]
+pub(crate) struct Block {
+    start: *mut u8,
+    len: usize,
+    allocation: Option<(*mut u8, Layout)>,
+}
+
+// SAFETY: a block owns its allocation, which belongs to no thread.
+unsafe impl Send for Block {}
+// SAFETY: a shared block only reveals its address; whoever writes through that answers for it.
+unsafe impl Sync for Block {}
+
+impl Block {
+    pub(crate) fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
+        if len == 0 {
+            return Ok(Self::default());
+        }
+        // Asked for a large alignment, the system allocator clears every page itself. Asked for none, it
+        // maps pages that cost nothing until they are touched.
+        let error = OutOfMemory { bytes: len };
+        let layout = Layout::array::<u8>(len.saturating_add(2 * ALIGNMENT)).map_err(|_| error)?;
+        // SAFETY: the layout's size is not zero.
+        let base = unsafe { alloc::alloc_zeroed(layout) };
+        if base.is_null() {
+            return Err(error);
+        }
+        let start = base.map_addr(|address| address.next_multiple_of(ALIGNMENT));
+        Ok(Self { start, len, allocation: Some((base, layout)) })
+    }
+
+    /// The first byte. Aligned and not null even when the block is empty.
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        Self { start: ptr::without_provenance_mut(ALIGNMENT), len: 0, allocation: None }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some((base, layout)) = self.allocation {
+            // SAFETY: `zeroed` allocated `base` with this layout, and nothing else frees it.
+            unsafe { alloc::dealloc(base, layout) };
+        }
+    }
+}
