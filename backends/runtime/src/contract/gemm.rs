@@ -39,14 +39,15 @@ const L1_BYTES: usize = 16 << 10;
 /// With at most this many rows, each column is used too few times to repay packing.
 const FEW_ROWS: usize = 3 * TILE_ROWS;
 /// The depth of a slab that is read in place from afar: about as many streams as prefetchers follow.
-const STREAMED_DEPTH: usize = 16;
+const STREAMED_DEPTH: usize = 32;
 
 /// The vector multiply-adds that repay waking a thread: a few microseconds' worth.
 const WORK_PER_THREAD: usize = 16 << 10;
 /// Spare blocks let a fast thread relieve a slow one.
 const BLOCKS_PER_THREAD: usize = 4;
-/// A block with fewer rows and columns than this spends too long fetching to be cut for balance alone.
-const EFFICIENT_EXTENT: usize = 128;
+/// A block up to this size spends too long fetching to be cut for balance alone.
+const EFFICIENT_ROWS: usize = 512;
+const EFFICIENT_COLUMNS: usize = 128;
 
 /// One thread's working memory. Any bytes are a valid value.
 #[repr(C, align(64))]
@@ -66,7 +67,8 @@ pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Sc
     let (lhs_step, rhs_step) = (|each: &Loop| each.step.lhs, |each: &Loop| each.step.rhs);
     if cost::<V>(nest.columns(), nest.rows(), depth, lhs_step) < cost::<V>(nest.rows(), nest.columns(), depth, rhs_step)
     {
-        nest.swap_inputs(&mut operands);
+        nest.swap_inputs();
+        operands = operands.swapped();
     }
     let plan = Plan::<V>::new(nest, team.threads());
     team.distribute(plan.threads, plan.blocks(), &|member, blocks| {
@@ -186,7 +188,8 @@ impl<'a, V: Simd> Plan<'a, V> {
             let (blocks, rows, columns) =
                 (self.blocks(), self.rows.divisible_extent(), self.columns.divisible_extent());
             let plenty = blocks >= self.threads * BLOCKS_PER_THREAD;
-            let enough = blocks.is_multiple_of(self.threads) && (plenty || rows.max(columns) <= EFFICIENT_EXTENT);
+            let small = rows <= EFFICIENT_ROWS && columns <= EFFICIENT_COLUMNS;
+            let enough = blocks.is_multiple_of(self.threads) && (plenty || small);
             if enough || blocks >= 2 * self.threads * BLOCKS_PER_THREAD || rows.max(columns) == 0 {
                 break;
             }
@@ -232,7 +235,7 @@ impl<'a, V: Simd> Plan<'a, V> {
     }
 
     unsafe fn multiply_slab(&self, slab: &Slab<V>, rows: Range<usize>) {
-        let mut storage = [MaybeUninit::uninit(); MAX_PANELS];
+        let mut storage = [const { MaybeUninit::uninit() }; MAX_PANELS];
         // SAFETY: the caller vouches for the slab.
         let panels = unsafe { slab.panels(self.columns_in_place, &mut storage) };
         let pack_rows = self.rows_scattered && panels.len() > 1;
@@ -278,8 +281,10 @@ impl<'a, V: Simd> Slab<'a, V> {
         };
         let packed = Panels { start: self.packed_columns, width, depth: self.depth_rhs.len() };
         let packed_depth = const { &depth_offsets(Plan::<V>::PANEL_WIDTH) };
-        // SAFETY: the caller vouches for the columns and for room to pack them.
-        unsafe { pack::<V>(self.operands.rhs, &self.column_rhs[first_packed..], self.depth_rhs, packed) };
+        if first_packed < count {
+            // SAFETY: the caller vouches for the columns and for room to pack them.
+            unsafe { pack::<V>(self.operands.rhs, &self.column_rhs[first_packed..], self.depth_rhs, packed) };
+        }
 
         let storage = &mut storage[..count.div_ceil(width)];
         for (index, (slot, out)) in storage.iter_mut().zip(self.column_out.chunks(width)).enumerate() {

@@ -133,6 +133,10 @@ impl Contractions {
 /// Requires what [`contract_f32`] does, and a host that has `V`. So does every unsafe function below this one,
 /// for the elements that its own arguments address.
 unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+    if let Some((kernel, line)) = unpacked::small_product::<V>(operands, axes) {
+        // SAFETY: the line addresses the same elements as the axes.
+        return unsafe { kernel(&line) };
+    }
     if axes.iter().any(|axis| axis.size <= 0 && axis.out != 0) {
         return;
     }

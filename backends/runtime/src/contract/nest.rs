@@ -1,6 +1,5 @@
 //! A contraction as a canonical nest of loops, and walks through its elements.
 
-use std::mem;
 use std::ops::{Add, Mul};
 
 use super::{Axis, MAX_AXES};
@@ -15,10 +14,6 @@ pub(super) struct Offsets {
 
 impl Offsets {
     pub(super) const ZERO: Self = Self { lhs: 0, rhs: 0, out: 0 };
-
-    pub(super) fn swapped(self) -> Self {
-        Self { lhs: self.rhs, rhs: self.lhs, out: self.out }
-    }
 }
 
 impl Add for Offsets {
@@ -52,6 +47,10 @@ pub(super) struct Operands<T> {
 unsafe impl<T> Sync for Operands<T> {}
 
 impl<T> Operands<T> {
+    pub(super) fn swapped(self) -> Self {
+        Self { lhs: self.rhs, rhs: self.lhs, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn at(&self, offsets: Offsets) -> Self {
         Self {
@@ -71,6 +70,18 @@ pub(super) struct Loop {
 impl Loop {
     /// Stands in for a loop that is absent.
     pub(super) const ONCE: Self = Self { size: 1, step: Offsets::ZERO };
+
+    #[inline]
+    pub(super) fn new(axis: &Axis) -> Self {
+        let step = Offsets { lhs: axis.lhs as isize, rhs: axis.rhs as isize, out: axis.out as isize };
+        Self { size: axis.size.max(0) as usize, step }
+    }
+
+    /// This loop once the inputs are exchanged.
+    #[inline]
+    pub(super) fn swapped(self) -> Self {
+        Self { step: Offsets { lhs: self.step.rhs, rhs: self.step.lhs, ..self.step }, ..self }
+    }
 
     #[inline]
     fn role(&self) -> Role {
@@ -115,8 +126,7 @@ impl Nest {
     #[inline]
     pub(super) fn extend(&mut self, axes: &[Axis]) {
         for axis in axes.iter().filter(|axis| axis.size != 1) {
-            let step = Offsets { lhs: axis.lhs as isize, rhs: axis.rhs as isize, out: axis.out as isize };
-            self.insert(Loop { size: axis.size.max(0) as usize, step });
+            self.insert(Loop::new(axis));
         }
         for inner in (1..self.len()).rev() {
             self.merge_outward(inner);
@@ -154,11 +164,10 @@ impl Nest {
     }
 
     /// Exchanges the inputs, so that rows become columns and columns rows.
-    pub(super) fn swap_inputs<T>(&mut self, operands: &mut Operands<T>) {
-        mem::swap(&mut operands.lhs, &mut operands.rhs);
+    pub(super) fn swap_inputs(&mut self) {
         let [_, rows, columns, depth, len] = self.bounds;
         for each in &mut self.loops[..len] {
-            each.step = each.step.swapped();
+            *each = each.swapped();
         }
         self.loops[rows..depth].rotate_left(columns - rows);
         self.bounds[Role::Column as usize] = rows + (depth - columns);

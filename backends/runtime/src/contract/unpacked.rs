@@ -8,7 +8,7 @@
 use super::axpy::axpy;
 use super::dot::{self, dot};
 use super::nest::{Loop, Nest, Offsets, Operands, iterations, split_innermost, walk};
-use super::{MAX_AXES, SCRATCH_BYTES};
+use super::{Axis, MAX_AXES, SCRATCH_BYTES};
 use crate::memory::ALIGNMENT;
 use crate::simd::Simd;
 use crate::team::{Team, part};
@@ -33,6 +33,34 @@ pub(super) struct Line<T> {
     pub(super) depth: [Loop; 2],
     /// Whether the output already holds the sum over earlier steps.
     pub(super) accumulate: bool,
+}
+
+type Kernel<V> = unsafe fn(&Line<<V as Simd>::Scalar>);
+
+/// The kernel and its line, if `axes` are a plain matrix-vector product that is too small for threads.
+///
+/// Recurrences make such a call at every step, and building a [`Nest`] can take as long as the product.
+#[inline(always)]
+pub(super) fn small_product<V: Simd>(
+    mut operands: Operands<V::Scalar>,
+    axes: &[Axis],
+) -> Option<(Kernel<V>, Line<V::Scalar>)> {
+    let mut loops = axes.iter().filter(|axis| axis.size != 1).map(Loop::new);
+    let (Some(first), Some(second), None) = (loops.next(), loops.next(), loops.next()) else { return None };
+    let (mut along, mut depth) = if first.step.out == 0 { (second, first) } else { (first, second) };
+    if along.step.lhs == 0 {
+        (operands, along, depth) = (operands.swapped(), along.swapped(), depth.swapped());
+    }
+    let small = (1..2 * BYTES_PER_THREAD / size_of::<V::Scalar>()).contains(&along.size.saturating_mul(depth.size));
+    if !small || along.step.out == 0 || along.step.rhs != 0 || depth.step.out != 0 {
+        return None;
+    }
+    let kernel = match (along.step.lhs, depth.step.lhs) {
+        (1, _) => axpy::<V>,
+        (_, 1) => dot::<V>,
+        _ => return None,
+    };
+    Some((kernel, Line { operands, along, depth: [Loop::ONCE, depth], accumulate: false }))
 }
 
 /// How to run a nest without packing.
@@ -103,9 +131,9 @@ impl Form {
 pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Scalar>, nest: &mut Nest, form: Form) {
     let (outputs, depth) = nest.outputs_and_depth();
     if form.swap {
-        (operands.lhs, operands.rhs) = (operands.rhs, operands.lhs);
+        operands = operands.swapped();
         for each in outputs.iter_mut().chain(&mut *depth) {
-            each.step = each.step.swapped();
+            *each = each.swapped();
         }
     }
     if let Some(along) = form.along {
