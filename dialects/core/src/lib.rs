@@ -1,1 +1,30 @@
-//! Terrace's IR, text format, verifier and rewriter.
+//! Terrace's core: the IR, its text, its verifier and the drivers that rewrite it.
+//!
+//! The core names no dialect. A dialect declares its ops with [`ops!`], and registers them, with any interfaces and
+//! canonicalizations, in a [`Context`].
+
+mod affine;
+mod attribute;
+mod context;
+mod data;
+mod diagnostic;
+mod evaluate;
+mod ir;
+mod location;
+pub mod op;
+mod rewrite;
+pub mod text;
+mod types;
+mod verify;
+
+pub use affine::Affine;
+pub use attribute::{Attribute, Dictionary};
+pub use context::{Context, Dialect};
+pub use data::{Buffer, Datum, Scalar, Tensor, for_each_index, row_major_strides};
+pub use diagnostic::{Diagnostic, Result};
+pub use evaluate::Machine;
+pub use ir::{Block, Body, Builder, Mapping, Module, Op, Use, Value};
+pub use location::{Location, Origin, Source};
+pub use op::{Behavior, OpInfo, OpState, OpType, Traits};
+pub use rewrite::{Conversion, Patterns, Rewriter, Rewritten};
+pub use types::{Dim, Element, Type, TypeKind};

@@ -1,0 +1,115 @@
+//! Located errors, and how they are shown.
+
+use std::fmt;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::Location;
+
+/// The result of anything that can reject a program or fail while running it.
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// An error in a program, with the places that explain it. It displays with the source lines.
+#[derive(Clone)]
+pub struct Diagnostic(Box<Parts>);
+
+#[derive(Clone, Default)]
+struct Parts {
+    message: String,
+    location: Option<Location>,
+    labels: Vec<(Location, String)>,
+    notes: Vec<String>,
+}
+
+impl Diagnostic {
+    /// An error with no location yet. Whoever knows the op adds one with [`Self::at`].
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Parts { message: message.into(), ..Parts::default() }))
+    }
+
+    /// Gives the error a location, unless it has one.
+    #[must_use]
+    pub fn at(mut self, location: &Location) -> Self {
+        self.0.location.get_or_insert_with(|| location.clone());
+        self
+    }
+
+    /// Adds a remark about a place in the source.
+    #[must_use]
+    pub fn with_label(mut self, location: &Location, label: impl Into<String>) -> Self {
+        self.0.labels.push((location.clone(), label.into()));
+        self
+    }
+
+    /// Adds a closing remark.
+    #[must_use]
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.0.notes.push(note.into());
+        self
+    }
+
+    /// What is wrong, in one line.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where it is wrong.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Parts { message, location, labels, notes } = &*self.0;
+        let mut group = Group::with_title(Level::ERROR.primary_title(message));
+        let primary = location.as_ref().and_then(Location::span);
+        let mut remarks = Vec::new();
+        let mut annotations = Vec::new();
+        for (location, label) in labels {
+            match (location.span(), &primary) {
+                (Some((source, span)), Some((main, main_span))) if Arc::ptr_eq(source, main) => {
+                    let kind = if span == *main_span { AnnotationKind::Primary } else { AnnotationKind::Context };
+                    annotations.push(kind.span(span).label(label));
+                }
+                _ => remarks.push(format!("{label}, at {location}")),
+            }
+        }
+        if let Some((source, span)) = primary {
+            let snippet = Snippet::source(source.text()).path(source.name());
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)).annotations(annotations));
+        }
+        if let Some((file, line, column)) = location.as_ref().and_then(|location| location.origin()?.position()) {
+            remarks.push(format!("this comes from {file}:{line}:{column}"));
+        }
+        let group = group.elements(remarks.iter().chain(notes).map(|note| Level::NOTE.message(note)));
+        f.write_str(&Renderer::plain().render(&[group]))
+    }
+}
+
+impl fmt::Debug for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Returns a [`Diagnostic`] with a formatted message.
+#[macro_export]
+macro_rules! bail {
+    ($($message:tt)+) => {
+        return Err($crate::Diagnostic::new(format!($($message)+)))
+    };
+}
+
+/// Returns a [`Diagnostic`] with a formatted message unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            $crate::bail!($($message)+);
+        }
+    };
+}

@@ -1,0 +1,28 @@
+//! What an op's `evaluate` may ask of whoever runs it.
+
+use crate::{Affine, Block, Datum, Result, Value};
+
+/// Runs ops. The interpreter is a machine, and so is the constant folder.
+pub trait Machine {
+    /// What a value in scope holds.
+    fn get(&self, value: Value) -> &Datum;
+
+    /// Runs a region's block, and returns the operands of its terminator.
+    fn run(&mut self, block: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>>;
+
+    /// Calls a function of the module.
+    fn call(&mut self, function: &str, arguments: Vec<Datum>) -> Result<Vec<Datum>>;
+
+    /// The state that a symbol of the module holds. Its defining op is evaluated once, for the initial state.
+    fn global(&mut self, symbol: &str) -> Result<Datum>;
+
+    /// What several values hold.
+    fn get_all(&self, values: &[Value]) -> Vec<Datum> {
+        values.iter().map(|&value| self.get(value).clone()).collect()
+    }
+
+    /// The values of index expressions.
+    fn indices(&self, list: &[Affine]) -> Vec<i64> {
+        list.iter().map(|expression| expression.evaluate(|value| self.get(value).int())).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! The IR: a [`Module`] of [`Body`]s, each of which owns the ops, blocks and values of one function or global.
+//!
+//! Control flow is structured, so a region is exactly one [`Block`].
+
+mod body;
+mod builder;
+mod edit;
+mod module;
+
+pub use body::Body;
+pub use builder::{Builder, Mapping};
+use cranelift_entity::entity_impl;
+pub use module::Module;
+
+/// An operation in a [`Body`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Op(u32);
+entity_impl!(Op, "op");
+
+/// A region of an op: arguments, then a list of ops that ends in a terminator.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// An op's result or a block's argument.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "value");
+
+/// One operand of one op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    op: Op,
+    position: u32,
+}
+
+impl Use {
+    /// The op that uses the value.
+    pub fn op(self) -> Op {
+        self.op
+    }
+
+    /// Which of its operands this is.
+    pub fn position(self) -> usize {
+        self.position as usize
+    }
+}

@@ -1,0 +1,104 @@
+//! Reads attributes.
+
+use super::lexer::Rule;
+use super::{Parser, dense, display};
+use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Scalar};
+
+impl Parser<'_> {
+    /// Takes an attribute.
+    pub fn attribute(&mut self) -> Result<Attribute> {
+        let (text, location) = (self.peek(0), self.location());
+        let located = |error: Diagnostic| error.at(&location);
+        Ok(match (self.kind(), text) {
+            (Rule::number, _) | (_, "-") => self.typed_number()?.into(),
+            (_, "true" | "false") => Scalar::from(self.advance() == "true").into(),
+            (Rule::string, _) => match String::from_utf8(display::unquote(self.advance()).map_err(located)?) {
+                Ok(text) => Attribute::String(text.into()),
+                Err(other) => Attribute::Bytes(other.into_bytes().into()),
+            },
+            (Rule::symbol, _) => Attribute::Symbol(self.symbol()?),
+            (Rule::dense, _) => {
+                self.advance();
+                self.expect(":")?;
+                dense::literal(&text["dense<".len()..text.len() - 1], self.ty()?).map_err(located)?.into()
+            }
+            (Rule::builtin, _) if text.starts_with("dense_resource") => {
+                return Err(self.error("`dense_resource` constants are not supported: write the data inline"));
+            }
+            (Rule::hash | Rule::builtin, _) if text.contains(['.', '<']) => Attribute::Opaque(self.advance().into()),
+            (Rule::hash, _) => {
+                let alias = self.attribute_aliases.get(text).cloned();
+                self.advance();
+                alias.ok_or_else(|| located(Diagnostic::new(format!("the alias `{text}` is not defined"))))?
+            }
+            (_, "[") => Attribute::Array(self.list("[", "]", Self::attribute)?.into()),
+            (_, "{") => Attribute::Dictionary(self.dictionary()?),
+            (_, "array") => self.dense_array()?,
+            _ if self.eat("unit") => Attribute::Unit,
+            (Rule::shaped | Rule::bang, _) | (_, "(" | "tuple") => Attribute::Type(self.ty()?),
+            _ if Element::from_name(text).is_some() => Attribute::Type(self.ty()?),
+            _ => return Err(self.expected("an attribute")),
+        })
+    }
+
+    /// Takes `{name = attribute, ...}`.
+    pub fn dictionary(&mut self) -> Result<Dictionary> {
+        let mut dictionary = Dictionary::default();
+        self.list("{", "}", |parser| {
+            let location = parser.location();
+            let name = if parser.kind() == Rule::string { parser.string()? } else { parser.word()?.into() };
+            let attribute = if parser.eat("=") { parser.attribute()? } else { Attribute::Unit };
+            match dictionary.insert(&name, attribute) {
+                None => Ok(()),
+                Some(_) => Err(Diagnostic::new(format!("the attribute `{name}` is given twice")).at(&location)),
+            }
+        })?;
+        Ok(dictionary)
+    }
+
+    /// Takes a dictionary if one is next.
+    pub fn optional_dictionary(&mut self) -> Result<Dictionary> {
+        if self.at("{") { self.dictionary() } else { Ok(Dictionary::default()) }
+    }
+
+    /// Takes `attributes {...}` if it is next. Ops write this where a bare dictionary would look like a region.
+    pub fn keyword_dictionary(&mut self) -> Result<Dictionary> {
+        if self.eat("attributes") { self.dictionary() } else { Ok(Dictionary::default()) }
+    }
+
+    fn element_type(&mut self) -> Result<Element> {
+        let location = self.location();
+        match self.ty()? {
+            ty if ty.is_scalar() => Ok(ty.element()),
+            ty => Err(Diagnostic::new(format!("expected an element type, found {ty}")).at(&location)),
+        }
+    }
+
+    /// Takes a number, and its type if it has one.
+    fn typed_number(&mut self) -> Result<Scalar> {
+        let (negative, location) = (self.eat("-"), self.location());
+        let digits = self.token(Rule::number, "a number")?;
+        let element = match dense::magnitude(digits) {
+            _ if self.eat(":") => self.element_type()?,
+            Some(_) => Element::I64,
+            None => Element::F64,
+        };
+        dense::number(negative, digits, element).map_err(|error| error.at(&location))
+    }
+
+    fn dense_array(&mut self) -> Result<Attribute> {
+        self.expect("array")?;
+        self.expect("<")?;
+        let element = self.element_type()?;
+        let number = |parser: &mut Self| {
+            let (negative, location) = (parser.eat("-"), parser.location());
+            dense::number(negative, parser.advance(), element).map_err(|error| error.at(&location))
+        };
+        let numbers = if self.eat(":") { self.separated(number)? } else { Vec::new() };
+        self.expect(">")?;
+        Ok(match element {
+            Element::I64 => Attribute::Ints(numbers.iter().map(|number| number.to_i64()).collect()),
+            _ => Attribute::Numbers(element, numbers.into()),
+        })
+    }
+}

@@ -1,0 +1,484 @@
+//! Types. They are interned for the life of the process, so a [`Type`] is one word that needs no context to be read.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::text::Separated;
+
+/// The type of a scalar, or of the elements of a tensor, vector or buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum Element {
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    /// A size or position: a signed integer of 64 bits.
+    Index,
+}
+
+impl Element {
+    /// Every element type.
+    pub const ALL: &[Self] = {
+        use Element::*;
+        &[I1, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Index]
+    };
+
+    /// Its spelling in the text.
+    pub fn name(self) -> &'static str {
+        ["i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64", "f16", "bf16", "f32", "f64", "index"]
+            [self as usize]
+    }
+
+    /// The element type with this spelling. `si32` is another spelling of `i32`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let name = name.strip_prefix('s').filter(|rest| matches!(*rest, "i8" | "i16" | "i32" | "i64")).unwrap_or(name);
+        Self::ALL.iter().copied().find(|element| element.name() == name)
+    }
+
+    /// The width of a value.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::I1 => 1,
+            Self::I8 | Self::U8 => 8,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 16,
+            Self::I32 | Self::U32 | Self::F32 => 32,
+            Self::I64 | Self::U64 | Self::F64 | Self::Index => 64,
+        }
+    }
+
+    /// The room a value takes in memory. An `i1` takes a byte, which is 0 or 1.
+    pub fn bytes(self) -> usize {
+        self.bits().div_ceil(8) as usize
+    }
+
+    /// Whether it is a floating-point type.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+    }
+
+    /// Whether it is `f16` or `bf16`, which compute in `f32`.
+    pub fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
+    /// Whether it is an integer type with negative values. `i1` has none.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Index)
+    }
+
+    /// Whether it is one of the `ui` types.
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// The plain integer type of the same width.
+    pub fn to_signed(self) -> Self {
+        match self.bits() {
+            1 => Self::I1,
+            8 => Self::I8,
+            16 => Self::I16,
+            32 => Self::I32,
+            _ => Self::I64,
+        }
+    }
+
+    /// The unsigned integer type of the same width.
+    pub fn to_unsigned(self) -> Self {
+        match self.bits() {
+            1 => Self::I1,
+            8 => Self::U8,
+            16 => Self::U16,
+            32 => Self::U32,
+            _ => Self::U64,
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A size or stride in a type: a number, or `?` when it is known only at run time.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Dim(i64);
+
+impl Dim {
+    /// Known only at run time.
+    pub const DYNAMIC: Self = Self(i64::MIN);
+
+    /// The number, if it is static.
+    pub fn get(self) -> Option<i64> {
+        (self != Self::DYNAMIC).then_some(self.0)
+    }
+
+    /// Whether it is known only at run time.
+    pub fn is_dynamic(self) -> bool {
+        self == Self::DYNAMIC
+    }
+
+    /// Whether the two could be equal at run time.
+    pub fn may_equal(self, other: Self) -> bool {
+        self == other || self.is_dynamic() || other.is_dynamic()
+    }
+
+    /// Combines two static numbers. Anything else is dynamic.
+    pub fn zip(self, other: Self, combine: impl FnOnce(i64, i64) -> i64) -> Self {
+        self.get().zip(other.get()).map(|(a, b)| combine(a, b)).into()
+    }
+}
+
+impl From<i64> for Dim {
+    fn from(size: i64) -> Self {
+        Self(size)
+    }
+}
+
+impl From<Option<i64>> for Dim {
+    fn from(size: Option<i64>) -> Self {
+        size.map_or(Self::DYNAMIC, Self)
+    }
+}
+
+impl PartialEq<i64> for Dim {
+    fn eq(&self, size: &i64) -> bool {
+        self.get() == Some(*size)
+    }
+}
+
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.get() {
+            Some(size) => size.fmt(f),
+            None => f.write_str("?"),
+        }
+    }
+}
+
+impl fmt::Debug for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// What sort of type a [`Type`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TypeKind {
+    /// One number: `f32`.
+    Scalar,
+    /// An immutable array: `tensor<4x?xf32>`.
+    Tensor,
+    /// The lanes of a register: `vector<4xf32>`.
+    Vector,
+    /// A view of memory: `memref<4x4xf32>`.
+    MemRef,
+    /// `(f32) -> f32`.
+    Function,
+    /// `tuple<f32, i1>`.
+    Tuple,
+    /// A dialect's own type, kept as its text: `!stablehlo.token`.
+    Opaque,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum TypeData {
+    Numeric { kind: TypeKind, element: Element, shape: SmallVec<[Dim; 4]>, strides: Option<Box<[Dim]>> },
+    Function { inputs: Vec<Type>, results: Vec<Type> },
+    Tuple(Vec<Type>),
+    Opaque(String),
+}
+
+/// The type of a value.
+#[derive(Clone, Copy)]
+pub struct Type(&'static TypeData);
+
+impl Type {
+    /// The most elements that a static shape may have. Byte counts and offsets then cannot overflow.
+    pub const MAX_ELEMENTS: i64 = 1 << 48;
+
+    fn intern(data: TypeData) -> Self {
+        static TYPES: LazyLock<RwLock<FxHashSet<&'static TypeData>>> = LazyLock::new(RwLock::default);
+        if let Some(known) = TYPES.read().unwrap_or_else(PoisonError::into_inner).get(&data) {
+            return Self(known);
+        }
+        let mut types = TYPES.write().unwrap_or_else(PoisonError::into_inner);
+        let known = types.get(&data).copied().unwrap_or_else(|| Box::leak(Box::new(data)));
+        types.insert(known);
+        Self(known)
+    }
+
+    fn numeric(kind: TypeKind, shape: impl IntoIterator<Item = impl Into<Dim>>, element: Element) -> Self {
+        let shape = shape.into_iter().map(Into::into).collect();
+        Self::intern(TypeData::Numeric { kind, element, shape, strides: None })
+    }
+
+    /// A scalar type.
+    pub fn scalar(element: Element) -> Self {
+        static SCALARS: LazyLock<Vec<Type>> = LazyLock::new(|| {
+            Element::ALL.iter().map(|&element| Type::numeric(TypeKind::Scalar, [0; 0], element)).collect()
+        });
+        SCALARS[element as usize]
+    }
+
+    /// The type of sizes and positions.
+    pub fn index() -> Self {
+        Self::scalar(Element::Index)
+    }
+
+    /// A tensor type.
+    pub fn tensor(shape: impl IntoIterator<Item = impl Into<Dim>>, element: Element) -> Self {
+        Self::numeric(TypeKind::Tensor, shape, element)
+    }
+
+    /// A vector type.
+    pub fn vector(lanes: usize, element: Element) -> Self {
+        Self::numeric(TypeKind::Vector, [lanes as i64], element)
+    }
+
+    /// The type of a contiguous, row-major buffer.
+    pub fn memref(shape: impl IntoIterator<Item = impl Into<Dim>>, element: Element) -> Self {
+        Self::numeric(TypeKind::MemRef, shape, element)
+    }
+
+    /// The type of a buffer whose elements lie `strides` apart. Strides that are provably row-major are dropped.
+    pub fn strided_memref(shape: &[Dim], strides: &[Dim], element: Element) -> Self {
+        let contiguous = Self::memref(shape.iter().copied(), element);
+        let row_major = contiguous.strides();
+        if (0..shape.len()).all(|d| shape[d] == 1 || (strides[d] == row_major[d] && !strides[d].is_dynamic())) {
+            return contiguous;
+        }
+        let (shape, strides) = (shape.into(), Some(strides.into()));
+        Self::intern(TypeData::Numeric { kind: TypeKind::MemRef, element, shape, strides })
+    }
+
+    /// A function type.
+    pub fn function(inputs: impl Into<Vec<Type>>, results: impl Into<Vec<Type>>) -> Self {
+        Self::intern(TypeData::Function { inputs: inputs.into(), results: results.into() })
+    }
+
+    /// A tuple type.
+    pub fn tuple(members: impl Into<Vec<Type>>) -> Self {
+        Self::intern(TypeData::Tuple(members.into()))
+    }
+
+    /// A dialect's own type, from its whole text, such as `!stablehlo.token`.
+    pub fn opaque(text: &str) -> Self {
+        Self::intern(TypeData::Opaque(text.to_owned()))
+    }
+
+    /// What sort of type it is.
+    pub fn kind(self) -> TypeKind {
+        match self.0 {
+            TypeData::Numeric { kind, .. } => *kind,
+            TypeData::Function { .. } => TypeKind::Function,
+            TypeData::Tuple(_) => TypeKind::Tuple,
+            TypeData::Opaque(_) => TypeKind::Opaque,
+        }
+    }
+
+    /// Whether it is a scalar type.
+    pub fn is_scalar(self) -> bool {
+        self.kind() == TypeKind::Scalar
+    }
+
+    /// Whether it is a tensor type.
+    pub fn is_tensor(self) -> bool {
+        self.kind() == TypeKind::Tensor
+    }
+
+    /// Whether it is a vector type.
+    pub fn is_vector(self) -> bool {
+        self.kind() == TypeKind::Vector
+    }
+
+    /// Whether it is a buffer type.
+    pub fn is_memref(self) -> bool {
+        self.kind() == TypeKind::MemRef
+    }
+
+    /// The element type of a scalar, tensor, vector or buffer.
+    pub fn try_element(self) -> Option<Element> {
+        match self.0 {
+            TypeData::Numeric { element, .. } => Some(*element),
+            _ => None,
+        }
+    }
+
+    /// The element type.
+    ///
+    /// # Panics
+    /// If the type is not a scalar, tensor, vector or buffer.
+    #[track_caller]
+    pub fn element(self) -> Element {
+        self.try_element().expect("the type has elements")
+    }
+
+    /// The sizes of the dimensions. Types without dimensions have none.
+    pub fn shape(self) -> &'static [Dim] {
+        match self.0 {
+            TypeData::Numeric { shape, .. } => shape,
+            _ => &[],
+        }
+    }
+
+    /// The number of dimensions.
+    pub fn rank(self) -> usize {
+        self.shape().len()
+    }
+
+    /// Whether no dimension is dynamic.
+    pub fn is_static(self) -> bool {
+        !self.shape().contains(&Dim::DYNAMIC)
+    }
+
+    /// The sizes, if all are static.
+    pub fn static_shape(self) -> Option<Vec<i64>> {
+        self.shape().iter().map(|dim| dim.get()).collect()
+    }
+
+    /// The number of elements, if the shape is static.
+    pub fn count(self) -> Option<i64> {
+        self.shape().iter().try_fold(1, |count: i64, dim| Some(count.saturating_mul(dim.get()?)))
+    }
+
+    /// Whether the static sizes are not negative and multiply to at most [`Self::MAX_ELEMENTS`], zeros aside.
+    pub fn is_within_limits(self) -> bool {
+        let mut sizes = self.shape().iter().filter_map(|dim| dim.get());
+        sizes.clone().all(|size| size >= 0)
+            && sizes
+                .try_fold(1, |count: i64, size| count.checked_mul(size.max(1)))
+                .is_some_and(|n| n <= Self::MAX_ELEMENTS)
+    }
+
+    /// Whether the elements lie in row-major order without gaps.
+    pub fn is_contiguous(self) -> bool {
+        !matches!(self.0, TypeData::Numeric { strides: Some(_), .. })
+    }
+
+    /// The distance in elements between neighbours along each dimension.
+    pub fn strides(self) -> Vec<Dim> {
+        if let TypeData::Numeric { strides: Some(strides), .. } = self.0 {
+            return strides.to_vec();
+        }
+        let mut strides = vec![Dim::from(1); self.rank()];
+        for d in (1..self.rank()).rev() {
+            strides[d - 1] = strides[d].zip(self.shape()[d], i64::saturating_mul);
+        }
+        strides
+    }
+
+    /// The same kind and shape with other elements.
+    pub fn with_element(self, element: Element) -> Self {
+        match self.kind() {
+            TypeKind::Scalar => Self::scalar(element),
+            _ if self.element() == element => self,
+            _ if !self.is_contiguous() => Self::strided_memref(self.shape(), &self.strides(), element),
+            kind => Self::numeric(kind, self.shape().iter().copied(), element),
+        }
+    }
+
+    /// The contiguous buffer type of the same shape and elements, or else the tensor type, with another shape.
+    pub fn with_shape(self, shape: impl IntoIterator<Item = impl Into<Dim>>) -> Self {
+        Self::numeric(if self.is_memref() { TypeKind::MemRef } else { TypeKind::Tensor }, shape, self.element())
+    }
+
+    /// The contiguous buffer type of the same shape and elements.
+    pub fn to_memref(self) -> Self {
+        Self::memref(self.shape().iter().copied(), self.element())
+    }
+
+    /// The tensor type of the same shape and elements.
+    pub fn to_tensor(self) -> Self {
+        Self::tensor(self.shape().iter().copied(), self.element())
+    }
+
+    /// Whether values of the two types could have the same shape at run time.
+    pub fn shape_may_equal(self, other: Self) -> bool {
+        self.rank() == other.rank() && self.shape().iter().zip(other.shape()).all(|(a, b)| a.may_equal(*b))
+    }
+
+    /// A function type's inputs, or a tuple's members.
+    pub fn inputs(self) -> &'static [Type] {
+        match self.0 {
+            TypeData::Function { inputs, .. } | TypeData::Tuple(inputs) => inputs,
+            _ => &[],
+        }
+    }
+
+    /// A function type's results.
+    pub fn results(self) -> &'static [Type] {
+        match self.0 {
+            TypeData::Function { results, .. } => results,
+            _ => &[],
+        }
+    }
+}
+
+impl From<Element> for Type {
+    fn from(element: Element) -> Self {
+        Self::scalar(element)
+    }
+}
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Type {}
+
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            TypeData::Numeric { kind: TypeKind::Scalar, element, .. } => element.fmt(f),
+            TypeData::Numeric { kind, element, shape, strides } => {
+                f.write_str(match kind {
+                    TypeKind::Tensor => "tensor<",
+                    TypeKind::Vector => "vector<",
+                    _ => "memref<",
+                })?;
+                shape.iter().try_for_each(|dim| write!(f, "{dim}x"))?;
+                match strides {
+                    Some(strides) => write!(f, "{element}, strided<[{}], offset: ?>>", Separated(strides.iter())),
+                    None => write!(f, "{element}>"),
+                }
+            }
+            TypeData::Function { inputs, results } => match results[..] {
+                [result] if result.kind() != TypeKind::Function => write!(f, "({}) -> {result}", Separated(inputs)),
+                _ => write!(f, "({}) -> ({})", Separated(inputs), Separated(results)),
+            },
+            TypeData::Tuple(members) => write!(f, "tuple<{}>", Separated(members)),
+            TypeData::Opaque(text) => f.write_str(text),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
