@@ -1,1 +1,26 @@
-//! Terrace's built-in dialects.
+//! Terrace's built-in dialects. They use only the public API of `terrace-core`.
+
+pub mod arith;
+pub mod buffer;
+pub mod func;
+pub mod graph;
+pub mod index;
+pub mod math;
+pub mod scan;
+pub mod shape;
+pub mod structured;
+pub mod vector;
+
+use terrace_core::Context;
+
+/// Registers every built-in dialect.
+pub fn register(context: &mut Context) {
+    func::register(context);
+    arith::register(context);
+    math::register(context);
+    vector::register(context);
+    graph::register(context);
+    scan::register(context);
+    structured::register(context);
+    buffer::register(context);
+}

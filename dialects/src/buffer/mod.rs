@@ -1,0 +1,19 @@
+//! Memory: storage, views of it, and accesses.
+//!
+//! A `memref` is an address and sizes. It is row-major unless its type has strides. Every access must be in range: the
+//! interpreter checks that, and a pipeline adds checks to the buffer ops that are in a program when it starts.
+
+mod access;
+mod storage;
+mod views;
+
+pub use access::{Contract, Copy, Load, Store};
+pub use storage::{Alloc, Arena, Constant, GetGlobal, Global, Output};
+pub use views::{Dim, Flatten, Reshape, Subview, View};
+
+pub(crate) fn register(context: &mut terrace_core::Context) {
+    context.add_dialect("buffer", "Storage, views, loads and stores");
+    context.add_ops(access::OPS);
+    storage::register(context);
+    views::register(context);
+}

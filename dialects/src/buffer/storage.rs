@@ -1,0 +1,177 @@
+//! Ops that give storage.
+
+use std::sync::Arc;
+
+use terrace_core::op::constraint::MEMREF;
+use terrace_core::op::{Constraint, Symbol};
+use terrace_core::text::{Parser, Printer, SymbolName};
+use terrace_core::{
+    Affine, Attribute, Behavior, Body, Buffer, Builder, Context, Datum, Element, Machine, Module, Op, OpState, Result,
+    Tensor, Type, Value, ensure, ops,
+};
+
+use crate::graph::{one, one_type};
+use crate::shape::{Size, Sized, tensor_type};
+
+pub(super) const STATIC_MEMREF: Constraint =
+    Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
+
+pub(super) fn register(context: &mut Context) {
+    context.add_ops(OPS);
+    Alloc::attach_sizes(context);
+}
+
+ops! {
+    /// New storage with unspecified contents. It lasts until this op runs again or the call ends, and is never freed
+    /// by an op.
+    Alloc("buffer.alloc") {
+        indices { sizes }
+        results { result: one(MEMREF) }
+        traits { ALLOCATES }
+        syntax "$sizes$attrs : $type(result)"
+    }
+
+    /// Storage that holds a constant. It must not be written.
+    Constant("buffer.constant") {
+        attributes { value: Tensor }
+        infers { result: one(MEMREF) }
+        traits { PURE }
+        syntax "$attrs $value"
+    }
+
+    /// The bytes, aligned to 64, in which a function's planned buffers lie. In the body of a `scan.parallel` they are
+    /// private to the step.
+    Arena("buffer.arena") {
+        results { result: one(STATIC_MEMREF) }
+        traits { ALLOCATES }
+        syntax "$attrs : $type(result)"
+    }
+
+    /// The storage that the caller supplies for one of the function's results.
+    Output("buffer.output") {
+        attributes { position: usize }
+        results { result: one(STATIC_MEMREF) }
+        traits { ALLOCATES }
+        syntax "$position$attrs : $type(result)"
+    }
+
+    /// Mutable storage that keeps its contents from call to call.
+    Global("buffer.global") {
+        attributes { sym_name: Arc<str>, initial: Tensor }
+        traits { SYMBOL }
+        syntax "@name = dense<...> : type"
+    }
+
+    /// The storage of a global.
+    GetGlobal("buffer.get_global") {
+        attributes { global: Symbol }
+        results { result: one(STATIC_MEMREF) }
+        traits { PURE }
+        syntax "$global$attrs : $type(result)"
+    }
+}
+
+impl Alloc {
+    /// Storage of these sizes and elements.
+    pub fn of(b: &mut Builder, sizes: &[Affine], element: Element) -> Value {
+        Self::build(b, sizes, tensor_type(sizes, element.into()).to_memref())
+    }
+}
+
+impl Behavior for Alloc {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        one_type(tensor_type(&self.sizes(body), body.ty(self.result(body))).to_memref())
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(Buffer::allocate(body.ty(self.result(body)).element(), &machine.indices(&self.sizes(body)))?)
+    }
+}
+
+impl Sized for Alloc {
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::Is(self.sizes(b).swap_remove(dimension))
+    }
+}
+
+impl Behavior for Constant {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        one_type(self.value(body).ty().to_memref())
+    }
+
+    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(Buffer::from_tensor(&self.value(body))?)
+    }
+}
+
+fn allocate_result(op: Op, body: &Body) -> Result<Vec<Datum>> {
+    let ty = body.ty(body.result(op));
+    one(Buffer::allocate(ty.element(), &ty.static_shape().unwrap_or_default())?)
+}
+
+impl Behavior for Arena {
+    fn verify(self, body: &Body) -> Result<()> {
+        let ty = body.ty(self.result(body));
+        ensure!(ty.rank() == 1 && ty.element() == Element::I8, "an arena is a row of i8, not {ty}");
+        Ok(())
+    }
+
+    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
+        allocate_result(self.op(), body)
+    }
+}
+
+impl Behavior for Output {
+    fn verify(self, body: &Body) -> Result<()> {
+        let returned = body.entry().and_then(|entry| body.yielded(entry).get(self.position(body)));
+        ensure!(
+            returned == Some(&self.result(body)),
+            "the function must return this buffer as result {}",
+            self.position(body)
+        );
+        Ok(())
+    }
+
+    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
+        allocate_result(self.op(), body)
+    }
+}
+
+impl Behavior for Global {
+    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(Buffer::from_tensor(&self.initial(body))?)
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let (name, extra) = (parser.symbol()?, parser.keyword_dictionary()?);
+        parser.expect("=")?;
+        let Attribute::Dense(initial) = parser.attribute()? else {
+            terrace_core::bail!("a global starts as a `dense<...>` literal")
+        };
+        Ok(Self::state(name, initial).with_attributes(&extra))
+    }
+
+    fn print(self, printer: &mut Printer) {
+        printer.text(format_args!(" {}", SymbolName(&self.sym_name(printer.body()))));
+        printer.keyword_attributes(self.op());
+        printer.text(format_args!(" = {}", self.initial(printer.body())));
+    }
+}
+
+impl Behavior for GetGlobal {
+    fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
+        let (name, ty) = (self.global(body), body.ty(self.result(body)));
+        let initial =
+            module.lookup(&name).and_then(|global| Some(global.cast::<Global>(global.root())?.initial(global)));
+        ensure!(
+            initial.is_some_and(|initial| initial.ty().to_memref() == ty),
+            "there is no global {} of type {ty}",
+            SymbolName(&name)
+        );
+        Ok(())
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(machine.global(&self.global(body))?)
+    }
+}

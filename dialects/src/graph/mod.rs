@@ -1,0 +1,49 @@
+//! Pure tensor ops: few, orthogonal, and with explicit broadcasts.
+//!
+//! The elementwise ops work on scalars and vectors too, so they are also the language of combiners and loop bodies.
+//! Integer types are signed unless they are `ui`.
+
+mod combiner;
+mod contraction;
+mod elementwise;
+mod function;
+mod indexing;
+mod layout;
+mod reduction;
+mod slicing;
+mod values;
+
+pub use combiner::{Yield, combiner, combining_function};
+pub use contraction::{Contract, Convolution};
+pub use elementwise::*;
+pub use function::{Function, Predicate};
+pub use indexing::{Gather, Scatter};
+pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Transpose};
+pub use reduction::{Reduce, ReduceWindow};
+pub use slicing::{Extract, Insert, Slice, Update};
+pub(crate) use slicing::{is_inside, verify_element_access, verify_window};
+use terrace_core::{Context, Datum, Result, Type};
+pub use values::{Constant, Dim, FromElements, Iota, OpaqueConstant};
+pub(crate) use values::{gather_elements, verify_elements};
+
+pub(crate) fn register(context: &mut Context) {
+    context.add_dialect("graph", "Pure tensor ops with explicit broadcasts");
+    context.add_ops(combiner::OPS);
+    contraction::register(context);
+    elementwise::register(context);
+    indexing::register(context);
+    layout::register(context);
+    reduction::register(context);
+    slicing::register(context);
+    values::register(context);
+}
+
+/// The inferred type of an op with one result.
+pub(crate) fn one_type(ty: Type) -> Result<Option<Vec<Type>>> {
+    Ok(Some(vec![ty]))
+}
+
+/// The value of an op with one result.
+pub(crate) fn one(datum: impl Into<Datum>) -> Result<Vec<Datum>> {
+    Ok(vec![datum.into()])
+}

@@ -1,0 +1,82 @@
+//! A subset of upstream MLIR's `vector`: moving scalars into and out of lanes.
+
+use terrace_core::op::constraint::{SCALAR, VECTOR};
+use terrace_core::{Behavior, Body, Context, Datum, Machine, Result, Tensor, Type, bail, ensure, ops};
+
+use crate::graph::{gather_elements, one, one_type, verify_elements};
+
+pub(crate) fn register(context: &mut Context) {
+    context.add_dialect("vector", "Lanes of vectors, as in upstream MLIR");
+    context.add_ops(OPS);
+}
+
+ops! {
+    /// A vector with one scalar in every lane.
+    Broadcast("vector.broadcast") {
+        operands { scalar: one(SCALAR) }
+        results { result: one(VECTOR) }
+        traits { PURE }
+        syntax "$scalar$attrs : $type(scalar) to $type(result)"
+    }
+
+    /// A vector from its lanes.
+    FromElements("vector.from_elements") {
+        operands { elements: many(SCALAR) }
+        results { result: one(VECTOR) }
+        traits { PURE }
+        syntax "$elements$attrs : $type(result)"
+    }
+
+    /// One lane of a vector.
+    Extract("vector.extract") {
+        operands { vector: one(VECTOR) }
+        attributes { static_position: Vec<usize> }
+        infers { result: one(SCALAR) }
+        traits { PURE }
+        syntax "$vector$static_position$attrs : $type(result) from $type(vector)"
+    }
+}
+
+impl Behavior for Broadcast {
+    fn verify(self, body: &Body) -> Result<()> {
+        let (scalar, vector) = (body.ty(self.scalar(body)), body.ty(self.result(body)));
+        ensure!(scalar.element() == vector.element(), "cannot fill {vector} with {scalar}");
+        Ok(())
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let ty = body.ty(self.result(body));
+        one(Tensor::splat(machine.get(self.scalar(body)).scalar(), &ty.static_shape().unwrap_or_default())?.like(ty))
+    }
+}
+
+impl Behavior for FromElements {
+    fn verify(self, body: &Body) -> Result<()> {
+        verify_elements(self.op(), body)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        gather_elements(self.op(), body, machine)
+    }
+}
+
+impl Extract {
+    /// The lane that it reads.
+    pub fn lane(self, body: &Body) -> usize {
+        self.static_position(body)[0]
+    }
+}
+
+impl Behavior for Extract {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let vector = body.ty(self.vector(body));
+        match self.static_position(body)[..] {
+            [lane] if Some(lane as i64) < vector.count() => one_type(vector.element().into()),
+            _ => bail!("the position must be one lane of {vector}"),
+        }
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(machine.get(self.vector(body)).tensor().get(self.lane(body)))
+    }
+}
