@@ -1,1 +1,44 @@
 //! Terrace's pass manager, passes and pipelines.
+
+mod bufferize;
+mod checks;
+mod cleanup;
+mod fusion;
+mod loops;
+mod manager;
+mod memory;
+mod scalar;
+mod schedule;
+mod stablehlo;
+
+pub use manager::*;
+use terrace_core::Context;
+
+/// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
+pub fn register(context: &mut Context) {
+    stablehlo::register(context);
+    cleanup::register(context);
+    loops::register(context);
+    checks::register(context);
+    fusion::register(context);
+    bufferize::register(context);
+    schedule::register(context);
+    memory::register(context);
+    scalar::register(context);
+}
+
+/// The built-in passes, roughly in the order that a program meets them.
+pub fn builtin_passes() -> Vec<&'static Pass> {
+    [
+        stablehlo::PASSES,
+        cleanup::PASSES,
+        loops::PASSES,
+        checks::PASSES,
+        fusion::PASSES,
+        bufferize::PASSES,
+        schedule::PASSES,
+        memory::PASSES,
+        scalar::PASSES,
+    ]
+    .concat()
+}

@@ -1,0 +1,9 @@
+//! From tensors to buffers.
+
+use terrace_core::Context;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[];
+
+pub(crate) fn register(_context: &mut Context) {}

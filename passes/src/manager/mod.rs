@@ -1,0 +1,5 @@
+//! The pass manager.
+
+mod pass;
+
+pub use pass::{Options, Pass, PassOption};

@@ -1,0 +1,9 @@
+//! The lowering of arithmetic on scalars and vectors.
+
+use terrace_core::Context;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[];
+
+pub(crate) fn register(_context: &mut Context) {}

@@ -1,0 +1,9 @@
+//! The conversion from StableHLO.
+
+use terrace_core::Context;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[];
+
+pub(crate) fn register(_context: &mut Context) {}
