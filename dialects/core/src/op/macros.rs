@@ -239,6 +239,9 @@ macro_rules! keywords {
         }
 
         impl $ty {
+            /// Every value, in order of declaration.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// Its spelling.
             pub fn keyword(self) -> &'static str {
                 [$($keyword),*][self as usize]
