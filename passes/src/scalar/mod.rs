@@ -1,9 +1,16 @@
 //! The lowering of arithmetic on scalars and vectors.
 
+mod arith_to_graph;
+mod fma;
+mod formula;
+mod graph_to_arith;
+mod retype;
+
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[];
+pub(crate) static PASSES: &[&Pass] =
+    &[&arith_to_graph::CONVERT_ARITH_TO_GRAPH, &fma::FORM_FMA, &graph_to_arith::CONVERT_GRAPH_TO_ARITH];
 
 pub(crate) fn register(_context: &mut Context) {}
