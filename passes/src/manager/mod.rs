@@ -1,5 +1,10 @@
-//! The pass manager.
+//! The pass manager: declaring passes, listing them in pipelines, and running those.
 
 mod pass;
+mod pipeline;
+mod runner;
+mod syntax;
 
 pub use pass::{Options, Pass, PassOption};
+pub use pipeline::{Pipeline, Step};
+pub use runner::PassManager;

@@ -59,6 +59,11 @@ impl Pass {
     pub fn options(&self) -> &'static [PassOption] {
         self.options
     }
+
+    /// Whether it runs on each function, and not on the whole module.
+    pub fn runs_on_functions(&self) -> bool {
+        matches!(self.run, Run::Functions(_))
+    }
 }
 
 /// An option of a pass: a flag or a bounded integer.
@@ -80,6 +85,42 @@ impl PassOption {
     /// An option that is an integer in a range.
     pub const fn int(name: &'static str, default: i64, range: RangeInclusive<i64>, help: &'static str) -> Self {
         Self { name, help, default, range: Some(range) }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, in one line.
+    pub fn help(&self) -> &'static str {
+        self.help
+    }
+
+    /// The value that it has unless one is given, as text.
+    pub fn default_value(&self) -> String {
+        self.print(self.default)
+    }
+
+    /// The values that it may have, in words.
+    pub fn allowed_values(&self) -> String {
+        match &self.range {
+            Some(range) => format!("an integer from {} to {}", range.start(), range.end()),
+            None => "`true` or `false`".to_owned(),
+        }
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Option<i64> {
+        match (&self.range, text) {
+            (Some(range), _) => text.parse().ok().filter(|value| range.contains(value)),
+            (None, "true" | "1") => Some(1),
+            (None, "false" | "0") => Some(0),
+            (None, _) => None,
+        }
+    }
+
+    pub(super) fn print(&self, value: i64) -> String {
+        if self.range.is_some() { value.to_string() } else { (value != 0).to_string() }
     }
 }
 

@@ -1,0 +1,78 @@
+//! Sequences of passes.
+
+use std::fmt;
+
+use super::{Options, Pass};
+
+/// A pass with values for its options.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub(super) pass: &'static Pass,
+    pub(super) options: Options,
+}
+
+impl Step {
+    /// The pass.
+    pub fn pass(&self) -> &'static Pass {
+        self.pass
+    }
+
+    /// The values of its options.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+}
+
+/// The pass with its default options.
+impl From<&'static Pass> for Step {
+    fn from(pass: &'static Pass) -> Self {
+        let declared = pass.options();
+        Self { pass, options: Options { declared, values: declared.iter().map(|option| option.default).collect() } }
+    }
+}
+
+/// `name`, or `name{option=value ...}` with the options that differ from their defaults.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let changed: Vec<_> = (self.options.declared.iter().zip(&self.options.values))
+            .filter(|&(option, &value)| value != option.default)
+            .map(|(option, &value)| format!("{}={}", option.name, option.print(value)))
+            .collect();
+        f.write_str(self.pass.name())?;
+        if changed.is_empty() { Ok(()) } else { write!(f, "{{{}}}", changed.join(" ")) }
+    }
+}
+
+/// Passes in the order that they run. It displays as text that [`Self::parse`] reads back.
+#[derive(Clone, Debug, Default)]
+pub struct Pipeline {
+    steps: Vec<Step>,
+}
+
+impl Pipeline {
+    /// Adds a pass at the end.
+    pub fn push(&mut self, step: impl Into<Step>) {
+        self.steps.push(step.into());
+    }
+
+    /// Adds the passes of another pipeline at the end.
+    pub fn append(&mut self, other: Self) {
+        self.steps.extend(other.steps);
+    }
+
+    /// Its passes, in order.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let groups = self.steps.chunk_by(|a, b| a.pass.runs_on_functions() == b.pass.runs_on_functions());
+        let groups = groups.map(|group| {
+            let list = group.iter().map(Step::to_string).collect::<Vec<_>>().join(",");
+            if group[0].pass.runs_on_functions() { format!("func.func({list})") } else { list }
+        });
+        write!(f, "builtin.module({})", groups.collect::<Vec<_>>().join(","))
+    }
+}
