@@ -1,0 +1,89 @@
+//! What command-line tools share: reading and writing files, where `-` is a standard stream, and room to recurse.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{fmt, panic, thread};
+
+use terrace_core::{Diagnostic, Result, Source};
+
+/// Only the pages that are touched cost anything.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs a tool on a stack that holds the deepest nesting that the parser and the interpreter allow.
+pub fn with_large_stack(main: impl Fn() -> ExitCode + Sync) -> ExitCode {
+    thread::scope(|scope| match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &main) {
+        Ok(running) => running.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
+        // Under a tight limit on address space, the ordinary stack is better than none.
+        Err(_) => main(),
+    })
+}
+
+/// Whether a file name stands for standard input or output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The contents of a file.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let outcome =
+        if is_standard_stream(path) { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(path) };
+    outcome.map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", input_name(path))))
+}
+
+/// The text of a program.
+pub fn read_source(path: &Path) -> Result<Arc<Source>> {
+    let name = input_name(path);
+    match String::from_utf8(read(path)?) {
+        Ok(text) => Ok(Source::new(name, text)),
+        Err(_) if name.ends_with(".onnx") || name.ends_with(".terrace") => {
+            Err(Diagnostic::new(format!("cannot read {name}: only programs in MLIR's text are supported")))
+        }
+        Err(error) => Err(Diagnostic::new(format!("{name} is not text: {}", error.utf8_error()))),
+    }
+}
+
+/// What to call an input file in messages.
+pub fn input_name(path: &Path) -> String {
+    if is_standard_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+/// Writes a file. An ordinary one appears whole or not at all. A reader that has stopped listening is no error.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let outcome = if is_standard_stream(path) {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
+    } else {
+        replace(path, bytes)
+    };
+    match outcome {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            let name = if is_standard_stream(path) { Path::new("<stdout>") } else { path };
+            Err(Diagnostic::new(format!("cannot write {}: {error}", name.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::symlink_metadata(path).ok();
+    // Renaming would put an ordinary file in the place of a link, a pipe or a device.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let directory = path.parent().unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
+    draft.write_all(bytes)?;
+    if let Some(metadata) = existing {
+        draft.as_file().set_permissions(metadata.permissions())?;
+    }
+    draft.persist(path).map(drop).map_err(|error| error.error)
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn report(message: impl fmt::Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
