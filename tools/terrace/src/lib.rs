@@ -1,12 +1,44 @@
 //! A compiler for tensor programs with loops and branches.
+//!
+//! A [`Compiler`] turns Terrace IR or StableHLO text into an [`Executable`], which runs on [`Tensor`]s:
+//!
+//! ```
+//! use terrace::{Compiler, Element, Source, Tensor};
+//!
+//! let source = Source::new(
+//!     "square.mlir",
+//!     "func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+//!        %y = graph.mul %x, %x : tensor<?xf32>
+//!        return %y : tensor<?xf32>
+//!      }",
+//! );
+//! let square = Compiler::default().strict_fp(true).compile(&source)?;
+//!
+//! let x = Tensor::from_elements(Element::F32, &[3], [1.0_f32, 2.0, 3.0].map(Into::into))?;
+//! let results = square.run(&[x])?;
+//! assert_eq!(results[0].get(2).to_f64(), 9.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! To call a program many times, keep a [`Caller`].
 
 pub mod command;
+mod compiler;
+mod entry;
+mod error;
+mod executable;
+pub mod numpy;
 pub mod opt;
+mod signature;
 mod timings;
 
 use std::sync::{Arc, LazyLock};
 
-use terrace_core::Context;
+pub use compiler::{Backend, Compiler, Emit};
+pub use error::Error;
+pub use executable::{Caller, Executable};
+pub use signature::{Parameter, Signature};
+pub use terrace_core::{Context, Diagnostic, Element, Module, Scalar, Source, Tensor, Type};
 pub use timings::Timings;
 
 /// Registers the built-in dialects and what the built-in passes attach to them.
@@ -23,4 +55,9 @@ pub fn context() -> Arc<Context> {
         Arc::new(context)
     });
     SHARED.clone()
+}
+
+/// Compiles a program with the default options.
+pub fn compile(source: &Arc<Source>) -> Result<Executable, Error> {
+    Compiler::default().compile(source)
 }

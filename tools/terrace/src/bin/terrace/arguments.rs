@@ -1,0 +1,169 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+use terrace::{Backend, Compiler, Emit};
+use terrace_core::{Result, bail, ensure};
+
+/// A compiler for tensor programs with loops and branches.
+///
+/// Exit status: 0 for success, 1 if the program or an input is rejected, 2 for wrong usage, 3 for a failure at run time.
+#[derive(Parser)]
+#[command(name = "terrace", version, args_override_self = true, arg_required_else_help = false)]
+pub(crate) enum Action {
+    /// Compile a program and call it once
+    Run {
+        #[command(flatten)]
+        call: Call,
+        /// Write the results to an .npz file, or a single one to an .npy file, instead of printing them
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Time the compilation of a program, and its calls
+    Bench {
+        #[command(flatten)]
+        call: Call,
+        /// Print the figures as one JSON object
+        #[arg(long)]
+        json: bool,
+        /// Also give the time that each stage of the compilation takes
+        #[arg(long)]
+        profile: bool,
+    },
+    /// Write a stage of a program's compilation as text
+    Compile(Compile),
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// Terrace IR or StableHLO text, or `-` for standard input
+    pub(crate) program: PathBuf,
+    /// An .npz file, an .npy file, or a literal such as `3` or `[1.5, 2]`. `NAME=` before it names the argument
+    #[arg(short, long = "input", value_name = "INPUT", allow_hyphen_values = true)]
+    pub(crate) inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+#[derive(Args)]
+pub(crate) struct Compile {
+    /// Terrace IR or StableHLO text, or `-` for standard input
+    #[arg(required_unless_present = "print_pipeline")]
+    pub(crate) program: Option<PathBuf>,
+    /// Where to write, or `-` for standard output
+    #[arg(short, long, value_name = "FILE", required_unless_present = "print_pipeline", requires = "program")]
+    pub(crate) output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "bundle", hide_default_value = true)]
+    pub(crate) emit: EmitName,
+    /// Print the backend's pipeline, as `terrace-opt --pass-pipeline` reads it
+    #[arg(long)]
+    pub(crate) print_pipeline: bool,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Compilation")]
+pub(crate) struct Options {
+    /// The function to compile [default: `main`, or the only public function]
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// What runs the program
+    #[arg(long, default_value = "cranelift")]
+    pub(crate) backend: BackendName,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Neither fuse multiplies with adds nor reorder sums, so that results match the interpreter's
+    #[arg(long, conflicts_with = "fast_math")]
+    strict_fp: bool,
+    /// Allow rewrites that are wrong for NaN, infinities and signed zeros
+    #[arg(long)]
+    fast_math: bool,
+    /// Treat the data in constants as unknown, so that it reaches the generated code
+    #[arg(long)]
+    no_fold: bool,
+    /// Trust the program's own `buffer` ops to stay in bounds
+    #[arg(long)]
+    no_bounds_checks: bool,
+    #[arg(long, hide = true)]
+    grad: Option<String>,
+}
+
+impl Options {
+    pub(crate) fn compiler(&self) -> Result<Compiler> {
+        ensure!(self.grad.is_none(), "`--grad` is not supported: this version does not differentiate");
+        let backend = match self.backend {
+            BackendName::Cranelift => Backend::Cranelift,
+            BackendName::Interp => Backend::Interpreter,
+            other => bail!("the backend `{}` is not supported: use `cranelift` or `interp`", name(&other)),
+        };
+        let mut compiler = Compiler::default()
+            .backend(backend)
+            .strict_fp(self.strict_fp)
+            .fast_math(self.fast_math)
+            .fold(!self.no_fold);
+        if let Some(entry) = &self.entry {
+            compiler = compiler.entry(entry);
+        }
+        if let Some(threads) = self.threads {
+            compiler = compiler.threads(threads);
+        }
+        #[allow(unsafe_code)]
+        if self.no_bounds_checks {
+            // SAFETY: whoever passes the flag vouches for the program.
+            compiler = unsafe { compiler.without_bounds_checks() };
+        }
+        Ok(compiler)
+    }
+}
+
+/// The hidden names are reserved, so that asking for one is refused as unsupported and not as a misspelling.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum BackendName {
+    Cranelift,
+    Interp,
+    #[value(hide = true)]
+    Llvm,
+    #[value(hide = true)]
+    Cuda,
+    #[value(hide = true)]
+    GpuSim,
+}
+
+/// The hidden names are reserved, as those of [`BackendName`] are.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum EmitName {
+    Ir,
+    Clif,
+    Asm,
+    #[value(hide = true)]
+    Bundle,
+    #[value(hide = true)]
+    Llvm,
+    #[value(hide = true)]
+    Ptx,
+    #[value(hide = true)]
+    Object,
+    #[value(hide = true)]
+    Mlir,
+}
+
+impl EmitName {
+    pub(crate) fn stage(self) -> Result<Emit> {
+        match self {
+            Self::Ir => Ok(Emit::Ir),
+            Self::Clif => Ok(Emit::Clif),
+            Self::Asm => Ok(Emit::Assembly),
+            other => bail!("`--emit {}` is not supported: use `--emit ir`, `clif` or `asm`", name(&other)),
+        }
+    }
+}
+
+/// How a value is spelled on the command line.
+pub(crate) fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}

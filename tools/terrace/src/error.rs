@@ -1,0 +1,26 @@
+//! What can go wrong, by whose fault.
+
+use terrace_core::Diagnostic;
+
+/// Why a program could not be compiled or run. It displays as its diagnostic does.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program is malformed, or uses what the backend does not support.
+    #[error(transparent)]
+    Compile(Diagnostic),
+    /// The arguments do not fit the program's signature. Nothing has run.
+    #[error(transparent)]
+    Input(Diagnostic),
+    /// The program failed while it ran: a check did not hold, or memory ran out.
+    #[error(transparent)]
+    Run(Diagnostic),
+}
+
+impl Error {
+    /// The message and its location.
+    pub fn diagnostic(&self) -> &Diagnostic {
+        let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic)) = self;
+        diagnostic
+    }
+}

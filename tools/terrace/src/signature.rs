@@ -1,0 +1,137 @@
+//! What a compiled function takes and gives.
+
+use std::fmt;
+
+use terrace_core::text::{Separated, SymbolName};
+use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Element, Origin, Result, Tensor, Type, Value};
+use terrace_dialects::func::Func;
+
+use crate::Error;
+
+const NAME_ATTRIBUTE: &str = "terrace.name";
+
+/// The arguments and results of a function, as its source declares them.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    name: String,
+    arguments: Vec<Parameter>,
+    results: Vec<Parameter>,
+}
+
+/// An argument or a result. Whatever its type, it is passed as a [`Tensor`]: a scalar is one of rank 0.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    name: Option<String>,
+    ty: Type,
+    element: Element,
+}
+
+impl Signature {
+    pub(crate) fn of(body: &Body, function: Func) -> Result<Self> {
+        let ty = function.function_type(body);
+        let parameter = |ty: Type, name| match ty.try_element() {
+            Some(element) => Ok(Parameter { name, ty, element }),
+            None => Err(body.error(function, format!("an entry takes and returns arrays and scalars, not {ty}"))),
+        };
+        let declared =
+            |attributes: Dictionary| attributes.get(NAME_ATTRIBUTE).and_then(Attribute::as_str).map(String::from);
+        let arguments = ty.inputs().iter().enumerate().map(|(position, &ty)| {
+            let written = || written_name(body, body.arguments(body.entry()?)[position]);
+            parameter(ty, declared(function.argument_attributes(body, position)).or_else(written))
+        });
+        let results = (ty.results().iter().enumerate())
+            .map(|(position, &ty)| parameter(ty, declared(function.result_attributes(body, position))));
+        Ok(Self {
+            name: function.sym_name(body).to_string(),
+            arguments: arguments.collect::<Result<_>>()?,
+            results: results.collect::<Result<_>>()?,
+        })
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its arguments.
+    pub fn arguments(&self) -> &[Parameter] {
+        &self.arguments
+    }
+
+    /// Its results.
+    pub fn results(&self) -> &[Parameter] {
+        &self.results
+    }
+
+    /// How messages refer to an argument: by its position, and its name if it has one.
+    pub fn describe_argument(&self, position: usize) -> String {
+        match self.arguments.get(position).and_then(Parameter::name) {
+            Some(name) => format!("argument {position} (`{name}`)"),
+            None => format!("argument {position}"),
+        }
+    }
+
+    /// Checks the number, element types and shapes of the arguments of a call. It allocates nothing unless it fails.
+    pub fn check(&self, arguments: &[Tensor]) -> Result<(), Error> {
+        let (expected, given) = (self.arguments.len(), arguments.len());
+        let message = if expected != given {
+            format!("{} takes {expected} arguments, but was given {given}", SymbolName(&self.name))
+        } else if let Some(n) = (0..given).find(|&n| !self.arguments[n].accepts(&arguments[n])) {
+            format!(
+                "{} must be {}, but was given {}",
+                self.describe_argument(n),
+                self.arguments[n].ty,
+                arguments[n].ty()
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(Diagnostic::new(message)))
+    }
+}
+
+impl Parameter {
+    /// Its `terrace.name` attribute. An argument without one has the name in its `loc("name")`, or that of its value.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Its type.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    fn accepts(&self, tensor: &Tensor) -> bool {
+        let (declared, given) = (self.ty.shape(), tensor.shape());
+        tensor.element() == self.element
+            && declared.len() == given.len()
+            && declared.iter().zip(given).all(|(dim, &size)| dim.may_equal(size.into()))
+    }
+}
+
+/// The name in an argument's `loc("name")`, or else its `%name` unless a printer made that up.
+fn written_name(body: &Body, argument: Value) -> Option<String> {
+    let location = body.value_location(argument);
+    if let Some(Origin::Named(name, _)) = location.origin().map(AsRef::as_ref) {
+        return Some(name.to_string());
+    }
+    let (source, span) = location.span()?;
+    let name = source.text().get(span)?.strip_prefix('%')?;
+    name.trim_start_matches("arg").parse::<usize>().is_err().then(|| name.to_owned())
+}
+
+/// `@main(x: tensor<4xf32>, f64) -> (tensor<f32>)`.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({}) -> ({})", SymbolName(&self.name), Separated(&self.arguments), Separated(&self.results))
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{name}: {}", self.ty),
+            None => self.ty.fmt(f),
+        }
+    }
+}
