@@ -8,7 +8,7 @@ use std::ops;
 use smallvec::SmallVec;
 use terrace_core::{Block, Body, Builder, Element, Op, Scalar, Type, Value};
 use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::scan;
+use terrace_dialects::{scan, vector};
 
 /// Replaces an op that has one result by a formula of its operands.
 pub(super) fn expand(body: &mut Body, op: Op, formula: impl for<'a> FnOnce(&[Term<'a>]) -> Term<'a>) {
@@ -120,6 +120,37 @@ impl<'a> Term<'a> {
 
     pub(super) fn bitcast(self, element: Element) -> Self {
         self.build(|b| graph::bitcast(b, self.value, element))
+    }
+
+    /// Its bits, as a signed integer.
+    pub(super) fn bits(self) -> Self {
+        self.bitcast(self.element().to_signed())
+    }
+
+    /// How many lanes it has. A scalar has one.
+    pub(super) fn lane_count(self) -> usize {
+        self.ty().count().unwrap_or(1) as usize
+    }
+
+    /// One lane of a vector, or a scalar itself.
+    pub(super) fn lane(self, lane: usize) -> Self {
+        if self.ty().is_scalar() { self } else { self.build(|b| vector::Extract::build(b, self.value, vec![lane])) }
+    }
+
+    /// The vector with these lanes.
+    pub(super) fn from_lanes(lanes: &[Self]) -> Self {
+        let values: Vec<_> = lanes.iter().map(|lane| lane.value).collect();
+        let ty = Type::vector(lanes.len(), lanes[0].element());
+        lanes[0].build(|b| vector::FromElements::build(b, &values, ty))
+    }
+
+    /// This term, but `other` in the lanes where the condition holds. Unless there is one, `other` is not computed.
+    pub(super) fn except_rarely(self, condition: Self, other: impl FnOnce() -> Self) -> Self {
+        let any = (1..condition.lane_count()).fold(condition.lane(0), |any, lane| any | condition.lane(lane));
+        let (rare, usual) = (self.region(&[], |_| [self.except(condition, other())]), self.region(&[], |_| [self]));
+        let state = scan::If::state(any.value, rare, usual).with_results([self.ty()]);
+        let op = self.with_builder(|b| b.create(state));
+        self.build(|b| b.result(op))
     }
 
     /// The state after `count` steps of a loop.

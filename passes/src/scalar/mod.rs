@@ -4,13 +4,20 @@ mod arith_to_graph;
 mod fma;
 mod formula;
 mod graph_to_arith;
+mod half_floats;
+mod math;
 mod retype;
 
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] =
-    &[&arith_to_graph::CONVERT_ARITH_TO_GRAPH, &fma::FORM_FMA, &graph_to_arith::CONVERT_GRAPH_TO_ARITH];
+pub(crate) static PASSES: &[&Pass] = &[
+    &arith_to_graph::CONVERT_ARITH_TO_GRAPH,
+    &half_floats::EXPAND_HALF_FLOATS,
+    &fma::FORM_FMA,
+    &math::EXPAND_MATH,
+    &graph_to_arith::CONVERT_GRAPH_TO_ARITH,
+];
 
 pub(crate) fn register(_context: &mut Context) {}

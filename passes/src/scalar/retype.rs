@@ -1,6 +1,7 @@
 //! Gives scalars and vectors another element type of the same width.
 
 use terrace_core::{Attribute, Body, Element, Op, Scalar, Tensor, Value};
+use terrace_dialects::graph;
 
 /// Changes the element type of each scalar and vector that the function takes, or that one of `ops` defines.
 /// The caller keeps their definers and users valid.
@@ -20,6 +21,12 @@ pub(super) fn retype(body: &mut Body, ops: &[Op], change: impl Fn(Element) -> El
 /// An op's results, and the arguments of its regions.
 pub(super) fn defined_by(body: &Body, op: Op) -> impl Iterator<Item = Value> {
     body.results(op).iter().chain(body.blocks(op).iter().flat_map(|&block| body.arguments(block))).copied()
+}
+
+/// The value of an op that is a constant, opaque or not.
+pub(super) fn constant(body: &Body, op: Op) -> Option<Attribute> {
+    let opaque = body.cast::<graph::OpaqueConstant>(op).map(|constant| constant.value(body));
+    opaque.or_else(|| body.constant_value(*body.results(op).first()?).cloned())
 }
 
 /// A scalar or vector constant with the same bits as another element type.

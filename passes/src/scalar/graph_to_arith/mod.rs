@@ -15,12 +15,12 @@ mod legalize;
 use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Attribute, Body, Context, Element, Op, OpInfo, OpState, Result, Value};
+use terrace_core::{Body, Context, Element, Op, OpInfo, OpState, Result, Value};
 use terrace_dialects::arith::{self, FloatPredicate, IntegerPredicate, Meaning};
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::{self, Function, Predicate};
 
-use super::retype::{reinterpret, retype};
+use super::retype::{constant, reinterpret, retype};
 use crate::{Options, Pass};
 
 pub(super) static CONVERT_GRAPH_TO_ARITH: Pass =
@@ -112,11 +112,6 @@ impl Counterparts {
         state.set_all_operands(operands).ok()?;
         Some(state)
     }
-}
-
-fn constant(body: &Body, op: Op) -> Option<Attribute> {
-    let opaque = body.cast::<graph::OpaqueConstant>(op).map(|constant| constant.value(body));
-    opaque.or_else(|| body.constant_value(body.result(op)).cloned())
 }
 
 fn comparison(predicate: Predicate, element: Element, lhs: Value, rhs: Value) -> Option<OpState> {

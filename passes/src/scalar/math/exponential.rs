@@ -1,0 +1,67 @@
+//! The exponential, and the functions that are built on it.
+//!
+//! All split the argument into a multiple of `ln 2`, which becomes an exponent, and a small rest for a polynomial.
+//! A clamp keeps the exponent in range, and lets NaN through to the polynomial.
+
+use std::f64::consts::{LN_2, LOG2_E};
+
+use super::Arithmetic;
+use super::coefficients::{ERF, EXP, EXPM1, LN_2_PIECES, TANH};
+use crate::scalar::formula::{Operand, Term};
+
+pub(super) fn exp(math: Arithmetic, x: Term) -> Term {
+    exp_up_to(math, x, math.pick(89.0, 710.0))
+}
+
+/// `eˣ / (1 + eˣ)`, which is 1 long before `eˣ` overflows.
+pub(super) fn logistic(math: Arithmetic, x: Term) -> Term {
+    let power = exp_up_to(math, x, 40.0);
+    power / (power + 1.0)
+}
+
+/// With `x = 2n ln 2 + r`, `eˣ` is `eʳ · 2ⁿ · 2ⁿ`. Each factor is a normal number even where the product is not.
+fn exp_up_to(math: Arithmetic, x: Term, highest: f64) -> Term {
+    // Here the bits of 2ⁿ are those of zero, so that masked inputs avoid the processor's slow path for underflow.
+    let lowest = -2.0 * LN_2 * math.exponent_bias() as f64;
+    let x = x.max(lowest).min(highest);
+    let (n, scale) = split(math, x, LOG2_E / 2.0, 0);
+    let rest = math.near_identity(math.remainder(x, n, 2.0, &LN_2_PIECES), &EXP);
+    math.mul_add(rest, scale, scale) * scale
+}
+
+/// With `x = n ln 2 + r`, `eˣ - 1` is `2ⁿ expm1 r + (2ⁿ - 1)`. Half of that is computed, since `2ⁿ` may overflow.
+pub(super) fn expm1(math: Arithmetic, x: Term) -> Term {
+    let clamped = x.max(-40.0).min(math.pick(89.0, 710.0));
+    let (n, scale) = split(math, clamped, LOG2_E, -1);
+    let rest = math.near_identity(math.remainder(clamped, n, 1.0, &LN_2_PIECES), &EXPM1);
+    let half = math.mul_add(rest, scale, scale - 0.5);
+    (half + half).except(x.abs().lt(1e-20), x)
+}
+
+/// With `2x = n ln 2 + 2r` and `t = tanh r`, the addition theorem gives
+/// `tanh x = ((2ⁿ + 1) t + (2ⁿ - 1)) / ((2ⁿ - 1) t + (2ⁿ + 1))`.
+pub(super) fn tanh(math: Arithmetic, x: Term) -> Term {
+    let x = x.max(-20.0).min(20.0);
+    let (n, scale) = split(math, x, 2.0 * LOG2_E, 0);
+    // One piece of ln 2 will do: the function flattens faster than the error grows.
+    let t = math.odd_polynomial(math.mul_add(n, -LN_2 / 2.0, x), &TANH);
+    // Written so that it is -0 when n is 0, which keeps the sign of a zero.
+    let (below, above) = (-(1.0.like(x) - scale), scale + 1.0);
+    math.mul_add(t, above, below) / math.mul_add(t, below, above)
+}
+
+/// `1 - exp(log erfc |x|)`, with the sign of `x`. The logarithm is nearly a parabola, so one polynomial covers it.
+pub(super) fn erf(math: Arithmetic, x: Term) -> Term {
+    let magnitude = x.abs().min(math.pick(4.0, 6.0));
+    let negated = -magnitude;
+    let logarithm = math.mul_add(negated, math.polynomial(magnitude, &ERF), negated);
+    let (n, scale) = split(math, logarithm, LOG2_E, 0);
+    let rest = math.near_identity(math.mul_add(n, -LN_2, logarithm), &EXPM1);
+    math.mul_add(rest, scale, scale - 1.0).copy_sign(x)
+}
+
+/// The integer `n` nearest to `x * factor`, and 2 to the power `n + offset`.
+fn split(math: Arithmetic, x: Term, factor: f64, offset: i64) -> (Term, Term) {
+    let (n, exponent) = math.nearest_integer(x, factor, math.exponent_bias() + offset);
+    (n, (exponent << math.fraction_bits()).bitcast(math.element))
+}

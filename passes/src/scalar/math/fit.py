@@ -1,0 +1,132 @@
+"""Derives the constants of `expand-math`, by the Remez exchange algorithm.
+
+python fit.py | rustfmt > coefficients.rs
+"""
+
+import struct
+import textwrap
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+import mpmath as mp  # type: ignore[import-untyped]
+
+mp.mp.dps = 80
+Real = Any
+Curve = Callable[[Real], Real]
+GRID = 1500
+# An argument reduction that rounds its quotient may overshoot its interval a little.
+SLACK = mp.mpf("1.001")
+
+
+def remez(target: Curve, weight: Curve, low: Real, high: Real, terms: int) -> tuple[list[Real], Real]:
+    """The polynomial with the least maximum of `weight * |polynomial - target|`, and that maximum."""
+    grid = [low + (high - low) * (1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * GRID))) / 2 for i in range(GRID)]
+    points = [(x, target(x), weight(x)) for x in grid]
+    reference = [(2 * i + 1) * GRID // (2 * terms + 3) for i in range(terms + 1)]
+    while True:
+        nodes = [points[i] for i in reference]
+        rows = [[x**k for k in range(terms)] + [(-1) ** i / w] for i, (x, _, w) in enumerate(nodes)]
+        *coefficients, level = mp.lu_solve(rows, [y for _, y, _ in nodes])
+        errors = [w * (mp.polyval(coefficients[::-1], x) - y) for x, y, w in points]
+        sizes = [abs(error) for error in errors]
+        if max(sizes) <= abs(level) * SLACK:
+            return coefficients, max(sizes)
+        runs = groupby(range(GRID), key=[error > 0 for error in errors].__getitem__)
+        reference = [max(run, key=sizes.__getitem__) for _, run in runs]
+        while len(reference) > terms + 1:
+            reference.pop(0 if sizes[reference[0]] < sizes[reference[-1]] else -1)
+
+
+def to_f32(value: Real) -> float:
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
+def emit(name: str, doc: str, single: list[Real], double: list[Real]) -> None:
+    print("\n" + textwrap.fill(doc, 120, initial_indent="/// ", subsequent_indent="/// "))
+    literals = [", ".join(f"{to_f32(c):.8e}" for c in single), ", ".join(repr(float(c)) for c in double)]
+    print(f"pub(super) const {name}: Table = Table {{ single: &[{literals[0]}], double: &[{literals[1]}] }};")
+
+
+def polynomial(
+    name: str, doc: str, target: Curve, weight: Curve, low: Real, highs: tuple[Real, Real], terms: tuple[int, int]
+) -> None:
+    """Emits a fit for each precision. `weight` turns its error into the relative error of the function it serves."""
+    fits = [remez(target, weight, low * SLACK, high * SLACK, count) for high, count in zip(highs, terms)]
+    errors = " and ".join(f"{float(error):.1e}" for _, error in fits)
+    emit(name, f"{doc} The relative errors, before any rounding, are {errors}.", fits[0][0], fits[1][0])
+
+
+def pieces(value: Real, widths: list[int]) -> Iterator[Real]:
+    """Positive numbers with these counts of significant bits, and then what is left of `value`."""
+    for width in widths:
+        piece = mp.fadd(value, 0, prec=width, rounding="d")
+        value -= piece
+        yield piece
+    yield value
+
+
+def main() -> None:
+    print("//! The constants of the expansions. `fit.py` writes this file.\n\nuse super::Table;")
+    ln2, half_pi = mp.log(2), mp.pi / 2
+    doc = "as a sum whose leading terms are short, so that their products with a quotient are exact."
+    emit("LN_2_PIECES", f"`ln 2`, {doc}", list(pieces(ln2, [16])), list(pieces(ln2, [40])))
+    emit("HALF_PI_PIECES", f"`π/2`, {doc}", list(pieces(half_pi, [12] * 3)), list(pieces(half_pi, [26] * 3)))
+    polynomial(
+        "EXP",
+        "`P` in `exp r = 1 + r + r² P(r)`, for `|r| ≤ ln 2`.",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: max(r**2, 0.01) / mp.exp(r),
+        -ln2,
+        (ln2, ln2),
+        (6, 12),
+    )
+    polynomial(
+        "EXPM1",
+        "`P` in `expm1 r = r + r² P(r)`, for `|r| ≤ ln 2 / 2`.",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: max(abs(r), 0.05) * r / mp.expm1(r),
+        -ln2 / 2,
+        (ln2 / 2, ln2 / 2),
+        (5, 11),
+    )
+    polynomial(
+        "TANH",
+        "`P` in `tanh r = r + r³ P(r²)`, for `|r| ≤ ln 2 / 4`.",
+        lambda z: (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
+        0,
+        ((ln2 / 4) ** 2,) * 2,
+        (3, 6),
+    )
+    polynomial(
+        "LOG",
+        "`P` in `log((1 + s) / (1 - s)) = 2s + s³ P(s²)`, for `|s| ≤ 3 - 2√2`.",
+        lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z / 2,
+        0,
+        ((3 - mp.sqrt(8)) ** 2,) * 2,
+        (3, 7),
+    )
+    polynomial(
+        "SIN",
+        "`P` in `sin r = r + r³ P(r²)`, for `|r| ≤ π/2`.",
+        lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+        lambda z: z / mp.sinc(mp.sqrt(z)),
+        0,
+        (half_pi**2,) * 2,
+        (4, 8),
+    )
+    polynomial(
+        "ERF",
+        "`P` in `erf x = -expm1(-x - x P(x))`, for `x` from 0 to 4, or to 6 for `f64`.",
+        lambda x: -mp.log(mp.erfc(x)) / x - 1,
+        lambda x: x * mp.erfc(x) / mp.erf(x),
+        0,
+        (4, 6),
+        (8, 24),
+    )
+
+
+if __name__ == "__main__":
+    main()
