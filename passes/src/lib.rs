@@ -11,6 +11,7 @@ mod scalar;
 mod schedule;
 mod stablehlo;
 
+pub use checks::{Checker, Preconditions};
 pub use manager::*;
 use terrace_core::Context;
 

@@ -1,0 +1,186 @@
+//! What each built-in op on tensors requires of its operands at run time.
+
+use terrace_core::{Affine, Context, Op, OpState, OpType, Result, Type, Value};
+use terrace_dialects::graph::{
+    Broadcast, Concatenate, Contract, Convolution, Extract, Gather, Insert, Iota, Pad, Predicate, Reduce, ReduceWindow,
+    Reshape, Scatter, Slice, Update,
+};
+use terrace_dialects::index;
+use terrace_dialects::shape::{other_dimensions, pick};
+use terrace_dialects::structured::{Empty, Generate};
+
+use super::checker::{SHAPES_DIFFER, TOO_MANY_ELEMENTS};
+use super::{Checker, generate};
+
+/// An interface: states, through a [`Checker`], what an op needs in order not to fail. An elementwise op without it
+/// needs operands of one shape.
+#[derive(Clone, Copy)]
+pub struct Preconditions(pub fn(Op, &mut Checker) -> Result<()>);
+
+pub(super) fn register(context: &mut Context) {
+    macro_rules! attach {
+        ($($op:ty => $require:expr,)*) => {
+            $(context.attach(<$op>::info(), Preconditions(|op, checker| $require(<$op>::wrap(op), checker)));)*
+        };
+    }
+    attach! {
+        Iota => valid_results,
+        Empty => valid_results,
+        Convolution => valid_results,
+        Generate => valid_results,
+        Broadcast => broadcast,
+        Reshape => reshape,
+        Pad => pad,
+        Concatenate => concatenate,
+        Slice => slice,
+        Update => update,
+        Extract => extract,
+        Insert => insert,
+        Gather => gather,
+        Scatter => scatter,
+        Reduce => reduction,
+        ReduceWindow => reduction,
+        Contract => contract,
+    }
+}
+
+/// For an op whose results may be larger than its operands.
+fn valid_results(op: impl OpType, checker: &mut Checker) -> Result<()> {
+    let results = checker.body().results(op.into()).to_vec();
+    results.into_iter().try_for_each(|result| checker.require_valid_shape(result))
+}
+
+fn broadcast(op: Broadcast, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    let (input, sizes) = (op.input(body), op.sizes(body));
+    for (d, (&from, to)) in body.ty(input).shape().iter().zip(op.dimensions(body)).enumerate() {
+        if from != 1 {
+            let from = checker.size(input, d);
+            checker.require_equal(&[from], &sizes[to..=to], "cannot broadcast a dynamic dimension to another size")?;
+        }
+    }
+    valid_results(op, checker)
+}
+
+fn reshape(op: Reshape, checker: &mut Checker) -> Result<()> {
+    checker.require_same_count(op.input(checker.body()), op.result(checker.body()))
+}
+
+fn pad(op: Pad, checker: &mut Checker) -> Result<()> {
+    let (sizes, interior) = (checker.sizes(op.input(checker.body())), op.interior(checker.body()));
+    // This keeps the padded size from overflowing.
+    let bounded = |(size, gap): (Affine, i64)| (size, Predicate::Le, (2 * Type::MAX_ELEMENTS / (gap + 1)).into());
+    checker.require(sizes.into_iter().zip(interior).filter(|&(_, gap)| gap > 0).map(bounded), TOO_MANY_ELEMENTS)?;
+    valid_results(op, checker)
+}
+
+fn concatenate(op: Concatenate, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    let (inputs, shared) = (op.inputs(body), other_dimensions(&[op.dimension(body)], body.ty(op.result(body)).rank()));
+    let first = pick(&checker.sizes(inputs[0]), &shared);
+    for &input in &inputs[1..] {
+        let sizes = pick(&checker.sizes(input), &shared);
+        checker.require_equal(&first, &sizes, SHAPES_DIFFER)?;
+    }
+    valid_results(op, checker)
+}
+
+/// A window of `graph.slice` or `graph.update`.
+struct Window {
+    offsets: Vec<Affine>,
+    sizes: Vec<Affine>,
+    strides: Vec<i64>,
+    clamped: bool,
+}
+
+impl Window {
+    /// Requires it to lie in `whole`, after moving it inside if it is clamped.
+    fn place(&mut self, whole: Value, checker: &mut Checker) -> Result<()> {
+        for (d, offset) in self.offsets.iter_mut().enumerate() {
+            let (count, stride, size) = (&self.sizes[d], self.strides[d], checker.size(whole, d));
+            if !self.clamped {
+                checker.require_window(offset, count, stride, &size)?;
+                continue;
+            }
+            checker.require_window(&0.into(), count, stride, &size)?;
+            let last = size - checker.extent(count, stride);
+            let in_range = [(0.into(), Predicate::Le, offset.clone()), (offset.clone(), Predicate::Le, last.clone())];
+            if !checker.doubtful(in_range).is_empty() {
+                let (position, last) = (checker.normalize(offset), checker.normalize(&last));
+                *offset = index::clamp(&mut checker.builder(), &position, &last);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mutate(op: Op, state: OpState, checker: &mut Checker) {
+    let state = state.with_attributes(checker.body().extra_attributes(op));
+    checker.builder().mutate(op, state);
+}
+
+fn slice(op: Slice, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    let (input, clamped) = (op.input(body), op.clamped(body));
+    let mut place = Window { offsets: op.offsets(body), sizes: op.sizes(body), strides: op.strides(body), clamped };
+    place.place(input, checker)?;
+    if clamped {
+        mutate(op.op(), Slice::state(input, &place.offsets, &place.sizes, place.strides, false), checker);
+    }
+    Ok(())
+}
+
+fn update(op: Update, checker: &mut Checker) -> Result<()> {
+    let sizes = checker.sizes(op.window(checker.body()));
+    let body = checker.body();
+    let (target, window, clamped) = (op.target(body), op.window(body), op.clamped(body));
+    let mut place = Window { offsets: op.offsets(body), sizes, strides: op.strides(body), clamped };
+    place.place(target, checker)?;
+    if clamped {
+        mutate(op.op(), Update::state(target, window, &place.offsets, place.strides, false), checker);
+    }
+    Ok(())
+}
+
+fn extract(op: Extract, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    match generate::Access::of(body, op) {
+        Some(access) => access.require_inside(checker),
+        None => checker.require_inside(op.input(body), &op.index(body)),
+    }
+}
+
+fn insert(op: Insert, checker: &mut Checker) -> Result<()> {
+    checker.require_inside(op.target(checker.body()), &op.index(checker.body()))
+}
+
+fn gather(op: Gather, checker: &mut Checker) -> Result<()> {
+    checker.require_same_shape(&op.indices(checker.body()))?;
+    let sizes = checker.sizes(op.input(checker.body()));
+    for (count, size) in op.sizes(checker.body()).iter().zip(&sizes) {
+        checker.require_window(&0.into(), count, 1, size)?;
+    }
+    valid_results(op, checker)
+}
+
+fn scatter(op: Scatter, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    let (targets, indices, updates) = (op.targets(body), op.indices(body), op.updates(body));
+    [&targets, &indices, &updates].into_iter().try_for_each(|group| checker.require_same_shape(group))?;
+    let (batch, updated) = (checker.sizes(indices[0]), checker.sizes(updates[0]));
+    checker.require_equal(&batch, &updated[..batch.len()], SHAPES_DIFFER)
+}
+
+/// The initial values are scalars, which have no shape to compare.
+fn reduction(op: impl OpType, checker: &mut Checker) -> Result<()> {
+    let operands = checker.body().operands(op.into()).to_vec();
+    checker.require_same_shape(&operands)
+}
+
+fn contract(op: Contract, checker: &mut Checker) -> Result<()> {
+    let body = checker.body();
+    let (lhs, rhs, (lhs_paired, rhs_paired)) = (op.lhs(body), op.rhs(body), op.paired_dimensions(body));
+    let (lhs, rhs) = (pick(&checker.sizes(lhs), &lhs_paired), pick(&checker.sizes(rhs), &rhs_paired));
+    checker.require_equal(&lhs, &rhs, "the operands' shapes do not match")?;
+    valid_results(op, checker)
+}
