@@ -12,6 +12,7 @@ mod schedule;
 mod stablehlo;
 
 pub use checks::{Checker, Preconditions};
+pub use cleanup::Writes;
 pub use manager::*;
 use terrace_core::Context;
 

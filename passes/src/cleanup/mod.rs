@@ -1,9 +1,31 @@
 //! Clean-ups that serve every level.
 
+mod canonical;
+mod cse;
+mod dce;
+mod effects;
+mod equivalence;
+mod hide_constants;
+mod inline;
+mod known_memory;
+mod unroll;
+
+pub use effects::Writes;
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[];
+pub(crate) static PASSES: &[&Pass] = &[
+    &inline::INLINE,
+    &canonical::CANONICALIZE,
+    &canonical::FAST_MATH,
+    &cse::CSE,
+    &dce::DCE,
+    &hide_constants::HIDE_CONSTANTS,
+    &unroll::UNROLL,
+];
 
-pub(crate) fn register(_context: &mut Context) {}
+pub(crate) fn register(context: &mut Context) {
+    effects::register(context);
+    canonical::register(context.canonicalizations_mut());
+}

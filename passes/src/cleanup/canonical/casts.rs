@@ -1,0 +1,58 @@
+//! Conversions and bitcasts.
+
+use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten, Scalar};
+use terrace_dialects::graph::{self, Bitcast, Convert};
+
+pub(super) fn register(patterns: &mut Patterns) {
+    patterns.add(same_type::<Convert>).add(convert_chain);
+    patterns.add(same_type::<Bitcast>).add(bitcast_chain);
+}
+
+/// A cast to the type that a value has is that value.
+fn same_type<T: OpType>(cast: T, r: &mut Rewriter) -> Option<Rewritten> {
+    let x = r.operands(cast.into())[0];
+    (r.ty(x) == r.ty(r.result(cast))).then(|| r.replace(cast, [x]))
+}
+
+/// Two bitcasts are one.
+fn bitcast_chain(outer: Bitcast, r: &mut Rewriter) -> Option<Rewritten> {
+    let (x, to) = (r.producer::<Bitcast>(outer.operand(r))?.operand(r), r.ty(outer.result(r)).element());
+    let direct = graph::bitcast(r, x, to);
+    Some(r.replace(outer, [direct]))
+}
+
+/// Two conversions are one, if the first loses nothing that the second keeps.
+fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
+    let x = r.producer::<Convert>(outer.operand(r))?.operand(r);
+    let [from, through, to] = [x, outer.operand(r), outer.result(r)].map(|value| r.ty(value).element());
+    // A float saturates where an integer wraps, and they round to the half types differently.
+    let is_exact = holds(through, from) && (from.is_float() == through.is_float() || holds(to, from));
+    let wraps = |element: Element| !element.is_float() && element != Element::I1;
+    let keeps_low_bits = [from, through, to].into_iter().all(wraps) && to.bits() <= through.bits();
+    (is_exact || keeps_low_bits).then(|| {
+        let direct = graph::convert(r, x, to);
+        r.replace(outer, [direct])
+    })
+}
+
+/// Whether every number of type `narrow` is one of type `wide`.
+fn holds(wide: Element, narrow: Element) -> bool {
+    let range = |element| Scalar::lowest(element).to_i128()..=Scalar::highest(element).to_i128();
+    match (significant_bits(wide), narrow.is_float()) {
+        (Some(_), true) => wide == narrow || wide.bits() > narrow.bits(),
+        (Some(bits), false) => narrow.bits() <= bits,
+        (None, true) => false,
+        (None, false) => range(wide).contains(range(narrow).start()) && range(wide).contains(range(narrow).end()),
+    }
+}
+
+/// The precision of a floating-point type.
+fn significant_bits(element: Element) -> Option<u32> {
+    match element {
+        Element::BF16 => Some(8),
+        Element::F16 => Some(11),
+        Element::F32 => Some(f32::MANTISSA_DIGITS),
+        Element::F64 => Some(f64::MANTISSA_DIGITS),
+        _ => None,
+    }
+}

@@ -1,0 +1,148 @@
+//! What patterns can learn about a value without changing anything. Each search is bounded.
+
+use terrace_core::{Affine, Body, Op, Scalar, Traits, Value};
+use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
+use terrace_dialects::index;
+
+/// How many ops one question may look at.
+const SEARCH_LIMIT: usize = 32;
+
+/// The number that all the elements of a value are, whatever its shape.
+pub(super) fn uniform(body: &Body, value: Value) -> Option<Scalar> {
+    match body.producer::<Broadcast>(value).map(|broadcast| broadcast.input(body)) {
+        Some(input) => body.splat_value(input).filter(|_| body.ty(input).count() == Some(1)),
+        None => body.splat_value(value),
+    }
+}
+
+/// The left operand of a binary op and the number on its right, if the shapes are certain to agree.
+pub(super) fn with_number(body: &Body, op: impl Into<Op>) -> Option<(Value, Scalar)> {
+    let &[lhs, rhs] = body.operands(op.into()) else { return None };
+    Some((lhs, uniform(body, rhs).filter(|_| same_shape(body, lhs, rhs))?))
+}
+
+/// The value that both operands of a binary op are.
+pub(super) fn repeated_operand(body: &Body, op: impl Into<Op>) -> Option<Value> {
+    let &[lhs, rhs] = body.operands(op.into()) else { return None };
+    (lhs == rhs).then_some(lhs)
+}
+
+/// Whether two values are certain to have one shape, in their types and at run time.
+pub(super) fn same_shape(body: &Body, a: Value, b: Value) -> bool {
+    let rank = body.ty(a).rank();
+    rank == body.ty(b).rank() && (0..rank).all(|d| same_size(body, (a, d), (b, d)))
+}
+
+/// Whether a dimension of one value is certain to be like a dimension of another.
+pub(super) fn same_size(body: &Body, a: (Value, usize), b: (Value, usize)) -> bool {
+    let size = body.ty(a.0).shape()[a.1];
+    size == body.ty(b.0).shape()[b.1] && (!size.is_dynamic() || origin(body, a) == origin(body, b))
+}
+
+#[derive(PartialEq)]
+enum Origin {
+    Expression(Affine),
+    Dimension(Value, usize),
+}
+
+/// Where a dynamic size comes from. [`terrace_dialects::shape::size`] sees further, but it makes ops as it goes.
+fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
+    for _ in 0..SEARCH_LIMIT {
+        let Some(op) = body.definer(value) else { break };
+        if graph::function(body, op).is_some() || body.is::<graph::Reverse>(op) {
+            value = body.operands(op)[0];
+        } else if let Some(transpose) = body.cast::<graph::Transpose>(op) {
+            (value, dimension) = (transpose.input(body), transpose.permutation(body)[dimension]);
+        } else if let Some(sizes) = given_sizes(body, op) {
+            let size = index::expand(body, &sizes[dimension]);
+            let Some(query) = size.as_value().and_then(|size| body.producer::<graph::Dim>(size)) else {
+                return Origin::Expression(size);
+            };
+            (value, dimension) = (query.source(body), query.dimension(body));
+            if let Some(size) = body.ty(value).shape()[dimension].get() {
+                return Origin::Expression(size.into());
+            }
+        } else {
+            break;
+        }
+    }
+    Origin::Dimension(value, dimension)
+}
+
+fn given_sizes(body: &Body, op: Op) -> Option<Vec<Affine>> {
+    (body.cast::<Broadcast>(op).map(|broadcast| broadcast.sizes(body)))
+        .or_else(|| Some(body.cast::<Reshape>(op)?.sizes(body)))
+        .or_else(|| Some(body.cast::<graph::Slice>(op)?.sizes(body)))
+        .or_else(|| Some(body.cast::<graph::Iota>(op)?.sizes(body)))
+}
+
+/// The dimensions of a value that do not have the static size 1.
+pub(super) fn long_dimensions(body: &Body, value: Value) -> impl Iterator<Item = usize> + Clone + use<> {
+    body.ty(value).shape().iter().enumerate().filter(|&(_, &size)| size != 1).map(|(dimension, _)| dimension)
+}
+
+/// Whether a reshape only adds and removes dimensions of size 1, and so cannot fail.
+pub(super) fn moves_only_units(body: &Body, reshape: Reshape) -> bool {
+    let (input, result) = (reshape.input(body), reshape.result(body));
+    let (from, to) = (long_dimensions(body, input), long_dimensions(body, result));
+    from.clone().count() == to.clone().count() && from.zip(to).all(|(d, e)| same_size(body, (input, d), (result, e)))
+}
+
+/// Whether a broadcast is certain to find the sizes that it needs in its input.
+pub(super) fn fits_its_input(body: &Body, broadcast: Broadcast) -> bool {
+    let (input, result, dimensions) = (broadcast.input(body), broadcast.result(body), broadcast.dimensions(body));
+    long_dimensions(body, input).all(|d| same_size(body, (input, d), (result, dimensions[d])))
+}
+
+/// Whether no element of a floating-point value can be -0.
+pub(super) fn is_never_negative_zero(body: &Body, value: Value) -> bool {
+    ZeroSigns { body, fuel: SEARCH_LIMIT }.is_positive(value)
+}
+
+struct ZeroSigns<'a> {
+    body: &'a Body,
+    fuel: usize,
+}
+
+impl ZeroSigns<'_> {
+    /// Whether every zero in a value is +0.
+    fn is_positive(&mut self, value: Value) -> bool {
+        let body = self.body;
+        if let Some(number) = body.splat_value(value) {
+            return number != Scalar::float(number.element(), -0.0);
+        }
+        let Some((op, fuel)) = body.definer(value).zip(self.fuel.checked_sub(1)) else { return false };
+        self.fuel = fuel;
+        let operands = body.operands(op);
+        match graph::function(body, op) {
+            // A sum is -0 only if both terms are. A constant term answers at once, and sums grow on the left.
+            Some(Function::Add) => {
+                let is_constant = body.definer(operands[1]).is_some_and(|op| body.has(op, Traits::CONSTANT));
+                let first = usize::from(is_constant);
+                self.is_positive(operands[first]) || self.is_positive(operands[1 - first])
+            }
+            Some(Function::Sub) => self.is_positive(operands[0]),
+            Some(Function::Mul) => operands[0] == operands[1],
+            Some(Function::Abs | Function::Exp | Function::Logistic) => true,
+            Some(Function::Convert) => !body.ty(operands[0]).element().is_float(),
+            Some(Function::Select) => operands[1..].iter().all(|&choice| self.is_positive(choice)),
+            Some(_) => false,
+            None => sources(body, op).is_some_and(|sources| sources.iter().all(|&source| self.is_positive(source))),
+        }
+    }
+}
+
+/// The operands from which an op takes its elements, if all that it does is to move them.
+pub(super) fn sources(body: &Body, op: Op) -> Option<&[Value]> {
+    let moves = body.is::<Broadcast>(op)
+        || body.is::<Reshape>(op)
+        || body.is::<graph::Transpose>(op)
+        || body.is::<graph::Reverse>(op)
+        || body.is::<graph::Pad>(op)
+        || body.is::<graph::Concatenate>(op)
+        || body.is::<graph::Slice>(op)
+        || body.is::<graph::Update>(op)
+        || body.is::<graph::Extract>(op)
+        || body.is::<graph::Insert>(op);
+    moves.then(|| &body.operands(op)[..body.operand_range(op, body.info(op).operands.len() - 1).end])
+}

@@ -1,0 +1,113 @@
+//! Constant folding. An op's own `evaluate` does the arithmetic.
+
+use rustc_hash::FxHashMap;
+use terrace_core::{
+    Block, Body, Datum, Machine, Op, Patterns, Result, Rewriter, Rewritten, Traits, Value, bail, ensure,
+};
+use terrace_dialects::graph::{Extract, OpaqueConstant, Slice};
+
+use super::facts::sources;
+
+/// The most elements that a folded op may read or make one by one. Anything larger is quicker to compute at run time
+/// than to interpret and to keep.
+const MAX_ELEMENTS: i64 = 256;
+
+/// The most ops that folding one op may run in its regions.
+const MAX_STEPS: usize = 2048;
+
+pub(super) fn register(patterns: &mut Patterns) {
+    patterns.add_for_traits(Traits::CONSTANT, unify).add_for_traits(Traits::PURE, fold);
+}
+
+/// Equal constants are one op, at the top of the function.
+fn unify(op: Op, r: &mut Rewriter) -> Option<Rewritten> {
+    r.unify_constant(op).then_some(Rewritten)
+}
+
+/// A pure op of constants is a constant, unless it fails.
+fn fold(op: Op, r: &mut Rewriter) -> Option<Rewritten> {
+    let can_be_constant = |&result: &Value| {
+        let ty = r.ty(result);
+        (ty.is_scalar() || ty.is_vector() || ty.is_tensor()) && ty.is_static()
+    };
+    let is_foldable = r.operands(op).iter().all(|&operand| r.constant_value(operand).is_some())
+        && !r.has(op, Traits::CONSTANT)
+        && !r.is::<OpaqueConstant>(op)
+        && r.results(op).iter().all(can_be_constant);
+    if !is_foldable {
+        return None;
+    }
+    if let Some(rewritten) = moved_splat(op, r) {
+        return Some(rewritten);
+    }
+    if !is_cheap(r, op) {
+        return None;
+    }
+    let results = Folder::evaluate(r, op)?.into_iter().map(Datum::into_attribute).collect::<Option<Vec<_>>>()?;
+    let constants: Vec<_> = results.into_iter().map(|value| r.constant(value)).collect();
+    Some(r.replace(op, constants))
+}
+
+/// Moving copies of one number about gives a splat, of any size.
+fn moved_splat(op: Op, r: &mut Rewriter) -> Option<Rewritten> {
+    let (&first, others) = sources(r, op)?.split_first()?;
+    let number = r.splat_value(first)?;
+    if !others.iter().all(|&other| r.splat_value(other) == Some(number)) || !r.is_speculatable(op) {
+        return None;
+    }
+    let ty = r.ty(r.result(op));
+    let splat = r.splat(ty, number);
+    Some(r.replace(op, [splat]))
+}
+
+fn is_cheap(body: &Body, op: Op) -> bool {
+    let are_small =
+        |values: &[Value]| values.iter().all(|&value| body.ty(value).count().is_some_and(|n| n <= MAX_ELEMENTS));
+    let reads_a_part = body.is::<Slice>(op) || body.is::<Extract>(op);
+    let are_splats = || body.operands(op).iter().all(|&operand| body.splat_value(operand).is_some());
+    (are_small(body.results(op)) && (reads_a_part || are_small(body.operands(op))))
+        || (body.has(op, Traits::ELEMENTWISE) && are_splats())
+}
+
+/// The machine that knows only constants.
+struct Folder<'a> {
+    body: &'a Body,
+    values: FxHashMap<Value, Datum>,
+    steps: usize,
+}
+
+impl<'a> Folder<'a> {
+    fn evaluate(body: &'a Body, op: Op) -> Option<Vec<Datum>> {
+        let inputs = body.operands(op).iter().copied().chain(body.captures(op));
+        let values = inputs.map(|input| Some((input, Datum::from_attribute(body.constant_value(input)?)?)));
+        body.evaluate(op, &mut Self { body, values: values.collect::<Option<_>>()?, steps: 0 }).ok()
+    }
+}
+
+impl Machine for Folder<'_> {
+    fn get(&self, value: Value) -> &Datum {
+        &self.values[&value]
+    }
+
+    fn run(&mut self, block: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
+        let body = self.body;
+        self.values.extend(body.arguments(block).iter().copied().zip(arguments));
+        for op in body.ops(block) {
+            self.steps += 1;
+            ensure!(self.steps <= MAX_STEPS && !body.is::<OpaqueConstant>(op), "this is left to run time");
+            if !body.has(op, Traits::TERMINATOR) {
+                let results = body.evaluate(op, self)?;
+                self.values.extend(body.results(op).iter().copied().zip(results));
+            }
+        }
+        Ok(self.get_all(body.yielded(block)))
+    }
+
+    fn call(&mut self, _: &str, _: Vec<Datum>) -> Result<Vec<Datum>> {
+        bail!("a call is not a constant")
+    }
+
+    fn global(&mut self, _: &str) -> Result<Datum> {
+        bail!("a global is not a constant")
+    }
+}

@@ -1,0 +1,186 @@
+//! Dead code elimination, by mark and sweep.
+//!
+//! Only what the function returns and what has an effect is live at first, so a cycle through a loop's state dies unless
+//! something outside it needs it. A write to a `buffer.alloc` is live only if something else needs that buffer. That an
+//! op may fail or never end does not keep it.
+//!
+//! ```text
+//! %sum, %unused = scan.for %i = 0 to %n state(%s = %a : f32, %u = %b : f32) { ... }
+//!     =>   %sum = scan.for %i = 0 to %n state(%s = %a : f32) { ... }
+//! ```
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use terrace_core::{Affine, Body, Op, Result, Traits, Value};
+use terrace_dialects::buffer::Alloc;
+use terrace_dialects::scan::{self, Channel, For, Parts, Scan, While};
+
+use super::effects::{Writes, has_own_effect, viewed};
+use crate::{Options, Pass};
+
+pub(super) static DCE: Pass =
+    Pass::on_functions("dce", "Removes unneeded ops, loop states, traces, branch results and buffers", run);
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    let ops = body.walk();
+    let live = Marker::mark_all(body, &ops);
+    for op in ops {
+        if live.contains(&op.into()) {
+            sweep_channels(body, op, |value| live.contains(&value.into()));
+        } else if !body.is_erased(op) && !body.has(op, Traits::TERMINATOR) {
+            body.erase(op);
+        }
+    }
+    Ok(())
+}
+
+/// Removes what flows through a loop or branch and is not live.
+fn sweep_channels(body: &mut Body, op: Op, is_live: impl Fn(Value) -> bool) {
+    if let Some(scan) = body.cast::<Scan>(op) {
+        let mut parts = scan.parts(body);
+        let count = |parts: &Parts| parts.sequences.len() + parts.states.len() + parts.traces.len();
+        let before = count(&parts);
+        parts.sequences.retain(|sequence| sequence.rows.iter().any(|&row| is_live(row)));
+        parts.states.retain(|state| is_live(state.result));
+        parts.traces.retain(|trace| is_live(trace.result));
+        if count(&parts) < before {
+            scan.set_parts(body, &parts);
+        }
+    } else if !body.results(op).iter().all(|&result| is_live(result))
+        && let Some(mut channels) = scan::channels(body, op)
+    {
+        channels.retain(|channel| is_live(channel.result));
+        scan::set_channels(body, op, &channels);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    Op(Op),
+    Value(Value),
+}
+
+impl From<Op> for Node {
+    fn from(op: Op) -> Self {
+        Self::Op(op)
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+struct Marker<'a> {
+    body: &'a Body,
+    live: FxHashSet<Node>,
+    worklist: Vec<Node>,
+    /// What else becomes live if a value does.
+    needs: FxHashMap<Value, SmallVec<[Node; 2]>>,
+}
+
+impl<'a> Marker<'a> {
+    fn mark_all(body: &'a Body, ops: &[Op]) -> FxHashSet<Node> {
+        let live = FxHashSet::with_capacity_and_hasher(2 * ops.len(), Default::default());
+        let mut marker = Self { body, live, worklist: Vec::new(), needs: FxHashMap::default() };
+        marker.mark(body.root());
+        ops.iter().filter(|&&op| has_own_effect(body, op)).for_each(|&op| marker.mark_effect(op));
+        while let Some(node) = marker.worklist.pop() {
+            match node {
+                Node::Op(op) => marker.visit_op(op),
+                Node::Value(value) => marker.visit_value(value),
+            }
+        }
+        marker.live
+    }
+
+    fn mark(&mut self, node: impl Into<Node>) {
+        let node = node.into();
+        if self.live.insert(node) {
+            self.worklist.push(node);
+        }
+    }
+
+    fn mark_each(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| self.mark(value));
+    }
+
+    /// Marks `needed` as soon as `value` is live.
+    fn link(&mut self, value: Value, needed: impl Into<Node>) {
+        if self.live.contains(&value.into()) {
+            self.mark(needed);
+        } else {
+            self.needs.entry(value).or_default().push(needed.into());
+        }
+    }
+
+    fn mark_effect(&mut self, op: Op) {
+        let Some(targets) = Writes::of(self.body, op) else { return self.mark(op) };
+        for &target in targets {
+            match viewed(self.body, target) {
+                local if self.body.producer::<Alloc>(local).is_some() => self.link(local, op),
+                _ => self.mark(op),
+            }
+        }
+    }
+
+    fn visit_value(&mut self, value: Value) {
+        if let Some(op) = self.body.definer(value) {
+            self.mark(op);
+        }
+        self.needs.remove(&value).into_iter().flatten().for_each(|needed| self.mark(needed));
+    }
+
+    fn visit_op(&mut self, op: Op) {
+        let body = self.body;
+        if let Some(parent) = body.parent_op(op) {
+            self.mark(parent);
+        }
+        if body.blocks(op).is_empty() {
+            self.mark_each(body.operands(op));
+        } else if let Some(scan) = body.cast::<Scan>(op) {
+            self.visit_scan(&scan.parts(body));
+        } else if let Some(channels) = scan::channels(body, op) {
+            self.visit_channels(op, &channels);
+        } else {
+            self.mark_each(body.operands(op));
+            body.blocks(op).iter().filter_map(|&block| body.last(block)).for_each(|last| self.mark(last));
+        }
+    }
+
+    /// A channel lives or dies as a whole, and its result stands for it.
+    fn visit_channels(&mut self, op: Op, channels: &[Channel]) {
+        let body = self.body;
+        match body.cast::<While>(op) {
+            Some(repeat) => self.mark_each(body.yielded(repeat.test(body))),
+            None if body.is::<For>(op) => self.mark_each(&body.operands(op)[channels.len()..]),
+            None => self.mark_each(body.operands(op)),
+        }
+        for channel in channels {
+            channel.arguments.iter().for_each(|&argument| self.link(argument, channel.result));
+            channel.initial.iter().chain(&channel.yielded).for_each(|&source| self.link(channel.result, source));
+        }
+    }
+
+    fn visit_scan(&mut self, parts: &Parts) {
+        parts.steps.iter().flat_map(Affine::terms).for_each(|&(value, _)| self.mark(value));
+        self.mark_each(parts.stop.as_slice());
+        for sequence in &parts.sequences {
+            sequence.rows.iter().for_each(|&row| self.link(row, sequence.source));
+            // Without a number of steps, running out of rows may be all that ends the scan.
+            if parts.steps.is_none() {
+                self.mark_each(&sequence.rows);
+            }
+        }
+        for state in &parts.states {
+            state.previous.iter().for_each(|&previous| self.link(previous, state.result));
+            self.link(state.result, state.initial);
+            self.link(state.result, state.next);
+        }
+        for trace in &parts.traces {
+            self.link(trace.result, trace.row);
+            trace.row_shape.iter().flat_map(Affine::terms).for_each(|&(size, _)| self.link(trace.result, size));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Fully unrolls the loops of constant trip count that stay within a budget, innermost first.
+//!
+//! ```text
+//! %r = scan.for %i = 0 to 2 state(%x = %a : f32) {       %b = graph.mul %a, %a : f32
+//!   %y = graph.mul %x, %x : f32                      =>  %r = graph.mul %b, %b : f32
+//!   scan.yield %y : f32
+//! }
+//! ```
+
+use terrace_core::{Body, Builder, Op, Result, Traits};
+use terrace_dialects::graph::{self, Function};
+use terrace_dialects::scan::For;
+
+use crate::{Options, Pass, PassOption};
+
+pub(super) static UNROLL: Pass =
+    Pass::on_functions("unroll", "Fully unrolls small loops of constant trip count", run).with_options(OPTIONS);
+
+static OPTIONS: &[PassOption] =
+    &[PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a loop may become")];
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let budget = options.int("budget");
+    for repeat in body.find::<For>().into_iter().rev() {
+        if let Some(count) = repeat.trip_count(body)
+            && count.saturating_mul(step_cost(body, repeat)) <= budget
+            && has_static_state(body, repeat)
+        {
+            unroll(&mut Builder::before(body, repeat), repeat, count);
+        }
+    }
+    Ok(())
+}
+
+/// Whether a loop has no state whose shape it must check from step to step.
+pub(super) fn has_static_state(body: &Body, repeat: For) -> bool {
+    body.results(repeat.op()).iter().all(|&result| body.ty(result).is_static())
+}
+
+fn step_cost(body: &Body, repeat: For) -> i64 {
+    let is_free = |op: Op| body.info(op).traits.intersects(Traits::CONSTANT | Traits::TERMINATOR);
+    let ops = body.nested(repeat.op()).into_iter().filter(|&op| !is_free(op));
+    ops.map(|op| graph::function(body, op).map_or(1, Function::cost)).sum::<usize>().max(1) as i64
+}
+
+fn unroll(b: &mut Builder, repeat: For, count: i64) {
+    let (lower, step, region) = (repeat.bounds(b)[0].constant(), repeat.step(b), repeat.region(b));
+    let mut state = repeat.initial(b);
+    for steps_taken in 0..count {
+        state.insert(0, b.index(lower + steps_taken * step));
+        state = b.clone_block(region, &state);
+    }
+    b.replace(repeat, state);
+}
