@@ -1,9 +1,19 @@
 //! From graph ops to registers and structured ops.
 
+mod decompose;
+mod formula;
+mod formulas;
+mod fuse;
+mod scalarize;
+mod siblings;
+
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[];
+pub(crate) static PASSES: &[&Pass] =
+    &[&scalarize::SCALARIZE, &decompose::DECOMPOSE, &fuse::FUSE, &siblings::MERGE_SIBLINGS];
 
-pub(crate) fn register(_context: &mut Context) {}
+pub(crate) fn register(context: &mut Context) {
+    formulas::register(context);
+}

@@ -1,0 +1,125 @@
+//! Rewrites the graph ops that have no formula for their elements into ops that do, updates and loops.
+//!
+//! - `pad` and `concatenate` become updates of an empty tensor, so that their inputs can be computed in place.
+//! - `scatter` becomes loops that read and insert elements.
+//! - Contractions and convolutions of `f16` and `bf16` are made in `f32`.
+//!
+//! It is always legal, once the checks are explicit.
+
+use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_dialects::graph::{
+    self, Broadcast, Concatenate, Contract, Convolution, Extract, Insert, Pad, Scatter, Update,
+};
+use terrace_dialects::scan::For;
+use terrace_dialects::structured::Empty;
+use terrace_dialects::{index, shape};
+
+use crate::{Options, Pass};
+
+pub(super) static DECOMPOSE: Pass =
+    Pass::on_functions("decompose", "Rewrite pads, concatenations and scatters as updates", run);
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    let is_half_product = |body: &Body, op| {
+        (body.is::<Contract>(op) || body.is::<Convolution>(op)) && body.ty(body.result(op)).element().is_half()
+    };
+    Conversion::new(|body, op| {
+        body.is::<Pad>(op) || body.is::<Concatenate>(op) || body.is::<Scatter>(op) || is_half_product(body, op)
+    })
+    .lower(pad)
+    .lower(concatenate)
+    .lower(scatter)
+    .otherwise(widen_product)
+    .apply(body)
+}
+
+fn pad(pad: Pad, b: &mut Rewriter) -> Result<Rewritten> {
+    let (input, fill, low, high) = (pad.input(b), pad.fill(b), pad.low(b), pad.high(b));
+    let (sizes, strides) =
+        (shape::sizes(b, pad.result(b)), pad.interior(b).iter().map(|gap| gap + 1).collect::<Vec<_>>());
+    let has_gaps = strides.iter().any(|&stride| stride > 1);
+    let whole = if has_gaps { Broadcast::fill(b, fill, &sizes) } else { Empty::of(b, &sizes, b.ty(input).element()) };
+    let mut padded = Update::build(b, whole, input, &index::constants(&low), strides, false);
+
+    // Each border spans the input along the dimensions before its own, and the whole along those after.
+    let (mut offsets, mut extents) = (vec![Affine::default(); sizes.len()], sizes.clone());
+    for d in (0..sizes.len()).filter(|_| !has_gaps) {
+        for (offset, width) in [(0.into(), low[d]), (sizes[d].clone() - high[d], high[d])] {
+            if width > 0 {
+                (offsets[d], extents[d]) = (offset, width.into());
+                let border = Broadcast::fill(b, fill, &extents);
+                padded = Update::place(b, padded, border, &offsets);
+            }
+        }
+        (offsets[d], extents[d]) = (low[d].into(), shape::size(b, input, d));
+    }
+    Ok(b.replace(pad, [padded]))
+}
+
+fn concatenate(concatenate: Concatenate, b: &mut Rewriter) -> Result<Rewritten> {
+    let (result, d) = (concatenate.result(b), concatenate.dimension(b));
+    let sizes = shape::sizes(b, result);
+    let (mut joined, mut offsets) =
+        (Empty::of(b, &sizes, b.ty(result).element()), vec![Affine::default(); sizes.len()]);
+    for input in concatenate.inputs(b) {
+        joined = Update::place(b, joined, input, &offsets);
+        offsets[d] = shape::size(b, input, d) + &offsets[d];
+    }
+    Ok(b.replace(concatenate, [joined]))
+}
+
+type Step<'a> = dyn FnMut(&mut Builder, &[Affine], &[Value]) -> Vec<Value> + 'a;
+
+/// Nested loops, one for each pair of bounds, around `step`.
+fn loop_nest(
+    b: &mut Builder,
+    bounds: &[[Affine; 2]],
+    outer: &[Affine],
+    state: &[Value],
+    step: &mut Step,
+) -> Vec<Value> {
+    let Some((first, rest)) = bounds.split_first() else { return step(b, outer, state) };
+    For::with(b, first.clone(), 1, state, |b, position, state| {
+        loop_nest(b, rest, &[outer, &[position.into()]].concat(), state, step)
+    })
+}
+
+fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
+    let (targets, indices, updates) = (scatter.targets(b), scatter.indices(b), scatter.updates(b));
+    let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
+    let window = batch.split_off(batch.len() - sizes.len());
+    let batch_bounds: Vec<_> = batch.into_iter().map(|size| [0.into(), size]).collect();
+    let results = loop_nest(b, &batch_bounds, &[], &targets, &mut |b, position, state| {
+        let mut starts = vec![Affine::default(); sizes.len()];
+        for (&indices, axis) in indices.iter().zip(scatter.axes(b)) {
+            let start = Extract::build(b, indices, position);
+            let start = index::from_integer(b, start).into();
+            // A window that starts further out is skipped just the same, and this way nothing below overflows.
+            let start = index::min(b, &start, &sizes[axis]);
+            starts[axis] = index::max(b, &start, &(window[axis].clone() * -1));
+        }
+        let in_range = |d: usize| {
+            [
+                index::max(b, &(starts[d].clone() * -1), &0.into()),
+                index::min(b, &(sizes[d].clone() - &starts[d]), &window[d]),
+            ]
+        };
+        let window_bounds: Vec<_> = (0..sizes.len()).map(in_range).collect();
+        loop_nest(b, &window_bounds, &[], state, &mut |b, offset, state| {
+            let place: Vec<_> = starts.iter().zip(offset).map(|(start, offset)| start.clone() + offset).collect();
+            let mut operands: Vec<_> = state.iter().map(|&target| Extract::build(b, target, &place)).collect();
+            operands.extend(updates.iter().map(|&update| Extract::build(b, update, &[position, offset].concat())));
+            let combined = b.clone_block(scatter.combiner(b), &operands);
+            state.iter().zip(combined).map(|(&target, element)| Insert::build(b, target, element, &place)).collect()
+        })
+    });
+    Ok(b.replace(scatter, results))
+}
+
+fn widen_product(op: Op, b: &mut Rewriter) -> Result<Rewritten> {
+    let mut wide = b.state(op).clone();
+    wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
+    let (wide, element) = (b.create(wide), b.ty(b.result(op)).element());
+    let narrowed = graph::convert(b, b.result(wide), element);
+    Ok(b.replace(op, [narrowed]))
+}

@@ -1,0 +1,170 @@
+//! Turns graph ops into structured ops, computing producers inside their consumers.
+//!
+//! ```text
+//! %d = graph.sub %x, %y                      structured.generate (%i < 8, reduce %j < 64) from(%zero) {
+//! %s = graph.reduce %d from %zero       =>     %d = graph.sub (%x[%i, %j], %y[%i, %j])
+//!        over [1] combine graph.add            graph.yield %d
+//!                                            } combine graph.add
+//! ```
+//!
+//! Ops that only move elements become index expressions in every consumer. An op that computes is fused only if that
+//! repeats none of its work: all its uses lead to one structured op in the same block, which needs each element once.
+//! It is always legal, once the checks are explicit.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Use, Value};
+use terrace_dialects::graph::{Extract, Insert, Reshape, Slice, Update, Yield};
+use terrace_dialects::shape;
+use terrace_dialects::structured::Space;
+
+use super::formula::{Formula, Role};
+use crate::{Options, Pass};
+
+/// The longest chain of ops in one structured op.
+const MAX_DEPTH: usize = 96;
+
+pub(super) static FUSE: Pass =
+    Pass::on_functions("fuse", "Turn graph ops into structured ops, fusing producers into consumers", run);
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
+    let inlined = choose_inlined(body, &ops);
+    // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
+    for &(op, _) in &ops {
+        if body.is_dead(op) {
+            body.erase(op);
+        } else if !is_view(body, op) {
+            materialize(&mut Builder::before(body, op), op, &inlined);
+        }
+    }
+    Ok(())
+}
+
+fn fusible_role(body: &Body, op: Op) -> Option<Role> {
+    Formula::of(body, op).map(|(_, role)| role).filter(|&role| role != Role::Assembles)
+}
+
+/// Whether an op is a slice of a tensor that is also updated. Reading through the slice later, or through a view,
+/// would keep the old tensor alive and force the update to copy it whole.
+fn slices_updated_tensor(body: &Body, op: Op) -> bool {
+    let is_update =
+        |usage: &Use| usage.position() == 0 && (body.is::<Update>(usage.op()) || body.is::<Insert>(usage.op()));
+    body.cast::<Slice>(op).is_some_and(|slice| body.uses(slice.input(body)).iter().any(is_update))
+}
+
+/// Whether an op can be left to become a view of a tensor that is stored anyway.
+fn is_view(body: &Body, op: Op) -> bool {
+    let moves = |op: &Op| fusible_role(body, *op) == Some(Role::Moves) && !slices_updated_tensor(body, *op);
+    let mut chain = std::iter::successors(Some(op), |&op| body.definer(*body.operands(op).first()?))
+        .take(MAX_DEPTH)
+        .take_while(moves);
+    moves(&op) && chain.all(|op| body.is::<Slice>(op) || body.is::<Reshape>(op))
+}
+
+/// Where the elements of a value are needed.
+#[derive(Clone, Copy, PartialEq)]
+enum Demand {
+    /// Once each, by the structured op for `root`, at the index at which the operand `path` is read.
+    Once { root: Op, path: Option<Use> },
+    /// Repeatedly, in several places or whole.
+    Stored,
+}
+
+/// The ops whose elements are computed where they are read. `ops` has consumers before producers.
+fn choose_inlined(body: &Body, ops: &[(Op, Role)]) -> FxHashSet<Op> {
+    let mut evaluations: FxHashMap<Op, (Demand, usize)> = FxHashMap::default();
+    let mut inlined = FxHashSet::default();
+    for &(op, role) in ops {
+        let uses = body.uses(body.result(op));
+        let mut demands =
+            uses.iter().map(|&usage| operand_demand(body, usage, evaluations.get(&usage.op()).map(|entry| entry.0)));
+        let demand = demands.next().filter(|&first| demands.all(|other| other == first)).unwrap_or(Demand::Stored);
+        let depth = uses.iter().filter_map(|usage| evaluations.get(&usage.op())).map(|entry| entry.1 + 1).max();
+        let can_inline = depth < Some(MAX_DEPTH) && !slices_updated_tensor(body, op);
+        let is_inlined = match (role, demand) {
+            (Role::Moves, _) => can_inline && depth.is_some(),
+            (Role::Computes, Demand::Once { root, .. }) => can_inline && body.parent(root) == body.parent(op),
+            _ => false,
+        };
+        if is_inlined {
+            inlined.insert(op);
+            evaluations.insert(op, (demand, depth.unwrap_or_default()));
+        } else {
+            evaluations.insert(
+                op,
+                (if is_view(body, op) { Demand::Stored } else { Demand::Once { root: op, path: None } }, 0),
+            );
+        }
+    }
+    inlined
+}
+
+/// What one use asks of a value, given where the user is evaluated.
+fn operand_demand(body: &Body, usage: Use, evaluation: Option<Demand>) -> Demand {
+    let user = usage.op();
+    match (evaluation, body.interface::<Formula>(user)) {
+        (Some(same), _) if body.has(user, Traits::ELEMENTWISE) => same,
+        (Some(Demand::Once { root, .. }), Some(formula)) if !(formula.rereads)(user, body, usage.position()) => {
+            Demand::Once { root, path: Some(usage) }
+        }
+        _ => Demand::Stored,
+    }
+}
+
+/// Replaces an op by a structured op.
+fn materialize(b: &mut Builder, op: Op, inlined: &FxHashSet<Op>) {
+    let formula: Formula = b.interface(op).expect("the op is fusible");
+    let domain = (formula.domain)(op, b);
+    let region = b.region(&vec![Type::index(); domain.sizes.len()], |b, indices| {
+        let index: Vec<_> =
+            indices.iter().zip(&domain.sizes).map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() }).collect();
+        let mut reader = Reader { inlined, known: FxHashMap::default() };
+        let terms = (formula.at)(op, b, &index, &mut |b, tensor, index| reader.read(b, tensor, index));
+        Yield::build(b, &terms);
+    });
+    let combiner = domain.combiner.map(|combiner| {
+        b.region(&b.types(&domain.inits).repeat(2), |b, arguments| {
+            let combined = combiner.apply(b, arguments);
+            Yield::build(b, &combined);
+        })
+    });
+    let space = Space {
+        sizes: domain.sizes,
+        reduced: domain.reduced,
+        ordered: domain.ordered,
+        inits: domain.inits,
+        region,
+        combiner,
+    };
+    let generate = b.create(space.generate());
+    let mut results = b.results(generate).to_vec();
+    if b.ty(results[0]) != b.ty(b.result(op)) {
+        let sizes = shape::sizes(b, b.result(op));
+        results[0] = Reshape::build(b, results[0], &sizes);
+    }
+    b.replace(op, results);
+}
+
+/// Reads elements inside the body of one structured op.
+struct Reader<'a> {
+    inlined: &'a FxHashSet<Op>,
+    known: FxHashMap<Value, Vec<(Vec<Affine>, Value)>>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, b: &mut Builder, tensor: Value, index: &[Affine]) -> Value {
+        if let Some((_, element)) = self.known.get(&tensor).and_then(|known| known.iter().find(|(at, _)| at == index)) {
+            return *element;
+        }
+        let producer = b.definer(tensor).filter(|op| self.inlined.contains(op));
+        let element = match producer.and_then(|op| Some((op, b.interface::<Formula>(op)?))) {
+            Some((op, formula)) => {
+                let b = &mut b.located(b.location(op).clone());
+                (formula.at)(op, b, index, &mut |b, tensor, index| self.read(b, tensor, index))[0]
+            }
+            None => Extract::build(b, tensor, index),
+        };
+        self.known.entry(tensor).or_default().push((index.to_vec(), element));
+        element
+    }
+}

@@ -1,0 +1,325 @@
+//! Turns small tensors into scalars, which live in registers.
+//!
+//! ```text
+//! %c = graph.add %a, %b : tensor<2xf64>      %c0 = graph.add %a0, %b0 : f64
+//!                                        =>  %c1 = graph.add %a1, %b1 : f64
+//!                                            %c = graph.from_elements %c0, %c1 : tensor<2xf64>
+//! ```
+//!
+//! Loop states and branch results are split too. Moving between registers and memory is slow, so the small tensors
+//! that one loop computes from each other form a cluster, which is scalarized whole or not at all. Tiny tensors are
+//! scalarized regardless. It is always legal, once the checks are explicit.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Value, for_each_index};
+use terrace_dialects::graph::{self, Extract, FromElements, Insert, Update};
+use terrace_dialects::index;
+use terrace_dialects::scan::{self, Channel};
+use terrace_dialects::shape::{inverse, other_dimensions, pick};
+
+use super::formula::{Formula, Role, constant_index, index_at, position_in};
+use crate::{Options, Pass, PassOption};
+
+/// A tensor of at most this many elements is not worth a loop.
+const TINY: i64 = 4;
+
+/// How many ops that only move elements a read looks through.
+const MAX_DEPTH: usize = 32;
+
+pub(super) static SCALARIZE: Pass =
+    Pass::on_functions("scalarize", "Turn small tensors into scalars in registers", run).with_options(&[
+        PassOption::int("max-elements", 25, 1..=1024, "the most elements that a scalarized tensor has"),
+        PassOption::int("max-work", 128, 1..=65536, "the most simple instructions that one op becomes"),
+    ]);
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let plan = Plan::new(body, options.int("max-elements"), options.int("max-work"));
+    for (op, split) in &plan.channels {
+        split_channels(body, *op, split);
+    }
+    let mut elements = Elements::default();
+    for op in body.walk() {
+        let b = &mut Builder::before(body, op);
+        if plan.ops.contains(&op) {
+            elements.unroll(b, op);
+        } else if let Some(extract) = b.cast::<Extract>(op) {
+            elements.forward(b, extract);
+        } else if let Some(update) = b.cast::<Update>(op) {
+            elements.insert_each(b, update);
+        }
+    }
+    for op in body.walk().into_iter().rev() {
+        if body.is_dead(op) {
+            body.erase(op);
+        }
+    }
+    Ok(())
+}
+
+/// What to scalarize.
+struct Plan {
+    ops: FxHashSet<Op>,
+    /// For each loop and branch, whether to split each of its channels.
+    channels: Vec<(Op, Vec<bool>)>,
+}
+
+impl Plan {
+    fn new(body: &Body, max_elements: i64, max_work: i64) -> Self {
+        let is_small = |value: Value| {
+            body.ty(value).is_tensor() && body.ty(value).count().is_some_and(|count| count <= max_elements)
+        };
+        let mut clusters = Clusters::default();
+        let (mut candidates, mut flows) = (Vec::new(), Vec::new());
+        for op in body.walk() {
+            let scope = enclosing_loop(body, op);
+            let is_member = |&value: &Value| is_small(value) && body.ty(value).count() > Some(TINY);
+            if let Some(channels) = scan::channels(body, op) {
+                let scope = if body.has(op, Traits::REPEATS) { Some(op) } else { scope };
+                let insides: Vec<_> =
+                    channels.iter().map(|channel| *channel.arguments.last().unwrap_or(&channel.result)).collect();
+                for (channel, inside) in channels.iter().zip(&insides).filter(|(_, inside)| is_member(inside)) {
+                    let values = channel
+                        .arguments
+                        .iter()
+                        .chain(&channel.yielded)
+                        .filter(|&&value| value_loop(body, value) == scope);
+                    clusters.join(values.chain([inside]).copied());
+                }
+                flows.push((op, insides));
+                continue;
+            }
+            let operands =
+                body.operands(op).iter().filter(|&value| is_member(value) && value_loop(body, *value) == scope);
+            let members = operands.chain(body.results(op).iter().filter(|&value| is_member(value))).copied();
+            let has_small_results = body.results(op).iter().all(|&result| is_small(result));
+            match Formula::of(body, op) {
+                Some((_, Role::Moves)) if has_small_results => drop(clusters.join(members)),
+                Some((formula, _))
+                    if has_small_results && work(body, op, formula).is_some_and(|work| work <= max_work) =>
+                {
+                    candidates.push((op, clusters.join(members)));
+                }
+                // These take or give a small tensor element by element anyway.
+                _ if body.is::<Update>(op) && !has_small_results => {}
+                _ if body.has(op, Traits::TERMINATOR)
+                    || body.has(op, Traits::CONSTANT)
+                    || body.is::<FromElements>(op) => {}
+                _ => clusters.keep_in_memory(members),
+            }
+        }
+        let ops = candidates.into_iter().filter(|&(_, member)| member.is_none_or(|member| clusters.is_free(member)));
+        let ops = ops.map(|(op, _)| op).collect();
+        let mut split = |insides: Vec<Value>| {
+            insides.into_iter().map(|inside| is_small(inside) && clusters.is_free(inside)).collect()
+        };
+        Self { ops, channels: flows.into_iter().map(|(op, insides)| (op, split(insides))).collect() }
+    }
+}
+
+fn enclosing_loop(body: &Body, op: Op) -> Option<Op> {
+    body.ancestors(op).skip(1).find(|&ancestor| body.has(ancestor, Traits::REPEATS))
+}
+
+fn value_loop(body: &Body, value: Value) -> Option<Op> {
+    body.ancestors(body.owner(body.scope(value)?)?).find(|&ancestor| body.has(ancestor, Traits::REPEATS))
+}
+
+/// About how many instructions an op would become. One point is never too many.
+fn work(body: &Body, op: Op, formula: Formula) -> Option<i64> {
+    let cost = |op: Op| graph::function(body, op).map_or(0, |function| function.cost() as i64);
+    let per_point = (cost(op) + body.nested(op).into_iter().map(cost).sum::<i64>()).max(1);
+    (formula.points)(op, body).map(|points| if points <= 1 { points } else { points.saturating_mul(per_point) })
+}
+
+/// A union-find of values, in which a cluster can be marked as staying in memory.
+#[derive(Default)]
+struct Clusters {
+    parents: FxHashMap<Value, Value>,
+    in_memory: FxHashSet<Value>,
+}
+
+impl Clusters {
+    fn find(&mut self, mut value: Value) -> Value {
+        while let Some(&parent) = self.parents.get(&value) {
+            if let Some(&grandparent) = self.parents.get(&parent) {
+                self.parents.insert(value, grandparent);
+            }
+            value = parent;
+        }
+        value
+    }
+
+    /// Puts values in one cluster, and returns one of them.
+    fn join(&mut self, mut values: impl Iterator<Item = Value>) -> Option<Value> {
+        let root = self.find(values.next()?);
+        for value in values {
+            let other = self.find(value);
+            if other != root {
+                self.parents.insert(other, root);
+                if self.in_memory.contains(&other) {
+                    self.in_memory.insert(root);
+                }
+            }
+        }
+        Some(root)
+    }
+
+    fn keep_in_memory(&mut self, values: impl Iterator<Item = Value>) {
+        let root = self.join(values);
+        self.in_memory.extend(root);
+    }
+
+    fn is_free(&mut self, value: Value) -> bool {
+        let root = self.find(value);
+        !self.in_memory.contains(&root)
+    }
+}
+
+/// Every index of a static type, in row-major order.
+fn indices(ty: Type) -> impl Iterator<Item = Vec<Affine>> {
+    let shape = ty.static_shape().unwrap_or_default();
+    (0..ty.count().unwrap_or_default()).map(move |position| index_at(&shape, position))
+}
+
+/// Replaces each chosen channel of a loop or branch by one channel for each element.
+fn split_channels(body: &mut Body, op: Op, split: &[bool]) {
+    if !split.contains(&true) {
+        return;
+    }
+    let extract = |body: &mut Body, at: Op, tensor: Value, index: &[Affine]| {
+        Extract::build(&mut Builder::before(body, at), tensor, index)
+    };
+    let assemble = |b: &mut Builder, whole: Value, scalars: Vec<Value>| {
+        let tensor = FromElements::build(b, &scalars, b.ty(whole));
+        (whole, tensor)
+    };
+    let blocks = body.blocks(op).to_vec();
+    let (mut channels, mut replacements) = (Vec::new(), Vec::new());
+    for (whole, &split) in scan::channels(body, op).unwrap_or_default().into_iter().zip(split) {
+        if !split {
+            channels.push(whole);
+            continue;
+        }
+        let terminators: Vec<_> =
+            blocks[blocks.len() - whole.yielded.len()..].iter().map(|&block| body.terminator(block)).collect();
+        let first = channels.len();
+        for index in indices(body.ty(whole.result)) {
+            let initial = whole.initial.map(|initial| extract(body, op, initial, &index));
+            let yielded = terminators
+                .iter()
+                .zip(&whole.yielded)
+                .map(|(&at, &tensor)| extract(body, at, tensor, &index))
+                .collect();
+            channels.push(Channel::new(body, op, initial, yielded));
+        }
+        for (region, &argument) in whole.arguments.iter().enumerate() {
+            let (start, scalars) = (
+                body.first(blocks[region]).expect("a region has ops"),
+                channels[first..].iter().map(|part| part.arguments[region]),
+            );
+            replacements.push(assemble(&mut Builder::before(body, start), argument, scalars.collect()));
+        }
+        let results = channels[first..].iter().map(|part| part.result).collect();
+        replacements.push(assemble(&mut Builder::after(body, op), whole.result, results));
+    }
+    scan::set_channels(body, op, &channels);
+    for (whole, tensor) in replacements {
+        body.replace_uses(whole, tensor);
+    }
+}
+
+/// Finds the elements of tensors.
+#[derive(Default)]
+struct Elements {
+    /// Those that were read through an op that moves elements, by row-major position.
+    moved: FxHashMap<(Value, usize), Value>,
+    depth: usize,
+}
+
+impl Elements {
+    fn read(&mut self, b: &mut Builder, tensor: Value, index: &[Affine]) -> Value {
+        self.look_through(b, tensor, index).unwrap_or_else(|| Extract::build(b, tensor, index))
+    }
+
+    /// An element, if it can be had without reading the tensor itself.
+    fn look_through(&mut self, b: &mut Builder, tensor: Value, index: &[Affine]) -> Option<Value> {
+        let op = b.definer(tensor).filter(|_| self.depth < MAX_DEPTH)?;
+        let position = b
+            .ty(tensor)
+            .static_shape()
+            .zip(constant_index(index))
+            .and_then(|(shape, index)| position_in(&shape, &index));
+        if b.is::<FromElements>(op) {
+            return Some(b.operands(op)[position?]);
+        }
+        let (formula, _) = Formula::of(b, op).filter(|&(_, role)| role == Role::Moves)?;
+        if let Some(&known) = position.and_then(|position| self.moved.get(&(tensor, position))) {
+            return Some(known);
+        }
+        self.depth += 1;
+        // Reading where the op stood keeps the read ahead of any update of the tensor that it reads.
+        let b = &mut if position.is_some() { Builder::before(b, op) } else { b.located(b.location(op).clone()) };
+        let element = (formula.at)(op, b, index, &mut |b, source, index| self.read(b, source, index))[0];
+        self.depth -= 1;
+        self.moved.extend(position.map(|position| ((tensor, position), element)));
+        Some(element)
+    }
+
+    fn forward(&mut self, b: &mut Builder, extract: Extract) {
+        let (input, index) = (extract.input(b), extract.index(b));
+        if let Some(element) = self.look_through(b, input, &index) {
+            b.replace(extract, [element]);
+        }
+    }
+
+    /// Replaces an op by the scalar ops for each point of its domain.
+    fn unroll(&mut self, b: &mut Builder, op: Op) {
+        let (formula, _) = Formula::of(b, op).expect("the op was planned");
+        let domain = (formula.domain)(op, b);
+        let sizes = constant_index(&domain.sizes).expect("the domain is static");
+        let kept = other_dimensions(&domain.reduced, sizes.len());
+        let order = inverse(&[kept.as_slice(), &domain.reduced].concat());
+        let mut results = vec![Vec::new(); b.results(op).len()];
+        visit(&pick(&sizes, &kept), |point| {
+            let mut values = domain.inits.clone();
+            visit(&pick(&sizes, &domain.reduced), |offset| {
+                let index = index::constants(&pick(&[point, offset].concat(), &order));
+                values.extend((formula.at)(op, b, &index, &mut |b, tensor, index| self.read(b, tensor, index)));
+                if let Some(combiner) = domain.combiner {
+                    values = combiner.apply(b, &values);
+                }
+            });
+            results.iter_mut().zip(values).for_each(|(elements, value)| elements.push(value));
+        });
+        let types = b.types(b.results(op));
+        let tensors: Vec<_> =
+            results.iter().zip(types).map(|(elements, ty)| FromElements::build(b, elements, ty)).collect();
+        b.replace(op, tensors);
+    }
+
+    /// Puts a window whose elements are in registers straight into its target.
+    fn insert_each(&mut self, b: &mut Builder, update: Update) {
+        let (window, offsets, strides) = (update.window(b), update.offsets(b), update.strides(b));
+        let is_move = |op: &Op| Formula::of(b, *op).is_some_and(|(_, role)| role == Role::Moves);
+        let mut sources =
+            std::iter::successors(b.definer(window), |op| b.definer(*b.operands(*op).first().filter(|_| is_move(op))?));
+        let count = b.ty(window).count().unwrap_or(i64::MAX);
+        let in_registers = sources.any(|op| b.is::<FromElements>(op) && b.operands(op).len() as i64 >= count);
+        if update.clamped(b) || !(in_registers || count == 1) {
+            return;
+        }
+        let updated = indices(b.ty(window)).fold(update.target(b), |target, index| {
+            let element = self.read(b, window, &index);
+            let place: Vec<_> = index.into_iter().enumerate().map(|(d, i)| i * strides[d] + &offsets[d]).collect();
+            Insert::build(b, target, element, &place)
+        });
+        b.replace(update, [updated]);
+    }
+}
+
+fn visit(shape: &[i64], mut visitor: impl FnMut(&[i64])) {
+    let Ok(()) = for_each_index::<std::convert::Infallible>(shape, |index| {
+        visitor(index);
+        Ok(())
+    });
+}
