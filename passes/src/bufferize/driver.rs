@@ -1,0 +1,153 @@
+//! Replaces tensors by buffers.
+//!
+//! ```text
+//! %r = scan.for %i = 0 to 9 state(%t = %empty) {      scan.for %i = 0 to 9 {
+//!   %u = graph.insert %t[%i] with %x              =>    buffer.store %x, %buffer[%i]
+//!   scan.yield %u }                                     scan.yield }
+//! ```
+//!
+//! Slices and reshapes become views. An update, or a loop's state, takes over its operand's buffer when nothing reads
+//! the old contents afterwards, and works on a copy otherwise. Every other result gets a new buffer, which
+//! `elide-copies` may then place. Arguments and constants are never written, and each result of the function is a
+//! buffer of its own. It expects what `fuse` leaves.
+
+use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
+use terrace_dialects::buffer::{self, Alloc, Load, Store};
+use terrace_dialects::func::{Call, Func};
+use terrace_dialects::shape;
+
+use super::liveness::Liveness;
+use super::root;
+use crate::{Options, Pass, PassOption};
+
+pub(super) static BUFFERIZE: Pass =
+    Pass::on_functions("bufferize", "Replace tensors by buffers, updating in place where that is safe", run)
+        .with_options(&[PassOption::flag("always-copy", false, "never update in place")]);
+
+/// An interface: rewrites an op whose tensor operands have been replaced by buffers, and the regions that it has.
+#[derive(Clone, Copy)]
+pub(super) struct Bufferize(pub(super) fn(Op, &mut Builder, &mut Bufferizer) -> Result<()>);
+
+pub(super) struct Bufferizer {
+    pub(super) liveness: Liveness,
+    always_copy: bool,
+}
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let (Some(function), Some(entry)) = (Func::of(body), body.entry()) else { return Ok(()) };
+    let mut bufferizer = Bufferizer { liveness: Liveness::new(body), always_copy: options.flag("always-copy") };
+    let ops = body.op_list(entry);
+    for argument in body.arguments(entry).to_vec() {
+        take_buffer(&mut Builder::before(body, ops[0]), argument)
+            .map_err(|error| error.at(&body.value_location(argument)))?;
+    }
+    bufferizer.ops(body, &ops)?;
+    let terminator = body.terminator(entry);
+    give_buffers(&mut Builder::before(body, terminator), entry).map_err(|error| error.at(body.location(terminator)))?;
+    function.refresh_type(body);
+    Ok(())
+}
+
+fn buffer_type(ty: Type) -> Result<Type> {
+    if ty.is_scalar() || ty.is_tensor() || ty.is_memref() {
+        return Ok(ty.to_memref());
+    }
+    bail!("a compiled function takes and returns scalars, tensors and buffers, not {ty}")
+}
+
+fn take_buffer(b: &mut Builder, argument: Value) -> Result<()> {
+    let ty = b.ty(argument);
+    if !ty.is_memref() {
+        b.set_type(argument, buffer_type(ty)?);
+    }
+    if ty.is_scalar() {
+        let loaded = Load::element(b, argument, &[]);
+        b.replace_uses_if(argument, loaded, |body, user| body.definer(loaded) != Some(user));
+    }
+    Ok(())
+}
+
+fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
+    let mut results = Vec::new();
+    for value in b.yielded(entry).to_vec() {
+        let ty = buffer_type(b.ty(value))?;
+        let result = if b.ty(value).is_scalar() {
+            let cell = Alloc::build(b, &[], ty);
+            Store::build(b, value, cell, &[]);
+            cell
+        } else {
+            own_buffer(b, value, entry, &results)
+        };
+        results.push(result);
+    }
+    let terminator = b.terminator(entry);
+    b.set_operands(terminator, 0, &results);
+    Ok(())
+}
+
+/// A new buffer of the same shape.
+pub(super) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
+    let sizes = shape::sizes(b, buffer);
+    Alloc::of(b, &sizes, b.ty(buffer).element())
+}
+
+/// A new buffer with the same contents.
+pub(super) fn duplicate(b: &mut Builder, buffer: Value) -> Value {
+    let copy = alloc_like(b, buffer);
+    buffer::Copy::build(b, buffer, copy);
+    copy
+}
+
+/// A buffer if it is a whole allocation of `block` that is not `taken`, and otherwise a copy.
+pub(super) fn own_buffer(b: &mut Builder, buffer: Value, block: Block, taken: &[Value]) -> Value {
+    let is_own = b.producer::<Alloc>(buffer).is_some() && b.scope(buffer) == Some(block) && !taken.contains(&buffer);
+    if is_own { buffer } else { duplicate(b, buffer) }
+}
+
+impl Bufferizer {
+    pub(super) fn block(&mut self, body: &mut Body, block: Block) -> Result<()> {
+        self.ops(body, &body.op_list(block))
+    }
+
+    fn ops(&mut self, body: &mut Body, ops: &[Op]) -> Result<()> {
+        ops.iter().try_for_each(|&op| self.op(body, op).map_err(|error| error.at(body.location(op))))
+    }
+
+    fn op(&mut self, body: &mut Body, op: Op) -> Result<()> {
+        if let Some(Bufferize(rule)) = body.interface(op) {
+            return rule(op, &mut Builder::before(body, op), self);
+        }
+        if body.is::<Call>(op) {
+            bail!("cannot compile this call: its function is recursive or has no body");
+        }
+        if !body.has(op, Traits::TERMINATOR) && self.liveness.involves_tensors(op) {
+            bail!("cannot lower `{}` to buffers", body.name(op));
+        }
+        body.blocks(op).to_vec().into_iter().try_for_each(|block| self.block(body, block))
+    }
+
+    /// Makes a buffer stand for a tensor.
+    pub(super) fn assign(&mut self, body: &mut Body, tensor: Value, buffer: Value) {
+        self.liveness.settle(tensor, root(body, buffer));
+        body.replace_uses(tensor, buffer);
+    }
+
+    /// Makes buffers stand for an op's results, and erases it.
+    pub(super) fn replace(&mut self, body: &mut Body, op: Op, buffers: &[Value]) {
+        for (tensor, &buffer) in body.results(op).to_vec().into_iter().zip(buffers) {
+            self.assign(body, tensor, buffer);
+        }
+        body.erase(op);
+    }
+
+    /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
+    pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
+        let root = root(b, operand);
+        let is_ours = b.definer(root).is_some_and(|definer| !b.is::<buffer::Constant>(definer));
+        if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
+            operand
+        } else {
+            duplicate(b, operand)
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! How each op without control flow is bufferized.
+
+use terrace_core::{Affine, Attribute, Builder, Context, Op, OpType, Result, ensure, for_each_index};
+use terrace_dialects::buffer::{self, Alloc, Load, Store, Subview};
+use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
+use terrace_dialects::structured::{Empty, Generate};
+use terrace_dialects::{arith, index, shape};
+
+use super::driver::{Bufferize, Bufferizer, duplicate};
+
+pub(super) fn register(context: &mut Context) {
+    for info in [graph::Constant::info(), graph::OpaqueConstant::info(), arith::Constant::info()] {
+        context.attach(info, Bufferize(constant));
+    }
+    context.attach(Empty::info(), Bufferize(empty));
+    context.attach(FromElements::info(), Bufferize(from_elements));
+    context.attach(Generate::info(), Bufferize(generate));
+    context.attach(graph::Dim::info(), Bufferize(dim));
+    context.attach(Extract::info(), Bufferize(extract));
+    context.attach(Slice::info(), Bufferize(slice));
+    context.attach(Reshape::info(), Bufferize(reshape));
+    context.attach(Insert::info(), Bufferize(insert));
+    context.attach(Update::info(), Bufferize(update));
+}
+
+fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    if let (Some(Attribute::Dense(value)), true) = (b.attribute(op, "value").cloned(), b.ty(b.result(op)).is_tensor()) {
+        let buffer = buffer::Constant::build(b, value);
+        bufferizer.replace(b, op, &[buffer]);
+    }
+    Ok(())
+}
+
+fn empty(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let buffer = Alloc::of(b, &Empty::wrap(op).sizes(b), b.ty(b.result(op)).element());
+    bufferizer.replace(b, op, &[buffer]);
+    Ok(())
+}
+
+fn from_elements(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let ty = b.ty(b.result(op));
+    let (shape, mut elements) = (ty.static_shape().unwrap_or_default(), b.operands(op).to_vec().into_iter());
+    let buffer = Alloc::of(b, &index::constants(&shape), ty.element());
+    for_each_index(&shape, |at| {
+        Store::build(b, elements.next().expect("the op was verified"), buffer, &index::constants(at));
+        Result::<()>::Ok(())
+    })?;
+    bufferizer.replace(b, op, &[buffer]);
+    Ok(())
+}
+
+fn generate(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let space = Generate::wrap(op).space(b);
+    b.blocks(op).to_vec().into_iter().try_for_each(|block| bufferizer.block(b, block))?;
+    let (kept, reductions) = (shape::pick(&space.sizes, &space.kept()), space.inits.len());
+    let types = b.types(b.results(op)).into_iter().enumerate();
+    let buffers: Vec<_> =
+        types.map(|(i, ty)| Alloc::of(b, if i < reductions { &kept } else { &space.sizes }, ty.element())).collect();
+
+    let (terminator, yielded) = (b.terminator(space.region), b.yielded(space.region).to_vec());
+    let point: Vec<Affine> = b
+        .arguments(space.region)
+        .iter()
+        .zip(&space.sizes)
+        .map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() })
+        .collect();
+    for (&element, &buffer) in yielded.iter().zip(&buffers).skip(reductions) {
+        Store::build(&mut b.moved_before(terminator), element, buffer, &point);
+    }
+    b.set_operands(terminator, 0, &yielded[..reductions]);
+    b.take_blocks(op);
+    b.create(space.nest(&buffers[..reductions]));
+    bufferizer.replace(b, op, &buffers);
+    Ok(())
+}
+
+fn dim(op: Op, b: &mut Builder, _: &mut Bufferizer) -> Result<()> {
+    let size = shape::size(b, b.operands(op)[0], graph::Dim::wrap(op).dimension(b));
+    let size = index::value(b, &size);
+    b.replace(op, [size]);
+    Ok(())
+}
+
+fn extract(op: Op, b: &mut Builder, _: &mut Bufferizer) -> Result<()> {
+    let load = Load::state(Extract::wrap(op).input(b), &Extract::wrap(op).index(b));
+    b.mutate(op, load);
+    Ok(())
+}
+
+fn slice(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let slice = Slice::wrap(op);
+    ensure!(!slice.clamped(b), "cannot lower a clamped slice to buffers: run `insert-checks` first");
+    let view = Subview::build(b, slice.input(b), &slice.offsets(b), &slice.sizes(b), slice.strides(b));
+    bufferizer.replace(b, op, &[view]);
+    Ok(())
+}
+
+fn reshape(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let mut source = Reshape::wrap(op).input(b);
+    if !buffer::Reshape::is_possible(b.ty(source), b.ty(b.result(op)).shape()) {
+        source = duplicate(b, source);
+    }
+    let view = buffer::Reshape::build(b, source, &Reshape::wrap(op).sizes(b));
+    bufferizer.replace(b, op, &[view]);
+    Ok(())
+}
+
+fn insert(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let insert = Insert::wrap(op);
+    let target = bufferizer.writable(b, op, insert.target(b));
+    Store::build(b, insert.element(b), target, &insert.index(b));
+    bufferizer.replace(b, op, &[target]);
+    Ok(())
+}
+
+fn update(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let update = Update::wrap(op);
+    ensure!(!update.clamped(b), "cannot lower a clamped update to buffers: run `insert-checks` first");
+    let (target, sizes) = (bufferizer.writable(b, op, update.target(b)), shape::sizes(b, update.window(b)));
+    let view = Subview::build(b, target, &update.offsets(b), &sizes, update.strides(b));
+    buffer::Copy::build(b, update.window(b), view);
+    bufferizer.replace(b, op, &[target]);
+    Ok(())
+}
