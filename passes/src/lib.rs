@@ -7,6 +7,7 @@ mod fusion;
 mod loops;
 mod manager;
 mod memory;
+pub mod pipelines;
 mod scalar;
 mod schedule;
 mod stablehlo;
@@ -24,7 +25,6 @@ pub fn register(context: &mut Context) {
     checks::register(context);
     fusion::register(context);
     bufferize::register(context);
-    schedule::register(context);
     memory::register(context);
     scalar::register(context);
 }

@@ -1,9 +1,15 @@
-//! From structured ops to kernels, threads and vector loops.
+//! From structured ops on buffers to kernels, threads and vector loops.
 
-use terrace_core::Context;
+mod copies;
+mod emit;
+mod kernels;
+mod nest;
+mod split;
+mod strategy;
+mod tile;
+mod vectorize;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[];
-
-pub(crate) fn register(_context: &mut Context) {}
+pub(crate) static PASSES: &[&Pass] =
+    &[&copies::EXPAND_COPIES, &kernels::SELECT_KERNELS, &tile::TILE, &vectorize::VECTORIZE];

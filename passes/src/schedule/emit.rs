@@ -1,0 +1,416 @@
+//! Writes the loops for `vectorize`.
+//!
+//! The dimension that goes across the lanes is covered by *stretches*: a main loop and its remainders. One step of a
+//! stretch works on several *pieces*, each a vector or a scalar. Every op of the body is written for each piece, in
+//! the outermost loop that has all the indices it depends on.
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Builder, Element, Mapping, Op, Type, Value};
+use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::graph::{self, Function};
+use terrace_dialects::scan::For;
+use terrace_dialects::{index, vector};
+
+use super::strategy::{Lanes, Strategy};
+use super::vectorize::{Address, Dimensions, Kernel};
+
+pub(super) fn loops(b: &mut Builder, kernel: &Kernel, strategy: &Strategy) {
+    let positions = vec![Affine::default(); kernel.indices.len()];
+    let mut scope =
+        Scope { kernel, strategy, positions, bound: 0, pieces: vec![Piece::scalar(0)], known: FxHashMap::default() };
+    scope.write_ready_ops(b, None);
+    scope.parallel_loops(b, &strategy.parallel);
+}
+
+/// Consecutive points, some way into a step.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Piece {
+    offset: i64,
+    lanes: usize,
+}
+
+impl Piece {
+    fn scalar(offset: i64) -> Self {
+        Self { offset, lanes: 1 }
+    }
+
+    fn ty(self, element: Element) -> Type {
+        if self.lanes == 1 { element.into() } else { Type::vector(self.lanes, element) }
+    }
+
+    fn offsets(self) -> std::ops::Range<i64> {
+        self.offset..self.offset + self.lanes as i64
+    }
+}
+
+/// A range of a dimension, whose every step has the same pieces.
+struct Stretch {
+    start: Affine,
+    end: Affine,
+    pieces: Vec<Piece>,
+}
+
+/// The pieces of a step with so many vectors and then so many scalars.
+fn pieces(lanes: usize, vectors: i64, scalars: i64) -> Vec<Piece> {
+    let whole = (0..vectors).map(|i| Piece { offset: i * lanes as i64, lanes });
+    whole.chain((0..scalars).map(|i| Piece::scalar(vectors * lanes as i64 + i))).collect()
+}
+
+/// What is known inside some of the loops.
+#[derive(Clone)]
+struct Scope<'a> {
+    kernel: &'a Kernel,
+    strategy: &'a Strategy,
+    /// The index along each dimension. For the one across the lanes it is where the step starts.
+    positions: Vec<Affine>,
+    /// The dimensions whose loops are open.
+    bound: Dimensions,
+    pieces: Vec<Piece>,
+    known: FxHashMap<(Value, Piece), Value>,
+}
+
+type Step<'a, 'k> = dyn FnMut(&mut Scope<'k>, &mut Builder, Vec<Value>) -> Vec<Value> + 'a;
+
+impl<'k> Scope<'k> {
+    fn lanes_across(&self, dimension: usize) -> Option<Lanes> {
+        self.strategy.lanes.filter(|lanes| lanes.dimension == dimension)
+    }
+
+    fn stretches(&self, b: &mut Builder, dimension: usize) -> Vec<Stretch> {
+        let size = &self.kernel.space.sizes[dimension];
+        let Some(Lanes { count, interleave, .. }) = self.lanes_across(dimension) else {
+            return vec![Stretch { start: 0.into(), end: size.clone(), pieces: vec![Piece::scalar(0)] }];
+        };
+        let (lanes, interleave) = (count as i64, interleave as i64);
+        let mut round_down = |step: i64| index::div(b, size, step) * step;
+        let (main, whole) = (round_down(lanes * interleave), round_down(lanes));
+        let mut ends = vec![(main.clone(), pieces(count, interleave, 0))];
+        match size.as_constant().map(|size| size - main.constant()) {
+            Some(rest) if self.strategy.is_cheap && rest % lanes < 4 => {
+                ends.push((size.clone(), pieces(count, rest / lanes, rest % lanes)))
+            }
+            Some(rest) => ends.push((whole, pieces(count, rest / lanes, 0))),
+            None if interleave > 1 => ends.push((whole, pieces(count, 1, 0))),
+            None => {}
+        }
+        ends.push((size.clone(), pieces(count, 0, 1)));
+        let mut start = Affine::default();
+        let stretches = ends.into_iter().map(|(end, pieces)| Stretch {
+            start: std::mem::replace(&mut start, end.clone()),
+            end,
+            pieces,
+        });
+        stretches.filter(|stretch| stretch.start != stretch.end).collect()
+    }
+
+    /// Writes the loop over a dimension around `step`, carrying `state`. A stretch of one step needs no loop.
+    fn repeat(&self, b: &mut Builder, dimension: usize, mut state: Vec<Value>, step: &mut Step<'_, 'k>) -> Vec<Value> {
+        for Stretch { start, end, pieces } in self.stretches(b, dimension) {
+            let stride = pieces.iter().map(|piece| piece.lanes as i64).sum();
+            let mut enter = |b: &mut Builder, position: Affine, state: Vec<Value>| {
+                let mut inner = self.clone();
+                inner.positions[dimension] = position;
+                inner.bound |= 1 << dimension;
+                if self.lanes_across(dimension).is_some() {
+                    inner.pieces.clone_from(&pieces);
+                }
+                inner.write_ready_ops(b, Some(dimension));
+                step(&mut inner, b, state)
+            };
+            state = match end.clone() - &start == stride {
+                true => enter(b, start, state),
+                false => For::with(b, [start, end], stride, &state, |b, position, state| {
+                    enter(b, position.into(), state.to_vec())
+                }),
+            };
+        }
+        state
+    }
+
+    fn parallel_loops(&mut self, b: &mut Builder, dimensions: &[usize]) {
+        if let Some((&dimension, inner)) = dimensions.split_first() {
+            self.repeat(b, dimension, Vec::new(), &mut |scope, b, state| {
+                scope.parallel_loops(b, inner);
+                state
+            });
+            return;
+        }
+        let (kernel, strategy) = (self.kernel, self.strategy);
+        let results = match strategy.lanes.zip(strategy.regrouped.as_ref()) {
+            Some((lanes, functions)) => self.reduce_across_lanes(b, lanes, functions),
+            None => self.reduce_in_order(b),
+        };
+        let places =
+            self.pieces.clone().into_iter().flat_map(|piece| kernel.outputs.iter().map(move |output| (piece, output)));
+        for ((piece, output), result) in places.zip(results) {
+            self.store(b, output, piece, result);
+        }
+    }
+
+    /// Writes the reduced loops. In the innermost, `accumulate` gets the terms of each piece.
+    fn reduced_loops(
+        &mut self,
+        b: &mut Builder,
+        dimensions: &[usize],
+        mut state: Vec<Value>,
+        accumulate: &dyn Fn(&mut Builder, usize, Piece, &mut [Value], Vec<Value>),
+    ) -> Vec<Value> {
+        if let Some((&dimension, inner)) = dimensions.split_first() {
+            return self
+                .repeat(b, dimension, state, &mut |scope, b, state| scope.reduced_loops(b, inner, state, accumulate));
+        }
+        let (yielded, pieces) = (b.yielded(self.kernel.space.region).to_vec(), self.pieces.clone());
+        let terms_of = |piece: Piece| (piece, yielded.iter().map(|&term| self.value(b, term, piece)).collect());
+        let terms: Vec<(Piece, Vec<Value>)> = pieces.into_iter().map(terms_of).collect();
+        self.write_effects(b);
+        for (position, (piece, terms)) in terms.into_iter().enumerate() {
+            accumulate(b, position, piece, &mut state, terms);
+        }
+        state
+    }
+
+    /// Each piece has its own accumulators, which take its terms in order. Returns them, piece by piece.
+    fn reduce_in_order(&mut self, b: &mut Builder) -> Vec<Value> {
+        let (space, strategy) = (&self.kernel.space, self.strategy);
+        let starts =
+            self.pieces.clone().into_iter().flat_map(|piece| space.inits.iter().map(move |&init| (init, piece)));
+        let state = starts.map(|(init, piece)| self.value(b, init, piece)).collect();
+        self.reduced_loops(b, &strategy.reduced, state, &|b, position, piece, state, terms| {
+            let Some(combiner) = space.combiner else { return };
+            let accumulators = &mut state[position * terms.len()..][..terms.len()];
+            let combined = combine(b, combiner, &[accumulators, &terms[..]].concat(), piece);
+            accumulators.copy_from_slice(&combined);
+        })
+    }
+
+    /// Each vector of a step has its own accumulators, and the scalars share one more set. Returns their totals.
+    fn reduce_across_lanes(&mut self, b: &mut Builder, lanes: Lanes, functions: &[Function]) -> Vec<Value> {
+        let (inits, strategy) = (&self.kernel.space.inits, self.strategy);
+        let neutral = |(function, &init): (&Function, &Value)| {
+            let element = b.ty(init).element();
+            b.splat(
+                Type::vector(lanes.count, element),
+                function.identity(element).expect("the function may be regrouped"),
+            )
+        };
+        let vectors = functions.iter().zip(inits).map(neutral).collect::<Vec<_>>().repeat(lanes.interleave);
+        let state = self.reduced_loops(
+            b,
+            &strategy.reduced,
+            [vectors, inits.clone()].concat(),
+            &|b, position, piece, state, terms| {
+                let set = if piece.lanes == 1 { lanes.interleave } else { position };
+                for ((accumulator, term), &function) in state[set * inits.len()..].iter_mut().zip(terms).zip(functions)
+                {
+                    *accumulator = graph::apply(b, function, &[*accumulator, term]);
+                }
+            },
+        );
+        let (vectors, scalars) = state.split_at(lanes.interleave * inits.len());
+        let total = |(i, &function): (usize, &Function)| {
+            let vector = combine_pairwise(b, function, vectors.iter().skip(i).step_by(inits.len()).copied().collect());
+            let parts = (0..lanes.count).map(|lane| vector::Extract::build(b, vector, [lane])).collect();
+            let across = combine_pairwise(b, function, parts);
+            graph::apply(b, function, &[scalars[i], across])
+        };
+        functions.iter().enumerate().map(total).collect()
+    }
+
+    fn varies(&self, value: Value) -> bool {
+        self.strategy.lanes.is_some_and(|lanes| self.kernel.varies(value, lanes.dimension))
+    }
+
+    /// Writes the ops that became computable when the loop over a dimension opened, or before any did.
+    fn write_ready_ops(&mut self, b: &mut Builder, opened: Option<usize>) {
+        let kernel = self.kernel;
+        for &op in &kernel.ops {
+            let Some(&result) = b.results(op).first().filter(|_| !Kernel::is_effect(b, op)) else { continue };
+            if kernel.dependence(result) & !self.bound != 0
+                || opened.is_some_and(|dimension| !kernel.varies(result, dimension))
+            {
+                continue;
+            }
+            if !self.varies(result) {
+                self.scalar(b, result, 0);
+            } else if b.ty(result) != Type::index() {
+                for piece in self.pieces.clone() {
+                    self.value(b, result, piece);
+                }
+            }
+        }
+    }
+
+    /// Writes the stores. All their values are computed first, because a point may read what it overwrites.
+    fn write_effects(&mut self, b: &mut Builder) {
+        let kernel = self.kernel;
+        let mut stores = Vec::new();
+        for &op in &kernel.ops {
+            match kernel.addresses.get(&op) {
+                _ if !Kernel::is_effect(b, op) => {}
+                None => self.copy(b, op, 0),
+                Some(address) => {
+                    let (stored, whole) = (b.operands(op)[0], self.pieces.clone().into_iter());
+                    let by_lane = b.ty(stored) == Type::index();
+                    let split =
+                        |piece: Piece| if by_lane { piece.offsets().map(Piece::scalar).collect() } else { vec![piece] };
+                    stores.extend(whole.flat_map(split).map(|piece| (address, piece, self.value(b, stored, piece))));
+                }
+            }
+        }
+        stores.into_iter().for_each(|(address, piece, value)| self.store(b, address, piece, value));
+    }
+
+    fn store(&mut self, b: &mut Builder, address: &Address, piece: Piece, value: Value) {
+        if piece.lanes == 1 || self.is_consecutive(address) {
+            let offset = self.offset(b, address, piece.offset);
+            Store::build(b, value, address.base, &[offset]);
+            return;
+        }
+        for (lane, offset) in piece.offsets().enumerate() {
+            let element = vector::Extract::build(b, value, [lane]);
+            self.store(b, address, Piece::scalar(offset), element);
+        }
+    }
+
+    fn is_consecutive(&self, address: &Address) -> bool {
+        self.strategy.lanes.is_some_and(|lanes| self.kernel.stride(address, lanes.dimension) == Some(1))
+    }
+
+    /// The index along a dimension of the point at an offset in the step, if the value is such an index.
+    fn position(&self, value: Value, offset: i64) -> Option<Affine> {
+        let dimension = self.kernel.indices.iter().position(|&index| index == value)?;
+        Some(self.positions[dimension].clone() + if self.lanes_across(dimension).is_some() { offset } else { 0 })
+    }
+
+    fn offset(&mut self, b: &mut Builder, address: &Address, offset: i64) -> Affine {
+        address
+            .offset
+            .substitute(|value| self.position(value, offset).unwrap_or_else(|| self.scalar(b, value, offset).into()))
+    }
+
+    /// A value of the body for one piece.
+    fn value(&mut self, b: &mut Builder, value: Value, piece: Piece) -> Value {
+        if piece.lanes == 1 {
+            return self.scalar(b, value, piece.offset);
+        }
+        let piece = if self.varies(value) { piece } else { Piece { offset: 0, ..piece } };
+        if let Some(&known) = self.known.get(&(value, piece)) {
+            return known;
+        }
+        let vector = match b.definer(value).filter(|_| self.varies(value)) {
+            Some(op) => self.widen(&mut b.located(b.location(op).clone()), op, piece),
+            None => {
+                let scalar = self.scalar(b, value, 0);
+                spread(b, scalar, piece)
+            }
+        };
+        self.known.insert((value, piece), vector);
+        vector
+    }
+
+    /// Writes an op for a vector of points: as one op if it can be, and otherwise lane by lane.
+    fn widen(&mut self, b: &mut Builder, op: Op, piece: Piece) -> Value {
+        let (result, kernel) = (b.result(op), self.kernel);
+        let ty = piece.ty(b.ty(result).element());
+        match kernel.addresses.get(&op) {
+            Some(address) if self.is_consecutive(address) => {
+                let offset = self.offset(b, address, piece.offset);
+                Load::build(b, address.base, &[offset], ty)
+            }
+            None if !b.types(b.operands(op)).contains(&Type::index()) => {
+                let mut state = b.state(op).clone().with_results([ty]);
+                state.operands_mut().iter_mut().for_each(|operand| *operand = self.value(b, *operand, piece));
+                let widened = b.create(state);
+                b.result(widened)
+            }
+            _ => {
+                let lanes: Vec<_> = piece.offsets().map(|offset| self.scalar(b, result, offset)).collect();
+                vector::FromElements::build(b, &lanes, ty)
+            }
+        }
+    }
+
+    /// A value of the body for the point at an offset in the step.
+    fn scalar(&mut self, b: &mut Builder, value: Value, offset: i64) -> Value {
+        if b.scope(value) != Some(self.kernel.space.region) {
+            return value;
+        }
+        let offset = if self.varies(value) { offset } else { 0 };
+        let key = (value, Piece::scalar(offset));
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let Some(op) = b.definer(value) else {
+            let position =
+                index::value(b, &self.position(value, offset).expect("the body's arguments are its indices"));
+            return *self.known.entry(key).or_insert(position);
+        };
+        let holder = self.pieces.iter().filter(|piece| piece.lanes > 1 && piece.offsets().contains(&offset));
+        let scalar = match (
+            self.kernel.addresses.get(&op),
+            holder.filter_map(|&piece| Some((piece, *self.known.get(&(value, piece))?))).next(),
+        ) {
+            (Some(address), _) => {
+                let (offset, ty) = (self.offset(b, address, offset), b.ty(value));
+                Load::build(&mut b.located(b.location(op).clone()), address.base, &[offset], ty)
+            }
+            (None, Some((piece, vector))) => vector::Extract::build(b, vector, [(offset - piece.offset) as usize]),
+            (None, None) => {
+                self.copy(b, op, offset);
+                self.known[&key]
+            }
+        };
+        *self.known.entry(key).or_insert(scalar)
+    }
+
+    /// Writes an op as it is, for one point.
+    fn copy(&mut self, b: &mut Builder, op: Op, offset: i64) {
+        let mut mapping = Mapping::default();
+        for input in self.kernel.inputs(b, op) {
+            mapping.insert(input, self.scalar(b, input, offset));
+        }
+        b.clone_op(op, &mut mapping);
+        self.known.extend(b.results(op).iter().map(|&result| ((result, Piece::scalar(offset)), mapping.get(result))));
+    }
+}
+
+/// A scalar in every lane of a piece.
+fn spread(b: &mut Builder, scalar: Value, piece: Piece) -> Value {
+    let ty = piece.ty(b.ty(scalar).element());
+    match b.splat_value(scalar) {
+        Some(constant) => b.splat(ty, constant),
+        None => vector::Broadcast::build(b, scalar, ty),
+    }
+}
+
+/// Applies a combiner to scalars, or to each lane of vectors.
+fn combine(b: &mut Builder, combiner: terrace_core::Block, operands: &[Value], piece: Piece) -> Vec<Value> {
+    if piece.lanes == 1 {
+        return b.clone_block(combiner, operands);
+    }
+    let mut mapping = Mapping::default();
+    mapping.extend(b.arguments(combiner), operands);
+    let widened = |b: &mut Builder, mapping: &Mapping, value| {
+        if mapping.contains(value) { mapping.get(value) } else { spread(b, value, piece) }
+    };
+    let mut ops = b.op_list(combiner);
+    ops.pop();
+    for op in ops {
+        let mut state = b.state(op).clone().with_results([piece.ty(b.ty(b.result(op)).element())]);
+        state.operands_mut().iter_mut().for_each(|operand| *operand = widened(b, &mapping, *operand));
+        let vector = b.create(state);
+        mapping.insert(b.result(op), b.result(vector));
+    }
+    b.yielded(combiner).to_vec().into_iter().map(|value| widened(b, &mapping, value)).collect()
+}
+
+/// Combines values as a balanced tree.
+fn combine_pairwise(b: &mut Builder, function: Function, mut values: Vec<Value>) -> Value {
+    while values.len() > 1 {
+        values = values
+            .chunks(2)
+            .map(|pair| if pair.len() == 2 { graph::apply(b, function, pair) } else { pair[0] })
+            .collect();
+    }
+    values[0]
+}

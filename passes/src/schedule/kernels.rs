@@ -1,0 +1,84 @@
+//! Hands large sums of products to the runtime's kernels, which use the host's widest vectors.
+//!
+//! ```text
+//! structured.nest (%i < m, %j < n, reduce %k < d)        buffer.contract [m, n, d]
+//!     from(%zero) into(%c) {                         =>    %a by [d, 0, 1], %b by [0, 1, n]
+//!   yield %a[%i, %k] * %b[%k, %j] } combine graph.add      into %c by [n, 1, 0]
+//! ```
+//!
+//! It goes by the shape of the nest, so it finds matrix products, matrix-vector products and convolutions alike, with
+//! any transposes, slices and broadcasts that were fused into them. The kernels regroup the terms and fuse multiplies
+//! with adds, so it is not legal under strict floating point.
+
+use terrace_core::{Affine, Body, Builder, Element, Result, Value};
+use terrace_dialects::buffer::{Contract, Flatten};
+use terrace_dialects::graph::{self, Function};
+use terrace_dialects::structured::{Nest, Space};
+
+use super::nest::{self, Access};
+use crate::memory::address;
+use crate::{Options, Pass, PassOption};
+
+pub(super) static SELECT_KERNELS: Pass =
+    Pass::on_functions("select-kernels", "Call the runtime's kernels for large sums of products", run).with_options(&[
+        PassOption::int("min-work", 1024, 0..=i64::MAX, "the fewest products in one matrix that are worth a call"),
+    ]);
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    for nest in body.find::<Nest>() {
+        let space = nest.space(body);
+        if let Some(operands) = sum_of_products(body, nest, &space)
+            && pays(body, &space, &operands, options.int("min-work"))
+        {
+            call_kernel(&mut Builder::before(body, nest), nest, &space, &operands);
+        }
+    }
+    Ok(())
+}
+
+/// The two factors and the output, if the nest is nothing but a sum of products from zero.
+fn sum_of_products(body: &Body, nest: Nest, space: &Space) -> Option<[Access; 3]> {
+    let ([init], [term]) = (&space.inits[..], body.yielded(space.region)) else { return None };
+    let start = body.splat_value(*init).filter(|start| matches!(start.element(), Element::F32 | Element::F64))?;
+    let operands: [Access; 3] = nest::accesses(body, nest).try_into().ok()?;
+    let (Function::Mul, factors) = graph::application(body, *term)? else { return None };
+    let is_factor = |access: &Access| !access.writes && factors.contains(&body.result(access.op));
+    let is_affine = |access: &Access| {
+        let mut values = access.index.iter().flat_map(|i| i.terms()).map(|term| term.0);
+        values.all(|value| body.definer(value).is_none() || !body.is_defined_in(value, nest.op()))
+    };
+    let is_sum = start.bits() == 0 && nest::regroupable(body, space, true)? == [Function::Add];
+    let is_plain = operands[..2].iter().all(|access| is_factor(access) && is_affine(access));
+    (is_sum && is_plain && space.sizes.len() <= Contract::MAX_AXES).then_some(operands)
+}
+
+/// Whether the kernels beat a vector loop: each matrix is large, and a factor is used more than once.
+fn pays(body: &Body, space: &Space, [lhs, rhs, _]: &[Access; 3], min_work: i64) -> bool {
+    let indices = body.arguments(space.region);
+    let moves = |access: &Access, d: usize| access.index.iter().any(|i| i.coefficient(indices[d]) != 0);
+    let is_batch = |d: &usize| moves(lhs, *d) && moves(rhs, *d);
+    let kept: Vec<_> = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).collect();
+    let unbatched = kept.iter().filter(|d| !is_batch(d)).chain(&space.reduced);
+    let work = unbatched.fold(1, |work: i64, &d| work.saturating_mul(space.sizes[d].as_constant().unwrap_or(min_work)));
+    // Where the innermost dimension of the result is a batch, as in a depthwise convolution, vectors go across it.
+    let is_across_batch = kept.last().is_none_or(is_batch);
+    work >= min_work && !is_across_batch && space.reduced.iter().any(|&d| space.sizes[d] != 1)
+}
+
+fn call_kernel(b: &mut Builder, nest: Nest, space: &Space, operands: &[Access; 3]) {
+    let indices = b.arguments(space.region).to_vec();
+    let [(lhs, lhs_strides), (rhs, rhs_strides), (output, output_strides)] = operands.each_ref().map(|access| {
+        // The address where one index is 1, or none is, and the others are 0.
+        let mut address_at = |one: Option<Value>| {
+            let fix = |value: Value| {
+                if indices.contains(&value) { i64::from(one == Some(value)).into() } else { value.into() }
+            };
+            address(b, access.buffer, &access.index.iter().map(|i| i.substitute(fix)).collect::<Vec<_>>())
+        };
+        let (root, origin) = address_at(None);
+        let strides: Vec<Affine> = indices.iter().map(|&i| address_at(Some(i)).1 - &origin).collect();
+        (Flatten::build(b, root, &[origin]), strides)
+    });
+    Contract::build(b, lhs, rhs, output, &space.sizes, &lhs_strides, &rhs_strides, &output_strides);
+    b.erase(nest);
+}

@@ -1,0 +1,73 @@
+//! Questions about a `structured.nest` that several passes ask.
+
+use terrace_core::{Affine, Body, Builder, Op, Type, Value};
+use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::graph::{self, Function, Yield};
+use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::{index, shape};
+
+/// A load or store in a nest, or the write of one of its reductions.
+pub(super) struct Access {
+    /// The load or store, or else the nest.
+    pub(super) op: Op,
+    pub(super) buffer: Value,
+    pub(super) index: Vec<Affine>,
+    pub(super) writes: bool,
+}
+
+/// The accesses of a nest's body in order, and then one for each reduction.
+pub(super) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
+    let in_body = body.nested(nest.op()).into_iter().filter_map(|op| {
+        let (buffer, index, writes) = match body.cast::<Load>(op) {
+            Some(load) => (load.buffer(body), load.index(body), false),
+            None => body.cast::<Store>(op).map(|store| (store.buffer(body), store.index(body), true))?,
+        };
+        Some(Access { op, buffer, index: index.iter().map(|i| index::expand(body, i)).collect(), writes })
+    });
+    let kept = shape::pick(body.arguments(nest.region(body)), &nest.space(body).kept());
+    let output =
+        |buffer| Access { op: nest.op(), buffer, index: kept.iter().map(|&i| i.into()).collect(), writes: true };
+    in_body.chain(nest.outputs(body).into_iter().map(output)).collect()
+}
+
+/// About how many instructions one point takes.
+pub(super) fn point_cost(body: &Body, nest: Nest) -> i64 {
+    let cost = |op: Op| graph::function(body, op).map_or(usize::from(!body.is::<Yield>(op)), Function::cost);
+    body.nested(nest.op()).into_iter().map(cost).sum::<usize>() as i64
+}
+
+/// The function of each reduction, if all of them may be regrouped. `reassociate` allows that for sums and products
+/// of floats, where it changes the rounding.
+pub(super) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Option<Vec<Function>> {
+    let function = |(position, &init): (usize, &Value)| {
+        let (function, element) =
+            (graph::combining_function(body, space.combiner?, position)?, body.ty(init).element());
+        let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
+        function.identity(element).filter(|_| is_exact || (reassociate && !space.ordered)).map(|_| function)
+    };
+    space.inits.iter().enumerate().map(function).collect()
+}
+
+/// The body of a nest of some rank, which `fill` builds from the index. It returns the terms to yield.
+pub(super) fn region(
+    b: &mut Builder,
+    rank: usize,
+    fill: impl FnOnce(&mut Builder, &[Affine]) -> Vec<Value>,
+) -> terrace_core::Block {
+    b.region(&vec![Type::index(); rank], |b, indices| {
+        let terms = fill(b, &indices.iter().map(|&i| i.into()).collect::<Vec<_>>());
+        Yield::build(b, &terms);
+    })
+}
+
+/// Makes one dimension of a nest run over `size` positions from `offset` on. Its outputs are left as they are.
+pub(super) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &Affine, size: Affine) {
+    let (block, mut sizes) = (nest.region(body), nest.sizes(body));
+    sizes[dimension] = size;
+    body.set_index_list(nest.op(), 0, &sizes);
+    let (local, start) = (body.arguments(block)[dimension], body.first(block).expect("a region has ops"));
+    let b = &mut Builder::before(body, start);
+    let offset = index::value(b, offset);
+    let global = graph::apply(b, Function::Add, &[local, offset]);
+    b.replace_uses_if(local, global, |body, user| body.definer(global) != Some(user));
+}

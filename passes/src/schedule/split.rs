@@ -1,0 +1,74 @@
+//! Splits a long reduction into pieces that run in parallel, for `tile`.
+//!
+//! Each piece leaves partial results, and a second nest combines those in order. The pieces depend on the shape alone.
+
+use terrace_core::{Affine, Body, Builder, Type, Value};
+use terrace_dialects::buffer::{Alloc, Load, Reshape, Subview};
+use terrace_dialects::graph::Yield;
+use terrace_dialects::scan::{self, Parallel};
+use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::{graph, index, shape};
+
+use super::nest;
+
+/// The most pieces.
+const MAX_PIECES: i64 = 64;
+
+/// The fewest positions of the reduced dimension in a piece, which keeps the partial results small beside the input.
+const MIN_PIECE: i64 = 32;
+
+/// The size of the piece of a dimension that starts at `offset`, when pieces have at most `size` positions.
+pub(super) fn piece_size(b: &mut Builder, extent: &Affine, offset: &Affine, size: i64) -> Affine {
+    match extent.as_constant() {
+        Some(extent) if extent % size == 0 => size.into(),
+        _ if size == 1 => size.into(),
+        _ => index::min(b, &(extent.clone() - offset), &size.into()),
+    }
+}
+
+/// Splits a nest along its first dimension of any size, if the nest is static and that dimension is reduced and may be regrouped.
+pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Option<()> {
+    let (space, outputs) = (nest.space(body), nest.outputs(body));
+    let dimension = space.sizes.iter().position(|size| *size != 1).filter(|d| space.reduced.contains(d))?;
+    let functions = nest::regroupable(body, &space, reassociate)?;
+    let is_static = space.sizes.iter().all(|size| size.as_constant().is_some());
+    let extent = space.sizes[dimension].as_constant().filter(|&extent| is_static && extent >= 2 * MIN_PIECE)?;
+    let size = ((extent - 1) / MAX_PIECES / MIN_PIECE + 1) * MIN_PIECE;
+    let (pieces, kept) = (Affine::from((extent - 1) / size + 1), shape::pick(&space.sizes, &space.kept()));
+    let stacked = [std::slice::from_ref(&pieces), &kept].concat();
+
+    let b = &mut Builder::before(body, nest);
+    let elements: Vec<_> = space.inits.iter().map(|&init| b.ty(init).element()).collect();
+    let partials: Vec<Value> = elements.iter().map(|&element| Alloc::of(b, &stacked, element)).collect();
+    let region = b.new_block(&[Type::index()]);
+    Parallel::build(b, &[pieces], region);
+
+    let terms = nest::region(b, stacked.len(), |b, index| {
+        partials.iter().map(|&partial| Load::element(b, partial, index)).collect()
+    });
+    let combiner = b.region(&b.types(&space.inits).repeat(2), |b, arguments| {
+        let combine = |(i, &function)| graph::apply(b, function, &[arguments[i], arguments[functions.len() + i]]);
+        let combined: Vec<_> = functions.iter().enumerate().map(combine).collect();
+        Yield::build(b, &combined);
+    });
+    let total = Space { sizes: stacked, reduced: vec![0], region: terms, combiner: Some(combiner), ..space };
+    b.create(total.nest(&outputs));
+
+    let b = &mut b.moved_to_end(region);
+    let piece = Affine::from(b.arguments(region)[0]);
+    let length = piece_size(b, &extent.into(), &(piece.clone() * size), size);
+    nest::restrict(b, nest, dimension, &(piece.clone() * size), length);
+    let (origin, row) = ([vec![piece], vec![0.into(); kept.len()]].concat(), [&[1.into()], &kept[..]].concat());
+    let row_of = |&partial: &Value| {
+        let view = Subview::window(b, partial, &origin, &row);
+        Reshape::build(b, view, &kept)
+    };
+    let rows: Vec<_> = partials.iter().map(row_of).collect();
+    let identities = functions.iter().zip(elements).filter_map(|(function, element)| function.identity(element));
+    let identities: Vec<_> = identities.map(|identity| b.constant(identity)).collect();
+    b.set_operands(nest.op(), 0, &identities);
+    b.set_operands(nest.op(), 1, &rows);
+    b.insert(nest.op());
+    scan::Yield::build(b, &[]);
+    Some(())
+}

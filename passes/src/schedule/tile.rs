@@ -1,0 +1,290 @@
+//! Cuts large nests into tiles that run in parallel, and runs neighbouring nests tile by tile.
+//!
+//! ```text
+//! nest (%i < 2048, reduce %j) into(%max)         scan.parallel %t to 1024 {
+//! nest (%i < 2048, %j) { ... %max[%i] ... }  =>    %max = buffer.alloc [2]
+//!                                                  nest (%i < 2, reduce %j) into(%max)
+//!                                                  nest (%i < 2, %j) { ... %max[%i] ... } }
+//! ```
+//!
+//! Nests form a group when they share leading dimensions, and whatever one of them writes is accessed by all of them
+//! at their own index along those dimensions. A tile of each then depends on no other tile. What passes between them
+//! stays in the cache, and a buffer that only the group uses shrinks to one tile. Tiles do not depend on the number of
+//! threads, so results do not either.
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
+use terrace_dialects::buffer::{Alloc, Store, Subview};
+use terrace_dialects::graph::{self, Function};
+use terrace_dialects::scan::{self, Parallel};
+use terrace_dialects::structured::Nest;
+use terrace_dialects::{index, shape};
+
+use super::nest::{self, Access};
+use super::split;
+use crate::bufferize::root;
+use crate::{Options, Pass, PassOption};
+
+/// The size that a dynamic dimension is taken to have.
+const ASSUMED_SIZE: i64 = 256;
+
+/// The fewest rows that are worth sharing out. A group is not extended if that would leave it fewer.
+const MIN_ROWS: i64 = 4;
+
+/// The least tile along a dimension that memory is contiguous in: whole vectors and cache lines.
+const MIN_CONTIGUOUS: i64 = 32;
+
+/// The most nests in a group.
+const MAX_GROUP: usize = 32;
+
+pub(super) static TILE: Pass =
+    Pass::on_functions("tile", "Cut large structured ops into parallel tiles, and fuse them tile by tile", run)
+        .with_options(&[
+            PassOption::int("elements", 2048, 1..=1 << 30, "about how many points of each op a tile has"),
+            PassOption::int("min-work", 1 << 17, 0..=i64::MAX, "the fewest simple instructions that are worth threads"),
+            PassOption::flag("reassociate", true, "allow sums and products of floats to be regrouped"),
+        ]);
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let mut pending: Vec<Block> = body.entry().into_iter().collect();
+    while let Some(block) = pending.pop() {
+        let control_flow = body.ops(block).filter(|&op| !body.is::<Nest>(op) && !body.is::<Parallel>(op));
+        pending.extend(control_flow.flat_map(|op| body.blocks(op)));
+        for group in groups(body, block) {
+            if group.work(body) < options.int("min-work") {
+                continue;
+            }
+            if let Some(tiling) = group.tiling(body, options.int("elements")) {
+                group.tile(body, &tiling);
+            } else if let [only] = &group.members[..] {
+                split::reduction(body, only.nest, options.flag("reassociate"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn estimate(sizes: &[Affine]) -> i64 {
+    sizes.iter().fold(1, |product, size| product.saturating_mul(size.as_constant().unwrap_or(ASSUMED_SIZE)))
+}
+
+struct Member {
+    nest: Nest,
+    sizes: Vec<Affine>,
+    indices: Vec<Value>,
+    accesses: Vec<Access>,
+}
+
+impl Member {
+    /// Along how many leading dimensions an access is at the member's own index.
+    fn aligned_depth(&self, access: &Access) -> usize {
+        let own = self.indices.iter().zip(&self.sizes);
+        access
+            .index
+            .iter()
+            .zip(own)
+            .take_while(|&(i, (&own, size))| i.as_value() == Some(own) || (*size == 1 && *i == 0))
+            .count()
+    }
+}
+
+/// Consecutive nests that can run tile by tile along their first `depth` dimensions.
+struct Group {
+    members: Vec<Member>,
+    depth: usize,
+}
+
+fn groups(body: &Body, block: Block) -> Vec<Group> {
+    let (mut groups, mut is_open) = (Vec::<Group>::new(), false);
+    for op in body.ops(block) {
+        let Some(nest) = body.cast::<Nest>(op) else {
+            // A nest may move down past an op that touches no memory.
+            is_open &= body.has_only_effects(op, Traits::ALLOCATES);
+            continue;
+        };
+        let (sizes, indices) = (nest.sizes(body), body.arguments(nest.region(body)).to_vec());
+        let depth = nest.reduced(body).first().copied().unwrap_or(sizes.len());
+        let member = Member { nest, sizes, indices, accesses: nest::accesses(body, nest) };
+        match groups
+            .last_mut()
+            .filter(|_| is_open)
+            .and_then(|group| Some((group.depth_with(body, &member, depth)?, group)))
+        {
+            Some((depth, group)) => {
+                group.depth = depth;
+                group.members.push(member);
+            }
+            None => groups.push(Group { members: vec![member], depth }),
+        }
+        is_open = true;
+    }
+    groups
+}
+
+/// How a group is cut: one row at a time along the first `dimension` dimensions, and `size` at a time along the next.
+struct Tiling {
+    dimension: usize,
+    size: i64,
+}
+
+impl Group {
+    fn accesses(&self) -> impl Iterator<Item = (&Member, &Access)> {
+        self.members.iter().flat_map(|member| member.accesses.iter().map(move |access| (member, access)))
+    }
+
+    /// The depth that the group would have with another member, if that shares memory with it and may join.
+    fn depth_with(&self, body: &Body, new: &Member, its_depth: usize) -> Option<usize> {
+        let sizes = &self.members[0].sizes;
+        let mut depth =
+            sizes.iter().zip(&new.sizes).take_while(|(old, new)| old == new).count().min(self.depth).min(its_depth);
+        let mut is_related = false;
+        for ((member, old), access) in
+            self.accesses().flat_map(|old| new.accesses.iter().map(move |access| (old, access)))
+        {
+            let (old_root, new_root) = (root(body, old.buffer), root(body, access.buffer));
+            is_related |= old_root == new_root;
+            if (old.writes || access.writes)
+                && (old_root == new_root || may_alias(body, old_root) || may_alias(body, new_root))
+            {
+                let aligned = member.aligned_depth(old).min(new.aligned_depth(access));
+                depth = depth.min(if old.buffer == access.buffer { aligned } else { 0 });
+            }
+        }
+        (is_related && self.members.len() < MAX_GROUP && estimate(&sizes[..depth]) >= MIN_ROWS).then_some(depth)
+    }
+
+    fn work(&self, body: &Body) -> i64 {
+        let work = |member: &Member| match member.sizes.iter().all(|size| size.as_constant().is_some()) {
+            true => estimate(&member.sizes).saturating_mul(nest::point_cost(body, member.nest)),
+            false => i64::MAX,
+        };
+        self.members.iter().map(work).fold(0, i64::saturating_add)
+    }
+
+    fn tiling(&self, body: &Body, elements: i64) -> Option<Tiling> {
+        let sizes = &self.members[0].sizes;
+        let row = |dimension: usize| {
+            self.members.iter().map(|member| estimate(&member.sizes[dimension + 1..])).max().unwrap_or(1).max(1)
+        };
+        // Only the first dimension may be dynamic unless it is the one that is cut, so that tiles are easily numbered.
+        let last = (1..self.depth).find(|&d| sizes[d].as_constant().is_none()).unwrap_or(self.depth).checked_sub(1)?;
+        let dimension = (0..last).find(|&d| row(d) <= elements).unwrap_or(last);
+
+        let is_crossed = |(member, access): (&Member, &Access)| {
+            let moves = |index: &Affine, d: usize| index.coefficient(member.indices[d]) != 0;
+            let moves_inside =
+                (dimension + 1..member.sizes.len()).any(|d| access.index.iter().any(|index| moves(index, d)));
+            moves_inside
+                && body.ty(access.buffer).shape().last().is_some_and(|&size| size != 1)
+                && access.index.last().is_some_and(|last| moves(last, dimension))
+        };
+        let wanted = (elements / row(dimension)).max(if self.accesses().any(is_crossed) { MIN_CONTIGUOUS } else { 1 });
+        let granule = if wanted >= MIN_CONTIGUOUS { MIN_CONTIGUOUS } else { 1 };
+        let wanted = wanted / granule * granule;
+        let size = match sizes[dimension].as_constant() {
+            Some(extent) if extent <= wanted => extent,
+            // A size that divides the dimension keeps every tile static.
+            Some(extent) => {
+                (wanted / 2 + 1..=wanted).rev().find(|size| size % granule == 0 && extent % size == 0).unwrap_or(wanted)
+            }
+            None => wanted,
+        };
+        let is_single = estimate(&sizes[..dimension]) <= 1 && sizes[dimension] == size;
+        (estimate(&sizes[..=dimension]) > 0 && !is_single).then_some(Tiling { dimension, size })
+    }
+
+    fn tile(&self, body: &mut Body, tiling: &Tiling) {
+        let sizes = &self.members[0].sizes[..=tiling.dimension];
+        let b = &mut Builder::before(body, self.members[self.members.len() - 1].nest);
+        let mut counts = sizes.to_vec();
+        counts[tiling.dimension] = index::div(b, &(sizes[tiling.dimension].clone() + (tiling.size - 1)), tiling.size);
+        let (count, region) = (index::product(b, &counts), b.new_block(&[Type::index()]));
+        Parallel::build(b, &[count], region);
+
+        let b = &mut b.moved_to_end(region);
+        let mut offsets = delinearize(b, b.arguments(region)[0], &counts);
+        offsets[tiling.dimension] = offsets[tiling.dimension].clone() * tiling.size;
+        let mut extents = vec![Affine::from(1); sizes.len()];
+        extents[tiling.dimension] =
+            split::piece_size(b, &sizes[tiling.dimension], &offsets[tiling.dimension], tiling.size);
+        let locals = self.shrink_temporaries(b, tiling);
+        for member in &self.members {
+            member.restrict(b, &offsets, &extents, &locals);
+            b.insert(member.nest.op());
+        }
+        scan::Yield::build(b, &[]);
+        locals
+            .keys()
+            .filter_map(|&whole| b.definer(whole))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|alloc| b.erase(alloc));
+    }
+
+    /// A buffer of one tile for each buffer that nothing but the group uses.
+    fn shrink_temporaries(&self, b: &mut Builder, tiling: &Tiling) -> FxHashMap<Value, Value> {
+        let mut locals = FxHashMap::default();
+        for (member, access) in self.accesses().filter(|(_, access)| access.writes) {
+            let (buffer, ty) = (access.buffer, b.ty(access.buffer));
+            let inner = ty
+                .shape()
+                .iter()
+                .skip(tiling.dimension + 1)
+                .map(|size| size.get().map(Affine::from))
+                .collect::<Option<Vec<_>>>();
+            let is_private =
+                self.accesses().filter(|(_, other)| other.buffer == buffer).count() == b.uses(buffer).len();
+            let is_tiled = member.aligned_depth(access) > tiling.dimension && b.producer::<Alloc>(buffer).is_some();
+            if let Some(inner) = inner.filter(|_| is_private && is_tiled && !locals.contains_key(&buffer)) {
+                let sizes = [vec![1.into(); tiling.dimension], vec![tiling.size.into()], inner].concat();
+                locals.insert(buffer, Alloc::of(b, &sizes, ty.element()));
+            }
+        }
+        locals
+    }
+}
+
+/// Whether a root buffer came through a loop or branch, and so could be any other.
+fn may_alias(body: &Body, root: Value) -> bool {
+    body.definer(root).map_or(body.scope(root) != body.entry(), |op: Op| !body.blocks(op).is_empty())
+}
+
+/// The index at a row-major position. All sizes but the first are constant.
+fn delinearize(b: &mut Builder, mut position: Value, sizes: &[Affine]) -> Vec<Affine> {
+    let mut index = vec![Affine::default(); sizes.len()];
+    let outermost = sizes.iter().position(|size| *size != 1).unwrap_or(0);
+    for d in (outermost + 1..sizes.len()).rev().filter(|&d| sizes[d] != 1) {
+        let size = index::value(b, &sizes[d]);
+        index[d] = graph::apply(b, Function::Rem, &[position, size]).into();
+        position = graph::apply(b, Function::Div, &[position, size]);
+    }
+    index[outermost] = position.into();
+    index
+}
+
+impl Member {
+    /// Makes the nest compute one tile, in `locals` where a buffer has one.
+    fn restrict(&self, b: &mut Builder, offsets: &[Affine], extents: &[Affine], locals: &FxHashMap<Value, Value>) {
+        let depth = offsets.len();
+        for d in 0..depth {
+            nest::restrict(b, self.nest, d, &offsets[d], extents[d].clone());
+        }
+        let mut outputs = Vec::new();
+        for access in &self.accesses {
+            let local = locals.get(&access.buffer).copied();
+            if access.op == self.nest.op() {
+                let sizes = [extents, &shape::sizes(b, local.unwrap_or(access.buffer))[depth..]].concat();
+                let mut origin = if local.is_some() { Vec::new() } else { offsets.to_vec() };
+                origin.resize(sizes.len(), 0.into());
+                outputs.push(Subview::window(b, local.unwrap_or(access.buffer), &origin, &sizes));
+            } else if let Some(local) = local {
+                let mut index = b.index_list(access.op, 0);
+                index.splice(..depth, self.indices[..depth].iter().map(|&i| i.into()));
+                b.set_index_list(access.op, 0, &index);
+                let position = usize::from(b.is::<Store>(access.op));
+                b.set_operand(access.op, position, local);
+            }
+        }
+        b.set_operands(self.nest.op(), 1, &outputs);
+    }
+}
