@@ -9,24 +9,24 @@ use super::Arithmetic;
 use super::coefficients::{ERF, EXP, EXPM1, LN_2_PIECES, TANH};
 use crate::scalar::formula::{Operand, Term};
 
-pub(super) fn exp(math: Arithmetic, x: Term) -> Term {
-    exp_up_to(math, x, math.pick(89.0, 710.0))
-}
-
-/// `eˣ / (1 + eˣ)`, which is 1 long before `eˣ` overflows.
-pub(super) fn logistic(math: Arithmetic, x: Term) -> Term {
-    let power = exp_up_to(math, x, 40.0);
-    power / (power + 1.0)
-}
-
 /// With `x = 2n ln 2 + r`, `eˣ` is `eʳ · 2ⁿ · 2ⁿ`. Each factor is a normal number even where the product is not.
-fn exp_up_to(math: Arithmetic, x: Term, highest: f64) -> Term {
-    // Here the bits of 2ⁿ are those of zero, so that masked inputs avoid the processor's slow path for underflow.
-    let lowest = -2.0 * LN_2 * math.exponent_bias() as f64;
-    let x = x.max(lowest).min(highest);
+pub(super) fn exp(math: Arithmetic, x: Term) -> Term {
+    // At the lower end the bits of 2ⁿ are those of zero, so masked inputs avoid the processor's slow path for underflow.
+    let x = x.max(-2.0 * LN_2 * math.exponent_bias() as f64).min(math.pick(89.0, 710.0));
     let (n, scale) = split(math, x, LOG2_E / 2.0, 0);
     let rest = math.near_identity(math.remainder(x, n, 2.0, &LN_2_PIECES), &EXP);
     math.mul_add(rest, scale, scale) * scale
+}
+
+/// `eˣ / (eˣ + 1)`, with both parts scaled up so that only the quotient can be subnormal. It is 1 long before they
+/// overflow.
+pub(super) fn logistic(math: Arithmetic, x: Term) -> Term {
+    const HEADROOM: i64 = 60;
+    let x = x.max(-LN_2 * (math.exponent_bias() + HEADROOM) as f64).min(40.0);
+    let (n, scale) = split(math, x, LOG2_E, HEADROOM);
+    let rest = math.near_identity(math.remainder(x, n, 1.0, &LN_2_PIECES), &EXPM1);
+    let power = math.mul_add(rest, scale, scale);
+    power / (power + (1_i64 << HEADROOM) as f64)
 }
 
 /// With `x = n ln 2 + r`, `eˣ - 1` is `2ⁿ expm1 r + (2ⁿ - 1)`. Half of that is computed, since `2ⁿ` may overflow.

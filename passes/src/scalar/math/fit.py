@@ -124,7 +124,7 @@ def main() -> None:
         lambda x: x * mp.erfc(x) / mp.erf(x),
         0,
         (4, 6),
-        (8, 24),
+        (9, 24),
     )
 
 

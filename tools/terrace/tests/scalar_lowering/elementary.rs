@@ -1,0 +1,85 @@
+//! The accuracy of `expand-math`, against the interpreter's functions of `f64`.
+
+use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
+
+use terrace_core::{Element, Scalar};
+
+use crate::{Program, cases, edges, with_neighbors};
+
+const LANES: usize = 64;
+
+macro_rules! within_ulp {
+    ($($function:ident: $bound:literal,)*) => {$(
+        #[test]
+        fn $function() {
+            check(concat!("graph.", stringify!($function)), $bound);
+        }
+    )*};
+}
+
+within_ulp! {
+    exp: 2.0,
+    expm1: 3.0,
+    log: 3.0,
+    log1p: 3.0,
+    tanh: 3.0,
+    logistic: 3.0,
+    erf: 3.0,
+    sin: 3.0,
+    cos: 3.0,
+    rsqrt: 2.0,
+    round: 0.0,
+}
+
+fn check(op: &str, bound: f64) {
+    for element in [Element::F32, Element::F64] {
+        let points = points(element);
+        let exactly: Vec<Scalar> = points.iter().map(|point| point.to_f64().into()).collect();
+        let expected = Program::new(op, 1, Element::F64, Element::F64, LANES).run(&cases(&exactly, 1));
+        for (fma, lanes, count) in [(true, LANES, points.len()), (false, LANES, points.len()), (true, 1, 200)] {
+            let program = Program::new(op, 1, element, element, lanes).lowered(&format!("expand-math{{fma={fma}}}"));
+            let body = &program.module.bodies()[0];
+            assert!(body.ops(body.entry().unwrap()).all(|remaining| body.name(remaining) != op), "{op} is expanded");
+            for ((point, expected), found) in points.iter().zip(&expected).zip(program.run(&cases(&points[..count], 1)))
+            {
+                let error = ulp_between(found[0], expected[0].to_f64());
+                assert!(error <= bound, "{op} of {point:?} is {}, {error} ULP off, with fma={fma}", found[0]);
+            }
+        }
+    }
+}
+
+/// Special values, the places where a formula changes its course, and then seeded numbers of every size.
+fn points(element: Element) -> Vec<Scalar> {
+    let tiny = [f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE, 1e-20, 1e-8];
+    let limits = [0.5, 1.0, SQRT_2, 4.0, 6.0, 20.0, 40.0, 6400.0, 1e6, 8388609.0, 4503599627370497.0];
+    let binades = [0.25, 0.5, 1.0, 126.0, 128.0, 149.0, 150.0, 1022.0, 1024.0, 1074.0, 1075.0].map(|n| n * LN_2);
+    let zeros = [1.0, 2.0, 3.0, 29.0, 58.0, 161.0, 322.0, 4000.0, 204551.0].map(|n| n * FRAC_PI_2);
+    let landmarks = [&tiny[..], &limits, &binades, &zeros].concat().into_iter().flat_map(|x| [x, -x]);
+    let mut points = edges(element);
+    points.extend(landmarks.flat_map(|x| with_neighbors(Scalar::float(element, x))));
+
+    let mut state = 1_u64;
+    for scale in [1.0, 4.0, 16.0, 110.0, 750.0].repeat(400) {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        points.push(Scalar::float(element, scale * (state as i64 as f64 / i64::MAX as f64)));
+        if scale <= 4.0 {
+            points.push(Scalar::from_bits(element, state >> (64 - element.bits())));
+        }
+    }
+    points
+}
+
+/// The error in units of the last place. A wrong sign, infinity or NaN is infinitely far off.
+fn ulp_between(found: Scalar, expected: f64) -> f64 {
+    let nearest = Scalar::float(found.element(), expected);
+    let (found_value, magnitude) = (found.to_f64(), nearest.to_f64().abs());
+    if found == nearest || (found_value.is_nan() && expected.is_nan()) {
+        return 0.0;
+    }
+    if !found_value.is_finite() || !magnitude.is_finite() || found_value.signum() != expected.signum() {
+        return f64::INFINITY;
+    }
+    let unit = (Scalar::from_bits(found.element(), nearest.bits() ^ 1).to_f64().abs() - magnitude).abs();
+    (found_value - expected).abs() / unit
+}
