@@ -87,7 +87,7 @@ impl Body {
         Ok(())
     }
 
-    fn verify_results(&self, op: Op) -> Result<()> {
+    pub(crate) fn verify_results(&self, op: Op) -> Result<()> {
         let (info, results) = (self.info(op), self.results(op));
         match info.results.first() {
             Some(field) => self.verify_field(op, field, results)?,

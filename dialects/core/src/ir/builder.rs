@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 
 use super::{Block, Body, Op, Value};
-use crate::{Attribute, Location, OpState, Scalar, Tensor, Traits, Type};
+use crate::{Attribute, Location, OpState, Result, Scalar, Tensor, Traits, Type};
 
 #[derive(Clone, Copy)]
 enum Point {
@@ -85,6 +85,25 @@ impl<'a> Builder<'a> {
         }
         self.insert(op);
         op
+    }
+
+    /// As [`Self::create`], for operands and attributes that may be wrong for the op. The op is verified, apart from
+    /// the ops in its regions, and is not kept if that fails.
+    pub fn try_create(&mut self, mut state: OpState) -> Result<Op> {
+        let given = state.result_types.replace(Vec::new());
+        let op = self.create(state);
+        self.complete(op, given).map(|()| op).inspect_err(|_| self.erase(op))
+    }
+
+    fn complete(&mut self, op: Op, given: Option<Vec<Type>>) -> Result<()> {
+        let hooks = &self.info(op).hooks;
+        self.verify_inputs(op)?;
+        let types = if given.is_some() { given } else { (hooks.infer)(op, self)? };
+        for ty in types.unwrap_or_default() {
+            self.push_result(op, ty);
+        }
+        self.verify_results(op)?;
+        (hooks.verify)(op, self)
     }
 
     /// Moves an op to the builder's point.

@@ -177,6 +177,13 @@ impl<'a> Printer<'a> {
         self.separated(values, |printer, &value| printer.value(value));
     }
 
+    /// Gives a block's arguments the names of another's, for an op whose syntax names them once for both.
+    pub fn share_names(&mut self, block: Block, named: Block) {
+        for (&argument, &like) in self.body.arguments(block).iter().zip(self.body.arguments(named)) {
+            self.names[argument] = self.names[like];
+        }
+    }
+
     /// Writes the types of values.
     pub fn types_of(&mut self, values: &[Value]) {
         self.separated(values, |printer, &value| printer.text(printer.body.ty(value)));
