@@ -8,6 +8,7 @@ pub mod index;
 pub mod math;
 pub mod scan;
 pub mod shape;
+pub mod stablehlo;
 pub mod structured;
 pub mod vector;
 
@@ -23,4 +24,5 @@ pub fn register(context: &mut Context) {
     scan::register(context);
     structured::register(context);
     buffer::register(context);
+    stablehlo::register(context);
 }

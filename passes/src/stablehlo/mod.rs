@@ -1,9 +1,31 @@
-//! The conversion from StableHLO.
+//! The conversion from StableHLO. [`convert`] drives it, and each family of ops has a file of rules.
+
+mod checks;
+mod contraction;
+mod control;
+mod convert;
+mod elementwise;
+mod formula;
+mod functions;
+mod indexing;
+mod layout;
+mod reduction;
+mod sizes;
+mod tensors;
 
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[];
+pub(crate) static PASSES: &[&Pass] = &[&convert::CONVERT_STABLEHLO_TO_GRAPH];
 
-pub(crate) fn register(_context: &mut Context) {}
+pub(crate) fn register(context: &mut Context) {
+    checks::register(context);
+    contraction::register(context);
+    control::register(context);
+    elementwise::register(context);
+    functions::register(context);
+    indexing::register(context);
+    layout::register(context);
+    reduction::register(context);
+}

@@ -1,0 +1,257 @@
+//! StableHLO's small attributes. Each is stored as the generic form spells it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use terrace_core::op::AttributeValue;
+use terrace_core::text::{Parser, Printer, Separated, SymbolName};
+use terrace_core::{Attribute, Element, Result, Scalar, Tensor};
+
+/// What stands between `prefix` and the closing `>` of an opaque attribute.
+pub(super) fn inside<'a>(attribute: &'a Attribute, prefix: &str) -> Option<&'a str> {
+    let Attribute::Opaque(text) = attribute else { return None };
+    Some(text.strip_prefix(prefix)?.strip_suffix('>')?.trim())
+}
+
+/// Declares an enumeration that is `KEYWORD` in custom syntax and `#stablehlo<kind KEYWORD>` in the generic form.
+macro_rules! enumeration {
+    ($(#[$meta:meta])* $visibility:vis $ty:ident $kind:literal { $($variant:ident = $keyword:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        $visibility enum $ty {
+            $(#[doc = concat!("`", $keyword, "`")] $variant,)*
+        }
+
+        impl $ty {
+            fn from_keyword(keyword: &str) -> Option<Self> {
+                match keyword {
+                    $($keyword => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            fn keyword(self) -> &'static str {
+                [$($keyword),*][self as usize]
+            }
+        }
+
+        impl AttributeValue for $ty {
+            const DESCRIPTION: &'static str = concat!("one of" $(, " `", $keyword, "`")*);
+
+            fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+                Self::from_keyword(inside(attribute?, concat!("#stablehlo<", $kind))?)
+            }
+
+            fn into_attribute(self) -> Option<Attribute> {
+                Some(Attribute::Opaque(format!("#stablehlo<{} {}>", $kind, self.keyword()).into()))
+            }
+
+            fn parse(parser: &mut Parser) -> Result<Self> {
+                let found = Self::from_keyword(parser.peek(0)).ok_or_else(|| parser.expected(Self::DESCRIPTION))?;
+                parser.word().map(|_| found)
+            }
+
+            fn print(attribute: &Attribute, printer: &mut Printer) {
+                printer.text(Self::from_attribute(Some(attribute)).map_or("", Self::keyword));
+            }
+        }
+    };
+}
+
+enumeration! {
+    /// What a comparison asks.
+    pub ComparisonDirection "comparison_direction" { Eq = "EQ", Ne = "NE", Ge = "GE", Gt = "GT", Le = "LE", Lt = "LT" }
+}
+
+enumeration! {
+    /// How a comparison orders its operands.
+    pub ComparisonType "comparison_type" {
+        None = "NOTYPE", Float = "FLOAT", TotalOrder = "TOTALORDER", Signed = "SIGNED", Unsigned = "UNSIGNED",
+    }
+}
+
+enumeration! {
+    Precision "precision" { Default = "DEFAULT", High = "HIGH", Highest = "HIGHEST" }
+}
+
+/// How precisely each operand of a product is wanted. Terrace always gives the most.
+#[derive(Clone, Debug)]
+pub struct Precisions(Vec<Precision>);
+
+impl AttributeValue for Precisions {
+    const DESCRIPTION: &'static str = "a list of precisions";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        let Attribute::Array(items) = attribute? else { return None };
+        items.iter().map(|item| Precision::from_attribute(Some(item))).collect::<Option<_>>().map(Self)
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        Some(Attribute::Array(self.0.into_iter().filter_map(Precision::into_attribute).collect()))
+    }
+
+    fn parse(parser: &mut Parser) -> Result<Self> {
+        parser.list("[", "]", Precision::parse).map(Self)
+    }
+
+    fn print(attribute: &Attribute, printer: &mut Printer) {
+        let precisions = Self::from_attribute(Some(attribute)).map(|list| list.0).unwrap_or_default();
+        printer.text(format_args!("[{}]", Separated(precisions.iter().map(|precision| precision.keyword()))));
+    }
+}
+
+/// The cheaper arithmetic that a product would tolerate. Terrace makes no use of it.
+#[derive(Clone, Debug)]
+pub struct Algorithm(String);
+
+impl AttributeValue for Algorithm {
+    const DESCRIPTION: &'static str = "a `#stablehlo.dot_algorithm`";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        let fields = inside(attribute?, "#stablehlo.dot_algorithm<")?;
+        Parser::fragment("algorithm", fields, Self::fields).ok()
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        Some(Attribute::Opaque(format!("#stablehlo.dot_algorithm<{}>", self.0).into()))
+    }
+
+    fn parse(parser: &mut Parser) -> Result<Self> {
+        parser.expect("<")?;
+        let algorithm = Self::fields(parser)?;
+        parser.expect(">").map(|()| algorithm)
+    }
+
+    fn print(attribute: &Attribute, printer: &mut Printer) {
+        printer.text(format_args!("<{}>", inside(attribute, "#stablehlo.dot_algorithm<").unwrap_or_default()));
+    }
+}
+
+impl Algorithm {
+    fn fields(parser: &mut Parser) -> Result<Self> {
+        let fields = parser.separated(|parser| {
+            let name = parser.word()?;
+            parser.expect("=")?;
+            let value = parser.word().map(String::from).or_else(|_| parser.integer::<i64>().map(|n| n.to_string()))?;
+            Ok(format!("{name} = {value}"))
+        })?;
+        Ok(Self(fields.join(", ")))
+    }
+}
+
+/// How many elements go before and after each dimension. A negative number removes elements.
+#[derive(Clone, Debug)]
+pub struct Padding(Tensor);
+
+impl Padding {
+    /// The number of dimensions.
+    pub fn rank(&self) -> usize {
+        self.0.count() / 2
+    }
+
+    /// The amounts before each dimension, and those after.
+    pub fn amounts(&self) -> [Vec<i64>; 2] {
+        [0, 1].map(|side| self.0.iter().skip(side).step_by(2).map(Scalar::to_i64).collect())
+    }
+}
+
+impl AttributeValue for Padding {
+    const DESCRIPTION: &'static str = "a pair of integers for each dimension";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        let pairs = Tensor::from_attribute(attribute)?;
+        (matches!(pairs.shape(), [_, 2]) && super::holds_integers(pairs.ty())).then_some(Self(pairs))
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        Some(self.0.into())
+    }
+
+    fn parse(parser: &mut Parser) -> Result<Self> {
+        let pairs = parser.list("[", "]", |parser| {
+            parser.expect("[")?;
+            let low = parser.integer()?;
+            parser.expect(",")?;
+            let high = parser.integer()?;
+            parser.expect("]").map(|()| [low, high])
+        })?;
+        let amounts = pairs.as_flattened().iter().map(|&amount| Scalar::int(Element::I64, amount));
+        Tensor::from_elements(Element::I64, &[pairs.len() as i64, 2], amounts).map(Self)
+    }
+
+    fn print(attribute: &Attribute, printer: &mut Printer) {
+        let [low, high] = Self::from_attribute(Some(attribute)).map(|padding| padding.amounts()).unwrap_or_default();
+        let pairs = low.iter().zip(&high).map(|(low, high)| format!("[{low}, {high}]"));
+        printer.text(format_args!("[{}]", Separated(pairs)));
+    }
+}
+
+/// One truth for each dimension.
+#[derive(Clone, Debug, Default)]
+pub struct Flags(Vec<bool>);
+
+impl Deref for Flags {
+    type Target = [bool];
+
+    fn deref(&self) -> &[bool] {
+        &self.0
+    }
+}
+
+impl AttributeValue for Flags {
+    const DESCRIPTION: &'static str = "an array of i1";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        let Attribute::Numbers(Element::I1, flags) = attribute? else { return None };
+        Some(Self(flags.iter().map(|flag| flag.is_true()).collect()))
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        Some(Attribute::Numbers(Element::I1, self.0.into_iter().map(Scalar::from).collect()))
+    }
+
+    fn parse(parser: &mut Parser) -> Result<Self> {
+        let flag = |parser: &mut Parser| match ["false", "0", "true", "1"].iter().position(|text| parser.eat(text)) {
+            Some(position) => Ok(position >= 2),
+            None => Err(parser.expected("`true` or `false`")),
+        };
+        parser.list("[", "]", flag).map(Self)
+    }
+
+    fn print(attribute: &Attribute, printer: &mut Printer) {
+        printer.text(format_args!("[{}]", Separated(&Self::from_attribute(Some(attribute)).unwrap_or_default().0)));
+    }
+}
+
+/// The name of a routine outside the module: a string that custom syntax writes as a symbol.
+#[derive(Clone, Debug)]
+pub struct CallTarget(Arc<str>);
+
+impl Deref for CallTarget {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AttributeValue for CallTarget {
+    const DESCRIPTION: &'static str = "a string";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        Arc::from_attribute(attribute).map(Self)
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        self.0.into_attribute()
+    }
+
+    fn parse(parser: &mut Parser) -> Result<Self> {
+        parser.symbol().map(Self)
+    }
+
+    fn print(attribute: &Attribute, printer: &mut Printer) {
+        printer.text(SymbolName(attribute.as_str().unwrap_or_default()));
+    }
+}

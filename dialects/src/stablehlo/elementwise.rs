@@ -1,0 +1,276 @@
+//! The elementwise ops.
+
+use terrace_core::op::constraint::TENSOR;
+use terrace_core::text::{Parser, Printer};
+use terrace_core::{Behavior, Body, Element, Op, OpState, OpType, Result, Scalar, Value, ensure, ops};
+
+use super::syntax::{common_type_syntax, expect_all, parse_common_type, print_common_type};
+use super::{ComparisonDirection, ComparisonType, FLOATS};
+
+/// Declares an op for each function whose operands and result all have one type.
+macro_rules! functions {
+    ($($(#[doc = $doc:literal])* $op:ident $name:literal ($first:ident $(, $rest:ident)*);)*) => {
+        ops! {
+            $(
+                $(#[doc = $doc])*
+                $op(concat!("stablehlo.", $name)) {
+                    operands { $first: one(TENSOR) $(, $rest: one(TENSOR))* }
+                    results { result: one(TENSOR) }
+                    traits { PURE }
+                    syntax concat!("$", stringify!($first), $(", $", stringify!($rest),)* "$attrs :")
+                }
+            )*
+
+            /// Compares two tensors.
+            Compare("stablehlo.compare") {
+                operands { lhs: one(TENSOR), rhs: one(TENSOR) }
+                attributes { comparison_direction: ComparisonDirection, compare_type: Option<ComparisonType> }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$comparison_direction, $lhs, $rhs$(, $compare_type)?$attrs : $signature"
+            }
+
+            /// `on_true` where `pred` holds, and `on_false` elsewhere. One truth may stand for all.
+            Select("stablehlo.select") {
+                operands { pred: one(TENSOR), on_true: one(TENSOR), on_false: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$pred, $on_true, $on_false$attrs :"
+            }
+
+            /// Keeps each element between two bounds, either of which may be one number.
+            Clamp("stablehlo.clamp") {
+                operands { min: one(TENSOR), operand: one(TENSOR), max: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$min, $operand, $max$attrs :"
+            }
+
+            /// The same numbers in another type.
+            Convert("stablehlo.convert") {
+                operands { operand: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs :"
+            }
+
+            /// The same bits in another type. The narrower type has one more dimension, with the low bits first.
+            BitcastConvert("stablehlo.bitcast_convert") {
+                operands { operand: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $signature"
+            }
+
+            /// Whether each element is neither infinite nor NaN.
+            IsFinite("stablehlo.is_finite") {
+                operands { operand: one(FLOATS) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $signature"
+            }
+
+            /// Rounds to a narrower floating-point format, and keeps the type.
+            ReducePrecision("stablehlo.reduce_precision") {
+                operands { operand: one(FLOATS) }
+                attributes { exponent_bits: usize, mantissa_bits: usize }
+                results { result: one(FLOATS) }
+                traits { PURE }
+                syntax "%operand, format = e5m10 : type"
+            }
+        }
+
+        $(impl Behavior for $op {
+            common_type_syntax!();
+
+            fn verify(self, body: &Body) -> Result<()> {
+                verify_uniform(body, self.op())
+            }
+        })*
+    };
+}
+
+functions! {
+    /// `lhs + rhs`, which on `i1` is or.
+    Add "add" (lhs, rhs);
+    /// `lhs - rhs`.
+    Subtract "subtract" (lhs, rhs);
+    /// `lhs * rhs`, which on `i1` is and.
+    Multiply "multiply" (lhs, rhs);
+    /// `lhs / rhs`.
+    Divide "divide" (lhs, rhs);
+    /// The remainder, with the sign of `lhs`.
+    Remainder "remainder" (lhs, rhs);
+    /// `lhs` to the power `rhs`.
+    Power "power" (lhs, rhs);
+    /// The lesser operand.
+    Minimum "minimum" (lhs, rhs);
+    /// The greater operand.
+    Maximum "maximum" (lhs, rhs);
+    /// `-operand`.
+    Negate "negate" (operand);
+    /// The magnitude.
+    Abs "abs" (operand);
+    /// -1 or 1. Zeros and NaN stay as they are.
+    Sign "sign" (operand);
+    /// Bitwise and.
+    And "and" (lhs, rhs);
+    /// Bitwise or.
+    Or "or" (lhs, rhs);
+    /// Bitwise exclusive or.
+    Xor "xor" (lhs, rhs);
+    /// Bitwise not.
+    Not "not" (operand);
+    /// Shifts left.
+    ShiftLeft "shift_left" (lhs, rhs);
+    /// Shifts right, bringing in zeros.
+    ShiftRightLogical "shift_right_logical" (lhs, rhs);
+    /// Shifts right, bringing in copies of the top bit.
+    ShiftRightArithmetic "shift_right_arithmetic" (lhs, rhs);
+    /// The number of bits that are set.
+    Popcnt "popcnt" (operand);
+    /// The number of zeros above the highest bit that is set.
+    CountLeadingZeros "count_leading_zeros" (operand);
+    /// Rounds down.
+    Floor "floor" (operand);
+    /// Rounds up.
+    Ceil "ceil" (operand);
+    /// Rounds to nearest, with ties away from zero.
+    RoundNearestAfz "round_nearest_afz" (operand);
+    /// Rounds to nearest, with ties to even.
+    RoundNearestEven "round_nearest_even" (operand);
+    /// The square root.
+    Sqrt "sqrt" (operand);
+    /// `1 / sqrt(operand)`.
+    Rsqrt "rsqrt" (operand);
+    /// The cube root.
+    Cbrt "cbrt" (operand);
+    /// The exponential.
+    Exponential "exponential" (operand);
+    /// `exp(operand) - 1`.
+    ExponentialMinusOne "exponential_minus_one" (operand);
+    /// The natural logarithm.
+    Log "log" (operand);
+    /// `log(1 + operand)`.
+    LogPlusOne "log_plus_one" (operand);
+    /// The hyperbolic tangent.
+    Tanh "tanh" (operand);
+    /// `1 / (1 + exp(-operand))`.
+    Logistic "logistic" (operand);
+    /// The sine.
+    Sine "sine" (operand);
+    /// The cosine.
+    Cosine "cosine" (operand);
+    /// The tangent.
+    Tan "tan" (operand);
+    /// The angle of the point whose ordinate is `lhs` and whose abscissa is `rhs`.
+    Atan2 "atan2" (lhs, rhs);
+    /// The real part, which is all of a real number.
+    Real "real" (operand);
+    /// The imaginary part, which is zero for a real number.
+    Imag "imag" (operand);
+}
+
+/// Checks that some values could have one type, once their dynamic sizes are known.
+pub(super) fn verify_alike(body: &Body, values: &[Value]) -> Result<()> {
+    let first = body.ty(values[0]);
+    for ty in values.iter().map(|&value| body.ty(value)) {
+        ensure!(ty.element() == first.element() && ty.shape_may_equal(first), "the types differ: {first} and {ty}");
+    }
+    Ok(())
+}
+
+/// Checks that an op's operands and result could have one type.
+pub(super) fn verify_uniform(body: &Body, op: Op) -> Result<()> {
+    body.operands(op).iter().try_for_each(|&operand| verify_alike(body, &[operand, body.result(op)]))
+}
+
+impl Behavior for Compare {
+    fn verify(self, body: &Body) -> Result<()> {
+        let element = body.ty(self.lhs(body)).element();
+        let fits = match self.compare_type(body) {
+            Some(ComparisonType::Float | ComparisonType::TotalOrder) => element.is_float(),
+            Some(ComparisonType::Signed) => element.is_signed(),
+            Some(ComparisonType::Unsigned) => element.is_unsigned() || element == Element::I1,
+            Some(ComparisonType::None) | None => true,
+        };
+        ensure!(fits, "this type of comparison is not for {element}");
+        verify_alike(body, body.operands(self.op()))
+    }
+}
+
+impl Behavior for Select {
+    fn verify(self, body: &Body) -> Result<()> {
+        let pred = body.ty(self.pred(body));
+        ensure!(pred.element() == Element::I1, "the predicate must hold i1, not {}", pred.element());
+        verify_alike(body, &[self.on_true(body), self.on_false(body), self.result(body)])
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = parser.declared_syntax(Self::info())?;
+        if parser.at("(") {
+            return parse_common_type(parser, state);
+        }
+        let (location, pred) = (parser.location(), parser.ty()?);
+        parser.expect(",")?;
+        let ty = parser.ty()?;
+        parser.check_types(state.operands_mut(), &[pred, ty, ty], &location)?;
+        Ok(state.with_results([ty]))
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        printer.declared_syntax(self.op());
+        printer.space();
+        if body.types(&[self.on_true(body), self.on_false(body)]) == [body.ty(self.result(body)); 2] {
+            printer.types_of(&[self.pred(body), self.result(body)]);
+        } else {
+            printer.signature(self.op());
+        }
+    }
+}
+
+impl Behavior for Clamp {
+    common_type_syntax!();
+}
+
+impl Behavior for Convert {
+    common_type_syntax!();
+}
+
+impl Behavior for BitcastConvert {}
+
+impl Behavior for IsFinite {}
+
+impl Behavior for ReducePrecision {
+    fn verify(self, body: &Body) -> Result<()> {
+        ensure!(self.exponent_bits(body) > 0, "the format needs at least one bit of exponent");
+        verify_uniform(body, self.op())
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = OpState::new(Self::info());
+        state.set_operands(0, &[parser.operand()?]);
+        expect_all(parser, &[",", "format", "="])?;
+        let widths = parser.peek(0).strip_prefix('e').and_then(|format| format.split_once('m'));
+        let widths = widths.and_then(|(exponent, mantissa)| exponent.parse::<i32>().ok().zip(mantissa.parse().ok()));
+        let widths = widths.ok_or_else(|| parser.expected("a format such as `e5m10`"))?;
+        for (slot, bits) in <[i32; 2]>::from(widths).into_iter().enumerate() {
+            state.set_slot(slot, Some(Scalar::int(Element::I32, bits.into()).into()));
+        }
+        parser.word()?;
+        let state = state.with_attributes(&parser.optional_dictionary()?);
+        parser.expect(":")?;
+        parse_common_type(parser, state)
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        printer.space();
+        printer.value(self.operand(body));
+        printer.text(format_args!(", format = e{}m{}", self.exponent_bits(body), self.mantissa_bits(body)));
+        printer.attributes(self.op(), &["exponent_bits", "mantissa_bits"]);
+        printer.text(" :");
+        print_common_type(printer, self.op());
+    }
+}

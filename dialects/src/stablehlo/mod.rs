@@ -1,0 +1,60 @@
+//! StableHLO, as JAX prints it, with the [`chlo`] functions and the [`check`] ops of its test suite.
+//!
+//! The ops, their fields and their meaning are those of the StableHLO specification. They exist to be converted to
+//! `graph` and `scan`, and are not evaluated. The verifier checks their structure: list lengths, dimension numbers and
+//! the signatures of regions. The conversion checks sizes and result types, by inferring them again.
+
+mod attributes;
+pub mod check;
+pub mod chlo;
+mod contraction;
+mod control;
+mod dimensions;
+mod elementwise;
+mod indexing;
+mod layout;
+mod reduction;
+mod syntax;
+
+pub use attributes::{Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions};
+pub use contraction::{Convolution, Dot, DotGeneral, DynamicConv};
+pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};
+pub use dimensions::{ConvDimensions, DotDimensions, GatherDimensions, ScatterDimensions};
+pub use elementwise::*;
+pub use indexing::{DynamicGather, DynamicSlice, DynamicUpdateSlice, Gather, RealDynamicSlice, Scatter, Slice};
+pub use layout::{
+    Broadcast, BroadcastInDim, Concatenate, Constant, DynamicBroadcastInDim, DynamicIota, DynamicPad, DynamicReshape,
+    GetDimensionSize, Iota, Pad, Reshape, Reverse, Transpose,
+};
+pub use reduction::{Map, Reduce, ReduceWindow, SelectAndScatter};
+use terrace_core::op::Constraint;
+use terrace_core::{Context, Element, Type};
+
+/// The dialects that this module registers.
+pub const DIALECTS: [&str; 3] = ["stablehlo", "chlo", "check"];
+
+const FLOATS: Constraint = Constraint::new("a tensor of floats", |ty| ty.is_tensor() && ty.element().is_float());
+const INTEGERS: Constraint = Constraint::new("a tensor of integers", holds_integers);
+const ONE_INTEGER: Constraint = Constraint::new("a tensor of one integer", |ty| holds_integers(ty) && ty.rank() == 0);
+const SHAPE: Constraint =
+    Constraint::new("a list of integers of static length", |ty| holds_integers(ty) && ty.rank() == 1 && ty.is_static());
+const RANK_ZERO: Constraint = Constraint::new("a tensor of rank 0", |ty| ty.is_tensor() && ty.rank() == 0);
+
+fn holds_integers(ty: Type) -> bool {
+    ty.is_tensor() && !ty.element().is_float() && ty.element() != Element::I1
+}
+
+fn rank_zero(element: Element) -> Type {
+    Type::scalar(element).to_tensor()
+}
+
+pub(crate) fn register(context: &mut Context) {
+    context.add_dialect("stablehlo", "StableHLO, for import");
+    for ops in [elementwise::OPS, layout::OPS, indexing::OPS, reduction::OPS, contraction::OPS, control::OPS] {
+        context.add_ops(ops);
+    }
+    context.add_dialect("chlo", "The functions that accompany StableHLO");
+    context.add_ops(chlo::OPS);
+    context.add_dialect("check", "The assertions of StableHLO's tests");
+    context.add_ops(check::OPS);
+}

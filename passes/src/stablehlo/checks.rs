@@ -1,0 +1,114 @@
+//! The rules for assertions: the `check` ops, and custom calls, of which only assertions are known.
+
+use terrace_core::{Attribute, Builder, Context, Element, Result, Scalar, Type, Value, bail, ensure};
+use terrace_dialects::graph::{self, Function};
+use terrace_dialects::scan;
+use terrace_dialects::stablehlo::{self as hlo, check};
+
+use super::convert::rules;
+use super::formula::{Operand, Term, formula};
+use super::tensors::{element_of, unify};
+
+/// How near two elements must be.
+#[derive(Clone, Copy)]
+enum Nearness {
+    Equal,
+    Absolute(f64),
+    Ulps { least: usize, most: usize },
+}
+
+impl Nearness {
+    fn tolerating(tolerance: Option<check::Tolerance>) -> Self {
+        Self::Absolute(tolerance.map_or(1e-4, f64::from))
+    }
+}
+
+pub(super) fn register(context: &mut Context) {
+    rules! { context;
+        check::ExpectEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::Equal),
+        check::ExpectAlmostEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::tolerating(op.tolerance(b))),
+        check::ExpectEqConst => |op, b| {
+            let expected = b.constant(op.value(b));
+            expect(b, [op.lhs(b), expected], Nearness::Equal)
+        },
+        check::ExpectAlmostEqConst => |op, b| {
+            let expected = b.constant(op.value(b));
+            expect(b, [op.lhs(b), expected], Nearness::tolerating(op.tolerance(b)))
+        },
+        check::ExpectClose => |op, b| {
+            let (least, most) = (op.min_ulp_difference(b).unwrap_or(0), op.max_ulp_difference(b).unwrap_or(1));
+            expect(b, [op.actual(b), op.expected(b)], Nearness::Ulps { least, most })
+        },
+        hlo::CustomCall => custom_call,
+    }
+}
+
+fn custom_call(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let (target, inputs) = (op.call_target_name(b), op.inputs(b));
+    let nearness = match &*target {
+        "check.expect_eq" => Nearness::Equal,
+        "check.expect_almost_eq" => Nearness::Absolute(1e-3),
+        "check.expect_close" => Nearness::Ulps { least: 0, most: 3 },
+        "shape_assertion" => return shape_assertion(op, b),
+        other => bail!("the target `{other}` is not supported"),
+    };
+    match inputs[..] {
+        [actual, expected] if b.ty(actual).is_tensor() && b.ty(expected).is_tensor() => {
+            expect(b, [actual, expected], nearness)
+        }
+        _ => bail!("`{}` takes two tensors", &*target),
+    }
+}
+
+/// JAX states what it assumes of dynamic sizes this way.
+fn shape_assertion(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let is_truth = |&value: &Value| b.ty(value) == Type::scalar(Element::I1).to_tensor();
+    let Some(holds) = op.inputs(b).into_iter().next().filter(is_truth) else {
+        bail!("the first operand of `shape_assertion` must be a tensor<i1>");
+    };
+    let message = b.attribute(op.op(), "error_message").and_then(Attribute::as_str);
+    let message = message.unwrap_or("a shape assertion does not hold").to_owned();
+    let holds = element_of(b, holds);
+    scan::Assert::build(b, holds, message);
+    Ok(Vec::new())
+}
+
+fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -> Result<Vec<Value>> {
+    let [actual, expected] = tensors.map(|tensor| b.ty(tensor));
+    ensure!(actual.element() == expected.element(), "the types differ: {actual} and {expected}");
+    let tensors = unify(b, &tensors)?;
+    let mut agree = formula(b, [tensors[0], tensors[1]], |[x, y]| match nearness {
+        _ if !actual.element().is_float() => x.eq(y),
+        Nearness::Equal => are_same(x, y),
+        Nearness::Absolute(tolerance) => {
+            are_same(x, y) | (x.convert(Element::F64) - y.convert(Element::F64)).abs().le(tolerance)
+        }
+        Nearness::Ulps { least, most } => {
+            let distance = ulps_between(x, y);
+            distance.ge(least as i64) & distance.le(most as i64)
+        }
+    });
+    if actual.rank() > 0 {
+        let truth = b.constant(Scalar::from(true));
+        agree = graph::Reduce::with(b, Function::And, agree, truth, (0..actual.rank()).collect());
+    }
+    let message = match nearness {
+        Nearness::Equal => "check failed: the tensors are not equal".to_owned(),
+        Nearness::Absolute(tolerance) => format!("check failed: the tensors differ by more than {tolerance}"),
+        Nearness::Ulps { least, most } => format!("check failed: the tensors are not {least} to {most} ULP apart"),
+    };
+    let holds = element_of(b, agree);
+    scan::Assert::build(b, holds, message);
+    Ok(Vec::new())
+}
+
+fn are_same<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
+    x.eq(y) | (x.nan() & y.nan())
+}
+
+/// How many steps lead from one float to another, as a `ui64`. What is not finite is furthest from all but itself.
+fn ulps_between<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
+    let [from, to] = [x, y].map(|x| x.abs().bitcast(x.element().to_unsigned()).convert(Element::U64));
+    let distance = (from.max(to) - from.min(to)).unless(x.lt(0.0) ^ y.lt(0.0), from + to);
+    (-1_i64).beside(distance).unless(x.finite() & y.finite(), distance).unless(are_same(x, y), 0)
+}

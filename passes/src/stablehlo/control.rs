@@ -1,0 +1,62 @@
+//! The rules for loops, branches and calls. The new op takes over the regions, whose ops are lowered in their turn.
+
+use terrace_core::{Block, Builder, Context, Op, Result, Type, Value, bail};
+use terrace_dialects::{func, index, scan, stablehlo as hlo};
+
+use super::convert::rules;
+use super::tensors::{cast, element_of};
+
+pub(super) fn register(context: &mut Context) {
+    rules! { context;
+        hlo::While => while_loop,
+        hlo::If => |op, b| {
+            let (condition, (branches, types)) = (element_of(b, op.pred(b)), take_branches(op.op(), b)?);
+            Ok(scan::If::build(b, condition, branches[0], branches[1], &types).results(b))
+        },
+        hlo::Case => |op, b| {
+            let (integer, (branches, types)) = (element_of(b, op.index(b)), take_branches(op.op(), b)?);
+            let position = index::from_integer(b, integer);
+            Ok(scan::Switch::build(b, position, &branches, &types).results(b))
+        },
+        hlo::Composite => |op, b| {
+            let (inputs, callee, types) = (op.inputs(b), op.decomposition(b), b.types(&op.results(b)));
+            Ok(func::Call::build(b, &inputs, callee, &types).results(b))
+        },
+        hlo::OptimizationBarrier => |op, b| Ok(op.values(b)),
+        hlo::Tuple => |_, _| escaping_tuple(),
+        hlo::GetTupleElement => |_, _| escaping_tuple(),
+    }
+}
+
+fn escaping_tuple() -> Result<Value> {
+    bail!("a tuple cannot pass into or out of a function or region")
+}
+
+fn while_loop(op: hlo::While, b: &mut Builder) -> Result<Vec<Value>> {
+    let (initial, test, step) = (op.initial(b), op.cond(b), op.step(b));
+    let terminator = b.terminator(test);
+    let (outcome, inside) = (b.yielded(test)[0], &mut Builder::before(b, terminator));
+    let outcome = element_of(inside, outcome);
+    inside.mutate(terminator, scan::Yield::state(&[outcome]));
+    let state = b.types(&initial);
+    yield_as(b, step, &state)?;
+    b.take_blocks(op.op());
+    Ok(scan::While::build(b, &initial, test, step).results(b))
+}
+
+/// An op's regions, made to yield its result types, and those types.
+fn take_branches(op: Op, b: &mut Builder) -> Result<(Vec<Block>, Vec<Type>)> {
+    let types = b.types(b.results(op));
+    b.blocks(op).to_vec().into_iter().try_for_each(|block| yield_as(b, block, &types))?;
+    Ok((b.take_blocks(op), types))
+}
+
+/// Ends a block with a `scan.yield` of exactly these types.
+fn yield_as(b: &mut Builder, block: Block, types: &[Type]) -> Result<()> {
+    let (terminator, returned) = (b.terminator(block), b.yielded(block).to_vec());
+    let b = &mut Builder::before(b, terminator);
+    let values = returned.into_iter().zip(types).map(|(value, ty)| cast(b, value, ty.shape()));
+    let values = values.collect::<Result<Vec<_>>>()?;
+    b.mutate(terminator, scan::Yield::state(&values));
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Converts `stablehlo`, `chlo` and `check` ops to `graph` and `scan`.
+//!
+//! Each op has a rule, which builds what the op computes and leaves out every step that would change nothing. The
+//! types of what it built must be those that the op declared, and that is how wrong sizes are found. Loops keep their
+//! state in tensors of rank 0, as they were given.
+//!
+//! ```text
+//! %zero = stablehlo.constant dense<0.0> : tensor<f32>
+//! %sum = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [1] : ...
+//! ```
+//! becomes
+//! ```text
+//! %zero = graph.constant 0.0 : f32
+//! %sum = graph.reduce %x from %zero over [1] : tensor<2x3xf32> -> tensor<2xf32> combine graph.add
+//! ```
+
+use terrace_core::{Body, Builder, Conversion, Op, Result, Rewritten, Traits, Value, bail, ensure};
+use terrace_dialects::stablehlo::{self as hlo, DIALECTS};
+
+use super::tensors::cast;
+use crate::{Options, Pass};
+
+pub(super) static CONVERT_STABLEHLO_TO_GRAPH: Pass =
+    Pass::on_functions("convert-stablehlo-to-graph", "Convert StableHLO to the graph and scan dialects", run);
+
+/// An interface: builds an op's results from `graph` and `scan` ops. Its operands have been converted already.
+#[derive(Clone, Copy)]
+pub(super) struct Rule(pub(super) fn(Op, &mut Builder) -> Result<Vec<Value>>);
+
+/// Attaches rules, each of which takes a typed op and returns [`Results`].
+macro_rules! rules {
+    ($context:ident; $($op:ty => $rule:expr,)*) => {$(
+        $context.attach(
+            <$op as terrace_core::OpType>::info(),
+            super::convert::Rule(|op, b| {
+                let rule: fn($op, &mut terrace_core::Builder) -> terrace_core::Result<_> = $rule;
+                rule(terrace_core::OpType::wrap(op), b).map(super::convert::Results::into_values)
+            }),
+        );
+    )*};
+}
+
+pub(super) use rules;
+
+/// What a rule may return.
+pub(super) trait Results {
+    fn into_values(self) -> Vec<Value>;
+}
+
+impl Results for Value {
+    fn into_values(self) -> Vec<Value> {
+        vec![self]
+    }
+}
+
+impl Results for Vec<Value> {
+    fn into_values(self) -> Vec<Value> {
+        self
+    }
+}
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    if !body.walk().into_iter().any(|op| is_foreign(body, op)) {
+        return Ok(());
+    }
+    dissolve_tuples(body);
+    Conversion::new(is_foreign).otherwise(lower).apply(body)?;
+    erase_unused_constants(body);
+    Ok(())
+}
+
+/// Whether an op must be lowered. A terminator goes with the op that holds it.
+pub(super) fn is_foreign(body: &Body, op: Op) -> bool {
+    DIALECTS.contains(&body.info(op).dialect()) && !body.has(op, Traits::TERMINATOR)
+}
+
+/// Replaces an op by what its rule builds.
+pub(super) fn lower(op: Op, b: &mut Builder) -> Result<Rewritten> {
+    let Some(Rule(rule)) = b.interface(op) else { bail!("it is not supported") };
+    let (built, declared) = (rule(op, b)?, b.types(b.results(op)));
+    ensure!(built.len() == declared.len(), "it has {} results, not {}", built.len(), declared.len());
+    let results = built.into_iter().zip(declared).map(|(value, declared)| {
+        let ty = b.ty(value);
+        let fits = ty.try_element() == declared.try_element() && ty.shape_may_equal(declared);
+        ensure!(fits, "its result is {ty}, not {declared}");
+        cast(b, value, declared.shape())
+    });
+    let results = results.collect::<Result<Vec<_>>>()?;
+    Ok(b.replace(op, results))
+}
+
+/// Uses the members of tuples directly, and erases the tuples that are then unused.
+fn dissolve_tuples(body: &mut Body) {
+    for access in body.find::<hlo::GetTupleElement>() {
+        if let Some(tuple) = body.producer::<hlo::Tuple>(access.tuple(body)) {
+            let member = body.operands(tuple.op())[access.index(body)];
+            Builder::before(body, access).replace(access, [member]);
+        }
+    }
+    for tuple in body.find::<hlo::Tuple>().into_iter().rev() {
+        if body.is_dead(tuple.op()) {
+            body.erase(tuple);
+        }
+    }
+}
+
+/// Erases the constants that the rules only read, such as shapes and initial values.
+fn erase_unused_constants(body: &mut Body) {
+    for op in body.entry().map(|entry| body.op_list(entry)).unwrap_or_default() {
+        if body.has(op, Traits::CONSTANT) && body.is_dead(op) {
+            body.erase(op);
+        }
+    }
+}
