@@ -11,7 +11,7 @@ use crate::scalar::formula::{Operand, Term};
 
 /// With `x = 2n ln 2 + r`, `eˣ` is `eʳ · 2ⁿ · 2ⁿ`. Each factor is a normal number even where the product is not.
 pub(super) fn exp(math: Arithmetic, x: Term) -> Term {
-    // At the lower end the bits of 2ⁿ are those of zero, so masked inputs avoid the processor's slow path for underflow.
+    // At the lower end 2ⁿ has the bits of zero, so masked inputs avoid the slow path for underflow.
     let x = x.max(-2.0 * LN_2 * math.exponent_bias() as f64).min(math.pick(89.0, 710.0));
     let (n, scale) = split(math, x, LOG2_E / 2.0, 0);
     let rest = math.near_identity(math.remainder(x, n, 2.0, &LN_2_PIECES), &EXP);
