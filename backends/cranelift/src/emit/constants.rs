@@ -1,0 +1,91 @@
+//! Constants, which are made where they are used. Made once, they would be spilled, and a reload costs the same.
+
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
+use cranelift_codegen::ir::types::{F32, F64};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Type, Value};
+use terrace_core::Scalar;
+
+use super::layout::vector_of;
+use super::{Emitter, Key, Layout};
+
+impl Emitter<'_> {
+    /// A constant, from the value of each lane.
+    pub(crate) fn constant(&mut self, layout: Layout, lane: impl Fn(usize) -> Scalar) -> Value {
+        let ty = layout.register();
+        if !layout.is_vector() {
+            return self.uniform(ty, lane(0).bits());
+        }
+        let bits = |index: usize| lane(index % layout.lanes).bits();
+        self.vector(ty, |index| if layout.is_mask() { bits(index).wrapping_neg() } else { bits(index) })
+    }
+
+    /// An integer, or a vector with it in every lane.
+    pub(crate) fn integer(&mut self, ty: Type, value: i64) -> Value {
+        self.uniform(ty, value as u64)
+    }
+
+    /// A float to use as the last operand of an instruction, where x86 reads a scalar from the constant pool.
+    pub(super) fn float_operand(&mut self, ty: Type, value: f64) -> Value {
+        self.memory_operand(ty, if ty.lane_type() == F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    }
+
+    /// As [`Self::float_operand`], from the bits of a lane.
+    pub(crate) fn memory_operand(&mut self, ty: Type, bits: u64) -> Value {
+        match ty {
+            F32 => self.ins().f32const(Ieee32::with_bits(bits as u32)),
+            F64 => self.ins().f64const(Ieee64::with_bits(bits)),
+            _ => self.uniform(ty, bits),
+        }
+    }
+
+    /// A scalar or vector with these bits in every lane.
+    pub(super) fn uniform(&mut self, ty: Type, bits: u64) -> Value {
+        if ty.is_vector() {
+            self.vector(ty, |_| bits)
+        } else if ty.is_float() {
+            // This is one load, where `f32const` would take a detour through an integer register.
+            let vector = self.vector(vector_of(ty), |_| bits);
+            self.ins().extractlane(vector, 0)
+        } else {
+            self.ins().iconst(ty, (bits & all_ones(ty)) as i64)
+        }
+    }
+
+    fn vector(&mut self, ty: Type, lane: impl Fn(usize) -> u64) -> Value {
+        let place = |index: u32| u128::from(lane(index as usize) & all_ones(ty)) << (index * ty.lane_bits());
+        let bits: u128 = (0..ty.lane_count()).map(place).sum();
+        let constants = &mut self.cursor.func.dfg.constants;
+        let constant = *self.pool.entry(bits).or_insert_with(|| constants.insert(bits.to_le_bytes()[..].into()));
+        let key = Key::Vector(ty, bits);
+        match self.loops.last_mut() {
+            Some(innermost) if innermost.invariants.contains_key(&key) => {}
+            Some(innermost) if innermost.spare_registers > 0 => innermost.spare_registers -= 1,
+            _ => return self.ins().vconst(ty, constant),
+        }
+        self.invariant(key, |cursor| cursor.ins().vconst(ty, constant))
+    }
+
+    /// The bits of an integer constant, or of every lane of one, extended with zeros.
+    pub(super) fn as_integer(&self, value: Value) -> Option<u64> {
+        match self.definition(value)? {
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits() as u64),
+            InstructionData::UnaryConst { opcode: Opcode::Vconst, constant_handle } => {
+                let bytes = self.cursor.func.dfg.constants.get(constant_handle).as_slice();
+                let bits = u128::from_le_bytes(bytes.try_into().ok()?);
+                let ty = self.ty(value);
+                (bits.rotate_left(ty.lane_bits()) == bits).then_some(bits as u64 & all_ones(ty))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Every bit of a lane.
+pub(super) fn all_ones(ty: Type) -> u64 {
+    u64::MAX >> (64 - ty.lane_bits())
+}
+
+/// The highest bit of a lane.
+pub(super) fn sign_bit(ty: Type) -> u64 {
+    1 << (ty.lane_bits() - 1)
+}

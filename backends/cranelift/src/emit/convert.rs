@@ -1,0 +1,79 @@
+//! Conversions between element types, on scalars and vectors.
+
+use cranelift_codegen::ir::types::{F32, F64, I64X2};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use terrace_core::{Element, Scalar};
+
+use super::{Emitter, Layout};
+
+impl Emitter<'_> {
+    /// The same number in another type. The elements of the layouts say which integers are signed.
+    pub(crate) fn convert(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+        match (from.element.is_float(), to.element.is_float()) {
+            (false, false) if from.is_mask() => self.mask_to_integers(value, to.register()),
+            (false, false) => self.resize(value, to.register(), from.element.is_signed()),
+            (false, true) => self.integer_to_float(value, from, to),
+            (true, false) => self.float_to_integer(value, from, to),
+            (true, true) => match (to.is_vector(), to.element) {
+                (false, Element::F64) => self.ins().fpromote(F64, value),
+                (false, _) => self.ins().fdemote(F32, value),
+                (true, Element::F64) => self.ins().fvpromote_low(value),
+                (true, _) => self.ins().fvdemote(value),
+            },
+        }
+    }
+
+    /// The same bits in another type of the same width.
+    pub(crate) fn bitcast(&mut self, value: Value, to: Layout) -> Value {
+        self.reinterpret(value, to.register())
+    }
+
+    fn integer_to_float(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+        let (ty, signed) = (to.register(), from.element.is_signed());
+        if from.is_mask() {
+            let (mask, one) = (self.resize(value, ty.as_int(), true), self.float_operand(ty, 1.0));
+            let mask = self.reinterpret(mask, ty);
+            return self.ins().band(mask, one);
+        }
+        if from.element.bits() < 32 {
+            let wider = from.with_element(Element::I32);
+            let value = self.convert(value, from, wider);
+            return self.integer_to_float(value, wider, to);
+        }
+        if from.is_vector() && from.element.bits() > to.element.bits() {
+            return self.convert_each_lane(value, from, to);
+        }
+        let value = if from.is_vector() { self.resize(value, ty.as_int(), signed) } else { value };
+        if signed { self.ins().fcvt_from_sint(ty, value) } else { self.ins().fcvt_from_uint(ty, value) }
+    }
+
+    /// Truncates and saturates, with zero for NaN.
+    fn float_to_integer(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+        let signed = to.element.is_signed();
+        if to.element.bits() < 32 {
+            let wider = to.with_element(Element::I32);
+            let wide = self.float_to_integer(value, from, wider);
+            let lowest = self.integer(wider.register(), Scalar::lowest(to.element).to_i64());
+            let raised = self.ins().smax(wide, lowest);
+            let highest = self.integer(wider.register(), Scalar::highest(to.element).to_i64());
+            let clamped = self.ins().smin(raised, highest);
+            return self.resize(clamped, to.register(), signed);
+        }
+        if to.is_vector() && to.element.bits() == 64 {
+            return self.convert_each_lane(value, from, to);
+        }
+        let ty = if to.is_vector() { from.register().as_int() } else { to.register() };
+        let integer =
+            if signed { self.ins().fcvt_to_sint_sat(ty, value) } else { self.ins().fcvt_to_uint_sat(ty, value) };
+        if ty == to.register() {
+            return integer;
+        }
+        // On x86, Cranelift converts `f64x2` only together with this very narrowing.
+        let zero = self.integer(I64X2, 0);
+        if signed { self.ins().snarrow(integer, zero) } else { self.ins().uunarrow(integer, zero) }
+    }
+
+    fn convert_each_lane(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+        self.lane_by_lane(from.lanes, &[value], |this, lane| this.convert(lane[0], from.scalar(), to.scalar()))
+    }
+}

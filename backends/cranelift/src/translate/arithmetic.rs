@@ -1,0 +1,139 @@
+//! The ops of `arith`, `math` and `vector`.
+
+use cranelift_codegen::ir::{self, condcodes::IntCC};
+use smallvec::SmallVec;
+use terrace_core::{Op, Result, Value};
+use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, Meaning, Reading, Select};
+use terrace_dialects::graph::{Function, Predicate};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements};
+
+use super::Translator;
+use crate::emit::{Extreme, Values};
+
+impl Translator<'_> {
+    pub(super) fn arithmetic_op(&mut self, op: Op) -> Result<()> {
+        let register = self.compute(op).ok_or_else(|| self.unsupported(op))?;
+        self.registers.insert(self.body.result(op), register);
+        Ok(())
+    }
+
+    fn compute(&mut self, op: Op) -> Option<ir::Value> {
+        let body = self.body;
+        if let Some(meaning) = body.interface::<Meaning>(op) {
+            return self.function(op, meaning);
+        }
+        if let Some(extreme) = body.cast(op).and_then(|select| self.select_of_extreme(select)) {
+            return Some(extreme);
+        }
+        let (layout, x) = (self.layout(*body.operands(op).first()?), self.get_all(body.operands(op)));
+        Some(if let Some(compare) = body.cast::<CmpI>(op) {
+            let (predicate, reading) = compare.predicate(body).meaning();
+            self.emit.compare_integers(layout, condition_code(predicate, reading)?, x[0], x[1])
+        } else if let Some(compare) = body.cast::<CmpF>(op) {
+            self.emit.compare_floats(layout, compare.predicate(body).truth_table(), x[0], x[1])
+        } else if body.is::<Select>(op) {
+            self.emit.select(x[0], x[1], x[2])
+        } else if body.is::<Broadcast>(op) {
+            self.emit.broadcast(self.layout(body.result(op)), x[0])
+        } else if body.is::<FromElements>(op) {
+            self.emit.assemble(self.layout(body.result(op)), &x)
+        } else {
+            self.emit.extract(layout, x[0], body.cast::<Extract>(op)?.lane(body))
+        })
+    }
+
+    fn get_all(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.get(value)).collect()
+    }
+
+    fn function(&mut self, op: Op, meaning: Meaning) -> Option<ir::Value> {
+        let operands = self.body.operands(op);
+        let (from, to) = (self.layout(operands[0]), self.layout(self.body.result(op)));
+        if from.element.is_float() && !matches!(meaning.function, Function::Convert | Function::Bitcast) {
+            return self.float_function(op, meaning.function);
+        }
+        let x = self.get_all(operands);
+        match meaning.function {
+            Function::Convert => {
+                let from = from.with_element(meaning.operands.of(from.element));
+                Some(self.emit.convert(x[0], from, to.with_element(meaning.result.of(to.element))))
+            }
+            Function::Bitcast => Some(self.emit.bitcast(x[0], to)),
+            function => self.emit.on_integers(function, meaning.operands == Reading::Signed, to, &x),
+        }
+    }
+
+    fn float_function(&mut self, op: Op, function: Function) -> Option<ir::Value> {
+        let (body, layout) = (self.body, self.layout(self.body.result(op)));
+        let mut operands: SmallVec<[Value; 3]> = body.operands(op).into();
+        let prefers_swap = match function {
+            Function::Add | Function::Mul | Function::Min | Function::Max => body.splat_value(operands[0]).is_some(),
+            // x86 overwrites the first factor, which costs a copy if that is needed again.
+            Function::Fma => !self.ends_at(operands[0], op),
+            _ => false,
+        };
+        if prefers_swap {
+            operands.swap(0, 1);
+        }
+
+        let (&last, others) = operands.split_last()?;
+        let mut x = self.get_all(others);
+        match (function, body.splat_value(last)) {
+            (Function::Min | Function::Max, Some(bound)) if !bound.to_f64().is_nan() => {
+                let which = if function == Function::Min { Extreme::Min } else { Extreme::Max };
+                return Some(self.emit.bounded(which, layout, x[0], bound));
+            }
+            (Function::Add | Function::Sub | Function::Mul | Function::Div | Function::Fma, Some(constant)) => {
+                x.push(self.emit.memory_operand(layout.register(), constant.bits()));
+            }
+            _ => x.push(self.get(last)),
+        }
+        self.emit.on_floats(function, layout, &x)
+    }
+
+    /// Whether nothing needs a value after `op`, as far as is cheap to tell. Handles mostly grow along a block.
+    fn ends_at(&self, value: Value, op: Op) -> bool {
+        /// A value with more uses is unlikely to be at its last.
+        const MAX_USES: usize = 8;
+        let body = self.body;
+        body.scope(value) == body.parent(op)
+            && body.uses(value).len() <= MAX_USES
+            && body.users(value).all(|user| user <= op)
+    }
+
+    /// `a < b ? a : b` and its mirror images, which x86 has one instruction for.
+    fn select_of_extreme(&mut self, select: Select) -> Option<ir::Value> {
+        let body = self.body;
+        let compare = body.producer::<CmpF>(select.condition(body))?;
+        let (lhs, rhs) = (compare.lhs(body), compare.rhs(body));
+        let (on_true, on_false) = (select.on_true(body), select.on_false(body));
+        // `winner` is chosen exactly if `lesser < greater`.
+        let ((lesser, greater), (winner, fallback)) = match compare.predicate(body) {
+            FloatPredicate::Olt => ((lhs, rhs), (on_true, on_false)),
+            FloatPredicate::Ogt => ((rhs, lhs), (on_true, on_false)),
+            FloatPredicate::Uge => ((lhs, rhs), (on_false, on_true)),
+            FloatPredicate::Ule => ((rhs, lhs), (on_false, on_true)),
+            _ => return None,
+        };
+        let which = match (winner, fallback) {
+            choices if choices == (lesser, greater) => Extreme::Min,
+            choices if choices == (greater, lesser) => Extreme::Max,
+            _ => return None,
+        };
+        let (winner, fallback) = (self.get(winner), self.get(fallback));
+        Some(self.emit.extreme_or(which, winner, fallback))
+    }
+}
+
+fn condition_code(predicate: Predicate, reading: Reading) -> Option<IntCC> {
+    let signed = match predicate {
+        Predicate::Eq => IntCC::Equal,
+        Predicate::Ne => IntCC::NotEqual,
+        Predicate::Lt => IntCC::SignedLessThan,
+        Predicate::Le => IntCC::SignedLessThanOrEqual,
+        Predicate::Gt => IntCC::SignedGreaterThan,
+        Predicate::Ge => IntCC::SignedGreaterThanOrEqual,
+        _ => return None,
+    };
+    Some(if reading == Reading::Unsigned { signed.unsigned() } else { signed })
+}

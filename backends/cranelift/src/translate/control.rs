@@ -1,0 +1,180 @@
+//! The loops, branches and assertions of `scan`.
+//!
+//! Loops are rotated, so that a step ends in one comparison and one branch:
+//!
+//! ```text
+//!                     brif lower < upper, enter, exit(initial)      unless a step is certain
+//! enter:              jump head(lower, initial)
+//! head(i, state):     ...
+//!                     brif i + step != end, head(i + step, next), exit(next)
+//! exit(results):
+//! ```
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self, InstBuilder};
+use terrace_core::{Affine, Block, Op, Result, Traits, Value};
+use terrace_dialects::scan::{Assert, For, If, Switch, While};
+
+use super::{Translator, pressure};
+use crate::emit::Values;
+
+/// The most ops that the test of a `scan.while` may have for it to be emitted twice.
+const MAX_REPEATED_TEST: usize = 24;
+
+/// The positions of a counted loop.
+pub(super) struct Positions {
+    pub(super) first: ir::Value,
+    pub(super) step: i64,
+    /// The first position that is not taken. It may have wrapped around.
+    pub(super) end: ir::Value,
+    /// Whether there is any position, unless that is certain.
+    pub(super) any: Option<ir::Value>,
+}
+
+impl Translator<'_> {
+    pub(super) fn control_op(&mut self, op: Op) -> Result<()> {
+        let body = self.body;
+        if let Some(counted) = body.cast::<For>(op) {
+            let bounds = counted.bounds(body);
+            let positions = self.positions(&bounds[0], &bounds[1], counted.step(body));
+            self.counted_loop(op, &positions, &counted.initial(body))
+        } else if let Some(assert) = body.cast::<Assert>(op) {
+            let condition = self.get(assert.condition(body));
+            self.check(op, condition, &assert.message(body));
+            Ok(())
+        } else if let Some(branch) = body.cast::<If>(op) {
+            let (condition, targets) = (self.get(branch.condition(body)), [self.emit.block(&[]), self.emit.block(&[])]);
+            self.emit.branch(condition, (targets[0], &[]), (targets[1], &[]));
+            self.branches(op, &targets)
+        } else if let Some(switch) = body.cast::<Switch>(op) {
+            let targets: Vec<_> = body.blocks(op).iter().map(|_| self.emit.block(&[])).collect();
+            let (position, last) = (self.get(switch.position(body)), targets.len() - 1);
+            self.emit.switch(position, &targets[..last], targets[last]);
+            self.branches(op, &targets)
+        } else if let Some(repeat) = body.cast(op) {
+            self.while_loop(repeat)
+        } else if let Some(parallel) = body.cast(op) {
+            self.parallel(parallel)
+        } else {
+            Err(self.unsupported(op))
+        }
+    }
+
+    /// Ends the call with an error at `op` if `condition` is zero.
+    pub(super) fn check(&mut self, op: Op, condition: ir::Value, message: &str) {
+        let status = self.output.program.add_failure(self.body.error(op, message));
+        self.emit.require(condition, |emit| emit.integer(I32, status.into()));
+    }
+
+    /// Translates a region where the cursor is, and returns what it yields.
+    fn region(&mut self, block: Block, arguments: &[ir::Value]) -> Result<Values> {
+        let scope = self.emit.open_scope();
+        self.bind(self.body.arguments(block), arguments);
+        self.ops(block)?;
+        let yielded = self.flatten(self.body.yielded(block));
+        self.emit.close_scope(scope);
+        Ok(yielded)
+    }
+
+    /// A block that takes the results of `op`.
+    fn exit_block(&mut self, op: Op) -> ir::Block {
+        self.emit.block(&self.flat_types(self.body.results(op)))
+    }
+
+    fn leave(&mut self, op: Op, exit: ir::Block) {
+        let results = self.emit.enter(exit);
+        self.bind(self.body.results(op), &results);
+    }
+
+    /// Translates each region of `op` into its target, and joins them.
+    fn branches(&mut self, op: Op, targets: &[ir::Block]) -> Result<()> {
+        let exit = self.exit_block(op);
+        for (&region, &target) in self.body.blocks(op).iter().zip(targets) {
+            self.emit.enter(target);
+            let yielded = self.region(region, &[])?;
+            self.emit.jump(exit, &yielded);
+        }
+        self.leave(op, exit);
+        Ok(())
+    }
+
+    pub(super) fn positions(&mut self, lower: &Affine, upper: &Affine, step: i64) -> Positions {
+        let (lower, upper) = (self.fold(lower), self.fold(upper));
+        let first = self.index(&lower);
+        if let (Some(lower), Some(upper)) = (lower.as_constant(), upper.as_constant())
+            && lower < upper
+        {
+            let distance = upper.abs_diff(lower).div_ceil(step as u64).wrapping_mul(step as u64);
+            let end = self.emit.integer(I64, lower.wrapping_add_unsigned(distance));
+            return Positions { first, step, end, any: None };
+        }
+        let mut end = self.index(&upper);
+        let any = Some(self.emit.ins().icmp(IntCC::SignedLessThan, first, end));
+        if step > 1 {
+            // Testing for a position below the upper bound would fail if the last step overflowed.
+            let (span, divisor) = (self.index(&(upper.clone() - lower - 1)), self.emit.integer(I64, step));
+            let (beyond, excess) = (self.index(&(upper + (step - 1))), self.emit.remainder(1, false, span, divisor));
+            end = self.emit.ins().isub(beyond, excess);
+        }
+        Positions { first, step, end, any }
+    }
+
+    /// Translates a loop whose only region takes a position and then the state.
+    pub(super) fn counted_loop(&mut self, op: Op, positions: &Positions, initial: &[Value]) -> Result<()> {
+        let (region, exit) = (self.body.blocks(op)[0], self.exit_block(op));
+        let mut arguments = self.flatten(initial);
+        if let Some(any) = positions.any {
+            self.skip_unless(any, exit, &arguments);
+        }
+        arguments.insert(0, positions.first);
+        let (head, parameters) = self.enter_loop(region, &arguments);
+
+        let mut next = self.region(region, &parameters)?;
+        next.insert(0, self.emit.displaced(parameters[0], positions.step));
+        let more = self.emit.ins().icmp(IntCC::NotEqual, next[0], positions.end);
+        self.emit.branch(more, (head, &next), (exit, &next[1..]));
+        self.emit.leave_loop();
+        self.leave(op, exit);
+        Ok(())
+    }
+
+    fn while_loop(&mut self, repeat: While) -> Result<()> {
+        let (body, op) = (self.body, repeat.op());
+        let (test, region, exit) = (repeat.test(body), repeat.region(body), self.exit_block(op));
+        let initial = self.flatten(&repeat.initial(body));
+        let is_simple =
+            |op| body.has(op, Traits::TERMINATOR) || body.blocks(op).is_empty() && !body.has(op, Traits::ALLOCATES);
+        if body.ops(test).nth(MAX_REPEATED_TEST).is_none() && body.ops(test).all(is_simple) {
+            let any = self.region(test, &initial)?[0];
+            self.skip_unless(any, exit, &initial);
+            let (head, state) = self.enter_loop(region, &initial);
+            let next = self.region(region, &state)?;
+            let more = self.region(test, &next)?[0];
+            self.emit.branch(more, (head, &next), (exit, &next));
+        } else {
+            let (head, state) = self.enter_loop(region, &initial);
+            let more = self.region(test, &state)?[0];
+            self.skip_unless(more, exit, &state);
+            let next = self.region(region, &state)?;
+            self.emit.jump(head, &next);
+        }
+        self.emit.leave_loop();
+        self.leave(op, exit);
+        Ok(())
+    }
+
+    fn skip_unless(&mut self, condition: ir::Value, exit: ir::Block, results: &[ir::Value]) {
+        let onward = self.emit.block(&[]);
+        self.emit.branch(condition, (onward, &[]), (exit, results));
+        self.emit.enter(onward);
+    }
+
+    /// Goes on in the first block of a loop, and returns that with its parameters.
+    fn enter_loop(&mut self, region: Block, arguments: &[ir::Value]) -> (ir::Block, Values) {
+        let head = self.emit.block(&self.emit.types(arguments));
+        let needed = pressure::vector_registers(self.body, region);
+        let spare = needed.map_or(0, |needed| self.input.host.vector_registers().saturating_sub(needed));
+        (head, self.emit.enter_loop(head, arguments, spare))
+    }
+}

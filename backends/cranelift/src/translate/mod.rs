@@ -1,0 +1,239 @@
+//! Translates a function of Terrace's IR to CLIF, in one walk.
+//!
+//! Control flow is structured, so the states of loops and the results of branches become block parameters directly.
+
+mod arithmetic;
+mod buffers;
+mod control;
+mod parallel;
+mod pressure;
+mod writes;
+
+use cranelift_codegen::ir::{self, types::I64};
+use rustc_hash::FxHashMap;
+use terrace_core::text::SymbolName;
+use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Module, Op, Result, Traits, Type, Value, bail};
+use terrace_dialects::{buffer, func};
+
+use self::buffers::Buffer;
+use crate::Host;
+use crate::emit::{Base, Emitter, Layout, Values};
+use crate::program::Program;
+
+/// Translates the function `entry`. It comes last among the functions, after the tasks of its parallel loops.
+pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Program, Vec<ir::Function>)> {
+    let Some(body) = module.lookup(entry).filter(|body| func::Func::of(body).is_some()) else {
+        bail!("there is no function {}", SymbolName(entry))
+    };
+    let block = body.entry().ok_or_else(|| body.error(body.root(), format!("{} has no body", SymbolName(entry))))?;
+
+    let (mut output, mut function) = (Output::default(), ir::Function::new());
+    let (emitter, _) = Emitter::new(host, &mut function, entry, 1);
+    let arena = emitter.frame();
+    let mut translator = Translator::new(Input { host, module, body }, &mut output, emitter, arena);
+    translator.receive_arguments(block)?;
+    translator.ops(block)?;
+    translator.deliver_results(block);
+    output.program.requirements.arena_bytes = translator.finish();
+    output.functions.push(function);
+    Ok((output.program, output.functions))
+}
+
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    host: &'a Host,
+    module: &'a Module,
+    body: &'a Body,
+}
+
+#[derive(Default)]
+struct Output {
+    program: Program,
+    functions: Vec<ir::Function>,
+}
+
+/// The memory in which the `buffer.arena`s of one CLIF function lie, as on a stack.
+struct Arenas {
+    base: ir::Value,
+    used: usize,
+    peak: usize,
+}
+
+/// Translates into one CLIF function: the entry function, or a task.
+struct Translator<'a> {
+    input: Input<'a>,
+    body: &'a Body,
+    output: &'a mut Output,
+    emit: Emitter<'a>,
+    /// The scalars and vectors, apart from constants.
+    registers: FxHashMap<Value, ir::Value>,
+    buffers: FxHashMap<Value, Buffer>,
+    arenas: Arenas,
+    in_task: bool,
+}
+
+impl<'a> Translator<'a> {
+    fn new(input: Input<'a>, output: &'a mut Output, emit: Emitter<'a>, arenas: ir::Value) -> Self {
+        let (registers, buffers) = Default::default();
+        let arenas = Arenas { base: arenas, used: 0, peak: 0 };
+        Self { input, body: input.body, output, emit, registers, buffers, arenas, in_task: false }
+    }
+
+    /// Ends the function, and returns how many bytes its arenas need.
+    fn finish(self) -> usize {
+        self.emit.finish();
+        self.arenas.peak
+    }
+
+    /// Gives the arguments and results their words.
+    fn receive_arguments(&mut self, block: Block) -> Result<()> {
+        let (body, program) = (self.body, &mut self.output.program);
+        let mut types = body.arguments(block).iter().chain(body.yielded(block)).map(|&value| body.ty(value));
+        if let Some(ty) = types.find(|&ty| !is_plain_buffer(ty)) {
+            return Err(body.error(body.root(), format!("cannot lower a function that takes or returns {ty}")));
+        }
+        for &argument in body.arguments(block) {
+            let port = program.add_port(body.ty(argument), !writes::may_be_written(body, argument));
+            let sizes = port.sizes.iter().map(|&word| self.emit.word(word)).collect();
+            self.buffers.insert(argument, Buffer { base: Base::Word(port.address), displacement: 0, sizes });
+            program.arguments.push(port);
+        }
+        for (position, &result) in body.yielded(block).iter().enumerate() {
+            let in_place = body.producer::<buffer::Output>(result).is_some_and(|op| op.position(body) == position);
+            let port = program.add_port(body.ty(result), in_place);
+            program.results.push(port);
+        }
+        Ok(())
+    }
+
+    /// Tells the caller where those results are that do not lie in its own storage.
+    fn deliver_results(&mut self, block: Block) {
+        for (position, &result) in self.body.yielded(block).iter().enumerate() {
+            if !self.output.program.results[position].in_place {
+                let parts = self.flatten(&[result]);
+                let port = &self.output.program.results[position];
+                for (&word, part) in [port.address].iter().chain(&port.sizes).zip(parts) {
+                    self.emit.set_word(word, part);
+                }
+            }
+        }
+    }
+
+    /// Translates all of a block but its terminator.
+    fn ops(&mut self, block: Block) -> Result<()> {
+        let body = self.body;
+        body.ops(block).filter(|&op| !body.has(op, Traits::TERMINATOR)).try_for_each(|op| self.op(op))
+    }
+
+    fn op(&mut self, op: Op) -> Result<()> {
+        let body = self.body;
+        let mut types = body.results(op).iter().map(|&result| body.ty(result));
+        if let Some(ty) = types.find(|&ty| Layout::of(ty).is_none() && !is_plain_buffer(ty)) {
+            return Err(self.unsupported(op).with_note(format!("the Cranelift backend has no register for {ty}")));
+        }
+        if body.has(op, Traits::CONSTANT) {
+            return Ok(());
+        }
+        match body.info(op).dialect() {
+            "arith" | "math" | "vector" => self.arithmetic_op(op),
+            "buffer" => self.buffer_op(op),
+            "scan" => self.control_op(op),
+            _ => Err(self.unsupported(op)),
+        }
+    }
+
+    fn unsupported(&self, op: Op) -> Diagnostic {
+        let error = self.body.error(op, format!("cannot lower `{}`", self.body.name(op)));
+        if !self.body.is::<func::Call>(op) {
+            return error;
+        }
+        error.with_note("every call must be inlined, which fails if the callee is recursive or has no body")
+    }
+
+    /// How a scalar or vector lies in its register.
+    fn layout(&self, value: Value) -> Layout {
+        Layout::of(self.body.ty(value)).expect("the type was checked where the value is defined")
+    }
+
+    /// The register that holds a scalar or vector.
+    fn get(&mut self, value: Value) -> ir::Value {
+        match self.body.constant_value(value) {
+            Some(Attribute::Scalar(scalar)) => self.emit.constant(self.layout(value), |_| *scalar),
+            Some(Attribute::Dense(lanes)) => self.emit.constant(self.layout(value), |lane| lanes.get(lane)),
+            _ => self.registers[&value],
+        }
+    }
+
+    /// The register that holds an index expression.
+    fn index(&mut self, expression: &Affine) -> ir::Value {
+        match self.split(expression, 1) {
+            (Some(variable), constant) => self.emit.displaced(variable, constant),
+            (None, constant) => self.emit.integer(I64, constant),
+        }
+    }
+
+    /// The variable and the constant part of `expression * scale`.
+    fn split(&mut self, expression: &Affine, scale: i64) -> (Option<ir::Value>, i64) {
+        let expression = self.fold(expression);
+        let variable = match *expression.terms() {
+            [(value, factor)] => Some(self.emit.scaled(self.registers[&value], factor.wrapping_mul(scale))),
+            ref terms => {
+                let products: Values =
+                    terms.iter().map(|(value, factor)| self.emit.scaled(self.registers[value], *factor)).collect();
+                let sum = products.into_iter().reduce(|sum, product| self.emit.sum(sum, product));
+                sum.map(|sum| self.emit.scaled(sum, scale))
+            }
+        };
+        (variable, expression.constant().wrapping_mul(scale))
+    }
+
+    /// An expression without the terms that are constants.
+    fn fold(&self, expression: &Affine) -> Affine {
+        expression.substitute(|value| self.body.splat_value(value).map_or(value.into(), |known| known.to_i64().into()))
+    }
+
+    /// The registers in which values go to another block. A buffer takes its address and its dynamic sizes.
+    fn flatten(&mut self, values: &[Value]) -> Values {
+        let mut registers = Values::new();
+        for &value in values {
+            if self.body.ty(value).is_memref() {
+                registers.push(self.pointer(value));
+                registers.extend_from_slice(&self.buffers[&value].sizes);
+            } else {
+                registers.push(self.get(value));
+            }
+        }
+        registers
+    }
+
+    /// The types of the registers that [`Self::flatten`] gives.
+    fn flat_types(&self, values: &[Value]) -> Vec<ir::Type> {
+        let types = |&value: &Value| match Layout::of(self.body.ty(value)) {
+            Some(layout) => std::iter::repeat_n(layout.register(), 1),
+            None => std::iter::repeat_n(I64, 1 + dynamic_sizes(self.body.ty(value).shape())),
+        };
+        values.iter().flat_map(types).collect()
+    }
+
+    /// The inverse of [`Self::flatten`].
+    fn bind(&mut self, values: &[Value], registers: &[ir::Value]) {
+        let mut registers = registers.iter().copied();
+        for &value in values {
+            let (ty, first) = (self.body.ty(value), registers.next().expect("each value has a register"));
+            if ty.is_memref() {
+                let sizes = registers.by_ref().take(dynamic_sizes(ty.shape())).collect();
+                self.buffers.insert(value, Buffer { base: Base::Register(first), displacement: 0, sizes });
+            } else {
+                self.registers.insert(value, first);
+            }
+        }
+    }
+}
+
+fn is_plain_buffer(ty: Type) -> bool {
+    ty.is_memref() && ty.is_contiguous()
+}
+
+fn dynamic_sizes(shape: &[terrace_core::Dim]) -> usize {
+    shape.iter().filter(|size| size.is_dynamic()).count()
+}

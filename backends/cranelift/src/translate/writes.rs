@@ -1,0 +1,33 @@
+//! Finds out whether code may write to a buffer whose bytes belong to a shared tensor.
+
+use rustc_hash::FxHashSet;
+use terrace_core::{Body, Op, Traits, Value};
+use terrace_dialects::buffer::{Contract, Store};
+
+/// Whether a store or a contraction may write to `buffer`, through any view, state or result that it can become.
+pub(super) fn may_be_written(body: &Body, buffer: Value) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![buffer]);
+    while let Some(alias) = pending.pop() {
+        for usage in body.uses(alias) {
+            let op = usage.op();
+            if body.is::<Store>(op) || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == alias) {
+                return true;
+            }
+            let receiver = if body.has(op, Traits::TERMINATOR) { body.parent_op(op) } else { Some(op) };
+            let aliases = receiver.into_iter().flat_map(|receiver| received(body, receiver, usage.position()));
+            pending.extend(aliases.filter(|&value| body.ty(value).is_memref() && seen.insert(value)));
+        }
+    }
+    false
+}
+
+/// What becomes of the operand of `op`, or of a terminator in it, at `position`: a result, and any state of a loop.
+fn received(body: &Body, op: Op, position: usize) -> impl Iterator<Item = Value> {
+    let results = body.results(op);
+    // The states are the last arguments of a region.
+    let state = move |&region| {
+        let arguments = body.arguments(region);
+        arguments[arguments.len().checked_sub(results.len())?..].get(position)
+    };
+    results.get(position).into_iter().chain(body.blocks(op).iter().filter_map(state)).copied()
+}
