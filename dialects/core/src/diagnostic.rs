@@ -66,11 +66,12 @@ impl fmt::Display for Diagnostic {
         let mut group = Group::with_title(Level::ERROR.primary_title(message));
         let primary = location.as_ref().and_then(Location::span);
         let mut remarks = Vec::new();
-        let mut annotations = Vec::new();
+        let (mut annotations, mut is_underlined) = (Vec::new(), false);
         for (location, label) in labels {
             match (location.span(), &primary) {
                 (Some((source, span)), Some((main, main_span))) if Arc::ptr_eq(source, main) => {
                     let kind = if span == *main_span { AnnotationKind::Primary } else { AnnotationKind::Context };
+                    is_underlined |= span == *main_span;
                     annotations.push(kind.span(span).label(label));
                 }
                 _ => remarks.push(format!("{label}, at {location}")),
@@ -78,7 +79,8 @@ impl fmt::Display for Diagnostic {
         }
         if let Some((source, span)) = primary {
             let snippet = Snippet::source(source.text()).path(source.name());
-            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)).annotations(annotations));
+            let underline = (!is_underlined).then(|| AnnotationKind::Primary.span(span));
+            group = group.element(snippet.annotations(underline).annotations(annotations));
         }
         if let Some((file, line, column)) = location.as_ref().and_then(|location| location.origin()?.position()) {
             remarks.push(format!("this comes from {file}:{line}:{column}"));

@@ -246,8 +246,10 @@ impl<'a> Parser<'a> {
         let operands = self.list("(", ")", Self::operand)?;
         let (location, properties) = (self.location(), self.properties()?);
         let mut state = OpState::new(info);
-        if self.at("(") {
-            state.push_blocks(&self.list("(", ")", |parser| parser.region(Vec::new()))?);
+        // Not a `list`, which would count each level of nesting twice and refuse what the custom form allows.
+        if self.eat("(") && !self.eat(")") {
+            state.push_blocks(&self.separated(|parser| parser.region(Vec::new()))?);
+            self.expect(")")?;
         }
         let attributes = self.optional_dictionary()?;
         let mut segments = None;
