@@ -6,8 +6,13 @@
 # `lit` and `filecheck` come from PyPI; `scripts/test` leaves both in target/venv/bin.
 # `--param bin=DIRECTORY` takes the commands from somewhere other than target/debug.
 #
-# RUN lines may use `terrace`, `terrace-opt`, `FileCheck`, `not` and `%check-pass`, which runs a file on the
-# interpreter before and after some passes (tools/terrace/examples/check-pass.rs).
+# RUN lines may use `terrace`, `terrace-opt`, `FileCheck`, `not`, and:
+#
+#     %check-pass FILE PASSES   compares the file on the interpreter before and after the passes
+#                               (tools/terrace/examples/check-pass.rs)
+#     %round-trip               checks the test's printed form against its CHECK lines, and that this form and the
+#                               generic one both read back as the same IR
+#     %python                   is the Python that runs lit
 
 import os
 import shlex
@@ -27,7 +32,16 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(target / "lit")
 config.environment["PATH"] = os.pathsep.join([str(binaries), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+round_trip = [
+    "terrace-opt %s -o %t.custom",
+    "FileCheck %s < %t.custom",
+    "terrace-opt %t.custom | diff - %t.custom",
+    "terrace-opt %s --mlir-print-op-generic | terrace-opt | diff - %t.custom",
+]
 config.substitutions += [
+    ("%round-trip", " && ".join(round_trip)),
+    ("%python", shlex.quote(sys.executable)),
     ("%check-pass", shlex.quote(str(binaries / "examples" / "check-pass"))),
     (r"\bFileCheck\b", "filecheck"),
 ]
