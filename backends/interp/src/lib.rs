@@ -21,6 +21,10 @@ pub struct Interpreter<'a> {
     depth: usize,
 }
 
+/// The contents of a module's globals between calls. By default they are as the module declares them.
+#[derive(Clone, Debug, Default)]
+pub struct Globals(Vec<(String, Tensor)>);
+
 impl<'a> Interpreter<'a> {
     /// An interpreter for a verified module.
     pub fn new(module: &'a Module) -> Self {
@@ -42,6 +46,19 @@ impl<'a> Interpreter<'a> {
         let arguments =
             arguments.iter().zip(parameters).map(|(tensor, ty)| to_datum(tensor, ty)).collect::<Result<_>>()?;
         self.invoke(function, arguments)?.into_iter().map(to_tensor).collect()
+    }
+
+    /// The contents of the globals that have been used so far. Unlike the interpreter, they can go to another thread.
+    pub fn save_globals(&self) -> Result<Globals> {
+        let saved = self.globals.iter().map(|(name, datum)| Ok((name.clone(), to_tensor(datum.clone())?)));
+        saved.collect::<Result<_>>().map(Globals)
+    }
+
+    /// Carries on from the globals that an interpreter of the same module has saved.
+    pub fn restore_globals(&mut self, Globals(saved): &Globals) -> Result<()> {
+        let restored = saved.iter().map(|(name, tensor)| Ok((name.clone(), Buffer::from_tensor(tensor)?.into())));
+        self.globals = restored.collect::<Result<_>>()?;
+        Ok(())
     }
 
     fn symbol(&self, name: &str) -> Result<&'a Body> {

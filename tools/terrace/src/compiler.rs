@@ -3,10 +3,12 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use terrace_core::{Diagnostic, Module, Result, Source};
+use terrace_core::{Module, Result, Source, bail};
+use terrace_cranelift::Host;
+use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline};
 
-use crate::executable::Code;
+use crate::executable::{Code, Interpreted};
 use crate::{Error, Executable, Signature, Timings, entry};
 
 /// What runs a program.
@@ -38,10 +40,7 @@ pub struct Compiler {
     backend: Backend,
     entry: Option<String>,
     threads: Option<NonZeroUsize>,
-    strict_fp: bool,
-    fast_math: bool,
-    fold: bool,
-    bounds_checks: bool,
+    passes: PipelineOptions,
     verify_each: bool,
 }
 
@@ -51,10 +50,7 @@ impl Default for Compiler {
             backend: Backend::default(),
             entry: None,
             threads: None,
-            strict_fp: false,
-            fast_math: false,
-            fold: true,
-            bounds_checks: true,
+            passes: PipelineOptions::default(),
             verify_each: cfg!(debug_assertions),
         }
     }
@@ -82,20 +78,20 @@ impl Compiler {
     /// Whether to forbid fused multiply-adds and reordered sums, so that results match the interpreter's.
     #[must_use]
     pub fn strict_fp(self, strict_fp: bool) -> Self {
-        Self { strict_fp, ..self }
+        Self { passes: self.passes.strict_fp(strict_fp), ..self }
     }
 
     /// Whether to allow rewrites that are wrong for NaN, infinities and signed zeros, such as `x * 0 → 0`.
     #[must_use]
     pub fn fast_math(self, fast_math: bool) -> Self {
-        Self { fast_math, ..self }
+        Self { passes: self.passes.fast_math(fast_math), ..self }
     }
 
     /// Whether to compute with the data in constants while compiling, as is the default. Tests turn it off so that
     /// their constants reach the generated code.
     #[must_use]
     pub fn fold(self, fold: bool) -> Self {
-        Self { fold, ..self }
+        Self { passes: self.passes.fold(fold), ..self }
     }
 
     /// Leaves the `buffer` ops that the source itself holds without bounds checks.
@@ -105,7 +101,7 @@ impl Compiler {
     #[must_use]
     #[allow(unsafe_code)]
     pub unsafe fn without_bounds_checks(self) -> Self {
-        Self { bounds_checks: false, ..self }
+        Self { passes: self.passes.bounds_checks(false), ..self }
     }
 
     /// Whether to verify the IR after every pass. By default only debug builds do.
@@ -116,11 +112,12 @@ impl Compiler {
 
     /// The passes that a program goes through, for these options and this machine.
     pub fn pipeline(&self) -> Pipeline {
-        let mut pipeline = Pipeline::default();
-        let passes = terrace_passes::builtin_passes().into_iter();
-        passes.filter(|pass| pass.name() == "convert-stablehlo-to-graph").for_each(|pass| pipeline.push(pass));
-        let _ = (self.strict_fp, self.fast_math, self.fold, self.bounds_checks);
-        pipeline
+        if self.backend == Backend::Interpreter {
+            return pipelines::interpreter(&self.passes);
+        }
+        // On a machine that Cranelift does not know, the error comes when there is code to generate.
+        let for_host = |host: Host| self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma());
+        pipelines::cpu(&Host::detect().map_or(self.passes, for_host))
     }
 
     /// Compiles Terrace IR or StableHLO text.
@@ -142,20 +139,24 @@ impl Compiler {
     fn text_of(&self, source: &Arc<Source>, stage: Emit) -> Result<String> {
         let mut timings = Timings::default();
         let mut module = parse(source, &mut timings)?;
-        let _signature = self.lower(&mut module, &mut timings)?;
+        let signature = self.lower(&mut module, &mut timings)?;
         match (stage, self.backend) {
             (Emit::Ir, _) => Ok(module.to_string()),
-            _ => Err(Diagnostic::new("the interpreter generates no code, so it can only emit IR")),
+            (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
+            (Emit::Clif, Backend::Cranelift) => terrace_cranelift::emit_clif(&module, signature.name()),
+            (Emit::Assembly, Backend::Cranelift) => terrace_cranelift::emit_assembly(&module, signature.name()),
         }
     }
 
     fn build(&self, mut module: Module, mut timings: Timings) -> Result<Executable> {
         let signature = self.lower(&mut module, &mut timings)?;
         let code = match self.backend {
-            Backend::Cranelift => return Err(Diagnostic::new("only the interpreter is available")),
-            Backend::Interpreter => Code::Interpreted(Arc::new(module)),
+            Backend::Cranelift => {
+                Code::Native(timings.measure("cranelift", || terrace_cranelift::compile(&module, signature.name()))?)
+            }
+            Backend::Interpreter => Code::Interpreted(Arc::new(Interpreted::new(module))),
         };
-        Ok(Executable { signature, code, threads: self.threads, timings })
+        Ok(Executable { signature: Arc::new(signature), code, threads: self.threads, timings })
     }
 
     /// Runs the pipeline on the entry. Returns the signature that it had before.

@@ -1,18 +1,18 @@
 //! Compiled programs, and calling them.
 
-use std::fmt;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, thread};
 
-use terrace_core::{Module, Tensor};
-use terrace_interp::Interpreter;
+use terrace_core::{Module, Result, Tensor};
+use terrace_interp::{Globals, Interpreter};
 
 use crate::{Error, Signature, Timings};
 
-/// A compiled function. Any number of threads may call it at once.
+/// A compiled function. Its clones share its code and its globals, and any number of threads may call it at once.
 #[derive(Clone)]
 pub struct Executable {
-    pub(crate) signature: Signature,
+    pub(crate) signature: Arc<Signature>,
     pub(crate) code: Code,
     pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) timings: Timings,
@@ -20,7 +20,8 @@ pub struct Executable {
 
 #[derive(Clone)]
 pub(crate) enum Code {
-    Interpreted(Arc<Module>),
+    Native(terrace_cranelift::Executable),
+    Interpreted(Arc<Interpreted>),
 }
 
 impl Executable {
@@ -32,6 +33,7 @@ impl Executable {
     /// The size of the one block of memory that holds its intermediate values. The interpreter has none.
     pub fn arena_bytes(&self) -> usize {
         match &self.code {
+            Code::Native(code) => code.arena_bytes(),
             Code::Interpreted(_) => 0,
         }
     }
@@ -41,19 +43,22 @@ impl Executable {
         &self.timings
     }
 
-    /// Calls it once, with fresh memory and globals.
+    /// Calls it once, with memory that is acquired for this call alone.
     pub fn run(&self, arguments: &[Tensor]) -> Result<Vec<Tensor>, Error> {
         self.signature.check(arguments)?;
         Ok(self.caller()?.call(arguments)?.to_vec())
     }
 
     /// Acquires the memory and the threads that calls need.
-    pub fn caller(&self) -> Result<Caller<'_>, Error> {
-        let _ = self.threads;
+    pub fn caller(&self) -> Result<Caller, Error> {
         let state = match &self.code {
-            Code::Interpreted(module) => State::Interpreted(Interpreter::new(module), Vec::new()),
+            Code::Native(code) => {
+                let threads = self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+                State::Native(Box::new(code.caller(threads).map_err(Error::Run)?))
+            }
+            Code::Interpreted(program) => State::Interpreted(program.clone(), Vec::new()),
         };
-        Ok(Caller { signature: &self.signature, state })
+        Ok(Caller { signature: self.signature.clone(), state })
     }
 }
 
@@ -63,26 +68,55 @@ impl fmt::Debug for Executable {
     }
 }
 
-/// What repeated calls of an [`Executable`] reuse: its arena, its results, and the contents of its globals.
-pub struct Caller<'a> {
-    signature: &'a Signature,
-    state: State<'a>,
+/// What repeated calls of an [`Executable`] reuse: an arena, and the tensors for the results.
+pub struct Caller {
+    signature: Arc<Signature>,
+    state: State,
 }
 
-enum State<'a> {
-    Interpreted(Interpreter<'a>, Vec<Tensor>),
+enum State {
+    Native(Box<terrace_cranelift::Caller>),
+    Interpreted(Arc<Interpreted>, Vec<Tensor>),
 }
 
-impl Caller<'_> {
-    /// Calls the function. Compiled code allocates nothing if its shapes are static and no clone of an earlier result
-    /// is alive.
+impl Caller {
+    /// Calls the function. Compiled code allocates nothing if the shapes are those of the call before, and no clone of
+    /// an earlier result is alive.
     pub fn call(&mut self, arguments: &[Tensor]) -> Result<&[Tensor], Error> {
         self.signature.check(arguments)?;
         match &mut self.state {
-            State::Interpreted(interpreter, results) => {
-                *results = interpreter.call(self.signature.name(), arguments).map_err(Error::Run)?;
+            State::Native(caller) => caller.call(arguments).map_err(Error::Run),
+            State::Interpreted(program, results) => {
+                *results = program.call(self.signature.name(), arguments).map_err(Error::Run)?;
                 Ok(results)
             }
         }
+    }
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Caller({})", self.signature)
+    }
+}
+
+/// A module for the interpreter, whose calls take turns.
+pub(crate) struct Interpreted {
+    module: Module,
+    globals: Mutex<Globals>,
+}
+
+impl Interpreted {
+    pub(crate) fn new(module: Module) -> Self {
+        Self { module, globals: Mutex::default() }
+    }
+
+    fn call(&self, function: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let mut globals = self.globals.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut interpreter = Interpreter::new(&self.module);
+        interpreter.restore_globals(&globals)?;
+        let outcome = interpreter.call(function, arguments);
+        *globals = interpreter.save_globals()?;
+        outcome
     }
 }

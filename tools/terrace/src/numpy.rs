@@ -38,6 +38,9 @@ pub fn is_npz(bytes: &[u8]) -> bool {
 /// The array in an `.npy` file.
 pub fn read_npy(mut bytes: &[u8]) -> Result<Tensor> {
     ensure!(bytes.starts_with(MAGIC), "this is not NumPy data");
+    // Only a record's header nests, and the time to parse one can double with each level.
+    let text = bytes.iter().skip(MAGIC.len() + 4).take_while(|&&byte| byte != b'\n');
+    ensure!(text.filter(|byte| b"([{".contains(byte)).count() <= 2, "arrays of records are not supported");
     let header = NpyHeader::from_reader(&mut bytes).map_err(malformed)?;
     let DType::Plain(ty) = header.dtype() else { bail!("arrays of records are not supported") };
     let element = element_of(&ty)?;

@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use terrace_core::Result;
 use terrace_passes::{Pass, Pipeline, Step};
 
+use crate::Compiler;
 use crate::command::report;
 
 const PASS_PIPELINE: &str = "pass-pipeline";
@@ -27,7 +28,9 @@ struct NamedPipeline {
 impl PassFlags {
     /// The flags for the built-in passes and pipelines.
     pub fn builtin() -> Self {
-        Self::default().with_passes(&terrace_passes::builtin_passes())
+        let summary = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
+        let passes = Self::default().with_passes(&terrace_passes::builtin_passes());
+        passes.with_pipeline("cpu-pipeline", summary, || Compiler::default().pipeline())
     }
 
     /// Adds a flag for each of some passes.
