@@ -4,6 +4,8 @@ mod pass;
 mod pipeline;
 mod runner;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use pass::{Options, Pass, PassOption};
 pub use pipeline::{Pipeline, Step};
