@@ -7,7 +7,7 @@
 //! ```
 
 use terrace_core::{Body, Builder, Result};
-use terrace_dialects::graph::{Constant, OpaqueConstant};
+use terrace_dialects::graph::OpaqueConstant;
 
 use crate::{Options, Pass};
 
@@ -15,10 +15,12 @@ pub(super) static HIDE_CONSTANTS: Pass =
     Pass::on_functions("hide-constants", "Makes floating-point and tensor constants opaque to the optimizer", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    for constant in body.find::<Constant>().into_iter().rev() {
-        let ty = body.ty(constant.result(body));
+    for constant in body.walk().into_iter().rev() {
+        let &[result] = body.results(constant) else { continue };
+        let Some((value, ty)) = body.constant_value(result).and_then(|value| Some((value.clone(), value.ty()?))) else {
+            continue;
+        };
         if ty.element().is_float() || (ty.is_tensor() && ty.rank() > 0) {
-            let value = constant.value(body);
             let b = &mut Builder::before(body, constant);
             let hidden = OpaqueConstant::build(b, value);
             b.replace(constant, [hidden]);
