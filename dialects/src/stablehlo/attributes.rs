@@ -72,6 +72,11 @@ enumeration! {
 }
 
 enumeration! {
+    /// Whether a matrix is transposed before it is used. For real numbers the adjoint is the transpose.
+    pub Transposition "transpose" { None = "NO_TRANSPOSE", Transpose = "TRANSPOSE", Adjoint = "ADJOINT" }
+}
+
+enumeration! {
     Precision "precision" { Default = "DEFAULT", High = "HIGH", Highest = "HIGHEST" }
 }
 
@@ -184,6 +189,31 @@ impl AttributeValue for Padding {
         let [low, high] = Self::from_attribute(Some(attribute)).map(|padding| padding.amounts()).unwrap_or_default();
         let pairs = low.iter().zip(&high).map(|(low, high)| format!("[{low}, {high}]"));
         printer.text(format_args!("[{}]", Separated(pairs)));
+    }
+}
+
+/// `true` or `false`, written out.
+#[derive(Clone, Copy, Debug)]
+pub struct Truth(bool);
+
+impl Deref for Truth {
+    type Target = bool;
+
+    fn deref(&self) -> &bool {
+        &self.0
+    }
+}
+
+impl AttributeValue for Truth {
+    const DESCRIPTION: &'static str = "`true` or `false`";
+
+    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
+        let Attribute::Scalar(truth) = attribute? else { return None };
+        (truth.element() == Element::I1).then_some(Self(truth.is_true()))
+    }
+
+    fn into_attribute(self) -> Option<Attribute> {
+        Some(Scalar::from(self.0).into())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Sums of products.
+//! Sums of products, and the op that undoes one.
 
 use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
@@ -7,7 +7,9 @@ use terrace_core::{Attribute, Behavior, Body, Op, OpState, Result, ensure, ops};
 
 use super::reduction::verify_window;
 use super::syntax::{expect_all, parse_tail, print_tail};
-use super::{Algorithm, ConvDimensions, DotDimensions, Flags, INTEGERS, Padding, Precisions};
+use super::{
+    Algorithm, ConvDimensions, DotDimensions, FLOATS, Flags, INTEGERS, Padding, Precisions, Transposition, Truth,
+};
 use crate::shape::check_rank;
 
 ops! {
@@ -65,6 +67,14 @@ ops! {
             batch_group_count: i64,
         }
         results { result: one(TENSOR) }
+        traits { PURE }
+    }
+
+    /// The `x` for which `a * x` is `b`, or `x * a` is. Only one triangle of `a` is read. Batches are not supported.
+    TriangularSolve("stablehlo.triangular_solve") {
+        operands { a: one(FLOATS), b: one(FLOATS) }
+        attributes { left_side: Truth, lower: Truth, unit_diagonal: Truth, transpose_a: Transposition }
+        results { result: one(FLOATS) }
         traits { PURE }
     }
 }
@@ -169,6 +179,15 @@ impl Behavior for DynamicConv {
             *body.ty(self.padding(body)).shape() == [spatial as i64, 2],
             "there must be {spatial} pairs of padding"
         );
+        Ok(())
+    }
+}
+
+impl Behavior for TriangularSolve {
+    fn verify(self, body: &Body) -> Result<()> {
+        let (a, b) = (body.ty(self.a(body)), body.ty(self.b(body)));
+        ensure!(a.rank() >= 2 && a.rank() == b.rank(), "{a} and {b} must have one rank, of at least 2");
+        ensure!(a.element() == b.element(), "{a} and {b} differ in their elements");
         Ok(())
     }
 }

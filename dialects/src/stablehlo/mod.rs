@@ -16,8 +16,10 @@ mod layout;
 mod reduction;
 mod syntax;
 
-pub use attributes::{Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions};
-pub use contraction::{Convolution, Dot, DotGeneral, DynamicConv};
+pub use attributes::{
+    Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, Transposition, Truth,
+};
+pub use contraction::{Convolution, Dot, DotGeneral, DynamicConv, TriangularSolve};
 pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};
 pub use dimensions::{ConvDimensions, DotDimensions, GatherDimensions, ScatterDimensions};
 pub use elementwise::*;

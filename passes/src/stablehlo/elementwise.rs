@@ -75,8 +75,8 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
     apply(b, Function::Compare(predicate), &operands)
 }
 
-/// A signed integer that orders floats from -NaN through -0 and +0 to +NaN.
-fn total_order_key(x: Term) -> Term {
+/// A signed integer that orders floats from -NaN through -0 and +0 to +NaN. On such keys it gives the floats' bits.
+pub(super) fn total_order_key(x: Term) -> Term {
     let bits = x.bitcast(x.element().to_signed());
     bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()).to_i64())
 }

@@ -115,7 +115,8 @@ impl<'f> Term<'f> {
 
     methods! {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
-            log1p Function::Log1p;
+            log1p Function::Log1p, sin Function::Sin, tan Function::Tan, erf Function::Erf, erfc Function::Erfc,
+            round_even Function::RoundEven;
         binary: min Function::Min, max Function::Max, atan2 Function::Atan2, copy_sign Function::CopySign,
             eq Function::Compare(Predicate::Eq), lt Function::Compare(Predicate::Lt),
             le Function::Compare(Predicate::Le), gt Function::Compare(Predicate::Gt),

@@ -11,6 +11,8 @@ mod indexing;
 mod layout;
 mod reduction;
 mod sizes;
+mod special;
+mod sweeps;
 mod tensors;
 
 use terrace_core::Context;
@@ -28,4 +30,6 @@ pub(crate) fn register(context: &mut Context) {
     indexing::register(context);
     layout::register(context);
     reduction::register(context);
+    special::register(context);
+    sweeps::register(context);
 }
