@@ -14,6 +14,7 @@ mod stablehlo;
 
 pub use checks::{Checker, Preconditions};
 pub use cleanup::Writes;
+pub use loops::{Batch, Batching};
 pub use manager::*;
 use terrace_core::Context;
 

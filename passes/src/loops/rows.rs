@@ -1,8 +1,8 @@
 //! Tensors seen as stacks of rows.
 
 use terrace_core::{Affine, Body, Builder, Scalar, Value};
-use terrace_dialects::graph::{self, Broadcast, Reshape, Slice, Update};
-use terrace_dialects::scan::{Parts, Scan};
+use terrace_dialects::graph::{self, Broadcast, Reshape, Reverse, Slice, Update};
+use terrace_dialects::scan::{Parts, Scan, Sequence};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Empty;
 
@@ -95,4 +95,31 @@ fn declared_rows(body: &Body, stacked: Value) -> Option<Affine> {
         .or_else(|| body.producer::<Slice>(stacked).map(|op| op.sizes(body)))
         .or_else(|| body.producer::<Reshape>(stacked).map(|op| op.sizes(body)));
     sizes?.into_iter().next()
+}
+
+/// The same rows in the opposite order, if `wanted`.
+pub(super) fn reverse_if(b: &mut Builder, wanted: bool, stacked: Value) -> Value {
+    if wanted { Reverse::build(b, stacked, [0]) } else { stacked }
+}
+
+/// `count` copies of a scalar or tensor.
+pub(super) fn repeat(b: &mut Builder, row: Value, count: &Affine) -> Value {
+    let sizes = prepend(count, &shape::sizes(b, row));
+    Broadcast::build(b, row, &sizes, Vec::from_iter(1..sizes.len()))
+}
+
+/// The rows that one tap of a sequence gets in `count` steps, stacked as a trace that goes `backward` or not would.
+pub(super) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, count: &Affine, backward: bool) -> Value {
+    let (source, skipped) = (sequence.source, sequence.access.skipped_rows()[tap]);
+    let mut sizes = shape::sizes(b, source);
+    let length = std::mem::replace(&mut sizes[0], count.clone());
+    let first = if sequence.access.backward { length.clone() - count - skipped } else { skipped.into() };
+    let is_whole = length.dim() == count.dim() && difference(b, &length, count) == Some(0);
+    // With no steps a sequence may lack the rows that a tap skips.
+    let clamped = skipped > 0 && count.as_constant().is_none_or(|count| count == 0);
+    let window = match is_whole {
+        true => source,
+        false => Slice::build(b, source, &row_offsets(first, sizes.len()), &sizes, vec![1; sizes.len()], clamped),
+    };
+    reverse_if(b, sequence.access.backward != backward, window)
 }

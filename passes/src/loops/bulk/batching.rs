@@ -1,0 +1,231 @@
+//! The interface for doing an op's work for many steps at once, along a new leading dimension.
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Body, Builder, Context, Mapping, Op, OpType, Traits, Type, Value};
+use terrace_dialects::graph::{
+    Broadcast, Concatenate, Contract, Extract, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
+};
+use terrace_dialects::{index, shape};
+
+use crate::loops::rows::{self, prepend};
+
+/// An interface: how to compute an op's results for a whole stack of operands.
+///
+/// It is used only on ops that are speculatable and have static types. An op with the trait `ELEMENTWISE` needs none.
+#[derive(Clone, Copy)]
+pub struct Batching {
+    accepts: fn(Op, &Body, usize) -> bool,
+    build: fn(Op, &mut Builder, &mut Batch) -> Vec<Value>,
+}
+
+impl Batching {
+    /// `accepts` says whether the operand at a position may differ from step to step. `build` makes the stack of each
+    /// result; that of a scalar is a tensor of rank 1.
+    pub const fn new(
+        accepts: fn(Op, &Body, usize) -> bool,
+        build: fn(Op, &mut Builder, &mut Batch) -> Vec<Value>,
+    ) -> Self {
+        Self { accepts, build }
+    }
+
+    /// The way to batch an op whose operands differ from step to step where `varies` says so.
+    pub(super) fn of(body: &Body, op: Op, varies: impl Fn(Value) -> bool) -> Option<Self> {
+        let by_trait = || body.has(op, Traits::ELEMENTWISE).then_some(Self::new(any_operand, elementwise));
+        let batching = body.interface::<Self>(op).or_else(by_trait)?;
+        let stacks =
+            |&value: &Value| Some(body.ty(value)).is_some_and(|ty| ty.is_scalar() || ty.is_tensor() && ty.is_static());
+        let mut operands = body.operands(op).iter().enumerate();
+        let is_accepted =
+            operands.all(|(position, &operand)| !varies(operand) || (batching.accepts)(op, body, position));
+        (is_accepted && body.operands(op).iter().chain(body.results(op)).all(stacks) && body.is_speculatable(op))
+            .then_some(batching)
+    }
+}
+
+/// What stands, outside a loop, for the values in it.
+pub struct Batch {
+    count: Affine,
+    stacks: FxHashMap<Value, Value>,
+    /// The copies of values that are the same at each step.
+    copies: Mapping,
+}
+
+impl Batch {
+    pub(super) fn new(count: Affine) -> Self {
+        Self { count, stacks: FxHashMap::default(), copies: Mapping::default() }
+    }
+
+    /// The size of the new dimension.
+    pub fn count(&self) -> &Affine {
+        &self.count
+    }
+
+    /// What stands for an operand, if it is the same at each step.
+    pub fn uniform(&self, value: Value) -> Option<Value> {
+        (!self.stacks.contains_key(&value)).then(|| self.copies.get(value))
+    }
+
+    /// The stack of an operand's values at all the steps.
+    pub fn stacked(&self, b: &mut Builder, value: Value) -> Value {
+        self.stacks.get(&value).copied().unwrap_or_else(|| rows::repeat(b, self.copies.get(value), &self.count))
+    }
+
+    pub(super) fn insert(&mut self, value: Value, stack: Value) {
+        self.stacks.insert(value, stack);
+    }
+
+    /// Does the work of an op for all the steps. Its operands must have been seen to.
+    pub(super) fn add(&mut self, b: &mut Builder, op: Op) {
+        let varies = |value: Value| self.stacks.contains_key(&value);
+        if !b.operands(op).iter().copied().any(varies) {
+            b.clone_op(op, &mut self.copies);
+            return;
+        }
+        let batching = Batching::of(b, op, varies).expect("only ops that can be batched leave a loop");
+        let location = b.location(op).clone();
+        let stacks = (batching.build)(op, &mut b.located(location), self);
+        self.stacks.extend(b.results(op).iter().copied().zip(stacks));
+    }
+
+    /// The sizes of the stack of a value.
+    fn sizes(&self, body: &Body, value: Value) -> Vec<Affine> {
+        prepend(&self.count, &index::constants(&body.ty(value).static_shape().unwrap_or_default()))
+    }
+}
+
+pub(in crate::loops) fn register(context: &mut Context) {
+    macro_rules! attach {
+        ($($op:ident: $accepts:expr, $build:ident;)*) => {$(
+            context.attach($op::info(), Batching::new($accepts, |op, b, batch| $build($op::wrap(op), b, batch)));
+        )*};
+    }
+    attach! {
+        Broadcast: first_operand, broadcast;
+        Reshape: first_operand, reshape;
+        Transpose: first_operand, transpose;
+        Reverse: first_operand, reverse;
+        Slice: first_operand, slice;
+        Extract: first_operand, extract;
+        Pad: first_operand, pad;
+        Concatenate: any_operand, concatenate;
+        Reduce: |op, body, position| position < body.results(op).len(), reduce;
+        Contract: any_operand, contract;
+    }
+}
+
+fn any_operand(_: Op, _: &Body, _: usize) -> bool {
+    true
+}
+
+fn first_operand(_: Op, _: &Body, position: usize) -> bool {
+    position == 0
+}
+
+/// The same dimensions, behind the new one.
+fn shifted(dimensions: Vec<usize>) -> Vec<usize> {
+    dimensions.into_iter().map(|dimension| dimension + 1).collect()
+}
+
+fn elementwise(op: Op, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let sizes = batch.sizes(b, b.result(op));
+    let mut state = b.state(op).clone();
+    for operand in state.operands_mut() {
+        let (is_spread, stack) = (b.ty(*operand).rank() + 1 < sizes.len(), batch.stacked(b, *operand));
+        // Some ops, such as `arith.select`, let a scalar stand for all the elements.
+        *operand = if is_spread { Broadcast::build(b, stack, &sizes, [0]) } else { stack };
+    }
+    let stack_type = |&result: &Value| Type::tensor(sizes.iter().map(Affine::dim), b.ty(result).element());
+    let types: Vec<_> = b.results(op).iter().map(stack_type).collect();
+    let batched = b.create(state.with_results(types));
+    b.results(batched).to_vec()
+}
+
+fn broadcast(op: Broadcast, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let (input, sizes) = (batch.stacked(b, op.input(b)), batch.sizes(b, op.result(b)));
+    vec![Broadcast::build(b, input, &sizes, prepend(0_usize, &shifted(op.dimensions(b))))]
+}
+
+fn reshape(op: Reshape, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let (input, sizes) = (batch.stacked(b, op.input(b)), batch.sizes(b, op.result(b)));
+    vec![Reshape::build(b, input, &sizes)]
+}
+
+fn transpose(op: Transpose, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let input = batch.stacked(b, op.input(b));
+    vec![Transpose::build(b, input, prepend(0_usize, &shifted(op.permutation(b))))]
+}
+
+fn reverse(op: Reverse, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let input = batch.stacked(b, op.input(b));
+    vec![Reverse::build(b, input, shifted(op.dimensions(b)))]
+}
+
+fn slice(op: Slice, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let (input, sizes) = (batch.stacked(b, op.input(b)), batch.sizes(b, op.result(b)));
+    let offsets: Vec<_> =
+        op.offsets(b).iter().map(|offset| offset.substitute(|v| batch.copies.get(v).into())).collect();
+    vec![Slice::build(b, input, &prepend(0, &offsets), &sizes, prepend(1, &op.strides(b)), op.clamped(b))]
+}
+
+fn extract(op: Extract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let (input, index) = (batch.stacked(b, op.input(b)), op.index(b));
+    if index.is_empty() {
+        return vec![input];
+    }
+    let column = Slice::window(b, input, &prepend(0, &index), &prepend(batch.count(), &vec![1.into(); index.len()]));
+    vec![Reshape::build(b, column, std::slice::from_ref(batch.count()))]
+}
+
+fn pad(op: Pad, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let (input, fill) = (batch.stacked(b, op.input(b)), batch.copies.get(op.fill(b)));
+    let [low, high, interior] = [op.low(b), op.high(b), op.interior(b)].map(|amounts| prepend(0, &amounts));
+    vec![Pad::build(b, input, fill, low, high, interior)]
+}
+
+fn concatenate(op: Concatenate, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let inputs: Vec<_> = op.inputs(b).into_iter().map(|input| batch.stacked(b, input)).collect();
+    vec![Concatenate::build(b, &inputs, op.dimension(b) + 1)]
+}
+
+fn reduce(op: Reduce, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let inputs: Vec<_> = op.inputs(b).into_iter().map(|input| batch.stacked(b, input)).collect();
+    let (inits, original) = (batch.copies.get_all(&op.inits(b)), op.combiner(b));
+    let combiner = b.region(&b.types(b.arguments(original)), |b, arguments| {
+        batch.copies.extend(b.arguments(original), arguments);
+        for op in b.op_list(original) {
+            b.clone_op(op, &mut batch.copies);
+        }
+    });
+    Reduce::build(b, &inputs, &inits, shifted(op.dimensions(b)), combiner).results(b)
+}
+
+/// The steps are a batch dimension if both operands vary, and else one more free dimension of the one that does.
+fn contract(op: Contract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let side = |b: &mut Builder, value, batched: Vec<usize>, summed: Vec<usize>| match batch.uniform(value) {
+        Some(uniform) => (uniform, batched, summed),
+        None => (batch.stacked(b, value), shifted(batched), shifted(summed)),
+    };
+    let (lhs, mut lhs_batch, lhs_summed) = side(b, op.lhs(b), op.lhs_batch(b), op.lhs_summed(b));
+    let (rhs, mut rhs_batch, rhs_summed) = side(b, op.rhs(b), op.rhs_batch(b), op.rhs_summed(b));
+    let (batches, lhs_free, rhs_free) = (lhs_batch.len(), op.lhs_free(b).len(), op.rhs_free(b).len());
+    let (product, order): (_, Vec<_>) = match (batch.uniform(op.lhs(b)), batch.uniform(op.rhs(b))) {
+        (None, None) => {
+            lhs_batch.insert(0, 0);
+            rhs_batch.insert(0, 0);
+            return vec![Contract::build(b, lhs, rhs, lhs_batch, rhs_batch, lhs_summed, rhs_summed)];
+        }
+        (None, _) => (
+            Contract::build(b, lhs, rhs, lhs_batch, rhs_batch, lhs_summed, rhs_summed),
+            prepend(batches, &shape::other_dimensions(&[batches], 1 + batches + lhs_free + rhs_free)),
+        ),
+        // With the operands swapped, a matrix times a vector needs no transposition.
+        (Some(_), _) => {
+            let free = batches + 1 + rhs_free;
+            (
+                Contract::build(b, rhs, lhs, rhs_batch, lhs_batch, rhs_summed, lhs_summed),
+                [batches].into_iter().chain(0..batches).chain(free..free + lhs_free).chain(batches + 1..free).collect(),
+            )
+        }
+    };
+    vec![if order.is_sorted() { product } else { Transpose::build(b, product, order) }]
+}
