@@ -1,0 +1,65 @@
+//! Parses a program, and compares the backend with the interpreter on its `@main`.
+
+use std::sync::{Arc, LazyLock};
+
+use terrace_core::{Context, Diagnostic, Element, Module, Result, Scalar, Source, Tensor};
+use terrace_cranelift::Executable;
+use terrace_interp::Interpreter;
+
+static CONTEXT: LazyLock<Arc<Context>> = LazyLock::new(|| {
+    let mut context = Context::default();
+    terrace_dialects::register(&mut context);
+    Arc::new(context)
+});
+
+pub(crate) fn try_parse(text: &str) -> Result<Module> {
+    let module = Module::parse(&CONTEXT, &Source::new("test.mlir", text))?;
+    module.verify()?;
+    Ok(module)
+}
+
+#[track_caller]
+pub(crate) fn parse(text: &str) -> Module {
+    try_parse(text).unwrap()
+}
+
+#[track_caller]
+pub(crate) fn compile(text: &str) -> Executable {
+    terrace_cranelift::compile(&parse(text), "main").unwrap()
+}
+
+pub(crate) fn scalar(value: impl Into<Scalar>) -> Tensor {
+    Tensor::splat(value.into(), &[]).unwrap()
+}
+
+pub(crate) fn index(value: i64) -> Tensor {
+    scalar(Scalar::index(value))
+}
+
+/// 1, 2, 3 and so on.
+pub(crate) fn counting(element: Element, shape: &[i64]) -> Tensor {
+    Tensor::from_elements(element, shape, (1..).map(|n| Scalar::int(element, n))).unwrap()
+}
+
+/// The line of an error, and its message.
+pub(crate) fn summary(error: &Diagnostic) -> (usize, &str) {
+    let (source, span) = error.location().and_then(|location| location.span()).expect("the error has a location");
+    (source.line_and_column(span.start).0, error.message())
+}
+
+/// Makes the calls in turn, on one thread and on three, and checks each result or located error.
+#[track_caller]
+pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = [Tensor; N]> + Clone) {
+    let module = parse(text);
+    for threads in [1, 3] {
+        let mut caller = terrace_cranelift::compile(&module, "main").unwrap().caller(threads).unwrap();
+        let mut interpreter = Interpreter::new(&module);
+        for arguments in calls.clone() {
+            match (caller.call(&arguments), interpreter.call("main", &arguments)) {
+                (Ok(actual), Ok(expected)) => assert_eq!(actual, expected, "for {arguments:?}"),
+                (Err(actual), Err(expected)) => assert_eq!(summary(&actual), summary(&expected), "for {arguments:?}"),
+                (actual, expected) => panic!("for {arguments:?}, expected {expected:?} but got {actual:?}"),
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Storage of every kind, and contractions.
+
+use terrace_core::{Element, Scalar, Tensor};
+
+use crate::harness::{check, compile, counting, index, summary};
+
+#[test]
+fn constants_may_be_splats_and_results_may_be_any_buffer() {
+    check(
+        "func.func @main(%x: memref<2x?xui8>) -> (memref<2x?xui8>, memref<3xi16>, memref<f16>, memref<f16>) {
+            %splat = buffer.constant dense<7> : tensor<3xi16>
+            %out = buffer.output 2 : memref<f16>
+            %bits = buffer.load %splat[2] : memref<3xi16>
+            buffer.store %bits, %out[] : memref<f16>
+            return %x, %splat, %out, %out : memref<2x?xui8>, memref<3xi16>, memref<f16>, memref<f16>
+        }",
+        [counting(Element::U8, &[2, 5]), Tensor::splat(Scalar::int(Element::U8, 9), &[2, 70]).unwrap()].map(|x| [x]),
+    );
+}
+
+#[test]
+fn indices_may_have_several_terms_of_either_sign() {
+    check(
+        "func.func @main(%x: memref<64xi16>) -> memref<12xi16> {
+            %out = buffer.output 0 : memref<12xi16>
+            %two = arith.constant 2 : index
+            %middle = buffer.flatten %x[32] : memref<64xi16>
+            scan.for %i = 0 to 3 {
+                scan.for %j = 0 to 4 {
+                    %0 = buffer.load %middle[%i * 7 - %j * 3 + %two * 5 - 1] : memref<?xi16>
+                    buffer.store %0, %out[%j * 3 + %i] : memref<12xi16>
+                    scan.yield
+                }
+                scan.yield
+            }
+            return %out : memref<12xi16>
+        }",
+        [[counting(Element::I16, &[64])]],
+    );
+}
+
+const COUNTER: &str = "buffer.global @count = dense<10> : tensor<i64>
+    func.func @main() -> memref<i64> {
+        %count = buffer.get_global @count : memref<i64>
+        %again = buffer.get_global @count : memref<i64>
+        %one = arith.constant 1 : i64
+        scan.for %i = 0 to 1000 {
+            %0 = buffer.load %count[] : memref<i64>
+            %1 = arith.addi %0, %one : i64
+            buffer.store %1, %again[] : memref<i64>
+            scan.yield
+        }
+        return %count : memref<i64>
+    }";
+
+#[test]
+fn a_global_lasts_from_call_to_call_and_belongs_to_one_executable() {
+    check(COUNTER, [[], [], []]);
+}
+
+#[test]
+fn calls_that_share_a_global_take_turns() {
+    let executable = compile(COUNTER);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            let mut caller = executable.caller(1).unwrap();
+            scope.spawn(move || {
+                (0..500).for_each(|_| assert_eq!(caller.call(&[]).unwrap()[0].get(0).to_i64() % 1000, 10))
+            });
+        }
+    });
+    assert_eq!(executable.caller(1).unwrap().call(&[]).unwrap()[0].get(0).to_i64(), 2_001_010);
+}
+
+#[test]
+fn contractions_of_static_and_dynamic_sizes() {
+    for (element, size) in [(Element::F32, "5"), (Element::F64, "%k")] {
+        let text = format!(
+            "func.func @main(%a: memref<3x?x{element}>, %b: memref<?x2x{element}>) -> memref<3x2x{element}> {{
+                %out = buffer.output 0 : memref<3x2x{element}>
+                %k = buffer.dim %a, 1 : memref<3x?x{element}>
+                buffer.contract [3, 2, {size}] %a by [{size}, 0, 1], %b by [0, 1, 2] into %out by [2, 1, 0] : memref<3x2x{element}>
+                return %out : memref<3x2x{element}>
+            }}"
+        );
+        check(&text, [[counting(element, &[3, 5]), counting(element, &[5, 2])]]);
+    }
+}
+
+#[test]
+fn an_allocation_that_cannot_succeed_is_a_located_error() {
+    let executable = compile(
+        "func.func @main(%a: memref<index>, %b: memref<index>) -> memref<?x2x?xf32> {
+            %rows = buffer.load %a[] : memref<index>
+            %columns = buffer.load %b[] : memref<index>
+            %out = buffer.alloc [%rows, 2, %columns] : memref<?x2x?xf32>
+            return %out : memref<?x2x?xf32>
+        }",
+    );
+    let mut caller = executable.caller(1).unwrap();
+    for (rows, columns, message) in [
+        (-1, 3, "the shape has a negative size"),
+        (-2, -2, "the shape has a negative size"),
+        (0, -1, "the shape has a negative size"),
+        (1 << 32, 1 << 32, "the shape has too many elements"),
+        (1 << 30, 1 << 29, "out of memory"),
+    ] {
+        assert_eq!(summary(&caller.call(&[index(rows), index(columns)]).unwrap_err()), (4, message));
+    }
+    assert_eq!(caller.call(&[index(3), index(0)]).unwrap()[0].shape(), [3, 2, 0]);
+}
+
+#[test]
+fn an_arena_that_cannot_be_had_is_an_error() {
+    let executable = compile("func.func @main() { %0 = buffer.arena : memref<281474976710656xi8> return }");
+    assert_eq!(executable.arena_bytes(), 1 << 48);
+    assert!(executable.caller(1).unwrap_err().message().starts_with("out of memory"));
+}
