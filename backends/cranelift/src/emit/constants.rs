@@ -24,12 +24,12 @@ impl Emitter<'_> {
         self.uniform(ty, value as u64)
     }
 
-    /// A float to use as the last operand of an instruction, where x86 reads a scalar from the constant pool.
-    pub(super) fn float_operand(&mut self, ty: Type, value: f64) -> Value {
-        self.memory_operand(ty, if ty.lane_type() == F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    /// A float, or a vector with it in every lane.
+    pub(super) fn float(&mut self, ty: Type, value: f64) -> Value {
+        self.uniform(ty, if ty.lane_type() == F32 { (value as f32).to_bits().into() } else { value.to_bits() })
     }
 
-    /// As [`Self::float_operand`], from the bits of a lane.
+    /// As [`Self::uniform`], for the last operand of float arithmetic, where x86 reads a scalar straight from the pool.
     pub(crate) fn memory_operand(&mut self, ty: Type, bits: u64) -> Value {
         match ty {
             F32 => self.ins().f32const(Ieee32::with_bits(bits as u32)),

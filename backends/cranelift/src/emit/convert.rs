@@ -31,7 +31,7 @@ impl Emitter<'_> {
     fn integer_to_float(&mut self, value: Value, from: Layout, to: Layout) -> Value {
         let (ty, signed) = (to.register(), from.element.is_signed());
         if from.is_mask() {
-            let (mask, one) = (self.resize(value, ty.as_int(), true), self.float_operand(ty, 1.0));
+            let (mask, one) = (self.resize(value, ty.as_int(), true), self.float(ty, 1.0));
             let mask = self.reinterpret(mask, ty);
             return self.ins().band(mask, one);
         }
@@ -59,7 +59,9 @@ impl Emitter<'_> {
             let clamped = self.ins().smin(raised, highest);
             return self.resize(clamped, to.register(), signed);
         }
-        if to.is_vector() && to.element.bits() == 64 {
+        // For unsigned integers from `f64x2`, Cranelift needs an instruction that rounds.
+        let lacks_rounding = !signed && from.element == Element::F64 && !self.host.isa().has_round();
+        if to.is_vector() && (to.element.bits() == 64 || lacks_rounding) {
             return self.convert_each_lane(value, from, to);
         }
         let ty = if to.is_vector() { from.register().as_int() } else { to.register() };

@@ -46,13 +46,13 @@ impl Emitter<'_> {
                 // With a whole half, the number just below a half would round up to one.
                 let ty = layout.register();
                 let half = if ty.lane_type() == F32 { 0.5_f32.next_down().into() } else { 0.5_f64.next_down() };
-                let half = self.float_operand(ty, half);
+                let half = self.float(ty, half);
                 let away_from_zero = self.with_sign_of(x[0], half);
                 let nudged = self.ins().fadd(x[0], away_from_zero);
                 self.on_floats(Function::Trunc, layout, &[nudged])?
             }
             Function::Rsqrt => {
-                let (one, root) = (self.float_operand(layout.register(), 1.0), self.ins().sqrt(x[0]));
+                let (one, root) = (self.float(layout.register(), 1.0), self.ins().sqrt(x[0]));
                 self.ins().fdiv(one, root)
             }
             _ => {
@@ -67,7 +67,7 @@ impl Emitter<'_> {
     // For `fneg` and `fabs`, Cranelift spends two more instructions on building the mask, each time.
     fn negate(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        let sign = self.memory_operand(ty, sign_bit(ty));
+        let sign = self.uniform(ty, sign_bit(ty));
         let negated = self.ins().bxor(value, sign);
         self.negations.insert(negated, value);
         negated
@@ -75,13 +75,13 @@ impl Emitter<'_> {
 
     fn magnitude(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        let all_but_sign = self.memory_operand(ty, sign_bit(ty) - 1);
+        let all_but_sign = self.uniform(ty, sign_bit(ty) - 1);
         self.ins().band(value, all_but_sign)
     }
 
     fn with_sign_of(&mut self, signed: Value, magnitude: Value) -> Value {
         let ty = self.ty(signed);
-        let mask = self.memory_operand(ty, sign_bit(ty));
+        let mask = self.uniform(ty, sign_bit(ty));
         let sign = self.ins().band(signed, mask);
         self.ins().bor(sign, magnitude)
     }
