@@ -1,51 +1,83 @@
-//! Repeated calls allocate nothing. This is a test binary of its own because it replaces the allocator.
-
-#![allow(unsafe_code)]
+//! A compiled program of static shape allocates nothing once its caller has the arena and the results.
+//!
+//! The count covers every thread, so this file has one test: another would allocate at the same time.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use terrace::{Element, Source, Tensor};
+use terrace::{Compiler, Scalar, Source, Tensor};
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
-
-// SAFETY: the system's allocator does all the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-const RECURRENCE: &str = "
-    func.func @main(%w: tensor<64x64xf32>) -> tensor<8x64x64xf32> {
-      %last, %all = scan.scan %t to 8 state(%h = %w : tensor<64x64xf32>) trace(tensor<8x64x64xf32>) {
-        %mixed = graph.contract %h, %w batch [] x [] over [1] x [0]
-            : (tensor<64x64xf32>, tensor<64x64xf32>) -> tensor<64x64xf32>
-        %next = graph.tanh %mixed : tensor<64x64xf32>
-        scan.next %next : tensor<64x64xf32> emit %next : tensor<64x64xf32>
-      }
-      return %all : tensor<8x64x64xf32>
-    }";
+// SAFETY: it leaves all the work to the system's allocator.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the caller's promises are those that the system's allocator needs.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` got this memory from the system's allocator.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// A recurrent layer with a branch. Its tensors are too large for registers, and its products call the runtime.
+const PROGRAM: &str = "
+!state = tensor<64x128xf32>
+!weights = tensor<128x128xf32>
+
+func.func @main(%xs: tensor<6x64x128xf32>, %w: !weights, %start: !state) -> (!state, tensor<6x64x128xf32>) {
+  %three = graph.constant 3 : index
+  %last, %trace = scan.scan %t to 6
+      sequence(%x = %xs : tensor<6x64x128xf32>) state(%h = %start : !state) trace(tensor<6x64x128xf32>) {
+    %mixed = graph.contract %h, %w batch [] x [] over [1] x [0] : (!state, !weights) -> !state
+    %sum = graph.add %mixed, %x : !state
+    %is_early = graph.compare lt, %t, %three : index
+    %next = scan.if %is_early -> !state {
+      %squashed = graph.tanh %sum : !state
+      scan.yield %squashed : !state
+    } else {
+      %mirrored = graph.reverse %sum dims [0] : !state
+      scan.yield %mirrored : !state
+    }
+    scan.next %next : !state emit %h : !state
+  }
+  return %last, %trace : !state, tensor<6x64x128xf32>
+}";
+
+fn allocations_in(work: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.load(Ordering::Relaxed);
+    work();
+    ALLOCATIONS.load(Ordering::Relaxed) - before
+}
 
 #[test]
-fn a_repeated_call_allocates_nothing() {
-    let executable = terrace::compile(&Source::new("recurrence.mlir", RECURRENCE)).unwrap();
-    let arguments = [Tensor::zeros(Element::F32, &[64, 64]).unwrap()];
-    let mut caller = executable.caller().unwrap();
-    caller.call(&arguments).unwrap();
-    let before = ALLOCATIONS.get();
-    caller.call(&arguments).unwrap();
-    assert_eq!(ALLOCATIONS.get(), before);
+fn repeated_calls_allocate_nothing() {
+    for threads in [1, 2] {
+        let compiler = Compiler::default().threads(NonZeroUsize::new(threads).unwrap());
+        let executable = compiler.compile(&Source::new("layer.mlir", PROGRAM)).unwrap();
+        assert!(executable.arena_bytes() > 0);
+        let inputs = executable.signature().arguments().iter().map(|argument| {
+            let (element, shape) = (argument.ty().element(), argument.ty().static_shape().unwrap());
+            Tensor::from_fn(element, &shape, |index| Ok(Scalar::float(element, index[1] as f64 / 1000.0))).unwrap()
+        });
+        let inputs: Vec<_> = inputs.collect();
+
+        let mut expected = Vec::new();
+        assert!(allocations_in(|| expected = executable.run(&inputs).unwrap()) > 0, "the count works");
+        let mut caller = executable.caller().unwrap();
+        caller.call(&inputs).unwrap();
+        let repeat = || (0..10).for_each(|_| assert!(caller.call(&inputs).is_ok()));
+        assert_eq!(allocations_in(repeat), 0, "on {threads} threads");
+        assert!(caller.call(&inputs).unwrap() == expected);
+    }
 }

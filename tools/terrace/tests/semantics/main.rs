@@ -1,0 +1,8 @@
+//! What programs mean, shown on every backend.
+
+mod arithmetic;
+mod buffers;
+mod control;
+mod harness;
+mod shapes;
+mod sizes;
