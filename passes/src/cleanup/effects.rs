@@ -28,7 +28,7 @@ pub(super) fn register(context: &mut Context) {
 }
 
 /// Whether an op itself, whatever its regions hold, does more than compute, read and allocate.
-pub(super) fn has_own_effect(body: &Body, op: Op) -> bool {
+pub(crate) fn has_own_effect(body: &Body, op: Op) -> bool {
     let harmless = Traits::PURE | Traits::READS | Traits::ALLOCATES | Traits::REGION_EFFECTS | Traits::TERMINATOR;
     !body.info(op).traits.intersects(harmless)
 }
@@ -43,7 +43,7 @@ pub(super) fn viewed(body: &Body, mut buffer: Value) -> Value {
 
 /// A part of memory that overlaps no other.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Storage {
+pub(crate) enum Storage {
     /// What this allocation or constant gave.
     Own(Value),
     /// The arguments and the globals, any of which may be the same memory.
@@ -52,7 +52,7 @@ pub(super) enum Storage {
 
 impl Storage {
     /// Where a buffer lies. That is unknown for one that a loop carries or a branch chooses.
-    pub(super) fn of(body: &Body, buffer: Value) -> Option<Self> {
+    pub(crate) fn of(body: &Body, buffer: Value) -> Option<Self> {
         let root = viewed(body, buffer);
         match body.definer(root) {
             Some(op) if body.has(op, Traits::ALLOCATES) || body.is::<buffer::Constant>(op) => Some(Self::Own(root)),

@@ -3,7 +3,7 @@
 mod canonical;
 mod cse;
 mod dce;
-mod effects;
+pub(crate) mod effects;
 mod equivalence;
 mod hide_constants;
 mod inline;

@@ -4,8 +4,8 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Affine, Body, Mapping, Op, Patterns, Rewriter, Rewritten, Traits, Value};
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Mapping, Patterns, Rewriter, Rewritten, Value};
 use terrace_dialects::graph::{Broadcast, Reverse};
 use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
 
@@ -15,7 +15,7 @@ pub(super) fn register(patterns: &mut Patterns) {
     patterns
         .add(no_steps)
         .add(unchanging_states)
-        .add(dead_states_and_traces)
+        .add(unused_results)
         .add(needless_sequences)
         .add(reversed_sequences)
         .add(predictable_traces);
@@ -47,46 +47,14 @@ fn unchanging_states(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
     (!replacements.is_empty()).then(|| commit(scan, rewriter, &parts, replacements))
 }
 
-/// Drops the traces that nothing uses, and the states that feed only each other.
-fn dead_states_and_traces(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
+/// Drops the traces and the states that nothing uses. States that feed only each other are left to `dce`.
+fn unused_results(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
     rewriter.results(scan.op()).iter().find(|&&result| !rewriter.is_used(result))?;
     let mut parts = scan.parts(rewriter);
     parts.traces.retain(|trace| rewriter.is_used(trace.result));
-    let (live_ops, live_states) = liveness(rewriter, scan, &parts);
-    parts.states.retain(|state| live_states.contains(&state.result));
-    if parts.states.len() + parts.traces.len() == rewriter.results(scan.op()).len() {
-        return None;
-    }
-    scan.set_parts(rewriter, &parts);
-    for op in rewriter.op_list(scan.region(rewriter)).into_iter().rev() {
-        if !live_ops.contains(&op) && !rewriter.has(op, Traits::TERMINATOR) {
-            rewriter.erase(op);
-        }
-    }
-    Some(Rewritten)
-}
-
-/// The ops of a scan's body, and the results of its states, that an effect or a used result depends on.
-fn liveness(body: &Body, scan: Scan, parts: &Parts) -> (FxHashSet<Op>, FxHashSet<Value>) {
-    let block = scan.region(body);
-    let state_of: FxHashMap<_, _> =
-        parts.states.iter().flat_map(|state| state.previous.iter().map(move |&tap| (tap, state))).collect();
-    let inputs = |op: Op| body.operands(op).iter().copied().chain(body.captures(op));
-
-    let mut ops: FxHashSet<_> =
-        body.ops(block).filter(|&op| !body.has_only_effects(op, Traits::READS | Traits::ALLOCATES)).collect();
-    let mut states = FxHashSet::default();
-    let mut pending: Vec<_> = ops.iter().flat_map(|&op| inputs(op)).chain(parts.stop).collect();
-    pending.extend(parts.traces.iter().map(|trace| trace.row));
-    pending.extend(parts.states.iter().filter(|state| body.is_used(state.result)).map(|state| state.previous[0]));
-    while let Some(value) = pending.pop() {
-        if let Some(state) = state_of.get(&value) {
-            pending.extend(states.insert(state.result).then_some(state.next));
-        } else if let Some(op) = body.definer(value).filter(|&op| body.parent(op) == Some(block) && ops.insert(op)) {
-            pending.extend(inputs(op));
-        }
-    }
-    (ops, states)
+    parts.states.retain(|state| state.previous.iter().chain([&state.result]).any(|&value| rewriter.is_used(value)));
+    let has_changed = parts.states.len() + parts.traces.len() < rewriter.results(scan.op()).len();
+    has_changed.then(|| commit(scan, rewriter, &parts, Vec::new()))
 }
 
 /// Drops a sequence that repeats another. Drops one that is unused or has equal rows too, if it cannot be too short.

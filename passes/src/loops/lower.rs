@@ -11,13 +11,14 @@
 //! With `until` the loop is a `scan.while`, whose traces have room for the most steps and are cut to those taken. If
 //! there is no useful bound, a first loop counts the steps, which is legal only if the body can run twice.
 
-use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Scalar, Traits, Type, Value};
+use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Scalar, Type, Value};
 use terrace_dialects::graph::{self, Concatenate, Function, Predicate};
 use terrace_dialects::scan::{Access, Assert, For, Parts, Scan, State, While, Yield};
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use super::rows::{self, prepend};
+use crate::cleanup::effects::has_own_effect;
 use crate::{Options, Pass};
 
 pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lower scans to plain loops on tensors", run);
@@ -243,8 +244,7 @@ fn needs_counting(body: &Body, scan: Scan) -> Result<bool> {
         return Ok(false);
     }
     // An assertion that held in the first run holds in the second.
-    let harmless = Traits::PURE | Traits::READS | Traits::ALLOCATES | Traits::REGION_EFFECTS | Traits::TERMINATOR;
-    let has_effect = |&op: &Op| !body.info(op).traits.intersects(harmless) && !body.is::<Assert>(op);
+    let has_effect = |&op: &Op| has_own_effect(body, op) && !body.is::<Assert>(op);
     match body.nested(scan.op()).into_iter().find(has_effect) {
         None => Ok(true),
         Some(_) if has_room => Ok(false),

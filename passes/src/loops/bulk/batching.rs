@@ -32,14 +32,17 @@ impl Batching {
     pub(super) fn of(body: &Body, op: Op, varies: impl Fn(Value) -> bool) -> Option<Self> {
         let by_trait = || body.has(op, Traits::ELEMENTWISE).then_some(Self::new(any_operand, elementwise));
         let batching = body.interface::<Self>(op).or_else(by_trait)?;
-        let stacks =
-            |&value: &Value| Some(body.ty(value)).is_some_and(|ty| ty.is_scalar() || ty.is_tensor() && ty.is_static());
+        let stacks = |&value: &Value| body.ty(value).is_scalar() || is_static_tensor(body.ty(value));
         let mut operands = body.operands(op).iter().enumerate();
         let is_accepted =
             operands.all(|(position, &operand)| !varies(operand) || (batching.accepts)(op, body, position));
         (is_accepted && body.operands(op).iter().chain(body.results(op)).all(stacks) && body.is_speculatable(op))
             .then_some(batching)
     }
+}
+
+fn is_static_tensor(ty: Type) -> bool {
+    ty.is_tensor() && ty.is_static()
 }
 
 /// What stands, outside a loop, for the values in it.
