@@ -15,7 +15,7 @@ const COMMAND: &str = "UPDATE_DOCS=1 cargo test -p terrace --test reference";
 fn dialects_page_is_current() {
     let context = terrace::context();
     let mut page = String::from(
-        "A *syntax* is what follows the op's name. In it, `$name` is a field, `$type(name)` the types of a field,\n\
+        "In an op's syntax, `$name` is a field, `$type(name)` the types of a field,\n\
          `$signature` all operand and result types, `$attrs` a dictionary of further attributes, and `$(...)?` an\n\
          optional part. Every op can be written in MLIR's generic form too. An *index list* holds affine expressions\n\
          of `index` values, such as `[%i * 2 + 1, 0]`. There are examples in `lit-tests/dialects`.\n\n\
@@ -52,7 +52,6 @@ fn describe_op(op: &OpInfo) -> String {
     let doc: String = op.doc.lines().map(|line| format!("{}\n", line.strip_prefix(' ').unwrap_or(line))).collect();
     let typed = |field: &Field| format!("{} ({})", counted(field), field.constraint.description());
     let lists: [(_, Vec<_>); _] = [
-        ("Syntax", op.syntax.iter().map(|syntax| format!("`{syntax}`")).collect()),
         ("Operands", op.operands.iter().map(typed).collect()),
         ("Index lists", op.index_lists.iter().map(|name| format!("`{name}`")).collect()),
         ("Attributes", op.attributes.iter().map(|field| format!("`{}` ({})", field.name, field.description)).collect()),
@@ -62,7 +61,8 @@ fn describe_op(op: &OpInfo) -> String {
     ];
     let lists = lists.iter().filter(|(_, items)| !items.is_empty());
     let lists: String = lists.map(|(title, items)| format!("- {title}: {}\n", items.join(", "))).collect();
-    format!("\n### `{}`\n\n{doc}\n{lists}", op.name)
+    let syntax = op.syntax.map(|syntax| format!("```\n{} {syntax}\n```\n\n", op.name)).unwrap_or_default();
+    format!("\n### `{}`\n\n{doc}\n{syntax}{lists}", op.name)
 }
 
 fn counted(field: &Field) -> String {
