@@ -1,4 +1,5 @@
 // RUN: terrace run %s --backend interp --input '[nan, -0.0, 2.5, -inf]' --input '[1, 0, -3, 2]' | FileCheck %s
+// RUN: terrace run %s --input '[nan, -0.0, 2.5, -inf]' --input '[1, 0, -3, 2]' | FileCheck %s
 
 func.func @main(%a: tensor<4xf32>, %b: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xi8>, tensor<4xi1>) {
   // CHECK: [NaN, 0.0, 2.5, 2.0]

@@ -1,4 +1,5 @@
 // RUN: terrace run %s --backend interp --input '[7, -7, 5, -128]' --input '[2, 2, 0, -1]' | FileCheck %s
+// RUN: terrace run %s --input '[7, -7, 5, -128]' --input '[2, 2, 0, -1]' | FileCheck %s
 
 func.func @main(%a: tensor<4xi8>, %b: tensor<4xi8>) -> (tensor<4xi8>, tensor<4xi8>, tensor<4xi8>, tensor<4xi8>, tensor<4xui8>) {
   // CHECK: [14, -14, 0, -128]

@@ -1,5 +1,7 @@
 // RUN: terrace run %s --backend interp --input '[10, 20, 30]' --input '[-1, 1, 1, 7]' --input 2 | FileCheck %s
+// RUN: terrace run %s --input '[10, 20, 30]' --input '[-1, 1, 1, 7]' --input 2 | FileCheck %s
 // RUN: not terrace run %s --backend interp --input '[10, 20, 30]' --input '[0, 0, 0, 0]' --input 3 2>&1 | FileCheck %s --check-prefix=ERROR
+// RUN: not terrace run %s --input '[10, 20, 30]' --input '[0, 0, 0, 0]' --input 3 2>&1 | FileCheck %s --check-prefix=ERROR
 
 func.func @main(%x: tensor<3xi32>, %at: tensor<4xi32>, %i: index) -> (tensor<4xi32>, tensor<3xi32>, tensor<2xi32>, i32) {
   // A gather clamps.

@@ -1,7 +1,11 @@
 // RUN: terrace run %s --backend interp --entry fibonacci --input '[0, 1]' --input 6 | FileCheck %s --check-prefix=TAPS
+// RUN: terrace run %s --entry fibonacci --input '[0, 1]' --input 6 | FileCheck %s --check-prefix=TAPS
 // RUN: terrace run %s --backend interp --entry fibonacci --input '[0, 1]' --input 0 | FileCheck %s --check-prefix=NONE
+// RUN: terrace run %s --entry fibonacci --input '[0, 1]' --input 0 | FileCheck %s --check-prefix=NONE
 // RUN: terrace run %s --backend interp --entry suffix_sums --input '[1, 2, 3]' | FileCheck %s --check-prefix=BACKWARD
+// RUN: terrace run %s --entry suffix_sums --input '[1, 2, 3]' | FileCheck %s --check-prefix=BACKWARD
 // RUN: terrace run %s --backend interp --entry doubling --input 3 --input 20 | FileCheck %s --check-prefix=UNTIL
+// RUN: terrace run %s --entry doubling --input 3 --input 20 | FileCheck %s --check-prefix=UNTIL
 
 // TAPS:      [8, 13]
 // TAPS-NEXT: [1, 2, 3, 5, 8, 13]
