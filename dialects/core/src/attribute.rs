@@ -96,7 +96,9 @@ impl From<&str> for Attribute {
 
 /// Named attributes, sorted by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Dictionary(Option<Arc<Vec<(Arc<str>, Attribute)>>>);
+pub struct Dictionary(Option<Arc<Vec<Entry>>>);
+
+type Entry = (Arc<str>, Attribute);
 
 impl Dictionary {
     fn entries(&self) -> &[(Arc<str>, Attribute)] {

@@ -52,7 +52,7 @@ def polynomial(
     name: str, doc: str, target: Curve, weight: Curve, low: Real, highs: tuple[Real, Real], terms: tuple[int, int]
 ) -> None:
     """Emits a fit for each precision. `weight` turns its error into the relative error of the function it serves."""
-    fits = [remez(target, weight, low * SLACK, high * SLACK, count) for high, count in zip(highs, terms)]
+    fits = [remez(target, weight, low * SLACK, high * SLACK, count) for high, count in zip(highs, terms, strict=True)]
     errors = " and ".join(f"{float(error):.1e}" for _, error in fits)
     emit(name, f"{doc} The relative errors, before any rounding, are {errors}.", fits[0][0], fits[1][0])
 
