@@ -1,9 +1,10 @@
 //! The rules for loops, branches and calls. The new op takes over the regions, whose ops are lowered in their turn.
 
-use terrace_core::{Block, Builder, Context, Op, Result, Type, Value, bail};
+use terrace_core::op::AttributeValue;
+use terrace_core::{Block, Builder, Context, Dictionary, Op, OpState, Result, Type, Value, bail};
 use terrace_dialects::{func, index, scan, stablehlo as hlo};
 
-use super::convert::rules;
+use super::convert::{Rule, rules};
 use super::tensors::{cast, element_of};
 
 pub(super) fn register(context: &mut Context) {
@@ -18,14 +19,27 @@ pub(super) fn register(context: &mut Context) {
             let position = index::from_integer(b, integer);
             Ok(scan::Switch::build(b, position, &branches, &types).results(b))
         },
-        hlo::Composite => |op, b| {
-            let (inputs, callee, types) = (op.inputs(b), op.decomposition(b), b.types(&op.results(b)));
-            Ok(func::Call::build(b, &inputs, callee, &types).results(b))
-        },
+        hlo::Composite => composite,
         hlo::OptimizationBarrier => |op, b| Ok(op.values(b)),
         hlo::Tuple => |_, _| escaping_tuple(),
         hlo::GetTupleElement => |_, _| escaping_tuple(),
     }
+}
+
+/// JAX exports a CHLO function as a composite of that name, and its own rule does better than the decomposition.
+fn composite(op: hlo::Composite, b: &mut Builder) -> Result<Vec<Value>> {
+    let (inputs, callee, types) = (op.inputs(b), op.decomposition(b), b.types(&op.results(b)));
+    let named = b.context().op(&op.name(b)).filter(|info| info.dialect() == "chlo");
+    let Some((info, Rule(rule))) = named.and_then(|info| Some((info, b.context().interface(info)?))) else {
+        return Ok(func::Call::build(b, &inputs, callee, &types).results(b));
+    };
+    let attributes = Dictionary::from_attribute(b.attribute(op.op(), "composite_attributes")).unwrap_or_default();
+    let mut state = OpState::new(info).with_attributes(&attributes).with_results(types);
+    state.set_all_operands(&inputs)?;
+    let function = b.try_create(state)?;
+    let results = rule(function, b);
+    b.erase(function);
+    results
 }
 
 fn escaping_tuple() -> Result<Value> {
