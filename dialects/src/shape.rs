@@ -58,17 +58,23 @@ pub fn sizes(b: &mut Builder, value: Value) -> Vec<Affine> {
     (0..b.ty(value).rank()).map(|dimension| size(b, value, dimension)).collect()
 }
 
+/// Where the op that gives a value takes the size of a dynamic dimension from. This is one step of [`size`], for
+/// callers that ask about many values and remember the answers.
+pub fn origin(b: &mut Builder, value: Value, dimension: usize) -> Size {
+    let source = b.definer(value).and_then(|op| Some((op, b.interface::<ResultSize>(op)?)));
+    source.map_or(Size::Unknown, |(op, ResultSize(size))| size(op, b, value, dimension))
+}
+
 /// Follows a size to an expression, or else to the dimension where the trail ends.
 fn trace(b: &mut Builder, mut value: Value, mut dimension: usize) -> Result<Affine, (Value, usize)> {
     loop {
         if let Some(size) = b.ty(value).shape()[dimension].get() {
             return Ok(size.into());
         }
-        let source = b.definer(value).and_then(|op| Some((op, b.interface::<ResultSize>(op)?)));
-        match source.map(|(op, ResultSize(size))| size(op, b, value, dimension)) {
-            Some(Size::SameAs(other, its_dimension)) => (value, dimension) = (other, its_dimension),
-            Some(Size::Is(size)) => return Ok(size),
-            Some(Size::Unknown) | None => return Err((value, dimension)),
+        match origin(b, value, dimension) {
+            Size::SameAs(other, its_dimension) => (value, dimension) = (other, its_dimension),
+            Size::Is(size) => return Ok(size),
+            Size::Unknown => return Err((value, dimension)),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! One expression for each run-time size, so that sizes which are equal by construction compare equal.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Op, Traits, Value};
+use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::scan::{self, Scan};
-use terrace_dialects::{buffer, graph, index, shape};
+use terrace_dialects::shape::{self, Size};
+use terrace_dialects::{buffer, graph, index};
 
 /// The sizes found so far. Each is computed where its value is defined, and so can be used wherever that can.
 #[derive(Default)]
@@ -11,20 +12,28 @@ pub(super) struct Sizes(FxHashMap<(Value, usize), Affine>);
 
 impl Sizes {
     pub(super) fn get(&mut self, body: &mut Body, value: Value, dimension: usize) -> Affine {
-        let (mut source, mut its_dimension) = (value, dimension);
+        let (mut current, mut trail) = ((value, dimension), Vec::new());
         let size = loop {
-            if let Some(size) = body.ty(source).shape()[its_dimension].get() {
-                return size.into();
+            let (value, dimension) = current;
+            let fixed = body.ty(value).shape()[dimension].get().map(Affine::from);
+            if let Some(known) = fixed.or_else(|| self.0.get(&current).cloned()) {
+                break known;
             }
-            if let Some(known) = self.0.get(&(source, its_dimension)) {
-                break known.clone();
-            }
-            match same_size(body, source, its_dimension) {
-                Some(earlier) => (source, its_dimension) = earlier,
-                None => break self.compute(body, source, its_dimension),
+            trail.push(current);
+            let origin = match body.definer(value) {
+                Some(op) => shape::origin(&mut Builder::before(body, op), value, dimension),
+                None => loop_input(body, value, dimension).unwrap_or(Size::Unknown),
+            };
+            match origin {
+                Size::SameAs(earlier, its_dimension) => current = (earlier, its_dimension),
+                Size::Is(size) => break self.normalize(body, &size),
+                _ => {
+                    let anchor = after_definition(body, value);
+                    break shape::size(&mut Builder::before(body, anchor), value, dimension);
+                }
             }
         };
-        self.0.extend([((source, its_dimension), size.clone()), ((value, dimension), size.clone())]);
+        self.0.extend(trail.into_iter().map(|step| (step, size.clone())));
         size
     }
 
@@ -34,16 +43,6 @@ impl Sizes {
             Some((source, dimension)) => self.get(body, source, dimension),
             None => term.into(),
         })
-    }
-
-    fn compute(&mut self, body: &mut Body, value: Value, dimension: usize) -> Affine {
-        let derived =
-            body.definer(value).and_then(|op| shape::derived_size(&mut Builder::before(body, op), value, dimension));
-        if let Some(size) = derived {
-            return self.normalize(body, &size);
-        }
-        let anchor = after_definition(body, value);
-        shape::size(&mut Builder::before(body, anchor), value, dimension)
     }
 }
 
@@ -58,22 +57,17 @@ fn after_definition(body: &Body, value: Value) -> Op {
     next.expect("a terminator follows the value")
 }
 
-/// The dimension of an earlier value that has the same size, for the result of an elementwise op and for the
-/// argument of a loop, whose states are checked to keep their shapes.
-fn same_size(body: &Body, value: Value, dimension: usize) -> Option<(Value, usize)> {
-    if let Some(op) = body.definer(value) {
-        let shaped = body.operands(op).iter().find(|&&operand| !body.ty(operand).is_scalar());
-        return shaped.filter(|_| body.has(op, Traits::ELEMENTWISE)).map(|&operand| (operand, dimension));
-    }
+/// Where the argument of a loop takes a size from. States are checked to keep their shapes.
+fn loop_input(body: &Body, value: Value, dimension: usize) -> Option<Size> {
     let owner = body.owner(body.scope(value)?)?;
     let Some(scan) = body.cast::<Scan>(owner) else {
         let channel = scan::channels(body, owner)?.into_iter().find(|channel| channel.arguments.contains(&value))?;
-        return Some((channel.initial?, dimension));
+        return Some(Size::SameAs(channel.initial?, dimension));
     };
     let parts = scan.parts(body);
     if let Some(sequence) = parts.sequences.iter().find(|sequence| sequence.rows.contains(&value)) {
-        return Some((sequence.source, dimension + 1));
+        return Some(Size::SameAs(sequence.source, dimension + 1));
     }
     let state = parts.states.iter().find(|state| state.previous.contains(&value))?;
-    Some((state.initial, dimension + usize::from(!state.access.taps.is_empty())))
+    Some(Size::SameAs(state.initial, dimension + usize::from(!state.access.taps.is_empty())))
 }
