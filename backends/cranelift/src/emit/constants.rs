@@ -2,11 +2,21 @@
 
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64};
-use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Type, Value};
+use cranelift_codegen::ir::{Constant, InstBuilder, InstructionData, Opcode, Type, Value};
 use terrace_core::Scalar;
 
 use super::layout::vector_of;
 use super::{Emitter, Key, Layout};
+
+/// For how many instructions a constant stays in its register without being used.
+const CONSTANT_LIFETIME: usize = 8;
+
+/// A vector constant that was loaded in the current block.
+pub(super) struct RecentConstant {
+    key: (Type, Constant),
+    value: Value,
+    last_use: usize,
+}
 
 impl Emitter<'_> {
     /// A constant, from the value of each lane.
@@ -60,9 +70,22 @@ impl Emitter<'_> {
         match self.loops.last_mut() {
             Some(innermost) if innermost.invariants.contains_key(&key) => {}
             Some(innermost) if innermost.spare_registers > 0 => innermost.spare_registers -= 1,
-            _ => return self.ins().vconst(ty, constant),
+            _ => return self.local_vector(ty, constant),
         }
         self.invariant(key, |cursor| cursor.ins().vconst(ty, constant))
+    }
+
+    /// Loads a constant, unless that was done a moment ago, as it is for each copy in an unrolled loop.
+    fn local_vector(&mut self, ty: Type, constant: Constant) -> Value {
+        let now = self.cursor.func.dfg.num_insts();
+        self.recent_constants.retain(|recent| now - recent.last_use <= CONSTANT_LIFETIME);
+        if let Some(recent) = self.recent_constants.iter_mut().find(|recent| recent.key == (ty, constant)) {
+            recent.last_use = now;
+            return recent.value;
+        }
+        let value = self.ins().vconst(ty, constant);
+        self.recent_constants.push(RecentConstant { key: (ty, constant), value, last_use: now });
+        value
     }
 
     /// The bits of an integer constant, or of every lane of one, extended with zeros.

@@ -61,6 +61,7 @@ pub(crate) struct Emitter<'f> {
     /// For each negated float, the original.
     negations: FxHashMap<Value, Value>,
     pool: FxHashMap<u128, Constant>,
+    recent_constants: Vec<constants::RecentConstant>,
     signatures: FxHashMap<Signature, SigRef>,
     /// The block that returns its parameter, which all failures share.
     failure: Option<Block>,
@@ -87,6 +88,7 @@ impl<'f> Emitter<'f> {
             loops: Vec::new(),
             negations: FxHashMap::default(),
             pool: FxHashMap::default(),
+            recent_constants: Vec::new(),
             signatures: FxHashMap::default(),
             failure: None,
         };
@@ -148,6 +150,7 @@ impl<'f> Emitter<'f> {
     pub(crate) fn enter(&mut self, block: Block) -> Values {
         self.cursor.layout_mut().append_block(block);
         self.cursor.goto_bottom(block);
+        self.recent_constants.clear();
         self.cursor.func.dfg.block_params(block).into()
     }
 
@@ -252,6 +255,7 @@ impl<'f> Emitter<'f> {
             .or_insert_with_key(|signature| self.cursor.func.import_signature(signature.clone()));
         let callee = self.integer(I64, function.expose_provenance() as i64);
         let call = self.ins().call_indirect(signature, callee, arguments);
+        self.recent_constants.clear();
         self.cursor.func.dfg.inst_results(call)
     }
 

@@ -98,7 +98,7 @@ impl Emitter<'_> {
                 let [lhs, rhs] = masks.map(|mask| this.resize(mask, ty, true));
                 this.binary(opcode, lhs, rhs)
             }
-            _ if let Some(bit) = this.as_integer(condition) => this.uniform(I64X2, bit.wrapping_neg()),
+            _ if let Some(bit) = this.as_integer(condition) => this.uniform(I64X2, (bit & 1).wrapping_neg()),
             _ => {
                 let lane = this.all_bits_if(condition, I64);
                 this.ins().scalar_to_vector(I64X2, lane)

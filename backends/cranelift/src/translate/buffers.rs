@@ -37,11 +37,17 @@ impl Translator<'_> {
     pub(super) fn buffer_op(&mut self, op: Op) -> Result<()> {
         let body = self.body;
         if let Some(load) = body.cast::<Load>(op) {
-            let (address, displacement) = self.element(op, load.buffer(body), &load.index(body))?;
-            let loaded = self.emit.load(self.layout(load.result(body)), address, displacement);
-            self.registers.insert(load.result(body), loaded);
+            self.check_flat(op, load.buffer(body))?;
+            if self.layout(load.result(body)).needs_vector_register() {
+                // The test of a `scan.while` may be translated a second time.
+                self.registers.remove(&load.result(body));
+                self.deferred.push(load);
+            } else {
+                self.load(load.result(body));
+            }
         } else if let Some(store) = body.cast::<Store>(op) {
-            let (address, displacement) = self.element(op, store.buffer(body), &store.index(body))?;
+            self.check_flat(op, store.buffer(body))?;
+            let (address, displacement) = self.element(store.buffer(body), &store.index(body));
             let stored = self.get(store.value(body));
             self.emit.store(self.layout(store.value(body)), stored, address, displacement);
         } else if let Some(dim) = body.cast::<Dim>(op) {
@@ -96,13 +102,35 @@ impl Translator<'_> {
         (base, displacement.wrapping_add(constant).wrapping_add(bytes))
     }
 
-    /// The address and displacement of an access.
-    fn element(&mut self, op: Op, buffer: Value, index: &[Affine]) -> Result<(ir::Value, i64)> {
-        if index.len() > 1 {
-            return Err(self.unsupported(op).with_note("an access must have been flattened to one index"));
+    fn check_flat(&self, access: Op, buffer: Value) -> Result<()> {
+        if self.body.ty(buffer).rank() > 1 {
+            return Err(self.unsupported(access).with_note("an access must have been flattened to one index"));
         }
+        Ok(())
+    }
+
+    /// The address and displacement of an access.
+    fn element(&mut self, buffer: Value, index: &[Affine]) -> (ir::Value, i64) {
         let (base, displacement) = self.offset(buffer, index.first().unwrap_or(&Affine::default()), 0);
-        Ok((self.emit.base(base), displacement))
+        (self.emit.base(base), displacement)
+    }
+
+    /// Makes the load that gives `value`. That of a float or vector is deferred to its first use, which saves a
+    /// register meanwhile, and lets Cranelift fold it into that use.
+    pub(super) fn load(&mut self, value: Value) -> ir::Value {
+        let body = self.body;
+        let load = body.producer::<Load>(value).expect("only loads are deferred");
+        let (address, displacement) = self.element(load.buffer(body), &load.index(body));
+        let loaded = self.emit.load(self.layout(value), address, displacement);
+        self.registers.insert(value, loaded);
+        loaded
+    }
+
+    /// Makes the loads that are still deferred, since memory may be about to change.
+    pub(super) fn make_deferred_loads(&mut self) {
+        for load in std::mem::take(&mut self.deferred) {
+            self.get(load.result(self.body));
+        }
     }
 
     /// The address of a buffer's first element.

@@ -68,15 +68,17 @@ struct Translator<'a> {
     /// The scalars and vectors, apart from constants.
     registers: FxHashMap<Value, ir::Value>,
     buffers: FxHashMap<Value, Buffer>,
+    /// The loads that have been put off, since the last op with an effect. Some may have been made since.
+    deferred: Vec<buffer::Load>,
     arenas: Arenas,
     in_task: bool,
 }
 
 impl<'a> Translator<'a> {
     fn new(input: Input<'a>, output: &'a mut Output, emit: Emitter<'a>, arenas: ir::Value) -> Self {
-        let (registers, buffers) = Default::default();
+        let (registers, buffers, deferred) = Default::default();
         let arenas = Arenas { base: arenas, used: 0, peak: 0 };
-        Self { input, body: input.body, output, emit, registers, buffers, arenas, in_task: false }
+        Self { input, body: input.body, output, emit, registers, buffers, deferred, arenas, in_task: false }
     }
 
     /// Ends the function, and returns how many bytes its arenas need.
@@ -122,7 +124,15 @@ impl<'a> Translator<'a> {
     /// Translates all of a block but its terminator.
     fn ops(&mut self, block: Block) -> Result<()> {
         let body = self.body;
-        body.ops(block).filter(|&op| !body.has(op, Traits::TERMINATOR)).try_for_each(|op| self.op(op))
+        for op in body.ops(block) {
+            if !body.info(op).traits.intersects(Traits::PURE | Traits::READS) {
+                self.make_deferred_loads();
+            }
+            if !body.has(op, Traits::TERMINATOR) {
+                self.op(op)?;
+            }
+        }
+        Ok(())
     }
 
     fn op(&mut self, op: Op) -> Result<()> {
@@ -160,7 +170,7 @@ impl<'a> Translator<'a> {
         match self.body.constant_value(value) {
             Some(Attribute::Scalar(scalar)) => self.emit.constant(self.layout(value), |_| *scalar),
             Some(Attribute::Dense(lanes)) => self.emit.constant(self.layout(value), |lane| lanes.get(lane)),
-            _ => self.registers[&value],
+            _ => self.registers.get(&value).copied().unwrap_or_else(|| self.load(value)),
         }
     }
 
@@ -176,15 +186,19 @@ impl<'a> Translator<'a> {
     fn split(&mut self, expression: &Affine, scale: i64) -> (Option<ir::Value>, i64) {
         let expression = self.fold(expression);
         let variable = match *expression.terms() {
-            [(value, factor)] => Some(self.emit.scaled(self.registers[&value], factor.wrapping_mul(scale))),
+            [(value, factor)] => Some(self.term(value, factor.wrapping_mul(scale))),
             ref terms => {
-                let products: Values =
-                    terms.iter().map(|(value, factor)| self.emit.scaled(self.registers[value], *factor)).collect();
+                let products: Values = terms.iter().map(|&(value, factor)| self.term(value, factor)).collect();
                 let sum = products.into_iter().reduce(|sum, product| self.emit.sum(sum, product));
                 sum.map(|sum| self.emit.scaled(sum, scale))
             }
         };
         (variable, expression.constant().wrapping_mul(scale))
+    }
+
+    fn term(&mut self, value: Value, factor: i64) -> ir::Value {
+        let value = self.get(value);
+        self.emit.scaled(value, factor)
     }
 
     /// An expression without the terms that are constants.

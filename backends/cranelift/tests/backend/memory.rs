@@ -39,6 +39,33 @@ fn indices_may_have_several_terms_of_either_sign() {
     );
 }
 
+#[test]
+fn a_load_sees_memory_as_it_was_however_late_its_value_is_used() {
+    check(
+        "func.func @main(%x: memref<f32>) -> memref<2xf32> {
+            %out = buffer.output 0 : memref<2xf32>
+            %limit = arith.constant 100.0 : f32
+            %start = buffer.load %x[] : memref<f32>
+            scan.while {
+                %0 = buffer.load %x[] : memref<f32>
+                %go = arith.cmpf olt, %0, %limit : f32
+                scan.yield %go : i1
+            } do {
+                %old = buffer.load %x[] : memref<f32>
+                buffer.store %limit, %x[] : memref<f32>
+                %new = arith.addf %old, %old : f32
+                buffer.store %new, %x[] : memref<f32>
+                scan.yield
+            }
+            %end = buffer.load %x[] : memref<f32>
+            buffer.store %start, %out[0] : memref<2xf32>
+            buffer.store %end, %out[1] : memref<2xf32>
+            return %out : memref<2xf32>
+        }",
+        [[counting(Element::F32, &[])]],
+    );
+}
+
 const COUNTER: &str = "buffer.global @count = dense<10> : tensor<i64>
     func.func @main() -> memref<i64> {
         %count = buffer.get_global @count : memref<i64>
