@@ -83,9 +83,9 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
         // Graph and scan.
         "raise-scans,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
-        "dce,hoist-invariants,hoist-sequence-work",
+        "dce,shorten-traces,unroll-scans,hoist-invariants,hoist-sequence-work",
         &format!("sink-trace-work{{reassociate={reassociate}}}"),
-        "canonicalize,cse,insert-checks,lower-scans",
+        "merge-scans,merge-states,canonicalize,cse,insert-checks,lower-scans",
         // Registers and structured ops.
         "scalarize,canonicalize,cse,dce,decompose,fuse,merge-siblings,hoist-invariants",
         // Buffers.

@@ -3,15 +3,31 @@
 use std::hash::{Hash, Hasher};
 use std::iter::zip;
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashMap, FxHasher};
 use terrace_core::{Attribute, Block, Body, Mapping, Op, Traits, Value};
 
 /// A number that is the same for equivalent ops.
 pub(super) fn fingerprint(body: &Body, op: Op) -> u64 {
+    fingerprint_given(body, op, |value| value)
+}
+
+/// Extends `leaders`, which takes each value to the first of those that equal it, over the pure ones among `ops`.
+pub(crate) fn number_values(body: &Body, ops: impl Iterator<Item = Op>, leaders: &mut Mapping) {
+    let mut seen = FxHashMap::default();
+    for op in ops.filter(|&op| body.is_pure(op)) {
+        let first = *seen.entry(fingerprint_given(body, op, |value| leaders.get(value))).or_insert(op);
+        if first != op && ops_match(body, op, first, leaders) {
+            leaders.extend(body.results(op), body.results(first));
+        }
+    }
+}
+
+fn fingerprint_given(body: &Body, op: Op, leader: impl Fn(Value) -> Value) -> u64 {
+    let number = |value| leader(value).as_u32();
     let mut hasher = FxHasher::default();
-    hash_op(body, op, &mut hasher, |value| value.as_u32());
+    hash_op(body, op, &mut hasher, number);
     for nested in body.nested(op) {
-        hash_op(body, nested, &mut hasher, |value| if body.is_defined_in(value, op) { 0 } else { value.as_u32() });
+        hash_op(body, nested, &mut hasher, |value| if body.is_defined_in(value, op) { 0 } else { number(value) });
     }
     hasher.finish()
 }
@@ -36,7 +52,7 @@ pub(super) fn are_equivalent(body: &Body, a: Op, b: Op) -> bool {
     ops_match(body, a, b, &mut Mapping::default())
 }
 
-/// `counterparts` takes the values inside `a` to those inside `b`.
+/// `counterparts` takes the values inside `a` to those inside `b`, and any others that are known to be equal to one of them.
 fn ops_match(body: &Body, a: Op, b: Op, counterparts: &mut Mapping) -> bool {
     let info = body.info(a);
     let groups = info.operands.len() + info.index_lists.len();
@@ -51,7 +67,7 @@ fn ops_match(body: &Body, a: Op, b: Op, counterparts: &mut Mapping) -> bool {
 }
 
 fn operands_match(body: &Body, a: Op, b: Op, counterparts: &Mapping) -> bool {
-    let same = |a: &[Value], b: &[Value]| zip(a, b).all(|(&a, &b)| counterparts.get(a) == b);
+    let same = |a: &[Value], b: &[Value]| zip(a, b).all(|(&a, &b)| counterparts.get(a) == counterparts.get(b));
     match (body.operands(a), body.operands(b)) {
         (ours, theirs) if same(ours, theirs) => true,
         ([lhs, rhs, rest @ ..], theirs) if body.has(a, Traits::COMMUTATIVE) => {

@@ -11,6 +11,7 @@ mod known_memory;
 mod unroll;
 
 pub use effects::Writes;
+pub(crate) use equivalence::number_values;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -14,6 +14,7 @@ use super::rows;
 pub(super) fn register(patterns: &mut Patterns) {
     patterns
         .add(no_steps)
+        .add(super::unroll::one_step)
         .add(unchanging_states)
         .add(unused_results)
         .add(needless_sequences)

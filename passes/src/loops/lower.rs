@@ -27,7 +27,7 @@ pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lower s
 const MOST_RESERVED_STEPS: i64 = 1 << 20;
 
 /// A state whose taps reach further back than this lives in a ring of rows, since shifting it would cost too much.
-const LONGEST_SHIFT_REGISTER: i64 = 16;
+pub(super) const LONGEST_SHIFT_REGISTER: i64 = 16;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     lower_nested(body, body.root())

@@ -2,10 +2,14 @@
 
 mod bulk;
 mod canonicalize;
+mod cost;
 mod invariants;
 mod lower;
+mod merge;
 mod raise;
 mod rows;
+mod shorten;
+mod unroll;
 
 pub use bulk::{Batch, Batching};
 use terrace_core::Context;
@@ -17,6 +21,10 @@ pub(crate) static PASSES: &[&Pass] = &[
     &invariants::HOIST_INVARIANTS,
     &bulk::HOIST_SEQUENCE_WORK,
     &bulk::SINK_TRACE_WORK,
+    &shorten::SHORTEN_TRACES,
+    &unroll::UNROLL_SCANS,
+    &merge::MERGE_SCANS,
+    &merge::MERGE_STATES,
     &lower::LOWER_SCANS,
 ];
 

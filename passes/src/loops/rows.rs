@@ -123,3 +123,12 @@ pub(super) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, coun
     };
     reverse_if(b, sequence.access.backward != backward, window)
 }
+
+/// Whether a scan is certain to find its sequences long enough, and its states and rows of the right shape.
+pub(super) fn passes_its_checks(body: &Body, parts: &Parts) -> bool {
+    let is_long_enough = |sequence: &Sequence| {
+        parts.steps.clone().is_some_and(|steps| has_rows(body, sequence.source, &(steps + sequence.access.margin())))
+    };
+    let mut given = parts.states.iter().map(|state| state.next).chain(parts.traces.iter().map(|trace| trace.row));
+    parts.sequences.iter().all(is_long_enough) && given.all(|value| body.ty(value).is_static())
+}

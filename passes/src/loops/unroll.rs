@@ -1,0 +1,106 @@
+//! Replaces a short scan by a copy of its body for each step. A scan of one step always goes, in `canonicalize`.
+//!
+//! It is legal when the scan has nothing of its own to check: its sequences are long enough, and its states and rows
+//! have static shapes.
+//!
+//! ```text
+//! %r = scan.scan %t to 2 sequence(%x = %xs) state(%s = %a) {       %b = f(%a, %xs[0])
+//!   scan.next f(%s, %x)                                        =>  %r = f(%b, %xs[1])
+//! }
+//! ```
+
+use terrace_core::{Body, Builder, Result, Rewriter, Rewritten, Value};
+use terrace_dialects::graph::{Concatenate, Reshape};
+use terrace_dialects::scan::{Parts, Scan, State};
+use terrace_dialects::shape;
+
+use super::cost::step_cost;
+use super::rows;
+use crate::{Options, Pass, PassOption};
+
+pub(super) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Fully unroll short scans", run)
+    .with_options(&[PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a scan may become")]);
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    for scan in body.find::<Scan>().into_iter().rev() {
+        let parts = scan.parts(body);
+        if let Some(steps @ 1..) = parts.steps.as_ref().and_then(|steps| steps.as_constant())
+            && parts.stop.is_none()
+            && step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("budget"))
+            && rows::passes_its_checks(body, &parts)
+        {
+            unroll(&mut Builder::before(body, scan), scan, &parts, steps);
+        }
+    }
+    Ok(())
+}
+
+/// A scan of one step is its body, whether or not that asks to stop.
+pub(super) fn one_step(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
+    (scan.steps(rewriter).pop()? == 1).then_some(())?;
+    let parts = scan.parts(rewriter);
+    rows::passes_its_checks(rewriter, &parts).then(|| unroll(rewriter, scan, &parts, 1))
+}
+
+fn unroll(b: &mut Builder, scan: Scan, parts: &Parts, steps: i64) -> Rewritten {
+    // For each state and then each trace, what the steps so far gave it.
+    let mut given = vec![Vec::new(); parts.states.len() + parts.traces.len()];
+    for step in 0..steps {
+        let mut arguments = vec![b.index(step)];
+        for sequence in &parts.sequences {
+            for position in sequence.access.skipped_rows().into_iter().map(|skipped| skipped + step) {
+                let position = match sequence.access.backward {
+                    true => shape::size(b, sequence.source, 0) - 1 - position,
+                    false => position.into(),
+                };
+                arguments.push(rows::read_row(b, sequence.source, position));
+            }
+        }
+        for (state, values) in parts.states.iter().zip(&given) {
+            arguments.extend(taps(b, state, values));
+        }
+        let region = scan.region(b);
+        given.iter_mut().zip(b.clone_block(region, &arguments)).for_each(|(values, value)| values.push(value));
+    }
+
+    let mut results: Vec<_> = parts.states.iter().zip(&given).map(|(state, values)| last(b, state, values)).collect();
+    for (trace, emitted) in parts.traces.iter().zip(&mut given[parts.states.len()..]) {
+        if trace.backward {
+            emitted.reverse();
+        }
+        let mut stacked = stack(b, None, emitted);
+        if parts.stop.is_some() {
+            let sizes = rows::prepend(b.index(steps), &trace.row_shape);
+            stacked = Reshape::build(b, stacked, &sizes);
+        }
+        results.push(stacked);
+    }
+    b.replace(scan, results)
+}
+
+/// What a step sees of a state to which the steps before it gave `values`.
+fn taps(b: &mut Builder, state: &State, values: &[Value]) -> Vec<Value> {
+    if state.access.taps.is_empty() {
+        return vec![values.last().copied().unwrap_or(state.initial)];
+    }
+    let tapped = |tap: &i64| match values.len() as i64 + tap {
+        step @ 0.. => values[step as usize],
+        before => rows::read_row(b, state.initial, (state.access.reach_back() + before).into()),
+    };
+    state.access.taps.iter().map(tapped).collect()
+}
+
+/// The result for a state to which the steps gave `values`.
+fn last(b: &mut Builder, state: &State, values: &[Value]) -> Value {
+    let (depth, steps) = (state.access.reach_back(), values.len() as i64);
+    if depth == 0 {
+        return values[values.len() - 1];
+    }
+    let older = (depth > steps).then(|| rows::take_rows(b, state.initial, steps.into(), (depth - steps).into()));
+    stack(b, older, &values[(steps - depth).max(0) as usize..])
+}
+
+fn stack(b: &mut Builder, leading: Option<Value>, values: &[Value]) -> Value {
+    let stacks: Vec<_> = leading.into_iter().chain(values.iter().map(|&row| rows::as_stack(b, row))).collect();
+    if let [only] = stacks[..] { only } else { Concatenate::build(b, &stacks, 0_usize) }
+}
