@@ -1,6 +1,7 @@
 //! Terrace's built-in dialects. They use only the public API of `terrace-core`.
 
 pub mod arith;
+pub mod autodiff;
 pub mod buffer;
 pub mod func;
 pub mod graph;
@@ -22,6 +23,7 @@ pub fn register(context: &mut Context) {
     vector::register(context);
     graph::register(context);
     scan::register(context);
+    autodiff::register(context);
     structured::register(context);
     buffer::register(context);
     stablehlo::register(context);

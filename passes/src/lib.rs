@@ -1,5 +1,6 @@
 //! Terrace's pass manager, passes and pipelines.
 
+mod autodiff;
 mod bufferize;
 mod checks;
 mod cleanup;
@@ -12,6 +13,7 @@ mod scalar;
 mod schedule;
 mod stablehlo;
 
+pub use autodiff::{Derivative, Derivatives, Mode};
 pub use checks::{Checker, Preconditions};
 pub use cleanup::Writes;
 pub use loops::{Batch, Batching};
@@ -23,6 +25,7 @@ pub fn register(context: &mut Context) {
     stablehlo::register(context);
     cleanup::register(context);
     loops::register(context);
+    autodiff::register(context);
     checks::register(context);
     fusion::register(context);
     bufferize::register(context);
@@ -36,6 +39,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
         stablehlo::PASSES,
         cleanup::PASSES,
         loops::PASSES,
+        autodiff::PASSES,
         checks::PASSES,
         fusion::PASSES,
         bufferize::PASSES,

@@ -62,9 +62,9 @@ fn assemble(passes: &[&str]) -> Pipeline {
     Pipeline::parse(&named.join(","), &builtin_passes()).expect("the built-in pipelines name built-in passes")
 }
 
-/// What the interpreter needs: only the import.
+/// What the interpreter needs: the import, and derivatives.
 pub fn interpreter(_: &PipelineOptions) -> Pipeline {
-    assemble(&["convert-stablehlo-to-graph"])
+    assemble(&["convert-stablehlo-to-graph", "differentiate"])
 }
 
 /// From any level to loops over scalars and vectors, for a CPU backend to translate.
@@ -83,7 +83,8 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
         // Graph and scan.
         "raise-scans,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
-        "dce,shorten-traces,unroll-scans,hoist-invariants,hoist-sequence-work",
+        "dce,hoist-invariants,differentiate,inline,cse,dce",
+        "shorten-traces,unroll-scans,hoist-invariants,hoist-sequence-work",
         &format!("sink-trace-work{{reassociate={reassociate}}}"),
         "merge-scans,merge-states,canonicalize,cse,insert-checks,lower-scans",
         // Registers and structured ops.

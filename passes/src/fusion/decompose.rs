@@ -84,7 +84,7 @@ fn loop_nest(
     })
 }
 
-fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
+pub(crate) fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
     let (targets, indices, updates) = (scatter.targets(b), scatter.indices(b), scatter.updates(b));
     let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
     let window = batch.split_off(batch.len() - sizes.len());

@@ -7,6 +7,7 @@ mod fuse;
 mod scalarize;
 mod siblings;
 
+pub(crate) use decompose::scatter as scatter_to_loops;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -12,6 +12,7 @@ mod shorten;
 mod unroll;
 
 pub use bulk::{Batch, Batching};
+pub(crate) use rows::{read_row, row_offsets, take_rows, tapped_rows};
 use terrace_core::Context;
 
 use crate::Pass;

@@ -12,12 +12,12 @@ pub(super) fn prepend<T: Clone>(first: impl Into<T>, rest: &[T]) -> Vec<T> {
 }
 
 /// The offsets of the row at `position` in a tensor of rank `rank`.
-pub(super) fn row_offsets(position: Affine, rank: usize) -> Vec<Affine> {
+pub(crate) fn row_offsets(position: Affine, rank: usize) -> Vec<Affine> {
     prepend(position, &vec![0.into(); rank - 1])
 }
 
 /// The row at a position, which must be in range.
-pub(super) fn read_row(b: &mut Builder, stacked: Value, position: Affine) -> Value {
+pub(crate) fn read_row(b: &mut Builder, stacked: Value, position: Affine) -> Value {
     let sizes = shape::sizes(b, stacked);
     if sizes[0] == 0 {
         // This never runs, and a slice of it would not verify.
@@ -42,7 +42,7 @@ pub(super) fn as_stack(b: &mut Builder, row: Value) -> Value {
 }
 
 /// `count` rows from `first` on, which must be in range.
-pub(super) fn take_rows(b: &mut Builder, stacked: Value, first: Affine, count: Affine) -> Value {
+pub(crate) fn take_rows(b: &mut Builder, stacked: Value, first: Affine, count: Affine) -> Value {
     let sizes = shape::sizes(b, stacked);
     Slice::window(b, stacked, &row_offsets(first, sizes.len()), &prepend(count, &sizes[1..]))
 }
@@ -109,7 +109,7 @@ pub(super) fn repeat(b: &mut Builder, row: Value, count: &Affine) -> Value {
 }
 
 /// The rows that one tap of a sequence gets in `count` steps, stacked as a trace that goes `backward` or not would.
-pub(super) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, count: &Affine, backward: bool) -> Value {
+pub(crate) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, count: &Affine, backward: bool) -> Value {
     let (source, skipped) = (sequence.source, sequence.access.skipped_rows()[tap]);
     let mut sizes = shape::sizes(b, source);
     let length = std::mem::replace(&mut sizes[0], count.clone());

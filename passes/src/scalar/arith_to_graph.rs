@@ -22,6 +22,11 @@ pub(super) static CONVERT_ARITH_TO_GRAPH: Pass =
     Pass::on_functions("convert-arith-to-graph", "Turns arith and math ops into graph ops", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
+    convert_arith_to_graph(body);
+    Ok(())
+}
+
+pub(crate) fn convert_arith_to_graph(body: &mut Body) {
     for op in body.walk() {
         if let Some(meaning) = body.interface::<Meaning>(op) {
             convert(body, op, meaning.function, meaning.operands, meaning.result);
@@ -40,7 +45,6 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             body.mutate(op, graph::Constant::state(constant.value(body)));
         }
     }
-    Ok(())
 }
 
 /// Turns an op into a function of its operands, with casts to and from the types that it reads them as.

@@ -8,6 +8,7 @@ mod half_floats;
 mod math;
 mod retype;
 
+pub(crate) use arith_to_graph::convert_arith_to_graph;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -265,6 +265,11 @@ impl Mapping {
         self.0.extend(old.iter().copied().zip(new.iter().copied()));
     }
 
+    /// Each value with an entry, and what stands for it, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
+        self.0.iter().map(|(&old, &new)| (old, new))
+    }
+
     /// Whether a value has an entry.
     pub fn contains(&self, value: Value) -> bool {
         self.0.contains_key(&value)

@@ -1,0 +1,74 @@
+//! Adds sequences, states and traces to a scan.
+
+use terrace_core::{Affine, Body, Builder, Dim, Type, Value};
+use terrace_dialects::scan::{Access, Accesses, Next, Parts, Scan, Sequence, State, Trace};
+
+/// A scan whose parts are being changed. The op is not valid again until [`Self::finish`].
+pub(super) struct Editor {
+    pub(super) scan: Scan,
+    pub(super) parts: Parts,
+}
+
+fn row_type(stacked: Type) -> Type {
+    stacked.with_shape(stacked.shape()[1..].iter().copied())
+}
+
+impl Editor {
+    pub(super) fn open(body: &Body, scan: Scan) -> Self {
+        Self { scan, parts: scan.parts(body) }
+    }
+
+    /// Makes a scan that does nothing.
+    pub(super) fn create(b: &mut Builder, steps: Affine) -> Self {
+        let region = b.region(&[Type::index()], |b, _| {
+            Next::build(b, &[], &[], None);
+        });
+        let none = Accesses::default;
+        let scan = Scan::build(b, &[], &[], &[], &[steps], none(), none(), none(), region);
+        Self::open(b, scan)
+    }
+
+    /// A builder at the end of a step.
+    pub(super) fn inside<'a>(&self, b: &'a mut Builder) -> Builder<'a> {
+        let next = self.scan.next(b).op();
+        b.moved_before(next)
+    }
+
+    fn push_arguments(&self, body: &mut Body, ty: Type, access: &Access) -> Vec<Value> {
+        (0..access.arity()).map(|_| body.push_argument(self.scan.region(body), ty)).collect()
+    }
+
+    /// Adds a sequence, and returns the rows that a step gets.
+    pub(super) fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
+        let rows = self.push_arguments(body, row_type(body.ty(source)), &access);
+        self.parts.sequences.push(Sequence { source, access, rows: rows.clone() });
+        rows
+    }
+
+    /// Adds a sequence without taps, and returns the row that a step gets.
+    pub(super) fn add_sequence(&mut self, body: &mut Body, source: Value, backward: bool) -> Value {
+        self.add_tapped_sequence(body, source, Access { backward, taps: Vec::new() })[0]
+    }
+
+    /// Adds a state, which stays as it is until its `next` is set.
+    pub(super) fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
+        let ty = body.ty(initial);
+        let previous = self.push_arguments(body, if access.taps.is_empty() { ty } else { row_type(ty) }, &access);
+        let result = body.push_result(self.scan.op(), ty);
+        self.parts.states.push_mut(State { initial, access, next: previous[0], previous, result })
+    }
+
+    /// Adds a trace, and returns it.
+    pub(super) fn add_trace(&mut self, body: &mut Body, row: Value, row_shape: Vec<Affine>, backward: bool) -> Value {
+        let length = self.parts.steps.as_ref().filter(|_| self.parts.stop.is_none()).map_or(Dim::DYNAMIC, Affine::dim);
+        let ty = body.ty(row).with_shape(std::iter::once(length).chain(body.ty(row).shape().iter().copied()));
+        let result = body.push_result(self.scan.op(), ty);
+        self.parts.traces.push(Trace { row, row_shape, backward, result });
+        result
+    }
+
+    pub(super) fn finish(self, body: &mut Body) -> Parts {
+        self.scan.set_parts(body, &self.parts);
+        self.parts
+    }
+}

@@ -1,0 +1,125 @@
+//! Rewrites general reductions and convolutions as loops over whole tensors, whose ops all have derivatives.
+
+use terrace_core::{Affine, Block, Builder, Element, Mapping, Op, Result, Scalar, Value};
+use terrace_dialects::graph::{
+    self, Broadcast, Contract, Convolution, Function, Reduce, ReduceWindow, Reshape, Slice, Transpose,
+};
+use terrace_dialects::index;
+use terrace_dialects::scan::For;
+use terrace_dialects::shape::{self, pick};
+
+use super::sweep::reshaped_like;
+use crate::loops::read_row;
+
+/// Replaces a reduction by a loop of `count` steps. Each combines the whole tensors that `terms` gives.
+fn fold(
+    b: &mut Builder,
+    op: Op,
+    (inits, combiner): (Vec<Value>, Block),
+    count: Affine,
+    terms: impl FnOnce(&mut Builder, Value) -> Vec<Value>,
+) -> Result<bool> {
+    let mut scalar_ops = b.op_list(combiner);
+    scalar_ops.pop();
+    if let Some(&other) = scalar_ops.iter().find(|&&op| graph::function(b, op).is_none()) {
+        return Err(b.error(other, format!("cannot differentiate a combiner that holds `{}`", b.name(other))));
+    }
+    let sizes = shape::sizes(b, b.result(op));
+    let starts: Vec<_> = inits.into_iter().map(|init| Broadcast::fill(b, init, &sizes)).collect();
+    let results = For::with(b, [0.into(), count], 1, &starts, |b, step, state| {
+        let (mut mapping, terms) = (Mapping::default(), terms(b, step));
+        mapping.extend(b.arguments(combiner), &[state, &terms].concat());
+        let whole = |b: &mut Builder, mapping: &Mapping, scalar| {
+            if mapping.contains(scalar) { mapping.get(scalar) } else { Broadcast::fill(b, scalar, &sizes) }
+        };
+        for op in scalar_ops {
+            let ty = b.ty(state[0]).with_element(b.ty(b.result(op)).element());
+            let mut lifted = b.state(op).clone().with_results([ty]);
+            lifted.operands_mut().iter_mut().for_each(|operand| *operand = whole(b, &mapping, *operand));
+            let lifted = b.create(lifted);
+            mapping.insert(b.result(op), b.result(lifted));
+        }
+        b.yielded(combiner).to_vec().into_iter().map(|scalar| whole(b, &mapping, scalar)).collect()
+    });
+    b.replace(op, results);
+    Ok(true)
+}
+
+pub(super) fn reduce(reduce: Reduce, b: &mut Builder) -> Result<bool> {
+    let (inputs, kept, reduced) = (reduce.inputs(b), reduce.kept_dimensions(b), reduce.dimensions(b));
+    let sizes = shape::sizes(b, inputs[0]);
+    let count = index::product(b, &pick(&sizes, &reduced));
+    let stack = |&input: &Value| {
+        let ordered = Transpose::build(b, input, [&reduced[..], &kept].concat());
+        Reshape::build(b, ordered, &[vec![count.clone()], pick(&sizes, &kept)].concat())
+    };
+    let stacks: Vec<_> = inputs.iter().map(stack).collect();
+    fold(b, reduce.op(), (reduce.inits(b), reduce.combiner(b)), count, |b, step| {
+        stacks.iter().map(|&stack| read_row(b, stack, step.into())).collect()
+    })
+}
+
+/// The index at a row-major position in a window.
+fn offset_in(b: &mut Builder, window: &[i64], position: Value) -> Vec<Affine> {
+    let (mut offset, mut rest) = (vec![Affine::default(); window.len()], Affine::from(position));
+    for (i, &size) in offset.iter_mut().zip(window).rev() {
+        let outer = index::div(b, &rest, size);
+        (*i, rest) = (rest - outer.clone() * size, outer);
+    }
+    offset
+}
+
+/// The element at one offset of every window. It is clamped because no window may fit at all.
+fn at_offset(
+    b: &mut Builder,
+    input: Value,
+    offset: &[Affine],
+    sizes: &[Affine],
+    strides: &[i64],
+    dilations: &[i64],
+) -> Value {
+    let offsets: Vec<_> = offset.iter().zip(dilations).map(|(i, &dilation)| i.clone() * dilation).collect();
+    Slice::build(b, input, &offsets, sizes, strides, true)
+}
+
+pub(super) fn reduce_window(reduce: ReduceWindow, b: &mut Builder) -> Result<bool> {
+    let (window, strides, dilations) = (reduce.window(b), reduce.strides(b), reduce.dilations(b));
+    let (sizes, count) = (shape::sizes(b, b.result(reduce)), window.iter().copied().fold(1, i64::saturating_mul));
+    fold(b, reduce.op(), (reduce.inits(b), reduce.combiner(b)), count.into(), |b, step| {
+        let offset = offset_in(b, &window, step);
+        reduce.inputs(b).into_iter().map(|input| at_offset(b, input, &offset, &sizes, &strides, &dilations)).collect()
+    })
+}
+
+/// A sum, over the kernel's offsets, of one matrix product for each group.
+pub(super) fn convolution(convolution: Convolution, b: &mut Builder) -> Result<bool> {
+    let (result, groups, mut window) = (convolution.result(b), convolution.groups(b), convolution.kernel_shape(b));
+    let [channels, features] = window.split_off(window.len() - 2)[..] else { unreachable!("the op was verified") };
+    let (element, mut pixels) = (b.ty(result).element(), shape::sizes(b, result));
+    pixels.pop();
+    let (wide, rank) = (if element.is_half() { Element::F32 } else { element }, pixels.len());
+    let [image, kernel] = [convolution.image(b), convolution.kernel(b)].map(|operand| graph::convert(b, operand, wide));
+    let count = window.iter().product::<i64>();
+    let kernel = Reshape::build(b, kernel, &index::constants(&[count, channels, groups, features / groups]));
+    let [strides, dilations] =
+        [convolution.strides(b), convolution.dilations(b)].map(|steps| [&[1], &steps[..], &[1]].concat());
+
+    let zero = b.constant(Scalar::int(wide, 0));
+    let zeros = Broadcast::fill(b, zero, &[&[groups.into()], &pixels[..], &[(features / groups).into()]].concat());
+    let sums = For::with(b, [0.into(), count.into()], 1, &[zeros], |b, step, state| {
+        let offset = [vec![0.into()], offset_in(b, &window, step), vec![0.into()]].concat();
+        let seen =
+            at_offset(b, image, &offset, &[&pixels[..], &[(channels * groups).into()]].concat(), &strides, &dilations);
+        let (seen, weights) = (
+            Reshape::build(b, seen, &[&pixels[..], &[groups.into(), channels.into()]].concat()),
+            read_row(b, kernel, step.into()),
+        );
+        let term = Contract::build(b, seen, weights, [rank], [1], [rank + 1], [0]);
+        vec![graph::apply(b, Function::Add, &[state[0], term])]
+    });
+    let grouped = Transpose::build(b, sums[0], (1..=rank).chain([0, rank + 1]).collect::<Vec<_>>());
+    let narrowed = graph::convert(b, grouped, element);
+    let merged = reshaped_like(b, narrowed, result);
+    b.replace(convolution, [merged]);
+    Ok(true)
+}

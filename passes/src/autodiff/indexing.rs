@@ -1,0 +1,123 @@
+//! The derivatives of gathers, and of scatters that add or overwrite. Other scatters are expanded into loops.
+
+use terrace_core::{Affine, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Value};
+use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Update, Yield};
+use terrace_dialects::{index, shape};
+
+use super::linear::apply_to_tangents;
+use super::sweep::filled_like;
+use super::{Derivative, Derivatives};
+
+pub(super) fn register(context: &mut Context) {
+    context.attach(Gather::info(), Derivative::new(apply_to_tangents, gather_reverse));
+    let scatter = Derivative::new(apply_to_tangents, scatter_reverse).with_expansion(|op, b, _, _| {
+        let scatter = Scatter::wrap(op);
+        let has_rule = scatter.targets(b).len() == 1 && (adds(b, scatter) || overwrites(b, scatter));
+        if has_rule { Ok(false) } else { crate::fusion::scatter_to_loops(scatter, b).map(|_| true) }
+    });
+    context.attach(Scatter::info(), scatter);
+}
+
+fn adds(body: &Body, scatter: Scatter) -> bool {
+    graph::combining_function(body, scatter.combiner(body), 0) == Some(Function::Add)
+}
+
+fn overwrites(body: &Body, scatter: Scatter) -> bool {
+    body.yielded(scatter.combiner(body)) == &body.arguments(scatter.combiner(body))[1..]
+}
+
+/// A tensor of the shape of `model` whose elements are all one index.
+fn indices_like(b: &mut Builder, model: Value, position: &Affine) -> Value {
+    let (position, sizes) = (index::value(b, position), shape::sizes(b, model));
+    Broadcast::fill(b, position, &sizes)
+}
+
+/// Integers as indices, moved into `least..=most`.
+fn clamped(b: &mut Builder, mut integers: Value, least: &Affine, most: &Affine) -> Value {
+    if b.ty(integers).element() == Element::U64 {
+        let largest = filled_like(b, integers, (1_u64 << 62) as f64);
+        integers = graph::apply(b, Function::Min, &[integers, largest]);
+    }
+    let positions = graph::convert(b, integers, Element::Index);
+    let (least, most) = (indices_like(b, positions, least), indices_like(b, positions, most));
+    let capped = graph::apply(b, Function::Min, &[positions, most]);
+    graph::apply(b, Function::Max, &[capped, least])
+}
+
+fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    let (gather, cotangent) = (Gather::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
+    let (input, axes, window) = (gather.input(b), gather.axes(b), gather.sizes(b));
+    let (sizes, indices) = (shape::sizes(b, input), gather.indices(b));
+    let start =
+        |(indices, &axis): (Value, &usize)| clamped(b, indices, &0.into(), &(sizes[axis].clone() - &window[axis]));
+    let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
+    let (so_far, combiner) =
+        (derivatives.get_or_zeros(b, input), graph::combiner(b, Function::Add, b.ty(input).element()));
+    let scatter = Scatter::build(b, &[so_far], &starts, &[cotangent], axes, combiner);
+    derivatives.set(input, b.result(scatter));
+    Ok(())
+}
+
+/// For each element of a scatter's updates, the element of `whole` where it lands, or zero if it is skipped.
+fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
+    let (sizes, axes, mut batch) = (shape::sizes(b, whole), scatter.axes(b), shape::sizes(b, scatter.updates(b)[0]));
+    let window = batch.split_off(batch.len() - sizes.len());
+    // A margin of zeros takes whatever sticks out.
+    let margins: Vec<Affine> =
+        (0..sizes.len()).map(|d| if axes.contains(&d) { window[d].clone() } else { 0.into() }).collect();
+    let padded_size = |d: usize| {
+        if axes.contains(&d) { window[d].clone() * 2 + &sizes[d] } else { index::max(b, &sizes[d], &window[d]) }
+    };
+    let padded_sizes: Vec<_> = (0..sizes.len()).map(padded_size).collect();
+    let zero = b.constant(Scalar::int(b.ty(whole).element(), 0));
+    let zeros = Broadcast::fill(b, zero, &padded_sizes);
+    let (padded, indices) = (Update::place(b, zeros, whole, &margins), scatter.indices(b));
+    let start = |(indices, &axis): (Value, &usize)| {
+        let (start, margin) =
+            (clamped(b, indices, &(window[axis].clone() * -1), &sizes[axis]), indices_like(b, indices, &window[axis]));
+        graph::apply(b, Function::Add, &[start, margin])
+    };
+    let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
+    Gather::build(b, padded, &starts, &window, axes)
+}
+
+/// A number from 1 up for each element of the updates, and for each element of the target the number of the update
+/// that is written there last, or 0.
+fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
+    let (sizes, target_sizes) = (shape::sizes(b, scatter.updates(b)[0]), shape::sizes(b, scatter.targets(b)[0]));
+    let count = index::product(b, &sizes);
+    let positions =
+        Iota::build(b, std::slice::from_ref(&count), 0_usize, terrace_core::Type::tensor([count.dim()], Element::I64));
+    let one = filled_like(b, positions, 1.0);
+    let numbers = graph::apply(b, Function::Add, &[positions, one]);
+    let (numbers, zero) = (Reshape::build(b, numbers, &sizes), b.constant(Scalar::int(Element::I64, 0)));
+    let nobody = Broadcast::fill(b, zero, &target_sizes);
+    let overwrite = b.region(&[Element::I64.into(); 2], |b, arguments| {
+        Yield::build(b, &arguments[1..]);
+    });
+    let writers = Scatter::build(b, &[nobody], &scatter.indices(b), &[numbers], scatter.axes(b), overwrite);
+    (numbers, b.result(writers))
+}
+
+/// `values` where two tensors are equal, and zero elsewhere.
+fn where_equal(b: &mut Builder, lhs: Value, rhs: Value, values: Value) -> Value {
+    let (equal, zeros) = (graph::apply(b, Function::Compare(Predicate::Eq), &[lhs, rhs]), filled_like(b, values, 0.0));
+    graph::apply(b, Function::Select, &[equal, values, zeros])
+}
+
+fn scatter_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    let (scatter, cotangent) = (Scatter::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
+    let writers = overwrites(b, scatter).then(|| last_writers(b, scatter));
+    derivatives.accumulate(b, scatter.updates(b)[0], |b| {
+        let landed = gather_back(b, scatter, cotangent);
+        let Some((numbers, writers)) = writers else { return landed };
+        let last = gather_back(b, scatter, writers);
+        where_equal(b, last, numbers, landed)
+    });
+    derivatives.accumulate(b, scatter.targets(b)[0], |b| {
+        let Some((_, writers)) = writers else { return cotangent };
+        let nobody = filled_like(b, writers, 0.0);
+        where_equal(b, writers, nobody, cotangent)
+    });
+    Ok(())
+}

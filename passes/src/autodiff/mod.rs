@@ -1,0 +1,36 @@
+//! Automatic differentiation, in forward and reverse mode.
+//!
+//! `driver` answers each request. `activity` finds the values that matter, `sweep` visits their ops, and each op's
+//! [`Derivative`] does the rest.
+
+mod activity;
+mod branches;
+mod checkpoint;
+mod driver;
+mod editor;
+mod elementwise;
+mod expansions;
+mod indexing;
+mod linear;
+mod normalize;
+mod products;
+mod residuals;
+mod scans;
+mod sweep;
+
+pub use sweep::{Derivative, Derivatives, Mode};
+use terrace_core::Context;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[&driver::DIFFERENTIATE];
+
+pub(crate) fn register(context: &mut Context) {
+    branches::register(context);
+    driver::register(context);
+    elementwise::register(context);
+    indexing::register(context);
+    linear::register(context);
+    products::register(context);
+    scans::register(context);
+}

@@ -1,0 +1,133 @@
+//! The derivatives of contractions and of the common reductions. The others are expanded into loops.
+
+use terrace_core::{Body, Builder, Context, Op, OpType, Result, Value};
+use terrace_dialects::graph::{
+    self, Broadcast, Contract, Convolution, Function, Predicate, Reduce, ReduceWindow, Transpose,
+};
+use terrace_dialects::shape::{self, inverse};
+
+use super::linear::{apply_to_tangents, sum};
+use super::sweep::filled_like;
+use super::{Derivative, Derivatives, expansions};
+
+pub(super) fn register(context: &mut Context) {
+    context.attach(Contract::info(), Derivative::new(contract_forward, contract_reverse));
+    let reduce = Derivative::new(reduce_forward, reduce_reverse).with_expansion(|op, b, _, derivatives| {
+        let reduce = Reduce::wrap(op);
+        let has_rule = simple_function(b, reduce).is_some() && !derivatives.is_active(reduce.inits(b)[0]);
+        if has_rule { Ok(false) } else { expansions::reduce(reduce, b) }
+    });
+    context.attach(Reduce::info(), reduce);
+    context.attach(
+        ReduceWindow::info(),
+        Derivative::NONE.with_expansion(|op, b, _, _| expansions::reduce_window(ReduceWindow::wrap(op), b)),
+    );
+    context.attach(
+        Convolution::info(),
+        Derivative::NONE.with_expansion(|op, b, _, _| expansions::convolution(Convolution::wrap(op), b)),
+    );
+}
+
+fn contract_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    for position in 0..2 {
+        let Some(tangent) = derivatives.get(b.operands(op)[position]) else { continue };
+        let mut term = b.state(op).clone();
+        term.operands_mut()[position] = tangent;
+        let term = b.create(term);
+        derivatives.accumulate(b, b.result(op), |b| b.result(term));
+    }
+    Ok(())
+}
+
+/// `dimensions`, in the order in which their `partners` increase.
+fn sorted_by(dimensions: &[usize], partners: &[usize]) -> Vec<usize> {
+    let mut pairs: Vec<_> = partners.iter().zip(dimensions).collect();
+    pairs.sort();
+    pairs.into_iter().map(|(_, &dimension)| dimension).collect()
+}
+
+fn contract_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    let (contract, cotangent) = (Contract::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
+    let (lhs, lhs_batch, lhs_free, lhs_summed) =
+        (contract.lhs(b), contract.lhs_batch(b), contract.lhs_free(b), contract.lhs_summed(b));
+    let (rhs, rhs_batch, rhs_free, rhs_summed) =
+        (contract.rhs(b), contract.rhs_batch(b), contract.rhs_free(b), contract.rhs_summed(b));
+    let mut dimensions = 0..;
+    let [batch, rows, columns] =
+        [&lhs_batch, &lhs_free, &rhs_free].map(|group| dimensions.by_ref().take(group.len()).collect::<Vec<_>>());
+    derivatives.accumulate(b, lhs, |b| {
+        let product = Contract::build(b, cotangent, rhs, batch.clone(), rhs_batch.clone(), columns, rhs_free.clone());
+        Transpose::build(
+            b,
+            product,
+            inverse(&[&lhs_batch[..], &lhs_free, &sorted_by(&lhs_summed, &rhs_summed)].concat()),
+        )
+    });
+    derivatives.accumulate(b, rhs, |b| {
+        let product = Contract::build(b, lhs, cotangent, lhs_batch, batch, lhs_free, rows);
+        Transpose::build(b, product, inverse(&[rhs_batch, sorted_by(&rhs_summed, &lhs_summed), rhs_free].concat()))
+    });
+    Ok(())
+}
+
+/// The function of a sum, minimum or maximum of one tensor.
+fn simple_function(body: &Body, reduce: Reduce) -> Option<Function> {
+    let function =
+        graph::combining_function(body, reduce.combiner(body), 0).filter(|_| reduce.inputs(body).len() == 1)?;
+    matches!(function, Function::Add | Function::Min | Function::Max).then_some(function)
+}
+
+/// Repeats a tensor of a reduction's result shape to the shape of its input.
+fn spread(b: &mut Builder, reduce: Reduce, reduced: Value) -> Value {
+    let sizes = shape::sizes(b, reduce.inputs(b)[0]);
+    Broadcast::build(b, reduced, &sizes, reduce.kept_dimensions(b))
+}
+
+/// The elements that equal their minimum or maximum. They share its derivative equally.
+struct Winners {
+    mask: Value,
+    /// How many there are for each result, but at least one.
+    count: Value,
+}
+
+impl Winners {
+    fn of(b: &mut Builder, reduce: Reduce) -> Self {
+        let (input, result) = (reduce.inputs(b)[0], b.result(reduce));
+        let best = spread(b, reduce, result);
+        let mask = graph::apply(b, Function::Compare(Predicate::Eq), &[input, best]);
+        let ones = graph::convert(b, mask, b.ty(input).element());
+        let (count, one) = (sum(b, ones, reduce.dimensions(b)), filled_like(b, result, 1.0));
+        Self { mask, count: graph::apply(b, Function::Max, &[count, one]) }
+    }
+
+    fn keep(&self, b: &mut Builder, values: Value) -> Value {
+        let zeros = filled_like(b, values, 0.0);
+        graph::apply(b, Function::Select, &[self.mask, values, zeros])
+    }
+}
+
+fn reduce_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    let reduce = Reduce::wrap(op);
+    if simple_function(b, reduce) == Some(Function::Add) {
+        return apply_to_tangents(op, b, derivatives);
+    }
+    let (winners, tangent) = (Winners::of(b, reduce), derivatives.get_or_zeros(b, reduce.inputs(b)[0]));
+    let kept = winners.keep(b, tangent);
+    let total = sum(b, kept, reduce.dimensions(b));
+    derivatives.set(b.result(op), graph::apply(b, Function::Div, &[total, winners.count]));
+    Ok(())
+}
+
+fn reduce_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
+    let (reduce, cotangent) = (Reduce::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
+    derivatives.accumulate(b, reduce.inputs(b)[0], |b| {
+        if simple_function(b, reduce) == Some(Function::Add) {
+            return spread(b, reduce, cotangent);
+        }
+        let winners = Winners::of(b, reduce);
+        let share = graph::apply(b, Function::Div, &[cotangent, winners.count]);
+        let shares = spread(b, reduce, share);
+        winners.keep(b, shares)
+    });
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Decides what the forward scan stores for the backward one.
+//!
+//! A backward step holds a copy of the forward step. Going through the copy from its end, an op that nothing needs is
+//! erased, a dear one is replaced by a trace of its values, and a cheap one stays to be computed again. The states
+//! that are still needed then are traced too. Nested loops and branches are always computed again, so their own
+//! traces live for one step only.
+
+use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Traits, Value, ensure};
+use terrace_dialects::autodiff::Custom;
+use terrace_dialects::graph::{self, Contract, Extract, FromElements};
+use terrace_dialects::scan::Scan;
+use terrace_dialects::{index, shape};
+
+use super::editor::Editor;
+
+/// Finishes the backward scan. `copies` are the ops of the forward step in it, and `mapping` leads to their values.
+pub(super) fn store_or_recompute(
+    b: &mut Builder,
+    forward: Scan,
+    mut backward: Editor,
+    copies: &[Op],
+    mapping: &Mapping,
+) -> Result<()> {
+    // What the backward step yields must count as a use.
+    backward.scan.set_parts(b, &backward.parts);
+
+    let mut forward = Editor::open(b, forward);
+    let originals: rustc_hash::FxHashMap<_, _> = mapping.iter().map(|(original, copy)| (copy, original)).collect();
+    for &op in copies.iter().rev() {
+        let is_static =
+            |&result: &Value| b.ty(result).is_static() && (b.ty(result).is_scalar() || b.ty(result).is_tensor());
+        if !b.is_dead(op) && is_dear(b, op, &backward) && b.results(op).iter().all(is_static) {
+            for copy in b.results(op).to_vec() {
+                let sizes = shape::sizes(b, copy);
+                store(b, &mut forward, &mut backward, originals[&copy], copy, sizes);
+            }
+        }
+        if b.is_dead(op) {
+            b.erase(op);
+        }
+    }
+    for state in forward.parts.states.clone() {
+        let (original, copy) = (state.previous[0], mapping.get(state.previous[0]));
+        let sizes = shape::sizes(&mut b.moved_before(forward.scan.op()), state.initial);
+        answer_size_queries(b, copy, &sizes);
+        if b.is_used(copy) {
+            ensure!(
+                b.ty(copy).is_scalar() || b.ty(copy).is_tensor(),
+                "cannot differentiate a loop that carries {}",
+                b.ty(copy)
+            );
+            store(b, &mut forward, &mut backward, original, copy, sizes);
+        }
+    }
+    forward.finish(b);
+    backward.finish(b);
+    Ok(())
+}
+
+/// Whether computing an op again costs more than storing it: it does real work, or needs far more than it gives.
+fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
+    let is_row = |value: Value| backward.parts.sequences.iter().any(|sequence| sequence.rows.contains(&value));
+    let mut varying =
+        body.operands(op).iter().filter(|&&operand| body.is_defined_in(operand, backward.scan.op())).peekable();
+    if varying.peek().is_none() || body.has(op, Traits::REGION_EFFECTS) || body.results(op).is_empty() {
+        return false;
+    }
+    let count = |value: Value| body.ty(value).count().unwrap_or(i64::MAX);
+    let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && !is_row(operand));
+    let does_work = graph::function(body, op).is_some_and(|function| function.cost() > 1);
+    does_work || body.has(op, Traits::REPEATS) || body.is::<Contract>(op) || body.is::<Custom>(op) || is_small_part
+}
+
+/// Traces a value of the forward step, and uses the trace for its copy in the backward step.
+fn store(
+    b: &mut Builder,
+    forward: &mut Editor,
+    backward: &mut Editor,
+    original: Value,
+    copy: Value,
+    sizes: Vec<Affine>,
+) {
+    let ty = b.ty(original);
+    let row = if ty.is_scalar() {
+        FromElements::build(&mut forward.inside(b), &[original], ty.to_tensor())
+    } else {
+        original
+    };
+    let trace = forward.add_trace(b, row, sizes, false);
+    let mut stored = backward.add_sequence(b, trace, true);
+    if ty.is_scalar() {
+        let start = b.first(backward.scan.region(b)).expect("a region has ops");
+        stored = Extract::build(&mut b.moved_before(start), stored, &[]);
+    }
+    b.replace_uses(copy, stored);
+}
+
+/// A state keeps its shape, so asking for its size is no reason to store it.
+fn answer_size_queries(body: &mut Body, state: Value, sizes: &[Affine]) {
+    for query in body.users(state).filter_map(|op| body.cast::<graph::Dim>(op)).collect::<Vec<_>>() {
+        let b = &mut Builder::before(body, query);
+        let size = index::value(b, &sizes[query.dimension(b)]);
+        b.replace(query, [size]);
+    }
+}

@@ -1,0 +1,187 @@
+//! The interface that gives an op a derivative, and the sweeps over a block that call it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Scalar, Traits, Value, bail};
+use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
+use terrace_dialects::scan::Assert;
+use terrace_dialects::shape;
+
+/// Which way derivatives flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// From operands to results, as tangents.
+    Forward,
+    /// From results to operands, as cotangents.
+    Reverse,
+}
+
+type Rule = fn(Op, &mut Builder, &mut Derivatives) -> Result<()>;
+type Expansion = fn(Op, &mut Builder, Mode, &Derivatives) -> Result<bool>;
+
+/// An interface: how an op is differentiated.
+#[derive(Clone, Copy)]
+pub struct Derivative {
+    forward: Rule,
+    reverse: Rule,
+    pub(super) expansion: Expansion,
+    pub(super) is_zero: bool,
+}
+
+impl Derivative {
+    /// For an op whose results do not change with small changes of its operands.
+    pub const ZERO: Self = Self { is_zero: true, ..Self::new(|_, _, _| Ok(()), |_, _, _| Ok(())) };
+
+    /// For an op that has no rules but an expansion.
+    pub const NONE: Self = Self::new(missing, missing);
+
+    /// A rule for each mode. `forward` builds after the op, and sets its results' derivatives from its operands'.
+    /// `reverse` builds after the whole function, and accumulates its operands' derivatives from its results'.
+    pub const fn new(forward: Rule, reverse: Rule) -> Self {
+        Self { forward, reverse, expansion: |_, _, _, _| Ok(false), is_zero: false }
+    }
+
+    /// Adds a step that may first replace the op by others, which have rules. It returns whether it did.
+    #[must_use]
+    pub const fn with_expansion(self, expansion: Expansion) -> Self {
+        Self { expansion, ..self }
+    }
+}
+
+pub(super) fn missing(op: Op, b: &mut Builder, _: &mut Derivatives) -> Result<()> {
+    bail!("cannot differentiate `{}`: it has no derivative rule", b.name(op))
+}
+
+/// The tangents or cotangents so far. A value without one has a derivative of zero.
+pub struct Derivatives {
+    pub(super) active: FxHashSet<Value>,
+    known: FxHashMap<Value, Value>,
+}
+
+impl Derivatives {
+    pub(super) fn new(active: FxHashSet<Value>) -> Self {
+        Self { active, known: FxHashMap::default() }
+    }
+
+    /// Whether a value lies on a path from an argument that is varied to a result.
+    pub fn is_active(&self, value: Value) -> bool {
+        self.active.contains(&value)
+    }
+
+    /// A value's derivative, unless it is zero.
+    pub fn get(&self, value: Value) -> Option<Value> {
+        self.known.get(&value).copied()
+    }
+
+    /// A value's derivative, made of zeros if need be.
+    pub fn get_or_zeros(&self, b: &mut Builder, value: Value) -> Value {
+        self.get(value).unwrap_or_else(|| filled_like(b, value, 0.0))
+    }
+
+    /// Replaces a value's derivative.
+    pub fn set(&mut self, value: Value, derivative: Value) {
+        self.known.insert(value, derivative);
+    }
+
+    /// Adds to the derivative of a value, if that is active. `term` is called only then.
+    pub fn accumulate(&mut self, b: &mut Builder, value: Value, term: impl FnOnce(&mut Builder) -> Value) {
+        if self.is_active(value) {
+            let term = term(b);
+            let term = reshaped_like(b, term, value);
+            let sum = self.get(value).map_or(term, |sum| graph::apply(b, Function::Add, &[sum, term]));
+            self.set(value, sum);
+        }
+    }
+
+    /// The active outer values that an op's regions use.
+    pub(super) fn active_captures(&self, body: &Body, op: Op) -> Vec<Value> {
+        body.captures(op).into_iter().filter(|&value| self.is_active(value)).collect()
+    }
+
+    /// Makes the tangents of the ops of a block, each after its op.
+    pub(super) fn forward_sweep(&mut self, body: &mut Body, block: Block) -> Result<()> {
+        for op in body.op_list(block) {
+            if body.results(op).iter().any(|&result| self.is_active(result)) {
+                let rule = body.interface::<Derivative>(op).unwrap_or(Derivative::NONE).forward;
+                rule(op, &mut Builder::after(body, op), self).map_err(|error| error.at(body.location(op)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the cotangents of `ops`, from the last to the first, at the builder's point.
+    pub(super) fn reverse_sweep(&mut self, b: &mut Builder, ops: &[Op]) -> Result<()> {
+        for &op in ops.iter().rev() {
+            if b.results(op).iter().any(|&result| self.get(result).is_some()) {
+                let (rule, location) =
+                    (b.interface::<Derivative>(op).unwrap_or(Derivative::NONE).reverse, b.location(op).clone());
+                rule(op, &mut b.located(location.clone()), self).map_err(|error| error.at(&location))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `sweep` with cotangents of its own, for a region of the reverse program.
+    pub(super) fn scoped<T>(&mut self, sweep: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.known);
+        let outcome = sweep(self);
+        self.known = outer;
+        outcome
+    }
+
+    /// Copies the ops of a block, to compute its values again. `mapping` has its arguments, and gets its values.
+    pub(super) fn recompute(&mut self, b: &mut Builder, block: Block, mapping: &mut Mapping) -> Result<Vec<Op>> {
+        let mut originals = b.op_list(block);
+        originals.pop();
+        let mut copies = Vec::new();
+        for op in originals {
+            check_repeatable(b, op)?;
+            // What held the first time holds again.
+            if !b.is::<Assert>(op) {
+                copies.push(b.clone_op(op, mapping));
+            }
+        }
+        let active: Vec<_> =
+            mapping.iter().filter(|&(original, _)| self.is_active(original)).map(|(_, copy)| copy).collect();
+        self.active.extend(active);
+        Ok(copies)
+    }
+}
+
+/// Checks that running an op again gives the same results and has no further effect.
+pub(super) fn check_repeatable(body: &Body, op: Op) -> Result<()> {
+    let is_harmless = |op: Op| {
+        body.is::<Assert>(op)
+            || body
+                .info(op)
+                .traits
+                .intersects(Traits::PURE | Traits::REGION_EFFECTS | Traits::TERMINATOR | Traits::ALLOCATES)
+    };
+    match std::iter::once(op).chain(body.nested(op)).find(|&op| !is_harmless(op)) {
+        Some(op) => Err(body.error(
+            op,
+            format!("cannot differentiate a loop or branch around `{}`, which has an effect", body.name(op)),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A value of the same type and shape whose elements are all `number`.
+pub(super) fn filled_like(b: &mut Builder, value: Value, number: f64) -> Value {
+    let ty = b.ty(value);
+    let scalar = Scalar::float(ty.element(), number);
+    if ty.is_static() {
+        return b.splat(ty, scalar);
+    }
+    let (scalar, sizes) = (b.constant(scalar), shape::sizes(b, value));
+    Broadcast::fill(b, scalar, &sizes)
+}
+
+/// A tensor with as many elements as `model`, under that one's type.
+pub(super) fn reshaped_like(b: &mut Builder, tensor: Value, model: Value) -> Value {
+    if b.ty(tensor) == b.ty(model) {
+        return tensor;
+    }
+    let sizes = shape::sizes(b, model);
+    Reshape::build(b, tensor, &sizes)
+}
