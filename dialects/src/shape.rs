@@ -3,7 +3,7 @@
 //! A size is traced back to the arguments and size operands that it comes from, so sizes that are equal by
 //! construction come out as the same values.
 
-use terrace_core::{Affine, Builder, Context, Op, OpType, Result, Type, Value, ensure};
+use terrace_core::{Affine, Builder, Context, Dim, Op, OpType, Result, Type, Value, ensure};
 
 use crate::{buffer, graph};
 
@@ -87,6 +87,12 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
 /// The tensor type with these sizes.
 pub(crate) fn tensor_type(sizes: &[Affine], like: Type) -> Type {
     Type::tensor(sizes.iter().map(Affine::dim), like.element())
+}
+
+/// The same type with a dynamic number of rows.
+pub(crate) fn resized_type(ty: Type) -> Result<Type> {
+    ensure!(ty.rank() > 0, "{ty} has no rows");
+    Ok(ty.with_shape([&[Dim::DYNAMIC], &ty.shape()[1..]].concat()))
 }
 
 /// Checks that `dimensions` are distinct dimensions of something of rank `rank`.

@@ -4,7 +4,7 @@
 //! term for each initial value, and a combiner accumulates the terms over those dimensions, in index order. Unless
 //! the op is `ordered`, the terms of a sum or product may be regrouped. Points are otherwise independent.
 
-use terrace_core::op::constraint::{MEMREF, SCALAR, TENSOR};
+use terrace_core::op::constraint::{INDEX, MEMREF, SCALAR, TENSOR};
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
     Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Op, OpState, Result, Scalar, Tensor, Type, Value,
@@ -12,13 +12,14 @@ use terrace_core::{
 };
 
 use crate::graph::{Yield, one, one_type};
-use crate::shape::{Size, Sized, check_dimensions, other_dimensions, pick, tensor_type};
+use crate::shape::{Size, Sized, check_dimensions, other_dimensions, pick, resized_type, tensor_type};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("structured", "Iteration spaces with scalar bodies: what fusion makes");
     context.add_ops(OPS);
     Generate::attach_sizes(context);
     Empty::attach_sizes(context);
+    Resize::attach_sizes(context);
 }
 
 ops! {
@@ -51,6 +52,14 @@ ops! {
         results { result: one(TENSOR) }
         traits { ALLOCATES }
         syntax "$sizes$attrs : $type(result)"
+    }
+
+    /// A tensor with another number of rows. It starts with those of the input, and any others are unspecified.
+    Resize("structured.resize") {
+        operands { input: one(TENSOR), rows: one(INDEX) }
+        infers { result: one(TENSOR) }
+        traits { ALLOCATES }
+        syntax "$input to $rows$attrs : $type(input)"
     }
 }
 
@@ -333,5 +342,25 @@ impl Behavior for Empty {
 impl Sized for Empty {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
+    }
+}
+
+impl Behavior for Resize {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        one_type(resized_type(body.ty(self.input(body)))?)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let input = machine.get(self.input(body)).tensor().clone();
+        let shape = [&[machine.get(self.rows(body)).int()], &input.shape()[1..]].concat();
+        let poison = Scalar::from_bits(input.element(), u64::MAX);
+        let element = |index: &[i64]| if index[0] < input.shape()[0] { input.at(index) } else { Ok(poison) };
+        one(Tensor::from_fn(input.element(), &shape, element)?)
+    }
+}
+
+impl Sized for Resize {
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.input(b), dimension) }
     }
 }

@@ -3,12 +3,12 @@
 //! The compiler describes a program's needs as [`Requirements`]. Whoever calls the program makes a
 //! [`Workspace`] from them, and hands it the workspace's arena and [`Context`]. The program may then call:
 //!
-//! - [`allocate`], for a buffer whose size is only known at run time;
+//! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
 //! - the scalar functions of [`math`].
 //!
-//! All of these are `extern "C"`. None unwinds, and only [`allocate`] allocates.
+//! All of these are `extern "C"`. None unwinds, and only the first two allocate.
 //!
 //! ```
 //! use terrace_runtime::{Axis, Requirements, Workspace, contract_f32};
@@ -40,4 +40,4 @@ mod workspace;
 pub use contract::{Axis, MAX_AXES, contract_f32, contract_f64};
 pub use memory::{ALIGNMENT, OutOfMemory};
 pub use parallel::{Task, parallel_for};
-pub use workspace::{Context, Requirements, Workspace, allocate};
+pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};

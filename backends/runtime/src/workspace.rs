@@ -1,6 +1,6 @@
 //! The memory and threads that one call of a compiled program uses.
 
-use std::ptr;
+use std::{mem, ptr};
 
 use crate::contract::{Contractions, SCRATCH_BYTES};
 use crate::memory::{Block, OutOfMemory};
@@ -14,7 +14,7 @@ pub struct Requirements {
     pub arena_bytes: usize,
     /// The size of the memory that each thread of a parallel loop has to itself.
     pub worker_bytes: usize,
-    /// How many sites call [`allocate`]. They are numbered from zero.
+    /// How many sites call [`allocate`] or [`reallocate`]. They are numbered from zero.
     pub allocation_sites: usize,
     /// Whether the program calls [`parallel_for`](crate::parallel_for).
     pub parallel_loops: bool,
@@ -94,5 +94,34 @@ pub unsafe extern "C" fn allocate(context: *mut Context, site: usize, bytes: usi
         let Ok(larger) = Block::zeroed(bytes) else { return ptr::null_mut() };
         *block = larger;
     }
+    block.start()
+}
+
+/// As [`allocate`], but the result starts with the `kept` bytes at `source`, which may lie in the site's own block.
+/// After a failure that block is as it was.
+///
+/// # Safety
+///
+/// As for [`allocate`]. `source` is valid for reading `kept` bytes, and those are at most `bytes`.
+pub unsafe extern "C" fn reallocate(
+    context: *mut Context,
+    site: usize,
+    bytes: usize,
+    source: *const u8,
+    kept: usize,
+) -> *mut u8 {
+    // SAFETY: the caller has the context to itself.
+    let sites = unsafe { &mut (*context).sites };
+    let Some(block) = sites.get_mut(site) else { return ptr::null_mut() };
+    let mut outgrown = None;
+    if block.len() < bytes {
+        let Ok(larger) = Block::zeroed(bytes) else { return ptr::null_mut() };
+        outgrown = Some(mem::replace(block, larger));
+    }
+    if !ptr::eq(source, block.start()) {
+        // SAFETY: the block has room for `kept` bytes, and the one that it replaces is not yet freed.
+        unsafe { ptr::copy(source, block.start(), kept) };
+    }
+    drop(outgrown);
     block.start()
 }

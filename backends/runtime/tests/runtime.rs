@@ -11,7 +11,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr, slice, thread};
 
-use terrace_runtime::{ALIGNMENT, Axis, Requirements, Workspace, allocate, contract_f32, math, parallel_for};
+use terrace_runtime::{
+    ALIGNMENT, Axis, Requirements, Workspace, allocate, contract_f32, math, parallel_for, reallocate,
+};
 
 fn workspace(threads: usize, require: impl FnOnce(&mut Requirements)) -> Workspace {
     let mut requirements = Requirements::default();
@@ -88,6 +90,21 @@ fn sites_keep_their_blocks_until_outgrown() {
     assert!(block(2, 1).is_null());
     assert!(!block(0, 5000).is_null());
     assert_eq!(workspace.total_bytes(), 5100);
+}
+
+#[test]
+fn a_block_that_grows_keeps_its_contents() {
+    let mut workspace = workspace(1, |needs| needs.allocation_sites = 1);
+    let contents = [1, 2, 3, 4];
+    // SAFETY: the context is fresh, and each source is `contents` or the block that was last returned.
+    unsafe {
+        let first = reallocate(workspace.context(), 0, 100, contents.as_ptr(), 4);
+        assert_eq!(reallocate(workspace.context(), 0, 50, first, 4), first);
+        assert!(reallocate(workspace.context(), 0, usize::MAX, first, 4).is_null());
+        let larger = reallocate(workspace.context(), 0, 5000, first, 4);
+        assert_eq!(std::slice::from_raw_parts(larger, 4), contents);
+    }
+    assert_eq!(workspace.total_bytes(), 5000);
 }
 
 #[test]

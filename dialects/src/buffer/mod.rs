@@ -8,7 +8,7 @@ mod storage;
 mod views;
 
 pub use access::{Contract, Copy, Load, Store};
-pub use storage::{Alloc, Arena, Constant, GetGlobal, Global, Output};
+pub use storage::{Alloc, Arena, Constant, GetGlobal, Global, Output, Resize};
 pub use views::{Dim, Flatten, Reshape, Subview, View};
 
 pub(crate) fn register(context: &mut terrace_core::Context) {

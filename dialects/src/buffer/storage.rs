@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use terrace_core::op::constraint::MEMREF;
+use terrace_core::op::constraint::{INDEX, MEMREF};
 use terrace_core::op::{Constraint, Symbol};
 use terrace_core::text::{Parser, Printer, SymbolName};
 use terrace_core::{
     Affine, Attribute, Behavior, Body, Buffer, Builder, Context, Datum, Element, Machine, Module, Op, OpState, Result,
-    Tensor, Type, Value, ensure, ops,
+    Tensor, Type, Value, ensure, for_each_index, ops,
 };
 
 use crate::graph::{one, one_type};
-use crate::shape::{Size, Sized, tensor_type};
+use crate::shape::{Size, Sized, resized_type, tensor_type};
 
 pub(super) const STATIC_MEMREF: Constraint =
     Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
@@ -19,6 +19,7 @@ pub(super) const STATIC_MEMREF: Constraint =
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
     Alloc::attach_sizes(context);
+    Resize::attach_sizes(context);
 }
 
 ops! {
@@ -29,6 +30,15 @@ ops! {
         results { result: one(MEMREF) }
         traits { ALLOCATES }
         syntax "$sizes$attrs : $type(result)"
+    }
+
+    /// Storage for a number of rows, which starts with the rows of a contiguous source. It lasts as long as that of
+    /// `buffer.alloc`. The source may be what this op gave the last time, and then nothing moves while there is room.
+    Resize("buffer.resize") {
+        operands { source: one(MEMREF), rows: one(INDEX) }
+        infers { result: one(MEMREF) }
+        traits { ALLOCATES, READS }
+        syntax "$source to $rows$attrs : $type(source)"
     }
 
     /// Storage that holds a constant. It must not be written.
@@ -91,6 +101,28 @@ impl Behavior for Alloc {
 impl Sized for Alloc {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
+    }
+}
+
+impl Behavior for Resize {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.source(body));
+        ensure!(ty.is_contiguous(), "the source must be contiguous, unlike {ty}");
+        one_type(resized_type(ty)?)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let (source, rows) = (machine.get(self.source(body)).buffer().clone(), machine.get(self.rows(body)).int());
+        let shape = |rows: i64| [&[rows], &source.shape()[1..]].concat();
+        let resized = Buffer::allocate(source.element(), &shape(rows))?;
+        for_each_index(&shape(rows.min(source.shape()[0])), |index| resized.store(index, source.load(index)?))?;
+        one(resized)
+    }
+}
+
+impl Sized for Resize {
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.source(b), dimension) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use terrace_core::{Block, Body, Op, Value};
 
+use super::loops::grows;
 use super::{For, If, Switch, While};
 
 /// The path of one value through a loop or branch.
@@ -63,6 +64,12 @@ pub fn set_channels(body: &mut Body, op: Op, channels: &[Channel]) {
 }
 
 impl Channel {
+    /// Whether it is a state of a [`While`] that may change its shape from step to step.
+    pub fn grows(&self, body: &Body) -> bool {
+        let step = self.arguments.last().and_then(|&argument| body.scope(argument));
+        step.is_some_and(|step| grows(body, step, body.position(self.result)))
+    }
+
     /// A channel of `op` with new arguments and a new result, all of the type of `yielded`. It is not part of the op
     /// until [`set_channels`] includes it.
     pub fn new(body: &mut Body, op: Op, initial: Option<Value>, yielded: Vec<Value>) -> Self {

@@ -9,6 +9,7 @@ use terrace_core::{
 
 use super::Yield;
 use crate::shape::{Size, Sized, check_rank};
+use crate::{buffer, structured};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -29,6 +30,9 @@ ops! {
     }
 
     /// Runs its body for as long as its test yields true, and gives the final state. Both regions take the state.
+    ///
+    /// As in every loop, a state keeps its shape. The exception is one that *grows*: the body yields it straight from a
+    /// `structured.resize` or `buffer.resize` of its own.
     While("scan.while") {
         operands { initial: many(ANY) }
         regions { test: one, region: one }
@@ -73,10 +77,24 @@ fn verify_step(body: &Body, block: Block, leading: &[Type], initial: &[Value]) -
     Yield::verify_block(body, block, &[leading, &state].concat(), &state)
 }
 
-fn run_step(machine: &mut dyn Machine, block: Block, position: Option<i64>, state: &[Datum]) -> Result<Vec<Datum>> {
+/// Whether `block` is the body of a `scan.while` whose state at `position` grows.
+pub(super) fn grows(body: &Body, block: Block, position: usize) -> bool {
+    let is_resize = |op| body.is::<structured::Resize>(op) || body.is::<buffer::Resize>(op);
+    body.owner(block).is_some_and(|owner| body.is::<While>(owner))
+        && body.definer(body.yielded(block)[position]).is_some_and(|op| is_resize(op) && body.parent(op) == Some(block))
+}
+
+fn run_step(
+    body: &Body,
+    machine: &mut dyn Machine,
+    block: Block,
+    position: Option<i64>,
+    state: &[Datum],
+) -> Result<Vec<Datum>> {
     let arguments = position.map(|position| Scalar::index(position).into()).into_iter().chain(state.iter().cloned());
     let next = machine.run(block, arguments.collect())?;
-    state.iter().zip(&next).try_for_each(|(previous, next)| check_shape(previous.shape(), next.shape()))?;
+    let mut steady = (0..state.len()).filter(|&position| !grows(body, block, position));
+    steady.try_for_each(|position| check_shape(state[position].shape(), next[position].shape()))?;
     Ok(next)
 }
 
@@ -161,7 +179,8 @@ impl Behavior for For {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (bounds, initial) = (machine.indices(&self.bounds(body)), machine.get_all(&self.initial(body)));
         let mut positions = (bounds[0]..bounds[1]).step_by(self.step(body) as usize);
-        positions.try_fold(initial, |state, position| run_step(machine, self.region(body), Some(position), &state))
+        positions
+            .try_fold(initial, |state, position| run_step(body, machine, self.region(body), Some(position), &state))
     }
 
     fn parse(parser: &mut Parser) -> Result<OpState> {
@@ -215,7 +234,7 @@ impl Behavior for While {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let mut state = machine.get_all(&self.initial(body));
         while machine.run(self.test(body), state.clone())?[0].scalar().is_true() {
-            state = run_step(machine, self.region(body), None, &state)?;
+            state = run_step(body, machine, self.region(body), None, &state)?;
         }
         Ok(state)
     }
@@ -245,7 +264,12 @@ impl Behavior for While {
 
 impl Sized for While {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        Size::SameAs(self.initial(b)[b.position(result)], dimension)
+        let position = b.position(result);
+        if grows(b, self.region(b), position) {
+            Size::Unknown
+        } else {
+            Size::SameAs(self.initial(b)[position], dimension)
+        }
     }
 }
 
@@ -257,7 +281,7 @@ impl Behavior for Parallel {
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let mut positions = 0..machine.indices(&self.count(body))[0];
-        positions.try_fold(Vec::new(), |_, position| run_step(machine, self.region(body), Some(position), &[]))
+        positions.try_fold(Vec::new(), |_, position| run_step(body, machine, self.region(body), Some(position), &[]))
     }
 
     fn parse(parser: &mut Parser) -> Result<OpState> {

@@ -1,9 +1,10 @@
-//! How loops and branches are bufferized. A loop keeps each tensor state in one buffer, and carries none.
+//! How loops and branches are bufferized. A loop keeps each tensor state in one buffer. It carries only the
+//! buffers of the states that grow, since those move.
 
-use terrace_core::{Builder, Context, Op, OpType, Result, Value};
+use terrace_core::{Block, Builder, Context, Op, OpType, Result, Value};
 use terrace_dialects::buffer::{self, Alloc};
 use terrace_dialects::scan::{self, Channel, For, If, Switch, While};
-use terrace_dialects::shape;
+use terrace_dialects::{shape, structured};
 
 use super::driver::{Bufferize, Bufferizer, duplicate, own_buffer};
 use super::root;
@@ -21,27 +22,71 @@ fn partition(b: &Builder, op: Op) -> (Vec<Channel>, Vec<Channel>) {
 }
 
 fn repetition(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let (states, blocks) = (partition(b, op).0, b.blocks(op).to_vec());
-    let homes: Vec<Value> =
-        states.iter().filter_map(|state| state.initial).map(|initial| bufferizer.writable(b, op, initial)).collect();
-    for (state, &home) in states.iter().zip(&homes) {
+    let blocks = b.blocks(op).to_vec();
+    let mut homes = Vec::new();
+    for state in partition(b, op).0 {
         if let [tested, _] = state.arguments[..] {
             // The body, or the result, still needs what the test was given.
-            bufferizer.liveness.extend_through(tested, op);
+            bufferizer.liveness.extend_through(tested, b.terminator(blocks[0]));
         }
-        state.arguments.iter().for_each(|&argument| bufferizer.assign(b, argument, home));
+        if let Some(resize) = b.producer::<structured::Resize>(state.yielded[0]).filter(|_| state.grows(b)) {
+            bufferizer.liveness.extend_through(resize.input(b), op);
+        }
+        let home = bufferizer.writable(b, op, state.initial.expect("the state of a loop has a start"));
+        homes.push((state, home));
+    }
+    let (growing, steady): (Vec<_>, Vec<_>) = homes.into_iter().partition(|(state, _)| state.grows(b));
+    for (state, first) in &growing {
+        carry(op, state, *first, b, bufferizer);
+    }
+    for (state, home) in &steady {
+        state.arguments.iter().for_each(|&argument| bufferizer.assign(b, argument, *home));
     }
     blocks.iter().try_for_each(|&block| bufferizer.block(b, block))?;
 
-    let (states, others) = partition(b, op);
-    let terminator = b.terminator(blocks[blocks.len() - 1]);
-    move_all(
-        &mut b.moved_before(terminator),
-        states.iter().map(|state| state.yielded[0]).zip(homes.iter().copied()).collect(),
-    );
+    let step = blocks[blocks.len() - 1];
+    let terminator = b.terminator(step);
+    let end = &mut b.moved_before(terminator);
+    // A resize may free the old buffer, so it comes after everything that reads it.
+    let resizes: Vec<_> = growing.iter().map(|(state, _)| take_resize(end, step, state)).collect();
+    let moves = steady.iter().map(|(state, home)| (end.yielded(step)[end.position(state.result)], *home)).collect();
+    move_all(end, moves);
+    resizes.into_iter().for_each(|resize| end.insert(resize));
+
+    let others = partition(b, op).1;
     scan::set_channels(b, op, &others);
-    states.iter().zip(homes).for_each(|(state, home)| bufferizer.assign(b, state.result, home));
+    steady.iter().for_each(|(state, home)| bufferizer.assign(b, state.result, *home));
     Ok(())
+}
+
+/// Makes a loop carry the buffer of a state that grows, from `first` on.
+fn carry(op: Op, state: &Channel, first: Value, b: &mut Builder, bufferizer: &mut Bufferizer) {
+    let first = if b.producer::<Alloc>(first).is_some() { first } else { duplicate(b, first) };
+    let position = b.position(state.result);
+    b.set_operand(op, position, first);
+    for &value in state.arguments.iter().chain([&state.result]) {
+        let ty = b.ty(value).to_memref();
+        b.set_type(value, ty);
+        bufferizer.liveness.settle(value, value);
+    }
+}
+
+/// Gives a state that grows a resize of its own at the end of the step, from a source that no other state disturbs.
+fn take_resize(end: &mut Builder, step: Block, state: &Channel) -> Op {
+    let (position, terminator) = (end.position(state.result), end.terminator(step));
+    let early: buffer::Resize = end.producer(end.yielded(step)[position]).expect("the state grows");
+    let (mut source, rows) = (early.source(end), early.rows(end));
+    if state.arguments.last() != Some(&source) {
+        source = own_buffer(end, source, step, &[]);
+    }
+    let location = end.location(early.op()).clone();
+    let late = end.located(location).create(buffer::Resize::state(source, rows));
+    let resized = end.result(late);
+    end.set_operand(terminator, position, resized);
+    if end.is_dead(early.op()) {
+        end.erase(early);
+    }
+    late
 }
 
 /// Copies each source to its target as if all at once. A copy waits for those that read what it overwrites, and a

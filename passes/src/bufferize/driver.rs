@@ -143,7 +143,8 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        let is_ours = b.definer(root).is_some_and(|definer| !b.is::<buffer::Constant>(definer));
+        let is_argument = b.definer(root).is_none() && b.scope(root) == b.entry();
+        let is_ours = !is_argument && b.producer::<buffer::Constant>(root).is_none();
         if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
             operand
         } else {

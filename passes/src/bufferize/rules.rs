@@ -1,9 +1,9 @@
 //! How each op without control flow is bufferized.
 
-use terrace_core::{Affine, Attribute, Builder, Context, Op, OpType, Result, ensure, for_each_index};
+use terrace_core::{Affine, Attribute, Builder, Context, Op, OpType, Result, Traits, ensure, for_each_index};
 use terrace_dialects::buffer::{self, Alloc, Load, Store, Subview};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
-use terrace_dialects::structured::{Empty, Generate};
+use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, index, shape};
 
 use super::driver::{Bufferize, Bufferizer, duplicate};
@@ -13,6 +13,7 @@ pub(super) fn register(context: &mut Context) {
         context.attach(info, Bufferize(constant));
     }
     context.attach(Empty::info(), Bufferize(empty));
+    context.attach(Resize::info(), Bufferize(resize));
     context.attach(FromElements::info(), Bufferize(from_elements));
     context.attach(Generate::info(), Bufferize(generate));
     context.attach(graph::Dim::info(), Bufferize(dim));
@@ -33,6 +34,17 @@ fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
 
 fn empty(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
     let buffer = Alloc::of(b, &Empty::wrap(op).sizes(b), b.ty(b.result(op)).element());
+    bufferizer.replace(b, op, &[buffer]);
+    Ok(())
+}
+
+fn resize(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let (mut source, rows) = (Resize::wrap(op).input(b), Resize::wrap(op).rows(b));
+    // A view that is passed on whole would have to lie at a fixed place.
+    if b.definer(source).is_some_and(|definer| b.has(definer, Traits::VIEW)) {
+        source = duplicate(b, source);
+    }
+    let buffer = buffer::Resize::build(b, source, rows);
     bufferizer.replace(b, op, &[buffer]);
     Ok(())
 }

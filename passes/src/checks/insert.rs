@@ -35,13 +35,13 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     })
 }
 
-/// At the end of a step of a plain loop, the states must have the shapes that they started with.
+/// At the end of a step of a plain loop, the states must have the shapes that they started with, unless they grow.
 fn require_steady_states(terminator: Op, checker: &mut Checker) -> Result<()> {
     let body = checker.body();
     let is_static = body.operands(terminator).iter().all(|&value| body.ty(value).is_static());
     let channels = body.parent_op(terminator).filter(|_| !is_static).and_then(|owner| scan::channels(body, owner));
     for channel in channels.unwrap_or_default() {
-        let Some(initial) = channel.initial else { continue };
+        let Some(initial) = channel.initial.filter(|_| !channel.grows(checker.body())) else { continue };
         let (first, next) = (checker.sizes(initial), checker.sizes(channel.yielded[0]));
         checker.require_equal(&first, &next, "the state changes shape between steps")?;
     }

@@ -7,7 +7,7 @@ use terrace_dialects::graph::{
 };
 use terrace_dialects::index;
 use terrace_dialects::shape::{other_dimensions, pick};
-use terrace_dialects::structured::{Empty, Generate};
+use terrace_dialects::structured::{Empty, Generate, Resize};
 
 use super::checker::{SHAPES_DIFFER, TOO_MANY_ELEMENTS};
 use super::{Checker, generate};
@@ -26,6 +26,7 @@ pub(super) fn register(context: &mut Context) {
     attach! {
         Iota => valid_results,
         Empty => valid_results,
+        Resize => valid_results,
         Convolution => valid_results,
         Generate => valid_results,
         Broadcast => broadcast,

@@ -62,7 +62,7 @@ fn loop_input(body: &Body, value: Value, dimension: usize) -> Option<Size> {
     let owner = body.owner(body.scope(value)?)?;
     let Some(scan) = body.cast::<Scan>(owner) else {
         let channel = scan::channels(body, owner)?.into_iter().find(|channel| channel.arguments.contains(&value))?;
-        return Some(Size::SameAs(channel.initial?, dimension));
+        return Some(Size::SameAs(channel.initial.filter(|_| !channel.grows(body))?, dimension));
     };
     let parts = scan.parts(body);
     if let Some(sequence) = parts.sequences.iter().find(|sequence| sequence.rows.contains(&value)) {

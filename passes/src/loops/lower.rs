@@ -8,41 +8,31 @@
 //! }                                                           }
 //! ```
 //!
-//! With `until` the loop is a `scan.while`, whose traces have room for the most steps and are cut to those taken. If
-//! there is no useful bound, a first loop counts the steps, which is legal only if the body can run twice.
+//! With `until` the loop is a `scan.while`. If the bound is static and small, the traces have room for it and are cut
+//! to the steps taken. Otherwise they grow: that loop stops when they are full, and one around it doubles them.
 
-use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Scalar, Type, Value};
+use terrace_core::{Affine, Body, Builder, Result, Scalar, Value};
 use terrace_dialects::graph::{self, Concatenate, Function, Predicate};
-use terrace_dialects::scan::{Access, Assert, For, Parts, Scan, State, While, Yield};
-use terrace_dialects::structured::Empty;
+use terrace_dialects::scan::{Assert, For, Parts, Scan, State, Trace, While, Yield};
+use terrace_dialects::structured::{Empty, Resize};
 use terrace_dialects::{index, shape};
 
 use super::rows::{self, prepend};
-use crate::cleanup::effects::has_own_effect;
 use crate::{Options, Pass};
 
 pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lower scans to plain loops on tensors", run);
 
-/// A bound above this is taken to mean "no bound", and traces get no room for it.
-const MOST_RESERVED_STEPS: i64 = 1 << 20;
+/// The most elements that a trace gets at once for steps that may never be taken.
+const MOST_RESERVED_ELEMENTS: i64 = 1 << 20;
+
+/// How many rows a trace that grows starts with.
+const FIRST_ROOM: i64 = 16;
 
 /// A state whose taps reach further back than this lives in a ring of rows, since shifting it would cost too much.
 pub(super) const LONGEST_SHIFT_REGISTER: i64 = 16;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    lower_nested(body, body.root())
-}
-
-fn lower_nested(body: &mut Body, op: Op) -> Result<()> {
-    for op in body.nested(op) {
-        let Some(scan) = body.cast::<Scan>(op) else { continue };
-        if needs_counting(body, scan)? {
-            let counter = count_steps_first(body, scan);
-            lower_nested(body, counter.op())?;
-            lower(body, counter);
-        }
-        lower(body, scan);
-    }
+    body.find::<Scan>().into_iter().for_each(|scan| lower(body, scan));
     Ok(())
 }
 
@@ -57,52 +47,124 @@ fn lower(body: &mut Body, scan: Scan) {
     }
 
     let mut initial: Vec<_> = parts.states.iter().flat_map(|state| History::of(state).start(b, state)).collect();
-    let room = parts.steps.clone().unwrap_or_default();
+    let grows = traces_grow(&parts);
+    let room = if grows { first_room(b, &parts) } else { parts.steps.clone().unwrap_or_default() };
     for trace in &parts.traces {
         let element = b.ty(trace.row).element();
         initial.push(Empty::of(b, &prepend(&room, &trace.row_shape), element));
     }
-    let (taken, carried) = match parts.stop {
-        None => {
-            let step = |b: &mut Builder, step, carried: &[Value]| take_step(b, scan, &parts, step, carried).0;
-            (room.clone(), For::with(b, [0.into(), room.clone()], 1, &initial, step))
-        }
-        Some(_) => loop_until_stop(b, scan, &parts, &initial),
+    let (taken, carried) = if parts.stop.is_none() {
+        let step = |b: &mut Builder, step, carried: &[Value]| take_step(b, scan, &parts, step, carried).0;
+        (room.clone(), For::with(b, [0.into(), room.clone()], 1, &initial, step))
+    } else {
+        let start = Progress { taken: b.index(0), stopped: b.constant(Scalar::from(false)), carried: initial };
+        let end = match grows {
+            true => grow_until_stop(b, scan, &parts, &start),
+            false => step_until_stop(b, scan, &parts, &start, parts.steps.as_ref()),
+        };
+        (end.taken.into(), end.carried)
     };
 
     let (histories, traces) = split_carried(&parts, &carried);
     let mut results: Vec<_> =
         parts.states.iter().zip(histories).map(|(state, slots)| History::of(state).finish(b, slots, &taken)).collect();
     for (trace, &filled) in parts.traces.iter().zip(traces) {
-        let first = if trace.backward { room.clone() - &taken } else { 0.into() };
-        results.push(if parts.stop.is_some() { rows::take_rows(b, filled, first, taken.clone()) } else { filled });
+        results.push(if parts.stop.is_none() {
+            filled
+        } else if grows {
+            rows::reverse_if(b, trace.backward, filled)
+        } else {
+            let first = if trace.backward { room.clone() - &taken } else { 0.into() };
+            rows::take_rows(b, filled, first, taken.clone())
+        });
     }
     b.replace(scan, results);
 }
 
-/// Builds the `scan.while` for a scan with `until`. Returns the number of steps taken and what it carried.
-fn loop_until_stop(b: &mut Builder, scan: Scan, parts: &Parts, initial: &[Value]) -> (Affine, Vec<Value>) {
-    let initial = [&[b.index(0), b.constant(Scalar::from(false))], initial].concat();
-    let types = b.types(&initial);
-    let test = b.region(&types, |b, arguments| {
-        let mut goes_on = graph::apply(b, Function::Not, &[arguments[1]]);
-        if let Some(steps) = &parts.steps {
-            let has_room = index::compare(b, Predicate::Lt, &arguments[0].into(), steps);
-            goes_on = graph::apply(b, Function::And, &[goes_on, has_room]);
-        }
-        Yield::build(b, &[goes_on]);
-    });
-    let region = b.region(&types, |b, arguments| {
-        let taken = Affine::from(arguments[0]) + 1;
+/// Whether a scan may stop so far short of its bound that its traces should not have room for that from the start.
+fn traces_grow(parts: &Parts) -> bool {
+    let bound = parts.steps.as_ref().and_then(Affine::as_constant);
+    let is_small = |trace: &Trace| {
+        let count = trace.row_shape.iter().fold(bound, |count, size| count?.checked_mul(size.as_constant()?.max(1)));
+        count.is_some_and(|count| count <= MOST_RESERVED_ELEMENTS)
+    };
+    parts.stop.is_some() && !parts.traces.iter().all(is_small)
+}
+
+/// The room that growing traces start with. It is a value, which makes their length dynamic.
+fn first_room(b: &mut Builder, parts: &Parts) -> Affine {
+    within_bound(b, parts, FIRST_ROOM.into()).into()
+}
+
+fn within_bound(b: &mut Builder, parts: &Parts, rows: Affine) -> Value {
+    let rows = parts.steps.iter().fold(rows, |rows, bound| index::min(b, &rows, bound));
+    index::value(b, &rows)
+}
+
+/// The state of a loop that may stop early.
+struct Progress {
+    taken: Value,
+    stopped: Value,
+    carried: Vec<Value>,
+}
+
+impl Progress {
+    fn of(values: &[Value]) -> Self {
+        Self { taken: values[0], stopped: values[1], carried: values[2..].to_vec() }
+    }
+
+    fn values(&self) -> Vec<Value> {
+        [&[self.taken, self.stopped], &self.carried[..]].concat()
+    }
+
+    /// Builds a `scan.while` that goes on from here until it has stopped or taken `limit` steps.
+    fn repeat(
+        &self,
+        b: &mut Builder,
+        limit: Option<&Affine>,
+        advance: impl FnOnce(&mut Builder, Self) -> Self,
+    ) -> Self {
+        let types = b.types(&self.values());
+        let test = b.region(&types, |b, arguments| {
+            let now = Self::of(arguments);
+            let mut goes_on = graph::apply(b, Function::Not, &[now.stopped]);
+            if let Some(limit) = limit {
+                let has_room = index::compare(b, Predicate::Lt, &now.taken.into(), limit);
+                goes_on = graph::apply(b, Function::And, &[goes_on, has_room]);
+            }
+            Yield::build(b, &[goes_on]);
+        });
+        let region = b.region(&types, |b, arguments| {
+            let next = advance(b, Self::of(arguments));
+            Yield::build(b, &next.values());
+        });
+        Self::of(&While::build(b, &self.values(), test, region).results(b))
+    }
+}
+
+/// Builds the loop that takes the steps of a scan with `until`.
+fn step_until_stop(b: &mut Builder, scan: Scan, parts: &Parts, start: &Progress, limit: Option<&Affine>) -> Progress {
+    start.repeat(b, limit, |b, now| {
+        let taken = Affine::from(now.taken) + 1;
         if parts.steps.is_none() {
             check_lengths(b, parts, &taken);
         }
-        let (carried, stop) = take_step(b, scan, parts, arguments[0], &arguments[2..]);
-        let next: Vec<_> = std::iter::once(index::value(b, &taken)).chain(stop).chain(carried).collect();
-        Yield::build(b, &next);
-    });
-    let results = While::build(b, &initial, test, region).results(b);
-    (results[0].into(), results[2..].to_vec())
+        let (carried, stop) = take_step(b, scan, parts, now.taken, &now.carried);
+        Progress { taken: index::value(b, &taken), stopped: stop.expect("the scan has `until`"), carried }
+    })
+}
+
+/// Builds the loop that fills the traces and doubles them by turns. It leaves them with one row for each step taken.
+fn grow_until_stop(b: &mut Builder, scan: Scan, parts: &Parts, start: &Progress) -> Progress {
+    let first_trace = start.carried.len() - parts.traces.len();
+    start.repeat(b, parts.steps.as_ref(), |b, now| {
+        let room = shape::size(b, now.carried[first_trace], 0);
+        let mut next = step_until_stop(b, scan, parts, &now, Some(&room));
+        let doubled = within_bound(b, parts, room * 2);
+        let rows = graph::apply(b, Function::Select, &[next.stopped, next.taken, doubled]);
+        next.carried[first_trace..].iter_mut().for_each(|trace| *trace = Resize::build(b, *trace, rows));
+        next
+    })
 }
 
 /// Moves the scan's body into the new loop. Returns what the next step is to carry, and whether to stop.
@@ -147,10 +209,11 @@ fn take_step(
         }
         carried.extend(History::of(state).push(b, slots, step, next));
     }
-    let room = parts.steps.clone().unwrap_or_default();
+    // A trace that grows has no last row to start from. It is filled forward, and reversed afterwards.
+    let (room, grows) = (parts.steps.clone().unwrap_or_default(), traces_grow(parts));
     for ((trace, &filled), row) in parts.traces.iter().zip(traces).zip(next.rows(b)) {
         check_shape(b, row, &trace.row_shape, "a step emits a row whose shape is not that of its trace");
-        carried.push(rows::write_row(b, filled, position(0, trace.backward, &room), row));
+        carried.push(rows::write_row(b, filled, position(0, trace.backward && !grows, &room), row));
     }
     (carried, next.stop(b))
 }
@@ -229,53 +292,6 @@ impl History {
 fn wrap(b: &mut Builder, position: &Affine, depth: i64) -> Affine {
     let operands = [index::value(b, position), b.index(depth)];
     graph::apply(b, Function::Rem, &operands).into()
-}
-
-/// Whether the room that the traces need must be found by a first run of the loop.
-fn needs_counting(body: &Body, scan: Scan) -> Result<bool> {
-    let parts = scan.parts(body);
-    if parts.stop.is_none() || parts.traces.is_empty() {
-        return Ok(false);
-    }
-    let Some(steps) = parts.steps.map_or(Some(i64::MAX), |steps| steps.as_constant()) else { return Ok(false) };
-    let fits = |row: Type| row.with_shape(prepend(steps, row.shape())).is_within_limits();
-    let has_room = steps <= Type::MAX_ELEMENTS && parts.traces.iter().all(|trace| fits(body.ty(trace.row)));
-    if has_room && steps <= MOST_RESERVED_STEPS {
-        return Ok(false);
-    }
-    // An assertion that held in the first run holds in the second.
-    let has_effect = |&op: &Op| has_own_effect(body, op) && !body.is::<Assert>(op);
-    match body.nested(scan.op()).into_iter().find(has_effect) {
-        None => Ok(true),
-        Some(_) if has_room => Ok(false),
-        Some(effect) => Err(body
-            .error(scan, "a scan with traces and effects needs a bound on its number of steps")
-            .with_label(body.location(effect), "this effect cannot be repeated to count the steps")),
-    }
-}
-
-/// Gives a scan the number of steps that a copy without traces takes, in place of its `until`. Returns the copy.
-fn count_steps_first(body: &mut Body, scan: Scan) -> Scan {
-    let b = &mut Builder::before(body, scan);
-    let copy = b.clone_op(scan.op(), &mut Mapping::default());
-    let counter = b.cast::<Scan>(copy).expect("a copy of a scan is a scan");
-    let mut counting = counter.parts(b);
-    let (block, end) = (counter.region(b), counter.next(b).op());
-    let taken = b.push_result(copy, Type::index());
-    counting.traces.clear();
-    counting.states.push(State {
-        initial: b.index(0),
-        access: Access::default(),
-        previous: vec![b.push_argument(block, Type::index())],
-        next: index::value(&mut b.moved_before(end), &(Affine::from(counting.step) + 1)),
-        result: taken,
-    });
-    counter.set_parts(b, &counting);
-
-    let mut recording = scan.parts(b);
-    (recording.steps, recording.stop) = (Some(taken.into()), None);
-    scan.set_parts(b, &recording);
-    counter
 }
 
 fn check_before_loop(b: &mut Builder, parts: &Parts) {

@@ -8,9 +8,9 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value, bail};
 use terrace_dialects::buffer::{
-    Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Global, Load, Output, Store, View,
+    Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Global, Load, Output, Resize, Store, View,
 };
-use terrace_runtime::{ALIGNMENT, allocate, contract_f32, contract_f64};
+use terrace_runtime::{ALIGNMENT, allocate, contract_f32, contract_f64, reallocate};
 
 use super::{Translator, dynamic_sizes, writes};
 use crate::emit::{Base, Values};
@@ -86,6 +86,8 @@ impl Translator<'_> {
             Buffer::at(self.global(&global.global(body))?)
         } else if let Some(alloc) = body.cast::<Alloc>(op) {
             self.alloc(alloc)
+        } else if let Some(resize) = body.cast::<Resize>(op) {
+            self.resize(resize)
         } else {
             return Err(self.unsupported(op));
         })
@@ -187,13 +189,27 @@ impl Translator<'_> {
     }
 
     fn alloc(&mut self, alloc: Alloc) -> Buffer {
-        let (body, op) = (self.body, alloc.op());
-        let ty = body.ty(alloc.result(body));
-        let sizes: Values = alloc.sizes(body).iter().map(|size| self.index(size)).collect();
+        let sizes: Values = alloc.sizes(self.body).iter().map(|size| self.index(size)).collect();
+        let bytes = self.checked_bytes(alloc.op(), &sizes);
+        self.allocation_site(alloc.op(), &sizes, allocate as *const u8, &[bytes])
+    }
 
-        let mut bytes = self.emit.integer(I64, ty.element().bytes() as i64);
+    fn resize(&mut self, resize: Resize) -> Buffer {
+        let (op, source) = (resize.op(), resize.source(self.body));
+        let mut sizes: Values =
+            (0..self.body.ty(source).rank()).map(|dimension| self.size(source, dimension)).collect();
+        let present = self.checked_bytes(op, &sizes);
+        sizes[0] = self.get(resize.rows(self.body));
+        let bytes = self.checked_bytes(op, &sizes);
+        let (contents, kept) = (self.pointer(source), self.emit.ins().smin(present, bytes));
+        self.allocation_site(op, &sizes, reallocate as *const u8, &[bytes, contents, kept])
+    }
+
+    /// How many bytes the buffer that `op` gives would take with these sizes.
+    fn checked_bytes(&mut self, op: Op, sizes: &[ir::Value]) -> ir::Value {
+        let mut bytes = self.emit.integer(I64, self.body.ty(self.body.result(op)).element().bytes() as i64);
         let (mut signs, mut overflows) = (self.emit.integer(I64, 0), self.emit.integer(I8, 0));
-        for &size in &sizes {
+        for &size in sizes {
             let overflowed;
             (bytes, overflowed) = self.emit.ins().smul_overflow(bytes, size);
             (signs, overflows) = (self.emit.ins().bor(signs, size), self.emit.ins().bor(overflows, overflowed));
@@ -202,15 +218,20 @@ impl Translator<'_> {
         self.check(op, not_negative, "the shape has a negative size");
         let fits = self.emit.ins().icmp_imm_s(IntCC::Equal, overflows, 0);
         self.check(op, fits, "the shape has too many elements");
+        bytes
+    }
 
+    /// Gets the buffer that `op` gives from a function of the runtime, which takes a new site and then `arguments`.
+    fn allocation_site(&mut self, op: Op, sizes: &[ir::Value], function: *const u8, arguments: &[ir::Value]) -> Buffer {
         let requirements = &mut self.output.program.requirements;
         let site = self.emit.integer(I64, requirements.allocation_sites as i64);
         requirements.allocation_sites += 1;
         let context = self.emit.word(Word::CONTEXT);
-        let address = self.emit.call(allocate as *const u8, &[context, site, bytes], Some(I64))[0];
+        let address = self.emit.call(function, &[&[context, site], arguments].concat(), Some(I64))[0];
         self.check(op, address, "out of memory");
 
-        let sizes = ty.shape().iter().zip(sizes).filter(|(dim, _)| dim.is_dynamic()).map(|(_, size)| size).collect();
+        let shape = self.body.ty(self.body.result(op)).shape();
+        let sizes = shape.iter().zip(sizes).filter(|(dim, _)| dim.is_dynamic()).map(|(_, &size)| size).collect();
         Buffer { base: Base::Register(address), displacement: 0, sizes }
     }
 

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self, InstBuilder};
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Op, Result, Value};
-use terrace_dialects::buffer::{Alloc, Contract};
+use terrace_dialects::buffer::{Alloc, Contract, Resize};
 use terrace_dialects::scan::Parallel;
 use terrace_runtime::parallel_for;
 
@@ -24,7 +24,7 @@ impl Translator<'_> {
         let (body, op) = (self.body, parallel.op());
         let count = &parallel.count(body)[0];
         // A task may not use the runtime's context.
-        let needs_context = |op| body.is::<Alloc>(op) || body.is::<Contract>(op);
+        let needs_context = |op| body.is::<Alloc>(op) || body.is::<Resize>(op) || body.is::<Contract>(op);
         if self.in_task || body.nested(op).into_iter().any(needs_context) {
             let (positions, used) = (self.positions(&Affine::default(), count, 1), self.arenas.used);
             self.counted_loop(op, &positions, &[])?;

@@ -1,7 +1,7 @@
 // RUN: terrace-opt %s --lower-scans | FileCheck %s
 // RUN: %check-pass %s --lower-scans
 
-// With a bound, traces are cut to the steps taken. Without a useful one, a first loop counts the steps.
+// With a small bound, traces are cut to the steps taken. Otherwise they grow.
 
 // CHECK-LABEL: @stops_early
 // CHECK: structured.empty [20]
@@ -37,10 +37,10 @@ func.func @reaches_bound(%a: tensor<f32>) -> (tensor<f32>, tensor<?xf32>, tensor
 }
 
 // CHECK-LABEL: @unbounded
-// CHECK-NOT: structured.empty
-// CHECK: scan.while
-// CHECK-COUNT-2: structured.empty
-// CHECK: scan.for
+// CHECK-COUNT-2: structured.empty [%
+// CHECK-COUNT-2: scan.while
+// CHECK-COUNT-2: structured.resize
+// CHECK: graph.reverse
 func.func @unbounded(%a: tensor<f32>) -> (tensor<f32>, tensor<?xf32>, tensor<?xf32>) {
   %half = graph.constant dense<0.5> : tensor<f32>
   %small = graph.constant 0.01 : f32
@@ -55,9 +55,9 @@ func.func @unbounded(%a: tensor<f32>) -> (tensor<f32>, tensor<?xf32>, tensor<?xf
 }
 
 // CHECK-LABEL: @vast_bound
-// CHECK-NOT: structured.empty
-// CHECK: scan.while
-// CHECK: scan.for
+// CHECK-COUNT-2: structured.empty [%
+// CHECK-COUNT-2: scan.while
+// CHECK-COUNT-2: structured.resize
 func.func @vast_bound(%a: tensor<f32>) -> (tensor<f32>, tensor<?xf32>, tensor<?xf32>) {
   %half = graph.constant dense<0.5> : tensor<f32>
   %small = graph.constant 0.01 : f32

@@ -17,7 +17,7 @@ mod linear;
 
 use terrace_core::{Affine, Body, Builder, Result, Type};
 use terrace_dialects::index;
-use terrace_dialects::scan::{Access, Accesses, Next, Scan, While};
+use terrace_dialects::scan::{self, Access, Accesses, Next, Scan, While};
 
 use self::counters::{Count, Counter};
 use self::linear::Linear;
@@ -29,7 +29,7 @@ pub(super) static RAISE_SCANS: Pass =
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for op in body.find::<While>() {
-        if body.is_erased(op.op()) {
+        if body.is_erased(op.op()) || has_growing_state(body, op) {
             continue;
         }
         hoist_from_test(body, op);
@@ -45,6 +45,11 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The states of a scan keep their shapes.
+fn has_growing_state(body: &Body, loop_op: While) -> bool {
+    scan::channels(body, loop_op.op()).into_iter().flatten().any(|channel| channel.grows(body))
 }
 
 /// Brings the bound out of the test, which runs at least once.

@@ -236,3 +236,81 @@ fn a_trace_grows_until_the_scan_stops() {
     .gives(&["0"], &["1"])
     .gives(&["1000"], &[&counting.join(" ")]);
 }
+
+/// Two traces of `%row + step`, the second backward, until the step `%last`. `bound` may limit the steps.
+fn growing_traces(bound: &str) -> Program {
+    Program::new(&format!(
+        "(%n: index, %last: index, %row: tensor<?xi32>) -> (tensor<?x?xi32>, tensor<?x?xi32>) {{
+           %width = graph.dim %row, 0 : tensor<?xi32>
+           %r:2 = scan.scan %t {bound} trace(tensor<?x?xi32> sizes(%width), backward tensor<?x?xi32> sizes(%width)) {{
+             %step = graph.convert %t : index to i32
+             %steps = graph.broadcast %step to [%width] dims [] : i32 -> tensor<?xi32>
+             %sum = graph.add %row, %steps : tensor<?xi32>
+             %done = graph.compare ge, %t, %last : index
+             scan.next emit %sum, %sum : tensor<?xi32>, tensor<?xi32> until %done
+           }}
+           return %r#0, %r#1 : tensor<?x?xi32>, tensor<?x?xi32>
+         }}"
+    ))
+}
+
+/// What [`growing_traces`] gives for the row `0 1000` in so many steps.
+fn grown_traces(steps: i64) -> [String; 2] {
+    let rows = (0..steps).map(|step| format!(" {step} {}", step + 1000));
+    [rows.clone().collect(), rows.rev().collect()].map(|rows: String| format!("{steps}x2:{rows}"))
+}
+
+#[test]
+fn traces_grow_in_either_direction_with_rows_of_any_size() {
+    for program in ["", "to 1000000000000", "to %n"].map(growing_traces) {
+        for steps in [1, 16, 17, 150, 32] {
+            let [forward, backward] = grown_traces(steps);
+            program.gives(&["1000000000000", &(steps - 1).to_string(), "0 1000"], &[&forward, &backward]);
+        }
+        program.gives(&["99", "39", ""], &["40x0:", "40x0:"]);
+    }
+}
+
+#[test]
+fn traces_grow_no_further_than_their_bound() {
+    let program = growing_traces("to %n");
+    for steps in [0, 5, 16, 32, 33] {
+        let [forward, backward] = grown_traces(steps);
+        program.gives(&[&steps.to_string(), "999", "0 1000"], &[&forward, &backward]);
+    }
+    program.fails(&["-1", "999", "0 1000"], "negative");
+}
+
+#[test]
+fn a_trace_starts_anew_in_each_step_of_an_outer_loop() {
+    Program::new(
+        "(%lasts: tensor<3xindex>) -> tensor<3xindex> {
+           %sums = scan.scan %i to 3 sequence(%boxed = %lasts : tensor<3xindex>) trace(tensor<3xindex>) {
+             %last = graph.extract %boxed[] : tensor<index>
+             %steps = scan.scan %t trace(tensor<?xindex>) {
+               %row = graph.from_elements %t : tensor<index>
+               %done = graph.compare ge, %t, %last : index
+               scan.next emit %row : tensor<index> until %done
+             }
+             %zero = graph.constant 0 : index
+             %sum = graph.reduce %steps from %zero over [0] : tensor<?xindex> -> tensor<index> combine graph.add
+             scan.next emit %sum : tensor<index>
+           }
+           return %sums : tensor<3xindex>
+         }",
+    )
+    .gives(&["100 3 200"], &["5050 6 20100"]);
+}
+
+#[test]
+fn storage_that_cannot_grow_is_an_error() {
+    Program::new(
+        "(%rows: index, %x: tensor<2xf64>) -> tensor<?xf64> {
+           %r = structured.resize %x to %rows : tensor<2xf64>
+           return %r : tensor<?xf64>
+         }",
+    )
+    .gives(&["1", "7 8"], &["7"])
+    .fails(&["-1", "7 8"], "negative")
+    .fails(&["281474976710656", "7 8"], "out of memory");
+}
