@@ -1,6 +1,7 @@
 //! Terrace's pass manager, passes and pipelines.
 
 mod autodiff;
+mod branches;
 mod bufferize;
 mod checks;
 mod cleanup;
@@ -24,6 +25,7 @@ use terrace_core::Context;
 pub fn register(context: &mut Context) {
     stablehlo::register(context);
     cleanup::register(context);
+    branches::register(context);
     loops::register(context);
     autodiff::register(context);
     checks::register(context);
@@ -38,6 +40,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
     [
         stablehlo::PASSES,
         cleanup::PASSES,
+        branches::PASSES,
         loops::PASSES,
         autodiff::PASSES,
         checks::PASSES,

@@ -84,9 +84,13 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
         "raise-scans,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
         "dce,hoist-invariants,differentiate,inline,cse,dce",
-        "shorten-traces,unroll-scans,hoist-invariants,hoist-sequence-work",
+        "shorten-traces,unroll-scans,hoist-invariants",
+        // Work that is invariant has left its loop by now, and work that sinks into a branch is not done in bulk.
+        "sink-into-branches,merge-branches,branches-to-selects,hoist-sequence-work",
         &format!("sink-trace-work{{reassociate={reassociate}}}"),
         "merge-scans,merge-states,canonicalize,cse,insert-checks,lower-scans",
+        // Ops on dynamic shapes can no longer fail, so they may sink too.
+        "sink-into-branches{checked=true}",
         // Registers and structured ops.
         "scalarize,canonicalize,cse,dce,decompose,fuse,merge-siblings,hoist-invariants",
         // Buffers.

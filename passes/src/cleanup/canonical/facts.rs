@@ -28,7 +28,7 @@ pub(super) fn repeated_operand(body: &Body, op: impl Into<Op>) -> Option<Value> 
 }
 
 /// Whether two values are certain to have one shape, in their types and at run time.
-pub(super) fn same_shape(body: &Body, a: Value, b: Value) -> bool {
+pub(crate) fn same_shape(body: &Body, a: Value, b: Value) -> bool {
     let rank = body.ty(a).rank();
     rank == body.ty(b).rank() && (0..rank).all(|d| same_size(body, (a, d), (b, d)))
 }

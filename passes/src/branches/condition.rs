@@ -1,0 +1,54 @@
+//! What a branch or select depends on, whichever way that is spelled.
+
+use terrace_core::{Affine, Body, Builder, Op, Value};
+use terrace_dialects::graph::{Broadcast, Extract, FromElements, Not, Reshape};
+
+/// How many ops a condition is followed through.
+const SEARCH_LIMIT: usize = 16;
+
+/// That one flag is set, or that it is clear.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Condition {
+    /// An `i1`, or a tensor of just one.
+    pub(super) flag: Value,
+    pub(super) is_set: bool,
+}
+
+impl Condition {
+    /// What it means that `value` is true, if all its elements are one flag or that flag's negation.
+    pub(super) fn of(body: &Body, mut value: Value) -> Option<Self> {
+        let (mut is_set, mut found) = (true, None);
+        for _ in 0..SEARCH_LIMIT {
+            if holds_one(body, value) {
+                found = Some(Self { flag: value, is_set });
+            }
+            let Some(op) = body.definer(value).filter(|&op| passes_on_flag(body, op)) else { break };
+            (value, is_set) = (body.operands(op)[0], is_set != body.is::<Not>(op));
+        }
+        found
+    }
+
+    pub(super) fn negated(self) -> Self {
+        Self { is_set: !self.is_set, ..self }
+    }
+
+    /// The flag as an `i1`.
+    pub(super) fn scalar_flag(self, b: &mut Builder) -> Value {
+        let ty = b.ty(self.flag);
+        if ty.is_scalar() { self.flag } else { Extract::build(b, self.flag, &vec![Affine::default(); ty.rank()]) }
+    }
+}
+
+fn holds_one(body: &Body, value: Value) -> bool {
+    let ty = body.ty(value);
+    ty.is_scalar() || (ty.is_tensor() && ty.count() == Some(1))
+}
+
+/// Whether every element of an op's result is an element of its first operand, or the negation of one.
+fn passes_on_flag(body: &Body, op: Op) -> bool {
+    body.is::<Not>(op)
+        || body.is::<Broadcast>(op)
+        || body.is::<Reshape>(op)
+        || body.is::<Extract>(op)
+        || (body.is::<FromElements>(op) && body.operands(op).len() == 1)
+}

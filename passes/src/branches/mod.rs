@@ -1,0 +1,30 @@
+//! Branch rewrites.
+
+mod condition;
+mod known;
+mod merge;
+mod selects;
+mod sink;
+mod work;
+
+use terrace_core::{Block, Body, Context, Op};
+use terrace_dialects::scan::{If, Switch};
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] =
+    &[&merge::MERGE_BRANCHES, &sink::SINK_INTO_BRANCHES, &selects::BRANCHES_TO_SELECTS];
+
+pub(crate) fn register(context: &mut Context) {
+    known::register(context.canonicalizations_mut());
+}
+
+fn is_branch(body: &Body, op: Op) -> bool {
+    body.is::<If>(op) || body.is::<Switch>(op)
+}
+
+/// The regions of the loops and branches in a block. Other regions, such as a reduction's, should stay straight.
+fn control_regions(body: &Body, block: Block) -> Vec<Block> {
+    let is_control = |&op: &Op| !body.blocks(op).is_empty() && body.info(op).dialect() == "scan";
+    body.ops(block).filter(is_control).flat_map(|op| body.blocks(op)).copied().collect()
+}
