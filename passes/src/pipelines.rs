@@ -75,13 +75,13 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
     assemble(&[
         // Import.
         "inline",
-        "convert-stablehlo-to-graph",
+        "convert-stablehlo-to-graph,inline",
         when(bounds_checks, "insert-bounds-checks"),
         "convert-arith-to-graph",
         when(!fold, "hide-constants"),
         "canonicalize,cse",
         // Graph and scan.
-        "raise-scans,canonicalize",
+        "raise-scans,raise-running-totals,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
         "dce,hoist-invariants,differentiate,inline,cse,dce",
         "shorten-traces,unroll-scans,hoist-invariants",

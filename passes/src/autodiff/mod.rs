@@ -7,7 +7,6 @@ mod activity;
 mod branches;
 mod checkpoint;
 mod driver;
-mod editor;
 mod elementwise;
 mod expansions;
 mod indexing;

@@ -8,8 +8,8 @@ use terrace_dialects::graph::{Concatenate, Reshape};
 use terrace_dialects::scan::{self, Access, Channel, For, Scan, State, While};
 use terrace_dialects::{index, shape};
 
-use super::editor::Editor;
 use super::sweep::check_repeatable;
+use crate::loops::Editor;
 use crate::loops::{read_row, tapped_rows};
 
 /// A scan that runs a copy of a loop's body. `leading` gives the arguments that precede the state.

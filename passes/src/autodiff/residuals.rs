@@ -11,7 +11,7 @@ use terrace_dialects::graph::{self, Contract, Extract, FromElements};
 use terrace_dialects::scan::Scan;
 use terrace_dialects::{index, shape};
 
-use super::editor::Editor;
+use crate::loops::Editor;
 
 /// Finishes the backward scan. `copies` are the ops of the forward step in it, and `mapping` leads to their values.
 pub(super) fn store_or_recompute(

@@ -17,9 +17,9 @@ use terrace_dialects::graph::Update;
 use terrace_dialects::scan::{Access, Scan, Sequence, State};
 use terrace_dialects::{index, shape};
 
-use super::editor::Editor;
 use super::sweep::filled_like;
 use super::{Derivative, Derivatives, Mode, normalize, residuals};
+use crate::loops::Editor;
 use crate::loops::{row_offsets, tapped_rows};
 
 pub(super) fn register(context: &mut Context) {

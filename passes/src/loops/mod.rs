@@ -3,6 +3,8 @@
 mod bulk;
 mod canonicalize;
 mod cost;
+mod cumulative;
+mod editor;
 mod invariants;
 mod lower;
 mod merge;
@@ -12,6 +14,7 @@ mod shorten;
 mod unroll;
 
 pub use bulk::{Batch, Batching};
+pub(crate) use editor::Editor;
 pub(crate) use rows::{read_row, row_offsets, take_rows, tapped_rows};
 use terrace_core::Context;
 
@@ -19,6 +22,7 @@ use crate::Pass;
 
 pub(crate) static PASSES: &[&Pass] = &[
     &raise::RAISE_SCANS,
+    &cumulative::RAISE_RUNNING_TOTALS,
     &invariants::HOIST_INVARIANTS,
     &bulk::HOIST_SEQUENCE_WORK,
     &bulk::SINK_TRACE_WORK,

@@ -4,9 +4,9 @@ use terrace_core::{Affine, Body, Builder, Dim, Type, Value};
 use terrace_dialects::scan::{Access, Accesses, Next, Parts, Scan, Sequence, State, Trace};
 
 /// A scan whose parts are being changed. The op is not valid again until [`Self::finish`].
-pub(super) struct Editor {
-    pub(super) scan: Scan,
-    pub(super) parts: Parts,
+pub(crate) struct Editor {
+    pub(crate) scan: Scan,
+    pub(crate) parts: Parts,
 }
 
 fn row_type(stacked: Type) -> Type {
@@ -14,12 +14,12 @@ fn row_type(stacked: Type) -> Type {
 }
 
 impl Editor {
-    pub(super) fn open(body: &Body, scan: Scan) -> Self {
+    pub(crate) fn open(body: &Body, scan: Scan) -> Self {
         Self { scan, parts: scan.parts(body) }
     }
 
     /// Makes a scan that does nothing.
-    pub(super) fn create(b: &mut Builder, steps: Affine) -> Self {
+    pub(crate) fn create(b: &mut Builder, steps: Affine) -> Self {
         let region = b.region(&[Type::index()], |b, _| {
             Next::build(b, &[], &[], None);
         });
@@ -29,7 +29,7 @@ impl Editor {
     }
 
     /// A builder at the end of a step.
-    pub(super) fn inside<'a>(&self, b: &'a mut Builder) -> Builder<'a> {
+    pub(crate) fn inside<'a>(&self, b: &'a mut Builder) -> Builder<'a> {
         let next = self.scan.next(b).op();
         b.moved_before(next)
     }
@@ -39,19 +39,19 @@ impl Editor {
     }
 
     /// Adds a sequence, and returns the rows that a step gets.
-    pub(super) fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
+    pub(crate) fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
         let rows = self.push_arguments(body, row_type(body.ty(source)), &access);
         self.parts.sequences.push(Sequence { source, access, rows: rows.clone() });
         rows
     }
 
     /// Adds a sequence without taps, and returns the row that a step gets.
-    pub(super) fn add_sequence(&mut self, body: &mut Body, source: Value, backward: bool) -> Value {
+    pub(crate) fn add_sequence(&mut self, body: &mut Body, source: Value, backward: bool) -> Value {
         self.add_tapped_sequence(body, source, Access { backward, taps: Vec::new() })[0]
     }
 
     /// Adds a state, which stays as it is until its `next` is set.
-    pub(super) fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
+    pub(crate) fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
         let ty = body.ty(initial);
         let previous = self.push_arguments(body, if access.taps.is_empty() { ty } else { row_type(ty) }, &access);
         let result = body.push_result(self.scan.op(), ty);
@@ -59,7 +59,7 @@ impl Editor {
     }
 
     /// Adds a trace, and returns it.
-    pub(super) fn add_trace(&mut self, body: &mut Body, row: Value, row_shape: Vec<Affine>, backward: bool) -> Value {
+    pub(crate) fn add_trace(&mut self, body: &mut Body, row: Value, row_shape: Vec<Affine>, backward: bool) -> Value {
         let length = self.parts.steps.as_ref().filter(|_| self.parts.stop.is_none()).map_or(Dim::DYNAMIC, Affine::dim);
         let ty = body.ty(row).with_shape(std::iter::once(length).chain(body.ty(row).shape().iter().copied()));
         let result = body.push_result(self.scan.op(), ty);
@@ -67,7 +67,7 @@ impl Editor {
         result
     }
 
-    pub(super) fn finish(self, body: &mut Body) -> Parts {
+    pub(crate) fn finish(self, body: &mut Body) -> Parts {
         self.scan.set_parts(body, &self.parts);
         self.parts
     }

@@ -1,0 +1,35 @@
+// RUN: terrace-opt %s --raise-running-totals | FileCheck %s
+// RUN: %check-pass %s --raise-running-totals
+
+// CHECK-LABEL: @sum
+// CHECK: scan.scan {{.*}} to 20
+// CHECK-NOT: graph.reduce_window
+func.func @sum(%x: tensor<?x20xf32>) -> tensor<?x20xf32> {
+  %zero = arith.constant 0.0 : f32
+  %p = graph.pad %x with %zero low [0, 19] high [0, 0] interior [0, 0] : tensor<?x20xf32> -> tensor<?x39xf32>
+  %y = graph.reduce_window %p from %zero window [1, 20] strides [1, 1] dilations [1, 1]
+      : tensor<?x39xf32> -> tensor<?x20xf32> combine graph.add
+  return %y : tensor<?x20xf32>
+}
+
+// CHECK-LABEL: @maximum_from_the_end
+// CHECK: trace(backward
+func.func @maximum_from_the_end(%x: tensor<20xf32>) -> tensor<20xf32> {
+  %low = arith.constant 0xFF800000 : f32
+  %p = graph.pad %x with %low low [0] high [19] interior [0] : tensor<20xf32> -> tensor<39xf32>
+  %y = graph.reduce_window %p from %low window [20] strides [1] dilations [1] : tensor<39xf32> -> tensor<20xf32> combine graph.max
+  return %y : tensor<20xf32>
+}
+
+// A sum from the end would change its rounding, and padding with ones counts in the total.
+// CHECK-LABEL: @declined
+// CHECK-NOT: scan.scan
+func.func @declined(%x: tensor<20xf32>) -> (tensor<20xf32>, tensor<20xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %one = arith.constant 1.0 : f32
+  %p = graph.pad %x with %zero low [0] high [19] interior [0] : tensor<20xf32> -> tensor<39xf32>
+  %a = graph.reduce_window %p from %zero window [20] strides [1] dilations [1] : tensor<39xf32> -> tensor<20xf32> combine graph.add
+  %q = graph.pad %x with %one low [19] high [0] interior [0] : tensor<20xf32> -> tensor<39xf32>
+  %b = graph.reduce_window %q from %one window [20] strides [1] dilations [1] : tensor<39xf32> -> tensor<20xf32> combine graph.add
+  return %a, %b : tensor<20xf32>, tensor<20xf32>
+}
