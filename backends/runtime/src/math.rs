@@ -1,18 +1,31 @@
 //! Scalar functions under their C names.
 //!
 //! They come from the `libm` crate rather than the system's library, so every host computes the same results.
+//! The exception is `pow`: the compiler does not expand it, and the system's is about three times as fast.
+
+mod source {
+    pub(super) use libm::*;
+
+    pub(super) fn pow(x: f64, y: f64) -> f64 {
+        x.powf(y)
+    }
+
+    pub(super) fn powf(x: f32, y: f32) -> f32 {
+        x.powf(y)
+    }
+}
 
 macro_rules! functions {
     ($($double:ident, $single:ident ($($argument:ident),+);)*) => {
         $(
             #[doc = concat!("C's `", stringify!($double), "`.")]
             pub extern "C" fn $double($($argument: f64),+) -> f64 {
-                libm::$double($($argument),+)
+                source::$double($($argument),+)
             }
 
             #[doc = concat!("C's `", stringify!($single), "`.")]
             pub extern "C" fn $single($($argument: f32),+) -> f32 {
-                libm::$single($($argument),+)
+                source::$single($($argument),+)
             }
         )*
 

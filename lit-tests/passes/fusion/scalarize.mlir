@@ -51,3 +51,10 @@ func.func @cluster(%x: tensor<16xf32>) -> tensor<16xf32> {
   %y = graph.exp %negated : tensor<16xf32>
   return %y : tensor<16xf32>
 }
+
+// CHECK-LABEL: @long_sum
+// CHECK: graph.contract
+func.func @long_sum(%x: tensor<48xf64>) -> tensor<f64> {
+  %y = graph.contract %x, %x batch [] x [] over [0] x [0] : (tensor<48xf64>, tensor<48xf64>) -> tensor<f64>
+  return %y : tensor<f64>
+}

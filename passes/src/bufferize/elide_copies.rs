@@ -112,7 +112,7 @@ fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule) -> Option<Vec<Op>>
     let time = |access: &Access| schedule.time(body, access.op);
     let (first, last, now) =
         (own.iter().filter_map(time).min()?, own.iter().filter_map(time).max()?, schedule.time(body, copy.op())?);
-    let fits = |access: &Access| !body.is::<Return>(access.op) && !(access.writes && time(access) > Some(now));
+    let fits = |access: &Access| !(body.is::<Return>(access.op) || (access.writes && time(access) > Some(now)));
     if !own.iter().all(fits) || !(body.ty(target).is_contiguous() || tolerates_strides(body, source)) {
         return None;
     }

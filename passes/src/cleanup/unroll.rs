@@ -1,4 +1,5 @@
-//! Fully unrolls the loops of constant trip count that stay within a budget, innermost first.
+//! Fully unrolls the loops of constant trip count that stay within a budget, innermost first. A loop around
+//! one that stays is left too, since it would gain nothing.
 //!
 //! ```text
 //! %r = scan.for %i = 0 to 2 state(%x = %a : f32) {       %b = graph.mul %a, %a : f32
@@ -25,6 +26,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         if let Some(count) = repeat.trip_count(body)
             && count.saturating_mul(step_cost(body, repeat)) <= budget
             && has_static_state(body, repeat)
+            && !body.nested(repeat.op()).into_iter().any(|op| body.has(op, Traits::REPEATS))
         {
             unroll(&mut Builder::before(body, repeat), repeat, count);
         }

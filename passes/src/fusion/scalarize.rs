@@ -68,6 +68,13 @@ impl Plan {
         let is_small = |value: Value| {
             body.ty(value).is_tensor() && body.ty(value).count().is_some_and(|count| count <= max_elements)
         };
+        // The terms of a larger tensor are better summed in vectors.
+        let has_small_terms =
+            |op: Op| body.operands(op).iter().all(|&term| body.ty(term).is_scalar() || is_small(term));
+        let fits = |op: Op, formula: Formula, role: Role| {
+            work(body, op, formula).is_some_and(|work| work <= max_work)
+                && (role != Role::Reduces || has_small_terms(op))
+        };
         let mut clusters = Clusters::default();
         let (mut candidates, mut flows) = (Vec::new(), Vec::new());
         for op in body.walk() {
@@ -94,9 +101,7 @@ impl Plan {
             let has_small_results = body.results(op).iter().all(|&result| is_small(result));
             match Formula::of(body, op) {
                 Some((_, Role::Moves)) if has_small_results => drop(clusters.join(members)),
-                Some((formula, _))
-                    if has_small_results && work(body, op, formula).is_some_and(|work| work <= max_work) =>
-                {
+                Some((formula, role)) if has_small_results && fits(op, formula, role) => {
                     candidates.push((op, clusters.join(members)));
                 }
                 // These take or give a small tensor element by element anyway.

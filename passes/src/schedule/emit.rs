@@ -71,6 +71,9 @@ struct Scope<'a> {
 
 type Step<'a, 'k> = dyn FnMut(&mut Scope<'k>, &mut Builder, Vec<Value>) -> Vec<Value> + 'a;
 
+/// Takes a piece's position in its step, the piece, all the accumulators and the piece's terms.
+type Accumulate<'a> = dyn Fn(&mut Builder, usize, Piece, &mut [Value], Vec<Value>) + 'a;
+
 impl<'k> Scope<'k> {
     fn lanes_across(&self, dimension: usize) -> Option<Lanes> {
         self.strategy.lanes.filter(|lanes| lanes.dimension == dimension)
@@ -153,7 +156,7 @@ impl<'k> Scope<'k> {
         b: &mut Builder,
         dimensions: &[usize],
         mut state: Vec<Value>,
-        accumulate: &dyn Fn(&mut Builder, usize, Piece, &mut [Value], Vec<Value>),
+        accumulate: &Accumulate,
     ) -> Vec<Value> {
         if let Some((&dimension, inner)) = dimensions.split_first() {
             return self

@@ -104,8 +104,8 @@ impl Model<'_> {
 
     fn is_vectorizable(&self) -> bool {
         let is_elementwise = |op: Op| graph::function(self.body, op).is_some();
-        let is_known =
-            |op: Op| is_elementwise(op) || self.kernel.addresses.contains_key(&op) || self.body.operands(op).is_empty();
+        let is_invariant = |op: Op| self.body.is_pure(op) && !self.kernel.looped().any(|d| self.op_varies(op, d));
+        let is_known = |op: Op| is_elementwise(op) || self.kernel.addresses.contains_key(&op) || is_invariant(op);
         let is_simple = |&op: &Op| {
             is_known(op)
                 && self.body.blocks(op).is_empty()
