@@ -9,7 +9,7 @@ use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline};
 
 use crate::executable::{Code, Interpreted};
-use crate::{Error, Executable, Signature, Timings, entry};
+use crate::{Error, Executable, Signature, Timings, entry, gradient};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,6 +39,8 @@ pub enum Emit {
 pub struct Compiler {
     backend: Backend,
     entry: Option<String>,
+    gradients: Vec<usize>,
+    checkpoint: bool,
     threads: Option<NonZeroUsize>,
     passes: PipelineOptions,
     verify_each: bool,
@@ -49,6 +51,8 @@ impl Default for Compiler {
         Self {
             backend: Backend::default(),
             entry: None,
+            gradients: Vec::new(),
+            checkpoint: false,
             threads: None,
             passes: PipelineOptions::default(),
             verify_each: cfg!(debug_assertions),
@@ -67,6 +71,19 @@ impl Compiler {
     #[must_use]
     pub fn entry(self, name: impl Into<String>) -> Self {
         Self { entry: Some(name.into()), ..self }
+    }
+
+    /// The positions of the arguments to differentiate by. The entry must then return one floating-point number, and
+    /// the executable returns that and then a gradient for each position, in this order.
+    #[must_use]
+    pub fn gradients(self, positions: impl IntoIterator<Item = usize>) -> Self {
+        Self { gradients: positions.into_iter().collect(), ..self }
+    }
+
+    /// Whether [`Self::gradients`] run the steps of a loop twice, so as to need memory in the square root of their number.
+    #[must_use]
+    pub fn checkpoint(self, checkpoint: bool) -> Self {
+        Self { checkpoint, ..self }
     }
 
     /// The most threads that a call uses, its own included. The default is one a core. Results do not depend on it.
@@ -162,7 +179,10 @@ impl Compiler {
     /// Runs the pipeline on the entry. Returns the signature that it had before.
     fn lower(&self, module: &mut Module, timings: &mut Timings) -> Result<Signature> {
         let (body, function) = entry::choose(module, self.entry.as_deref())?;
-        let signature = Signature::of(body, function)?;
+        let mut signature = Signature::of(body, function)?;
+        if !self.gradients.is_empty() {
+            signature = gradient::wrap(module, &signature, &self.gradients, self.checkpoint)?;
+        }
         entry::isolate(module, signature.name())?;
         let manager = PassManager::default().verify_each(self.verify_each);
         manager.after_pass(|step, _, time| timings.add(step.pass().name(), time)).run(&self.pipeline(), module)?;

@@ -27,6 +27,7 @@ mod compiler;
 mod entry;
 mod error;
 mod executable;
+mod gradient;
 pub mod numpy;
 pub mod opt;
 mod signature;

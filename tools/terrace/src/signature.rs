@@ -48,6 +48,13 @@ impl Signature {
         })
     }
 
+    /// The signature of a function with these arguments that also returns a gradient for each in `wrt`.
+    pub(crate) fn with_gradients(&self, name: &str, wrt: &[usize]) -> Self {
+        let gradients = wrt.iter().map(|&position| Parameter { name: None, ..self.arguments[position] });
+        let results = self.results.iter().cloned().chain(gradients).collect();
+        Self { name: name.to_owned(), arguments: self.arguments.clone(), results }
+    }
+
     /// The function's name.
     pub fn name(&self) -> &str {
         &self.name

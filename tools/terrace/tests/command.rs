@@ -55,6 +55,8 @@ fn the_status_tells_whose_fault_it_is() {
         (2, "terrace run"),
         (2, "terrace run good.mlir --backend abacus"),
         (2, "terrace run good.mlir --threads 0"),
+        (2, "terrace run good.mlir --grad first"),
+        (2, "terrace run good.mlir --checkpoint"),
         (2, "terrace run good.mlir --strict-fp --fast-math"),
         (2, "terrace compile good.mlir --emit ir"),
         (2, "terrace-opt good.mlir --frobnicate"),

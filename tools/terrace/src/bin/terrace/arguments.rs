@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 use terrace::{Backend, Compiler, Emit};
-use terrace_core::{Result, bail, ensure};
+use terrace_core::{Result, bail};
 
 /// A compiler for tensor programs with loops and branches.
 ///
@@ -89,13 +89,16 @@ pub(crate) struct Options {
     /// Trust the program's own `buffer` ops to stay in bounds
     #[arg(long)]
     no_bounds_checks: bool,
-    #[arg(long, hide = true)]
-    grad: Option<String>,
+    /// After the entry's one number, give its gradients with respect to the arguments at these positions
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
+    grad: Vec<usize>,
+    /// With `--grad`, run the steps of a loop twice, to need memory in the square root of their number
+    #[arg(long, requires = "grad")]
+    checkpoint: bool,
 }
 
 impl Options {
     pub(crate) fn compiler(&self) -> Result<Compiler> {
-        ensure!(self.grad.is_none(), "`--grad` is not supported: this version does not differentiate");
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
             BackendName::Interp => Backend::Interpreter,
@@ -103,6 +106,8 @@ impl Options {
         };
         let mut compiler = Compiler::default()
             .backend(backend)
+            .gradients(self.grad.iter().copied())
+            .checkpoint(self.checkpoint)
             .strict_fp(self.strict_fp)
             .fast_math(self.fast_math)
             .fold(!self.no_fold);
