@@ -25,7 +25,7 @@ pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkp
     let mut wrapper = Body::new(module.context());
     let b = &mut Builder::root(&mut wrapper, location);
     let block = b.region(ty.inputs(), |b, arguments| {
-        let request = Reverse::build(b, arguments, &[], Arc::<str>::from(entry.name()), wrt.to_vec(), checkpoint, &results);
+        let request = Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results);
         Return::build(b, &request.results(b));
     });
     b.create(Func::state(Arc::from(name), Type::function(ty.inputs(), results), None, None, None, block));

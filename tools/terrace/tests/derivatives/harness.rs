@@ -50,6 +50,8 @@ pub(crate) fn check(case: &str) {
 
 fn instance(case: &str, [n, m, n_index, m_index]: [&str; 4]) -> String {
     let text = [ALIASES, case].concat().replace("Nx", &format!("{n}x")).replace("Mx", &format!("{m}x"));
+    // Only a dynamic row of a trace lists its size.
+    let text = if m == "?" { text } else { text.replace(" sizes($m)", "") };
     text.replace("$n", n_index).replace("$m", m_index)
 }
 

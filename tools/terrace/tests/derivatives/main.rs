@@ -41,7 +41,7 @@ fn elementwise() {
     let groups = [
         ("neg abs sign floor ceil trunc round round_even cbrt exp expm1 tanh logistic sin cos tan erf erfc", "%x", MIXED),
         ("sqrt rsqrt log log1p", "%x", POSITIVE),
-        ("add sub mul div rem min max copysign atan2", "%x, %y", MIXED),
+        ("add sub mul div rem min max copy_sign atan2", "%x, %y", MIXED),
         ("add sub mul div min max", "%x, %x", MIXED),
         ("pow", "%x, %y", POSITIVE),
         ("fma", "%x, %y, %z", MIXED),
