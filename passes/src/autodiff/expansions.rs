@@ -2,12 +2,14 @@
 
 use terrace_core::{Affine, Block, Builder, Element, Mapping, Op, Result, Scalar, Value};
 use terrace_dialects::graph::{
-    self, Broadcast, Contract, Convolution, Function, Reduce, ReduceWindow, Reshape, Slice, Transpose,
+    self, Broadcast, Contract, Convolution, Extract, FromElements, Function, Reduce, ReduceWindow, Reshape, Slice,
+    Transpose,
 };
 use terrace_dialects::index;
 use terrace_dialects::scan::For;
 use terrace_dialects::shape::{self, pick};
 
+use super::editor::Editor;
 use super::sweep::reshaped_like;
 use crate::loops::read_row;
 
@@ -19,30 +21,49 @@ fn fold(
     count: Affine,
     terms: impl FnOnce(&mut Builder, Value) -> Vec<Value>,
 ) -> Result<bool> {
-    let mut scalar_ops = b.op_list(combiner);
-    scalar_ops.pop();
-    if let Some(&other) = scalar_ops.iter().find(|&&op| graph::function(b, op).is_none()) {
-        return Err(b.error(other, format!("cannot differentiate a combiner that holds `{}`", b.name(other))));
-    }
     let sizes = shape::sizes(b, b.result(op));
     let starts: Vec<_> = inits.into_iter().map(|init| Broadcast::fill(b, init, &sizes)).collect();
+    let is_elementwise = b.ops(combiner).all(|op| op == b.terminator(combiner) || graph::function(b, op).is_some());
+    let combine = if is_elementwise { combine_whole } else { combine_elements };
     let results = For::with(b, [0.into(), count], 1, &starts, |b, step, state| {
-        let (mut mapping, terms) = (Mapping::default(), terms(b, step));
-        mapping.extend(b.arguments(combiner), &[state, &terms].concat());
-        let whole = |b: &mut Builder, mapping: &Mapping, scalar| {
-            if mapping.contains(scalar) { mapping.get(scalar) } else { Broadcast::fill(b, scalar, &sizes) }
-        };
-        for op in scalar_ops {
-            let ty = b.ty(state[0]).with_element(b.ty(b.result(op)).element());
-            let mut lifted = b.state(op).clone().with_results([ty]);
-            lifted.operands_mut().iter_mut().for_each(|operand| *operand = whole(b, &mapping, *operand));
-            let lifted = b.create(lifted);
-            mapping.insert(b.result(op), b.result(lifted));
-        }
-        b.yielded(combiner).to_vec().into_iter().map(|scalar| whole(b, &mapping, scalar)).collect()
+        let operands = [state, &terms(b, step)].concat();
+        combine(b, combiner, &operands, &sizes)
     });
     b.replace(op, results);
     Ok(true)
+}
+
+/// Applies a combiner to tensors by making each of its ops one on tensors.
+fn combine_whole(b: &mut Builder, combiner: Block, operands: &[Value], sizes: &[Affine]) -> Vec<Value> {
+    let (mut scalar_ops, mut mapping) = (b.op_list(combiner), Mapping::default());
+    scalar_ops.pop();
+    mapping.extend(b.arguments(combiner), operands);
+    let whole = |b: &mut Builder, mapping: &Mapping, scalar| {
+        if mapping.contains(scalar) { mapping.get(scalar) } else { Broadcast::fill(b, scalar, sizes) }
+    };
+    for op in scalar_ops {
+        let ty = b.ty(operands[0]).with_element(b.ty(b.result(op)).element());
+        let mut lifted = b.state(op).clone().with_results([ty]);
+        lifted.operands_mut().iter_mut().for_each(|operand| *operand = whole(b, &mapping, *operand));
+        let lifted = b.create(lifted);
+        mapping.insert(b.result(op), b.result(lifted));
+    }
+    b.yielded(combiner).to_vec().into_iter().map(|scalar| whole(b, &mapping, scalar)).collect()
+}
+
+/// Applies any combiner to tensors, in a scan over their elements.
+fn combine_elements(b: &mut Builder, combiner: Block, operands: &[Value], sizes: &[Affine]) -> Vec<Value> {
+    let count = index::product(b, sizes);
+    let flat: Vec<_> = operands.iter().map(|&tensor| Reshape::build(b, tensor, std::slice::from_ref(&count))).collect();
+    let mut scan = Editor::create(b, count);
+    let rows: Vec<_> = flat.into_iter().map(|flat| scan.add_sequence(b, flat, false)).collect();
+    let inside = &mut scan.inside(b);
+    let elements: Vec<_> = rows.into_iter().map(|row| Extract::build(inside, row, &[])).collect();
+    for element in inside.clone_block(combiner, &elements) {
+        let row = FromElements::build(inside, &[element], inside.ty(element).to_tensor());
+        scan.add_trace(inside, row, Vec::new(), false);
+    }
+    scan.finish(b).traces.iter().map(|trace| Reshape::build(b, trace.result, sizes)).collect()
 }
 
 pub(super) fn reduce(reduce: Reduce, b: &mut Builder) -> Result<bool> {
@@ -85,10 +106,24 @@ fn at_offset(
 pub(super) fn reduce_window(reduce: ReduceWindow, b: &mut Builder) -> Result<bool> {
     let (window, strides, dilations) = (reduce.window(b), reduce.strides(b), reduce.dilations(b));
     let (sizes, count) = (shape::sizes(b, b.result(reduce)), window.iter().copied().fold(1, i64::saturating_mul));
-    fold(b, reduce.op(), (reduce.inits(b), reduce.combiner(b)), count.into(), |b, step| {
+    let terms = |b: &mut Builder, step: Value| -> Vec<Value> {
         let offset = offset_in(b, &window, step);
         reduce.inputs(b).into_iter().map(|input| at_offset(b, input, &offset, &sizes, &strides, &dilations)).collect()
-    })
+    };
+    let (inits, combiner) = (reduce.inits(b), reduce.combiner(b));
+    let (Some(function @ (Function::Min | Function::Max)), &[init]) =
+        (graph::combining_function(b, combiner, 0), &inits[..])
+    else {
+        return fold(b, reduce.op(), (inits, combiner), count.into(), terms);
+    };
+    // Ties share the derivative equally only if one reduction sees them all.
+    let mut scan = Editor::create(b, count.into());
+    let row = terms(&mut scan.inside(b), scan.parts.step)[0];
+    let stack = scan.add_trace(b, row, sizes.clone(), false);
+    scan.finish(b);
+    let best = Reduce::with(b, function, stack, init, vec![0]);
+    b.replace(reduce, [best]);
+    Ok(true)
 }
 
 /// A sum, over the kernel's offsets, of one matrix product for each group.

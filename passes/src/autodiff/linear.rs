@@ -1,7 +1,7 @@
 //! The derivatives of the ops that only move elements. The forward rule is the op itself, and the reverse rule its
 //! transpose.
 
-use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Scalar, Value, for_each_index};
+use terrace_core::{Affine, Builder, Context, Element, Mapping, Op, OpType, Result, Scalar, Value, for_each_index};
 use terrace_dialects::autodiff::is_differentiable;
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Extract, FromElements, Function, Insert, Pad, Reduce, Reshape, Reverse, Slice,
@@ -48,12 +48,16 @@ pub(super) fn sum(b: &mut Builder, tensor: Value, dimensions: Vec<usize>) -> Val
     if dimensions.is_empty() {
         return tensor;
     }
-    let zero = b.constant(Scalar::int(b.ty(tensor).element(), 0));
-    Reduce::with(b, Function::Add, tensor, zero, dimensions)
+    // A sum of ones in `bf16` would stop at 256.
+    let element = b.ty(tensor).element();
+    let wide = if element.is_half() { Element::F32 } else { element };
+    let (terms, zero) = (graph::convert(b, tensor, wide), b.constant(Scalar::int(wide, 0)));
+    let sum = Reduce::with(b, Function::Add, terms, zero, dimensions);
+    graph::convert(b, sum, element)
 }
 
 /// The sum of all elements, as a scalar.
-fn total(b: &mut Builder, tensor: Value) -> Value {
+pub(super) fn total(b: &mut Builder, tensor: Value) -> Value {
     let sum = sum(b, tensor, (0..b.ty(tensor).rank()).collect());
     Extract::build(b, sum, &[])
 }

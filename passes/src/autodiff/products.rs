@@ -6,16 +6,15 @@ use terrace_dialects::graph::{
 };
 use terrace_dialects::shape::{self, inverse};
 
-use super::linear::{apply_to_tangents, sum};
+use super::linear::{apply_to_tangents, sum, total};
 use super::sweep::filled_like;
 use super::{Derivative, Derivatives, expansions};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(Contract::info(), Derivative::new(contract_forward, contract_reverse));
-    let reduce = Derivative::new(reduce_forward, reduce_reverse).with_expansion(|op, b, _, derivatives| {
+    let reduce = Derivative::new(reduce_forward, reduce_reverse).with_expansion(|op, b, _, _| {
         let reduce = Reduce::wrap(op);
-        let has_rule = simple_function(b, reduce).is_some() && !derivatives.is_active(reduce.inits(b)[0]);
-        if has_rule { Ok(false) } else { expansions::reduce(reduce, b) }
+        if simple_function(b, reduce).is_some() { Ok(false) } else { expansions::reduce(reduce, b) }
     });
     context.attach(Reduce::info(), reduce);
     context.attach(
@@ -83,9 +82,11 @@ fn spread(b: &mut Builder, reduce: Reduce, reduced: Value) -> Value {
     Broadcast::build(b, reduced, &sizes, reduce.kept_dimensions(b))
 }
 
-/// The elements that equal their minimum or maximum. They share its derivative equally.
+/// The elements that equal their minimum or maximum, and the initial value where that does. They share its derivative
+/// equally.
 struct Winners {
-    mask: Value,
+    of_input: Value,
+    of_init: Value,
     /// How many there are for each result, but at least one.
     count: Value,
 }
@@ -93,41 +94,61 @@ struct Winners {
 impl Winners {
     fn of(b: &mut Builder, reduce: Reduce) -> Self {
         let (input, result) = (reduce.inputs(b)[0], b.result(reduce));
-        let best = spread(b, reduce, result);
-        let mask = graph::apply(b, Function::Compare(Predicate::Eq), &[input, best]);
-        let ones = graph::convert(b, mask, b.ty(input).element());
-        let (count, one) = (sum(b, ones, reduce.dimensions(b)), filled_like(b, result, 1.0));
-        Self { mask, count: graph::apply(b, Function::Max, &[count, one]) }
-    }
-
-    fn keep(&self, b: &mut Builder, values: Value) -> Value {
-        let zeros = filled_like(b, values, 0.0);
-        graph::apply(b, Function::Select, &[self.mask, values, zeros])
+        let (best, init) = (spread(b, reduce, result), repeated_like(b, reduce.inits(b)[0], result));
+        let masks =
+            [[input, best], [init, result]].map(|pair| graph::apply(b, Function::Compare(Predicate::Eq), &pair));
+        let [elements, init] = masks.map(|mask| graph::convert(b, mask, b.ty(input).element()));
+        let (elements, one) = (sum(b, elements, reduce.dimensions(b)), filled_like(b, result, 1.0));
+        let count = graph::apply(b, Function::Add, &[elements, init]);
+        Self { of_input: masks[0], of_init: masks[1], count: graph::apply(b, Function::Max, &[count, one]) }
     }
 }
 
+fn repeated_like(b: &mut Builder, scalar: Value, model: Value) -> Value {
+    let sizes = shape::sizes(b, model);
+    Broadcast::fill(b, scalar, &sizes)
+}
+
+/// `values` where a mask is true, and zero elsewhere.
+fn masked(b: &mut Builder, mask: Value, values: Value) -> Value {
+    let zeros = filled_like(b, values, 0.0);
+    graph::apply(b, Function::Select, &[mask, values, zeros])
+}
+
 fn reduce_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
-    let reduce = Reduce::wrap(op);
+    let (reduce, result) = (Reduce::wrap(op), b.result(op));
     if simple_function(b, reduce) == Some(Function::Add) {
         return apply_to_tangents(op, b, derivatives);
     }
     let (winners, tangent) = (Winners::of(b, reduce), derivatives.get_or_zeros(b, reduce.inputs(b)[0]));
-    let kept = winners.keep(b, tangent);
-    let total = sum(b, kept, reduce.dimensions(b));
-    derivatives.set(b.result(op), graph::apply(b, Function::Div, &[total, winners.count]));
+    let kept = masked(b, winners.of_input, tangent);
+    let mut shares = sum(b, kept, reduce.dimensions(b));
+    if let Some(tangent) = derivatives.get(reduce.inits(b)[0]) {
+        let tangents = repeated_like(b, tangent, result);
+        let kept = masked(b, winners.of_init, tangents);
+        shares = graph::apply(b, Function::Add, &[shares, kept]);
+    }
+    derivatives.set(result, graph::apply(b, Function::Div, &[shares, winners.count]));
     Ok(())
 }
 
 fn reduce_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
     let (reduce, cotangent) = (Reduce::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
-    derivatives.accumulate(b, reduce.inputs(b)[0], |b| {
-        if simple_function(b, reduce) == Some(Function::Add) {
-            return spread(b, reduce, cotangent);
-        }
-        let winners = Winners::of(b, reduce);
-        let share = graph::apply(b, Function::Div, &[cotangent, winners.count]);
+    let (input, init) = (reduce.inputs(b)[0], reduce.inits(b)[0]);
+    if simple_function(b, reduce) == Some(Function::Add) {
+        derivatives.accumulate(b, input, |b| spread(b, reduce, cotangent));
+        derivatives.accumulate(b, init, |b| total(b, cotangent));
+        return Ok(());
+    }
+    let winners = Winners::of(b, reduce);
+    let share = graph::apply(b, Function::Div, &[cotangent, winners.count]);
+    derivatives.accumulate(b, input, |b| {
         let shares = spread(b, reduce, share);
-        winners.keep(b, shares)
+        masked(b, winners.of_input, shares)
+    });
+    derivatives.accumulate(b, init, |b| {
+        let shares = masked(b, winners.of_init, share);
+        total(b, shares)
     });
     Ok(())
 }

@@ -43,7 +43,10 @@ fn check(entry: &Signature, wrt: &[usize]) -> Result<()> {
     for (i, &position) in wrt.iter().enumerate() {
         let described = entry.describe_argument(position);
         let Some(argument) = entry.arguments().get(position) else {
-            bail!("there is no {described} to differentiate by: {name} takes {}, counted from 0", entry.arguments().len());
+            bail!(
+                "there is no {described} to differentiate by: {name} takes {}, counted from 0",
+                entry.arguments().len()
+            );
         };
         ensure!(!wrt[..i].contains(&position), "the gradient for {described} is asked for twice");
         ensure!(is_differentiable(argument.ty()), "{described} is {}, which has no gradient", argument.ty());

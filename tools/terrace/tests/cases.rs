@@ -71,7 +71,8 @@ fn taps_reach_further_back_than_the_part_of_the_trace_that_is_kept() {
                 }";
     for (first, expected) in [(0, "1 0 0 0 1"), (3, "0 1"), (4, "1")] {
         let (count, ty) = (5 - first, format!("tensor<{}xi32>", 5 - first));
-        let ops = format!("{scan}\n%r = graph.slice %trace[{first}] sizes [{count}] strides [1] : tensor<5xi32> -> {ty}");
+        let ops =
+            format!("{scan}\n%r = graph.slice %trace[{first}] sizes [{count}] strides [1] : tensor<5xi32> -> {ty}");
         Program::new(&function("%xs: tensor<5xi32>", &ops, &ty)).gives(&["1 1 1 1 1"], &[expected]);
     }
 }

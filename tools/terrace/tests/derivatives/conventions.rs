@@ -22,6 +22,23 @@ fn ties_share_the_derivative() {
 }
 
 #[test]
+fn the_initial_value_takes_part_in_a_tie() {
+    let ops = "%r = graph.reduce %x from %start over [0] : !v -> tensor<f64> combine graph.max";
+    let f = function("%x: !v, %start: f64", ops, "tensor<f64>");
+    f.reverse(&[0, 1], "").gives(&["2,1,2,1", "2", "6"], &["2", "2,0,2,0", "2"]);
+    f.reverse(&[0], "").gives(&["2,1,2,1", "2", "6"], &["2", "2,0,2,0"]);
+    f.forward(&[1]).gives(&["2,1,2,1", "2", "6"], &["2", "2"]);
+}
+
+#[test]
+fn many_half_precision_terms_add_up() {
+    let ops = "%all = graph.broadcast %x to [1024] dims [] : bf16 -> tensor<1024xbf16>
+               %zero = graph.constant 0.0 : bf16
+               %r = graph.reduce %all from %zero over [0] : tensor<1024xbf16> -> tensor<bf16> combine graph.add";
+    function("%x: bf16", ops, "tensor<bf16>").reverse(&[0], "").gives(&["0", "1"], &["0", "1024"]);
+}
+
+#[test]
 fn ties_in_a_window_share_the_derivative() {
     let ops = "%start = graph.constant 0.0 : f64
                %r = graph.reduce_window %x from %start window [3] strides [1] dilations [1]

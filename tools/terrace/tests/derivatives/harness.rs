@@ -122,7 +122,10 @@ impl Checker {
         assert_close(&tangents, &differences, DIFFERENCE_TOLERANCE, &format!("the tangents of {context}"));
 
         let (found, expected) = (dot(&gradients, &direction), dot(&tangents, &seeds));
-        assert!(is_close(found, expected, ROUNDING_TOLERANCE), "the gradients of {context} give {found}, not {expected}");
+        assert!(
+            is_close(found, expected, ROUNDING_TOLERANCE),
+            "the gradients of {context} give {found}, not {expected}"
+        );
         calls
     }
 }
@@ -182,7 +185,14 @@ impl Function {
         (wrt.iter().map(|&position| signature.arguments()[position].ty()).collect(), results.collect())
     }
 
-    fn request(&self, mode: &str, wrt: &[usize], (keyword, taken): (&str, &[Type]), option: &str, given: &[Type]) -> Self {
+    fn request(
+        &self,
+        mode: &str,
+        wrt: &[usize],
+        (keyword, taken): (&str, &[Type]),
+        option: &str,
+        given: &[Type],
+    ) -> Self {
         let (signature, callee) = (self.interpreted.signature(), self.name());
         let inputs: Vec<_> = signature.arguments().iter().map(Parameter::ty).chain(taken.iter().copied()).collect();
         let outputs: Vec<_> = signature.results().iter().map(Parameter::ty).chain(given.iter().copied()).collect();
@@ -207,7 +217,9 @@ impl Function {
 
 fn compile(backend: Backend, text: &str, entry: &str) -> Executable {
     let compiler = Compiler::default().backend(backend).entry(entry).verify_each(backend == Backend::Interpreter);
-    compiler.compile(&Source::new("case.mlir", text)).unwrap_or_else(|error| panic!("{error}\nin @{entry}, for {backend:?}"))
+    compiler
+        .compile(&Source::new("case.mlir", text))
+        .unwrap_or_else(|error| panic!("{error}\nin @{entry}, for {backend:?}"))
 }
 
 fn float_positions(arrays: &[Tensor]) -> Vec<usize> {

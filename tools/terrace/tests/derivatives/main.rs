@@ -39,7 +39,11 @@ fn elementwise() {
     const POSITIVE: &str = "0.3,1.7,2.6,0.9,4.2";
     const MIXED: &str = "-2.3,-0.4,0.7,1.2,3.9";
     let groups = [
-        ("neg abs sign floor ceil trunc round round_even cbrt exp expm1 tanh logistic sin cos tan erf erfc", "%x", MIXED),
+        (
+            "neg abs sign floor ceil trunc round round_even cbrt exp expm1 tanh logistic sin cos tan erf erfc",
+            "%x",
+            MIXED,
+        ),
         ("sqrt rsqrt log log1p", "%x", POSITIVE),
         ("add sub mul div rem min max copy_sign atan2", "%x, %y", MIXED),
         ("add sub mul div min max", "%x, %x", MIXED),

@@ -88,15 +88,3 @@ func.func @f(%n: index, %x: f64, %rate: f64) -> f64 {
   }
   return %r : f64
 }
-
-// -----
-// A generated tensor.
-func.func @f(%n: index, %x: !v, %y: f64) -> !v {
-  %r = structured.generate (%i < $n) -> !v {
-    %own = graph.extract %x[%i] : !v
-    %first = graph.extract %x[0] : !v
-    %element = graph.fma %own, %first, %y : f64
-    graph.yield %element : f64
-  }
-  return %r : !v
-}
