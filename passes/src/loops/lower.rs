@@ -197,9 +197,8 @@ fn take_step(
     }
 
     let next = scan.next(b);
-    for op in b.op_list(scan.region(b)).into_iter().filter(|&op| op != next.op()) {
-        b.insert(op);
-    }
+    let ops: Vec<_> = b.ops(scan.region(b)).filter(|&op| op != next.op()).collect();
+    ops.iter().for_each(|&op| b.insert(op));
 
     let mut carried = Vec::new();
     for (((state, slots), previous), next) in parts.states.iter().zip(histories).zip(previous).zip(next.states(b)) {
@@ -212,6 +211,11 @@ fn take_step(
     // A trace that grows has no last row to start from. It is filled forward, and reversed afterwards.
     let (room, grows) = (parts.steps.clone().unwrap_or_default(), traces_grow(parts));
     for ((trace, &filled), row) in parts.traces.iter().zip(traces).zip(next.rows(b)) {
+        // An old state is stored before the step, which can then overwrite it in place.
+        let b = &mut match ops.first().filter(|_| b.definer(row).is_none()) {
+            Some(&first) => b.moved_before(first),
+            None => b.reborrow(),
+        };
         check_shape(b, row, &trace.row_shape, "a step emits a row whose shape is not that of its trace");
         carried.push(rows::write_row(b, filled, position(0, trace.backward && !grows, &room), row));
     }

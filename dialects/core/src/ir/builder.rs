@@ -60,6 +60,11 @@ impl<'a> Builder<'a> {
         Builder { body: self.body, point: self.point, location }
     }
 
+    /// A builder at the same point with the same location.
+    pub fn reborrow(&mut self) -> Builder<'_> {
+        self.located(self.location.clone())
+    }
+
     /// The block that it inserts into.
     pub fn block(&self) -> Option<Block> {
         match self.point {
