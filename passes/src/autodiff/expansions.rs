@@ -9,8 +9,8 @@ use terrace_dialects::index;
 use terrace_dialects::scan::For;
 use terrace_dialects::shape::{self, pick};
 
-use super::editor::Editor;
 use super::sweep::reshaped_like;
+use crate::loops::Editor;
 use crate::loops::read_row;
 
 /// Replaces a reduction by a loop of `count` steps. Each combines the whole tensors that `terms` gives.
