@@ -7,8 +7,8 @@
 use terrace_core::op::constraint::{INDEX, MEMREF, SCALAR, TENSOR};
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
-    Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Op, OpState, Result, Scalar, Tensor, Type, Value,
-    ensure, for_each_index, ops,
+    Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Op, OpState, Result, Scalar, Tensor, Traits, Type,
+    Value, ensure, for_each_index, ops,
 };
 
 use crate::graph::{Yield, one, one_type};
@@ -170,7 +170,10 @@ impl Space {
         if let Some(nested) = body.nested(op).into_iter().find(|nested| is_on_tensors && makes_array(nested)) {
             return Err(body.error(nested, "the body of a structured op computes scalars only"));
         }
-        self.combiner.map_or(Ok(()), |combiner| Yield::verify_combiner(body, combiner, &body.types(&self.inits)))
+        // Where a combiner on tensors extracts an element, one on buffers loads it.
+        let allowed = if is_on_tensors { Traits::empty() } else { Traits::READS };
+        self.combiner
+            .map_or(Ok(()), |combiner| Yield::verify_combiner(body, combiner, &body.types(&self.inits), allowed))
     }
 
     fn evaluate(&self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Tensor>> {

@@ -39,8 +39,8 @@ pub fn combining_function(body: &Body, combiner: Block, position: usize) -> Opti
 }
 
 impl Yield {
-    /// Checks that a block combines scalars of these types, and has no effect.
-    pub(crate) fn verify_combiner(body: &Body, block: Block, types: &[Type]) -> Result<()> {
+    /// Checks that a block combines scalars of these types, and has no effect but those `allowed`.
+    pub(crate) fn verify_combiner(body: &Body, block: Block, types: &[Type], allowed: Traits) -> Result<()> {
         let listed = Separated(types);
         ensure!(
             body.types(body.arguments(block)) == [types, types].concat(),
@@ -53,8 +53,7 @@ impl Yield {
         let mut ops =
             body.ops(block).filter(|&op| op != terminator).flat_map(|op| body.nested(op).into_iter().chain([op]));
         let is_scalar = |value: &Value| body.ty(*value).is_scalar();
-        let is_simple =
-            |op| body.has(op, Traits::TERMINATOR) || (body.is_pure(op) && body.results(op).iter().all(is_scalar));
+        let is_simple = |op| body.has_only_effects(op, allowed) && body.results(op).iter().all(is_scalar);
         match ops.find(|&op| !is_simple(op)) {
             Some(op) => Err(body.error(op, "a combiner holds only pure ops on scalars")),
             None => Ok(()),

@@ -6,7 +6,8 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Tensor, Type, Value, ensure, for_each_index, ops,
+    Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Tensor, Traits, Type, Value, ensure, for_each_index,
+    ops,
 };
 
 use super::combiner::combiner_syntax;
@@ -133,7 +134,7 @@ impl Behavior for Scatter {
 
     fn verify(self, body: &Body) -> Result<()> {
         let elements: Vec<Type> = self.targets(body).iter().map(|&target| body.ty(target).element().into()).collect();
-        Yield::verify_combiner(body, self.combiner(body), &elements)
+        Yield::verify_combiner(body, self.combiner(body), &elements, Traits::empty())
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

@@ -2,7 +2,7 @@
 
 use terrace_core::op::constraint::{SCALAR, TENSOR};
 use terrace_core::{
-    Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Result, Tensor, Type, Value, ensure,
+    Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Result, Tensor, Traits, Type, Value, ensure,
     for_each_index, ops,
 };
 
@@ -108,7 +108,7 @@ impl Behavior for Reduce {
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)))
+        Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)), Traits::empty())
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -158,7 +158,7 @@ impl Behavior for ReduceWindow {
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)))
+        Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)), Traits::empty())
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

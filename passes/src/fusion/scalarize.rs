@@ -39,6 +39,10 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     }
     let mut elements = Elements::default();
     for op in body.walk() {
+        // The ops of a combiner go when its reduction is unrolled.
+        if body.is_erased(op) {
+            continue;
+        }
         let b = &mut Builder::before(body, op);
         if plan.ops.contains(&op) {
             elements.unroll(b, op);

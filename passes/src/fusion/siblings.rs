@@ -81,7 +81,7 @@ fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>) 
 
 fn reads_own_point(body: &Body, op: Op, space: &Space) -> bool {
     let own = body.arguments(space.region).iter().zip(&space.sizes);
-    body.cast::<Extract>(op).is_some_and(|extract| {
+    body.cast::<Extract>(op).filter(|_| body.ancestor_in(op, space.region).is_some()).is_some_and(|extract| {
         extract
             .index(body)
             .iter()
