@@ -32,7 +32,12 @@ const FIRST_ROOM: i64 = 16;
 pub(super) const LONGEST_SHIFT_REGISTER: i64 = 16;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    body.find::<Scan>().into_iter().for_each(|scan| lower(body, scan));
+    for scan in body.find::<Scan>() {
+        // A scan of no steps takes those inside it along.
+        if !body.is_erased(scan.op()) {
+            lower(body, scan);
+        }
+    }
     Ok(())
 }
 
