@@ -92,7 +92,7 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
         // Ops on dynamic shapes can no longer fail, so they may sink too.
         "sink-into-branches{checked=true}",
         // Registers and structured ops.
-        "scalarize,canonicalize,cse,dce,decompose,fuse,merge-siblings,hoist-invariants",
+        "scalarize,canonicalize,cse,dce,decompose,fuse,cse,merge-siblings,hoist-invariants",
         // Buffers.
         "bufferize,elide-copies,expand-copies",
         when(reassociate, "select-kernels"),

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Store, Subview};
 use terrace_dialects::graph::{self, Function};
-use terrace_dialects::scan::{self, Parallel};
+use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
@@ -98,8 +98,11 @@ fn groups(body: &Body, block: Block) -> Vec<Group> {
     let (mut groups, mut is_open) = (Vec::<Group>::new(), false);
     for op in body.ops(block) {
         let Some(nest) = body.cast::<Nest>(op) else {
-            // A nest may move down past an op that touches no memory.
-            is_open &= body.has_only_effects(op, Traits::ALLOCATES);
+            // A nest may move down past an op that touches no memory, and past a check if nobody would see its work.
+            is_open = is_open
+                && (body.has_only_effects(op, Traits::ALLOCATES)
+                    || (body.is::<Assert>(op)
+                        && groups.last().is_some_and(|group| group.writes_only_allocations(body))));
             continue;
         };
         let (sizes, indices) = (nest.sizes(body), body.arguments(nest.region(body)).to_vec());
@@ -130,6 +133,10 @@ struct Tiling {
 impl Group {
     fn accesses(&self) -> impl Iterator<Item = (&Member, &Access)> {
         self.members.iter().flat_map(|member| member.accesses.iter().map(move |access| (member, access)))
+    }
+
+    fn writes_only_allocations(&self, body: &Body) -> bool {
+        self.accesses().all(|(_, access)| !access.writes || body.producer::<Alloc>(root(body, access.buffer)).is_some())
     }
 
     /// The depth that the group would have with another member, if that shares memory with it and may join.
