@@ -84,3 +84,24 @@ func.func @updated_in_test(%x: f32, %y: f32) -> tensor<2xf32> {
   }
   return %last : tensor<2xf32>
 }
+
+// That the test reads the state does not keep the body from updating it where it lies.
+// CHECK-LABEL: @updated_in_while
+// CHECK: scan.while
+// CHECK-NOT: buffer.copy
+// CHECK: return
+func.func @updated_in_while(%start: tensor<9xf32>) -> tensor<9xf32> {
+  %one = graph.constant 1.0 : f32
+  %limit = graph.constant 5.0 : f32
+  %last = scan.while state(%s = %start : tensor<9xf32>) {
+    %first = graph.extract %s[0] : tensor<9xf32>
+    %less = graph.compare lt, %first, %limit : f32
+    scan.yield %less : i1
+  } do(%t) {
+    %old = graph.extract %t[0] : tensor<9xf32>
+    %new = graph.add %old, %one : f32
+    %next = graph.insert %t[0] with %new : tensor<9xf32>
+    scan.yield %next : tensor<9xf32>
+  }
+  return %last : tensor<9xf32>
+}

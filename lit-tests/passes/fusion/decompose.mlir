@@ -50,3 +50,12 @@ func.func @products(%h: tensor<40xf16>, %d: tensor<40xf64>) -> (tensor<f16>, ten
   %1 = graph.contract %d, %d batch [] x [] over [0] x [0] : (tensor<40xf64>, tensor<40xf64>) -> tensor<f64>
   return %0, %1 : tensor<f16>, tensor<f64>
 }
+
+// An offset builds on an earlier one, so the code grows with the number of inputs and not with its square.
+// CHECK-LABEL: @many_dynamic_inputs
+// CHECK: structured.empty [%{{[0-9]+}} + %{{[0-9]+}}]
+func.func @many_dynamic_inputs(%a: tensor<?xf32>, %b: tensor<?xf32>, %c: tensor<?xf32>) -> tensor<?xf32> {
+  %joined = graph.concatenate %a, %b, %c, %c, %b, %a along 0
+      : (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  return %joined : tensor<?xf32>
+}

@@ -24,6 +24,9 @@ use terrace_dialects::structured::Nest;
 use super::root;
 use crate::{Options, Pass};
 
+/// The most uses that a buffer and its views may have. Each copy looks at them all, so this keeps the pass linear.
+const MAX_USES: usize = 512;
+
 pub(super) static ELIDE_COPIES: Pass =
     Pass::on_functions("elide-copies", "Compute buffers where they would have been copied to", run);
 
@@ -68,10 +71,11 @@ struct Access {
     writes: bool,
 }
 
-/// Every access through a buffer and its views, unless one of them escapes.
+/// Every access through a buffer and its views, unless one of them escapes or they are too many.
 fn accesses(body: &Body, buffer: Value) -> Option<Vec<Access>> {
-    let (mut found, mut views) = (Vec::new(), vec![buffer]);
+    let (mut found, mut views, mut budget) = (Vec::new(), vec![buffer], MAX_USES);
     while let Some(view) = views.pop() {
+        budget = budget.checked_sub(body.uses(view).len())?;
         for usage in body.uses(view) {
             let op = usage.op();
             if body.has(op, Traits::VIEW) {
@@ -135,7 +139,8 @@ fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule) -> Option<Vec<Op>>
         body.operands(view).len() <= 1 && body.operands(view).iter().all(|&source| body.ty(source).is_static())
     };
     let is_guarded = !(body.ty(target).is_static() && hoisted.iter().all(|&op| is_fixed(op)));
-    (!is_guarded || !schedule.assertions.iter().any(|time| (start..now).contains(time))).then_some(hoisted)
+    let assertions_before = |end: usize| schedule.assertions.partition_point(|&time| time < end);
+    (!is_guarded || assertions_before(start) == assertions_before(now)).then_some(hoisted)
 }
 
 /// Whether a buffer's users would also work on one with gaps.
@@ -205,6 +210,7 @@ fn reads_where_written(body: &Body, read: &Access, own: &[Access], target: Value
     let (Some(only), None) = (inside.next(), inside.next()) else { return false };
     let is_whole = |store: &Store| body.producer::<Alloc>(store.buffer(body)).is_some();
     let store = body.cast::<Store>(only.op).filter(is_whole);
+    let store = store.filter(|store| body.parent(store.op()) == body.parent(load.op()));
     store.is_some_and(|store| resolve(body, target, store.index(body)) == resolve(body, read.view, load.index(body)))
 }
 

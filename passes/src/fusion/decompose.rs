@@ -16,6 +16,9 @@ use terrace_dialects::{index, shape};
 
 use crate::{Options, Pass};
 
+/// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset.
+const MAX_TERMS: usize = 4;
+
 pub(super) static DECOMPOSE: Pass =
     Pass::on_functions("decompose", "Rewrite pads, concatenations and scatters as updates", run);
 
@@ -57,13 +60,19 @@ fn pad(pad: Pad, b: &mut Rewriter) -> Result<Rewritten> {
 }
 
 fn concatenate(concatenate: Concatenate, b: &mut Rewriter) -> Result<Rewritten> {
-    let (result, d) = (concatenate.result(b), concatenate.dimension(b));
-    let sizes = shape::sizes(b, result);
-    let (mut joined, mut offsets) =
-        (Empty::of(b, &sizes, b.ty(result).element()), vec![Affine::default(); sizes.len()]);
-    for input in concatenate.inputs(b) {
+    let (inputs, result, d) = (concatenate.inputs(b), concatenate.result(b), concatenate.dimension(b));
+    let ty = b.ty(result);
+    let mut starts = vec![Affine::default()];
+    for (position, &input) in inputs.iter().enumerate() {
+        let end = shape::size(b, input, d) + &starts[position];
+        starts.push(if end.terms().len() > MAX_TERMS { index::value(b, &end).into() } else { end });
+    }
+    let size = |other| if other == d { starts[inputs.len()].clone() } else { shape::size(b, result, other) };
+    let sizes: Vec<_> = (0..ty.rank()).map(size).collect();
+    let (mut joined, mut offsets) = (Empty::of(b, &sizes, ty.element()), vec![Affine::default(); sizes.len()]);
+    for (input, start) in inputs.into_iter().zip(starts) {
+        offsets[d] = start;
         joined = Update::place(b, joined, input, &offsets);
-        offsets[d] = shape::size(b, input, d) + &offsets[d];
     }
     Ok(b.replace(concatenate, [joined]))
 }

@@ -13,7 +13,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Use, Value};
-use terrace_dialects::graph::{Extract, Insert, Reshape, Slice, Update, Yield};
+use terrace_dialects::graph::{Extract, Gather, Insert, Reshape, Slice, Update, Yield};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
@@ -28,12 +28,13 @@ pub(super) static FUSE: Pass =
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
-    let inlined = choose_inlined(body, &ops);
+    let pinned = parts_of_updated_tensors(body);
+    let inlined = choose_inlined(body, &ops, &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {
         if body.is_dead(op) {
             body.erase(op);
-        } else if !is_view(body, op) {
+        } else if !is_view(body, op, &pinned) {
             materialize(&mut Builder::before(body, op), op, &inlined);
         }
     }
@@ -44,17 +45,19 @@ fn fusible_role(body: &Body, op: Op) -> Option<Role> {
     Formula::of(body, op).map(|(_, role)| role).filter(|&role| role != Role::Assembles)
 }
 
-/// Whether an op is a slice of a tensor that is also updated. Reading through the slice later, or through a view,
-/// would keep the old tensor alive and force the update to copy it whole.
-fn slices_updated_tensor(body: &Body, op: Op) -> bool {
-    let is_update =
-        |usage: &Use| usage.position() == 0 && (body.is::<Update>(usage.op()) || body.is::<Insert>(usage.op()));
-    body.cast::<Slice>(op).is_some_and(|slice| body.uses(slice.input(body)).iter().any(is_update))
+/// The slices and gathers of tensors that are also updated. Reading through one of them later, or through a
+/// view, would keep the old tensor alive and force the update to copy it whole.
+fn parts_of_updated_tensors(body: &Body) -> FxHashSet<Op> {
+    let updates = body.walk().into_iter().filter(|&op| body.is::<Update>(op) || body.is::<Insert>(op));
+    let updated: FxHashSet<Value> = updates.map(|op| body.operands(op)[0]).collect();
+    let takes_part =
+        |usage: &&Use| usage.position() == 0 && (body.is::<Slice>(usage.op()) || body.is::<Gather>(usage.op()));
+    updated.into_iter().flat_map(|tensor| body.uses(tensor)).filter(takes_part).map(|usage| usage.op()).collect()
 }
 
 /// Whether an op can be left to become a view of a tensor that is stored anyway.
-fn is_view(body: &Body, op: Op) -> bool {
-    let moves = |op: &Op| fusible_role(body, *op) == Some(Role::Moves) && !slices_updated_tensor(body, *op);
+fn is_view(body: &Body, op: Op, pinned: &FxHashSet<Op>) -> bool {
+    let moves = |op: &Op| fusible_role(body, *op) == Some(Role::Moves) && !pinned.contains(op);
     let mut chain = std::iter::successors(Some(op), |&op| body.definer(*body.operands(op).first()?))
         .take(MAX_DEPTH)
         .take_while(moves);
@@ -71,7 +74,7 @@ enum Demand {
 }
 
 /// The ops whose elements are computed where they are read. `ops` has consumers before producers.
-fn choose_inlined(body: &Body, ops: &[(Op, Role)]) -> FxHashSet<Op> {
+fn choose_inlined(body: &Body, ops: &[(Op, Role)], pinned: &FxHashSet<Op>) -> FxHashSet<Op> {
     let mut evaluations: FxHashMap<Op, (Demand, usize)> = FxHashMap::default();
     let mut inlined = FxHashSet::default();
     for &(op, role) in ops {
@@ -80,7 +83,7 @@ fn choose_inlined(body: &Body, ops: &[(Op, Role)]) -> FxHashSet<Op> {
             uses.iter().map(|&usage| operand_demand(body, usage, evaluations.get(&usage.op()).map(|entry| entry.0)));
         let demand = demands.next().filter(|&first| demands.all(|other| other == first)).unwrap_or(Demand::Stored);
         let depth = uses.iter().filter_map(|usage| evaluations.get(&usage.op())).map(|entry| entry.1 + 1).max();
-        let can_inline = depth < Some(MAX_DEPTH) && !slices_updated_tensor(body, op);
+        let can_inline = depth < Some(MAX_DEPTH) && !pinned.contains(&op);
         let is_inlined = match (role, demand) {
             (Role::Moves, _) => can_inline && depth.is_some(),
             (Role::Computes, Demand::Once { root, .. }) => can_inline && body.parent(root) == body.parent(op),
@@ -92,7 +95,7 @@ fn choose_inlined(body: &Body, ops: &[(Op, Role)]) -> FxHashSet<Op> {
         } else {
             evaluations.insert(
                 op,
-                (if is_view(body, op) { Demand::Stored } else { Demand::Once { root: op, path: None } }, 0),
+                (if is_view(body, op, pinned) { Demand::Stored } else { Demand::Once { root: op, path: None } }, 0),
             );
         }
     }

@@ -121,9 +121,10 @@ impl Kernel {
             if Self::is_effect(body, op) || body.results(op).iter().any(|result| needed.contains(result)) {
                 needed.extend(self.inputs(body, op));
                 kept.push(op);
+            } else {
+                self.addresses.remove(&op);
             }
         }
-        self.addresses.retain(|op, _| kept.contains(op));
         self.ops = kept.into_iter().rev().collect();
     }
 
