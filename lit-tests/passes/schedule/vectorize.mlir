@@ -10,7 +10,7 @@
 
 // Contiguous dimensions are one loop, and what is left over is scalar.
 // CHECK-LABEL: @remainder
-// CHECK: scan.for {{.*}} = 0 to 32 step 4
+// CHECK: scan.for {{.*}} = 0 to 32 step 8
 // CHECK: graph.exp {{.*}} : vector<4xf32>
 // CHECK: graph.exp {{.*}} : f32
 func.func @remainder(%x: tensor<11x3xf32>) -> tensor<11x3xf32> {

@@ -74,7 +74,7 @@ fn interleave(kernel: &Kernel, dimension: usize, lanes: usize, point_cost: i64) 
     let wanted = match point_cost {
         ..=6 if reductions == 1 && (!kernel.is_reduced(dimension) || vectors >= 64) => 8,
         ..=CHEAP_POINT if reductions <= 2 => 4,
-        ..=64 if vectors >= 64 => 2,
+        ..=160 if vectors >= 4 => 2,
         _ => 1,
     };
     wanted.min(vectors).max(1)

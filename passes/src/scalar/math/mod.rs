@@ -15,11 +15,14 @@ mod exponential;
 mod logarithm;
 mod trigonometric;
 
-use terrace_core::{Body, Element, Result, Scalar};
+use terrace_core::{Body, Element, Op, Result, Scalar, Traits};
 use terrace_dialects::graph::{self, Function};
 
 use super::formula::{Operand, Term, expand};
 use crate::{Options, Pass, PassOption};
+
+/// The values of more formulas than this would not fit in registers.
+const MAX_INTERLEAVED: usize = 2;
 
 pub(super) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
@@ -28,13 +31,46 @@ pub(super) static EXPAND_MATH: Pass =
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let fma = options.flag("fma");
     for op in body.walk() {
-        let Some(formula) = graph::function(body, op).and_then(formula) else { continue };
+        let Some(formula) = graph::function(body, op).and_then(formula).filter(|_| !body.is_erased(op)) else {
+            continue;
+        };
         let ty = body.ty(body.result(op));
-        if !ty.is_tensor() && !ty.element().is_half() {
-            expand(body, op, |operands| formula(Arithmetic { element: ty.element(), fma }, operands[0]));
+        if ty.is_tensor() || ty.element().is_half() {
+            continue;
         }
+        let run = independent_run(body, op);
+        let end = body.next(run[run.len() - 1]).expect("a terminator follows");
+        let expand_one = |op: Op| {
+            let (before, after) = (body.previous(op), body.next(op));
+            expand(body, op, |operands| formula(Arithmetic { element: ty.element(), fma }, operands[0]));
+            let made = std::iter::successors(after, |&op| body.previous(op)).skip(1);
+            made.take_while(|&op| Some(op) != before && !body.has(op, Traits::CONSTANT)).collect()
+        };
+        let expansions = run.into_iter().map(expand_one).collect();
+        interleave(body, expansions, end);
     }
     Ok(())
+}
+
+/// An op and those just after it that apply the same function to the same type, none of them to another's result.
+fn independent_run(body: &Body, first: Op) -> Vec<Op> {
+    let mut run = vec![first];
+    while let Some(next) = body.next(run[run.len() - 1]).filter(|_| run.len() < MAX_INTERLEAVED)
+        && body.info(next) == body.info(first)
+        && body.ty(body.result(next)) == body.ty(body.result(first))
+        && body.definer(body.operands(next)[0]).is_none_or(|source| !run.contains(&source))
+    {
+        run.push(next);
+    }
+    run
+}
+
+/// Puts expansions, each listed from its last op, in lockstep. A formula is one long chain, and a processor sees too
+/// few instructions at a time to overlap chains that follow each other.
+fn interleave(body: &mut Body, mut expansions: Vec<Vec<Op>>, end: Op) {
+    while expansions.len() > 1 && expansions.iter().any(|ops| !ops.is_empty()) {
+        expansions.iter_mut().filter_map(Vec::pop).for_each(|op| body.move_before(op, end));
+    }
 }
 
 fn formula(function: Function) -> Option<fn(Arithmetic, Term) -> Term> {
