@@ -3,8 +3,9 @@
 //! It follows each state and result of a loop or branch separately, so the derivative carries nothing for the others.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Op, Result, Traits, Value};
+use terrace_core::{Block, Body, Op, Result, Traits, Type, Value};
 use terrace_dialects::autodiff::is_differentiable;
+use terrace_dialects::graph::Bitcast;
 use terrace_dialects::scan::{self, Scan};
 
 use super::Derivative;
@@ -16,36 +17,58 @@ pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {
 
 /// The active values of a block, whose results are what it yields.
 pub(super) fn active_values(body: &Body, block: Block, varied: &[Value]) -> Result<FxHashSet<Value>> {
-    let (ops, mut flow) = (ops_within(body, block), Flow::default());
-    ops.iter().for_each(|&op| flow.add_op(body, op));
-    let varied = reachable(varied, &flow.successors);
-    // A value that went into memory could come back unnoticed, and the derivative would silently miss its part.
-    let has_effect = |op: Op| body.blocks(op).is_empty() && !body.has_only_effects(op, Traits::empty());
-    let loses = |&&op: &&Op| {
-        has_effect(op)
-            && body.interface::<Derivative>(op).is_none()
-            && body.operands(op).iter().any(|operand| varied.contains(operand))
-    };
-    if let Some(&op) = ops.iter().find(loses) {
+    let ops = ops_within(body, block);
+    let flow = Flow::of(body, &ops, is_differentiable);
+    let (varied, useful) = (reachable(varied, &flow.successors), reachable(body.yielded(block), &flow.predecessors));
+    if let Some(op) = into_memory(body, &ops, &varied).or_else(|| through_bits(body, &ops, &varied, &useful)) {
         return Err(body.error(op, format!("cannot differentiate `{}`: it has no derivative rule", body.name(op))));
     }
-    Ok(reachable(body.yielded(block), &flow.predecessors).intersection(&varied).copied().collect())
+    Ok(useful.intersection(&varied).copied().collect())
+}
+
+/// An op with an effect that takes a varied value. That could come back unnoticed, and the derivative would silently
+/// miss its part.
+fn into_memory(body: &Body, ops: &[Op], varied: &FxHashSet<Value>) -> Option<Op> {
+    ops.iter().copied().find(|&op| {
+        body.blocks(op).is_empty()
+            && !body.has_only_effects(op, Traits::empty())
+            && body.interface::<Derivative>(op).is_none()
+            && body.operands(op).iter().any(|operand| varied.contains(operand))
+    })
+}
+
+/// A bitcast that makes a useful number from the bits of a varied one, whose part would be missed as well.
+fn through_bits(body: &Body, ops: &[Op], varied: &FxHashSet<Value>, useful: &FxHashSet<Value>) -> Option<Op> {
+    let casts = || ops.iter().copied().filter(|&op| body.is::<Bitcast>(op));
+    let bits: Vec<_> = casts().filter(|&op| varied.contains(&body.operands(op)[0])).map(|op| body.result(op)).collect();
+    if bits.is_empty() {
+        return None;
+    }
+    let is_integer = |ty: Type| ty.try_element().is_some_and(|element| !element.is_float() && element.bits() > 1);
+    let derived = reachable(&bits, &Flow::of(body, ops, is_integer).successors);
+    let is_useful = |value: Value| is_differentiable(body.ty(value)) && useful.contains(&value);
+    casts().find(|&op| derived.contains(&body.operands(op)[0]) && is_useful(body.result(op)))
 }
 
 type Edges = FxHashMap<Value, Vec<Value>>;
 
-#[derive(Default)]
+/// Which values are computed from which, among those of the types that it `follows`.
 struct Flow {
+    follows: fn(Type) -> bool,
     successors: Edges,
     predecessors: Edges,
 }
 
 impl Flow {
+    fn of(body: &Body, ops: &[Op], follows: fn(Type) -> bool) -> Self {
+        let mut flow = Self { follows, successors: Edges::default(), predecessors: Edges::default() };
+        ops.iter().for_each(|&op| flow.add_op(body, op));
+        flow
+    }
+
     fn connect(&mut self, body: &Body, sources: &[Value], targets: &[Value]) {
-        let floats = |values: &'_ [Value]| {
-            values.iter().copied().filter(|&value| is_differentiable(body.ty(value))).collect::<Vec<_>>()
-        };
-        let (sources, targets) = (floats(sources), floats(targets));
+        let [sources, targets]: [Vec<_>; 2] = [sources, targets]
+            .map(|values| values.iter().copied().filter(|&value| (self.follows)(body.ty(value))).collect());
         sources.iter().for_each(|&source| self.successors.entry(source).or_default().extend(&targets));
         targets.iter().for_each(|&target| self.predecessors.entry(target).or_default().extend(&sources));
     }

@@ -7,7 +7,7 @@ use terrace_core::{Builder, Context, Op, OpType, Result, Traits, Value, bail};
 use terrace_dialects::graph::{self, Function, Predicate};
 
 use super::sweep::filled_like;
-use super::{Derivative, Derivatives};
+use super::{Derivative, Derivatives, masks};
 
 pub(super) fn register(context: &mut Context) {
     for info in context.ops() {
@@ -41,10 +41,12 @@ fn forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
 
 fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
     let cotangent = derivatives.get_or_zeros(b, b.result(op));
+    let (mask, cotangent) = masks::split(b, cotangent).map_or((None, cotangent), |(mask, values)| (Some(mask), values));
     for (position, operand) in b.operands(op).to_vec().into_iter().enumerate() {
         if derivatives.is_active(operand) {
             let term = times_partial(b, op, position, cotangent)?;
-            derivatives.accumulate(b, operand, |b| graph::convert(b, term, b.ty(operand).element()));
+            let term = graph::convert(b, term, b.ty(operand).element());
+            derivatives.accumulate(b, operand, |b| mask.map_or(term, |mask| masks::masked(b, mask, term)));
         }
     }
     Ok(())
@@ -63,6 +65,7 @@ fn times_partial(b: &mut Builder, op: Op, position: usize, d: Value) -> Result<V
         ({ $number:expr }) => { filled_like(b, z, $number) };
         ($value:ident) => { $value };
         ((= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Eq), $lhs $rhs) };
+        ((!= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Ne), $lhs $rhs) };
         ((< $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Lt), $lhs $rhs) };
         (($function:ident $($operand:tt)+)) => { f!(@apply $function, $($operand)+) };
         (@apply $function:expr, $($operand:tt)+) => {{
@@ -82,11 +85,12 @@ fn times_partial(b: &mut Builder, op: Op, position: usize, d: Value) -> Result<V
         (Pow, 0) => f!((Mul d (Mul y (Pow x (Select (= y 0.0) 1.0 (Sub y 1.0)))))),
         (Pow, _) => f!((Mul d (Mul z (Log (Select (= x 0.0) 1.0 x))))),
         (Min | Max, _) => f!((Select (= own z) (Select (= other z) (Mul d 0.5) d) 0.0)),
-        (Abs, _) => f!((Select (< x 0.0) (Neg d) d)),
+        // At zero it is the tie of `max(x, -x)`, without which `max(x, 0) + log1p(exp(-|x|))` has the wrong slope there.
+        (Abs, _) => f!((Select (!= x 0.0) (Select (< x 0.0) (Neg d) d) 0.0)),
         (CopySign, 0) => f!((Mul d (Mul (CopySign 1.0 x) (CopySign 1.0 y)))),
         (CopySign, _) => f!(0.0),
         (Select, 1) => f!((Select x d 0.0)),
-        (Select, _) => f!((Select x 0.0 d)),
+        (Select, _) => f!((Select (Not x) d 0.0)),
         (Sqrt, _) => f!((Div (Mul d 0.5) z)),
         (Rsqrt, _) => f!((Mul (Mul d {-0.5}) (Div z x))),
         (Cbrt, _) => f!((Div d (Mul (Mul z z) 3.0))),

@@ -11,6 +11,7 @@ mod elementwise;
 mod expansions;
 mod indexing;
 mod linear;
+mod masks;
 mod normalize;
 mod products;
 mod residuals;

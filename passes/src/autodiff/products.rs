@@ -7,6 +7,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::shape::{self, inverse};
 
 use super::linear::{apply_to_tangents, sum, total};
+use super::masks::masked;
 use super::sweep::filled_like;
 use super::{Derivative, Derivatives, expansions};
 
@@ -107,12 +108,6 @@ impl Winners {
 fn repeated_like(b: &mut Builder, scalar: Value, model: Value) -> Value {
     let sizes = shape::sizes(b, model);
     Broadcast::fill(b, scalar, &sizes)
-}
-
-/// `values` where a mask is true, and zero elsewhere.
-fn masked(b: &mut Builder, mask: Value, values: Value) -> Value {
-    let zeros = filled_like(b, values, 0.0);
-    graph::apply(b, Function::Select, &[mask, values, zeros])
 }
 
 fn reduce_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {

@@ -2,9 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Scalar, Traits, Value, bail};
-use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
+use terrace_dialects::graph::{Broadcast, Reshape};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
+
+use super::masks;
 
 /// Which way derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +90,7 @@ impl Derivatives {
         if self.is_active(value) {
             let term = term(b);
             let term = reshaped_like(b, term, value);
-            let sum = self.get(value).map_or(term, |sum| graph::apply(b, Function::Add, &[sum, term]));
+            let sum = self.get(value).map_or(term, |sum| masks::add(b, sum, term));
             self.set(value, sum);
         }
     }

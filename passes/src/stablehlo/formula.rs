@@ -105,6 +105,11 @@ impl<'f> Term<'f> {
         self.apply(Function::Compare(predicate), [self, other.beside(self)])
     }
 
+    /// The absolute value, but with a slope of ±1 at ±0, so that a smooth function made from it has the right one.
+    pub(super) fn magnitude(self) -> Self {
+        self.copy_sign(1.0)
+    }
+
     pub(super) fn nan(self) -> Self {
         self.compare(Predicate::Ne, self)
     }

@@ -50,7 +50,7 @@ fn beyond_exp_limit<'f>(value: Term<'f>, magnitude: Term<'f>) -> Term<'f> {
 }
 
 fn sinh(x: Term) -> Term {
-    let magnitude = x.abs();
+    let magnitude = x.magnitude();
     let grown = magnitude.expm1();
     let ratio = (grown / (grown + 1.0)).unless(grown.gt(HUGE), 1.0);
     beyond_exp_limit((grown + ratio) * 0.5, magnitude).copy_sign(x)
@@ -59,20 +59,20 @@ fn sinh(x: Term) -> Term {
 /// The `f32` function as CHLO's own decomposition rounds it. Halving inside the exponent loses up to `|x|` ULP, but
 /// that is what JAX computes, and StableHLO's tests reject the correctly rounded result.
 fn reference_sinh(x: Term) -> Term {
-    let magnitude = x.abs();
+    let magnitude = x.magnitude();
     let grown = magnitude.expm1();
     let large = (magnitude - LN_2).exp() - (-magnitude - LN_2).exp();
     large.unless(magnitude.lt(1.0), (grown + grown / (grown + 1.0)) * 0.5).copy_sign(x)
 }
 
 fn cosh(x: Term) -> Term {
-    let magnitude = x.abs();
+    let magnitude = x.magnitude();
     let grown = magnitude.exp();
     beyond_exp_limit(grown * 0.5 + 0.5 / grown, magnitude)
 }
 
 fn asinh(x: Term) -> Term {
-    let (magnitude, square) = (x.abs(), x * x);
+    let (magnitude, square) = (x.magnitude(), x * x);
     let moderate = (magnitude + square / ((square + 1.0).sqrt() + 1.0)).log1p();
     moderate.unless(magnitude.gt(HUGE), magnitude.log() + LN_2).copy_sign(x)
 }
@@ -84,7 +84,7 @@ fn acosh(x: Term) -> Term {
 }
 
 fn atanh(x: Term) -> Term {
-    let magnitude = x.abs();
+    let magnitude = x.magnitude();
     (((magnitude + magnitude) / (1.0 - magnitude)).log1p() * 0.5).copy_sign(x)
 }
 

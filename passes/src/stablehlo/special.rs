@@ -87,10 +87,12 @@ fn digamma(x: Term) -> Term {
 /// Improves Winitzki's approximation, which is good to three digits, by Halley's method.
 fn erf_inv(x: Term) -> Term {
     const SHAPE: f64 = 0.147;
-    let target = x.abs();
+    let target = x.magnitude();
     let logarithm = (-(target * target)).log1p();
     let (middle, spread) = (logarithm * 0.5 + 2.0 / (PI * SHAPE), logarithm / -SHAPE);
     let guess = (spread / ((middle * middle + spread).sqrt() + middle)).sqrt();
+    // The guess has no derivative at zero.
+    let guess = guess.unless(guess.eq(0.0), 0.0);
     let root = (0..3).fold(guess, |y, _| {
         let residual = (y.erf() - target).unless(target.gt(0.5), (1.0 - target) - y.erfc());
         y - residual / ((-(y * y)).exp() * FRAC_2_SQRT_PI + y * residual)

@@ -86,11 +86,10 @@ fn top_k(op: chlo::TopK, b: &mut Builder) -> Result<Vec<Value>> {
     let (least, taken) = (Scalar::lowest(b.ty(keys).element()), Scalar::highest(Element::I32));
     let [least_key, no_position] = [least, taken].map(|scalar| b.constant(scalar));
     let (outer, result_sizes) = (Vec::from_iter(0..last), with_entry(&sizes, last, k));
-    let initial = [
-        iota(b, &sizes, last, Element::I32)?,
-        make(b, Broadcast::state(least_key, &result_sizes, []))?,
-        make(b, Broadcast::state(no_position, &result_sizes, []))?,
-    ];
+    let initial = [iota(b, &sizes, last, Element::I32)?, make(b, Broadcast::state(no_position, &result_sizes, []))?];
+    if k == 0 {
+        return Ok(vec![Slice::window(b, operand, &vec![0.into(); sizes.len()], &result_sizes), initial[1]]);
+    }
     let round = |b: &mut Builder, step: Value, state: &[Value]| {
         let (remaining, [lowest, gone]) = (state[0], [least, taken].map(|scalar| constant_like(b, keys, scalar)));
         let terms = [keys, remaining, lowest, gone];
@@ -101,16 +100,14 @@ fn top_k(op: chlo::TopK, b: &mut Builder) -> Result<Vec<Value>> {
         let first = Reduce::with(b, Function::Min, ties, no_position, vec![last]);
         let terms = [remaining, Broadcast::build(b, first, &sizes, outer.clone()), gone];
         let remaining = formula(b, terms, |[position, first, gone]| position.unless(position.eq(first), gone));
-        let mut record = |into: Value, found: Value| {
-            let found = graph::Reshape::build(b, found, &with_entry(&sizes, last, 1));
-            Update::place(b, into, found, &with_entry(&vec![0.into(); sizes.len()], last, step))
-        };
-        vec![remaining, record(state[1], best), record(state[2], first)]
+        let found = graph::Reshape::build(b, first, &with_entry(&sizes, last, 1));
+        vec![remaining, Update::place(b, state[1], found, &with_entry(&vec![0.into(); sizes.len()], last, step))]
     };
-    let found = if k == 0 { initial.to_vec() } else { For::with(b, [0.into(), k.into()], 1, &initial, round) };
-    let values = formula(b, [found[1]], |[key]| match element.is_float() {
-        true => total_order_key(key).bitcast(element),
-        false => key.convert(element),
-    });
-    Ok(vec![values, found[2]])
+    let positions = For::with(b, [0.into(), k.into()], 1, &initial, round)[1];
+    // The values are read from the operand, since those made from the keys would have no derivative.
+    let mut indices = (0..last).map(|d| iota(b, &result_sizes, d, Element::I32)).collect::<Result<Vec<_>>>()?;
+    indices.push(positions);
+    let window: Vec<_> = sizes.iter().map(|size| index::min(b, size, &1.into())).collect();
+    let values = graph::Gather::build(b, operand, &indices, &window, Vec::from_iter(0..=last));
+    Ok(vec![graph::Reshape::build(b, values, &result_sizes), positions])
 }

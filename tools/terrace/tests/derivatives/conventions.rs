@@ -64,6 +64,13 @@ fn powers_of_zero_and_to_zero_have_finite_derivatives() {
 }
 
 #[test]
+fn the_slope_of_a_magnitude_at_zero_is_zero() {
+    let f = function("%x: !v", "%r = graph.abs %x : !v", "!v");
+    f.reverse(&[0], "").gives(&["-2,-0,0,2", "3,3,3,3"], &["2,0,0,2", "-3,0,0,3"]);
+    f.forward(&[0]).gives(&["-2,-0,0,2", "3,3,3,3"], &["2,0,0,2", "-3,0,0,3"]);
+}
+
+#[test]
 fn a_conversion_converts_the_derivative() {
     for narrow in ["f32", "f16", "bf16"] {
         let ops = format!(

@@ -31,6 +31,19 @@ func.func @f(%x: f64) -> f64 {
 }
 
 // -----
+// The sides of selects that are not chosen would give NaN.
+// at x=-2,0,0.5,3,1.5 mask=0,0,1,1,0 other=1,1,1,0,0
+func.func @f(%mask: tensor<Nxi1>, %other: tensor<Nxi1>, %x: !v) -> !v {
+  %root = graph.sqrt %x : !v
+  %log = graph.log %root : !v
+  %product = graph.mul %root, %log : !v
+  %a = graph.select %mask, %product, %x : !v
+  %b = graph.select %other, %x, %log : !v
+  %r = graph.mul %a, %b : !v
+  return %r : !v
+}
+
+// -----
 // A switch with a constant arm and an integer result.
 // at case=0
 // at case=1

@@ -29,6 +29,27 @@ func.func @f(%x: tensor<3xf64>, %y: tensor<3xf64>) -> tensor<3xf64> {
 }
 
 // -----
+// Functions that the import builds from others, at points where those have kinks.
+// at x=0,0.4,-0.6
+func.func @f(%x: tensor<3xf64>) -> (tensor<3xf64>, tensor<3xf64>, tensor<3xf64>) {
+  %sinh = chlo.sinh %x : tensor<3xf64> -> tensor<3xf64>
+  %asinh = chlo.asinh %sinh : tensor<3xf64> -> tensor<3xf64>
+  %atanh = chlo.atanh %asinh : tensor<3xf64> -> tensor<3xf64>
+  %erf_inv = chlo.erf_inv %atanh : tensor<3xf64> -> tensor<3xf64>
+  %cosh = chlo.cosh %erf_inv : tensor<3xf64> -> tensor<3xf64>
+  %lgamma = chlo.lgamma %cosh : tensor<3xf64> -> tensor<3xf64>
+  %digamma = chlo.digamma %cosh : tensor<3xf64> -> tensor<3xf64>
+  return %erf_inv, %lgamma, %digamma : tensor<3xf64>, tensor<3xf64>, tensor<3xf64>
+}
+
+// -----
+// The greatest elements.
+func.func @f(%x: tensor<2x3xf64>) -> tensor<2x2xf64> {
+  %r, %where = chlo.top_k(%x, k = 2) : tensor<2x3xf64> -> (tensor<2x2xf64>, tensor<2x2xi32>)
+  return %r : tensor<2x2xf64>
+}
+
+// -----
 // A shift whose gradient is stopped, and which cancels.
 func.func @f(%x: f64, %y: f64) -> f64 {
   %larger = graph.max %x, %y : f64
