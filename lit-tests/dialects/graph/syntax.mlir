@@ -81,11 +81,11 @@ func.func @indexing(%table: tensor<9x4xf32>, %rows: tensor<5xi32>) {
 
 // CHECK:      func.func @reductions(%arg0: tensor<6xf32>, %arg1: f32)
 // CHECK-NEXT:   %0 = graph.reduce %arg0 from %arg1 over [0] : tensor<6xf32> -> tensor<f32> combine graph.add
-// CHECK-NEXT:   %2:2 = graph.reduce %arg0, %arg0 from %arg1, %arg1 over [0] : tensor<6xf32>, tensor<6xf32> -> tensor<f32>, tensor<f32> combine(%arg4: f32, %arg5: f32, %arg6: f32, %arg7: f32) {
-// CHECK-NEXT:     %3 = graph.min %arg4, %arg6 : f32
-// CHECK-NEXT:     graph.yield %3, %arg7 : f32, f32
+// CHECK-NEXT:   %1:2 = graph.reduce %arg0, %arg0 from %arg1, %arg1 over [0] : tensor<6xf32>, tensor<6xf32> -> tensor<f32>, tensor<f32> combine(%arg2: f32, %arg3: f32, %arg4: f32, %arg5: f32) {
+// CHECK-NEXT:     %2 = graph.min %arg2, %arg4 : f32
+// CHECK-NEXT:     graph.yield %2, %arg5 : f32, f32
 // CHECK-NEXT:   }
-// CHECK-NEXT:   %4 = graph.reduce_window %arg0 from %arg1 window [2] strides [2] dilations [1] : tensor<6xf32> -> tensor<3xf32> combine graph.max
+// CHECK-NEXT:   %3 = graph.reduce_window %arg0 from %arg1 window [2] strides [2] dilations [1] : tensor<6xf32> -> tensor<3xf32> combine graph.max
 func.func @reductions(%x: tensor<6xf32>, %zero: f32) {
   %sum = graph.reduce %x from %zero over [0] : tensor<6xf32> -> tensor<f32> combine graph.add
   %both:2 = graph.reduce %x, %x from %zero, %zero over [0] : tensor<6xf32>, tensor<6xf32> -> tensor<f32>, tensor<f32>

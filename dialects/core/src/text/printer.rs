@@ -83,6 +83,8 @@ impl Display for Module {
 enum Name {
     #[default]
     Undefined,
+    /// Numbered when it is first written, so that a region which an op's syntax hides leaves no gap.
+    Pending,
     Argument(u32),
     Result(u32),
     OneOf(u32, u32),
@@ -91,7 +93,7 @@ enum Name {
 impl Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Undefined => f.write_str("%undefined"),
+            Self::Undefined | Self::Pending => f.write_str("%undefined"),
             Self::Argument(number) => write!(f, "%arg{number}"),
             Self::Result(number) => write!(f, "%{number}"),
             Self::OneOf(number, position) => write!(f, "%{number}#{position}"),
@@ -104,6 +106,8 @@ pub struct Printer<'a> {
     body: &'a Body,
     options: PrintOptions,
     names: SecondaryMap<Value, Name>,
+    named_arguments: u32,
+    named_ops: u32,
     text: String,
     indent: usize,
     space_pending: bool,
@@ -112,19 +116,30 @@ pub struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(body: &'a Body, options: PrintOptions, text: String, indent: usize) -> Self {
         let mut names = SecondaryMap::new();
-        let (mut arguments, mut results) = (0.., 0);
         for op in std::iter::once(body.root()).chain(body.walk()) {
-            let values = body.results(op);
-            for (position, &value) in (0..).zip(values) {
-                names[value] = if values.len() == 1 { Name::Result(results) } else { Name::OneOf(results, position) };
-            }
-            results += u32::from(!values.is_empty());
-            for (&value, number) in body.blocks(op).iter().flat_map(|&block| body.arguments(block)).zip(&mut arguments)
-            {
-                names[value] = Name::Argument(number);
-            }
+            let arguments = body.blocks(op).iter().flat_map(|&block| body.arguments(block));
+            body.results(op).iter().chain(arguments).for_each(|&value| names[value] = Name::Pending);
         }
-        Self { body, options, names, text, indent, space_pending: false }
+        Self { body, options, names, named_arguments: 0, named_ops: 0, text, indent, space_pending: false }
+    }
+
+    fn name(&mut self, value: Value) -> Name {
+        match (self.names[value], self.body.definer(value)) {
+            (Name::Pending, Some(op)) => {
+                let (results, number) = (self.body.results(op), self.named_ops);
+                for (position, &result) in (0..).zip(results) {
+                    self.names[result] =
+                        if results.len() == 1 { Name::Result(number) } else { Name::OneOf(number, position) };
+                }
+                self.named_ops += 1;
+            }
+            (Name::Pending, None) => {
+                self.names[value] = Name::Argument(self.named_arguments);
+                self.named_arguments += 1;
+            }
+            _ => {}
+        }
+        self.names[value]
     }
 
     /// The function being written.
@@ -169,7 +184,8 @@ impl<'a> Printer<'a> {
 
     /// Writes a value's name.
     pub fn value(&mut self, value: Value) {
-        self.text(self.names[value]);
+        let name = self.name(value);
+        self.text(name);
     }
 
     /// Writes the names of values.
@@ -180,7 +196,7 @@ impl<'a> Printer<'a> {
     /// Gives a block's arguments the names of another's, for an op whose syntax names them once for both.
     pub fn share_names(&mut self, block: Block, named: Block) {
         for (&argument, &like) in self.body.arguments(block).iter().zip(self.body.arguments(named)) {
-            self.names[argument] = self.names[like];
+            self.names[argument] = self.name(like);
         }
     }
 
@@ -303,7 +319,7 @@ impl<'a> Printer<'a> {
 
     fn op(&mut self, op: Op) {
         let (body, info) = (self.body, self.body.info(op));
-        match body.results(op).first().map(|&first| self.names[first]) {
+        match body.results(op).first().map(|&first| self.name(first)) {
             Some(Name::OneOf(number, _)) => self.text(format_args!("%{number}:{} = ", body.results(op).len())),
             Some(name) => self.text(format_args!("{name} = ")),
             None => {}
