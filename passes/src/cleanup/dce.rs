@@ -16,6 +16,7 @@ use terrace_dialects::buffer::Alloc;
 use terrace_dialects::scan::{self, Channel, For, Parts, Scan, While};
 
 use super::effects::{Writes, has_own_effect, viewed};
+use crate::loops::is_long_enough;
 use crate::{Options, Pass};
 
 pub(super) static DCE: Pass =
@@ -168,8 +169,8 @@ impl<'a> Marker<'a> {
         self.mark_each(parts.stop.as_slice());
         for sequence in &parts.sequences {
             sequence.rows.iter().for_each(|&row| self.link(row, sequence.source));
-            // Without a number of steps, running out of rows may be all that ends the scan.
-            if parts.steps.is_none() {
+            // Running out of rows ends the scan or makes it fail, whether or not they are read.
+            if !is_long_enough(self.body, sequence, parts.steps.as_ref()) {
                 self.mark_each(&sequence.rows);
             }
         }

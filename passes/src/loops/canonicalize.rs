@@ -64,8 +64,7 @@ fn needless_sequences(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> 
     let count = parts.sequences.len();
     let (mut seen, mut replacements) = (FxHashMap::<_, Vec<Value>>::default(), Vec::new());
     parts.sequences.retain(|sequence| {
-        let needed = parts.steps.clone().map(|steps| steps + sequence.access.margin());
-        if needed.is_some_and(|needed| rows::has_rows(rewriter, sequence.source, &needed)) {
+        if rows::is_long_enough(rewriter, sequence, parts.steps.as_ref()) {
             if !sequence.rows.iter().any(|&row| rewriter.is_used(row)) {
                 return false;
             }

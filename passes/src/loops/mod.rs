@@ -15,7 +15,7 @@ mod unroll;
 
 pub use bulk::{Batch, Batching};
 pub(crate) use editor::Editor;
-pub(crate) use rows::{read_row, row_offsets, take_rows, tapped_rows};
+pub(crate) use rows::{is_long_enough, read_row, row_offsets, take_rows, tapped_rows};
 use terrace_core::Context;
 
 use crate::Pass;

@@ -85,6 +85,11 @@ pub(super) fn has_rows(body: &Body, stacked: Value, count: &Affine) -> bool {
     rows.and_then(|rows| difference(body, &rows, count)).is_some_and(|spare| spare >= 0)
 }
 
+/// Whether a sequence is known to have the rows for a scan's steps. If not, it may end the scan or make it fail.
+pub(crate) fn is_long_enough(body: &Body, sequence: &Sequence, steps: Option<&Affine>) -> bool {
+    steps.is_some_and(|steps| has_rows(body, sequence.source, &(steps.clone() + sequence.access.margin())))
+}
+
 /// The number of rows that the op which makes a tensor is told to give it.
 fn declared_rows(body: &Body, stacked: Value) -> Option<Affine> {
     if let Some(scan) = body.producer::<Scan>(stacked) {

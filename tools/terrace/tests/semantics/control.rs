@@ -218,6 +218,21 @@ fn a_scan_has_directions_and_taps() {
 }
 
 #[test]
+fn a_sequence_that_is_too_short_fails_even_if_it_is_not_read() {
+    Program::new(
+        "(%n: index, %xs: tensor<?xi32>, %start: i32) -> i32 {
+           %last = scan.scan %t to %n sequence(%x = %xs : tensor<?xi32>) state(%sum = %start : i32) {
+             %next = graph.add %sum, %sum : i32
+             scan.next %next : i32
+           }
+           return %last : i32
+         }",
+    )
+    .gives(&["2", "7 7", "1"], &["4"])
+    .fails(&["3", "7 7", "1"], "too short");
+}
+
+#[test]
 fn a_trace_grows_until_the_scan_stops() {
     let counting: Vec<_> = (1..=1000).map(|n| n.to_string()).collect();
     Program::new(
