@@ -68,6 +68,16 @@ impl Attribute {
             _ => None,
         }
     }
+
+    /// Adds the symbols that this names, at any depth.
+    pub(crate) fn collect_symbols<'a>(&'a self, symbols: &mut Vec<&'a str>) {
+        match self {
+            Self::Symbol(symbol) => symbols.push(symbol),
+            Self::Array(items) => items.iter().for_each(|item| item.collect_symbols(symbols)),
+            Self::Dictionary(entries) => entries.iter().for_each(|(_, entry)| entry.collect_symbols(symbols)),
+            _ => {}
+        }
+    }
 }
 
 impl From<Scalar> for Attribute {

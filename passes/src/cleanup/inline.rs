@@ -10,7 +10,7 @@
 //! are then copied only into the functions that remain, so the work is linear in the result.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Attribute, Body, Builder, Module, Op, Result};
+use terrace_core::{Body, Builder, Module, Op, Result};
 use terrace_dialects::buffer;
 use terrace_dialects::func::{Call, Func};
 
@@ -37,9 +37,9 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
         let outcome = graph.check_limits(&body, &mut growth).map(|()| graph.inline_calls(&mut body, bodies));
         bodies[caller] = body;
         outcome?;
-        for_each_reference(&bodies[caller], &mut |symbol| {
+        for symbol in bodies[caller].referenced_symbols() {
             pending.extend(graph.positions.get(symbol).filter(|&&used| !std::mem::replace(&mut kept[used], true)));
-        });
+        }
     }
     let mut kept = kept.into_iter();
     bodies.retain(|_| kept.next() == Some(true));
@@ -138,23 +138,5 @@ impl CallGraph {
             }
             b.replace(op, results);
         }
-    }
-}
-
-/// Visits each symbol that the attributes of a body's ops name.
-fn for_each_reference(body: &Body, visit: &mut impl FnMut(&str)) {
-    for op in body.walk().into_iter().chain([body.root()]) {
-        let declared = (0..body.info(op).attributes.len()).filter_map(|slot| body.state(op).slot(slot));
-        let extra = body.extra_attributes(op).iter().map(|(_, attribute)| attribute);
-        declared.chain(extra).for_each(|attribute| for_each_symbol(attribute, visit));
-    }
-}
-
-fn for_each_symbol(attribute: &Attribute, visit: &mut impl FnMut(&str)) {
-    match attribute {
-        Attribute::Symbol(symbol) => visit(symbol),
-        Attribute::Array(items) => items.iter().for_each(|item| for_each_symbol(item, visit)),
-        Attribute::Dictionary(entries) => entries.iter().for_each(|(_, entry)| for_each_symbol(entry, visit)),
-        _ => {}
     }
 }

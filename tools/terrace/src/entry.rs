@@ -1,10 +1,9 @@
 //! Chooses the function to compile, and cuts the module down to what that needs.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Attribute, Body, Diagnostic, Module, Op, Result, bail};
+use terrace_core::{Attribute, Body, Diagnostic, Module, Result, bail};
 use terrace_dialects::func::Func;
 
 /// The function that is asked for, or else `main`, or else the only public one.
@@ -43,33 +42,17 @@ pub(crate) fn isolate(module: &mut Module, entry: &str) -> Result<()> {
     Ok(())
 }
 
-fn reachable(module: &Module, entry: &str) -> HashSet<Arc<str>> {
+fn reachable(module: &Module, entry: &str) -> HashSet<String> {
     let bodies: HashMap<_, _> = module.bodies().iter().filter_map(|body| Some((body.symbol()?, body))).collect();
-    let (mut reached, mut pending) = (HashSet::new(), vec![Arc::<str>::from(entry)]);
+    let (mut reached, mut pending) = (HashSet::new(), vec![entry]);
     while let Some(name) = pending.pop() {
         // Once every symbol is known to be needed, there is nothing left to look for.
-        if let Some(body) = bodies.get(&*name)
-            && reached.insert(name)
+        if let Some(body) = bodies.get(name)
+            && reached.insert(name.to_owned())
             && reached.len() < bodies.len()
         {
-            for attribute in body.walk().into_iter().flat_map(|op| attributes(body, op)) {
-                collect_symbols(attribute, &mut pending);
-            }
+            pending.extend(body.referenced_symbols());
         }
     }
     reached
-}
-
-fn attributes(body: &Body, op: Op) -> impl Iterator<Item = &Attribute> {
-    let declared = body.info(op).attributes.iter().filter_map(move |field| body.attribute(op, field.name));
-    declared.chain(body.extra_attributes(op).iter().map(|(_, attribute)| attribute))
-}
-
-fn collect_symbols(attribute: &Attribute, symbols: &mut Vec<Arc<str>>) {
-    match attribute {
-        Attribute::Symbol(name) => symbols.push(name.clone()),
-        Attribute::Array(items) => items.iter().for_each(|item| collect_symbols(item, symbols)),
-        Attribute::Dictionary(items) => items.iter().for_each(|(_, item)| collect_symbols(item, symbols)),
-        _ => {}
-    }
 }

@@ -2,33 +2,13 @@
 //!
 //! The count covers every thread, so this file has one test: another would allocate at the same time.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+mod counting;
+
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
+use counting::BYTES;
 use terrace::{Compiler, Scalar, Source, Tensor};
-
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it leaves all the work to the system's allocator.
-#[allow(unsafe_code)]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the caller's promises are those that the system's allocator needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: `alloc` got this memory from the system's allocator.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 /// A recurrent layer with a branch. Its tensors are too large for registers, and its products call the runtime.
 const PROGRAM: &str = "
@@ -55,9 +35,9 @@ func.func @main(%xs: tensor<6x64x128xf32>, %w: !weights, %start: !state) -> (!st
 }";
 
 fn allocations_in(work: impl FnOnce()) -> usize {
-    let before = ALLOCATIONS.load(Ordering::Relaxed);
+    let before = BYTES.load(Ordering::Relaxed);
     work();
-    ALLOCATIONS.load(Ordering::Relaxed) - before
+    BYTES.load(Ordering::Relaxed) - before
 }
 
 #[test]

@@ -2,38 +2,18 @@
 //!
 //! The count covers every thread, so this file has one test: another would allocate at the same time.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+mod counting;
 
+use std::num::NonZeroUsize;
+use std::sync::atomic::Ordering;
+
+use counting::BYTES;
 use terrace::{Compiler, Scalar, Source, Tensor};
 
 const STEPS: i64 = 10_000_000;
 
 /// What a call may ask for in all. A trace of every step would take 80 MB.
 const MOST_BYTES: usize = 64 << 10;
-
-static BYTES: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it leaves all the work to the system's allocator.
-#[allow(unsafe_code)]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        // SAFETY: the caller's promises are those that the system's allocator needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: `alloc` got this memory from the system's allocator.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 /// A scan that counts its steps in `%last` and in the trace `%all`. `ending` makes `%result` of those.
 fn program(header: &str, length: &str, until: &str, ending: &str) -> String {

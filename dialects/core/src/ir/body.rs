@@ -282,6 +282,17 @@ impl Body {
         self.nested(self.root())
     }
 
+    /// The symbols that the attributes of the root and of the ops under it name, once for each mention.
+    pub fn referenced_symbols(&self) -> Vec<&str> {
+        let mut symbols = Vec::new();
+        for op in std::iter::once(self.root()).chain(self.walk()) {
+            let declared = (0..self.info(op).attributes.len()).filter_map(|slot| self.state(op).slot(slot));
+            let extra = self.extra_attributes(op).iter().map(|(_, attribute)| attribute);
+            declared.chain(extra).for_each(|attribute| attribute.collect_symbols(&mut symbols));
+        }
+        symbols
+    }
+
     /// Every `T` under the root, each before those that it holds.
     pub fn find<T: OpType>(&self) -> Vec<T> {
         self.walk().into_iter().filter_map(|op| self.cast(op)).collect()
