@@ -40,3 +40,19 @@ func.func @unknown_count(%x: f32, %n: index) -> f32 {
   }
   return %r : f32
 }
+
+// Unrolling the outer loop would only make copies of the inner one.
+// CHECK-LABEL: @around_a_loop_that_stays
+// CHECK-NEXT: scan.for %{{.*}} = 0 to 2
+// CHECK-NEXT: scan.for %{{.*}} = 0 to %arg1
+// CHECK-NOT: scan.for
+func.func @around_a_loop_that_stays(%x: f32, %n: index) -> f32 {
+  %r = scan.for %i = 0 to 2 state(%outer = %x : f32) {
+    %s = scan.for %j = 0 to %n state(%inner = %outer : f32) {
+      %t = graph.neg %inner : f32
+      scan.yield %t : f32
+    }
+    scan.yield %s : f32
+  }
+  return %r : f32
+}
