@@ -27,7 +27,7 @@ use crate::{Options, Pass};
 const MAX_DEPTH: usize = 100;
 
 pub(super) static DIFFERENTIATE: Pass =
-    Pass::on_module("differentiate", "Replace requests for derivatives by the ops that compute them", run);
+    Pass::on_module("differentiate", "Replaces requests for derivatives by the ops that compute them", run);
 
 pub(super) fn register(context: &mut Context) {
     context.attach(StopGradient::info(), Derivative::ZERO);

@@ -19,7 +19,7 @@ use super::work::{elements, work};
 use crate::{Options, Pass};
 
 pub(super) static BRANCHES_TO_SELECTS: Pass =
-    Pass::on_functions("branches-to-selects", "Replace cheap branches by selects", run);
+    Pass::on_functions("branches-to-selects", "Replaces cheap branches by selects", run);
 
 /// The most elements that a result may have.
 const TINY: i64 = 4;

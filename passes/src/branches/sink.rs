@@ -20,9 +20,12 @@ use super::work::{elements, work};
 use super::{control_regions, is_branch, merge};
 use crate::{Options, Pass, PassOption};
 
-pub(super) static SINK_INTO_BRANCHES: Pass =
-    Pass::on_functions("sink-into-branches", "Move work into the only branch, or side of a select, that needs it", run)
-        .with_options(&[PassOption::flag("checked", false, "assume that `insert-checks` has run")]);
+pub(super) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
+    "sink-into-branches",
+    "Moves work into the only branch, or side of a select, that needs it",
+    run,
+)
+.with_options(&[PassOption::flag("checked", false, "Whether to assume that `insert-checks` has run")]);
 
 /// The least work that is worth a branch which may be mispredicted. It is far above what `branches-to-selects` takes.
 const LEAST_SKIPPED_WORK: i64 = 128;

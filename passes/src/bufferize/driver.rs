@@ -21,8 +21,12 @@ use super::root;
 use crate::{Options, Pass, PassOption};
 
 pub(super) static BUFFERIZE: Pass =
-    Pass::on_functions("bufferize", "Replace tensors by buffers, updating in place where that is safe", run)
-        .with_options(&[PassOption::flag("always-copy", false, "never update in place")]);
+    Pass::on_functions("bufferize", "Replaces tensors by buffers, updating in place where that is safe", run)
+        .with_options(&[PassOption::flag(
+            "always-copy",
+            false,
+            "Whether to copy even where an update in place is safe",
+        )]);
 
 /// An interface: rewrites an op whose tensor operands have been replaced by buffers, and the regions that it has.
 #[derive(Clone, Copy)]

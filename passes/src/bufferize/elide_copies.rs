@@ -28,7 +28,7 @@ use crate::{Options, Pass};
 const MAX_USES: usize = 512;
 
 pub(super) static ELIDE_COPIES: Pass =
-    Pass::on_functions("elide-copies", "Compute buffers where they would have been copied to", run);
+    Pass::on_functions("elide-copies", "Computes buffers where they would have been copied to", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let mut schedules = FxHashMap::default();

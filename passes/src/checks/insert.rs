@@ -16,7 +16,7 @@ use super::{Checker, Preconditions};
 use crate::{Options, Pass};
 
 pub(super) static INSERT_CHECKS: Pass =
-    Pass::on_functions("insert-checks", "Assert the preconditions of ops on tensors", run);
+    Pass::on_functions("insert-checks", "Asserts the preconditions of ops on tensors", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops = body.walk();

@@ -15,7 +15,7 @@ use terrace_dialects::scan::For;
 use crate::{Options, Pass, PassOption};
 
 pub(super) static UNROLL: Pass =
-    Pass::on_functions("unroll", "Fully unrolls small loops of constant trip count", run).with_options(OPTIONS);
+    Pass::on_functions("unroll", "Unrolls small loops of constant trip count in full", run).with_options(OPTIONS);
 
 static OPTIONS: &[PassOption] =
     &[PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a loop may become")];

@@ -20,7 +20,7 @@ use crate::{Options, Pass};
 const MAX_TERMS: usize = 4;
 
 pub(super) static DECOMPOSE: Pass =
-    Pass::on_functions("decompose", "Rewrite pads, concatenations and scatters as updates", run);
+    Pass::on_functions("decompose", "Rewrites pads, concatenations and scatters as updates", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let is_half_product = |body: &Body, op| {

@@ -24,7 +24,7 @@ use crate::{Options, Pass};
 const MAX_DEPTH: usize = 96;
 
 pub(super) static FUSE: Pass =
-    Pass::on_functions("fuse", "Turn graph ops into structured ops, fusing producers into consumers", run);
+    Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();

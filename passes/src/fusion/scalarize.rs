@@ -27,9 +27,9 @@ const TINY: i64 = 4;
 const MAX_DEPTH: usize = 32;
 
 pub(super) static SCALARIZE: Pass =
-    Pass::on_functions("scalarize", "Turn small tensors into scalars in registers", run).with_options(&[
-        PassOption::int("max-elements", 25, 1..=1024, "the most elements that a scalarized tensor has"),
-        PassOption::int("max-work", 128, 1..=65536, "the most simple instructions that one op becomes"),
+    Pass::on_functions("scalarize", "Turns small tensors into scalars in registers", run).with_options(&[
+        PassOption::int("max-elements", 25, 1..=1024, "The most elements that a scalarized tensor has"),
+        PassOption::int("max-work", 128, 1..=65536, "The most simple instructions that one op becomes"),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -23,7 +23,7 @@ const WINDOW: usize = 64;
 const MAX_OPS: usize = 160;
 
 pub(super) static MERGE_SIBLINGS: Pass =
-    Pass::on_functions("merge-siblings", "Merge structured ops of one shape that share data", run);
+    Pass::on_functions("merge-siblings", "Merges structured ops of one shape that share data", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let positions: FxHashMap<Op, usize> = body.walk().into_iter().zip(0..).collect();

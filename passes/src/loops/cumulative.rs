@@ -21,7 +21,7 @@ use crate::{Options, Pass};
 const MIN_LENGTH: i64 = 16;
 
 pub(super) static RAISE_RUNNING_TOTALS: Pass =
-    Pass::on_functions("raise-running-totals", "Turn cumulative windowed reductions into scans", run);
+    Pass::on_functions("raise-running-totals", "Turns cumulative windowed reductions into scans", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for reduce in body.find::<ReduceWindow>() {

@@ -20,7 +20,7 @@ use terrace_dialects::{index, shape};
 use super::rows::{self, prepend};
 use crate::{Options, Pass};
 
-pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lower scans to plain loops on tensors", run);
+pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lowers scans to plain loops on tensors", run);
 
 /// The most elements that a trace gets at once for steps that may never be taken.
 const MOST_RESERVED_ELEMENTS: i64 = 1 << 20;

@@ -20,7 +20,7 @@ use super::address;
 use crate::{Options, Pass};
 
 pub(super) static FLATTEN_BUFFERS: Pass =
-    Pass::on_functions("flatten-buffers", "Turn accesses through views into addresses and linear indices", run);
+    Pass::on_functions("flatten-buffers", "Turns accesses through views into addresses and linear indices", run);
 
 /// The longest chain of ops that is moved out of a loop for the sake of one term.
 const HOISTING_DEPTH: usize = 6;

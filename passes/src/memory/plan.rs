@@ -22,7 +22,7 @@ use super::pack::{Request, pack};
 use crate::{Options, Pass};
 
 pub(super) static PLAN_MEMORY: Pass =
-    Pass::on_functions("plan-memory", "Place buffers of static size in the results or in one arena", run);
+    Pass::on_functions("plan-memory", "Places buffers of static size in the results or in one arena", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry() else { return Ok(()) };

@@ -9,7 +9,7 @@ use super::nest;
 use crate::{Options, Pass};
 
 pub(super) static EXPAND_COPIES: Pass =
-    Pass::on_functions("expand-copies", "Turn buffer copies into structured ops", run);
+    Pass::on_functions("expand-copies", "Turns buffer copies into structured ops", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for copy in body.find::<buffer::Copy>() {

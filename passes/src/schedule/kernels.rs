@@ -20,9 +20,9 @@ use crate::memory::address;
 use crate::{Options, Pass, PassOption};
 
 pub(super) static SELECT_KERNELS: Pass =
-    Pass::on_functions("select-kernels", "Call the runtime's kernels for large sums of products", run).with_options(&[
-        PassOption::int("min-work", 1024, 0..=i64::MAX, "the fewest products in one matrix that are worth a call"),
-    ]);
+    Pass::on_functions("select-kernels", "Calls the runtime's kernels for large sums of products", run).with_options(
+        &[PassOption::int("min-work", 1024, 0..=i64::MAX, "The fewest products in one matrix that are worth a call")],
+    );
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for nest in body.find::<Nest>() {

@@ -38,11 +38,11 @@ const MIN_CONTIGUOUS: i64 = 32;
 const MAX_GROUP: usize = 32;
 
 pub(super) static TILE: Pass =
-    Pass::on_functions("tile", "Cut large structured ops into parallel tiles, and fuse them tile by tile", run)
+    Pass::on_functions("tile", "Cuts large structured ops into parallel tiles, and fuses them tile by tile", run)
         .with_options(&[
-            PassOption::int("elements", 2048, 1..=1 << 30, "about how many points of each op a tile has"),
-            PassOption::int("min-work", 1 << 17, 0..=i64::MAX, "the fewest simple instructions that are worth threads"),
-            PassOption::flag("reassociate", true, "allow sums and products of floats to be regrouped"),
+            PassOption::int("elements", 2048, 1..=1 << 30, "About how many points of each op a tile has"),
+            PassOption::int("min-work", 1 << 17, 0..=i64::MAX, "The fewest simple instructions that are worth threads"),
+            PassOption::flag("reassociate", true, "Whether sums and products of floats may be regrouped"),
         ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

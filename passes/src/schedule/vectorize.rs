@@ -22,9 +22,9 @@ use crate::memory::address;
 use crate::{Options, Pass, PassOption};
 
 pub(super) static VECTORIZE: Pass =
-    Pass::on_functions("vectorize", "Turn structured ops into loops over vectors and scalars", run).with_options(&[
-        PassOption::int("width", 16, 0..=64, "the bytes in a vector; 0 gives scalar loops"),
-        PassOption::flag("reassociate", true, "allow sums and products of floats to be regrouped"),
+    Pass::on_functions("vectorize", "Turns structured ops into loops over vectors and scalars", run).with_options(&[
+        PassOption::int("width", 16, 0..=64, "The bytes in a vector; 0 gives scalar loops"),
+        PassOption::flag("reassociate", true, "Whether sums and products of floats may be regrouped"),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -21,7 +21,7 @@ use super::tensors::cast;
 use crate::{Options, Pass};
 
 pub(super) static CONVERT_STABLEHLO_TO_GRAPH: Pass =
-    Pass::on_functions("convert-stablehlo-to-graph", "Convert StableHLO to the graph and scan dialects", run);
+    Pass::on_functions("convert-stablehlo-to-graph", "Converts StableHLO to the graph and scan dialects", run);
 
 /// An interface: builds an op's results from `graph` and `scan` ops. Its operands have been converted already.
 #[derive(Clone, Copy)]

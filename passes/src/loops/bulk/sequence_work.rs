@@ -23,7 +23,7 @@ use crate::loops::rows;
 use crate::{Options, Pass};
 
 pub(in crate::loops) static HOIST_SEQUENCE_WORK: Pass =
-    Pass::on_functions("hoist-sequence-work", "Do costly work on sequences in bulk, before the scan", run)
+    Pass::on_functions("hoist-sequence-work", "Does costly work on sequences in bulk, before the scan", run)
         .with_options(&[BUDGET]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -22,9 +22,9 @@ use crate::loops::rows;
 use crate::{Options, Pass, PassOption};
 
 pub(in crate::loops) static SINK_TRACE_WORK: Pass =
-    Pass::on_functions("sink-trace-work", "Do costly work on traces in bulk, after the scan", run).with_options(&[
+    Pass::on_functions("sink-trace-work", "Does costly work on traces in bulk, after the scan", run).with_options(&[
         BUDGET,
-        PassOption::flag("reassociate", true, "Also turn sums of outer products into contractions"),
+        PassOption::flag("reassociate", true, "Whether to also turn sums of outer products into contractions"),
     ]);
 
 /// A step may trace this many more bytes, or half as many again, to be rid of costly work.

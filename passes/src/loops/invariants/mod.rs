@@ -26,7 +26,7 @@ use self::memory::Effects;
 use crate::{Options, Pass};
 
 pub(super) static HOIST_INVARIANTS: Pass =
-    Pass::on_functions("hoist-invariants", "Move what does not change out of loops", run);
+    Pass::on_functions("hoist-invariants", "Moves what does not change out of loops", run);
 
 /// A broadcast or iota of at most this many elements is worth keeping in registers.
 const LARGEST_STORED_BROADCAST: i64 = 16;

@@ -19,7 +19,7 @@ use crate::cleanup::number_values;
 use crate::{Options, Pass};
 
 pub(in crate::loops) static MERGE_STATES: Pass =
-    Pass::on_functions("merge-states", "Drop the states of a scan that always equal another", run);
+    Pass::on_functions("merge-states", "Drops the states of a scan that always equal another", run);
 
 /// Each round numbers the whole body, so a scan whose classes still split after this many is left alone.
 const MOST_ROUNDS: usize = 16;

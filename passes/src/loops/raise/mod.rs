@@ -25,7 +25,7 @@ use super::rows::prepend;
 use crate::{Options, Pass};
 
 pub(super) static RAISE_SCANS: Pass =
-    Pass::on_functions("raise-scans", "Raise counted while loops to scans with sequences and traces", run);
+    Pass::on_functions("raise-scans", "Raises counted while loops to scans with sequences and traces", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for op in body.find::<While>() {

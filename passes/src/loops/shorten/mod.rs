@@ -24,7 +24,7 @@ use super::rows;
 use crate::{Options, Pass};
 
 pub(super) static SHORTEN_TRACES: Pass =
-    Pass::on_functions("shorten-traces", "Compute and keep only the rows of a trace that are read", run);
+    Pass::on_functions("shorten-traces", "Computes and keeps only the rows of a trace that are read", run);
 
 /// Rows with more elements than this are not worth shifting along in every step.
 const LARGEST_SHIFTED_ROW: i64 = 16;

@@ -26,7 +26,7 @@ const MAX_INTERLEAVED: usize = 2;
 
 pub(super) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
-        .with_options(&[PassOption::flag("fma", true, "Use fused multiply-adds")]);
+        .with_options(&[PassOption::flag("fma", true, "Whether to use fused multiply-adds")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let fma = options.flag("fma");

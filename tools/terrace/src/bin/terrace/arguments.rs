@@ -75,7 +75,7 @@ pub(crate) struct Options {
     #[arg(long, default_value = "cranelift")]
     pub(crate) backend: BackendName,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = thread_count)]
     threads: Option<NonZeroUsize>,
     /// Neither fuse multiplies with adds nor reorder sums, so that results match the interpreter's
     #[arg(long, conflicts_with = "fast_math")]
@@ -171,4 +171,8 @@ impl EmitName {
 /// How a value is spelled on the command line.
 pub(crate) fn name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "expected a whole number of at least 1")
 }
