@@ -10,6 +10,8 @@ use terrace_core::{
     ensure, ops,
 };
 
+use crate::symbols::Symbols;
+
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("func", "Functions and calls");
     context.add_ops(OPS);
@@ -52,6 +54,14 @@ impl Func {
     /// The function that a body is, if it is one.
     pub fn of(body: &Body) -> Option<Self> {
         body.cast(body.root())
+    }
+
+    /// Whether the caller gives up an argument's memory, so that the function may overwrite and return it.
+    pub fn is_donated(self, body: &Body, position: usize) -> bool {
+        let attributes = self.argument_attributes(body, position);
+        let is_set = |name| attributes.get(name).is_some_and(|flag| flag.as_int() != Some(0));
+        // The last two are how JAX says it.
+        is_set("terrace.donated") || is_set("jax.buffer_donor") || attributes.get("tf.aliasing_output").is_some()
     }
 
     /// Whether it can be called from outside the module.
@@ -107,6 +117,7 @@ impl Behavior for Func {
                 "`arg_attrs` and `res_attrs` hold one dictionary for each argument or result"
             );
         }
+        Symbols::of(body, self)?;
         let Some(last) = body.last(block) else { return Ok(()) };
         ensure!(body.types(body.arguments(block)) == ty.inputs(), "the body's arguments are not those of {ty}");
         if !body.is::<Return>(last) {

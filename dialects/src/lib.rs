@@ -11,6 +11,7 @@ pub mod scan;
 pub mod shape;
 pub mod stablehlo;
 pub mod structured;
+pub mod symbols;
 pub mod vector;
 
 use terrace_core::Context;

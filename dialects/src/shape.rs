@@ -1,26 +1,16 @@
 //! The run-time sizes of tensors and buffers, as index expressions.
 //!
 //! A size is traced back to the arguments and size operands that it comes from, so sizes that are equal by
-//! construction come out as the same values.
+//! construction, or that have the same [name](crate::symbols), come out as the same values. The body remembers each trail.
 
-use terrace_core::{Affine, Builder, Context, Dim, Op, OpType, Result, Type, Value, ensure};
+pub use terrace_core::Size;
+use terrace_core::{Affine, Block, Body, Builder, Context, Dim, Op, OpType, Result, Traits, Type, Value, ensure};
 
-use crate::{buffer, graph};
+use crate::{buffer, graph, symbols};
 
 /// An interface: where the size of one of an op's dynamic result dimensions comes from.
 #[derive(Clone, Copy)]
 pub struct ResultSize(fn(Op, &mut Builder, Value, usize) -> Size);
-
-/// Where a size comes from.
-#[non_exhaustive]
-pub enum Size {
-    /// It is that of a dimension of another value.
-    SameAs(Value, usize),
-    /// It is this expression.
-    Is(Affine),
-    /// Only running the op tells.
-    Unknown,
-}
 
 /// Implemented by the ops that have the [`ResultSize`] interface.
 pub trait Sized: OpType {
@@ -58,30 +48,85 @@ pub fn sizes(b: &mut Builder, value: Value) -> Vec<Affine> {
     (0..b.ty(value).rank()).map(|dimension| size(b, value, dimension)).collect()
 }
 
-/// Where the op that gives a value takes the size of a dynamic dimension from. This is one step of [`size`], for
-/// callers that ask about many values and remember the answers.
+/// Where a value takes the size of a dynamic dimension from: its op's operands, or an argument's namesake. This is one
+/// step of [`size`].
 pub fn origin(b: &mut Builder, value: Value, dimension: usize) -> Size {
-    let source = b.definer(value).and_then(|op| Some((op, b.interface::<ResultSize>(op)?)));
-    source.map_or(Size::Unknown, |(op, ResultSize(size))| size(op, b, value, dimension))
+    let Some(op) = b.definer(value) else {
+        return symbols::first_namesake(b, value, dimension).map_or(Size::Unknown, |(first, d)| Size::SameAs(first, d));
+    };
+    b.interface(op).map_or(Size::Unknown, |ResultSize(size)| size(op, b, value, dimension))
 }
 
 /// Follows a size to an expression, or else to the dimension where the trail ends.
 fn trace(b: &mut Builder, mut value: Value, mut dimension: usize) -> Result<Affine, (Value, usize)> {
-    loop {
+    let mut trail = Vec::new();
+    let outcome = loop {
         if let Some(size) = b.ty(value).shape()[dimension].get() {
-            return Ok(size.into());
+            break Ok(size.into());
         }
-        match origin(b, value, dimension) {
-            Size::SameAs(other, its_dimension) => (value, dimension) = (other, its_dimension),
-            Size::Is(size) => return Ok(size),
-            Size::Unknown => return Err((value, dimension)),
+        match remembered_origin(b, value, dimension) {
+            Size::SameAs(other, its_dimension) => {
+                trail.push((value, dimension, other));
+                (value, dimension) = (other, its_dimension);
+            }
+            Size::Is(size) => break Ok(size),
+            _ => break Err((value, dimension)),
+        }
+    };
+    // As in union-find, the values on the way get a short cut to the end.
+    for (earlier, its_dimension, next) in trail {
+        if next != value {
+            b.remember_size(earlier, its_dimension, Size::SameAs(value, dimension), &[next]);
         }
     }
+    outcome
 }
 
+/// As [`origin`], but an expression is made only once, before the op, if it can be seen from there.
+fn remembered_origin(b: &mut Builder, value: Value, dimension: usize) -> Size {
+    let Some(op) = b.definer(value) else { return origin(b, value, dimension) };
+    if let Some(known) = b.known_size(value, dimension) {
+        return known.clone();
+    }
+    if !b.parent(op).is_some_and(|block| Some(block) == b.block() || Some(block) == b.entry()) {
+        return origin(b, value, dimension);
+    }
+    let size = origin(&mut b.moved_before(op), value, dimension);
+    if let Size::Is(expression) = &size {
+        let terms = expression.terms().iter().map(|term| term.0);
+        let sources: Vec<_> = b.operands(op).iter().copied().chain(terms).collect();
+        b.remember_size(value, dimension, size.clone(), &sources);
+    }
+    size
+}
+
+/// Asks a value for a size. An argument of the function is asked only once, at the top.
 fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
-    let is_buffer = b.ty(value).is_memref();
-    if is_buffer { buffer::Dim::build(b, value, dimension) } else { graph::Dim::build(b, value, dimension) }.into()
+    let ask = |b: &mut Builder| match b.ty(value).is_memref() {
+        true => buffer::Dim::build(b, value, dimension),
+        false => graph::Dim::build(b, value, dimension),
+    };
+    // While a function is built, its block has no owner.
+    let is_outermost = |&block: &Block| b.owner(block).is_none_or(|owner| b.has(owner, Traits::SYMBOL));
+    let Some(block) = b.scope(value).filter(|_| b.definer(value).is_none()).filter(is_outermost) else {
+        return ask(b).into();
+    };
+    if let Some(Size::Is(size)) = b.known_size(value, dimension) {
+        return size.clone();
+    }
+    let size = match b.first(block) {
+        Some(first) => ask(&mut b.moved_before(first)),
+        None => ask(&mut b.moved_to_end(block)),
+    };
+    b.remember_size(value, dimension, Size::Is(size.into()), &[size]);
+    size.into()
+}
+
+/// The first op of a function's block that neither is a constant nor asks for a size. [`size`] may return the results of
+/// those before it, so it is the earliest place to build with sizes.
+pub fn first_working_op(body: &Body, block: Block) -> Op {
+    let is_leading = |op| body.has(op, Traits::CONSTANT) || body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op);
+    body.ops(block).find(|&op| !is_leading(op)).expect("the block has a terminator")
 }
 
 /// The tensor type with these sizes.

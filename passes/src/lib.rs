@@ -6,9 +6,11 @@ mod bufferize;
 mod checks;
 mod cleanup;
 mod fusion;
+mod layout;
 mod loops;
 mod manager;
 mod memory;
+pub mod packing;
 pub mod pipelines;
 mod scalar;
 mod schedule;
@@ -17,8 +19,10 @@ mod stablehlo;
 pub use autodiff::{Derivative, Derivatives, Mode};
 pub use checks::{Checker, Preconditions};
 pub use cleanup::Writes;
+pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
 pub use manager::*;
+pub use memory::planned_buffers;
 use terrace_core::Context;
 
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
@@ -31,7 +35,7 @@ pub fn register(context: &mut Context) {
     checks::register(context);
     fusion::register(context);
     bufferize::register(context);
-    memory::register(context);
+    layout::register(context);
     scalar::register(context);
 }
 
@@ -43,6 +47,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
         branches::PASSES,
         loops::PASSES,
         autodiff::PASSES,
+        layout::PASSES,
         checks::PASSES,
         fusion::PASSES,
         bufferize::PASSES,

@@ -2,6 +2,18 @@
 
 use crate::{Pipeline, builtin_passes};
 
+/// The liberties that a pipeline takes with floating point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FloatingPoint {
+    /// None.
+    Strict,
+    /// It may fuse multiplies with adds, regroup sums and products, and fold scales into weights.
+    Default,
+    /// It also rewrites as if floats were real numbers.
+    Fast,
+}
+
 /// What a pipeline may assume and must keep.
 #[derive(Clone, Copy, Debug)]
 pub struct PipelineOptions {
@@ -11,11 +23,22 @@ pub struct PipelineOptions {
     bounds_checks: bool,
     vector_bytes: usize,
     fma: bool,
+    in_place: bool,
+    packing_effort: u64,
 }
 
 impl Default for PipelineOptions {
     fn default() -> Self {
-        Self { strict_fp: false, fast_math: false, fold: true, bounds_checks: true, vector_bytes: 16, fma: true }
+        Self {
+            strict_fp: false,
+            fast_math: false,
+            fold: true,
+            bounds_checks: true,
+            vector_bytes: 16,
+            fma: true,
+            in_place: true,
+            packing_effort: 0,
+        }
     }
 }
 
@@ -30,6 +53,15 @@ impl PipelineOptions {
     #[must_use]
     pub fn fast_math(self, fast_math: bool) -> Self {
         Self { fast_math, ..self }
+    }
+
+    /// What [`Self::strict_fp`] and [`Self::fast_math`] come to.
+    pub fn floating_point(&self) -> FloatingPoint {
+        match (self.strict_fp, self.fast_math) {
+            (true, _) => FloatingPoint::Strict,
+            (false, false) => FloatingPoint::Default,
+            (false, true) => FloatingPoint::Fast,
+        }
     }
 
     /// Whether the data in constants may be folded. On by default.
@@ -55,6 +87,18 @@ impl PipelineOptions {
     pub fn fma(self, fma: bool) -> Self {
         Self { fma, ..self }
     }
+
+    /// Whether buffers are updated in place and share memory. On by default. Off, it is what the default is tested against.
+    #[must_use]
+    pub fn in_place(self, in_place: bool) -> Self {
+        Self { in_place, ..self }
+    }
+
+    /// The effort of the [search](crate::packing::pack) for a small arena. The default is none.
+    #[must_use]
+    pub fn packing_effort(self, effort: u64) -> Self {
+        Self { packing_effort: effort.min(i64::MAX as u64), ..self }
+    }
 }
 
 fn assemble(passes: &[&str]) -> Pipeline {
@@ -62,22 +106,39 @@ fn assemble(passes: &[&str]) -> Pipeline {
     Pipeline::parse(&named.join(","), &builtin_passes()).expect("the built-in pipelines name built-in passes")
 }
 
+fn when(condition: bool, passes: &str) -> &str {
+    if condition { passes } else { "" }
+}
+
+/// What every program goes through first. It completes the signatures of the functions.
+pub fn signatures() -> Pipeline {
+    assemble(&["name-symbols"])
+}
+
 /// What the interpreter needs: the import, and derivatives.
 pub fn interpreter(_: &PipelineOptions) -> Pipeline {
     assemble(&["convert-stablehlo-to-graph", "differentiate"])
 }
 
-/// From any level to loops over scalars and vectors, for a CPU backend to translate.
+/// From any level to loops over scalars and vectors, for a CPU backend to translate: [`signatures`], [`graph`] and then
+/// [`cpu_lowering`].
 pub fn cpu(options: &PipelineOptions) -> Pipeline {
-    let PipelineOptions { strict_fp, fast_math, fold, bounds_checks, vector_bytes, fma } = *options;
-    let when = |condition: bool, pass: &'static str| if condition { pass } else { "" };
+    let mut pipeline = signatures();
+    pipeline.append(graph(options));
+    pipeline.append(cpu_lowering(options));
+    pipeline
+}
+
+/// The import, and the optimizations of `graph` and `scan`. What it leaves is right on any machine.
+pub fn graph(options: &PipelineOptions) -> Pipeline {
+    let PipelineOptions { strict_fp, fast_math, fold, bounds_checks, .. } = *options;
     let reassociate = !strict_fp;
     assemble(&[
         // Import.
         "inline",
         "convert-stablehlo-to-graph,inline",
         when(bounds_checks, "insert-bounds-checks"),
-        "convert-arith-to-graph",
+        "convert-arith-to-graph,promote-globals",
         when(!fold, "hide-constants"),
         "canonicalize,cse",
         // Graph and scan.
@@ -88,18 +149,31 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
         // Work that is invariant has left its loop by now, and work that sinks into a branch is not done in bulk.
         "sink-into-branches,merge-branches,branches-to-selects,hoist-sequence-work",
         &format!("sink-trace-work{{reassociate={reassociate}}}"),
-        "merge-scans,merge-states,canonicalize,cse,insert-checks,lower-scans",
+        "merge-scans,merge-states",
+        when(reassociate, "fold-scales"),
+        "assign-layouts,canonicalize,cse",
+    ])
+}
+
+/// From what [`graph`] leaves to loops over scalars and vectors.
+pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
+    let PipelineOptions { strict_fp, vector_bytes, fma, in_place, packing_effort, .. } = *options;
+    let reassociate = !strict_fp;
+    assemble(&[
+        "insert-checks,lower-scans",
         // Ops on dynamic shapes can no longer fail, so they may sink too.
         "sink-into-branches{checked=true}",
         // Registers and structured ops.
         "scalarize,canonicalize,cse,dce,decompose,fuse,cse,merge-siblings,hoist-invariants",
         // Buffers.
-        "bufferize,elide-copies,expand-copies",
+        if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
+        &format!("expand-copies,tile{{reassociate={reassociate}}}"),
         when(reassociate, "select-kernels"),
-        &format!("tile{{reassociate={reassociate}}}"),
+        "order-for-memory",
         // Loops over scalars and vectors.
         &format!("vectorize{{width={vector_bytes} reassociate={reassociate}}}"),
-        "unroll,canonicalize,plan-memory,flatten-buffers,expand-half-floats,cse",
+        &format!("unroll,canonicalize,plan-memory{{effort={packing_effort} share={in_place}}}"),
+        "flatten-buffers,check-symbols,expand-half-floats,cse",
         when(fma && !strict_fp, "form-fma"),
         &format!("expand-math{{fma={fma}}}"),
         "hoist-invariants,dce,convert-graph-to-arith",

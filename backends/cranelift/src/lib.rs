@@ -22,33 +22,33 @@
 //! }";
 //! let module = Module::parse(&Arc::new(context), &Source::new("square.mlir", text))?;
 //!
-//! let mut caller = terrace_cranelift::compile(&module, "square")?.caller(1)?;
+//! let program = terrace_cranelift::compile(&module, "square")?;
+//! // SAFETY: it has just been compiled here, and its accesses are in range.
+//! let mut caller = unsafe { terrace_native::Executable::load(program) }?.caller(1)?;
 //! let results = caller.call(&[Tensor::splat(3.0_f32.into(), &[])?])?;
 //! assert_eq!(results[0].get(0), Scalar::from(9.0_f32));
 //! # Ok::<(), terrace_core::Diagnostic>(())
 //! ```
 //!
 //! Inside, `translate` walks Terrace's IR and knows no instruction, `emit` chooses CLIF instructions and knows no op,
-//! and `program` is the contract between the generated code and its [`Caller`].
+//! and `output` gathers what the code refers to. `terrace-native` loads and calls it.
 
-mod caller;
 mod code;
 mod emit;
-mod executable;
 mod host;
-mod program;
+mod output;
 mod translate;
 
-pub use caller::Caller;
-pub use executable::Executable;
 pub use host::Host;
 use terrace_core::{Module, Result};
+use terrace_native::Program;
 
 /// Compiles the function `entry` of a verified module for this machine.
-pub fn compile(module: &Module, entry: &str) -> Result<Executable> {
+pub fn compile(module: &Module, entry: &str) -> Result<Program> {
     let host = Host::detect()?;
-    let (program, functions) = translate::translate(&host, module, entry)?;
-    Ok(Executable::new(program, code::Code::load(&host, functions)?))
+    let (mut program, functions) = translate::translate(&host, module, entry)?;
+    code::append(&host, functions, &mut program)?;
+    Ok(program)
 }
 
 /// The CLIF of the function `entry`, after that of its parallel loops.

@@ -35,7 +35,7 @@ static ALLOCATOR: Counting = Counting;
 
 const PROGRAM: &str = "func.func @main(%x: memref<64xf32>) -> (memref<64xf32>, memref<f32>) {
     %arena = buffer.arena : memref<64xi8>
-    %sum = buffer.view %arena at 0 : memref<f32>
+    %sum = buffer.view %arena[0] : memref<f32>
     %ones = buffer.constant dense<1.0> : tensor<64xf32>
     %out = buffer.output 0 : memref<64xf32>
     buffer.contract [64] %x by [1], %ones by [1] into %sum by [0] : memref<f32>
@@ -63,7 +63,7 @@ fn calls_allocate_nothing_and_executables_free_everything() {
     let splat = [Tensor::splat(2.0_f32.into(), &[64]).unwrap()];
     let unused = code_mappings();
 
-    let mut caller = terrace_cranelift::compile(&module, "main").unwrap().caller(2).unwrap();
+    let mut caller = load(&module).unwrap().caller(2).unwrap();
     assert!(unused.is_none() || code_mappings() != unused);
     caller.call(&splat).unwrap();
     // The pool's thread allocates as it starts, so one quiet round is enough.
@@ -79,9 +79,16 @@ fn calls_allocate_nothing_and_executables_free_everything() {
 
     let leaves_nothing = |_| {
         let before = LIVE_BYTES.load(Relaxed);
-        terrace_cranelift::compile(&module, "main").unwrap().caller(2).unwrap().call(&dense).unwrap();
+        load(&module).unwrap().caller(2).unwrap().call(&dense).unwrap();
         LIVE_BYTES.load(Relaxed) == before
     };
     assert!((0..5).any(leaves_nothing));
     assert_eq!(code_mappings(), unused);
+}
+
+#[allow(unsafe_code)]
+fn load(module: &Module) -> terrace_core::Result<terrace_native::Executable> {
+    let program = terrace_cranelift::compile(module, "main")?;
+    // SAFETY: it has just been compiled here, and the tests' programs stay in range.
+    unsafe { terrace_native::Executable::load(program) }
 }

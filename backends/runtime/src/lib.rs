@@ -11,7 +11,7 @@
 //! All of these are `extern "C"`. None unwinds, and only the first two allocate.
 //!
 //! ```
-//! use terrace_runtime::{Axis, Requirements, Workspace, contract_f32};
+//! use terrace_runtime::{ALL_THREADS, Axis, Requirements, Workspace, contract_f32};
 //!
 //! let mut requirements = Requirements::default();
 //! requirements.contractions = true;
@@ -19,8 +19,9 @@
 //!
 //! let (matrix, vector, mut out) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [1.0, 0.0, -1.0], [0.0; 2]);
 //! let axes = [Axis { size: 2, lhs: 3, rhs: 0, out: 1 }, Axis { size: 3, lhs: 1, rhs: 1, out: 0 }];
+//! let (lhs, rhs) = (matrix.as_ptr(), vector.as_ptr());
 //! // SAFETY: the axes stay inside the three arrays.
-//! unsafe { contract_f32(workspace.context(), matrix.as_ptr(), vector.as_ptr(), out.as_mut_ptr(), axes.as_ptr(), 2) };
+//! unsafe { contract_f32(workspace.context(), ALL_THREADS, lhs, rhs, out.as_mut_ptr(), axes.as_ptr(), 2) };
 //! assert_eq!(out, [-2.0, -2.0]);
 //! # Ok::<(), terrace_runtime::OutOfMemory>(())
 //! ```
@@ -37,7 +38,19 @@ mod simd;
 mod team;
 mod workspace;
 
-pub use contract::{Axis, MAX_AXES, contract_f32, contract_f64};
+pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
 pub use memory::{ALIGNMENT, OutOfMemory};
 pub use parallel::{Task, parallel_for};
 pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
+
+/// The address of the function that generated code knows by this name.
+pub fn lookup(name: &str) -> Option<*const u8> {
+    match name {
+        "allocate" => Some(allocate as *const u8),
+        "reallocate" => Some(reallocate as *const u8),
+        "parallel_for" => Some(parallel_for as *const u8),
+        "contract_f32" => Some(contract_f32 as *const u8),
+        "contract_f64" => Some(contract_f64 as *const u8),
+        _ => math::lookup(name),
+    }
+}

@@ -9,8 +9,9 @@ use crate::workspace::Context;
 /// The body of a parallel loop. Runs iterations `begin..end` and returns zero, or a status that says what failed.
 ///
 /// `worker_memory` is [`worker_bytes`](crate::Requirements::worker_bytes) of aligned memory that no other
-/// running task has.
-pub type Task = unsafe extern "C" fn(env: *const u8, worker_memory: *mut u8, begin: i64, end: i64) -> u32;
+/// running task has. `thread` is the number to give to [`contract_f32`](crate::contract_f32).
+pub type Task =
+    unsafe extern "C" fn(env: *const u8, worker_memory: *mut u8, thread: usize, begin: i64, end: i64) -> u32;
 
 /// Runs `task` on non-empty chunks that partition `0..count`, on the workspace's threads.
 ///
@@ -20,16 +21,18 @@ pub type Task = unsafe extern "C" fn(env: *const u8, worker_memory: *mut u8, beg
 /// # Safety
 ///
 /// `context` comes from [`Workspace::context`](crate::Workspace::context) and is not otherwise in use, so `task`
-/// does not use it either. `task` may be called with `env` on disjoint chunks from several threads at once.
+/// uses it only for contractions on its own thread. `task` may be called with `env` on disjoint chunks from several
+/// threads at once.
 pub unsafe extern "C" fn parallel_for(context: *mut Context, task: Task, env: *const u8, count: i64) -> u32 {
     // SAFETY: the caller passes a live context.
-    let team = unsafe { &(*context).team };
+    let team = unsafe { (*context).members.all() };
     let env = Env(env);
     let failure = LowestFailure { begin: AtomicUsize::new(usize::MAX), status: Mutex::new(0) };
     team.distribute(team.threads(), count.max(0) as usize, &|member, chunk| {
         if chunk.start < failure.begin.load(Relaxed) {
             // SAFETY: chunks are disjoint, and no other running task has this member's memory.
-            let status = unsafe { task(env.get(), member.memory.start(), chunk.start as i64, chunk.end as i64) };
+            let status =
+                unsafe { task(env.get(), member.memory.start(), member.number, chunk.start as i64, chunk.end as i64) };
             if status != 0 {
                 failure.record(chunk.start, status);
             }

@@ -16,15 +16,21 @@ const MAX_THREADS: usize = 1024;
 /// More chunks balance the load better, and each costs an atomic update and a call.
 const CHUNKS_PER_THREAD: usize = 8;
 
+/// The caller, then the pool's workers in order.
 #[derive(Debug)]
-pub(crate) struct Team {
-    /// The caller, then the pool's workers in order.
-    members: Vec<Member>,
+pub(crate) struct Members(Vec<Member>);
+
+/// The members that share one piece of work. The first is the thread that hands it out.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Team<'a> {
+    members: &'a [Member],
 }
 
 /// What one thread has to itself.
 #[derive(Debug)]
 pub(crate) struct Member {
+    /// Its position among the members.
+    pub(crate) number: usize,
     /// For generated code.
     pub(crate) memory: Block,
     /// For contractions.
@@ -32,27 +38,38 @@ pub(crate) struct Member {
     share: Share,
 }
 
-impl Team {
+impl Members {
     pub(crate) fn new(threads: usize, memory_bytes: usize, scratch_bytes: usize) -> Result<Self, OutOfMemory> {
-        let member = |_| {
+        let member = |number| {
             let (memory, scratch) = (Block::zeroed(memory_bytes)?, Block::zeroed(scratch_bytes)?);
-            Ok(Member { memory, scratch, share: Share::default() })
+            Ok(Member { number, memory, scratch, share: Share::default() })
         };
         let members = (0..threads.clamp(1, MAX_THREADS)).map(member).collect::<Result<Vec<_>, _>>()?;
         pool::start_workers(members.len() - 1);
-        Ok(Self { members })
+        Ok(Self(members))
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().map(|member| member.memory.len() + member.scratch.len()).sum()
+    }
+
+    pub(crate) fn all(&self) -> Team<'_> {
+        Team { members: &self.0 }
+    }
+
+    /// The member with this number alone, or all if there is none.
+    pub(crate) fn team(&self, thread: usize) -> Team<'_> {
+        self.0.get(thread).map_or(self.all(), |member| Team { members: std::slice::from_ref(member) })
+    }
+}
+
+impl Team<'_> {
     pub(crate) fn threads(&self) -> usize {
         self.members.len()
     }
 
     pub(crate) fn caller(&self) -> &Member {
         &self.members[0]
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.members.iter().map(|member| member.memory.len() + member.scratch.len()).sum()
     }
 
     /// Calls `work` on non-empty ranges that partition `0..count`, from at most `threads` threads. No two calls

@@ -4,10 +4,11 @@ use std::{mem, ptr};
 
 use crate::contract::{Contractions, SCRATCH_BYTES};
 use crate::memory::{Block, OutOfMemory};
-use crate::team::Team;
+use crate::team::Members;
 
 /// What a compiled program needs from its [`Workspace`]. The default is nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Requirements {
     /// The size of the arena, which the whole call shares.
@@ -22,6 +23,13 @@ pub struct Requirements {
     pub contractions: bool,
 }
 
+impl Requirements {
+    /// The memory that each thread has to itself: that for parallel loops, and the kernels' packing space.
+    pub fn thread_bytes(&self) -> usize {
+        self.worker_bytes.saturating_add(if self.contractions { SCRATCH_BYTES } else { 0 })
+    }
+}
+
 /// Everything that a call needs, acquired ahead of it. Serves any number of calls, one at a time.
 #[derive(Debug)]
 pub struct Workspace {
@@ -32,7 +40,7 @@ pub struct Workspace {
 /// The part of a [`Workspace`] that generated code passes back to the runtime. Opaque.
 #[derive(Debug)]
 pub struct Context {
-    pub(crate) team: Team,
+    pub(crate) members: Members,
     pub(crate) contractions: Contractions,
     sites: Vec<Block>,
 }
@@ -52,8 +60,8 @@ impl Workspace {
         sites.resize_with(allocation_sites, Block::default);
 
         let threads = if parallel_loops || contractions { threads } else { 1 };
-        let team = Team::new(threads, worker_bytes, if contractions { SCRATCH_BYTES } else { 0 })?;
-        Ok(Self { arena, context: Context { team, contractions: Contractions::fastest(), sites } })
+        let members = Members::new(threads, worker_bytes, if contractions { SCRATCH_BYTES } else { 0 })?;
+        Ok(Self { arena, context: Context { members, contractions: Contractions::fastest(), sites } })
     }
 
     /// The start of the arena, aligned to [`ALIGNMENT`](crate::ALIGNMENT). It is zero at first, and keeps its
@@ -70,7 +78,7 @@ impl Workspace {
 
     /// The bytes held now: the arena, each thread's memory and the blocks of the allocation sites.
     pub fn total_bytes(&self) -> usize {
-        self.arena.len() + self.context.team.bytes() + self.context.sites.iter().map(Block::len).sum::<usize>()
+        self.arena.len() + self.context.members.bytes() + self.context.sites.iter().map(Block::len).sum::<usize>()
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr, slice, thread};
 
 use terrace_runtime::{
-    ALIGNMENT, Axis, Requirements, Workspace, allocate, contract_f32, math, parallel_for, reallocate,
+    ALIGNMENT, ALL_THREADS, Axis, Requirements, Workspace, allocate, contract_f32, math, parallel_for, reallocate,
 };
 
 fn workspace(threads: usize, require: impl FnOnce(&mut Requirements)) -> Workspace {
@@ -29,6 +29,7 @@ fn run_loop<F: Fn(*mut u8, Range<i64>) -> u32 + Sync>(workspace: &mut Workspace,
     unsafe extern "C" fn task<F: Fn(*mut u8, Range<i64>) -> u32>(
         env: *const u8,
         memory: *mut u8,
+        _thread: usize,
         begin: i64,
         end: i64,
     ) -> u32 {
@@ -205,7 +206,9 @@ fn a_call_allocates_nothing() {
     let before = ALLOCATIONS.get();
     assert_eq!(run_loop(&mut workspace, 100, |_, _| 7), 7);
     // SAFETY: the axes stay inside the matrices.
-    unsafe { contract_f32(workspace.context(), ones.as_ptr(), ones.as_ptr(), out.as_mut_ptr(), axes.as_ptr(), 3) };
+    unsafe {
+        contract_f32(workspace.context(), ALL_THREADS, ones.as_ptr(), ones.as_ptr(), out.as_mut_ptr(), axes.as_ptr(), 3)
+    };
     assert_eq!(ALLOCATIONS.get(), before);
     assert!(out.iter().all(|&sum| sum == 80.0));
 }

@@ -137,6 +137,11 @@ impl Dictionary {
         }
     }
 
+    /// The same without an attribute.
+    pub(crate) fn without(&self, name: &str) -> Self {
+        self.iter().filter(|entry| entry.0 != name).map(|(name, attribute)| (name, attribute.clone())).collect()
+    }
+
     /// Whether it has no entries.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()

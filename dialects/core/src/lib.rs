@@ -23,7 +23,7 @@ pub use context::{Context, Dialect};
 pub use data::{Buffer, Datum, Scalar, Tensor, for_each_index, row_major_strides};
 pub use diagnostic::{Diagnostic, Result};
 pub use evaluate::Machine;
-pub use ir::{Block, Body, Builder, Mapping, Module, Op, Use, Value};
+pub use ir::{Block, Body, Builder, Mapping, Module, Op, Size, Use, Value};
 pub use location::{Location, Origin, Source};
 pub use op::{Behavior, OpInfo, OpState, OpType, Traits};
 pub use rewrite::{Conversion, Patterns, Rewriter, Rewritten};

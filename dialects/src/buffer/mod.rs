@@ -4,16 +4,19 @@
 //! interpreter checks that, and a pipeline adds checks to the buffer ops that are in a program when it starts.
 
 mod access;
+mod globals;
 mod storage;
 mod views;
 
 pub use access::{Contract, Copy, Load, Store};
-pub use storage::{Alloc, Arena, Constant, GetGlobal, Global, Output, Resize};
+pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
+pub use storage::{Alloc, Arena, Constant, Output, Resize};
 pub use views::{Dim, Flatten, Reshape, Subview, View};
 
 pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("buffer", "Storage, views, loads and stores");
     context.add_ops(access::OPS);
+    context.add_ops(globals::OPS);
     storage::register(context);
     views::register(context);
 }

@@ -1,25 +1,27 @@
 //! Ops that give storage.
 
-use std::sync::Arc;
-
+use terrace_core::op::Constraint;
 use terrace_core::op::constraint::{INDEX, MEMREF};
-use terrace_core::op::{Constraint, Symbol};
-use terrace_core::text::{Parser, Printer, SymbolName};
+
 use terrace_core::{
-    Affine, Attribute, Behavior, Body, Buffer, Builder, Context, Datum, Element, Machine, Module, Op, OpState, Result,
-    Tensor, Type, Value, ensure, for_each_index, ops,
+    Affine, Behavior, Body, Buffer, Builder, Context, Datum, Element, Machine, Result, Tensor, Type, Value, ensure,
+    for_each_index, ops,
 };
 
 use crate::graph::{one, one_type};
-use crate::shape::{Size, Sized, resized_type, tensor_type};
+use crate::shape::{Size, Sized, check_rank, resized_type, tensor_type};
 
 pub(super) const STATIC_MEMREF: Constraint =
     Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
+
+pub(super) const CONTIGUOUS: Constraint =
+    Constraint::new("a contiguous memref", |ty| ty.is_memref() && ty.is_contiguous());
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
     Alloc::attach_sizes(context);
     Resize::attach_sizes(context);
+    Output::attach_sizes(context);
 }
 
 ops! {
@@ -59,26 +61,13 @@ ops! {
 
     /// The storage that the caller supplies for one of the function's results.
     Output("buffer.output") {
+        operands { dynamic_sizes: many(INDEX) }
         attributes { position: usize }
-        results { result: one(STATIC_MEMREF) }
+        results { result: one(CONTIGUOUS) }
         traits { ALLOCATES }
-        syntax "$position$attrs : $type(result)"
+        syntax "$position$( sizes($dynamic_sizes))?$attrs : $type(result)"
     }
 
-    /// Mutable storage that keeps its contents from call to call.
-    Global("buffer.global") {
-        attributes { sym_name: Arc<str>, initial: Tensor }
-        traits { SYMBOL }
-        syntax "@name = dense<...> : type"
-    }
-
-    /// The storage of a global.
-    GetGlobal("buffer.get_global") {
-        attributes { global: Symbol }
-        results { result: one(STATIC_MEMREF) }
-        traits { PURE }
-        syntax "$global$attrs : $type(result)"
-    }
 }
 
 impl Alloc {
@@ -136,9 +125,18 @@ impl Behavior for Constant {
     }
 }
 
-fn allocate_result(op: Op, body: &Body) -> Result<Vec<Datum>> {
-    let ty = body.ty(body.result(op));
-    one(Buffer::allocate(ty.element(), &ty.static_shape().unwrap_or_default())?)
+pub(super) fn verify_dynamic_sizes(ty: Type, sizes: &[Value]) -> Result<()> {
+    check_rank("dynamic sizes", sizes, ty.shape().iter().filter(|size| size.is_dynamic()).count())
+}
+
+/// The run-time shape of a type, given a value for each dynamic size.
+pub(super) fn shape_with(ty: Type, dynamic: &[Value], machine: &dyn Machine) -> Vec<i64> {
+    let mut dynamic = dynamic.iter().map(|&size| machine.get(size).int());
+    ty.shape().iter().flat_map(|size| size.get().or_else(|| dynamic.next())).collect()
+}
+
+pub(super) fn dynamic_size(ty: Type, dynamic: &[Value], dimension: usize) -> Size {
+    Size::Is(dynamic[ty.shape()[..dimension].iter().filter(|size| size.is_dynamic()).count()].into())
 }
 
 impl Behavior for Arena {
@@ -149,7 +147,7 @@ impl Behavior for Arena {
     }
 
     fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
-        allocate_result(self.op(), body)
+        one(Buffer::allocate(Element::I8, &body.ty(self.result(body)).static_shape().unwrap_or_default())?)
     }
 }
 
@@ -161,49 +159,17 @@ impl Behavior for Output {
             "the function must return this buffer as result {}",
             self.position(body)
         );
-        Ok(())
-    }
-
-    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
-        allocate_result(self.op(), body)
-    }
-}
-
-impl Behavior for Global {
-    fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
-        one(Buffer::from_tensor(&self.initial(body))?)
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let (name, extra) = (parser.symbol()?, parser.keyword_dictionary()?);
-        parser.expect("=")?;
-        let Attribute::Dense(initial) = parser.attribute()? else {
-            terrace_core::bail!("a global starts as a `dense<...>` literal")
-        };
-        Ok(Self::state(name, initial).with_attributes(&extra))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        printer.text(format_args!(" {}", SymbolName(&self.sym_name(printer.body()))));
-        printer.keyword_attributes(self.op());
-        printer.text(format_args!(" = {}", self.initial(printer.body())));
-    }
-}
-
-impl Behavior for GetGlobal {
-    fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
-        let (name, ty) = (self.global(body), body.ty(self.result(body)));
-        let initial =
-            module.lookup(&name).and_then(|global| Some(global.cast::<Global>(global.root())?.initial(global)));
-        ensure!(
-            initial.is_some_and(|initial| initial.ty().to_memref() == ty),
-            "there is no global {} of type {ty}",
-            SymbolName(&name)
-        );
-        Ok(())
+        verify_dynamic_sizes(body.ty(self.result(body)), &self.dynamic_sizes(body))
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        one(machine.global(&self.global(body))?)
+        let ty = body.ty(self.result(body));
+        one(Buffer::allocate(ty.element(), &shape_with(ty, &self.dynamic_sizes(body), machine))?)
+    }
+}
+
+impl Sized for Output {
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }
 }

@@ -5,7 +5,7 @@ use terrace_core::{
     Affine, Behavior, Body, Builder, Context, Datum, Machine, Result, Type, Value, ensure, ops, row_major_strides,
 };
 
-use super::storage::STATIC_MEMREF;
+use super::storage::{CONTIGUOUS, dynamic_size, shape_with, verify_dynamic_sizes};
 use crate::graph::{one, one_type, verify_window};
 use crate::shape::{Size, Sized, check_range, check_rank};
 
@@ -13,6 +13,7 @@ pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
     Subview::attach_sizes(context);
     Reshape::attach_sizes(context);
+    View::attach_sizes(context);
 }
 
 ops! {
@@ -35,13 +36,13 @@ ops! {
         syntax "$source to $sizes$attrs : $type(source) -> $type(result)"
     }
 
-    /// The buffer that starts some bytes into an arena.
+    /// The contiguous buffer that starts some elements into another, such as an arena. Its element type is its own.
     View("buffer.view") {
-        operands { arena: one(STATIC_MEMREF) }
-        attributes { offset: usize }
-        results { result: one(STATIC_MEMREF) }
+        operands { arena: one(CONTIGUOUS), dynamic_sizes: many(INDEX) }
+        indices { offset }
+        results { result: one(CONTIGUOUS) }
         traits { PURE, VIEW }
-        syntax "$arena at $offset$attrs : $type(result)"
+        syntax "$arena$offset$( sizes($dynamic_sizes))?$attrs : $type(result)"
     }
 
     /// An address: the memory from some elements after a buffer's first. Its index may have either sign, and need
@@ -165,15 +166,32 @@ impl Sized for Reshape {
 
 impl Behavior for View {
     fn verify(self, body: &Body) -> Result<()> {
-        let bytes = |value: Value| body.ty(value).count().unwrap_or_default() * body.ty(value).element().bytes() as i64;
-        check_range(self.offset(body) as i64, bytes(self.result(body)), 1, bytes(self.arena(body)))
+        let (arena, ty, offset) = (body.ty(self.arena(body)), body.ty(self.result(body)), self.offset(body));
+        check_rank("offsets", &offset, 1)?;
+        verify_dynamic_sizes(ty, &self.dynamic_sizes(body))?;
+        let (Some(offset), Some(count), Some(room)) = (offset[0].as_constant(), ty.count(), arena.count()) else {
+            return Ok(());
+        };
+        let bytes = |count: i64, ty: Type| count.saturating_mul(ty.element().bytes() as i64);
+        check_range(bytes(offset, arena), bytes(count, ty), 1, bytes(room, arena))
+    }
+
+    fn may_fail(self, _: &Body) -> bool {
+        false
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        let ty = body.ty(self.result(body));
-        let shape = ty.static_shape().unwrap_or_default();
+        let (arena, ty) = (machine.get(self.arena(body)).buffer(), body.ty(self.result(body)));
+        let offset = machine.indices(&self.offset(body))[0].wrapping_mul(arena.element().bytes() as i64);
+        let shape = shape_with(ty, &self.dynamic_sizes(body), machine);
         let strides = row_major_strides(&shape);
-        one(machine.get(self.arena(body)).buffer().view(ty.element(), self.offset(body) as i64, shape, strides))
+        one(arena.view(ty.element(), offset, shape, strides))
+    }
+}
+
+impl Sized for View {
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }
 }
 

@@ -27,7 +27,7 @@ func.func @f(%m: memref<4xf32>, %n: memref<3xf32>) {
 func.func @f() {
   %arena = buffer.arena : memref<64xi8>
   // expected-error @below {{out of range}}
-  %view = buffer.view %arena at 4 : memref<16xf32>
+  %view = buffer.view %arena[4] : memref<16xf32>
   return
 }
 

@@ -8,7 +8,7 @@ buffer.global @counts = dense<0> : tensor<2xi64>
 // CHECK-NEXT:   %1 = buffer.constant dense<[1, 2]> : tensor<2xi8>
 // CHECK-NEXT:   %2 = buffer.get_global @counts : memref<2xi64>
 // CHECK-NEXT:   %3 = buffer.arena : memref<128xi8>
-// CHECK-NEXT:   %4 = buffer.view %3 at 64 : memref<16xf32>
+// CHECK-NEXT:   %4 = buffer.view %3[64] : memref<16xf32>
 // CHECK-NEXT:   %5 = buffer.output 0 : memref<4xf32>
 // CHECK-NEXT:   return %5 : memref<4xf32>
 func.func @storage(%n: index) -> memref<4xf32> {
@@ -16,7 +16,7 @@ func.func @storage(%n: index) -> memref<4xf32> {
   %table = buffer.constant dense<[1, 2]> : tensor<2xi8>
   %counts = buffer.get_global @counts : memref<2xi64>
   %arena = buffer.arena : memref<128xi8>
-  %planned = buffer.view %arena at 64 : memref<16xf32>
+  %planned = buffer.view %arena[64] : memref<16xf32>
   %out = buffer.output 0 : memref<4xf32>
   return %out : memref<4xf32>
 }

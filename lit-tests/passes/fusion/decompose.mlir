@@ -54,8 +54,8 @@ func.func @products(%h: tensor<40xf16>, %d: tensor<40xf64>) -> (tensor<f16>, ten
 // An offset builds on an earlier one, so the code grows with the number of inputs and not with its square.
 // CHECK-LABEL: @many_dynamic_inputs
 // CHECK: structured.empty [%{{[0-9]+}} + %{{[0-9]+}}]
-func.func @many_dynamic_inputs(%a: tensor<?xf32>, %b: tensor<?xf32>, %c: tensor<?xf32>) -> tensor<?xf32> {
-  %joined = graph.concatenate %a, %b, %c, %c, %b, %a along 0
+func.func @many_dynamic_inputs(%a: tensor<?xf32>, %b: tensor<?xf32>, %c: tensor<?xf32>, %d: tensor<?xf32>, %e: tensor<?xf32>) -> tensor<?xf32> {
+  %joined = graph.concatenate %a, %b, %c, %d, %e, %a along 0
       : (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
   return %joined : tensor<?xf32>
 }

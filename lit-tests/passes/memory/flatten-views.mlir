@@ -43,7 +43,7 @@ func.func @kernel(%a: memref<4x8xf32>, %out: memref<f32>, %i: index) -> memref<f
 }
 
 // CHECK-LABEL: func.func @passed_on
-// CHECK-NEXT: buffer.view %{{.*}} at 16 : memref<4xf32>
+// CHECK-NEXT: buffer.view %{{.*}}[4] : memref<4xf32>
 func.func @passed_on(%a: memref<8xf32>, %b: memref<4xf32>, %which: i1) -> f32 {
   %half = buffer.subview %a[4] sizes [4] strides [1] : memref<8xf32> -> memref<4xf32>
   %chosen = scan.if %which -> memref<4xf32> {

@@ -4,9 +4,9 @@
 // A lifetime starts at the first use, so the third buffer takes the place of the first.
 // CHECK-LABEL: func.func @chain
 // CHECK-NEXT: %[[ARENA:.*]] = buffer.arena : memref<64xi8>
-// CHECK-NEXT: buffer.view %[[ARENA]] at 0
-// CHECK-NEXT: buffer.view %[[ARENA]] at 32
-// CHECK-NEXT: buffer.view %[[ARENA]] at 0
+// CHECK-NEXT: buffer.view %[[ARENA]][0]
+// CHECK-NEXT: buffer.view %[[ARENA]][32]
+// CHECK-NEXT: buffer.view %[[ARENA]][0]
 // CHECK-NEXT: buffer.output 0
 func.func @chain(%x: memref<8xf32>) -> memref<8xf32> {
   %a = buffer.alloc [8] : memref<8xf32>
@@ -40,7 +40,7 @@ func.func @branches(%which: i1, %x: f32) -> f32 {
 // CHECK-LABEL: func.func @private_to_a_step
 // CHECK-NEXT: scan.parallel
 // CHECK-NEXT: %[[ARENA:.*]] = buffer.arena : memref<16xi8>
-// CHECK-NEXT: buffer.view %[[ARENA]] at 0
+// CHECK-NEXT: buffer.view %[[ARENA]][0]
 func.func @private_to_a_step(%out: memref<4xf32>, %x: f32) -> memref<4xf32> {
   scan.parallel %i to 4 {
     %scratch = buffer.alloc [] : memref<f32>
@@ -54,7 +54,7 @@ func.func @private_to_a_step(%out: memref<4xf32>, %x: f32) -> memref<4xf32> {
 
 // CHECK-LABEL: func.func @dynamic
 // CHECK-NEXT: buffer.dim
-// CHECK-NEXT: buffer.alloc
+// CHECK-NEXT: buffer.output 0 sizes(
 func.func @dynamic(%x: memref<?xf32>) -> memref<?xf32> {
   %n = buffer.dim %x, 0 : memref<?xf32>
   %a = buffer.alloc [%n] : memref<?xf32>

@@ -5,7 +5,8 @@
 
 // The shape is seen through, back to the size that it comes from.
 // CHECK-LABEL: @repeated
-// CHECK-NEXT: %[[N:.*]] = graph.dim %arg0, 0
+// CHECK: %[[N:.*]] = graph.dim %arg0, 0
+// CHECK: scan.assert {{.*}} "the size does not fit in i32"
 // CHECK-NEXT: graph.broadcast %arg0 to [%[[N]] * 2, %[[N]]] dims [1]
 // REPEATED: [1, 2]
 // REPEATED: [1, 2]

@@ -8,16 +8,17 @@
 //!
 //! Slices and reshapes become views. An update, or a loop's state, takes over its operand's buffer when nothing reads
 //! the old contents afterwards, and works on a copy otherwise. Every other result gets a new buffer, which
-//! `elide-copies` may then place. Arguments and constants are never written, and each result of the function is a
-//! buffer of its own. It expects what `fuse` leaves.
+//! `elide-copies` may then place. Constants, and arguments that are not donated, are never written. Each result of
+//! the function is a buffer of its own. It expects what `fuse` leaves.
 
+use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
-use terrace_dialects::buffer::{self, Alloc, Load, Store};
+use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Store};
 use terrace_dialects::func::{Call, Func};
 use terrace_dialects::shape;
 
 use super::liveness::Liveness;
-use super::root;
+use super::{is_argument, is_donated, root};
 use crate::{Options, Pass, PassOption};
 
 pub(super) static BUFFERIZE: Pass =
@@ -35,15 +36,21 @@ pub(super) struct Bufferize(pub(super) fn(Op, &mut Builder, &mut Bufferizer) -> 
 pub(super) struct Bufferizer {
     pub(super) liveness: Liveness,
     always_copy: bool,
+    globals: FxHashMap<String, Value>,
 }
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let (Some(function), Some(entry)) = (Func::of(body), body.entry()) else { return Ok(()) };
-    let mut bufferizer = Bufferizer { liveness: Liveness::new(body), always_copy: options.flag("always-copy") };
+    let mut bufferizer = Bufferizer {
+        liveness: Liveness::new(body),
+        always_copy: options.flag("always-copy"),
+        globals: FxHashMap::default(),
+    };
     let ops = body.op_list(entry);
     for argument in body.arguments(entry).to_vec() {
         take_buffer(&mut Builder::before(body, ops[0]), argument)
             .map_err(|error| error.at(&body.value_location(argument)))?;
+        bufferizer.liveness.settle(argument, argument);
     }
     bufferizer.ops(body, &ops)?;
     let terminator = body.terminator(entry);
@@ -79,6 +86,8 @@ fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
             let cell = Alloc::build(b, &[], ty);
             Store::build(b, value, cell, &[]);
             cell
+        } else if is_donated(b, value) && !results.contains(&value) {
+            value
         } else {
             own_buffer(b, value, entry, &results)
         };
@@ -130,6 +139,13 @@ impl Bufferizer {
         body.blocks(op).to_vec().into_iter().try_for_each(|block| self.block(body, block))
     }
 
+    /// The storage of a global with the shape and elements of `ty`, taken once at the top of the function.
+    pub(super) fn global(&mut self, b: &mut Builder, name: &str, ty: Type) -> Value {
+        let top = b.entry().and_then(|entry| b.first(entry)).expect("the function has a body");
+        let take = || GetGlobal::build(&mut b.moved_before(top), name, Type::memref(ty.shape().to_vec(), ty.element()));
+        *self.globals.entry(name.to_owned()).or_insert_with(take)
+    }
+
     /// Makes a buffer stand for a tensor.
     pub(super) fn assign(&mut self, body: &mut Body, tensor: Value, buffer: Value) {
         self.liveness.settle(tensor, root(body, buffer));
@@ -147,8 +163,7 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        let is_argument = b.definer(root).is_none() && b.scope(root) == b.entry();
-        let is_ours = !is_argument && b.producer::<buffer::Constant>(root).is_none();
+        let is_ours = (!is_argument(b, root) || is_donated(b, root)) && b.producer::<buffer::Constant>(root).is_none();
         if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
             operand
         } else {

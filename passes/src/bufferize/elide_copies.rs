@@ -10,86 +10,90 @@
 //! It is legal when nothing touches the target from the temporary's first use until the copy, and neither is written
 //! while the temporary is still read after it. The op that fills the temporary may read the target at the very index
 //! that it writes, which is how a loop's state is updated in place.
+//!
+//! The target may be a global if nothing can fail once it is written. And a copy from a global is dropped where the
+//! global is not written while the copy is read.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Behavior, Block, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{self, Alloc, Load, Reshape, Store, Subview};
+use terrace_core::{Affine, Behavior, Body, Builder, Op, Result, Traits, Value};
+use terrace_dialects::buffer::{self, Alloc, GetGlobal, Reshape, Resize, Subview};
 use terrace_dialects::func::Return;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
-use terrace_dialects::structured::Nest;
 
-use super::root;
+use super::accesses::{Access, Schedule, accesses, reads_where_written, resolve};
+use super::{is_donated, root};
 use crate::{Options, Pass};
-
-/// The most uses that a buffer and its views may have. Each copy looks at them all, so this keeps the pass linear.
-const MAX_USES: usize = 512;
 
 pub(super) static ELIDE_COPIES: Pass =
     Pass::on_functions("elide-copies", "Computes buffers where they would have been copied to", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    let mut schedules = FxHashMap::default();
+    let (mut schedules, globals) = (FxHashMap::default(), Globals::of(body));
     for copy in body.find::<buffer::Copy>() {
+        if body.is_erased(copy.op()) {
+            continue;
+        }
         let block = body.parent(copy.op()).expect("a copy is in a block");
         let schedule = schedules.entry(block).or_insert_with(|| Schedule::new(body, block));
         reshape_target_instead(body, copy);
-        if let Some(hoisted) = plan(body, copy, schedule) {
+        if globals.sole.contains(&copy.source(body)) && is_unchanged_while_read(body, copy, schedule) == Some(true) {
+            let (source, target) = (copy.source(body), copy.target(body));
+            body.erase(copy);
+            body.replace_uses(target, source);
+            body.erase(body.definer(target).expect("the target is an allocation"));
+        } else if let Some(hoisted) = plan(body, copy, schedule, &globals) {
             elide(body, copy, &hoisted, schedule);
         }
     }
     Ok(())
 }
 
-/// The order of the ops in one block. An op that is moved or made takes the time of the one that it precedes.
-struct Schedule {
-    block: Block,
-    times: FxHashMap<Op, usize>,
-    assertions: Vec<usize>,
+#[derive(Default)]
+struct Globals {
+    /// The storage of each global that only one op takes, so that its uses are all the accesses.
+    sole: Vec<Value>,
+    /// The last op of the function's own block that may fail, or holds one.
+    last_failure: Option<Op>,
 }
 
-impl Schedule {
-    fn new(body: &Body, block: Block) -> Self {
-        let assertions =
-            body.ops(block).enumerate().filter(|&(_, op)| body.is::<Assert>(op)).map(|(time, _)| time).collect();
-        Self { block, times: body.ops(block).zip(0..).collect(), assertions }
-    }
-
-    /// When an op, or the one that holds it, runs, if that is in this block.
-    fn time(&self, body: &Body, op: Op) -> Option<usize> {
-        let mut following = std::iter::successors(body.ancestor_in(op, self.block), |&op| body.next(op));
-        following.find_map(|op| self.times.get(&op).copied())
-    }
-}
-
-/// One op's use of some of a root buffer's memory.
-struct Access {
-    op: Op,
-    view: Value,
-    writes: bool,
-}
-
-/// Every access through a buffer and its views, unless one of them escapes or they are too many.
-fn accesses(body: &Body, buffer: Value) -> Option<Vec<Access>> {
-    let (mut found, mut views, mut budget) = (Vec::new(), vec![buffer], MAX_USES);
-    while let Some(view) = views.pop() {
-        budget = budget.checked_sub(body.uses(view).len())?;
-        for usage in body.uses(view) {
-            let op = usage.op();
-            if body.has(op, Traits::VIEW) {
-                views.push(body.result(op));
-            } else if body.is::<Load>(op) || body.is::<Return>(op) {
-                found.push(Access { op, view, writes: false });
-            } else if body.is::<Store>(op) || body.is::<Nest>(op) || body.is::<buffer::Copy>(op) {
-                found.push(Access { op, view, writes: !body.is::<buffer::Copy>(op) || usage.position() == 1 });
-            } else if !body.is::<buffer::Dim>(op) {
-                return None;
-            }
+impl Globals {
+    fn of(body: &Body) -> Self {
+        let taken = body.find::<GetGlobal>();
+        let Some(entry) = body.entry().filter(|_| !taken.is_empty()) else { return Self::default() };
+        let is_sole =
+            |one: &&GetGlobal| taken.iter().filter(|other| other.global(body) == one.global(body)).count() == 1;
+        let may_fail = |op: Op| {
+            let is_dynamic = body.cast::<Alloc>(op).is_some_and(|alloc| !body.ty(alloc.result(body)).is_static());
+            body.is::<Assert>(op) || body.is::<Resize>(op) || is_dynamic
+        };
+        let last = body.walk().into_iter().rfind(|&op| may_fail(op));
+        Self {
+            sole: taken.iter().filter(is_sole).map(|taken| taken.result(body)).collect(),
+            last_failure: last.and_then(|op| body.ancestor_in(op, entry)),
         }
     }
-    Some(found)
+
+    /// Whether `home` is a global that may be written from time `first` on.
+    fn may_write_early(&self, body: &Body, home: Value, first: usize, schedule: &Schedule) -> bool {
+        let is_safe = self.last_failure.is_none_or(|op| schedule.time(body, op) < Some(first));
+        self.sole.contains(&home) && Some(schedule.block) == body.entry() && is_safe
+    }
+}
+
+/// Whether a copy's target is a temporary that is only read, before anything writes the source.
+fn is_unchanged_while_read(body: &Body, copy: buffer::Copy, schedule: &Schedule) -> Option<bool> {
+    let (source, target) = (copy.source(body), copy.target(body));
+    body.producer::<Alloc>(target).filter(|_| body.scope(target) == Some(schedule.block))?;
+    let (own, time) = (accesses(body, target)?, |access: &Access| schedule.time(body, access.op));
+    let reading = schedule.time(body, copy.op())..=own.iter().map(time).max()?;
+    let only_reads = |access: &Access| {
+        access.op == copy.op() || (!access.writes && !body.is::<Return>(access.op) && reading.contains(&time(access)))
+    };
+    let interferes = |access: &Access| access.writes && reading.contains(&time(access));
+    Some(own.iter().all(only_reads) && !accesses(body, source)?.iter().any(interferes))
 }
 
 /// Turns a copy from a reshaped buffer into one to a reshaped target, which shows where the data comes from.
@@ -106,21 +110,28 @@ fn reshape_target_instead(body: &mut Body, copy: buffer::Copy) {
 }
 
 /// The ops that must move up for the target to stand in for the source, if it may.
-fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule) -> Option<Vec<Op>> {
+fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule, globals: &Globals) -> Option<Vec<Op>> {
     let (source, target) = (copy.source(body), copy.target(body));
     let alloc = body.producer::<Alloc>(source).filter(|_| body.scope(source) == Some(schedule.block))?;
     let home = root(body, target);
-    body.producer::<Alloc>(home).filter(|_| home != source && body.ty(source).shape() == body.ty(target).shape())?;
+    (home != source && body.ty(source).shape() == body.ty(target).shape()).then_some(())?;
 
     let own = accesses(body, source)?;
     let time = |access: &Access| schedule.time(body, access.op);
     let (first, last, now) =
         (own.iter().filter_map(time).min()?, own.iter().filter_map(time).max()?, schedule.time(body, copy.op())?);
+    let is_ours = body.producer::<Alloc>(home).is_some() || is_donated(body, home);
+    (is_ours || globals.may_write_early(body, home, first, schedule)).then_some(())?;
     let fits = |access: &Access| !(body.is::<Return>(access.op) || (access.writes && time(access) > Some(now)));
     if !own.iter().all(fits) || !(body.ty(target).is_contiguous() || tolerates_strides(body, source)) {
         return None;
     }
     let conflicts = |other: &Access| match time(other) {
+        Some(time)
+            if time == first && body.is::<buffer::Copy>(other.op) && body.operands(other.op) == [target, source] =>
+        {
+            false
+        }
         Some(time) if time == first && !other.writes && reads_where_written(body, other, &own, target) => false,
         Some(time) if (first..now).contains(&time) || (other.writes && (now + 1..=last).contains(&time)) => {
             may_overlap(body, other.view, target)
@@ -180,40 +191,6 @@ fn collect_late(
     Some(())
 }
 
-/// An index in a view as one in the buffer that the view is taken from, as far as that is simple.
-fn resolve(body: &Body, mut view: Value, mut index: Vec<Affine>) -> (Value, Vec<Affine>) {
-    loop {
-        if let Some(subview) = body.producer::<Subview>(view) {
-            let steps = subview.offsets(body).into_iter().zip(subview.strides(body));
-            index = index.into_iter().zip(steps).map(|(i, (offset, stride))| i * stride + offset).collect();
-            view = subview.source(body);
-        } else if let Some(source) = body.producer::<Reshape>(view).map(|reshape| reshape.source(body))
-            && Reshape::only_moves_unit_dimensions(body.ty(view).shape(), body.ty(source).shape())
-        {
-            index = Reshape::carry(body.ty(view).shape(), &index, body.ty(source).shape(), &0.into());
-            view = source;
-        } else {
-            return (view, index);
-        }
-    }
-}
-
-/// Whether a load, in the structured op that fills the temporary, reads only the element of the target that its own
-/// point is about to write.
-fn reads_where_written(body: &Body, read: &Access, own: &[Access], target: Value) -> bool {
-    let (Some(load), Some(nest)) =
-        (body.cast::<Load>(read.op), body.parent_op(read.op).filter(|&op| body.is::<Nest>(op)))
-    else {
-        return false;
-    };
-    let mut inside = own.iter().filter(|access| body.ancestors(access.op).any(|ancestor| ancestor == nest));
-    let (Some(only), None) = (inside.next(), inside.next()) else { return false };
-    let is_whole = |store: &Store| body.producer::<Alloc>(store.buffer(body)).is_some();
-    let store = body.cast::<Store>(only.op).filter(is_whole);
-    let store = store.filter(|store| body.parent(store.op()) == body.parent(load.op()));
-    store.is_some_and(|store| resolve(body, target, store.index(body)) == resolve(body, read.view, load.index(body)))
-}
-
 /// The buffer that a view of static shape is part of, its first index there, and how far it extends from that.
 fn extent(body: &Body, view: Value) -> Option<(Value, Vec<Affine>, Vec<Range<i64>>)> {
     let shape = body.ty(view).static_shape()?;
@@ -248,6 +225,12 @@ fn elide(body: &mut Body, copy: buffer::Copy, hoisted: &[Op], schedule: &mut Sch
     body.erase(copy);
     body.replace_uses(source, target);
     body.erase(alloc);
+    // The temporary may have started as a copy of the target.
+    for idle in body.users(target).filter(|&op| body.operands(op) == [target, target]).collect::<Vec<_>>() {
+        if body.is::<buffer::Copy>(idle) && !body.is_erased(idle) {
+            body.erase(idle);
+        }
+    }
     retype_views(body, target);
 }
 

@@ -1,26 +1,33 @@
 //! From tensors to buffers.
 
+mod accesses;
 mod control_flow;
 mod driver;
 mod elide_copies;
+mod globals;
 mod liveness;
+mod reuse;
 mod rules;
 
-use terrace_core::{Body, Context, Traits, Value};
+use terrace_core::{Body, Context, Value};
+use terrace_dialects::func::Func;
 
 use crate::Pass;
+use crate::cleanup::effects::root;
 
-pub(crate) static PASSES: &[&Pass] = &[&driver::BUFFERIZE, &elide_copies::ELIDE_COPIES];
+pub(crate) static PASSES: &[&Pass] =
+    &[&globals::PROMOTE_GLOBALS, &driver::BUFFERIZE, &elide_copies::ELIDE_COPIES, &reuse::REUSE_BUFFERS];
 
 pub(crate) fn register(context: &mut Context) {
     rules::register(context);
     control_flow::register(context);
 }
 
-/// The buffer that a chain of views starts from.
-pub(crate) fn root(body: &Body, mut buffer: Value) -> Value {
-    while let Some(view) = body.definer(buffer).filter(|&op| body.has(op, Traits::VIEW)) {
-        buffer = body.operands(view)[0];
-    }
-    buffer
+fn is_argument(body: &Body, value: Value) -> bool {
+    body.definer(value).is_none() && body.scope(value) == body.entry()
+}
+
+/// Whether a value is an argument that the function may overwrite and return.
+fn is_donated(body: &Body, value: Value) -> bool {
+    is_argument(body, value) && Func::of(body).is_some_and(|function| function.is_donated(body, body.position(value)))
 }

@@ -1,7 +1,7 @@
 //! How each op without control flow is bufferized.
 
 use terrace_core::{Affine, Attribute, Builder, Context, Op, OpType, Result, Traits, ensure, for_each_index};
-use terrace_dialects::buffer::{self, Alloc, Load, Store, Subview};
+use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, index, shape};
@@ -12,6 +12,8 @@ pub(super) fn register(context: &mut Context) {
     for info in [graph::Constant::info(), graph::OpaqueConstant::info(), arith::Constant::info()] {
         context.attach(info, Bufferize(constant));
     }
+    context.attach(ReadGlobal::info(), Bufferize(read_global));
+    context.attach(WriteGlobal::info(), Bufferize(write_global));
     context.attach(Empty::info(), Bufferize(empty));
     context.attach(Resize::info(), Bufferize(resize));
     context.attach(FromElements::info(), Bufferize(from_elements));
@@ -29,6 +31,22 @@ fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
         let buffer = buffer::Constant::build(b, value);
         bufferizer.replace(b, op, &[buffer]);
     }
+    Ok(())
+}
+
+/// It copies, which `elide-copies` undoes where no assignment intervenes.
+fn read_global(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let storage = bufferizer.global(b, &ReadGlobal::wrap(op).global(b), b.ty(b.result(op)));
+    let copy = duplicate(b, storage);
+    bufferizer.replace(b, op, &[copy]);
+    Ok(())
+}
+
+fn write_global(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let value = WriteGlobal::wrap(op).value(b);
+    let storage = bufferizer.global(b, &WriteGlobal::wrap(op).global(b), b.ty(value));
+    buffer::Copy::build(b, value, storage);
+    b.erase(op);
     Ok(())
 }
 

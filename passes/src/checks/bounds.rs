@@ -20,6 +20,7 @@ use terrace_dialects::{index, shape};
 
 use super::checker::SHAPES_DIFFER;
 use super::{Checker, ownership};
+use crate::cleanup::effects::root;
 use crate::{Options, Pass};
 
 pub(super) static INSERT_BOUNDS_CHECKS: Pass =
@@ -139,10 +140,7 @@ fn zero(body: &mut Body, alloc: Alloc) {
 }
 
 fn may_overlap(body: &Body, copy: Copy) -> bool {
-    let [source, target] = [copy.source(body), copy.target(body)].map(|view| {
-        let viewed = |&view: &Value| body.definer(view).filter(|&op| body.has(op, Traits::VIEW));
-        std::iter::successors(Some(view), |view| Some(body.operands(viewed(view)?)[0])).last().unwrap_or(view)
-    });
+    let [source, target] = [copy.source(body), copy.target(body)].map(|view| root(body, view));
     let global = |root: Value| body.producer::<GetGlobal>(root).map(|get| get.global(body));
     let is_unknown = |root: Value| ownership::sources(body, root).is_some();
     source == target

@@ -8,14 +8,16 @@ mod ownership;
 mod preconditions;
 mod ranges;
 mod sizes;
+mod symbols;
 
 pub use checker::Checker;
 pub use preconditions::Preconditions;
+pub(crate) use sizes::after_definition;
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[&bounds::INSERT_BOUNDS_CHECKS, &insert::INSERT_CHECKS];
+pub(crate) static PASSES: &[&Pass] = &[&bounds::INSERT_BOUNDS_CHECKS, &insert::INSERT_CHECKS, &symbols::CHECK_SYMBOLS];
 
 pub(crate) fn register(context: &mut Context) {
     preconditions::register(context);

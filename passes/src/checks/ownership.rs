@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Alloc, Constant, Copy, Store};
+use terrace_dialects::buffer::{Alloc, Constant, Copy, Dim, Store};
 use terrace_dialects::scan::{self, Scan};
-use terrace_dialects::shape;
+use terrace_dialects::shape::{self, first_working_op};
 
 /// Gives private copies to the arguments that may be written, and to results that are not buffers of their own.
 /// Refuses writes to constants, and buffers that outlive the step of a loop that allocates them.
@@ -26,8 +26,8 @@ pub(super) fn enforce(body: &mut Body, ops: &[Op]) -> Result<()> {
 
     let entry = body.entry().expect("the function has a body");
     for argument in written_arguments {
-        let uses = body.uses(argument).to_vec();
-        let top = body.first(entry).expect("the block has a terminator");
+        let uses: Vec<_> = body.uses(argument).iter().copied().filter(|usage| !body.is::<Dim>(usage.op())).collect();
+        let top = first_working_op(body, entry);
         let private = duplicate(&mut Builder::before(body, top), argument);
         uses.into_iter().for_each(|usage| body.set_operand(usage.op(), usage.position(), private));
     }

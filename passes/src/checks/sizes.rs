@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::scan::{self, Scan};
 use terrace_dialects::shape::{self, Size};
-use terrace_dialects::{buffer, graph, index};
+use terrace_dialects::{buffer, graph, index, symbols};
 
 /// The sizes found so far. Each is computed where its value is defined, and so can be used wherever that can.
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Sizes {
             trail.push(current);
             let origin = match body.definer(value) {
                 Some(op) => shape::origin(&mut Builder::before(body, op), value, dimension),
-                None => loop_input(body, value, dimension).unwrap_or(Size::Unknown),
+                None => argument_origin(body, value, dimension).unwrap_or(Size::Unknown),
             };
             match origin {
                 Size::SameAs(earlier, its_dimension) => current = (earlier, its_dimension),
@@ -52,13 +52,16 @@ pub(super) fn queried(body: &Body, term: Value) -> Option<(Value, usize)> {
     of_tensor.or_else(|| body.producer::<buffer::Dim>(term).map(|dim| (dim.source(body), dim.dimension(body))))
 }
 
-fn after_definition(body: &Body, value: Value) -> Op {
+pub(crate) fn after_definition(body: &Body, value: Value) -> Op {
     let next = body.definer(value).map_or_else(|| body.first(body.scope(value)?), |op| body.next(op));
     next.expect("a terminator follows the value")
 }
 
-/// Where the argument of a loop takes a size from. States are checked to keep their shapes.
-fn loop_input(body: &Body, value: Value, dimension: usize) -> Option<Size> {
+/// Where the argument of a function or loop takes a size from. States are checked to keep their shapes.
+fn argument_origin(body: &Body, value: Value, dimension: usize) -> Option<Size> {
+    if let Some((first, its_dimension)) = symbols::first_namesake(body, value, dimension) {
+        return Some(Size::SameAs(first, its_dimension));
+    }
     let owner = body.owner(body.scope(value)?)?;
     let Some(scan) = body.cast::<Scan>(owner) else {
         let channel = scan::channels(body, owner)?.into_iter().find(|channel| channel.arguments.contains(&value))?;

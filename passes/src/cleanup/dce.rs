@@ -15,7 +15,7 @@ use terrace_core::{Affine, Body, Op, Result, Traits, Value};
 use terrace_dialects::buffer::Alloc;
 use terrace_dialects::scan::{self, Channel, For, Parts, Scan, While};
 
-use super::effects::{Writes, has_own_effect, viewed};
+use super::effects::{Writes, has_own_effect, root};
 use crate::loops::is_long_enough;
 use crate::{Options, Pass};
 
@@ -119,7 +119,7 @@ impl<'a> Marker<'a> {
     fn mark_effect(&mut self, op: Op) {
         let Some(targets) = Writes::of(self.body, op) else { return self.mark(op) };
         for &target in targets {
-            match viewed(self.body, target) {
+            match root(self.body, target) {
                 local if self.body.producer::<Alloc>(local).is_some() => self.link(local, op),
                 _ => self.mark(op),
             }

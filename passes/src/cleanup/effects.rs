@@ -34,7 +34,7 @@ pub(crate) fn has_own_effect(body: &Body, op: Op) -> bool {
 }
 
 /// The buffer that a view, or a view of a view, is of.
-pub(super) fn viewed(body: &Body, mut buffer: Value) -> Value {
+pub(crate) fn root(body: &Body, mut buffer: Value) -> Value {
     while let Some(view) = body.definer(buffer).filter(|&op| body.has(op, Traits::VIEW)) {
         buffer = body.operands(view)[0];
     }
@@ -53,7 +53,7 @@ pub(crate) enum Storage {
 impl Storage {
     /// Where a buffer lies. That is unknown for one that a loop carries or a branch chooses.
     pub(crate) fn of(body: &Body, buffer: Value) -> Option<Self> {
-        let root = viewed(body, buffer);
+        let root = root(body, buffer);
         match body.definer(root) {
             Some(op) if body.has(op, Traits::ALLOCATES) || body.is::<buffer::Constant>(op) => Some(Self::Own(root)),
             Some(op) => body.is::<buffer::GetGlobal>(op).then_some(Self::Outside),

@@ -167,6 +167,6 @@ fn pin(body: &mut Body, op: Op) -> Result<()> {
         let user = body.users(view).min().expect("the view is used");
         return Err(error.with_label(body.location(user), "it is passed on here"));
     };
-    body.mutate(op, View::state(root, first as usize * ty.element().bytes()));
+    body.mutate(op, View::state(root, &[], &[first.into()]));
     Ok(())
 }

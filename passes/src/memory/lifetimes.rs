@@ -4,10 +4,24 @@
 //! local to different branches never meet. A buffer lives from the first to the last use of itself or of anything
 //! that may be the same memory. Those are always results of later ops, so one backward walk finds all lifetimes.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Op, Traits, Value};
 
-use super::pack::Span;
+/// A stretch of time, both ends included.
+#[derive(Clone, Copy)]
+struct Span {
+    first: usize,
+    last: usize,
+}
+
+impl Span {
+    /// The shortest span that covers both.
+    fn hull(self, other: Self) -> Self {
+        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+}
 
 pub(super) struct Lifetimes {
     /// From the start of each op to the end of its last region.
@@ -23,8 +37,12 @@ impl Lifetimes {
         lifetimes
     }
 
-    /// The lifetime of a buffer, unless its memory is never used.
-    pub(super) fn of(&self, buffer: Value) -> Option<Span> {
+    /// The lifetime of a buffer. It is empty if its memory is never used.
+    pub(super) fn range(&self, buffer: Value) -> Range<i64> {
+        self.of(buffer).map_or(0..0, |span| span.first as i64..span.last as i64 + 1)
+    }
+
+    fn of(&self, buffer: Value) -> Option<Span> {
         self.buffers.get(&buffer).copied()
     }
 

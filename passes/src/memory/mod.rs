@@ -3,14 +3,13 @@
 mod address;
 mod flatten;
 mod lifetimes;
-mod pack;
+mod order;
 mod plan;
+mod symbolic;
 
 pub(crate) use address::address;
-use terrace_core::Context;
+pub use plan::planned_buffers;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[&plan::PLAN_MEMORY, &flatten::FLATTEN_BUFFERS];
-
-pub(crate) fn register(_context: &mut Context) {}
+pub(crate) static PASSES: &[&Pass] = &[&order::ORDER_FOR_MEMORY, &plan::PLAN_MEMORY, &flatten::FLATTEN_BUFFERS];

@@ -1,72 +1,130 @@
-//! Gives every buffer of static size a place, so that running the function allocates nothing for it.
+//! Gives a place to every buffer whose size is known when the function is called.
 //!
-//! A buffer that the function returns is the caller's storage for that result. The others lie in one arena, where
-//! those that are never in use together share space. The steps of a `scan.parallel` run at the same time, so its body
-//! has an arena of its own.
+//! A buffer that the function returns is the caller's storage for that result. Those of static size lie in one arena,
+//! where buffers that are never in use together share space. The steps of a `scan.parallel` run at the same time, so
+//! its body has an arena of its own. Those whose sizes follow from the arguments' are left to `symbolic`.
 //!
 //! ```text
 //!                                             %arena = buffer.arena : memref<64xi8>
-//! %a = buffer.alloc [16] : memref<16xf32>     %a = buffer.view %arena at 0 : memref<16xf32>
+//! %a = buffer.alloc [16] : memref<16xf32>     %a = buffer.view %arena[0] : memref<16xf32>
 //! %b = buffer.alloc [16] : memref<16xf32>     %b = buffer.output 0 : memref<16xf32>
 //! return %b                                   return %b
 //! ```
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use terrace_core::{Block, Body, Builder, Element, Result, Type};
+use terrace_core::{Block, Body, Builder, Element, Result, Type, Value};
 use terrace_dialects::buffer::{Alloc, Arena, Output, View};
+use terrace_dialects::index;
 use terrace_dialects::scan::Parallel;
 
 use super::lifetimes::Lifetimes;
-use super::pack::{Request, pack};
-use crate::{Options, Pass};
+use super::symbolic;
+use crate::packing::{self, Packing, Request};
+use crate::{Options, Pass, PassOption};
 
 pub(super) static PLAN_MEMORY: Pass =
-    Pass::on_functions("plan-memory", "Places buffers of static size in the results or in one arena", run);
+    Pass::on_functions("plan-memory", "Places buffers in the results or in an arena", run).with_options(&[
+        PassOption::int("effort", 0, 0..=i64::MAX, "How many steps to search for a tighter packing"),
+        PassOption::flag("share", true, "Whether buffers that are never in use together may share space"),
+    ]);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+/// All sizes and offsets are multiples of this: the width of a vector.
+const GRAIN: u64 = 16;
+/// The alignment of buffers that are not small.
+pub(super) const CACHE_LINE: u64 = 64;
+/// Buffers of fewer bytes are packed closely, so that many share a cache line.
+const SMALL: u64 = 256;
+/// The size that a dynamic dimension is taken to have when buffers are weighed against each other.
+const ASSUMED_SIZE: i64 = 1024;
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     let Some(entry) = body.entry() else { return Ok(()) };
     for (position, returned) in body.yielded(entry).to_vec().into_iter().enumerate() {
-        if let Some(alloc) = body.producer::<Alloc>(returned).filter(|_| body.ty(returned).is_static()) {
-            body.mutate(alloc.op(), Output::state(position));
+        if let Some(alloc) = body.producer::<Alloc>(returned) {
+            let sizes = dynamic_sizes(body, alloc);
+            body.mutate(alloc.op(), Output::state(&sizes, position));
         }
     }
 
-    let mut arenas: BTreeMap<Block, Vec<Alloc>> = BTreeMap::new();
-    for alloc in body.find::<Alloc>().into_iter().filter(|alloc| body.ty(alloc.result(body)).is_static()) {
+    let (mut arenas, mut dynamic) = (BTreeMap::<Block, Vec<Alloc>>::new(), Vec::new());
+    for alloc in body.find::<Alloc>() {
         let parallel = body.ancestors(alloc.op()).find_map(|op| body.cast::<Parallel>(op));
-        arenas.entry(parallel.map_or(entry, |parallel| parallel.region(body))).or_default().push(alloc);
+        if body.ty(alloc.result(body)).is_static() {
+            arenas.entry(parallel.map_or(entry, |parallel| parallel.region(body))).or_default().push(alloc);
+        } else if parallel.is_none() {
+            dynamic.push(alloc);
+        }
     }
-    if arenas.is_empty() {
+    if arenas.is_empty() && dynamic.is_empty() {
         return Ok(());
     }
-    let lifetimes = Lifetimes::new(body, entry);
-    arenas.into_iter().try_for_each(|(block, allocs)| place(body, block, &allocs, &lifetimes))
+    let planner = Planner {
+        lifetimes: options.flag("share").then(|| Lifetimes::new(body, entry)),
+        effort: options.int("effort") as u64,
+    };
+    symbolic::place(body, dynamic, &planner)?;
+    arenas.into_iter().try_for_each(|(block, allocs)| place(body, block, &allocs, &planner))
+}
+
+pub(super) struct Planner {
+    /// Without them, every buffer is always alive.
+    lifetimes: Option<Lifetimes>,
+    effort: u64,
+}
+
+impl Planner {
+    /// Packs some buffers, at least one, and proves the packing right.
+    pub(super) fn pack(&self, body: &Body, allocs: &[Alloc], most: u64) -> Result<(Vec<Request>, Packing)> {
+        let request = |alloc: &Alloc| {
+            let bytes = estimated_bytes(body.ty(alloc.result(body))).min(most).next_multiple_of(GRAIN);
+            let lifetime = self.lifetimes.as_ref().map_or(0..1, |lifetimes| lifetimes.range(alloc.result(body)));
+            Request::new(bytes, lifetime).aligned(if bytes < SMALL { GRAIN } else { CACHE_LINE })
+        };
+        let requests: Vec<_> = allocs.iter().map(request).collect();
+        let fits = |packing: &Packing| packing.bytes() <= Type::MAX_ELEMENTS as u64;
+        let Some(packing) = packing::pack(&requests, self.effort).filter(fits) else {
+            let bytes = |alloc: Alloc| estimated_bytes(body.ty(alloc.result(body)));
+            let largest = allocs.iter().copied().max_by_key(|&alloc| bytes(alloc)).expect("there are buffers");
+            let error = body.error(largest, "the function needs more than 2^48 bytes of memory");
+            return Err(error.with_note(format!("its largest buffer takes {} bytes", bytes(largest))));
+        };
+        packing::check(&requests, packing.offsets())
+            .map_err(|violation| body.error(body.root(), format!("the memory plan is wrong: {violation}")))?;
+        Ok((requests, packing))
+    }
 }
 
 /// Turns `allocs` into views of a new arena at the top of `block`.
-fn place(body: &mut Body, block: Block, allocs: &[Alloc], lifetimes: &Lifetimes) -> Result<()> {
-    let request = |&alloc: &Alloc| Request {
-        bytes: bytes(body, alloc),
-        lifetime: lifetimes.of(alloc.result(body)).unwrap_or_default(),
-    };
-    let requests: Vec<_> = allocs.iter().map(request).collect();
-    let Some(packing) = pack(&requests).filter(|packing| packing.bytes <= Type::MAX_ELEMENTS as u64) else {
-        let largest = allocs.iter().copied().max_by_key(|&alloc| bytes(body, alloc)).expect("there are buffers");
-        let error = body.error(largest, "the function needs more than 2^48 bytes of memory");
-        return Err(error.with_note(format!("its largest buffer takes {} bytes", bytes(body, largest))));
-    };
-
+fn place(body: &mut Body, block: Block, allocs: &[Alloc], planner: &Planner) -> Result<()> {
+    let (_, packing) = planner.pack(body, allocs, u64::MAX / 2)?;
+    // A buffer that is never used was given no room, but its view must still fit.
+    let largest = allocs.iter().map(|alloc| estimated_bytes(body.ty(alloc.result(body)))).max().unwrap_or(0);
+    let ty = Type::memref([packing.bytes().max(largest).min(Type::MAX_ELEMENTS as u64) as i64], Element::I8);
     let top = body.first(block).expect("the block has a terminator");
-    let ty = Type::memref([packing.bytes as i64], Element::I8);
     let arena = Arena::build(&mut Builder::before(body, allocs[0]).moved_before(top), ty);
-    for (alloc, offset) in allocs.iter().zip(packing.offsets) {
-        body.mutate(alloc.op(), View::state(arena, offset as usize));
+    for (alloc, &offset) in allocs.iter().zip(packing.offsets()) {
+        body.mutate(alloc.op(), View::state(arena, &[], &[(offset as i64).into()]));
     }
     Ok(())
 }
 
-fn bytes(body: &Body, alloc: Alloc) -> u64 {
-    let ty = body.ty(alloc.result(body));
-    (ty.count().expect("the shape is static") as u64).saturating_mul(ty.element().bytes() as u64)
+/// The size of a buffer, which is exact if its shape is static.
+pub(super) fn estimated_bytes(ty: Type) -> u64 {
+    let sizes = ty.shape().iter().map(|size| size.get().unwrap_or(ASSUMED_SIZE) as u64);
+    sizes.fold(ty.element().bytes() as u64, u64::saturating_mul)
+}
+
+/// A value for each dynamic size of a buffer.
+pub(super) fn dynamic_sizes(body: &mut Body, alloc: Alloc) -> Vec<Value> {
+    let b = &mut Builder::before(body, alloc);
+    let sizes = alloc.sizes(b);
+    sizes.iter().filter(|size| size.as_constant().is_none()).map(|size| index::value(b, size)).collect()
+}
+
+/// Each `buffer.view` of a function just after `plan-memory`, with the time from its first use to its last.
+pub fn planned_buffers(body: &Body) -> Vec<(View, Range<i64>)> {
+    let Some(lifetimes) = body.entry().map(|entry| Lifetimes::new(body, entry)) else { return Vec::new() };
+    body.find::<View>().into_iter().map(|view| (view, lifetimes.range(view.result(body)))).collect()
 }

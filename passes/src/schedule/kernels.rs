@@ -21,8 +21,15 @@ use crate::{Options, Pass, PassOption};
 
 pub(super) static SELECT_KERNELS: Pass =
     Pass::on_functions("select-kernels", "Calls the runtime's kernels for large sums of products", run).with_options(
-        &[PassOption::int("min-work", 1024, 0..=i64::MAX, "The fewest products in one matrix that are worth a call")],
+        &[PassOption::int(
+            "min-work",
+            MIN_WORK,
+            0..=i64::MAX,
+            "The fewest products in one matrix that are worth a call",
+        )],
     );
+
+const MIN_WORK: i64 = 1024;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for nest in body.find::<Nest>() {
@@ -34,6 +41,14 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// If a nest will become a kernel: for each dimension that is not reduced, whether each factor moves along it.
+pub(super) fn factors_along(body: &Body, nest: Nest) -> Option<Vec<[bool; 2]>> {
+    let space = nest.space(body);
+    let operands = sum_of_products(body, nest, &space).filter(|operands| pays(body, &space, operands, MIN_WORK))?;
+    let along = |d: usize| [0, 1].map(|factor| operands[factor].moves_with(body.arguments(space.region)[d]));
+    Some(space.kept().into_iter().map(along).collect())
 }
 
 /// The two factors and the output, if the nest is nothing but a sum of products from zero.
@@ -55,8 +70,7 @@ fn sum_of_products(body: &Body, nest: Nest, space: &Space) -> Option<[Access; 3]
 /// Whether the kernels beat a vector loop: each matrix is large, and a factor is used more than once.
 fn pays(body: &Body, space: &Space, [lhs, rhs, _]: &[Access; 3], min_work: i64) -> bool {
     let indices = body.arguments(space.region);
-    let moves = |access: &Access, d: usize| access.index.iter().any(|i| i.coefficient(indices[d]) != 0);
-    let is_batch = |d: &usize| moves(lhs, *d) && moves(rhs, *d);
+    let is_batch = |d: &usize| lhs.moves_with(indices[*d]) && rhs.moves_with(indices[*d]);
     let kept: Vec<_> = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).collect();
     let unbatched = kept.iter().filter(|d| !is_batch(d)).chain(&space.reduced);
     let work = unbatched.fold(1, |work: i64, &d| work.saturating_mul(space.sizes[d].as_constant().unwrap_or(min_work)));

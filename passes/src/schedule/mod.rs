@@ -2,6 +2,7 @@
 
 mod copies;
 mod emit;
+mod epilogue;
 mod kernels;
 mod nest;
 mod split;

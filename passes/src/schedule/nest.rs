@@ -15,6 +15,12 @@ pub(super) struct Access {
     pub(super) writes: bool,
 }
 
+impl Access {
+    pub(super) fn moves_with(&self, index: Value) -> bool {
+        self.index.iter().any(|i| i.coefficient(index) != 0)
+    }
+}
+
 /// The accesses of a nest's body in order, and then one for each reduction.
 pub(super) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
     let in_body = body.nested(nest.op()).into_iter().filter_map(|op| {

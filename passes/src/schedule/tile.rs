@@ -10,7 +10,7 @@
 //! Nests form a group when they share leading dimensions, and whatever one of them writes is accessed by all of them
 //! at their own index along those dimensions. A tile of each then depends on no other tile. What passes between them
 //! stays in the cache, and a buffer that only the group uses shrinks to one tile. Tiles do not depend on the number of
-//! threads, so results do not either.
+//! threads, so results do not either. A group may start with a kernel, whose [`epilogue`] the rest then is.
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
@@ -20,9 +20,10 @@ use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
+use super::epilogue::{self, Product};
 use super::nest::{self, Access};
-use super::split;
-use crate::bufferize::root;
+use super::{kernels, split};
+use crate::cleanup::effects::root;
 use crate::{Options, Pass, PassOption};
 
 /// The size that a dynamic dimension is taken to have.
@@ -42,7 +43,7 @@ pub(super) static TILE: Pass =
         .with_options(&[
             PassOption::int("elements", 2048, 1..=1 << 30, "About how many points of each op a tile has"),
             PassOption::int("min-work", 1 << 17, 0..=i64::MAX, "The fewest simple instructions that are worth threads"),
-            PassOption::flag("reassociate", true, "Whether sums and products of floats may be regrouped"),
+            PassOption::flag("reassociate", true, "Whether floats may be regrouped, and so kernels be used"),
         ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
@@ -50,13 +51,13 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     while let Some(block) = pending.pop() {
         let control_flow = body.ops(block).filter(|&op| !body.is::<Nest>(op) && !body.is::<Parallel>(op));
         pending.extend(control_flow.flat_map(|op| body.blocks(op)));
-        for group in groups(body, block) {
+        for group in groups(body, block, options.flag("reassociate")) {
             if group.work(body) < options.int("min-work") {
                 continue;
             }
             if let Some(tiling) = group.tiling(body, options.int("elements")) {
                 group.tile(body, &tiling);
-            } else if let [only] = &group.members[..] {
+            } else if let [only @ Member { factors: None, .. }] = &group.members[..] {
                 split::reduction(body, only.nest, options.flag("reassociate"));
             }
         }
@@ -64,7 +65,18 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn estimate(sizes: &[Affine]) -> i64 {
+/// The size of a tile of about `wanted` positions. One that divides the dimension keeps every tile static.
+pub(super) fn divisor_near(extent: &Affine, wanted: i64, granule: i64) -> i64 {
+    match extent.as_constant() {
+        Some(extent) if extent <= wanted => extent.max(1),
+        Some(extent) => {
+            (wanted / 2 + 1..=wanted).rev().find(|size| size % granule == 0 && extent % size == 0).unwrap_or(wanted)
+        }
+        None => wanted,
+    }
+}
+
+pub(super) fn estimate(sizes: &[Affine]) -> i64 {
     sizes.iter().fold(1, |product, size| product.saturating_mul(size.as_constant().unwrap_or(ASSUMED_SIZE)))
 }
 
@@ -73,9 +85,15 @@ struct Member {
     sizes: Vec<Affine>,
     indices: Vec<Value>,
     accesses: Vec<Access>,
+    /// If it will become a kernel, whether each factor moves along each dimension of its result.
+    factors: Option<Vec<[bool; 2]>>,
 }
 
 impl Member {
+    fn product(&self) -> Option<Product<'_>> {
+        self.factors.as_deref().map(|factors| Product { sizes: &self.sizes, factors })
+    }
+
     /// Along how many leading dimensions an access is at the member's own index.
     fn aligned_depth(&self, access: &Access) -> usize {
         let own = self.indices.iter().zip(&self.sizes);
@@ -94,7 +112,7 @@ struct Group {
     depth: usize,
 }
 
-fn groups(body: &Body, block: Block) -> Vec<Group> {
+fn groups(body: &Body, block: Block, has_kernels: bool) -> Vec<Group> {
     let (mut groups, mut is_open) = (Vec::<Group>::new(), false);
     for op in body.ops(block) {
         let Some(nest) = body.cast::<Nest>(op) else {
@@ -107,7 +125,8 @@ fn groups(body: &Body, block: Block) -> Vec<Group> {
         };
         let (sizes, indices) = (nest.sizes(body), body.arguments(nest.region(body)).to_vec());
         let depth = nest.reduced(body).first().copied().unwrap_or(sizes.len());
-        let member = Member { nest, sizes, indices, accesses: nest::accesses(body, nest) };
+        let factors = kernels::factors_along(body, nest).filter(|_| has_kernels);
+        let member = Member { nest, sizes, indices, accesses: nest::accesses(body, nest), factors };
         match groups
             .last_mut()
             .filter(|_| is_open)
@@ -122,12 +141,6 @@ fn groups(body: &Body, block: Block) -> Vec<Group> {
         is_open = true;
     }
     groups
-}
-
-/// How a group is cut: one row at a time along the first `dimension` dimensions, and `size` at a time along the next.
-struct Tiling {
-    dimension: usize,
-    size: i64,
 }
 
 impl Group {
@@ -157,7 +170,11 @@ impl Group {
                 depth = depth.min(if old.buffer == access.buffer { aligned } else { 0 });
             }
         }
-        (is_related && self.members.len() < MAX_GROUP && estimate(&sizes[..depth]) >= MIN_ROWS).then_some(depth)
+        let products: Vec<_> = self.members.iter().chain([new]).filter_map(Member::product).collect();
+        let keeps_kernels_quick =
+            || self.members[0].factors.is_some() && epilogue::tile_sizes(&products, depth).is_some();
+        let may_join = is_related && self.members.len() < MAX_GROUP && estimate(&sizes[..depth]) >= MIN_ROWS;
+        (may_join && (products.is_empty() || keeps_kernels_quick())).then_some(depth)
     }
 
     fn work(&self, body: &Body) -> i64 {
@@ -168,7 +185,12 @@ impl Group {
         self.members.iter().map(work).fold(0, i64::saturating_add)
     }
 
-    fn tiling(&self, body: &Body, elements: i64) -> Option<Tiling> {
+    /// The size of a tile along each of some leading dimensions.
+    fn tiling(&self, body: &Body, elements: i64) -> Option<Vec<i64>> {
+        let products: Vec<_> = self.members.iter().filter_map(Member::product).collect();
+        if !products.is_empty() {
+            return epilogue::tile_sizes(&products, self.depth).filter(|_| self.members.len() > 1);
+        }
         let sizes = &self.members[0].sizes;
         let row = |dimension: usize| {
             self.members.iter().map(|member| estimate(&member.sizes[dimension + 1..])).max().unwrap_or(1).max(1)
@@ -187,33 +209,27 @@ impl Group {
         };
         let wanted = (elements / row(dimension)).max(if self.accesses().any(is_crossed) { MIN_CONTIGUOUS } else { 1 });
         let granule = if wanted >= MIN_CONTIGUOUS { MIN_CONTIGUOUS } else { 1 };
-        let wanted = wanted / granule * granule;
-        let size = match sizes[dimension].as_constant() {
-            Some(extent) if extent <= wanted => extent,
-            // A size that divides the dimension keeps every tile static.
-            Some(extent) => {
-                (wanted / 2 + 1..=wanted).rev().find(|size| size % granule == 0 && extent % size == 0).unwrap_or(wanted)
-            }
-            None => wanted,
-        };
+        let size = divisor_near(&sizes[dimension], wanted / granule * granule, granule);
         let is_single = estimate(&sizes[..dimension]) <= 1 && sizes[dimension] == size;
-        (estimate(&sizes[..=dimension]) > 0 && !is_single).then_some(Tiling { dimension, size })
+        (estimate(&sizes[..=dimension]) > 0 && !is_single).then(|| [vec![1; dimension], vec![size]].concat())
     }
 
-    fn tile(&self, body: &mut Body, tiling: &Tiling) {
-        let sizes = &self.members[0].sizes[..=tiling.dimension];
+    fn tile(&self, body: &mut Body, tiling: &[i64]) {
+        let sizes = &self.members[0].sizes;
         let b = &mut Builder::before(body, self.members[self.members.len() - 1].nest);
-        let mut counts = sizes.to_vec();
-        counts[tiling.dimension] = index::div(b, &(sizes[tiling.dimension].clone() + (tiling.size - 1)), tiling.size);
+        let counts: Vec<_> = sizes
+            .iter()
+            .zip(tiling)
+            .map(|(extent, &size)| index::div(b, &(extent.clone() + (size - 1)), size))
+            .collect();
         let (count, region) = (index::product(b, &counts), b.new_block(&[Type::index()]));
         Parallel::build(b, &[count], region);
 
         let b = &mut b.moved_to_end(region);
-        let mut offsets = delinearize(b, b.arguments(region)[0], &counts);
-        offsets[tiling.dimension] = offsets[tiling.dimension].clone() * tiling.size;
-        let mut extents = vec![Affine::from(1); sizes.len()];
-        extents[tiling.dimension] =
-            split::piece_size(b, &sizes[tiling.dimension], &offsets[tiling.dimension], tiling.size);
+        let tile = delinearize(b, b.arguments(region)[0], &counts);
+        let offsets: Vec<_> = tile.into_iter().zip(tiling).map(|(position, &size)| position * size).collect();
+        let extents: Vec<_> =
+            (0..tiling.len()).map(|d| split::piece_size(b, &sizes[d], &offsets[d], tiling[d])).collect();
         let locals = self.shrink_temporaries(b, tiling);
         for member in &self.members {
             member.restrict(b, &offsets, &extents, &locals);
@@ -229,21 +245,21 @@ impl Group {
     }
 
     /// A buffer of one tile for each buffer that nothing but the group uses.
-    fn shrink_temporaries(&self, b: &mut Builder, tiling: &Tiling) -> FxHashMap<Value, Value> {
+    fn shrink_temporaries(&self, b: &mut Builder, tiling: &[i64]) -> FxHashMap<Value, Value> {
         let mut locals = FxHashMap::default();
         for (member, access) in self.accesses().filter(|(_, access)| access.writes) {
             let (buffer, ty) = (access.buffer, b.ty(access.buffer));
             let inner = ty
                 .shape()
                 .iter()
-                .skip(tiling.dimension + 1)
+                .skip(tiling.len())
                 .map(|size| size.get().map(Affine::from))
                 .collect::<Option<Vec<_>>>();
             let is_private =
                 self.accesses().filter(|(_, other)| other.buffer == buffer).count() == b.uses(buffer).len();
-            let is_tiled = member.aligned_depth(access) > tiling.dimension && b.producer::<Alloc>(buffer).is_some();
+            let is_tiled = member.aligned_depth(access) >= tiling.len() && b.producer::<Alloc>(buffer).is_some();
             if let Some(inner) = inner.filter(|_| is_private && is_tiled && !locals.contains_key(&buffer)) {
-                let sizes = [vec![1.into(); tiling.dimension], vec![tiling.size.into()], inner].concat();
+                let sizes = [index::constants(tiling), inner].concat();
                 locals.insert(buffer, Alloc::of(b, &sizes, ty.element()));
             }
         }
@@ -256,7 +272,7 @@ fn may_alias(body: &Body, root: Value) -> bool {
     body.definer(root).map_or(body.scope(root) != body.entry(), |op: Op| !body.blocks(op).is_empty())
 }
 
-/// The index at a row-major position. All sizes but the first are constant.
+/// The index at a row-major position.
 fn delinearize(b: &mut Builder, mut position: Value, sizes: &[Affine]) -> Vec<Affine> {
     let mut index = vec![Affine::default(); sizes.len()];
     let outermost = sizes.iter().position(|size| *size != 1).unwrap_or(0);

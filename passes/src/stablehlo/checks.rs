@@ -67,7 +67,9 @@ fn shape_assertion(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
         bail!("the first operand of `shape_assertion` must be a tensor<i1>");
     };
     let message = b.attribute(op.op(), "error_message").and_then(Attribute::as_str);
-    let message = message.unwrap_or("a shape assertion does not hold").to_owned();
+    let message = message.unwrap_or("a shape assertion does not hold");
+    // A message is fixed when the program is compiled, so the places that JAX leaves for sizes stay open.
+    let message = (0..op.inputs(b).len()).fold(message.to_owned(), |text, n| text.replace(&format!("{{{n}}}"), "?"));
     let holds = element_of(b, holds);
     scan::Assert::build(b, holds, message);
     Ok(Vec::new())

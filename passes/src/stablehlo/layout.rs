@@ -1,6 +1,7 @@
 //! The rules for ops that make, rearrange, repeat or join whole tensors.
 
 use terrace_core::{Affine, Builder, Context, Op, Result, Scalar, Type, Value, bail, ensure};
+use terrace_dialects::scan::Assert;
 use terrace_dialects::{graph, index, shape, stablehlo as hlo};
 
 use super::convert::rules;
@@ -47,7 +48,11 @@ fn get_dimension_size(op: hlo::GetDimensionSize, b: &mut Builder) -> Result<Valu
     if let Some(size) = size.as_constant() {
         return Ok(b.splat(ty, Scalar::int(ty.element(), size)));
     }
-    let size = index::value(b, &size);
+    let (size, highest) = (index::value(b, &size), Scalar::highest(ty.element()).to_i128());
+    if let Some(highest) = i64::try_from(highest).ok().filter(|&highest| highest < Type::MAX_ELEMENTS) {
+        let fits = index::compare(b, graph::Predicate::Le, &size.into(), &highest.into());
+        Assert::build(b, fits, format!("the size does not fit in {}", ty.element()));
+    }
     let size = graph::convert(b, size, ty.element());
     Ok(graph::FromElements::build(b, &[size], ty))
 }

@@ -13,13 +13,14 @@ mod reduction;
 mod sizes;
 mod special;
 mod sweeps;
+mod symbols;
 mod tensors;
 
 use terrace_core::Context;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] = &[&convert::CONVERT_STABLEHLO_TO_GRAPH];
+pub(crate) static PASSES: &[&Pass] = &[&symbols::NAME_SYMBOLS, &convert::CONVERT_STABLEHLO_TO_GRAPH];
 
 pub(crate) fn register(context: &mut Context) {
     checks::register(context);

@@ -9,6 +9,8 @@ use std::{fmt, panic, thread};
 
 use terrace_core::{Diagnostic, Result, Source};
 
+use crate::{Bundle, Error, Program};
+
 /// Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -36,12 +38,23 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// The text of a program.
 pub fn read_source(path: &Path) -> Result<Arc<Source>> {
-    let name = input_name(path);
-    match String::from_utf8(read(path)?) {
+    source(input_name(path), read(path)?)
+}
+
+/// A program in any form that a file may hold. A bundle is not yet [trusted](Bundle::trusted).
+pub fn read_program(path: &Path) -> Result<Program> {
+    let (name, bytes) = (input_name(path), read(path)?);
+    if !Bundle::is_bundle(&bytes) && !name.ends_with(".terrace") {
+        return source(name, bytes).map(Program::Text);
+    }
+    let unreadable = |error: Error| Diagnostic::new(format!("cannot read {name}: {}", error.diagnostic().message()));
+    Bundle::from_bytes(bytes).map(Program::Bundle).map_err(unreadable)
+}
+
+fn source(name: String, bytes: Vec<u8>) -> Result<Arc<Source>> {
+    match String::from_utf8(bytes) {
         Ok(text) => Ok(Source::new(name, text)),
-        Err(_) if name.ends_with(".onnx") || name.ends_with(".terrace") => {
-            Err(Diagnostic::new(format!("cannot read {name}: only programs in MLIR's text are supported")))
-        }
+        Err(_) if name.ends_with(".onnx") => Err(Diagnostic::new(format!("cannot read {name}: ONNX is not supported"))),
         Err(error) => Err(Diagnostic::new(format!("{name} is not text: {}", error.utf8_error()))),
     }
 }
@@ -69,8 +82,9 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::symlink_metadata(path).ok();
     // Renaming would put an ordinary file in the place of a link, a pipe or a device.
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let existing = fs::symlink_metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
@@ -80,6 +94,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(metadata) = existing {
         draft.as_file().set_permissions(metadata.permissions())?;
     }
+    draft.as_file().sync_all()?;
     draft.persist(path).map(drop).map_err(|error| error.error)
 }
 

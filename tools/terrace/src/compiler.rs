@@ -1,15 +1,17 @@
-//! From text to an executable.
+//! From a program to an executable, a bundle or a report.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use terrace_core::{Module, Result, Source, bail};
+use terrace_core::{Module, Result, bail, ensure};
 use terrace_cranelift::Host;
-use terrace_passes::pipelines::{self, PipelineOptions};
-use terrace_passes::{PassManager, Pipeline};
+use terrace_passes::pipelines::{self, FloatingPoint, PipelineOptions};
+use terrace_passes::{PassManager, Pipeline, packing};
 
+use crate::bundle::Draft;
 use crate::executable::{Code, Interpreted};
-use crate::{Error, Executable, Signature, Timings, entry, gradient};
+use crate::report::Summary;
+use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,6 +113,12 @@ impl Compiler {
         Self { passes: self.passes.fold(fold), ..self }
     }
 
+    /// Whether buffers are updated in place and share memory, as is the default. Tests turn it off to have an oracle.
+    #[must_use]
+    pub fn in_place(self, in_place: bool) -> Self {
+        Self { passes: self.passes.in_place(in_place), ..self }
+    }
+
     /// Leaves the `buffer` ops that the source itself holds without bounds checks.
     ///
     /// # Safety
@@ -129,34 +137,84 @@ impl Compiler {
 
     /// The passes that a program goes through, for these options and this machine.
     pub fn pipeline(&self) -> Pipeline {
-        if self.backend == Backend::Interpreter {
-            return pipelines::interpreter(&self.passes);
+        let mut pipeline = pipelines::signatures();
+        pipeline.append(self.graph_pipeline());
+        pipeline.append(self.lowering_pipeline());
+        pipeline
+    }
+
+    fn graph_pipeline(&self) -> Pipeline {
+        match self.backend {
+            Backend::Cranelift => pipelines::graph(&self.passes),
+            Backend::Interpreter => pipelines::interpreter(&self.passes),
         }
+    }
+
+    fn lowering_pipeline(&self) -> Pipeline {
         // On a machine that Cranelift does not know, the error comes when there is code to generate.
         let for_host = |host: Host| self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma());
-        pipelines::cpu(&Host::detect().map_or(self.passes, for_host))
+        match self.backend {
+            Backend::Cranelift => pipelines::cpu_lowering(&Host::detect().map_or(self.passes, for_host)),
+            Backend::Interpreter => Pipeline::default(),
+        }
     }
 
-    /// Compiles Terrace IR or StableHLO text.
-    pub fn compile(&self, source: &Arc<Source>) -> Result<Executable, Error> {
-        let mut timings = Timings::default();
-        parse(source, &mut timings).and_then(|module| self.build(module, timings)).map_err(Error::Compile)
-    }
-
-    /// Compiles a module, which may have been built by hand or have dialects of its own. It is verified first.
-    pub fn compile_module(&self, module: Module) -> Result<Executable, Error> {
-        module.verify().and_then(|()| self.build(module, Timings::default())).map_err(Error::Compile)
+    /// Compiles a program. For a [trusted](Bundle::trusted) bundle it loads the native code instead, if that fits this
+    /// machine and no option asks for other code.
+    pub fn compile(&self, program: impl Into<Program>) -> Result<Executable, Error> {
+        self.executable(program.into()).map_err(Error::Compile)
     }
 
     /// Compiles as far as a stage, and returns the text of that.
-    pub fn emit(&self, source: &Arc<Source>, stage: Emit) -> Result<String, Error> {
-        self.text_of(source, stage).map_err(Error::Compile)
+    pub fn emit(&self, program: impl Into<Program>, stage: Emit) -> Result<String, Error> {
+        self.text_of(program.into(), stage).map_err(Error::Compile)
     }
 
-    fn text_of(&self, source: &Arc<Source>, stage: Emit) -> Result<String> {
-        let mut timings = Timings::default();
-        let mut module = parse(source, &mut timings)?;
-        let signature = self.lower(&mut module, &mut timings)?;
+    /// Compiles a program into one file's worth of bytes, searching harder for a small arena than [`Self::compile`] does.
+    pub fn bundle(&self, program: impl Into<Program>, options: &BundleOptions) -> Result<Bundle, Error> {
+        self.bundle_of(program.into(), options).map_err(Error::Compile)
+    }
+
+    /// Describes the kernels and the memory that a program compiles to, or those that a bundle was compiled to.
+    pub fn inspect(&self, program: impl Into<Program>) -> Result<Report, Error> {
+        let summary = match program.into() {
+            Program::Bundle(bundle) if self.is_served_by(&bundle) => return Ok(bundle.report()),
+            program => self.optimize(program).and_then(|(compiler, unit)| compiler.summarize(unit)),
+        };
+        summary.map(|(summary, _)| Report::new(summary, None)).map_err(Error::Compile)
+    }
+
+    fn executable(&self, program: Program) -> Result<Executable> {
+        if let Program::Bundle(bundle) = &program
+            && self.is_served_by(bundle)
+        {
+            let mut timings = Timings::default();
+            if let Some((signature, code)) = timings.measure("load", || bundle.load())? {
+                return Ok(Executable {
+                    signature: Arc::new(signature),
+                    code: Code::Native(code),
+                    threads: self.threads,
+                    timings,
+                });
+            }
+        }
+        let (compiler, mut unit) = self.optimize(program)?;
+        compiler.run(&compiler.lowering_pipeline(), &mut unit.module, &mut unit.timings, |_, _| {})?;
+        let code = match self.backend {
+            Backend::Cranelift => {
+                let code = unit.generate()?;
+                // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
+                #[allow(unsafe_code)]
+                Code::Native(unsafe { terrace_native::Executable::load(code) }?)
+            }
+            Backend::Interpreter => Code::Interpreted(Arc::new(Interpreted::new(unit.module))),
+        };
+        Ok(Executable { signature: Arc::new(unit.signature), code, threads: self.threads, timings: unit.timings })
+    }
+
+    fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
+        let (compiler, Unit { mut module, signature, mut timings }) = self.optimize(program)?;
+        compiler.run(&compiler.lowering_pipeline(), &mut module, &mut timings, |_, _| {})?;
         match (stage, self.backend) {
             (Emit::Ir, _) => Ok(module.to_string()),
             (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
@@ -165,32 +223,86 @@ impl Compiler {
         }
     }
 
-    fn build(&self, mut module: Module, mut timings: Timings) -> Result<Executable> {
-        let signature = self.lower(&mut module, &mut timings)?;
-        let code = match self.backend {
-            Backend::Cranelift => {
-                Code::Native(timings.measure("cranelift", || terrace_cranelift::compile(&module, signature.name()))?)
-            }
-            Backend::Interpreter => Code::Interpreted(Arc::new(Interpreted::new(module))),
-        };
-        Ok(Executable { signature: Arc::new(signature), code, threads: self.threads, timings })
+    fn bundle_of(&self, program: Program, options: &BundleOptions) -> Result<Bundle> {
+        let inherited = if let Program::Bundle(bundle) = &program { Some(bundle.clone()) } else { None };
+        let (mut compiler, mut unit) = self.optimize(program)?;
+        let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
+        compiler.passes = compiler.passes.packing_effort(packing::THOROUGH);
+        let (summary, code) = compiler.summarize(unit)?;
+        draft.finish(summary, compiler.passes.floating_point().into(), code)
     }
 
-    /// Runs the pipeline on the entry. Returns the signature that it had before.
-    fn lower(&self, module: &mut Module, timings: &mut Timings) -> Result<Signature> {
-        let (body, function) = entry::choose(module, self.entry.as_deref())?;
+    /// Whether what a bundle was compiled to is what these options ask for.
+    fn is_served_by(&self, bundle: &Bundle) -> bool {
+        let floating_point = self.passes.floating_point();
+        self.backend == Backend::Cranelift
+            && self.gradients.is_empty()
+            && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
+            && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
+    }
+
+    /// Takes the entry to the graph level. Also returns these options, with those that a bundle brings.
+    fn optimize(&self, program: Program) -> Result<(Self, Unit)> {
+        let mut compiler = self.clone();
+        if let Program::Bundle(bundle) = &program {
+            let (asked, stored) = (self.passes.floating_point(), bundle.floating_point());
+            ensure!(
+                asked != FloatingPoint::Strict || stored == FloatingPoint::Strict,
+                "the bundle was not compiled with strict floating point, so its sums may have been reordered"
+            );
+            if asked == FloatingPoint::Default {
+                compiler.passes =
+                    self.passes.strict_fp(stored == FloatingPoint::Strict).fast_math(stored == FloatingPoint::Fast);
+            }
+        }
+        let mut timings = Timings::default();
+        let mut module = program.into_module(&mut timings)?;
+        self.run(&pipelines::signatures(), &mut module, &mut timings, |_, _| {})?;
+        let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let mut signature = Signature::of(body, function)?;
         if !self.gradients.is_empty() {
-            signature = gradient::wrap(module, &signature, &self.gradients, self.checkpoint)?;
+            signature = gradient::wrap(&mut module, &signature, &self.gradients, self.checkpoint)?;
         }
-        entry::isolate(module, signature.name())?;
-        let manager = PassManager::default().verify_each(self.verify_each);
-        manager.after_pass(|step, _, time| timings.add(step.pass().name(), time)).run(&self.pipeline(), module)?;
-        Ok(signature)
+        entry::isolate(&mut module, signature.name())?;
+        self.run(&compiler.graph_pipeline(), &mut module, &mut timings, |_, _| {})?;
+        Ok((compiler, Unit { module, signature, timings }))
+    }
+
+    /// Finishes a compilation, and takes notes on the way.
+    fn summarize(&self, mut unit: Unit) -> Result<(Summary, Option<terrace_native::Program>)> {
+        let mut summary = Summary::new(&unit.signature);
+        let observe = |pass: &str, module: &Module| summary.observe(pass, module, &unit.signature);
+        self.run(&self.lowering_pipeline(), &mut unit.module, &mut unit.timings, observe)?;
+        let code = (self.backend == Backend::Cranelift).then(|| unit.generate()).transpose()?;
+        code.iter().for_each(|code| summary.observe_code(code));
+        Ok((summary, code))
+    }
+
+    fn run(
+        &self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+        timings: &mut Timings,
+        mut observe: impl FnMut(&str, &Module),
+    ) -> Result<()> {
+        let mut manager = PassManager::default().verify_each(self.verify_each).after_pass(|step, module, time| {
+            timings.add(step.pass().name(), time);
+            observe(step.pass().name(), module);
+        });
+        manager.run(pipeline, module)
     }
 }
 
-fn parse(source: &Arc<Source>, timings: &mut Timings) -> Result<Module> {
-    let context = timings.measure("register", crate::context);
-    timings.measure("parse", || Module::parse(&context, source))
+/// A program on its way, cut down to its entry.
+struct Unit {
+    module: Module,
+    /// What the entry was declared as.
+    signature: Signature,
+    timings: Timings,
+}
+
+impl Unit {
+    fn generate(&mut self) -> Result<terrace_native::Program> {
+        self.timings.measure("cranelift", || terrace_cranelift::compile(&self.module, self.signature.name()))
+    }
 }

@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, thread};
 
-use terrace_core::{Module, Result, Tensor};
+use terrace_core::{Body, Module, Result, Tensor};
+use terrace_dialects::buffer::GetGlobal;
 use terrace_interp::{Globals, Interpreter};
 
 use crate::{Error, Signature, Timings};
@@ -20,7 +21,7 @@ pub struct Executable {
 
 #[derive(Clone)]
 pub(crate) enum Code {
-    Native(terrace_cranelift::Executable),
+    Native(terrace_native::Executable),
     Interpreted(Arc<Interpreted>),
 }
 
@@ -30,7 +31,7 @@ impl Executable {
         &self.signature
     }
 
-    /// The size of the one block of memory that holds its intermediate values. The interpreter has none.
+    /// The size of the one block of memory that holds its intermediate values of static shape. The interpreter has none.
     pub fn arena_bytes(&self) -> usize {
         match &self.code {
             Code::Native(code) => code.arena_bytes(),
@@ -75,7 +76,7 @@ pub struct Caller {
 }
 
 enum State {
-    Native(Box<terrace_cranelift::Caller>),
+    Native(Box<terrace_native::Caller>),
     Interpreted(Arc<Interpreted>, Vec<Tensor>),
 }
 
@@ -91,6 +92,17 @@ impl Caller {
                 Ok(results)
             }
         }
+    }
+
+    /// As [`Self::call`], but the function may work in the memory of its donated arguments and return that, unless a
+    /// clone shares it. The results are handed over, so they can be donated to the next call.
+    pub fn call_donating(&mut self, arguments: Vec<Tensor>) -> Result<Vec<Tensor>, Error> {
+        self.signature.check(&arguments)?;
+        match &mut self.state {
+            State::Native(caller) => caller.call_donating(arguments),
+            State::Interpreted(program, _) => program.call(self.signature.name(), &arguments),
+        }
+        .map_err(Error::Run)
     }
 }
 
@@ -116,7 +128,11 @@ impl Interpreted {
         let mut interpreter = Interpreter::new(&self.module);
         interpreter.restore_globals(&globals)?;
         let outcome = interpreter.call(function, arguments);
-        *globals = interpreter.save_globals()?;
+        // A failed call assigns nothing. What it has stored through a global's buffer stays, as in compiled code.
+        let takes_storage = |body: &Body| !body.find::<GetGlobal>().is_empty();
+        if outcome.is_ok() || self.module.bodies().iter().any(takes_storage) {
+            *globals = interpreter.save_globals()?;
+        }
         outcome
     }
 }

@@ -6,6 +6,7 @@ use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Body, Builder, Module, Result, Type, bail, ensure};
 use terrace_dialects::autodiff::{Reverse, is_differentiable};
 use terrace_dialects::func::{Func, Return};
+use terrace_dialects::symbols::CONSTRAINTS;
 
 use crate::{Signature, entry};
 
@@ -14,6 +15,7 @@ use crate::{Signature, entry};
 pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkpoint: bool) -> Result<Signature> {
     let (body, function) = entry::choose(module, Some(entry.name()))?;
     let (location, ty) = (body.location(function.op()).clone(), function.function_type(body));
+    let (attributes, constraints) = (function.arg_attrs(body), body.attribute(function.op(), CONSTRAINTS).cloned());
     check(entry, wrt).map_err(|error| error.at(&location))?;
 
     let mut name = format!("{}_grad", entry.name());
@@ -28,7 +30,9 @@ pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkp
         let request = Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results);
         Return::build(b, &request.results(b));
     });
-    b.create(Func::state(Arc::from(name), Type::function(ty.inputs(), results), None, None, None, block));
+    let ty = Type::function(ty.inputs(), results);
+    let root = b.create(Func::state(Arc::from(name), ty, None, attributes, None, block));
+    constraints.into_iter().for_each(|constraints| b.set_attribute(root, CONSTRAINTS, constraints));
     module.bodies_mut().push(wrapper);
     Ok(signature)
 }

@@ -20,8 +20,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! To call a program many times, keep a [`Caller`].
+//! To call a program many times, keep a [`Caller`]. To ship it compiled, make a [`Bundle`].
 
+mod bundle;
 pub mod command;
 mod compiler;
 mod entry;
@@ -30,16 +31,22 @@ mod executable;
 mod gradient;
 pub mod numpy;
 pub mod opt;
+mod program;
+mod report;
 mod signature;
 mod timings;
 
 use std::sync::{Arc, LazyLock};
 
+pub use bundle::{Bundle, BundleOptions, Encoding};
 pub use compiler::{Backend, Compiler, Emit};
 pub use error::Error;
 pub use executable::{Caller, Executable};
+pub use program::Program;
+pub use report::Report;
 pub use signature::{Parameter, Signature};
 pub use terrace_core::{Context, Diagnostic, Element, Module, Scalar, Source, Tensor, Type};
+pub use terrace_dialects::symbols::{Constraint, Symbol, Symbols};
 pub use timings::Timings;
 
 /// Registers the built-in dialects and what the built-in passes attach to them.
@@ -59,6 +66,6 @@ pub fn context() -> Arc<Context> {
 }
 
 /// Compiles a program with the default options.
-pub fn compile(source: &Arc<Source>) -> Result<Executable, Error> {
-    Compiler::default().compile(source)
+pub fn compile(program: impl Into<Program>) -> Result<Executable, Error> {
+    Compiler::default().compile(program)
 }

@@ -53,7 +53,11 @@ pub fn read_npy(mut bytes: &[u8]) -> Result<Tensor> {
     if ty.endianness() == Endianness::Big {
         tensor.bytes_mut()?.chunks_exact_mut(element.bytes()).for_each(<[u8]>::reverse);
     }
-    if header.order() == Order::Fortran { transposed(&tensor) } else { Ok(tensor) }
+    if header.order() == Order::Fortran {
+        tensor.transposed(&Vec::from_iter((0..shape.len()).rev()))
+    } else {
+        Ok(tensor)
+    }
 }
 
 /// The arrays in an `.npz` file, with their names.
@@ -108,15 +112,6 @@ fn element_of(ty: &TypeStr) -> Result<Element> {
         Some(&(element, _)) => Ok(element),
         None => bail!("the element type `{ty}` is not supported"),
     }
-}
-
-/// The same array with its dimensions in reverse order.
-fn transposed(tensor: &Tensor) -> Result<Tensor> {
-    let shape: Vec<_> = tensor.shape().iter().rev().copied().collect();
-    Tensor::from_fn(tensor.element(), &shape, |index| {
-        let position = index.iter().zip(&shape).rfold(0, |position, (i, size)| position * size + i);
-        Ok(tensor.get(position as usize))
-    })
 }
 
 fn malformed(error: impl Display) -> Diagnostic {

@@ -5,6 +5,7 @@ use std::fmt;
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Element, Origin, Result, Tensor, Type, Value};
 use terrace_dialects::func::Func;
+use terrace_dialects::symbols::Symbols;
 
 use crate::Error;
 
@@ -16,6 +17,7 @@ pub struct Signature {
     name: String,
     arguments: Vec<Parameter>,
     results: Vec<Parameter>,
+    symbols: Symbols,
 }
 
 /// An argument or a result. Whatever its type, it is passed as a [`Tensor`]: a scalar is one of rank 0.
@@ -45,6 +47,7 @@ impl Signature {
             name: function.sym_name(body).to_string(),
             arguments: arguments.collect::<Result<_>>()?,
             results: results.collect::<Result<_>>()?,
+            symbols: Symbols::of(body, function)?,
         })
     }
 
@@ -52,7 +55,22 @@ impl Signature {
     pub(crate) fn with_gradients(&self, name: &str, wrt: &[usize]) -> Self {
         let gradients = wrt.iter().map(|&position| Parameter { name: None, ..self.arguments[position] });
         let results = self.results.iter().cloned().chain(gradients).collect();
-        Self { name: name.to_owned(), arguments: self.arguments.clone(), results }
+        Self { name: name.to_owned(), results, ..self.clone() }
+    }
+
+    /// Writes the names into a function's attributes, where they survive printing.
+    pub(crate) fn record_names(&self, body: &mut Body, function: Func) {
+        let named = |mut attributes: Dictionary, parameter: &Parameter| {
+            if let Some(name) = parameter.name() {
+                attributes.insert(NAME_ATTRIBUTE, name.into());
+            }
+            Attribute::Dictionary(attributes)
+        };
+        let arguments = self.arguments.iter().zip(0..).map(|(it, n)| named(function.argument_attributes(body, n), it));
+        let results = self.results.iter().zip(0..).map(|(it, n)| named(function.result_attributes(body, n), it));
+        for (name, list) in [("arg_attrs", arguments.collect()), ("res_attrs", results.collect())] {
+            body.set_attribute(function.op(), name, Attribute::Array(list));
+        }
     }
 
     /// The function's name.
@@ -70,6 +88,11 @@ impl Signature {
         &self.results
     }
 
+    /// The names of its arguments' dynamic sizes, and the constraints on them.
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
     /// How messages refer to an argument: by its position, and its name if it has one.
     pub fn describe_argument(&self, position: usize) -> String {
         match self.arguments.get(position).and_then(Parameter::name) {
@@ -78,7 +101,8 @@ impl Signature {
         }
     }
 
-    /// Checks the number, element types and shapes of the arguments of a call. It allocates nothing unless it fails.
+    /// Checks the number, element types and shapes of the arguments of a call, and its symbols. It allocates nothing
+    /// unless it fails.
     pub fn check(&self, arguments: &[Tensor]) -> Result<(), Error> {
         let (expected, given) = (self.arguments.len(), arguments.len());
         let message = if expected != given {
@@ -91,7 +115,8 @@ impl Signature {
                 arguments[n].ty()
             )
         } else {
-            return Ok(());
+            let size = |argument: usize, dimension: usize| arguments[argument].shape()[dimension];
+            return self.symbols.check(size, |argument| self.describe_argument(argument)).map_err(Error::Input);
         };
         Err(Error::Input(Diagnostic::new(message)))
     }

@@ -72,5 +72,5 @@ fn a_dense_program_level_by_level() {
 #[test]
 fn a_recurrent_layer_level_by_level() {
     insta::assert_snapshot!("layer_hoisted", after("hoist-sequence-work", RECURRENT_LAYER));
-    insta::assert_snapshot!("layer_scheduled", after("tile", RECURRENT_LAYER));
+    insta::assert_snapshot!("layer_scheduled", after("select-kernels", RECURRENT_LAYER));
 }

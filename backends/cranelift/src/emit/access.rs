@@ -4,10 +4,10 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8X16, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use terrace_core::Element;
+use terrace_native::Word;
 
 use super::layout::vector_of;
 use super::{Emitter, Key, Layout};
-use crate::program::Word;
 
 /// A vector may start at any element, so it is not known to be aligned.
 const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -19,17 +19,6 @@ pub(crate) enum Base {
     Register(Value),
     /// The address in a word of the frame.
     Word(Word),
-    /// An address that is known while compiling.
-    Fixed(i64),
-}
-
-impl Base {
-    /// A base and a displacement for data that never moves. All that lies in one gigabyte shares a register.
-    pub(crate) fn of(data: *const u8) -> (Self, i64) {
-        let address = data.expose_provenance() as i64;
-        let displacement = address % (1 << 30);
-        (Self::Fixed(address - displacement), displacement)
-    }
 }
 
 impl Emitter<'_> {
@@ -37,7 +26,6 @@ impl Emitter<'_> {
         match base {
             Base::Register(address) => address,
             Base::Word(word) => self.word(word),
-            Base::Fixed(address) => self.invariant(Key::Address(address), |cursor| cursor.ins().iconst(I64, address)),
         }
     }
 

@@ -58,8 +58,8 @@ impl Emitter<'_> {
             _ => {
                 let lane = layout.scalar().register();
                 let name = format!("{}{}", c_name(function)?, if lane == F32 { "f" } else { "" });
-                let callee = terrace_runtime::math::lookup(&name)?;
-                self.lane_by_lane(layout.lanes, x, |this, x| this.call(callee, x, Some(lane))[0])
+
+                self.lane_by_lane(layout.lanes, x, |this, x| this.call_runtime(&name, x, Some(lane))[0])
             }
         })
     }

@@ -14,15 +14,16 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Constant, Function, InsertBuilder, Inst, InstBuilder, InstructionData, JumpTableData,
-    Opcode, SigRef, Signature, StackSlotData, StackSlotKind, Type, UserFuncName, Value,
+    MemFlagsData, Opcode, SigRef, Signature, StackSlotData, StackSlotKind, Type, Value,
 };
 pub(crate) use float::Extreme;
 pub(crate) use layout::Layout;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use terrace_native::Word;
 
 use crate::Host;
-use crate::program::Word;
+use crate::output::Output;
 
 /// A short list of values.
 pub(crate) type Values = SmallVec<[Value; 8]>;
@@ -30,7 +31,6 @@ pub(crate) type Values = SmallVec<[Value; 8]>;
 /// A value that is worth computing only once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
-    Address(i64),
     Word(Word),
     Vector(Type, u128),
     Scaled(Value, i64),
@@ -51,8 +51,9 @@ struct Loop {
 /// Appends to a function that returns a status.
 pub(crate) struct Emitter<'f> {
     host: &'f Host,
+    pub(crate) output: &'f mut Output,
     cursor: FuncCursor<'f>,
-    /// See [`crate::program`].
+    /// See [`terrace_native::Frame`].
     frame: Value,
     /// Values that dominate the cursor, and their keys in the order in which they came.
     available: FxHashMap<Key, Value>,
@@ -73,14 +74,19 @@ pub(crate) struct Scope(usize);
 
 impl<'f> Emitter<'f> {
     /// Starts a function of some 64-bit parameters, and returns those. The first is taken for the frame.
-    pub(crate) fn new(host: &'f Host, function: &'f mut Function, name: &str, parameters: usize) -> (Self, Values) {
-        function.name = UserFuncName::testcase(name);
+    pub(crate) fn new(
+        host: &'f Host,
+        output: &'f mut Output,
+        function: &'f mut Function,
+        parameters: usize,
+    ) -> (Self, Values) {
         function.signature = signature(host, (0..parameters).map(|_| I64), Some(I32));
         let entry = function.dfg.make_block();
         let parameters: Values = (0..parameters).map(|_| function.dfg.append_block_param(entry, I64)).collect();
         function.layout.append_block(entry);
         let emitter = Self {
             host,
+            output,
             cursor: FuncCursor::new(function).at_bottom(entry),
             frame: parameters[0],
             available: FxHashMap::default(),
@@ -246,14 +252,22 @@ impl<'f> Emitter<'f> {
         *invariants.entry(key).or_insert_with(|| compute(&mut FuncCursor::new(self.cursor.func).at_inst(*entry)))
     }
 
-    /// Calls an `extern "C"` function of the runtime, and returns its results.
-    pub(crate) fn call(&mut self, function: *const u8, arguments: &[Value], result: Option<Type>) -> &[Value] {
+    /// Calls a function of the runtime, and returns its results.
+    pub(crate) fn call_runtime(&mut self, name: &str, arguments: &[Value], result: Option<Type>) -> &[Value] {
+        let function = self.output.runtime(name);
+        self.call(function, arguments, result)
+    }
+
+    /// Calls the `extern "C"` function whose address is in a word, and returns its results.
+    pub(crate) fn call(&mut self, function: Word, arguments: &[Value], result: Option<Type>) -> &[Value] {
         let signature = signature(self.host, arguments.iter().map(|&argument| self.ty(argument)), result);
         let signature = *self
             .signatures
             .entry(signature)
             .or_insert_with_key(|signature| self.cursor.func.import_signature(signature.clone()));
-        let callee = self.integer(I64, function.expose_provenance() as i64);
+        // Loaded afresh, it needs no register across the calls.
+        let frame = self.frame;
+        let callee = self.ins().load(I64, MemFlagsData::trusted(), frame, function.offset() as i32);
         let call = self.ins().call_indirect(signature, callee, arguments);
         self.recent_constants.clear();
         self.cursor.func.dfg.inst_results(call)

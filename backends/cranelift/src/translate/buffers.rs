@@ -1,7 +1,5 @@
 //! The ops of `buffer`.
 
-use std::collections::hash_map::Entry;
-
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
@@ -10,11 +8,11 @@ use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value, bail};
 use terrace_dialects::buffer::{
     Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Global, Load, Output, Resize, Store, View,
 };
-use terrace_runtime::{ALIGNMENT, allocate, contract_f32, contract_f64, reallocate};
+use terrace_native::{Binding, Word};
+use terrace_runtime::{ALIGNMENT, ALL_THREADS};
 
 use super::{Translator, dynamic_sizes, writes};
 use crate::emit::{Base, Values};
-use crate::program::Word;
 
 const _: () = assert!(Contract::MAX_AXES <= terrace_runtime::MAX_AXES);
 
@@ -66,24 +64,25 @@ impl Translator<'_> {
     fn storage(&mut self, op: Op) -> Result<Buffer> {
         let body = self.body;
         Ok(if let Some(view) = body.cast::<View>(op) {
-            Buffer::at(self.offset(view.arena(body), &Affine::default(), view.offset(body) as i64))
+            let sizes = view.dynamic_sizes(body).into_iter().map(|size| self.get(size)).collect();
+            Buffer { sizes, ..Buffer::at(self.offset(view.arena(body), &view.offset(body)[0])) }
         } else if let Some(flatten) = body.cast::<Flatten>(op) {
             // An address has no extent to speak of.
             let sizes = [self.emit.integer(I64, 0)].into_iter().collect();
-            Buffer { sizes, ..Buffer::at(self.offset(flatten.source(body), &flatten.offset(body)[0], 0)) }
+            Buffer { sizes, ..Buffer::at(self.offset(flatten.source(body), &flatten.offset(body)[0])) }
         } else if let Some(output) = body.cast::<Output>(op) {
-            Buffer::at((Base::Word(self.output.program.results[output.position(body)].address), 0))
+            self.result_storage(output)
         } else if let Some(arena) = body.cast::<Arena>(op) {
             self.arena(body.ty(arena.result(body)).count().unwrap_or_default() as usize)
         } else if let Some(constant) = body.cast::<Constant>(op) {
-            let mut data = constant.value(body);
             if writes::may_be_written(body, constant.result(body)) {
                 // It is a mistake if a store does reach it, and the mistake must not spread to the tensor's clones.
-                data.bytes_mut()?;
+                Buffer::at((Base::Word(self.emit.output.storage(constant.value(body))), 0))
+            } else {
+                Buffer::at(self.constant(constant.value(body))?)
             }
-            Buffer::at(self.keep(&data)?)
         } else if let Some(global) = body.cast::<GetGlobal>(op) {
-            Buffer::at(self.global(&global.global(body))?)
+            Buffer::at((Base::Word(self.global(&global.global(body))?), 0))
         } else if let Some(alloc) = body.cast::<Alloc>(op) {
             self.alloc(alloc)
         } else if let Some(resize) = body.cast::<Resize>(op) {
@@ -93,15 +92,15 @@ impl Translator<'_> {
         })
     }
 
-    /// The address that lies `elements` elements and `bytes` bytes into a buffer.
-    fn offset(&mut self, buffer: Value, elements: &Affine, bytes: i64) -> (Base, i64) {
+    /// The address that lies some elements into a buffer.
+    fn offset(&mut self, buffer: Value, elements: &Affine) -> (Base, i64) {
         let Buffer { mut base, displacement, .. } = self.buffers[&buffer];
         let (variable, constant) = self.split(elements, self.body.ty(buffer).element().bytes() as i64);
         if let Some(variable) = variable {
             let start = self.emit.base(base);
             base = Base::Register(self.emit.sum(start, variable));
         }
-        (base, displacement.wrapping_add(constant).wrapping_add(bytes))
+        (base, displacement.wrapping_add(constant))
     }
 
     fn check_flat(&self, access: Op, buffer: Value) -> Result<()> {
@@ -113,7 +112,7 @@ impl Translator<'_> {
 
     /// The address and displacement of an access.
     fn element(&mut self, buffer: Value, index: &[Affine]) -> (ir::Value, i64) {
-        let (base, displacement) = self.offset(buffer, index.first().unwrap_or(&Affine::default()), 0);
+        let (base, displacement) = self.offset(buffer, index.first().unwrap_or(&Affine::default()));
         (self.emit.base(base), displacement)
     }
 
@@ -142,9 +141,6 @@ impl Translator<'_> {
     }
 
     fn absolute(&mut self, (base, displacement): (Base, i64)) -> ir::Value {
-        if let Base::Fixed(address) = base {
-            return self.emit.integer(I64, address.wrapping_add(displacement));
-        }
         let base = self.emit.base(base);
         self.emit.displaced(base, displacement)
     }
@@ -164,34 +160,36 @@ impl Translator<'_> {
         Buffer::at((Base::Register(self.arenas.base), start as i64))
     }
 
-    /// The address of a tensor's elements, which the executable keeps alive.
-    fn keep(&mut self, tensor: &Tensor) -> Result<(Base, i64)> {
-        let tensor = tensor.expanded()?;
-        let address = Base::of(tensor.bytes().expect("it is expanded").as_ptr());
-        self.output.program.constants.push(tensor);
-        Ok(address)
+    fn constant(&mut self, tensor: Tensor) -> Result<(Base, i64)> {
+        self.emit.output.constant(tensor).map(|(word, displacement)| (Base::Word(word), displacement))
     }
 
-    fn global(&mut self, name: &str) -> Result<(Base, i64)> {
-        let storage = match self.output.program.globals.entry(name.into()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => {
-                let definition = self.input.module.lookup(name);
-                let Some(initial) = definition.and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body)))
-                else {
-                    bail!("there is no such global")
-                };
-                unknown.insert(initial)
-            }
-        };
-        // Only the first time does this copy the initial value.
-        Ok(Base::of(storage.bytes_mut()?.as_mut_ptr()))
+    fn global(&mut self, name: &str) -> Result<Word> {
+        match self.input.module.lookup(name).and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body))) {
+            Some(initial) => Ok(self.emit.output.global(name, initial)),
+            None => bail!("there is no such global"),
+        }
+    }
+
+    fn result_storage(&mut self, output: Output) -> Buffer {
+        let (position, dynamic) = (output.position(self.body), output.dynamic_sizes(self.body));
+        let port = self.frame().results[position].clone();
+        if dynamic.is_empty() {
+            return Buffer::at((Base::Word(port.address), 0));
+        }
+        let sizes: SmallVec<_> = dynamic.into_iter().map(|size| self.get(size)).collect();
+        port.sizes.iter().zip(&sizes).for_each(|(&word, &size)| self.emit.set_word(word, size));
+        let arguments = [self.emit.word(Word::CALL), self.emit.integer(I64, position as i64)];
+        let provider = self.emit.output.word(Binding::Provider);
+        let address = self.emit.call(provider, &arguments, Some(I64))[0];
+        self.check(output.op(), address, "out of memory");
+        Buffer { base: Base::Register(address), displacement: 0, sizes }
     }
 
     fn alloc(&mut self, alloc: Alloc) -> Buffer {
         let sizes: Values = alloc.sizes(self.body).iter().map(|size| self.index(size)).collect();
         let bytes = self.checked_bytes(alloc.op(), &sizes);
-        self.allocation_site(alloc.op(), &sizes, allocate as *const u8, &[bytes])
+        self.allocation_site(alloc.op(), &sizes, "allocate", &[bytes])
     }
 
     fn resize(&mut self, resize: Resize) -> Buffer {
@@ -202,7 +200,7 @@ impl Translator<'_> {
         sizes[0] = self.get(resize.rows(self.body));
         let bytes = self.checked_bytes(op, &sizes);
         let (contents, kept) = (self.pointer(source), self.emit.ins().smin(present, bytes));
-        self.allocation_site(op, &sizes, reallocate as *const u8, &[bytes, contents, kept])
+        self.allocation_site(op, &sizes, "reallocate", &[bytes, contents, kept])
     }
 
     /// How many bytes the buffer that `op` gives would take with these sizes.
@@ -222,12 +220,12 @@ impl Translator<'_> {
     }
 
     /// Gets the buffer that `op` gives from a function of the runtime, which takes a new site and then `arguments`.
-    fn allocation_site(&mut self, op: Op, sizes: &[ir::Value], function: *const u8, arguments: &[ir::Value]) -> Buffer {
-        let requirements = &mut self.output.program.requirements;
-        let site = self.emit.integer(I64, requirements.allocation_sites as i64);
-        requirements.allocation_sites += 1;
+    fn allocation_site(&mut self, op: Op, sizes: &[ir::Value], function: &str, arguments: &[ir::Value]) -> Buffer {
+        let site = self.frame().requirements.allocation_sites;
+        self.frame().requirements.allocation_sites += 1;
+        let site = self.emit.integer(I64, site as i64);
         let context = self.emit.word(Word::CONTEXT);
-        let address = self.emit.call(function, &[&[context, site], arguments].concat(), Some(I64))[0];
+        let address = self.emit.call_runtime(function, &[&[context, site], arguments].concat(), Some(I64))[0];
         self.check(op, address, "out of memory");
 
         let shape = self.body.ty(self.body.result(op)).shape();
@@ -243,7 +241,7 @@ impl Translator<'_> {
             (0..sizes.len()).flat_map(|axis| [&sizes[axis], &lhs[axis], &rhs[axis], &output[axis]]).collect();
         let axes = match fields.iter().map(|field| field.as_constant().map(Scalar::index)).collect::<Option<Vec<_>>>() {
             Some(known) => {
-                let table = self.keep(&Tensor::from_elements(Element::Index, &[known.len() as i64], known)?)?;
+                let table = self.constant(Tensor::from_elements(Element::Index, &[known.len() as i64], known)?)?;
                 self.absolute(table)
             }
             None => {
@@ -251,15 +249,13 @@ impl Translator<'_> {
                 self.emit.stack_array(&fields, size_of::<i64>())
             }
         };
-        let kernel = match body.ty(contract.output(body)).element() {
-            Element::F32 => contract_f32 as *const u8,
-            _ => contract_f64 as *const u8,
-        };
+        let kernel = format!("contract_{}", body.ty(contract.output(body)).element());
         let [lhs, rhs, output] =
             [contract.lhs(body), contract.rhs(body), contract.output(body)].map(|buffer| self.pointer(buffer));
         let (context, rank) = (self.emit.word(Word::CONTEXT), self.emit.integer(I64, sizes.len() as i64));
-        self.emit.call(kernel, &[context, lhs, rhs, output, axes, rank], None);
-        self.output.program.requirements.contractions = true;
+        let thread = self.thread.unwrap_or_else(|| self.emit.integer(I64, ALL_THREADS as i64));
+        self.emit.call_runtime(&kernel, &[context, thread, lhs, rhs, output, axes, rank], None);
+        self.frame().requirements.contractions = true;
         Ok(())
     }
 }

@@ -63,7 +63,7 @@ impl Translator<'_> {
 
     /// Ends the call with an error at `op` if `condition` is zero.
     pub(super) fn check(&mut self, op: Op, condition: ir::Value, message: &str) {
-        let status = self.output.program.add_failure(self.body.error(op, message));
+        let status = self.emit.output.failure(self.body.error(op, message));
         self.emit.require(condition, |emit| emit.integer(I32, status.into()));
     }
 

@@ -14,11 +14,12 @@ use rustc_hash::FxHashMap;
 use terrace_core::text::SymbolName;
 use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Module, Op, Result, Traits, Type, Value, bail};
 use terrace_dialects::{buffer, func};
+use terrace_native::{Place, Program};
 
 use self::buffers::Buffer;
 use crate::Host;
 use crate::emit::{Base, Emitter, Layout, Values};
-use crate::program::Program;
+use crate::output::Output;
 
 /// Translates the function `entry`. It comes last among the functions, after the tasks of its parallel loops.
 pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Program, Vec<ir::Function>)> {
@@ -28,15 +29,16 @@ pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Pr
     let block = body.entry().ok_or_else(|| body.error(body.root(), format!("{} has no body", SymbolName(entry))))?;
 
     let (mut output, mut function) = (Output::default(), ir::Function::new());
-    let (emitter, _) = Emitter::new(host, &mut function, entry, 1);
+    let (emitter, _) = Emitter::new(host, &mut output, &mut function, 1);
     let arena = emitter.frame();
-    let mut translator = Translator::new(Input { host, module, body }, &mut output, emitter, arena);
+    let mut translator = Translator::new(Input { host, module, body }, emitter, arena);
     translator.receive_arguments(block)?;
     translator.ops(block)?;
     translator.deliver_results(block);
-    output.program.requirements.arena_bytes = translator.finish();
-    output.functions.push(function);
-    Ok((output.program, output.functions))
+    output.program.frame.requirements.arena_bytes = translator.finish();
+    function.name = ir::UserFuncName::testcase(entry);
+    output.tasks.push(function);
+    Ok((output.program, output.tasks))
 }
 
 #[derive(Clone, Copy)]
@@ -44,12 +46,6 @@ struct Input<'a> {
     host: &'a Host,
     module: &'a Module,
     body: &'a Body,
-}
-
-#[derive(Default)]
-struct Output {
-    program: Program,
-    functions: Vec<ir::Function>,
 }
 
 /// The memory in which the `buffer.arena`s of one CLIF function lie, as on a stack.
@@ -63,7 +59,6 @@ struct Arenas {
 struct Translator<'a> {
     input: Input<'a>,
     body: &'a Body,
-    output: &'a mut Output,
     emit: Emitter<'a>,
     /// The scalars and vectors, apart from constants.
     registers: FxHashMap<Value, ir::Value>,
@@ -71,14 +66,15 @@ struct Translator<'a> {
     /// The loads that have been put off, since the last op with an effect. Some may have been made since.
     deferred: Vec<buffer::Load>,
     arenas: Arenas,
-    in_task: bool,
+    /// The number of the thread, in a task.
+    thread: Option<ir::Value>,
 }
 
 impl<'a> Translator<'a> {
-    fn new(input: Input<'a>, output: &'a mut Output, emit: Emitter<'a>, arenas: ir::Value) -> Self {
+    fn new(input: Input<'a>, emit: Emitter<'a>, arenas: ir::Value) -> Self {
         let (registers, buffers, deferred) = Default::default();
         let arenas = Arenas { base: arenas, used: 0, peak: 0 };
-        Self { input, body: input.body, output, emit, registers, buffers, deferred, arenas, in_task: false }
+        Self { input, body: input.body, emit, registers, buffers, deferred, arenas, thread: None }
     }
 
     /// Ends the function, and returns how many bytes its arenas need.
@@ -89,31 +85,49 @@ impl<'a> Translator<'a> {
 
     /// Gives the arguments and results their words.
     fn receive_arguments(&mut self, block: Block) -> Result<()> {
-        let (body, program) = (self.body, &mut self.output.program);
+        let body = self.body;
         let mut types = body.arguments(block).iter().chain(body.yielded(block)).map(|&value| body.ty(value));
         if let Some(ty) = types.find(|&ty| !is_plain_buffer(ty)) {
             return Err(body.error(body.root(), format!("cannot lower a function that takes or returns {ty}")));
         }
-        for &argument in body.arguments(block) {
-            let port = program.add_port(body.ty(argument), !writes::may_be_written(body, argument));
+        let (arguments, results) = (body.arguments(block), body.yielded(block));
+        let first_result = |value: Value| results.iter().position(|&result| result == value);
+        for &argument in arguments {
+            let place = match first_result(argument) {
+                Some(position) => Place::Shared(position),
+                None if writes::may_be_written(body, argument) => Place::Private,
+                None => Place::Given,
+            };
+            let port = self.frame().add_port(body.ty(argument), place);
             let sizes = port.sizes.iter().map(|&word| self.emit.word(word)).collect();
             self.buffers.insert(argument, Buffer { base: Base::Word(port.address), displacement: 0, sizes });
-            program.arguments.push(port);
+            self.frame().arguments.push(port);
         }
-        for (position, &result) in body.yielded(block).iter().enumerate() {
-            let in_place = body.producer::<buffer::Output>(result).is_some_and(|op| op.position(body) == position);
-            let port = program.add_port(body.ty(result), in_place);
-            program.results.push(port);
+        for (position, &result) in results.iter().enumerate() {
+            let place = match body.producer::<buffer::Output>(result).filter(|op| op.position(body) == position) {
+                Some(_) if body.ty(result).is_static() => Place::Given,
+                Some(_) => Place::Requested,
+                None if body.definer(result).is_none() && first_result(result) == Some(position) => {
+                    Place::Shared(body.position(result))
+                }
+                None => Place::Private,
+            };
+            let port = self.frame().add_port(body.ty(result), place);
+            self.frame().results.push(port);
         }
         Ok(())
+    }
+
+    fn frame(&mut self) -> &mut terrace_native::Frame {
+        &mut self.emit.output.program.frame
     }
 
     /// Tells the caller where those results are that do not lie in its own storage.
     fn deliver_results(&mut self, block: Block) {
         for (position, &result) in self.body.yielded(block).iter().enumerate() {
-            if !self.output.program.results[position].in_place {
+            let port = self.frame().results[position].clone();
+            if port.place == Place::Private {
                 let parts = self.flatten(&[result]);
-                let port = &self.output.program.results[position];
                 for (&word, part) in [port.address].iter().chain(&port.sizes).zip(parts) {
                     self.emit.set_word(word, part);
                 }

@@ -162,7 +162,7 @@ fn parallel_loops_capture_every_kind_of_value_and_have_private_arenas() {
     check(
         "func.func @main(%x: memref<?x4xf32>) -> memref<?x4xf32> {
             %arena = buffer.arena : memref<128xi8>
-            %shared = buffer.view %arena at 64 : memref<4xf32>
+            %shared = buffer.view %arena[64] : memref<4xf32>
             %table = buffer.constant dense<[1.0, 2.0, 4.0, 8.0]> : tensor<4xf32>
             %half = arith.constant dense<0.5> : vector<4xf32>
             %rows = buffer.dim %x, 0 : memref<?x4xf32>
@@ -173,7 +173,7 @@ fn parallel_loops_capture_every_kind_of_value_and_have_private_arenas() {
             buffer.store %row, %shared[0] : memref<4xf32>
             scan.parallel %i to %rows {
                 %own = buffer.arena : memref<16xi8>
-                %outer = buffer.view %own at 0 : memref<4xf32>
+                %outer = buffer.view %own[0] : memref<4xf32>
                 %0 = buffer.load %source[%i * 4] : memref<?xf32> as vector<4xf32>
                 %1 = math.fma %0, %half, %row : vector<4xf32>
                 buffer.store %1, %outer[0] : memref<4xf32>
@@ -181,7 +181,7 @@ fn parallel_loops_capture_every_kind_of_value_and_have_private_arenas() {
                 %target = buffer.flatten %out[%size * 4 - %i * 4 - 4] : memref<?x4xf32>
                 scan.parallel %j to 4 {
                     %nested = buffer.arena : memref<4xi8>
-                    %inner = buffer.view %nested at 0 : memref<f32>
+                    %inner = buffer.view %nested[0] : memref<f32>
                     %2 = buffer.load %table[%j] : memref<4xf32>
                     buffer.store %2, %inner[] : memref<f32>
                     %3 = buffer.load %outer[%j] : memref<4xf32>

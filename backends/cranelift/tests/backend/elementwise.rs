@@ -135,7 +135,7 @@ impl Case {
         let arguments: Vec<_> = self.operands.iter().enumerate().map(column).collect::<Result<_, _>>().unwrap();
 
         let expected = Interpreter::new(&module).call("main", &arguments).unwrap().remove(0);
-        let executable = terrace_cranelift::compile(&module, "main").unwrap_or_else(|error| panic!("{text}\n{error}"));
+        let executable = crate::harness::load(&module).unwrap_or_else(|error| panic!("{text}\n{error}"));
         let actual = executable.caller(1).unwrap().call(&arguments).unwrap()[0].clone();
         for ((actual, expected), row) in actual.iter().zip(expected.iter()).zip(rows.iter().cycle()) {
             let both_nan = actual.to_f64().is_nan() && expected.to_f64().is_nan();

@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use terrace_core::{Context, Diagnostic, Element, Module, Result, Scalar, Source, Tensor};
-use terrace_cranelift::Executable;
 use terrace_interp::Interpreter;
+use terrace_native::Executable;
 
 static CONTEXT: LazyLock<Arc<Context>> = LazyLock::new(|| {
     let mut context = Context::default();
@@ -25,7 +25,7 @@ pub(crate) fn parse(text: &str) -> Module {
 
 #[track_caller]
 pub(crate) fn compile(text: &str) -> Executable {
-    terrace_cranelift::compile(&parse(text), "main").unwrap()
+    load(&parse(text)).unwrap()
 }
 
 pub(crate) fn scalar(value: impl Into<Scalar>) -> Tensor {
@@ -52,7 +52,7 @@ pub(crate) fn summary(error: &Diagnostic) -> (usize, &str) {
 pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = [Tensor; N]> + Clone) {
     let module = parse(text);
     for threads in [1, 3] {
-        let mut caller = terrace_cranelift::compile(&module, "main").unwrap().caller(threads).unwrap();
+        let mut caller = load(&module).unwrap().caller(threads).unwrap();
         let mut interpreter = Interpreter::new(&module);
         for arguments in calls.clone() {
             match (caller.call(&arguments), interpreter.call("main", &arguments)) {
@@ -62,4 +62,11 @@ pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = 
             }
         }
     }
+}
+
+#[allow(unsafe_code)]
+pub(crate) fn load(module: &Module) -> terrace_core::Result<terrace_native::Executable> {
+    let program = terrace_cranelift::compile(module, "main")?;
+    // SAFETY: it has just been compiled here, and the tests' programs stay in range.
+    unsafe { terrace_native::Executable::load(program) }
 }

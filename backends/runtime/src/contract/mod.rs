@@ -30,6 +30,9 @@ use crate::workspace::Context;
 /// The most axes that a contraction may have.
 pub const MAX_AXES: usize = 12;
 
+/// The `thread` for a contraction outside any parallel loop, which may use all the threads.
+pub const ALL_THREADS: usize = usize::MAX;
+
 /// The scratch memory that each thread needs.
 pub(crate) const SCRATCH_BYTES: usize = size_of::<gemm::Scratch>();
 
@@ -57,12 +60,14 @@ pub struct Axis {
 /// # Safety
 ///
 /// - `context` comes from a [`Workspace`](crate::Workspace) that was made for
-///   [`contractions`](crate::Requirements::contractions), and is not otherwise in use.
+///   [`contractions`](crate::Requirements::contractions).
+/// - `thread` is that of the running [`Task`](crate::Task), or else [`ALL_THREADS`] and the context is not in use.
 /// - `axes` points to `rank` axes, at most [`MAX_AXES`].
 /// - Every element that the axes address is valid and aligned. No other is touched.
 /// - The output elements overlap neither each other nor the inputs.
 pub unsafe extern "C" fn contract_f32(
-    context: *mut Context,
+    context: *const Context,
+    thread: usize,
     lhs: *const f32,
     rhs: *const f32,
     out: *mut f32,
@@ -70,7 +75,9 @@ pub unsafe extern "C" fn contract_f32(
     rank: usize,
 ) {
     // SAFETY: the caller's promises, and the context only holds code that the host can run.
-    unsafe { ((*context).contractions.f32)(&(*context).team, Operands { lhs, rhs, out }, axes_at(axes, rank)) }
+    unsafe {
+        ((*context).contractions.f32)(&(*context).members.team(thread), Operands { lhs, rhs, out }, axes_at(axes, rank))
+    }
 }
 
 /// [`contract_f32`] for `f64`.
@@ -79,7 +86,8 @@ pub unsafe extern "C" fn contract_f32(
 ///
 /// As for [`contract_f32`].
 pub unsafe extern "C" fn contract_f64(
-    context: *mut Context,
+    context: *const Context,
+    thread: usize,
     lhs: *const f64,
     rhs: *const f64,
     out: *mut f64,
@@ -87,7 +95,9 @@ pub unsafe extern "C" fn contract_f64(
     rank: usize,
 ) {
     // SAFETY: the caller's promises, and the context only holds code that the host can run.
-    unsafe { ((*context).contractions.f64)(&(*context).team, Operands { lhs, rhs, out }, axes_at(axes, rank)) }
+    unsafe {
+        ((*context).contractions.f64)(&(*context).members.team(thread), Operands { lhs, rhs, out }, axes_at(axes, rank))
+    }
 }
 
 /// Like [`slice::from_raw_parts`], but no axes may be at null.

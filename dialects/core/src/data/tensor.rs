@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
-use super::for_each_index;
+use super::{for_each_index, row_major_strides};
 use crate::{Diagnostic, Element, Result, Scalar, Type};
 
 /// Storage comes in cache lines, so that generated code can use it where it lies.
@@ -105,6 +105,31 @@ impl Tensor {
         Ok(reshaped)
     }
 
+    /// The tensor whose dimension `d` is dimension `permutation[d]` of this one.
+    pub fn transposed(&self, permutation: &[usize]) -> Result<Self> {
+        let permuted = |list: &[i64]| permutation.iter().map(|&d| list[d]).collect::<Vec<_>>();
+        let (shape, strides) = (permuted(self.shape()), permuted(&row_major_strides(self.shape())));
+        let (Some(source), Some((&length, outer))) = (self.bytes().filter(|_| self.count() > 1), shape.split_last())
+        else {
+            return self.reshaped(&shape);
+        };
+        let (width, step) = (self.element.bytes(), strides[outer.len()] as usize);
+        let mut transposed = Self::zeros(self.element, &shape)?;
+        let mut rows = transposed.bytes_mut()?.chunks_exact_mut(length as usize * width);
+        for_each_index(outer, |index| {
+            let first = index.iter().zip(&strides).map(|(i, stride)| i * stride).sum::<i64>() as usize;
+            let (row, source) = (rows.next().expect("a row per index"), &source[first * width..]);
+            match width {
+                1 => gather::<1>(row, source, step),
+                2 => gather::<2>(row, source, step),
+                4 => gather::<4>(row, source, step),
+                _ => gather::<8>(row, source, step),
+            }
+            Result::<()>::Ok(())
+        })?;
+        Ok(transposed)
+    }
+
     /// Its type.
     pub fn ty(&self) -> Type {
         if self.vector {
@@ -190,6 +215,12 @@ impl Tensor {
         let length = self.count() * self.element.bytes();
         Ok(&mut bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut self.storage).lines)[..length])
     }
+}
+
+/// Fills `target` with every `step`th element of `source`.
+fn gather<const WIDTH: usize>(target: &mut [u8], source: &[u8], step: usize) {
+    let elements = source.as_chunks::<WIDTH>().0.iter().step_by(step);
+    target.as_chunks_mut::<WIDTH>().0.iter_mut().zip(elements).for_each(|(slot, element)| *slot = *element);
 }
 
 pub(super) fn checked_count(shape: &[i64]) -> Result<usize> {

@@ -8,6 +8,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::sizes::KnownSizes;
 use super::{Block, Op, Use, Value};
 use crate::{
     Affine, Attribute, Context, Diagnostic, Dictionary, Location, OpInfo, OpState, OpType, Scalar, Traits, Type,
@@ -62,6 +63,7 @@ pub struct Body {
     pub(super) values: PrimaryMap<Value, ValueData>,
     pub(super) constants: FxHashMap<Attribute, Op>,
     pub(super) argument_locations: FxHashMap<Value, Location>,
+    pub(super) sizes: KnownSizes,
     /// While a rewrite driver runs: the ops that were made or changed, or that lost a use.
     pub(super) journal: Option<Vec<Op>>,
 }
@@ -77,6 +79,7 @@ impl Body {
             values: PrimaryMap::new(),
             constants: FxHashMap::default(),
             argument_locations: FxHashMap::default(),
+            sizes: KnownSizes::default(),
             journal: None,
         }
     }

@@ -66,6 +66,7 @@ impl Body {
 
     /// Reorders an op's results. Those left out are removed, and must end up unused.
     pub fn set_results(&mut self, op: Op, results: &[Value]) {
+        self.forget_sizes(op);
         self.renumber(results);
         self.ops[op].results = results.into();
         self.touch(op);
@@ -80,6 +81,7 @@ impl Body {
     /// Changes a value's type. The caller keeps its definer and users valid.
     pub fn set_type(&mut self, value: Value, ty: Type) {
         self.values[value].ty = ty;
+        self.sizes.forget(value);
     }
 
     /// Changes where an op comes from.
@@ -95,11 +97,19 @@ impl Body {
     /// Sets an op's attribute, declared or not.
     pub fn set_attribute(&mut self, op: Op, name: &str, attribute: Attribute) {
         self.ops[op].state.set_attribute(name, attribute);
+        self.forget_sizes(op);
+        self.touch(op);
+    }
+
+    /// Removes one of the attributes that an op's declaration does not name.
+    pub fn remove_attribute(&mut self, op: Op, name: &str) {
+        self.ops[op].state.extra = self.extra_attributes(op).without(name);
         self.touch(op);
     }
 
     /// Changes one operand.
     pub fn set_operand(&mut self, op: Op, position: usize, value: Value) {
+        self.forget_sizes(op);
         self.unlink_operand(op, position);
         self.ops[op].state.operands[position] = value;
         self.ops[op].use_slots[position] = self.link_operand(op, position);
@@ -202,6 +212,7 @@ impl Body {
     }
 
     pub(super) fn detach(&mut self, op: Op) {
+        self.forget_sizes(op);
         let data = &mut self.ops[op];
         data.pooled = false;
         if let (Some(block), previous, next) = (data.parent.take(), data.previous.take(), data.next.take()) {
@@ -246,6 +257,7 @@ impl Body {
     }
 
     fn unlink_operands(&mut self, op: Op) {
+        self.forget_sizes(op);
         for position in 0..self.operands(op).len() {
             self.unlink_operand(op, position);
         }

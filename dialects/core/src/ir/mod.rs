@@ -6,11 +6,13 @@ mod body;
 mod builder;
 mod edit;
 mod module;
+mod sizes;
 
 pub use body::Body;
 pub use builder::{Builder, Mapping};
 use cranelift_entity::entity_impl;
 pub use module::Module;
+pub use sizes::Size;
 
 /// An operation in a [`Body`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

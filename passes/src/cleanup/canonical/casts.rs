@@ -3,6 +3,8 @@
 use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten, Scalar};
 use terrace_dialects::graph::{self, Bitcast, Convert};
 
+use super::size_limit;
+
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(same_type::<Convert>).add(convert_chain);
     patterns.add(same_type::<Bitcast>).add(bitcast_chain);
@@ -27,9 +29,10 @@ fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
     let [from, through, to] = [x, outer.operand(r), outer.result(r)].map(|value| r.ty(value).element());
     // A float saturates where an integer wraps, and they round to the half types differently.
     let is_exact = holds(through, from) && (from.is_float() == through.is_float() || holds(to, from));
+    let size_fits = |limit: i64| !through.is_float() && i128::from(limit) <= Scalar::highest(through).to_i128();
     let wraps = |element: Element| !element.is_float() && element != Element::I1;
     let keeps_low_bits = [from, through, to].into_iter().all(wraps) && to.bits() <= through.bits();
-    (is_exact || keeps_low_bits).then(|| {
+    (is_exact || keeps_low_bits || size_limit(r, x).is_some_and(size_fits)).then(|| {
         let direct = graph::convert(r, x, to);
         r.replace(outer, [direct])
     })

@@ -1,8 +1,9 @@
 //! What patterns can learn about a value without changing anything. Each search is bounded.
 
-use terrace_core::{Affine, Body, Op, Scalar, Traits, Value};
-use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
-use terrace_dialects::index;
+use terrace_core::{Affine, Body, Op, Scalar, Traits, Type, Value};
+use terrace_dialects::graph::{self, Broadcast, Function, Predicate, Reshape};
+use terrace_dialects::scan::Assert;
+use terrace_dialects::{index, symbols};
 
 /// How many ops one question may look at.
 const SEARCH_LIMIT: usize = 32;
@@ -66,6 +67,7 @@ fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
             break;
         }
     }
+    let (value, dimension) = symbols::first_namesake(body, value, dimension).unwrap_or((value, dimension));
     Origin::Dimension(value, dimension)
 }
 
@@ -145,4 +147,16 @@ pub(super) fn sources(body: &Body, op: Op) -> Option<&[Value]> {
         || body.is::<graph::Extract>(op)
         || body.is::<graph::Insert>(op);
     moves.then(|| &body.operands(op)[..body.operand_range(op, body.info(op).operands.len() - 1).end])
+}
+
+/// The most that a value can be, if it is the size of a dimension. An assertion in its block may have narrowed that.
+pub(crate) fn size_limit(body: &Body, size: Value) -> Option<i64> {
+    body.producer::<graph::Dim>(size)?;
+    let asserted = body.users(size).take(4 * SEARCH_LIMIT).filter_map(|user| {
+        let holds = *body.results(user).first()?;
+        let (Function::Compare(Predicate::Le), &[lhs, limit]) = graph::application(body, holds)? else { return None };
+        body.users(holds).find(|&op| lhs == size && body.is::<Assert>(op) && body.parent(op) == body.scope(size))?;
+        Some(body.splat_value(limit)?.to_i64().max(0))
+    });
+    Some(asserted.fold(Type::MAX_ELEMENTS, i64::min))
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use terrace_core::{Affine, Body, Element, Op, Scalar, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Extract, FromElements, Function, Reshape};
 
+use crate::cleanup::size_limit;
 use crate::loops::rows::queried_dimension;
 
 /// How many ops deep a value is expanded.
@@ -197,8 +198,8 @@ fn interval(body: &Body, base: &Affine, extra: &Affine, times: i128) -> Range {
     values.extend(extra.terms().iter().map(|term| term.0).filter(|&value| base.coefficient(value) == 0));
     let constant = combine(base.constant(), extra.constant());
     let sum = values.into_iter().try_fold(Range { low: constant, high: constant }, |sum, value| {
-        let range = match queried_dimension(body, value) {
-            Some(_) => Range { low: 0, high: Type::MAX_ELEMENTS.into() },
+        let range = match size_limit(body, value) {
+            Some(limit) => Range { low: 0, high: limit.into() },
             None => Range::of(body.ty(value).element()),
         };
         let factor = combine(base.coefficient(value), extra.coefficient(value));

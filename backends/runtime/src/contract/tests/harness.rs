@@ -4,7 +4,7 @@ use super::fenced::{Fence, fenced};
 use crate::contract::nest::Operands;
 use crate::contract::{Axis, Contract, Contractions, SCRATCH_BYTES};
 use crate::simd::portable::Portable;
-use crate::team::Team;
+use crate::team::{Members, Team};
 
 /// A linear congruential generator.
 pub(super) struct Random(pub(super) u64);
@@ -95,7 +95,8 @@ impl<'a> Case<'a> {
 
     /// The output in `f32` and in `f64`.
     pub(super) fn run(&self, contractions: &Contractions, threads: usize) -> [Vec<f64>; 2] {
-        let team = Team::new(threads, 0, SCRATCH_BYTES).unwrap();
+        let members = Members::new(threads, 0, SCRATCH_BYTES).unwrap();
+        let team = members.all();
         // Overruns matter most, so the other fence gets just one case in three.
         let fence =
             |salt: usize| if (self.lhs.values.len() + salt).is_multiple_of(3) { Fence::Before } else { Fence::After };

@@ -1,10 +1,10 @@
 //! The command line.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, ValueEnum};
-use terrace::{Backend, Compiler, Emit};
+use terrace::{Backend, BundleOptions, Compiler, Emit, Encoding, Program, command};
 use terrace_core::{Result, bail};
 
 /// A compiler for tensor programs with loops and branches.
@@ -32,13 +32,37 @@ pub(crate) enum Action {
         #[arg(long)]
         profile: bool,
     },
-    /// Write a stage of a program's compilation as text
+    /// Write a program as a bundle, or a stage of its compilation as text
     Compile(Compile),
+    /// Show a program's signature, kernels and memory plan
+    Inspect {
+        /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
+        program: PathBuf,
+        /// Also draw the memory plan, as time against offset
+        #[arg(long, value_name = "FILE")]
+        svg: Option<PathBuf>,
+        /// Print JSON, as in a bundle's descriptor
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Give offsets in one arena to buffers with known lifetimes
+    Pack {
+        /// CSV with the columns id, lower, upper and size. A buffer is alive from `lower` until just before `upper`
+        buffers: PathBuf,
+        /// Where to write the same rows with an `offset`, or `-` for standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// How many steps to search for. With 0 only the JIT's heuristics run
+        #[arg(long, value_name = "STEPS", default_value_t = terrace_passes::packing::THOROUGH)]
+        effort: u64,
+    },
 }
 
 #[derive(Args)]
 pub(crate) struct Call {
-    /// Terrace IR or StableHLO text, or `-` for standard input
+    /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
     pub(crate) program: PathBuf,
     /// An .npz file, an .npy file, or a literal such as `3` or `[1.5, 2]`. `NAME=` before it names the argument
     #[arg(short, long = "input", value_name = "INPUT", allow_hyphen_values = true)]
@@ -49,15 +73,21 @@ pub(crate) struct Call {
 
 #[derive(Args)]
 pub(crate) struct Compile {
-    /// Terrace IR or StableHLO text, or `-` for standard input
+    /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
     #[arg(required_unless_present = "print_pipeline")]
     pub(crate) program: Option<PathBuf>,
     /// Where to write, or `-` for standard output
     #[arg(short, long, value_name = "FILE", required_unless_present = "print_pipeline", requires = "program")]
     pub(crate) output: Option<PathBuf>,
     /// What to write
-    #[arg(long, value_name = "KIND", default_value = "bundle", hide_default_value = true)]
+    #[arg(long, value_name = "KIND", default_value = "bundle")]
     pub(crate) emit: EmitName,
+    /// How a bundle stores its floating-point weights [default: raw]
+    #[arg(long, value_name = "ENCODING")]
+    pub(crate) weights: Option<EncodingName>,
+    /// A licence notice for a bundle to carry
+    #[arg(long = "notice", value_name = "FILE")]
+    pub(crate) notices: Vec<PathBuf>,
     /// Print the backend's pipeline, as `terrace-opt --pass-pipeline` reads it
     #[arg(long)]
     pub(crate) print_pipeline: bool,
@@ -95,9 +125,34 @@ pub(crate) struct Options {
     /// With `--grad`, run the steps of a loop twice, to need memory in the square root of their number
     #[arg(long, requires = "grad")]
     checkpoint: bool,
+    /// Compile a bundle's program again, and leave its native code unused
+    #[arg(long)]
+    recompile: bool,
+}
+
+impl Compile {
+    pub(crate) fn bundle_options(&self) -> Result<BundleOptions> {
+        let encoding = match self.weights {
+            None | Some(EncodingName::Raw) => Encoding::Raw,
+            Some(EncodingName::F16) => Encoding::F16,
+            Some(EncodingName::Int8) => Encoding::Int8,
+        };
+        self.notices.iter().try_fold(BundleOptions::default().weights(encoding), |options, path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            Ok(options.notice(name, command::read_source(path)?.text()))
+        })
+    }
 }
 
 impl Options {
+    pub(crate) fn read(&self, path: &Path) -> Result<Program> {
+        Ok(match command::read_program(path)? {
+            // SAFETY: whoever runs a bundle without the flag vouches for it, as for any executable file.
+            #[allow(unsafe_code)]
+            Program::Bundle(bundle) if !self.recompile => Program::Bundle(unsafe { bundle.trusted() }),
+            program => program,
+        })
+    }
     pub(crate) fn compiler(&self) -> Result<Compiler> {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
@@ -142,11 +197,10 @@ pub(crate) enum BackendName {
 /// The hidden names are reserved, as those of [`BackendName`] are.
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum EmitName {
+    Bundle,
     Ir,
     Clif,
     Asm,
-    #[value(hide = true)]
-    Bundle,
     #[value(hide = true)]
     Llvm,
     #[value(hide = true)]
@@ -157,13 +211,22 @@ pub(crate) enum EmitName {
     Mlir,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum EncodingName {
+    Raw,
+    F16,
+    Int8,
+}
+
 impl EmitName {
-    pub(crate) fn stage(self) -> Result<Emit> {
+    /// The stage whose text it is. A bundle is none.
+    pub(crate) fn stage(self) -> Result<Option<Emit>> {
         match self {
-            Self::Ir => Ok(Emit::Ir),
-            Self::Clif => Ok(Emit::Clif),
-            Self::Asm => Ok(Emit::Assembly),
-            other => bail!("`--emit {}` is not supported: use `--emit ir`, `clif` or `asm`", name(&other)),
+            Self::Bundle => Ok(None),
+            Self::Ir => Ok(Some(Emit::Ir)),
+            Self::Clif => Ok(Some(Emit::Clif)),
+            Self::Asm => Ok(Some(Emit::Assembly)),
+            other => bail!("`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif` or `asm`", name(&other)),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, json};
-use terrace::{Caller, Error, Tensor, command};
+use terrace::{Caller, Error, Tensor};
 
 use crate::arguments::{self, Call};
 use crate::{Failure, inputs, print};
@@ -14,11 +14,11 @@ const BUDGET: Duration = Duration::from_millis(500);
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(20);
 
 pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Failure> {
-    let (compiler, source) = (call.options.compiler()?, command::read_source(&call.program)?);
+    let (compiler, source) = (call.options.compiler()?, call.options.read(&call.program)?);
 
     // Nothing in this process has touched the registry or the backend yet, so this is a cold start.
     let start = Instant::now();
-    let executable = compiler.compile(&source)?;
+    let executable = compiler.compile(source)?;
     let mut caller = executable.caller()?;
     let compile_ms = milliseconds(start.elapsed());
 

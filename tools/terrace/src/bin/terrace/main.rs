@@ -5,12 +5,14 @@ mod bench;
 mod inputs;
 mod literal;
 mod outputs;
+mod pack;
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::{Action, Call, Compile};
-use clap::Parser;
+use arguments::{Action, Call, Compile, EncodingName, Options};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use terrace::{Diagnostic, Error, command};
 
 /// A diagnostic with the exit status that it leads to.
@@ -36,6 +38,8 @@ fn main() -> ExitCode {
             Action::Run { call, output } => run(call, output.as_deref()),
             Action::Bench { call, json, profile } => bench::bench(call, *json, *profile),
             Action::Compile(settings) => compile(settings),
+            Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
+            Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
         };
         outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|Failure(diagnostic, status)| {
             command::report(diagnostic);
@@ -45,9 +49,11 @@ fn main() -> ExitCode {
 }
 
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
-    let executable = call.options.compiler()?.compile(&command::read_source(&call.program)?)?;
+    let executable = call.options.compiler()?.compile(call.options.read(&call.program)?)?;
     let signature = executable.signature();
-    let results = executable.run(&inputs::bind(signature, &call.inputs)?)?;
+    let arguments = inputs::bind(signature, &call.inputs)?;
+    signature.check(&arguments)?;
+    let results = executable.caller()?.call_donating(arguments)?;
     match output {
         Some(path) => Ok(outputs::save(path, signature, &results)?),
         None => print(&outputs::show(signature, &results)),
@@ -59,11 +65,34 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
     if settings.print_pipeline {
         print(&format!("{}\n", compiler.pipeline()))?;
     }
-    if let (Some(program), Some(output)) = (&settings.program, &settings.output) {
-        let stage = settings.emit.stage()?;
-        command::write(output, compiler.emit(&command::read_source(program)?, stage)?.as_bytes())?;
+    let (Some(program), Some(output)) = (&settings.program, &settings.output) else { return Ok(()) };
+    if let Some(stage) = settings.emit.stage()? {
+        if settings.weights.is_some() || !settings.notices.is_empty() {
+            Action::command().error(ErrorKind::ArgumentConflict, "`--weights` and `--notice` are for bundles").exit();
+        }
+        return Ok(command::write(output, compiler.emit(settings.options.read(program)?, stage)?.as_bytes())?);
+    }
+    let bundle = compiler.bundle(settings.options.read(program)?, &settings.bundle_options()?)?;
+    command::write(output, bundle.as_bytes())?;
+    if let Some(lossy) = settings.weights.filter(|&encoding| encoding != EncodingName::Raw) {
+        command::report(format!(
+            "weights as {}: the largest error is {:.3e}",
+            arguments::name(&lossy),
+            bundle.largest_error()
+        ));
     }
     Ok(())
+}
+
+fn inspect(program: &Path, svg: Option<&Path>, as_json: bool, options: &Options) -> Result<(), Failure> {
+    let report = options.compiler()?.inspect(options.read(program)?)?;
+    if let Some(path) = svg {
+        command::write(path, report.to_svg().as_bytes())?;
+    }
+    match svg.filter(|path| command::is_standard_stream(path)) {
+        Some(_) => Ok(()),
+        None => print(&if as_json { report.to_json() + "\n" } else { report.to_string() }),
+    }
 }
 
 fn print(text: &str) -> Result<(), Failure> {

@@ -1,0 +1,135 @@
+//! A loaded program.
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, mem, ptr};
+
+use terrace_core::{Diagnostic, Result, Tensor, Type, ensure};
+
+use crate::caller::provide_result;
+use crate::image::Image;
+use crate::{Binding, Caller, Frame, Program, Word};
+
+/// The entry function. It returns zero, or the status of a failure.
+type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
+
+/// A compiled function, with its constants and globals. Clones share all of these, and the last one frees them.
+///
+/// Any number of threads may call it at once, each through a [`Caller`] of its own. If it has globals, the calls take
+/// turns.
+#[derive(Clone)]
+pub struct Executable(Arc<Shared>);
+
+struct Shared {
+    /// Its constants are expanded, and nothing but the code touches its globals.
+    program: Program,
+    addresses: Vec<(Word, usize)>,
+    entry: Entry,
+    globals: Mutex<()>,
+    _image: Image,
+}
+
+impl Executable {
+    /// Loads a program. Its globals start anew.
+    ///
+    /// # Safety
+    /// The program is as a backend made it, for this [`ABI`](crate::ABI) and for a [`Target`](crate::Target) that this
+    /// machine supports, from IR whose accesses stay in range.
+    pub unsafe fn load(mut program: Program) -> Result<Self> {
+        let image = Image::load(&mem::take(&mut program.image))?;
+        let Program { frame, constants, globals, .. } = &mut program;
+        let function = |offset: Option<&usize>| offset.map(|offset| image.start().wrapping_add(*offset));
+        let mut addresses = Vec::new();
+        for (word, binding) in &frame.bindings {
+            let address = match binding {
+                Binding::Image => Some(image.start()),
+                Binding::Function(number) => function(frame.functions.get(*number)),
+                Binding::Constant(number) if let Some(constant) = constants.get_mut(*number) => {
+                    *constant = constant.expanded()?;
+                    constant.bytes().map(|bytes| bytes.as_ptr().expose_provenance())
+                }
+                Binding::Global(number) if let Some(global) = globals.get_mut(*number) => {
+                    Some(global.bytes_mut()?.as_mut_ptr().expose_provenance())
+                }
+                Binding::Constant(_) | Binding::Global(_) => None,
+                Binding::Runtime(name) => terrace_runtime::lookup(name).map(<*const u8>::expose_provenance),
+                Binding::Provider => Some((provide_result as *const u8).expose_provenance()),
+            };
+            let missing = || Diagnostic::new(format!("the code needs {binding:?}, which is missing"));
+            addresses.push((*word, address.ok_or_else(missing)?));
+        }
+        let entry = function(frame.functions.last()).ok_or_else(|| Diagnostic::new("the code has no entry"))?;
+        // SAFETY: the last function has this signature, in the platform's calling convention.
+        let entry = unsafe { mem::transmute::<*const u8, Entry>(ptr::with_exposed_provenance(entry)) };
+        Ok(Self(Arc::new(Shared { program, addresses, entry, globals: Mutex::new(()), _image: image })))
+    }
+
+    /// The size of the arena in which the planned buffers of a call lie.
+    pub fn arena_bytes(&self) -> usize {
+        self.frame().requirements.arena_bytes
+    }
+
+    /// The memref types of the arguments.
+    pub fn argument_types(&self) -> Vec<Type> {
+        self.frame().arguments.iter().map(|port| port.ty).collect()
+    }
+
+    /// The memref types of the results.
+    pub fn result_types(&self) -> Vec<Type> {
+        self.frame().results.iter().map(|port| port.ty).collect()
+    }
+
+    /// Checks the number of arguments, their element types and their static sizes, as every call does.
+    pub fn check_arguments(&self, arguments: &[Tensor]) -> Result<()> {
+        let ports = &self.frame().arguments;
+        ensure!(ports.len() == arguments.len(), "expected {} arguments, not {}", ports.len(), arguments.len());
+        for (position, (port, argument)) in ports.iter().zip(arguments).enumerate() {
+            let (expected, given) = (port.ty.shape(), argument.shape());
+            ensure!(
+                port.ty.element() == argument.element()
+                    && expected.len() == given.len()
+                    && expected.iter().zip(given).all(|(size, &given)| size.may_equal(given.into())),
+                "argument {position} must be {}, not {}",
+                port.ty.to_tensor(),
+                argument.ty()
+            );
+        }
+        Ok(())
+    }
+
+    /// Acquires the memory for calls that use up to `threads` threads. Fails if it cannot be had.
+    pub fn caller(&self, threads: usize) -> Result<Caller> {
+        Caller::new(self.clone(), threads)
+    }
+
+    pub(crate) fn frame(&self) -> &Frame {
+        &self.0.program.frame
+    }
+
+    /// The words that are the same in every call.
+    pub(crate) fn addresses(&self) -> &[(Word, usize)] {
+        &self.0.addresses
+    }
+
+    /// Runs the code.
+    ///
+    /// # Safety
+    /// All the words below `frame` are set, in a workspace that meets the requirements, and the globals are locked.
+    pub(crate) unsafe fn enter(&self, frame: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promises, and those made to `load`.
+        let status = unsafe { (self.0.entry)(frame) } as usize;
+        let Some(failure) = status.checked_sub(1) else { return Ok(()) };
+        Err(self.0.program.failures.get(failure).cloned().unwrap_or_else(|| Diagnostic::new("the program failed")))
+    }
+
+    /// Waits until no other call uses the globals, if there are any.
+    pub(crate) fn lock_globals(&self) -> Option<MutexGuard<'_, ()>> {
+        (!self.0.program.globals.is_empty()).then(|| self.0.globals.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Executable({})", Type::function(self.argument_types(), self.result_types()))
+    }
+}

@@ -1,0 +1,162 @@
+//! The contract between generated code and its caller.
+//!
+//! The entry function takes one pointer, the *frame*, and returns a status. The arena lies at that address and 64-bit
+//! words lie below it, so one register reaches the planned buffers, the arguments and the results:
+//!
+//! ```text
+//! ... | word 2 | word 1 | word 0 | arena ...
+//!                                ^ frame
+//! ```
+//!
+//! Every other address that the code needs is in a word too, so the code has no relocations.
+
+use serde::{Deserialize, Serialize};
+use terrace_core::{Diagnostic, Dim, Element, Tensor, Type};
+use terrace_runtime::{ALIGNMENT, Requirements};
+
+/// The version of this contract and of the runtime's functions. Stored code runs only under the version that it was made
+/// for, so any change to either raises it.
+pub const ABI: u32 = 1;
+
+/// Machine code with all that it needs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Program {
+    /// How to call it.
+    pub frame: Frame,
+    /// The functions and the small constants. It may be loaded at any multiple of 64.
+    pub image: Vec<u8>,
+    /// The large constants.
+    pub constants: Vec<Tensor>,
+    /// What each global starts as.
+    pub globals: Vec<Tensor>,
+    /// The error for each status from 1 on.
+    pub failures: Vec<Diagnostic>,
+}
+
+/// What the words and the memory of a call hold.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The arguments.
+    pub arguments: Vec<Port>,
+    /// The results.
+    pub results: Vec<Port>,
+    /// Where each function starts in the image. The entry is the last.
+    pub functions: Vec<usize>,
+    /// The memory and threads that a call needs.
+    pub requirements: Requirements,
+    pub(crate) bindings: Vec<(Word, Binding)>,
+    added_words: usize,
+}
+
+/// One of the words below the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Word(usize);
+
+impl Word {
+    /// Holds the runtime's context.
+    pub const CONTEXT: Self = Self(0);
+    /// Holds the first argument for [`Binding::Provider`].
+    pub const CALL: Self = Self(1);
+    const RESERVED: usize = 2;
+
+    /// Its distance in bytes from the frame.
+    pub fn offset(self) -> i64 {
+        -8 * (self.0 as i64 + 1)
+    }
+}
+
+/// An address that is the same in every call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Binding {
+    /// The start of the image.
+    Image,
+    /// One of [`Frame::functions`].
+    Function(usize),
+    /// One of [`Program::constants`].
+    Constant(usize),
+    /// The storage of one of [`Program::globals`].
+    Global(usize),
+    /// A function that [`terrace_runtime::lookup`] knows.
+    Runtime(String),
+    /// `extern "C" fn(call, position: usize) -> *mut u8`, which gives the storage for a [`Place::Requested`] result, or
+    /// null if there is no memory.
+    Provider,
+}
+
+/// An argument or a result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Port {
+    /// Its memref type.
+    #[serde(with = "memref")]
+    pub ty: Type,
+    /// The word for its address.
+    pub address: Word,
+    /// The words for the sizes of its dynamic dimensions.
+    pub sizes: Vec<Word>,
+    /// Whose memory it lies in.
+    pub place: Place,
+}
+
+/// Whose memory an argument or a result lies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Place {
+    /// The caller's, whose address is set before the call. The code does not write such an argument.
+    Given,
+    /// The code's. It may write such an argument. For such a result it sets the address and sizes, to be copied from.
+    Private,
+    /// The argument at this position and the result at this position, respectively, are the same memory.
+    Shared(usize),
+    /// The caller's. The code sets the sizes of such a result, and then asks [`Binding::Provider`] for the address.
+    Requested,
+}
+
+impl Frame {
+    fn add_word(&mut self) -> Word {
+        self.added_words += 1;
+        Word(Word::RESERVED + self.added_words - 1)
+    }
+
+    /// New words for an argument or a result.
+    pub fn add_port(&mut self, ty: Type, place: Place) -> Port {
+        let address = self.add_word();
+        let sizes = ty.shape().iter().filter(|size| size.is_dynamic()).map(|_| self.add_word()).collect();
+        Port { ty, address, sizes, place }
+    }
+
+    /// A new word that holds an address.
+    pub fn bind(&mut self, binding: Binding) -> Word {
+        let word = self.add_word();
+        self.bindings.push((word, binding));
+        word
+    }
+
+    /// The room that the words take, such that the arena stays aligned.
+    pub(crate) fn word_bytes(&self) -> usize {
+        (8 * (Word::RESERVED + self.added_words)).next_multiple_of(ALIGNMENT)
+    }
+}
+
+/// A memref type as its element's name and its sizes.
+mod memref {
+    use serde::de::Error;
+    use serde::{Deserializer, Serializer};
+
+    use super::{Deserialize, Dim, Element, Serialize, Type};
+
+    pub(super) fn serialize<S: Serializer>(ty: &Type, serializer: S) -> Result<S::Ok, S::Error> {
+        (ty.element().name(), ty.shape().iter().map(|size| size.get()).collect::<Vec<_>>()).serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Type, D::Error> {
+        let (name, shape) = <(String, Vec<Option<i64>>)>::deserialize(deserializer)?;
+        let element = Element::from_name(&name).ok_or_else(|| D::Error::custom(format!("`{name}` is no type")))?;
+        Ok(Type::memref(shape.into_iter().map(Dim::from), element))
+    }
+}

@@ -1,0 +1,64 @@
+//! Remembers where dynamic sizes were traced to, so that asking along a chain of ops takes linear time.
+//!
+//! An answer is dropped as soon as an op that it was derived from changes, moves or is erased.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Body, Op, Value};
+use crate::Affine;
+
+/// Where the size of a dimension comes from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Size {
+    /// It is that of a dimension of another value.
+    SameAs(Value, usize),
+    /// It is this expression.
+    Is(Affine),
+    /// Only running the op tells.
+    Unknown,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct KnownSizes(FxHashMap<Value, Entry>);
+
+#[derive(Clone, Default)]
+struct Entry {
+    sizes: SmallVec<[(usize, Size); 1]>,
+    /// The values with a size that was derived from this one.
+    dependents: SmallVec<[Value; 2]>,
+}
+
+impl Body {
+    /// What [`Self::remember_size`] was told about a dimension, if it still holds.
+    pub fn known_size(&self, value: Value, dimension: usize) -> Option<&Size> {
+        self.sizes.0.get(&value)?.sizes.iter().find(|known| known.0 == dimension).map(|known| &known.1)
+    }
+
+    /// Records the size of a dimension, until the definition of the value or of one of its `sources` changes.
+    pub fn remember_size(&mut self, value: Value, dimension: usize, size: Size, sources: &[Value]) {
+        for &source in sources {
+            self.sizes.0.entry(source).or_default().dependents.push(value);
+        }
+        let sizes = &mut self.sizes.0.entry(value).or_default().sizes;
+        sizes.retain(|known| known.0 != dimension);
+        sizes.push((dimension, size));
+    }
+
+    /// Drops all that was derived from the results of an op.
+    pub(super) fn forget_sizes(&mut self, op: Op) {
+        if !self.sizes.0.is_empty() {
+            self.ops[op].results.iter().for_each(|&result| self.sizes.forget(result));
+        }
+    }
+}
+
+impl KnownSizes {
+    pub(super) fn forget(&mut self, value: Value) {
+        let mut pending = SmallVec::<[Value; 8]>::from_slice(&[value]);
+        while let Some(value) = pending.pop() {
+            pending.extend(self.0.remove(&value).into_iter().flat_map(|entry| entry.dependents));
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! In which order each tensor's dimensions lie in memory, and what can be done to weights ahead of time.
+
+mod assign;
+mod conversions;
+mod interface;
+mod offers;
+mod pbqp;
+mod weights;
+
+pub use interface::{Candidate, Layout, Layouts, Proposals};
+pub(crate) use offers::register;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[&weights::FOLD_SCALES, &assign::ASSIGN_LAYOUTS];

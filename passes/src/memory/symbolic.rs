@@ -1,0 +1,173 @@
+//! Plans the buffers whose sizes follow from those of the arguments, for `plan-memory`.
+//!
+//! They are packed once, with assumed sizes, and only the order of that packing is kept: each buffer starts at the
+//! highest end of those below it. That is right for any sizes. The function computes the offsets at its top, checks
+//! them, and allocates one block.
+//!
+//! ```text
+//!                                %lines = (%n + 7) / 8
+//!                                %arena = buffer.alloc [%lines * 128] : memref<?xi8>
+//! %a = buffer.alloc [%n]    =>   %a = buffer.view %arena[0] sizes(%n) : memref<?xf64>
+//! %b = buffer.alloc [%n]         %b = buffer.view %arena[%lines * 64] sizes(%n) : memref<?xf64>
+//! ```
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Body, Builder, Element, Mapping, Result, Traits, Type, Value};
+use terrace_dialects::buffer::{Alloc, Dim, View};
+use terrace_dialects::graph::{self, Predicate};
+use terrace_dialects::scan::Assert;
+use terrace_dialects::{index, shape};
+
+use super::plan::{CACHE_LINE, Planner, dynamic_sizes};
+use crate::packing;
+
+/// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
+const MAX_BUFFERS: usize = 1 << 14;
+/// The most that a buffer weighs in the packing, and the most elements in its static dimensions.
+const MAX_WEIGHT: u64 = 1 << 33;
+/// The longest chain of ops between an argument and a size.
+const MAX_DEPTH: usize = 24;
+/// The most candidates for a maximum that are compared at compile time.
+const MAX_COMPARED: usize = 8;
+
+pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) -> Result<()> {
+    let mut known = FxHashMap::default();
+    allocs.retain(|&alloc| {
+        let is_known =
+            body.operands(alloc.op()).iter().all(|&size| is_known_at_call(body, size, MAX_DEPTH, &mut known));
+        is_known && may_be_reserved(body, alloc)
+    });
+    allocs.truncate(MAX_BUFFERS);
+    let (Some(entry), Some(&first)) = (body.entry(), allocs.first()) else { return Ok(()) };
+    let (requests, packing) = planner.pack(body, &allocs, MAX_WEIGHT)?;
+
+    let top = shape::first_working_op(body, entry);
+    let (mut sizes, mut offsets) = (Sizes::default(), vec![Affine::default(); allocs.len()]);
+    let mut ends = offsets.clone();
+    for (buffer, below) in packing::supports(&requests, &packing) {
+        let b = &mut Builder::before(body, allocs[buffer]);
+        let b = &mut b.moved_before(top);
+        offsets[buffer] = highest(b, below.iter().map(|&other| &ends[other]));
+        ends[buffer] = sizes.bytes(b, allocs[buffer]) + &offsets[buffer];
+    }
+    let b = &mut Builder::before(body, first);
+    let b = &mut b.moved_before(top);
+    let bytes = highest(b, ends.iter().rev());
+    let arena = Alloc::of(b, &[bytes], Element::I8);
+    for (alloc, offset) in allocs.into_iter().zip(offsets) {
+        let sizes = dynamic_sizes(body, alloc);
+        body.mutate(alloc.op(), View::state(arena, &sizes, &[offset]));
+    }
+    Ok(())
+}
+
+fn is_argument_size(body: &Body, size: Value) -> bool {
+    let source = body.producer::<Dim>(size).map(|dim| dim.source(body));
+    source.is_some_and(|source| body.definer(source).is_none() && body.scope(source) == body.entry())
+}
+
+fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashMap<Value, bool>) -> bool {
+    if let Some(&answer) = known.get(&value) {
+        return answer;
+    }
+    let answer = body.splat_value(value).is_some()
+        || is_argument_size(body, value)
+        || (depth > 0
+            && graph::application(body, value).is_some_and(|(_, operands)| {
+                operands.iter().all(|&operand| is_known_at_call(body, operand, depth - 1, known))
+            }));
+    known.insert(value, answer);
+    answer
+}
+
+/// Whether room may be set aside for a buffer before it is needed. A branch may be what avoids a huge one, so a buffer
+/// there must be a multiple of one argument's size.
+fn may_be_reserved(body: &Body, alloc: Alloc) -> bool {
+    let is_branch = |op| op != body.root() && !body.has(op, Traits::REPEATS);
+    let is_modest = matches!(body.operands(alloc.op()), &[size] if is_argument_size(body, size));
+    let sizes = body.ty(alloc.result(body)).shape().iter().filter_map(|size| size.get());
+    let row = sizes.fold(1, i64::saturating_mul);
+    (1..=MAX_WEIGHT as i64).contains(&row) && (is_modest || !body.ancestors(alloc.op()).skip(1).any(is_branch))
+}
+
+/// Computes the sizes of buffers at the top of the function. None of the values that they are sums of is negative.
+#[derive(Default)]
+struct Sizes {
+    copies: Mapping,
+    /// The bytes of a buffer, by its sizes and its element's.
+    bytes: Vec<(Vec<Affine>, usize, Affine)>,
+    /// A product of dynamic sizes divided by a number and rounded up.
+    quotients: Vec<(Vec<Affine>, i64, Affine)>,
+}
+
+impl Sizes {
+    /// The bytes of a buffer, rounded up to cache lines.
+    fn bytes(&mut self, b: &mut Builder, alloc: Alloc) -> Affine {
+        let width = b.ty(alloc.result(b)).element().bytes();
+        let sizes: Vec<_> =
+            alloc.sizes(b).iter().map(|size| size.substitute(|term| self.copy(b, term).into())).collect();
+        if let Some((.., bytes)) = self.bytes.iter().find(|known| known.0 == sizes && known.1 == width) {
+            return bytes.clone();
+        }
+        let row = width as i64 * sizes.iter().filter_map(Affine::as_constant).product::<i64>();
+        let dynamic: Vec<_> = sizes.iter().filter(|size| size.as_constant().is_none()).cloned().collect();
+        let rows = checked_product(b, &dynamic, Type::MAX_ELEMENTS / row);
+
+        // This many rows are whole cache lines.
+        let group = CACHE_LINE as i64 >> row.trailing_zeros().min(CACHE_LINE.ilog2());
+        let known = self.quotients.iter().find(|known| known.0 == dynamic && known.1 == group);
+        let groups = known.map(|known| known.2.clone()).unwrap_or_else(|| index::div(b, &(rows + (group - 1)), group));
+        let groups = Affine::from(index::value(b, &groups));
+        self.quotients.push((dynamic, group, groups.clone()));
+        self.bytes.push((sizes, width, groups.clone() * (row * group)));
+        groups * (row * group)
+    }
+
+    fn copy(&mut self, b: &mut Builder, value: Value) -> Value {
+        if let Some(op) = b.definer(value).filter(|_| !self.copies.contains(value)) {
+            for operand in b.operands(op).to_vec() {
+                self.copy(b, operand);
+            }
+            b.clone_op(op, &mut self.copies);
+        }
+        self.copies.get(value)
+    }
+}
+
+/// The product of some sizes, which is asserted to be at most `limit`. A negative size counts as zero: its own check
+/// comes later, if the buffer is needed.
+fn checked_product(b: &mut Builder, sizes: &[Affine], limit: i64) -> Affine {
+    let mut product = Affine::from(1);
+    for size in sizes {
+        let is_natural = size.as_value().is_some_and(|size| is_argument_size(b, size));
+        let size = if is_natural { size.clone() } else { index::max(b, size, &0.into()) };
+        let room = match product.as_constant() {
+            Some(_) => limit.into(),
+            None => {
+                let operands = [b.index(limit), index::value(b, &product)];
+                // Dividing by zero gives -1, whose bits are those of the greatest unsigned number.
+                let [limit, product] = operands.map(|operand| graph::convert(b, operand, Element::U64));
+                let room = graph::apply(b, graph::Function::Div, &[limit, product]);
+                index::from_integer(b, room).into()
+            }
+        };
+        let fits = index::compare(b, Predicate::Le, &size, &room);
+        Assert::build(b, fits, "out of memory: the shape has too many elements");
+        product = index::mul(b, &product, &size);
+    }
+    product
+}
+
+/// The greatest of zero and some sums of values that are not negative.
+fn highest<'a>(b: &mut Builder, ends: impl Iterator<Item = &'a Affine>) -> Affine {
+    let covers =
+        |high: &Affine, low: &Affine| low.terms().iter().all(|&(term, factor)| high.coefficient(term) >= factor);
+    let mut rivals: Vec<&Affine> = Vec::new();
+    for end in ends {
+        if !rivals.iter().rev().take(MAX_COMPARED).any(|rival| covers(rival, end)) {
+            rivals.retain(|rival| !covers(end, rival));
+            rivals.push(end);
+        }
+    }
+    rivals.into_iter().cloned().reduce(|highest, end| index::max(b, &highest, &end)).unwrap_or_default()
+}

@@ -1,0 +1,130 @@
+//! Making a bundle.
+
+use std::collections::HashMap;
+
+use terrace_core::text::PrintOptions;
+use terrace_core::{Attribute, Body, Module, Op, Result, Scalar, Tensor};
+use terrace_dialects::func::Func;
+use terrace_native::{ABI, Program, Target};
+
+use super::container::{Container, Data};
+use super::descriptor::{Descriptor, Failure, Liberties, Native, Notice, StoredTensor, Weights};
+use super::{Bundle, BundleOptions, Encoding, TENSOR_ATTRIBUTE, malformed, weights};
+use crate::Signature;
+use crate::report::{Position, Summary};
+
+/// Constants of at most this many elements stay in the text, and so are exact.
+const MAX_INLINE_ELEMENTS: usize = 16;
+
+/// A bundle that has its program and its weights, and awaits its code.
+pub(crate) struct Draft {
+    data: Data,
+    weights: Weights,
+    /// The position of each tensor that was stored, and what it is when it is decoded.
+    stored: HashMap<Tensor, (usize, Tensor)>,
+    text: String,
+    notices: Vec<Notice>,
+}
+
+impl Draft {
+    /// Stores a module at the graph level. Its weights are left as they will be decoded, so that its code agrees.
+    pub(crate) fn new(
+        module: &mut Module,
+        signature: &Signature,
+        options: &BundleOptions,
+        inherited: Option<&Bundle>,
+    ) -> Result<Self> {
+        let mut notices = inherited.map(|bundle| bundle.descriptor.notices.clone()).unwrap_or_default();
+        notices.retain(|notice| !options.notices.contains(notice));
+        notices.extend(options.notices.iter().cloned());
+        let weights = Weights { encoding: options.encoding, largest_error: 0.0, tensors: Vec::new() };
+        let mut draft = Self { data: Data::default(), weights, stored: HashMap::new(), text: String::new(), notices };
+
+        let mut printed = module.clone();
+        for (body, copy) in module.bodies_mut().iter_mut().zip(printed.bodies_mut()) {
+            for op in std::iter::once(body.root()).chain(body.walk()) {
+                keep_only_positions(copy, op);
+                let is_large =
+                    |(_, tensor): &(_, &Tensor)| tensor.count() > MAX_INLINE_ELEMENTS && tensor.ty().is_tensor();
+                let Some((name, tensor)) = dense_attribute(body, op).filter(is_large) else { continue };
+                if tensor.as_splat().is_none() {
+                    // What a global starts as is state, not a weight.
+                    let (position, decoded) =
+                        draft.store(tensor, if op == body.root() { Encoding::Raw } else { options.encoding })?;
+                    copy.set_attribute(
+                        op,
+                        name,
+                        Tensor::splat(Scalar::int(tensor.element(), 0), tensor.shape())?.into(),
+                    );
+                    copy.set_attribute(op, TENSOR_ATTRIBUTE, (position as i64).into());
+                    body.set_attribute(op, name, decoded.into());
+                }
+            }
+            if let Some(function) = Func::of(copy).filter(|_| copy.symbol() == Some(signature.name())) {
+                signature.record_names(copy, function);
+            }
+        }
+        draft.text = printed.print(PrintOptions::default().locations(true));
+        Ok(draft)
+    }
+
+    fn store(&mut self, tensor: &Tensor, wanted: Encoding) -> Result<(usize, Tensor)> {
+        if let Some(known) = self.stored.get(tensor).filter(|known| wanted != Encoding::Raw || known.1 == *tensor) {
+            return Ok(known.clone());
+        }
+        let (encoding, bytes) = weights::encode(tensor, wanted);
+        let (element, shape) = (tensor.element().name().to_owned(), tensor.shape().to_vec());
+        let stored = StoredTensor { element, shape, encoding, section: self.data.append(&bytes) };
+        let mut decoded = tensor.clone();
+        if encoding != Encoding::Raw {
+            decoded = weights::decode(&stored, &bytes)?;
+            let errors = tensor.iter().zip(decoded.iter()).map(|(old, new)| (old.to_f64() - new.to_f64()).abs());
+            // An infinity or a NaN is kept, and `max` passes over its difference.
+            self.weights.largest_error = errors.fold(self.weights.largest_error, f64::max);
+        }
+        let entry = (self.weights.tensors.len(), decoded);
+        self.weights.tensors.push(stored);
+        self.stored.extend([tensor, &entry.1].map(|key| (key.clone(), entry.clone())));
+        Ok(entry)
+    }
+
+    pub(crate) fn finish(
+        mut self,
+        summary: Summary,
+        floating_point: Liberties,
+        code: Option<Program>,
+    ) -> Result<Bundle> {
+        let native = serde_json::to_value(code.map(|code| self.store_code(code)).transpose()?).map_err(malformed)?;
+        let program = self.data.append(self.text.as_bytes());
+        let producer = concat!("terrace ", env!("CARGO_PKG_VERSION")).to_owned();
+        let Self { data, weights, notices, .. } = self;
+        let descriptor = Descriptor { producer, summary, floating_point, weights, notices, program, native };
+        Bundle::new(Container::new(&serde_json::to_vec(&descriptor).map_err(malformed)?, data))
+    }
+
+    fn store_code(&mut self, code: Program) -> Result<Native> {
+        let mut positions = |tensors: &[Tensor]| -> Result<Vec<usize>> {
+            tensors.iter().map(|tensor| Ok(self.store(tensor, Encoding::Raw)?.0)).collect()
+        };
+        let (constants, globals) = (positions(&code.constants)?, positions(&code.globals)?);
+        let (image, failures) = (self.data.append(&code.image), code.failures.iter().map(Failure::from).collect());
+        Ok(Native { abi: ABI, target: Target::host(), frame: code.frame, image, constants, globals, failures })
+    }
+}
+
+/// The first of an op's declared attributes that holds a tensor, and its name.
+pub(super) fn dense_attribute(body: &Body, op: Op) -> Option<(&'static str, &Tensor)> {
+    body.info(op).attributes.iter().find_map(|field| match body.attribute(op, field.name)? {
+        Attribute::Dense(tensor) => Some((field.name, tensor)),
+        _ => None,
+    })
+}
+
+/// Cuts down the locations of an op and of its regions' arguments, so that they tell nothing of the machine.
+fn keep_only_positions(body: &mut Body, op: Op) {
+    let brief = |location| Position::of(&location).map(|position| position.location()).unwrap_or_default();
+    for argument in body.blocks(op).iter().flat_map(|&block| body.arguments(block)).copied().collect::<Vec<_>>() {
+        body.set_argument_location(argument, brief(body.value_location(argument)));
+    }
+    body.set_location(op, brief(body.location(op).clone()));
+}
