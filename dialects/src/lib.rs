@@ -6,6 +6,7 @@ pub mod buffer;
 pub mod func;
 pub mod graph;
 pub mod index;
+pub mod kernel;
 pub mod math;
 pub mod scan;
 pub mod shape;
@@ -27,5 +28,6 @@ pub fn register(context: &mut Context) {
     autodiff::register(context);
     structured::register(context);
     buffer::register(context);
+    kernel::register(context);
     stablehlo::register(context);
 }

@@ -27,6 +27,15 @@ ops! {
         syntax "$elements$attrs : $type(result)"
     }
 
+    /// Picks lanes from two vectors, of which the second's are numbered after the first's. All three have one type.
+    Shuffle("vector.shuffle") {
+        operands { first: one(VECTOR), second: one(VECTOR) }
+        attributes { mask: Vec<usize> }
+        infers { result: one(VECTOR) }
+        traits { PURE }
+        syntax "$first, $second $mask$attrs : $type(first), $type(second)"
+    }
+
     /// One lane of a vector.
     Extract("vector.extract") {
         operands { vector: one(VECTOR) }
@@ -57,6 +66,23 @@ impl Behavior for FromElements {
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         gather_elements(self.op(), body, machine)
+    }
+}
+
+impl Behavior for Shuffle {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let (ty, mask) = (body.ty(self.first(body)), self.mask(body));
+        ensure!(body.ty(self.second(body)) == ty, "both vectors must be {ty}");
+        let is_whole = ty.count() == Some(mask.len() as i64) && mask.iter().all(|&lane| lane < 2 * mask.len());
+        ensure!(is_whole, "the mask must pick a lane of the two vectors for each lane of {ty}");
+        one_type(ty)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let sources = [self.first(body), self.second(body)].map(|vector| machine.get(vector).tensor());
+        let (ty, count) = (sources[0].ty(), sources[0].count());
+        let lanes = self.mask(body).into_iter().map(|lane| sources[lane / count].get(lane % count));
+        one(Tensor::from_elements(ty.element(), sources[0].shape(), lanes)?.like(ty))
     }
 }
 

@@ -171,6 +171,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         when(reassociate, "select-kernels"),
         "order-for-memory",
         // Loops over scalars and vectors.
+        &format!("block-transposes{{width={vector_bytes}}}"),
         &format!("vectorize{{width={vector_bytes} reassociate={reassociate}}}"),
         &format!("unroll,canonicalize,plan-memory{{effort={packing_effort} share={in_place}}}"),
         "flatten-buffers,check-symbols,expand-half-floats,cse",

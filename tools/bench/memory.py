@@ -18,24 +18,23 @@ import numpy as np
 import programs
 
 BUFFERS = 10_000
+# XLA hands chains of products to a library, and leaves the buffers inside such a chain out of its temporaries.
+WITHOUT_LIBRARY = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
 def arenas(terrace: Path, folder: Path) -> None:
-    print(f"{'':20} {'arena':>10} {'peak':>10} {'ratio':>6} {'XLA':>10} {'ratio':>6} {'a thread':>10}")
-    to_peak, to_xla = [], []
+    print(f"{'':20}", *(f"{title:>12}" for title in ("arena", "peak", "XLA", "XLA, unfused", "a thread")))
+    rows = []
     for name, make in (programs.LOOPS | programs.DENSE).items():
         function, arguments = make(np.random.default_rng(0))
         lowered = jax.jit(function, keep_unused=True).lower(*arguments)
-        analysis = lowered.compile().memory_analysis()
-        assert analysis is not None
         (folder / "program.mlir").write_text(lowered.as_text())
         memory = json.loads(subprocess.check_output([terrace, "inspect", folder / "program.mlir", "--json"]))["memory"]
-        arena, peak, xla = memory["arena"]["bytes"], memory["arena"]["peak_bytes"], analysis.temp_size_in_bytes
-        to_peak.append(max(arena, 1) / max(peak, 1))
-        to_xla.append(max(arena, 1) / max(xla, 1))
-        print(f"{name:20} {arena:10} {peak:10} {to_peak[-1]:6.3f} {xla:10} {to_xla[-1]:6.2f} {memory['thread_bytes']:10}")
-    print(f"arena to peak: worst {max(to_peak):.3f}")
-    print(f"arena to XLA: mean {statistics.mean(to_xla):.2f}, worst {max(to_xla):.2f}")
+        xla = [lowered.compile(options).memory_analysis().temp_size_in_bytes for options in (None, WITHOUT_LIBRARY)]
+        rows.append([memory["arena"]["bytes"], memory["arena"]["peak_bytes"], *xla, memory["thread_bytes"]])
+        print(f"{name:20}", *(f"{size:12}" for size in rows[-1]))
+    print(f"{'mean':20}", *(f"{statistics.mean(column):12.0f}" for column in zip(*rows, strict=True)))
+    print(f"arena to peak: at most {max(arena / peak for arena, peak, *_ in rows if peak):.3f}")
 
 
 def many_buffers(longest: int) -> str:

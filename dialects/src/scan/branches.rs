@@ -44,7 +44,7 @@ impl Behavior for Yield {}
 
 impl Yield {
     /// Checks that a block takes `arguments` and ends in a `scan.yield` of `yielded`.
-    pub(super) fn verify_block(body: &Body, block: Block, arguments: &[Type], yielded: &[Type]) -> Result<()> {
+    pub(crate) fn verify_block(body: &Body, block: Block, arguments: &[Type], yielded: &[Type]) -> Result<()> {
         ensure!(body.types(body.arguments(block)) == arguments, "the region must take ({})", Separated(arguments));
         let terminator = body.terminator(block);
         if body.is::<Self>(terminator) && body.types(body.yielded(block)) == yielded {

@@ -13,7 +13,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Use, Value};
-use terrace_dialects::graph::{Extract, Gather, Insert, Reshape, Slice, Update, Yield};
+use terrace_dialects::graph::{Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
@@ -28,7 +28,8 @@ pub(super) static FUSE: Pass =
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
-    let pinned = parts_of_updated_tensors(body);
+    let mut pinned = parts_of_updated_tensors(body);
+    pinned.extend(conversions_for_convolutions(body, &ops));
     let inlined = choose_inlined(body, &ops, &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {
@@ -53,6 +54,20 @@ fn parts_of_updated_tensors(body: &Body) -> FxHashSet<Op> {
     let takes_part =
         |usage: &&Use| usage.position() == 0 && (body.is::<Slice>(usage.op()) || body.is::<Gather>(usage.op()));
     updated.into_iter().flat_map(|tensor| body.uses(tensor)).filter(takes_part).map(|usage| usage.op()).collect()
+}
+
+/// The transposes that bring a convolution's channels together. It reads each element many times, and its kernel is slow
+/// on windows that are scattered.
+fn conversions_for_convolutions(body: &Body, ops: &[(Op, Role)]) -> Vec<Op> {
+    let moves = |value: Value| body.definer(value).filter(|&op| fusible_role(body, op) == Some(Role::Moves));
+    let scatters =
+        |transpose: Transpose| transpose.permutation(body).iter().enumerate().next_back().is_some_and(|(d, &e)| d != e);
+    let operands = ops.iter().filter(|(op, _)| body.is::<Convolution>(*op)).flat_map(|&(op, _)| body.operands(op));
+    let conversion = |&operand: &Value| {
+        let chain = std::iter::successors(moves(operand), |&op| moves(*body.operands(op).first()?));
+        chain.take(MAX_DEPTH).find(|&op| body.cast(op).is_some_and(scatters))
+    };
+    operands.filter_map(conversion).collect()
 }
 
 /// Whether an op can be left to become a view of a tensor that is stored anyway.

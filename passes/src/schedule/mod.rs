@@ -8,9 +8,15 @@ mod nest;
 mod split;
 mod strategy;
 mod tile;
+mod transposes;
 mod vectorize;
 
 use crate::Pass;
 
-pub(crate) static PASSES: &[&Pass] =
-    &[&copies::EXPAND_COPIES, &kernels::SELECT_KERNELS, &tile::TILE, &vectorize::VECTORIZE];
+pub(crate) static PASSES: &[&Pass] = &[
+    &copies::EXPAND_COPIES,
+    &kernels::SELECT_KERNELS,
+    &tile::TILE,
+    &transposes::BLOCK_TRANSPOSES,
+    &vectorize::VECTORIZE,
+];

@@ -27,6 +27,23 @@ impl Emitter<'_> {
         self.ins().band_imm_u(byte, 1)
     }
 
+    /// Picks the lanes in `mask` from two vectors.
+    pub(crate) fn shuffle(&mut self, layout: Layout, vectors: [Value; 2], mask: &[usize]) -> Value {
+        if self.host.is_x86() && !self.host.isa().has_x86_pshufb_lowering() {
+            let lanes: Values =
+                mask.iter().map(|lane| self.lane(vectors[lane / mask.len()], lane % mask.len())).collect();
+            return self.pack(&lanes);
+        }
+        let width = layout.register().lane_type().bytes() as usize;
+        let start = |lane: usize| lane / mask.len() * VECTOR_BYTES + lane % mask.len() * width;
+        let sources: [u8; VECTOR_BYTES] =
+            std::array::from_fn(|i| (start(mask[i / width % mask.len()]) + i % width) as u8);
+        let sources = self.cursor.func.dfg.immediates.push(sources[..].into());
+        let [first, second] = vectors.map(|vector| self.reinterpret(vector, I8X16));
+        let shuffled = self.ins().shuffle(first, second, sources);
+        self.reinterpret(shuffled, layout.register())
+    }
+
     /// Applies a scalar operation to each of the low `lanes` lanes, for want of a vector instruction.
     pub(super) fn lane_by_lane(
         &mut self,

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use terrace_core::{Op, Result, Value};
 use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, Meaning, Reading, Select};
 use terrace_dialects::graph::{Function, Predicate};
-use terrace_dialects::vector::{Broadcast, Extract, FromElements};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
 
 use super::Translator;
 use crate::emit::{Extreme, Values};
@@ -35,6 +35,8 @@ impl Translator<'_> {
             self.emit.select(x[0], x[1], x[2])
         } else if body.is::<Broadcast>(op) {
             self.emit.broadcast(self.layout(body.result(op)), x[0])
+        } else if let Some(shuffle) = body.cast::<Shuffle>(op) {
+            self.emit.shuffle(layout, [x[0], x[1]], &shuffle.mask(body))
         } else if body.is::<FromElements>(op) {
             self.emit.assemble(self.layout(body.result(op)), &x)
         } else {

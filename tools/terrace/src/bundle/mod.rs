@@ -163,7 +163,7 @@ impl Bundle {
 
 impl fmt::Debug for Bundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bundle({}, {} bytes)", self.descriptor.summary.signature, self.as_bytes().len())
+        write!(f, "Bundle(@{}, {} bytes)", self.entry(), self.as_bytes().len())
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use terrace_core::text::Separated;
+use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Location, Module, Origin};
 
 use self::kernels::Kernel;
@@ -47,8 +47,10 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Summary { signature, symbols, constraints, kernels, memory, .. } = &self.summary;
-        writeln!(f, "{signature}")?;
+        let Summary { entry, inputs, outputs, symbols, constraints, kernels, memory } = &self.summary;
+        writeln!(f, "{}", SymbolName(entry))?;
+        inputs.iter().try_for_each(|port| writeln!(f, "  takes {port}"))?;
+        outputs.iter().try_for_each(|port| writeln!(f, "  gives {port}"))?;
         if !symbols.is_empty() {
             let conditions =
                 if constraints.is_empty() { String::new() } else { format!(" with {}", Separated(constraints)) };
@@ -66,7 +68,7 @@ impl fmt::Display for Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) entry: String,
-    pub(crate) signature: String,
+
     inputs: Vec<Port>,
     outputs: Vec<Port>,
     symbols: Vec<String>,
@@ -90,6 +92,19 @@ enum Size {
     Dynamic(Option<String>),
 }
 
+/// `x: tensor<(n)x3xf64>`.
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: tensor<", self.name)?;
+        self.shape.iter().try_for_each(|size| match size {
+            Size::Static(size) => write!(f, "{size}x"),
+            Size::Dynamic(Some(name)) => write!(f, "({name})x"),
+            Size::Dynamic(None) => write!(f, "?x"),
+        })?;
+        write!(f, "{}>", self.element)
+    }
+}
+
 impl Summary {
     pub(crate) fn new(signature: &Signature) -> Self {
         let symbols = signature.symbols();
@@ -109,7 +124,7 @@ impl Summary {
         };
         Self {
             entry: signature.name().to_owned(),
-            signature: signature.to_string(),
+
             inputs: ports(signature.arguments(), true),
             outputs: ports(signature.results(), false),
             symbols: symbols.symbols().iter().map(|symbol| symbol.name().to_owned()).collect(),

@@ -1,0 +1,157 @@
+//! What the host asks of the device.
+
+use terrace_core::op::Symbol;
+use terrace_core::op::constraint::{ANY, MEMREF, SCALAR};
+use terrace_core::text::{Parser, Printer, Separated, SymbolName};
+use terrace_core::{
+    Behavior, Body, Datum, Machine, Module, Op, OpState, Result, Type, bail, ensure, for_each_index, ops,
+};
+
+use super::{MAX_THREADS, threads};
+use crate::func::Func;
+use crate::graph::{one, one_type};
+use crate::scan::Yield;
+use crate::shape::check_rank;
+
+ops! {
+    /// Runs its body on each thread of each block, if there are any blocks. The body takes the index of the block and that
+    /// of the thread, and uses outer values freely. No block may touch memory that another writes.
+    Launch("kernel.launch") {
+        indices { blocks }
+        attributes { threads: i64 }
+        regions { region: one }
+        syntax "%block to count, %thread to 256 { ... }"
+    }
+
+    /// The same for a kernel that is a function. It takes scalars, and contiguous buffers on the device.
+    LaunchFunc("kernel.launch_func") {
+        operands { arguments: many(ANY) }
+        indices { blocks }
+        attributes { kernel: Symbol }
+        syntax "$kernel$blocks($arguments)$attrs$( : $type(arguments))?"
+    }
+
+    /// Copies a contiguous buffer on the host to one of its shape on the device.
+    Upload("kernel.upload") {
+        operands { source: one(MEMREF), target: one(MEMREF) }
+        syntax "$source, $target$attrs : $type(source)"
+    }
+
+    /// Copies a contiguous buffer on the device to one of its shape on the host.
+    Download("kernel.download") {
+        operands { source: one(MEMREF), target: one(MEMREF) }
+        syntax "$source, $target$attrs : $type(source)"
+    }
+
+    /// Brings the element of a buffer of rank 0 on the device to the host.
+    Read("kernel.read") {
+        operands { cell: one(MEMREF) }
+        infers { result: one(SCALAR) }
+        traits { READS }
+        syntax "$cell$attrs : $type(cell)"
+    }
+}
+
+fn check_threads(threads: i64) -> Result<()> {
+    ensure!((1..=MAX_THREADS).contains(&threads), "a block has from 1 to {MAX_THREADS} threads, not {threads}");
+    Ok(())
+}
+
+impl Behavior for Launch {
+    fn verify(self, body: &Body) -> Result<()> {
+        check_rank("numbers of blocks", &self.blocks(body), 1)?;
+        check_threads(self.threads(body))?;
+        Yield::verify_block(body, self.region(body), &[Type::index(); 2], &[])
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let block = parser.binding()?;
+        parser.expect("to")?;
+        let blocks = parser.affine()?;
+        parser.expect(",")?;
+        let thread = parser.binding()?;
+        parser.expect("to")?;
+        let (threads, extra): (i64, _) = (parser.integer()?, parser.keyword_dictionary()?);
+        let region = parser.region(vec![(block, Type::index()), (thread, Type::index())])?;
+        Ok(Self::state(&[blocks], threads, region).with_attributes(&extra))
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        let counts = [self.blocks(body).swap_remove(0), self.threads(body).into()];
+        printer.space();
+        printer.separated(body.arguments(self.region(body)).iter().zip(counts), |printer, (&index, count)| {
+            printer.value(index);
+            printer.text(" to ");
+            printer.affine(&count);
+        });
+        printer.keyword_attributes(self.op());
+        printer.space();
+        printer.region(self.region(body));
+    }
+}
+
+impl Behavior for LaunchFunc {
+    fn verify(self, body: &Body) -> Result<()> {
+        let can_pass = |ty: &Type| ty.is_scalar() || (ty.is_memref() && ty.is_contiguous());
+        ensure!(
+            body.types(&self.arguments(body)).iter().all(can_pass),
+            "a kernel takes scalars and contiguous buffers"
+        );
+        check_rank("numbers of blocks", &self.blocks(body), 1)
+    }
+
+    fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
+        let (name, inputs) = (self.kernel(body), [vec![Type::index(); 2], body.types(&self.arguments(body))].concat());
+        let kernel =
+            module.lookup(&name).and_then(|kernel| Some((Func::of(kernel)?.function_type(kernel), threads(kernel)?)));
+        let Some((_, threads)) = kernel.filter(|(ty, _)| ty.inputs() == inputs && ty.results().is_empty()) else {
+            bail!("there is no kernel {} that takes ({})", SymbolName(&name), Separated(&inputs));
+        };
+        check_threads(threads)
+    }
+}
+
+fn verify_transfer(op: Op, body: &Body) -> Result<()> {
+    let [source, target] = [0, 1].map(|position| body.ty(body.operands(op)[position]));
+    ensure!(source == target && source.is_contiguous(), "both buffers must be contiguous and of one type");
+    Ok(())
+}
+
+fn transfer(op: Op, body: &Body, machine: &dyn Machine) -> Result<Vec<Datum>> {
+    let [source, target] = [0, 1].map(|position| machine.get(body.operands(op)[position]).buffer());
+    for_each_index(source.shape(), |index| target.store(index, source.load(index)?))?;
+    Ok(Vec::new())
+}
+
+impl Behavior for Upload {
+    fn verify(self, body: &Body) -> Result<()> {
+        verify_transfer(self.op(), body)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        transfer(self.op(), body, machine)
+    }
+}
+
+impl Behavior for Download {
+    fn verify(self, body: &Body) -> Result<()> {
+        verify_transfer(self.op(), body)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        transfer(self.op(), body, machine)
+    }
+}
+
+impl Behavior for Read {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.cell(body));
+        ensure!(ty.rank() == 0, "it reads a buffer of rank 0, not {ty}");
+        one_type(ty.element().into())
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        one(machine.get(self.cell(body)).buffer().load(&[])?)
+    }
+}
