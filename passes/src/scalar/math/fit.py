@@ -126,6 +126,43 @@ def main() -> None:
         (4, 6),
         (9, 24),
     )
+    library_constants()
+
+
+def library_constants() -> None:
+    """What only the functions of `library.rs` need. They compute in `f64` alone."""
+
+    def double(name: str, doc: str, target: Curve, weight: Curve, low: Real, high: Real, terms: int) -> None:
+        coefficients, error = remez(target, weight, low, high * SLACK, terms)
+        emit(name, f"{doc} The relative error, before any rounding, is {float(error):.1e}.", [], coefficients)
+
+    def log_scaled_erfc(q: Real) -> Real:
+        x = 4 * (1 + q) / (1 - q)
+        return mp.log((x + 4) * mp.erfc(x)) + x**2
+
+    double(
+        "TAN",
+        "`P` in `tan r = r + r³ P(r²)`, for `|r| ≤ π/4`.",
+        lambda z: (mp.tan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z,
+        0,
+        (mp.pi / 4) ** 2,
+        14,
+    )
+    double(
+        "ATAN",
+        "`P` in `atan t = t + t³ P(t²)`, for `|t| ≤ 1`.",
+        lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z,
+        0,
+        1,
+        20,
+    )
+    doc = "`P` in `erfc x = exp(P(q) - x²) / (x + 4)`, where `q = (x - 4) / (x + 4)`, for `x` from 0 to 28."
+    double("ERFC", doc, log_scaled_erfc, lambda _: 1, -1, mp.mpf(3) / 4, 28)
+    with mp.workprec(1300):
+        digits = [float(int(2 / mp.pi * 2 ** (52 * place)) % 2**52) for place in range(1, 24)]
+    print(f"\n/// `2/π` in base 2⁵².\npub(super) const TWO_OVER_PI_DIGITS: &[f64] = &{digits};")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,19 @@ use super::coefficients::LOG;
 use crate::scalar::formula::{Operand, Term};
 
 pub(super) fn log(math: Arithmetic, x: Term) -> Term {
+    let (k, significand) = split(math, x);
+    // The significand is always finite, so the special cases can go into k, beside the long chain.
+    combine(math, with_special_cases(k, x), significand - 1.0, significand + 1.0)
+}
+
+/// `k` and `1 + f`.
+pub(super) fn split(math: Arithmetic, x: Term) -> (Term, Term) {
     let is_subnormal = x.lt(math.pick(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE));
     let bits = recentered(math, x.except(is_subnormal, x * math.first_without_fraction()));
     let fraction = bits & ((1 << math.fraction_bits()) - 1);
     let significand = (fraction + math.bits_of(FRAC_1_SQRT_2)).bitcast(math.element);
     let bias = unbiasing(math).like(x).except(is_subnormal, unbiasing(math) + math.fraction_bits() as f64);
-    // The significand is always finite, so the special cases can go into k, beside the long chain.
-    let k = with_special_cases(lifted(math, bits >> math.fraction_bits()) - bias, x);
-    combine(math, k, significand - 1.0, significand + 1.0)
+    (lifted(math, bits >> math.fraction_bits()) - bias, significand)
 }
 
 /// Only `k` comes from the rounded sum `1 + x`. Then `f` is `x / 2ᵏ + (1 / 2ᵏ - 1)`, which loses none of `x`.
@@ -53,6 +58,6 @@ fn combine<'a>(math: Arithmetic, k: Term<'a>, f: Term<'a>, two_plus_f: Term<'a>)
 }
 
 /// `usual` where `x` is positive and finite, and `log x` elsewhere.
-fn with_special_cases<'a>(usual: Term<'a>, x: Term<'a>) -> Term<'a> {
+pub(super) fn with_special_cases<'a>(usual: Term<'a>, x: Term<'a>) -> Term<'a> {
     usual.only_if(x.lt(f64::INFINITY), x).except(x.eq(0.0), f64::NEG_INFINITY).except(x.lt(0.0), f64::NAN)
 }

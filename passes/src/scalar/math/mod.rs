@@ -1,7 +1,8 @@
 //! Expands elementary functions of `f32` and `f64` scalars and vectors into arithmetic, which vectorizes.
 //!
 //! Each is within 3 ULP over its whole range, with or without fused multiply-adds, and keeps subnormals, signed zeros,
-//! infinities and NaN. Only the sine and cosine branch: they leave huge arguments to the op itself.
+//! infinities and NaN. Only the sine and cosine branch: they leave huge arguments to the op itself. For a target
+//! without a maths library, `library=false` expands that too, and every other function that would be a call.
 //!
 //! ```text
 //! %y = graph.rsqrt %x : f32    =>    %root = graph.sqrt %x : f32
@@ -12,7 +13,9 @@
 
 mod coefficients;
 mod exponential;
+mod library;
 mod logarithm;
+mod pair;
 mod trigonometric;
 
 use terrace_core::{Body, Element, Op, Result, Scalar, Traits};
@@ -26,10 +29,20 @@ const MAX_INTERLEAVED: usize = 2;
 
 pub(super) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
-        .with_options(&[PassOption::flag("fma", true, "Whether to use fused multiply-adds")]);
+        .with_options(&[
+            PassOption::flag("fma", true, "Whether to use fused multiply-adds"),
+            PassOption::flag(
+                "library",
+                true,
+                "Whether the target has a maths library, for the functions that are rare",
+            ),
+        ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let fma = options.flag("fma");
+    let (fma, library) = (options.flag("fma"), options.flag("library"));
+    if !library {
+        expand_calls(body);
+    }
     for op in body.walk() {
         let Some(formula) = graph::function(body, op).and_then(formula).filter(|_| !body.is_erased(op)) else {
             continue;
@@ -42,7 +55,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let end = body.next(run[run.len() - 1]).expect("a terminator follows");
         let expand_one = |op: Op| {
             let (before, after) = (body.previous(op), body.next(op));
-            expand(body, op, |operands| formula(Arithmetic { element: ty.element(), fma }, operands[0]));
+            expand(body, op, |operands| formula(Arithmetic { element: ty.element(), fma, library }, operands[0]));
             let made = std::iter::successors(after, |&op| body.previous(op)).skip(1);
             made.take_while(|&op| Some(op) != before && !body.has(op, Traits::CONSTANT)).collect()
         };
@@ -50,6 +63,18 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         interleave(body, expansions, end);
     }
     Ok(())
+}
+
+fn expand_calls(body: &mut Body) {
+    for op in body.walk() {
+        if let Some(function) = graph::function(body, op).filter(|function| library::FUNCTIONS.contains(function))
+            && let ty = body.ty(body.result(op))
+            && !ty.is_tensor()
+            && matches!(ty.element(), Element::F32 | Element::F64)
+        {
+            expand(body, op, |operands| library::apply(function, operands));
+        }
+    }
 }
 
 /// An op and those just after it that apply the same function to the same type, none of them to another's result.
@@ -107,6 +132,7 @@ struct Table {
 struct Arithmetic {
     element: Element,
     fma: bool,
+    library: bool,
 }
 
 impl Arithmetic {

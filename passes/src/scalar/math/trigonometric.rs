@@ -4,8 +4,8 @@ use std::f64::consts::{FRAC_1_PI, FRAC_PI_2};
 
 use terrace_dialects::graph::Function;
 
-use super::Arithmetic;
 use super::coefficients::{HALF_PI_PIECES, SIN};
+use super::{Arithmetic, library};
 use crate::scalar::formula::Term;
 
 /// `sin(nπ + r)` is `(-1)ⁿ sin r`.
@@ -32,5 +32,6 @@ fn from_zero<'a>(
     let sign = parity << i64::from(math.element.bits() - 1);
     // Beyond this, the pieces of π are too few or too long.
     let is_huge = x.abs().gt(math.pick(6400.0, 1e6));
-    (sine.bits() ^ sign).bitcast(math.element).except_rarely(is_huge, || x.apply(function, &[]))
+    let in_full = || if math.library { x.apply(function, &[]) } else { library::apply(function, &[x]) };
+    (sine.bits() ^ sign).bitcast(math.element).except_rarely(is_huge, in_full)
 }

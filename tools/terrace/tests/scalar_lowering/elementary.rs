@@ -49,13 +49,64 @@ fn check(op: &str, bound: f64) {
     }
 }
 
+macro_rules! without_library {
+    ($($function:ident / $arity:literal: $bound:literal,)*) => {
+        mod without_library {$(
+            #[test]
+            fn $function() {
+                super::check_without_library(concat!("graph.", stringify!($function)), $arity, $bound);
+            }
+        )*}
+    };
+}
+
+without_library! {
+    sin/1: 3.0,
+    cos/1: 3.0,
+    tan/1: 2.0,
+    cbrt/1: 2.0,
+    erfc/1: 3.0,
+    pow/2: 2.0,
+    atan2/2: 3.0,
+    rem/2: 0.0,
+}
+
+fn check_without_library(op: &str, arity: usize, bound: f64) {
+    for element in [Element::F32, Element::F64] {
+        let cases = if arity == 1 { cases(&points(element), 1) } else { pairs(element) };
+        let widen = |case: &Vec<Scalar>| case.iter().map(|operand| operand.to_f64().into()).collect();
+        let exactly: Vec<Vec<Scalar>> = cases.iter().map(widen).collect();
+        let expected = Program::new(op, arity, Element::F64, Element::F64, LANES).run(&exactly);
+        for (lanes, count) in [(LANES, cases.len()), (1, 100)] {
+            let program = Program::new(op, arity, element, element, lanes).lowered("expand-math{library=false}");
+            assert!(!program.module.to_string().contains(&format!("{op} ")), "{op} is expanded");
+            for ((case, expected), found) in cases.iter().zip(&expected).zip(program.run(&cases[..count])) {
+                let error = ulp_between(found[0], expected[0].to_f64());
+                assert!(error <= bound, "{op} of {case:?} is {}, {error} ULP off", found[0]);
+            }
+        }
+    }
+}
+
+/// All pairs of special values, seeded pairs, and the powers that magnify an error the most: those near overflow.
+fn pairs(element: Element) -> Vec<Vec<Scalar>> {
+    let (points, largest_power) = (points(element), if element == Element::F32 { 88.0 } else { 709.0 });
+    let mut pairs = cases(&edges(element), 2);
+    pairs.extend(points.iter().zip(points.iter().cycle().skip(1009)).step_by(2).map(|(&x, &y)| vec![x, y]));
+    let steep = |&x: &Scalar| vec![x, Scalar::float(element, (largest_power / x.to_f64().abs().ln()).trunc())];
+    pairs.extend(points.iter().step_by(3).map(steep));
+    pairs
+}
+
 /// Special values, the places where a formula changes its course, and then seeded numbers of every size.
 fn points(element: Element) -> Vec<Scalar> {
     let tiny = [f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE, 1e-20, 1e-8];
     let limits = [0.5, 1.0, SQRT_2, 4.0, 6.0, 20.0, 40.0, 6400.0, 1e6, 8388609.0, 4503599627370497.0];
     let binades = [0.25, 0.5, 1.0, 126.0, 128.0, 149.0, 150.0, 1022.0, 1024.0, 1074.0, 1075.0].map(|n| n * LN_2);
     let zeros = [1.0, 2.0, 3.0, 29.0, 58.0, 161.0, 322.0, 4000.0, 204551.0].map(|n| n * FRAC_PI_2);
-    let landmarks = [&tiny[..], &limits, &binades, &zeros].concat().into_iter().flat_map(|x| [x, -x]);
+    // Of all numbers of each type, these are the nearest to a multiple of π/2.
+    let hardest = [16_367_173.0 * 2.0_f64.powi(72), 6_381_956_970_095_103.0 * 2.0_f64.powi(797)];
+    let landmarks = [&tiny[..], &limits, &binades, &zeros, &hardest].concat().into_iter().flat_map(|x| [x, -x]);
     let mut points = edges(element);
     points.extend(landmarks.flat_map(|x| with_neighbors(Scalar::float(element, x))));
 
