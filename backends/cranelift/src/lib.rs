@@ -30,13 +30,12 @@
 //! # Ok::<(), terrace_core::Diagnostic>(())
 //! ```
 //!
-//! Inside, `translate` walks Terrace's IR and knows no instruction, `emit` chooses CLIF instructions and knows no op,
-//! and `output` gathers what the code refers to. `terrace-native` loads and calls it.
+//! Inside, `translate` walks Terrace's IR and knows no instruction, and `emit` chooses CLIF instructions and knows no
+//! op. `terrace-native` gathers what the code refers to, and loads and calls it.
 
 mod code;
 mod emit;
 mod host;
-mod output;
 mod translate;
 
 pub use host::Host;

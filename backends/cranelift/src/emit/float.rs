@@ -56,10 +56,8 @@ impl Emitter<'_> {
                 self.ins().fdiv(one, root)
             }
             _ => {
-                let lane = layout.scalar().register();
-                let name = format!("{}{}", c_name(function)?, if lane == F32 { "f" } else { "" });
-
-                self.lane_by_lane(layout.lanes, x, |this, x| this.call_runtime(&name, x, Some(lane))[0])
+                let (callee, lane) = (self.output.math(function, layout.element)?, layout.scalar().register());
+                self.lane_by_lane(layout.lanes, x, |this, x| this.call(callee, x, Some(lane))[0])
             }
         })
     }
@@ -136,30 +134,4 @@ impl Emitter<'_> {
             _ => result,
         }
     }
-}
-
-/// The name of a function's `f64` version in [`terrace_runtime::math`].
-fn c_name(function: Function) -> Option<&'static str> {
-    Some(match function {
-        Function::Rem => "fmod",
-        Function::Pow => "pow",
-        Function::Fma => "fma",
-        Function::Floor => "floor",
-        Function::Ceil => "ceil",
-        Function::Trunc => "trunc",
-        Function::RoundEven => "roundeven",
-        Function::Cbrt => "cbrt",
-        Function::Exp => "exp",
-        Function::Expm1 => "expm1",
-        Function::Log => "log",
-        Function::Log1p => "log1p",
-        Function::Tanh => "tanh",
-        Function::Sin => "sin",
-        Function::Cos => "cos",
-        Function::Tan => "tan",
-        Function::Atan2 => "atan2",
-        Function::Erf => "erf",
-        Function::Erfc => "erfc",
-        _ => return None,
-    })
 }

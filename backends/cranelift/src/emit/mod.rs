@@ -20,10 +20,9 @@ pub(crate) use float::Extreme;
 pub(crate) use layout::Layout;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use terrace_native::Word;
+use terrace_native::{ProgramBuilder, Word};
 
 use crate::Host;
-use crate::output::Output;
 
 /// A short list of values.
 pub(crate) type Values = SmallVec<[Value; 8]>;
@@ -51,7 +50,7 @@ struct Loop {
 /// Appends to a function that returns a status.
 pub(crate) struct Emitter<'f> {
     host: &'f Host,
-    pub(crate) output: &'f mut Output,
+    pub(crate) output: &'f mut ProgramBuilder,
     cursor: FuncCursor<'f>,
     /// See [`terrace_native::Frame`].
     frame: Value,
@@ -76,7 +75,7 @@ impl<'f> Emitter<'f> {
     /// Starts a function of some 64-bit parameters, and returns those. The first is taken for the frame.
     pub(crate) fn new(
         host: &'f Host,
-        output: &'f mut Output,
+        output: &'f mut ProgramBuilder,
         function: &'f mut Function,
         parameters: usize,
     ) -> (Self, Values) {

@@ -4,14 +4,14 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
-use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value, bail};
+use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value};
 use terrace_dialects::buffer::{
-    Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Global, Load, Output, Resize, Store, View,
+    Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Load, Output, Resize, Store, View,
 };
 use terrace_native::{Binding, Word};
 use terrace_runtime::{ALIGNMENT, ALL_THREADS};
 
-use super::{Translator, dynamic_sizes, writes};
+use super::{Translator, dynamic_sizes};
 use crate::emit::{Base, Values};
 
 const _: () = assert!(Contract::MAX_AXES <= terrace_runtime::MAX_AXES);
@@ -75,14 +75,10 @@ impl Translator<'_> {
         } else if let Some(arena) = body.cast::<Arena>(op) {
             self.arena(body.ty(arena.result(body)).count().unwrap_or_default() as usize)
         } else if let Some(constant) = body.cast::<Constant>(op) {
-            if writes::may_be_written(body, constant.result(body)) {
-                // It is a mistake if a store does reach it, and the mistake must not spread to the tensor's clones.
-                Buffer::at((Base::Word(self.emit.output.storage(constant.value(body))), 0))
-            } else {
-                Buffer::at(self.constant(constant.value(body))?)
-            }
+            let (word, displacement) = self.emit.output.constant_buffer(body, constant)?;
+            Buffer::at((Base::Word(word), displacement))
         } else if let Some(global) = body.cast::<GetGlobal>(op) {
-            Buffer::at((Base::Word(self.global(&global.global(body))?), 0))
+            Buffer::at((Base::Word(self.emit.output.global(self.input.module, &global.global(body))?), 0))
         } else if let Some(alloc) = body.cast::<Alloc>(op) {
             self.alloc(alloc)
         } else if let Some(resize) = body.cast::<Resize>(op) {
@@ -164,13 +160,6 @@ impl Translator<'_> {
         self.emit.output.constant(tensor).map(|(word, displacement)| (Base::Word(word), displacement))
     }
 
-    fn global(&mut self, name: &str) -> Result<Word> {
-        match self.input.module.lookup(name).and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body))) {
-            Some(initial) => Ok(self.emit.output.global(name, initial)),
-            None => bail!("there is no such global"),
-        }
-    }
-
     fn result_storage(&mut self, output: Output) -> Buffer {
         let (position, dynamic) = (output.position(self.body), output.dynamic_sizes(self.body));
         let port = self.frame().results[position].clone();
@@ -221,8 +210,7 @@ impl Translator<'_> {
 
     /// Gets the buffer that `op` gives from a function of the runtime, which takes a new site and then `arguments`.
     fn allocation_site(&mut self, op: Op, sizes: &[ir::Value], function: &str, arguments: &[ir::Value]) -> Buffer {
-        let site = self.frame().requirements.allocation_sites;
-        self.frame().requirements.allocation_sites += 1;
+        let site = self.emit.output.allocation_site();
         let site = self.emit.integer(I64, site as i64);
         let context = self.emit.word(Word::CONTEXT);
         let address = self.emit.call_runtime(function, &[&[context, site], arguments].concat(), Some(I64))[0];

@@ -7,38 +7,32 @@ mod buffers;
 mod control;
 mod parallel;
 mod pressure;
-mod writes;
 
 use cranelift_codegen::ir::{self, types::I64};
 use rustc_hash::FxHashMap;
-use terrace_core::text::SymbolName;
-use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Module, Op, Result, Traits, Type, Value, bail};
+use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Module, Op, Result, Traits, Type, Value};
 use terrace_dialects::{buffer, func};
-use terrace_native::{Place, Program};
+use terrace_native::{Place, Program, ProgramBuilder};
 
 use self::buffers::Buffer;
 use crate::Host;
 use crate::emit::{Base, Emitter, Layout, Values};
-use crate::output::Output;
 
 /// Translates the function `entry`. It comes last among the functions, after the tasks of its parallel loops.
 pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Program, Vec<ir::Function>)> {
-    let Some(body) = module.lookup(entry).filter(|body| func::Func::of(body).is_some()) else {
-        bail!("there is no function {}", SymbolName(entry))
-    };
-    let block = body.entry().ok_or_else(|| body.error(body.root(), format!("{} has no body", SymbolName(entry))))?;
-
-    let (mut output, mut function) = (Output::default(), ir::Function::new());
+    let (mut output, body, block) = ProgramBuilder::for_entry(module, entry)?;
+    let mut function = ir::Function::new();
     let (emitter, _) = Emitter::new(host, &mut output, &mut function, 1);
     let arena = emitter.frame();
     let mut translator = Translator::new(Input { host, module, body }, emitter, arena);
-    translator.receive_arguments(block)?;
+    translator.receive_arguments(block);
     translator.ops(block)?;
     translator.deliver_results(block);
+    let mut functions = std::mem::take(&mut translator.tasks);
     output.program.frame.requirements.arena_bytes = translator.finish();
     function.name = ir::UserFuncName::testcase(entry);
-    output.tasks.push(function);
-    Ok((output.program, output.tasks))
+    functions.push(function);
+    Ok((output.program, functions))
 }
 
 #[derive(Clone, Copy)]
@@ -68,13 +62,15 @@ struct Translator<'a> {
     arenas: Arenas,
     /// The number of the thread, in a task.
     thread: Option<ir::Value>,
+    /// The tasks of the parallel loops so far.
+    tasks: Vec<ir::Function>,
 }
 
 impl<'a> Translator<'a> {
     fn new(input: Input<'a>, emit: Emitter<'a>, arenas: ir::Value) -> Self {
         let (registers, buffers, deferred) = Default::default();
         let arenas = Arenas { base: arenas, used: 0, peak: 0 };
-        Self { input, body: input.body, emit, registers, buffers, deferred, arenas, thread: None }
+        Self { input, body: input.body, emit, registers, buffers, deferred, arenas, thread: None, tasks: Vec::new() }
     }
 
     /// Ends the function, and returns how many bytes its arenas need.
@@ -83,39 +79,11 @@ impl<'a> Translator<'a> {
         self.arenas.peak
     }
 
-    /// Gives the arguments and results their words.
-    fn receive_arguments(&mut self, block: Block) -> Result<()> {
-        let body = self.body;
-        let mut types = body.arguments(block).iter().chain(body.yielded(block)).map(|&value| body.ty(value));
-        if let Some(ty) = types.find(|&ty| !is_plain_buffer(ty)) {
-            return Err(body.error(body.root(), format!("cannot lower a function that takes or returns {ty}")));
-        }
-        let (arguments, results) = (body.arguments(block), body.yielded(block));
-        let first_result = |value: Value| results.iter().position(|&result| result == value);
-        for &argument in arguments {
-            let place = match first_result(argument) {
-                Some(position) => Place::Shared(position),
-                None if writes::may_be_written(body, argument) => Place::Private,
-                None => Place::Given,
-            };
-            let port = self.frame().add_port(body.ty(argument), place);
+    fn receive_arguments(&mut self, block: Block) {
+        for (&argument, port) in self.body.arguments(block).iter().zip(self.frame().arguments.clone()) {
             let sizes = port.sizes.iter().map(|&word| self.emit.word(word)).collect();
             self.buffers.insert(argument, Buffer { base: Base::Word(port.address), displacement: 0, sizes });
-            self.frame().arguments.push(port);
         }
-        for (position, &result) in results.iter().enumerate() {
-            let place = match body.producer::<buffer::Output>(result).filter(|op| op.position(body) == position) {
-                Some(_) if body.ty(result).is_static() => Place::Given,
-                Some(_) => Place::Requested,
-                None if body.definer(result).is_none() && first_result(result) == Some(position) => {
-                    Place::Shared(body.position(result))
-                }
-                None => Place::Private,
-            };
-            let port = self.frame().add_port(body.ty(result), place);
-            self.frame().results.push(port);
-        }
-        Ok(())
     }
 
     fn frame(&mut self) -> &mut terrace_native::Frame {

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use terrace_core::{Affine, Op, Result, Value};
 use terrace_dialects::buffer::{Alloc, Resize};
 use terrace_dialects::scan::Parallel;
-use terrace_native::Word;
+use terrace_native::{Binding, Word};
 
 use super::Translator;
 use super::control::Positions;
@@ -61,6 +61,11 @@ impl Translator<'_> {
         let requirements = &mut self.frame().requirements;
         requirements.parallel_loops = true;
         requirements.worker_bytes = requirements.worker_bytes.max(worker_bytes);
-        Ok(self.emit.output.task(function))
+        let number = self.tasks.iter().position(|known| known.stencil == function.stencil).unwrap_or_else(|| {
+            function.name = ir::UserFuncName::testcase(format!("task{}", self.tasks.len()));
+            self.tasks.push(function);
+            self.tasks.len() - 1
+        });
+        Ok(self.emit.output.word(Binding::Function(number)))
     }
 }

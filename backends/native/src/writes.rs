@@ -5,7 +5,7 @@ use terrace_core::{Body, Op, Traits, Value};
 use terrace_dialects::buffer::{Contract, Store};
 
 /// Whether a store or a contraction may write to `buffer`, through any view, state or result that it can become.
-pub(super) fn may_be_written(body: &Body, buffer: Value) -> bool {
+pub(crate) fn may_be_written(body: &Body, buffer: Value) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![buffer]);
     while let Some(alias) = pending.pop() {
         for usage in body.uses(alias) {

@@ -1,0 +1,170 @@
+//! Gathers what a program's code refers to, and stores each thing once.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use terrace_core::text::SymbolName;
+use terrace_core::{Block, Body, Diagnostic, Element, Module, Result, Tensor, Value, bail};
+use terrace_dialects::buffer::{self, Constant, Global};
+use terrace_dialects::func::Func;
+use terrace_dialects::graph::Function;
+use terrace_runtime::ALIGNMENT;
+
+use crate::writes::may_be_written;
+use crate::{Binding, Place, Program, Word};
+
+/// Constants up to this size are copied into the image, where one register reaches them all.
+const SMALL_CONSTANT_BYTES: usize = 1024;
+
+/// A [`Program`] while a backend translates its entry function.
+#[derive(Debug, Default)]
+pub struct ProgramBuilder {
+    /// What has been gathered. The backend appends its code to the image.
+    pub program: Program,
+    words: FxHashMap<Binding, Word>,
+    constants: FxHashMap<Tensor, (Word, i64)>,
+    globals: FxHashMap<Arc<str>, Word>,
+}
+
+impl ProgramBuilder {
+    /// Finds the function `entry` and its block, and gives its arguments and results their ports.
+    pub fn for_entry<'m>(module: &'m Module, entry: &str) -> Result<(Self, &'m Body, Block)> {
+        let Some(body) = module.lookup(entry).filter(|body| Func::of(body).is_some()) else {
+            bail!("there is no function {}", SymbolName(entry))
+        };
+        let block =
+            body.entry().ok_or_else(|| body.error(body.root(), format!("{} has no body", SymbolName(entry))))?;
+        let mut types = body.arguments(block).iter().chain(body.yielded(block)).map(|&value| body.ty(value));
+        if let Some(ty) = types.find(|ty| !(ty.is_memref() && ty.is_contiguous())) {
+            return Err(body.error(body.root(), format!("cannot lower a function that takes or returns {ty}")));
+        }
+        let mut builder = Self::default();
+        builder.add_ports(body, block);
+        Ok((builder, body, block))
+    }
+
+    fn add_ports(&mut self, body: &Body, block: Block) {
+        let (frame, results) = (&mut self.program.frame, body.yielded(block));
+        let first_result = |value: Value| results.iter().position(|&result| result == value);
+        for &argument in body.arguments(block) {
+            let place = match first_result(argument) {
+                Some(position) => Place::Shared(position),
+                None if may_be_written(body, argument) => Place::Private,
+                None => Place::Given,
+            };
+            let port = frame.add_port(body.ty(argument), place);
+            frame.arguments.push(port);
+        }
+        for (position, &result) in results.iter().enumerate() {
+            let place = match body.producer::<buffer::Output>(result).filter(|op| op.position(body) == position) {
+                Some(_) if body.ty(result).is_static() => Place::Given,
+                Some(_) => Place::Requested,
+                None if body.definer(result).is_none() && first_result(result) == Some(position) => {
+                    Place::Shared(body.position(result))
+                }
+                None => Place::Private,
+            };
+            let port = frame.add_port(body.ty(result), place);
+            frame.results.push(port);
+        }
+    }
+
+    /// The word that holds an address.
+    pub fn word(&mut self, binding: Binding) -> Word {
+        *self.words.entry(binding).or_insert_with_key(|binding| self.program.frame.bind(binding.clone()))
+    }
+
+    /// The word that holds the address of one of the runtime's functions.
+    pub fn runtime(&mut self, name: &str) -> Word {
+        self.word(Binding::Runtime(name.to_owned()))
+    }
+
+    /// The word that holds the address of the runtime's version of a function of `f32` or `f64`, if it has one.
+    pub fn math(&mut self, function: Function, element: Element) -> Option<Word> {
+        Some(self.runtime(&format!("{}{}", c_name(function)?, if element == Element::F32 { "f" } else { "" })))
+    }
+
+    /// Where the storage of a `buffer.constant` lies, as for [`Self::constant`].
+    pub fn constant_buffer(&mut self, body: &Body, constant: Constant) -> Result<(Word, i64)> {
+        if may_be_written(body, constant.result(body)) {
+            // It is a mistake if a store does reach it, and the mistake must not spread to the tensor's clones.
+            return Ok((self.storage(constant.value(body)), 0));
+        }
+        self.constant(constant.value(body))
+    }
+
+    /// Where a constant's elements lie: some bytes after the address in a word.
+    pub fn constant(&mut self, tensor: Tensor) -> Result<(Word, i64)> {
+        if let Some(&known) = self.constants.get(&tensor) {
+            return Ok(known);
+        }
+        let place = if tensor.count() * tensor.element().bytes() <= SMALL_CONSTANT_BYTES {
+            let (image, expanded) = (&mut self.program.image, tensor.expanded()?);
+            let start = image.len().next_multiple_of(ALIGNMENT);
+            image.resize(start, 0);
+            image.extend_from_slice(expanded.bytes().unwrap_or_default());
+            (self.word(Binding::Image), start as i64)
+        } else {
+            self.program.constants.push(tensor.clone());
+            (self.word(Binding::Constant(self.program.constants.len() - 1)), 0)
+        };
+        self.constants.insert(tensor, place);
+        Ok(place)
+    }
+
+    /// The word for new storage that lasts from call to call.
+    fn storage(&mut self, initial: Tensor) -> Word {
+        self.program.globals.push(initial);
+        self.word(Binding::Global(self.program.globals.len() - 1))
+    }
+
+    /// The word for the storage of a global.
+    pub fn global(&mut self, module: &Module, name: &str) -> Result<Word> {
+        if let Some(&known) = self.globals.get(name) {
+            return Ok(known);
+        }
+        let initial = module.lookup(name).and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body)));
+        let word = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?);
+        self.globals.insert(name.into(), word);
+        Ok(word)
+    }
+
+    /// The number of a new site for [`terrace_runtime::allocate`].
+    pub fn allocation_site(&mut self) -> usize {
+        let sites = &mut self.program.frame.requirements.allocation_sites;
+        *sites += 1;
+        *sites - 1
+    }
+
+    /// Returns the status that stands for `failure`.
+    pub fn failure(&mut self, failure: Diagnostic) -> u32 {
+        self.program.failures.push(failure);
+        self.program.failures.len() as u32
+    }
+}
+
+/// The name of a function's `f64` version in [`terrace_runtime::math`].
+fn c_name(function: Function) -> Option<&'static str> {
+    Some(match function {
+        Function::Rem => "fmod",
+        Function::Pow => "pow",
+        Function::Fma => "fma",
+        Function::Floor => "floor",
+        Function::Ceil => "ceil",
+        Function::Trunc => "trunc",
+        Function::RoundEven => "roundeven",
+        Function::Cbrt => "cbrt",
+        Function::Exp => "exp",
+        Function::Expm1 => "expm1",
+        Function::Log => "log",
+        Function::Log1p => "log1p",
+        Function::Tanh => "tanh",
+        Function::Sin => "sin",
+        Function::Cos => "cos",
+        Function::Tan => "tan",
+        Function::Atan2 => "atan2",
+        Function::Erf => "erf",
+        Function::Erfc => "erfc",
+        _ => return None,
+    })
+}
