@@ -6,6 +6,7 @@ mod bufferize;
 mod checks;
 mod cleanup;
 mod fusion;
+mod gpu;
 mod layout;
 mod loops;
 mod manager;
@@ -52,6 +53,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
         fusion::PASSES,
         bufferize::PASSES,
         schedule::PASSES,
+        gpu::PASSES,
         memory::PASSES,
         scalar::PASSES,
     ]

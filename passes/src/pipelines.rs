@@ -180,3 +180,23 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         "hoist-invariants,dce,convert-graph-to-arith",
     ])
 }
+
+/// From what [`graph`] leaves to host code and kernels, for a GPU backend to translate.
+pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
+    let PipelineOptions { strict_fp, in_place, packing_effort, .. } = *options;
+    assemble(&[
+        "insert-checks,lower-scans,sink-into-branches{checked=true}",
+        "scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
+        "cse,merge-siblings,hoist-invariants",
+        if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
+        "expand-copies,canonicalize,dce",
+        // Kernels.
+        "find-instances,place-on-device",
+        &format!("map-to-grid{{reassociate={}}}", !strict_fp),
+        "canonicalize,dce,outline-kernels,order-for-memory",
+        &format!("unroll,canonicalize,plan-memory{{effort={packing_effort} share={in_place}}}"),
+        "flatten-buffers,check-symbols,expand-half-floats,cse",
+        when(!strict_fp, "form-fma"),
+        "expand-math{library=false},hoist-invariants,dce,convert-graph-to-arith",
+    ])
+}

@@ -60,7 +60,7 @@ pub(super) fn accesses(body: &Body, buffer: Value) -> Option<Vec<Access>> {
 }
 
 /// An index in a view as one in the buffer that the view is taken from, as far as that is simple.
-pub(super) fn resolve(body: &Body, mut view: Value, mut index: Vec<Affine>) -> (Value, Vec<Affine>) {
+pub(crate) fn resolve(body: &Body, mut view: Value, mut index: Vec<Affine>) -> (Value, Vec<Affine>) {
     loop {
         if let Some(subview) = body.producer::<Subview>(view) {
             let steps = subview.offsets(body).into_iter().zip(subview.strides(body));

@@ -99,7 +99,7 @@ fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
 }
 
 /// A new buffer of the same shape.
-pub(super) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
+pub(crate) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
     let sizes = shape::sizes(b, buffer);
     Alloc::of(b, &sizes, b.ty(buffer).element())
 }

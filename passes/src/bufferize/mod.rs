@@ -9,6 +9,8 @@ mod liveness;
 mod reuse;
 mod rules;
 
+pub(crate) use accesses::resolve;
+pub(crate) use driver::alloc_like;
 use terrace_core::{Body, Context, Value};
 use terrace_dialects::func::Func;
 
@@ -23,7 +25,7 @@ pub(crate) fn register(context: &mut Context) {
     control_flow::register(context);
 }
 
-fn is_argument(body: &Body, value: Value) -> bool {
+pub(crate) fn is_argument(body: &Body, value: Value) -> bool {
     body.definer(value).is_none() && body.scope(value) == body.entry()
 }
 

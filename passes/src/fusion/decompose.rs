@@ -6,23 +6,25 @@
 //!
 //! It is always legal, once the checks are explicit.
 
-use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Type, Value};
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Contract, Convolution, Extract, Insert, Pad, Scatter, Update,
 };
 use terrace_dialects::scan::For;
-use terrace_dialects::structured::Empty;
+use terrace_dialects::structured::{Empty, Space};
 use terrace_dialects::{index, shape};
 
-use crate::{Options, Pass};
+use crate::{Options, Pass, PassOption};
 
 /// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset.
 const MAX_TERMS: usize = 4;
 
 pub(super) static DECOMPOSE: Pass =
-    Pass::on_functions("decompose", "Rewrites pads, concatenations and scatters as updates", run);
+    Pass::on_functions("decompose", "Rewrites pads, concatenations and scatters as updates", run).with_options(&[
+        PassOption::flag("whole-rows", false, "Whether a scatter updates each row of a window at once, for a GPU"),
+    ]);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     let is_half_product = |body: &Body, op| {
         (body.is::<Contract>(op) || body.is::<Convolution>(op)) && body.ty(body.result(op)).element().is_half()
     };
@@ -31,7 +33,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     })
     .lower(pad)
     .lower(concatenate)
-    .lower(scatter)
+    .lower(|op, b| scatter_by(op, b, options.flag("whole-rows")))
     .otherwise(widen_product)
     .apply(body)
 }
@@ -94,9 +96,19 @@ fn loop_nest(
 }
 
 pub(crate) fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
+    scatter_by(scatter, b, false)
+}
+
+fn scatter_by(scatter: Scatter, b: &mut Rewriter, whole_rows: bool) -> Result<Rewritten> {
     let (targets, indices, updates) = (scatter.targets(b), scatter.indices(b), scatter.updates(b));
     let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
     let window = batch.split_off(batch.len() - sizes.len());
+    // A row is the part of a window along the dimensions that no index moves it in.
+    let in_row = |d: usize| match whole_rows && !scatter.axes(b).contains(&d) {
+        true => index::min(b, &window[d], &sizes[d]),
+        false => 1.into(),
+    };
+    let row: Vec<_> = (0..sizes.len()).map(in_row).collect();
     let batch_bounds: Vec<_> = batch.into_iter().map(|size| [0.into(), size]).collect();
     let results = loop_nest(b, &batch_bounds, &[], &targets, &mut |b, position, state| {
         let mut starts = vec![Affine::default(); sizes.len()];
@@ -108,6 +120,9 @@ pub(crate) fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
             starts[axis] = index::max(b, &start, &(window[axis].clone() * -1));
         }
         let in_range = |d: usize| {
+            if row[d] != 1 {
+                return [0.into(), 1.into()];
+            }
             [
                 index::max(b, &(starts[d].clone() * -1), &0.into()),
                 index::min(b, &(sizes[d].clone() - &starts[d]), &window[d]),
@@ -116,10 +131,35 @@ pub(crate) fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
         let window_bounds: Vec<_> = (0..sizes.len()).map(in_range).collect();
         loop_nest(b, &window_bounds, &[], state, &mut |b, offset, state| {
             let place: Vec<_> = starts.iter().zip(offset).map(|(start, offset)| start.clone() + offset).collect();
-            let mut operands: Vec<_> = state.iter().map(|&target| Extract::build(b, target, &place)).collect();
-            operands.extend(updates.iter().map(|&update| Extract::build(b, update, &[position, offset].concat())));
-            let combined = b.clone_block(scatter.combiner(b), &operands);
-            state.iter().zip(combined).map(|(&target, element)| Insert::build(b, target, element, &place)).collect()
+            let combine = |b: &mut Builder, within: &[Affine]| {
+                let moved =
+                    |index: &[Affine]| Vec::from_iter(index.iter().zip(within).map(|(i, step)| i.clone() + step));
+                let mut operands: Vec<_> =
+                    state.iter().map(|&target| Extract::build(b, target, &moved(&place))).collect();
+                operands.extend(
+                    updates.iter().map(|&update| Extract::build(b, update, &[position, &moved(offset)].concat())),
+                );
+                b.clone_block(scatter.combiner(b), &operands)
+            };
+            if row.iter().all(|size| *size == 1) {
+                let combined = combine(b, &vec![0.into(); row.len()]);
+                return state
+                    .iter()
+                    .zip(combined)
+                    .map(|(&target, element)| Insert::build(b, target, element, &place))
+                    .collect();
+            }
+            let region = b.region(&vec![Type::index(); row.len()], |b, within| {
+                let within = within.iter().zip(&row).map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() });
+                let combined = combine(b, &Vec::from_iter(within));
+                graph::Yield::build(b, &combined);
+            });
+            let rows = b.create(Space::parallel(row.clone(), region).generate());
+            state
+                .iter()
+                .zip(b.results(rows).to_vec())
+                .map(|(&target, row)| Update::place(b, target, row, &place))
+                .collect()
         })
     });
     Ok(b.replace(scatter, results))

@@ -13,24 +13,34 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Use, Value};
-use terrace_dialects::graph::{Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield};
+use terrace_dialects::graph::{
+    Convert, Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield,
+};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
 use super::formula::{Formula, Role};
-use crate::{Options, Pass};
+use crate::{Options, Pass, PassOption};
 
 /// The longest chain of ops in one structured op.
 const MAX_DEPTH: usize = 96;
 
 pub(super) static FUSE: Pass =
-    Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run);
+    Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run)
+        .with_options(&[PassOption::flag(
+            "widen-late",
+            false,
+            "Whether f16 and bf16 are widened wherever they are read, for tensor cores",
+        )]);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
     let mut pinned = parts_of_updated_tensors(body);
     pinned.extend(conversions_for_convolutions(body, &ops));
-    let inlined = choose_inlined(body, &ops, &pinned);
+    let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
+    let role =
+        |&(op, role): &(Op, Role)| (op, if options.flag("widen-late") && is_widening(op) { Role::Moves } else { role });
+    let inlined = choose_inlined(body, &Vec::from_iter(ops.iter().map(role)), &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {
         if body.is_dead(op) {

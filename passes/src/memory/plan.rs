@@ -14,10 +14,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use terrace_core::{Block, Body, Builder, Element, Result, Type, Value};
+use terrace_core::{Attribute, Block, Body, Builder, Element, Result, Type, Value};
 use terrace_dialects::buffer::{Alloc, Arena, Output, View};
-use terrace_dialects::index;
 use terrace_dialects::scan::Parallel;
+use terrace_dialects::{index, kernel};
 
 use super::lifetimes::Lifetimes;
 use super::symbolic;
@@ -40,7 +40,8 @@ const SMALL: u64 = 256;
 const ASSUMED_SIZE: i64 = 1024;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let Some(entry) = body.entry() else { return Ok(()) };
+    // A kernel's own buffers are meant for registers.
+    let Some(entry) = body.entry().filter(|_| kernel::threads(body).is_none()) else { return Ok(()) };
     for (position, returned) in body.yielded(entry).to_vec().into_iter().enumerate() {
         if let Some(alloc) = body.producer::<Alloc>(returned) {
             let sizes = dynamic_sizes(body, alloc);
@@ -104,10 +105,18 @@ fn place(body: &mut Body, block: Block, allocs: &[Alloc], planner: &Planner) -> 
     let ty = Type::memref([packing.bytes().max(largest).min(Type::MAX_ELEMENTS as u64) as i64], Element::I8);
     let top = body.first(block).expect("the block has a terminator");
     let arena = Arena::build(&mut Builder::before(body, allocs[0]).moved_before(top), ty);
+    inherit_device(body, arena, allocs[0]);
     for (alloc, &offset) in allocs.iter().zip(packing.offsets()) {
         body.mutate(alloc.op(), View::state(arena, &[], &[(offset as i64).into()]));
     }
     Ok(())
+}
+
+/// Puts an arena on the device if its buffers are there. Only results stay on the host then.
+pub(super) fn inherit_device(body: &mut Body, arena: Value, member: Alloc) {
+    if let Some(op) = body.definer(arena).filter(|_| kernel::is_on_device(body, member.op())) {
+        body.set_attribute(op, kernel::DEVICE, Attribute::Unit);
+    }
 }
 
 /// The size of a buffer, which is exact if its shape is static.

@@ -18,7 +18,7 @@ use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{index, shape};
 
-use super::plan::{CACHE_LINE, Planner, dynamic_sizes};
+use super::plan::{CACHE_LINE, Planner, dynamic_sizes, inherit_device};
 use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
@@ -54,6 +54,7 @@ pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) 
     let b = &mut b.moved_before(top);
     let bytes = highest(b, ends.iter().rev());
     let arena = Alloc::of(b, &[bytes], Element::I8);
+    inherit_device(body, arena, first);
     for (alloc, offset) in allocs.into_iter().zip(offsets) {
         let sizes = dynamic_sizes(body, alloc);
         body.mutate(alloc.op(), View::state(arena, &sizes, &[offset]));

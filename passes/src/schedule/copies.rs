@@ -1,6 +1,6 @@
 //! Turns each `buffer.copy` into a nest that loads and stores, so that it is tiled and vectorized like any other.
 
-use terrace_core::{Body, Builder, Result};
+use terrace_core::{Body, Builder, Result, Value};
 use terrace_dialects::buffer::{self, Load, Store};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
@@ -14,15 +14,18 @@ pub(super) static EXPAND_COPIES: Pass =
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for copy in body.find::<buffer::Copy>() {
         let (source, target) = (copy.source(body), copy.target(body));
-        let b = &mut Builder::before(body, copy);
-        let sizes = shape::sizes(b, source);
-        let region = nest::region(b, sizes.len(), |b, index| {
-            let element = Load::element(b, source, index);
-            Store::build(b, element, target, index);
-            Vec::new()
-        });
-        b.create(Space::parallel(sizes, region).nest(&[]));
-        b.erase(copy);
+        copy_by_nest(&mut Builder::before(body, copy), source, target);
+        body.erase(copy);
     }
     Ok(())
+}
+
+pub(crate) fn copy_by_nest(b: &mut Builder, source: Value, target: Value) {
+    let sizes = shape::sizes(b, source);
+    let region = nest::region(b, sizes.len(), |b, index| {
+        let element = Load::element(b, source, index);
+        Store::build(b, element, target, index);
+        Vec::new()
+    });
+    b.create(Space::parallel(sizes, region).nest(&[]));
 }

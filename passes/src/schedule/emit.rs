@@ -11,8 +11,8 @@ use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, vector};
 
+use super::linear::{Address, Dimensions, Kernel};
 use super::strategy::{Lanes, Strategy};
-use super::vectorize::{Address, Dimensions, Kernel};
 
 pub(super) fn loops(b: &mut Builder, kernel: &Kernel, strategy: &Strategy) {
     let positions = vec![Affine::default(); kernel.indices.len()];

@@ -4,12 +4,15 @@ mod copies;
 mod emit;
 mod epilogue;
 mod kernels;
-mod nest;
+pub(crate) mod linear;
+pub(crate) mod nest;
 mod split;
 mod strategy;
 mod tile;
 mod transposes;
 mod vectorize;
+
+pub(crate) use copies::copy_by_nest;
 
 use crate::Pass;
 

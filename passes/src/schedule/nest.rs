@@ -7,22 +7,22 @@ use terrace_dialects::structured::{Nest, Space};
 use terrace_dialects::{index, shape};
 
 /// A load or store in a nest, or the write of one of its reductions.
-pub(super) struct Access {
+pub(crate) struct Access {
     /// The load or store, or else the nest.
-    pub(super) op: Op,
-    pub(super) buffer: Value,
-    pub(super) index: Vec<Affine>,
-    pub(super) writes: bool,
+    pub(crate) op: Op,
+    pub(crate) buffer: Value,
+    pub(crate) index: Vec<Affine>,
+    pub(crate) writes: bool,
 }
 
 impl Access {
-    pub(super) fn moves_with(&self, index: Value) -> bool {
+    pub(crate) fn moves_with(&self, index: Value) -> bool {
         self.index.iter().any(|i| i.coefficient(index) != 0)
     }
 }
 
 /// The accesses of a nest's body in order, and then one for each reduction.
-pub(super) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
+pub(crate) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
     let in_body = body.nested(nest.op()).into_iter().filter_map(|op| {
         let (buffer, index, writes) = match body.cast::<Load>(op) {
             Some(load) => (load.buffer(body), load.index(body), false),
@@ -37,14 +37,14 @@ pub(super) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
 }
 
 /// About how many instructions one point takes.
-pub(super) fn point_cost(body: &Body, nest: Nest) -> i64 {
+pub(crate) fn point_cost(body: &Body, nest: Nest) -> i64 {
     let cost = |op: Op| graph::function(body, op).map_or(usize::from(!body.is::<Yield>(op)), Function::cost);
     body.nested(nest.op()).into_iter().map(cost).sum::<usize>() as i64
 }
 
 /// The function of each reduction, if all of them may be regrouped. `reassociate` allows that for sums and products
 /// of floats, where it changes the rounding.
-pub(super) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Option<Vec<Function>> {
+pub(crate) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Option<Vec<Function>> {
     let function = |(position, &init): (usize, &Value)| {
         let (function, element) =
             (graph::combining_function(body, space.combiner?, position)?, body.ty(init).element());
@@ -55,7 +55,7 @@ pub(super) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Opti
 }
 
 /// The body of a nest of some rank, which `fill` builds from the index. It returns the terms to yield.
-pub(super) fn region(
+pub(crate) fn region(
     b: &mut Builder,
     rank: usize,
     fill: impl FnOnce(&mut Builder, &[Affine]) -> Vec<Value>,
@@ -67,7 +67,7 @@ pub(super) fn region(
 }
 
 /// Makes one dimension of a nest run over `size` positions from `offset` on. Its outputs are left as they are.
-pub(super) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &Affine, size: Affine) {
+pub(crate) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &Affine, size: Affine) {
     let (block, mut sizes) = (nest.region(body), nest.sizes(body));
     sizes[dimension] = size;
     body.set_index_list(nest.op(), 0, &sizes);
@@ -76,4 +76,17 @@ pub(super) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &A
     let offset = index::value(b, offset);
     let global = graph::apply(b, Function::Add, &[local, offset]);
     b.replace_uses_if(local, global, |body, user| body.definer(global) != Some(user));
+}
+
+/// The index at a row-major position.
+pub(crate) fn delinearize(b: &mut Builder, position: &Affine, sizes: &[Affine]) -> Vec<Affine> {
+    let (mut index, mut position) = (vec![Affine::default(); sizes.len()], position.clone());
+    let Some(outermost) = sizes.iter().position(|size| *size != 1) else { return index };
+    for d in (outermost + 1..sizes.len()).rev().filter(|&d| sizes[d] != 1) {
+        let operands = [index::value(b, &position), index::value(b, &sizes[d])];
+        index[d] = graph::apply(b, Function::Rem, &operands).into();
+        position = graph::apply(b, Function::Div, &operands).into();
+    }
+    index[outermost] = position;
+    index
 }

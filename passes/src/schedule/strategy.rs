@@ -4,8 +4,8 @@
 use terrace_core::{Body, Element, Op, Value};
 use terrace_dialects::graph::{self, Function};
 
+use super::linear::{Address, Kernel};
 use super::nest;
-use super::vectorize::{Address, Kernel};
 
 /// A sum of floats with at most this many terms keeps its order.
 const SHORT_SUM: i64 = 16;

@@ -15,7 +15,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Store, Subview};
-use terrace_dialects::graph::{self, Function};
+
 use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
@@ -226,7 +226,7 @@ impl Group {
         Parallel::build(b, &[count], region);
 
         let b = &mut b.moved_to_end(region);
-        let tile = delinearize(b, b.arguments(region)[0], &counts);
+        let tile = nest::delinearize(b, &b.arguments(region)[0].into(), &counts);
         let offsets: Vec<_> = tile.into_iter().zip(tiling).map(|(position, &size)| position * size).collect();
         let extents: Vec<_> =
             (0..tiling.len()).map(|d| split::piece_size(b, &sizes[d], &offsets[d], tiling[d])).collect();
@@ -270,19 +270,6 @@ impl Group {
 /// Whether a root buffer came through a loop or branch, and so could be any other.
 fn may_alias(body: &Body, root: Value) -> bool {
     body.definer(root).map_or(body.scope(root) != body.entry(), |op: Op| !body.blocks(op).is_empty())
-}
-
-/// The index at a row-major position.
-fn delinearize(b: &mut Builder, mut position: Value, sizes: &[Affine]) -> Vec<Affine> {
-    let mut index = vec![Affine::default(); sizes.len()];
-    let outermost = sizes.iter().position(|size| *size != 1).unwrap_or(0);
-    for d in (outermost + 1..sizes.len()).rev().filter(|&d| sizes[d] != 1) {
-        let size = index::value(b, &sizes[d]);
-        index[d] = graph::apply(b, Function::Rem, &[position, size]).into();
-        position = graph::apply(b, Function::Div, &[position, size]);
-    }
-    index[outermost] = position.into();
-    index
 }
 
 impl Member {

@@ -1,0 +1,215 @@
+//! Turns each parallel loop and each nest that the host would run into a `kernel.launch`.
+//!
+//! ```text
+//! structured.nest (%i < 4096) {                 kernel.launch %block to 4, %thread to 256 {
+//!   buffer.store f(buffer.load %x[%i]), ...  =>   %four = buffer.load %x[%block * 1024 + %thread * 4] as vector<4xf32>
+//! }                                               ... }
+//! ```
+//!
+//! Products and transposes go through shared memory. A reduction with few results is made in two launches, of which the
+//! first leaves partial results. It expects what `place-on-device` leaves.
+
+use terrace_core::{Affine, Attribute, Body, Builder, Op, Result, Value};
+use terrace_dialects::buffer::{Alloc, Load, Reshape, Store};
+use terrace_dialects::kernel::{self, Launch};
+use terrace_dialects::scan::Parallel;
+use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::{graph, index, shape};
+
+use super::reductions::{Work, on_first};
+use super::team::Team;
+use super::{
+    BLOCK, MULTIPROCESSORS, ceil_div, div_rem, estimate, inside, launch, power_of_two, products, transposes, when,
+};
+use crate::schedule::linear::Kernel;
+use crate::schedule::nest::{self, delinearize};
+use crate::{Options, Pass, PassOption};
+
+pub(super) static MAP_TO_GRID: Pass =
+    Pass::on_functions("map-to-grid", "Turns nests and parallel loops into launches of blocks of threads", run)
+        .with_options(&[PassOption::flag(
+            "reassociate",
+            true,
+            "Whether floats may be regrouped, and so tensor cores be used",
+        )]);
+
+/// The threads in a block of lone threads. It is small so that few instances still spread over many multiprocessors.
+const LONE_BLOCK: i64 = 64;
+/// The threads that keep a large GPU's memory busy.
+const ENOUGH_THREADS: i64 = MULTIPROCESSORS * 1024;
+/// The fewest terms that a thread takes of a reduction that is made in two launches.
+const MIN_SHARE: i64 = 4;
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let reassociate = options.flag("reassociate");
+    let is_on_host =
+        |body: &Body, op: Op| !body.is_erased(op) && !body.ancestors(op).any(|around| body.is::<Launch>(around));
+    for op in body.walk().into_iter().filter(|_| kernel::threads(body).is_none()).collect::<Vec<_>>() {
+        if let Some(instances) = body.cast::<Parallel>(op).filter(|_| is_on_host(body, op)) {
+            launch_instances(body, instances, reassociate)?;
+        } else if let Some(nest) = body.cast::<Nest>(op).filter(|_| is_on_host(body, op)) {
+            launch_nest(body, nest, reassociate, true)?;
+        }
+    }
+    Ok(())
+}
+
+fn launch_instances(body: &mut Body, instances: Parallel, reassociate: bool) -> Result<()> {
+    let (count, region) = (instances.count(body).swap_remove(0), instances.region(body));
+    let threads = body.attribute(instances.op(), kernel::THREADS).and_then(Attribute::as_int).unwrap_or(1);
+    if threads != 1 && !(threads.count_ones() == 1 && (kernel::WARP..=kernel::MAX_THREADS).contains(&threads)) {
+        return Err(body.error(instances, "a team is one thread, or a power of two from a warp to a block"));
+    }
+    let b = &mut Builder::before(body, instances);
+    let per_block = if threads == 1 && count != 1 { LONE_BLOCK } else { 1 };
+    let (blocks, mut outcome) = (ceil_div(b, &count, per_block), Ok(()));
+    launch(b, blocks, threads * per_block, |b, block, thread| {
+        let (instance, thread) = if threads == 1 { (block * per_block + thread, 0.into()) } else { (block, thread) };
+        let is_inside = inside(b, &instance, &count, per_block);
+        when(b, is_inside, &[], |b| {
+            outcome = Team { thread, threads, reassociate }.share(b, region);
+            let instance = index::value(b, &instance);
+            b.clone_block(region, &[instance])
+        });
+    });
+    body.erase(instances);
+    outcome
+}
+
+fn launch_nest(body: &mut Body, nest: Nest, reassociate: bool, may_split: bool) -> Result<()> {
+    if products::launch(body, nest, reassociate)? {
+        return Ok(());
+    }
+    let kernel = Kernel::new(body, nest)?.merged(body);
+    let b = &mut Builder::before(body, nest);
+    let (work, mut second) = (Work::new(b, &kernel, reassociate), None);
+    let results = estimate(&work.kept_sizes()).max(1);
+    let sharers = (ENOUGH_THREADS / results).min(work.terms() / MIN_SHARE);
+    if kernel.outputs.is_empty() {
+        if !transposes::launch(b, &kernel) {
+            launch_map(b, &work);
+        }
+    } else if work.functions.is_none() || (!work.is_along_rows() && (sharers < 4 || !may_split) && results >= BLOCK) {
+        launch_groups(b, &work, 1);
+    } else if !work.is_along_rows() && may_split && sharers >= 4 {
+        second = Some(launch_columns(b, &work, sharers));
+    } else if sharers >= BLOCK / 2 {
+        second = launch_rows(b, &work, if may_split { (sharers / BLOCK).max(1) } else { 1 });
+    } else {
+        launch_groups(b, &work, work.group(kernel::WARP));
+    }
+    body.erase(nest);
+    second.map_or(Ok(()), |second| launch_nest(body, second, reassociate, false))
+}
+
+/// Launches a thread for each position below `count`. `fill` also gets whether the thread has one.
+fn launch_threads(b: &mut Builder, count: &Affine, fill: impl FnOnce(&mut Builder, Affine, Option<Value>)) {
+    // Smaller blocks spread a modest number of threads over more multiprocessors.
+    let threads = power_of_two(estimate([count]) / (2 * MULTIPROCESSORS), LONE_BLOCK, BLOCK);
+    let threads = if count.as_constant().is_some() { threads } else { BLOCK };
+    let blocks = ceil_div(b, count, threads);
+    launch(b, blocks, threads, |b, block, thread| {
+        let position = block * threads + thread;
+        let is_inside = inside(b, &position, count, threads);
+        fill(b, position, is_inside);
+    });
+}
+
+fn launch_map(b: &mut Builder, work: &Work) {
+    let vectors = work.vectors(b, true);
+    let count = index::product(b, &vectors.1);
+    launch_threads(b, &count, |b, position, is_inside| {
+        when(b, is_inside, &[], |b| {
+            work.map(b, &vectors, &position);
+            Vec::new()
+        });
+    });
+}
+
+/// Gives each result to a group of threads within a warp.
+fn launch_groups(b: &mut Builder, work: &Work, group: i64) {
+    let count = index::product(b, &work.kept_sizes()) * group;
+    launch_threads(b, &count, |b, position, is_inside| {
+        let (position, lane) = div_rem(b, &position, group);
+        work.reduce(b, &position, is_inside, &lane, group);
+    });
+}
+
+/// Gives each result to some blocks. If they are several, it returns the nest that combines what they leave.
+fn launch_rows(b: &mut Builder, work: &Work, pieces: i64) -> Option<Nest> {
+    let partials = (pieces > 1).then(|| Partials::new(b, work, pieces));
+    let blocks = index::product(b, &work.kept_sizes()) * pieces;
+    launch(b, blocks, BLOCK, |b, block, thread| {
+        let (position, piece) = div_rem(b, &block, pieces);
+        let index = delinearize(b, &position, &work.kept_sizes());
+        let sums = work.reduce_share(b, &index, &(piece.clone() * BLOCK + &thread), pieces * BLOCK);
+        let sums = work.across_block(b, sums, &thread, BLOCK);
+        on_first(b, &thread, |b| match &partials {
+            Some(partials) => partials.store(b, &index, piece, &sums),
+            None => work.finish(b, &index, &sums),
+        });
+    });
+    partials.map(|partials| partials.total(b))
+}
+
+/// Gives neighbouring results to neighbouring threads, `pieces` times over. Returns the nest that combines the pieces.
+fn launch_columns(b: &mut Builder, work: &Work, pieces: i64) -> Nest {
+    let partials = Partials::new(b, work, pieces);
+    let sizes = [vec![pieces.into()], work.kept_sizes()].concat();
+    let count = index::product(b, &sizes);
+    launch_threads(b, &count, |b, position, is_inside| {
+        when(b, is_inside, &[], |b| {
+            let mut index = delinearize(b, &position, &sizes);
+            let piece = index.remove(0);
+            let sums = work.reduce_share(b, &index, &piece, pieces);
+            partials.store(b, &index, piece, &sums);
+            Vec::new()
+        });
+    });
+    partials.total(b)
+}
+
+/// What the first of two launches leaves of each reduction: a row of pieces for each result.
+struct Partials<'a> {
+    work: &'a Work<'a>,
+    buffers: Vec<Value>,
+    sizes: Vec<Affine>,
+}
+
+impl<'a> Partials<'a> {
+    fn new(b: &mut Builder, work: &'a Work, pieces: i64) -> Self {
+        let sizes = [work.kept_sizes(), vec![pieces.into()]].concat();
+        let alloc = |&init: &Value| {
+            let buffer = Alloc::of(b, &sizes, b.ty(init).element());
+            super::place::mark(b, buffer);
+            buffer
+        };
+        Self { work, buffers: work.kernel.space.inits.iter().map(alloc).collect(), sizes }
+    }
+
+    fn store(&self, b: &mut Builder, index: &[Affine], piece: Affine, sums: &[Value]) {
+        let index = [index, &[piece]].concat();
+        self.buffers.iter().zip(sums).for_each(|(&buffer, &sum)| _ = Store::build(b, sum, buffer, &index));
+    }
+
+    /// The nest that combines the pieces into the first one's outputs.
+    fn total(&self, b: &mut Builder) -> Nest {
+        let (kernel, work) = (self.work.kernel, self.work);
+        // Dimensions that were merged are spelled out again, as the outputs have them.
+        let original = kernel.nest.space(b);
+        let mut sizes = shape::pick(&original.sizes, &original.kept());
+        let pieces = self.sizes[self.sizes.len() - 1].clone();
+        sizes.push(pieces);
+        let views: Vec<_> = self.buffers.iter().map(|&buffer| Reshape::build(b, buffer, &sizes)).collect();
+        let region =
+            nest::region(b, sizes.len(), |b, index| views.iter().map(|&view| Load::element(b, view, index)).collect());
+        let combiner = b.region(&b.types(&original.inits).repeat(2), |b, arguments| {
+            let (sums, terms) = arguments.split_at(arguments.len() / 2);
+            let combined = work.combine(b, sums, terms);
+            graph::Yield::build(b, &combined);
+        });
+        let space = Space { reduced: vec![sizes.len() - 1], sizes, region, combiner: Some(combiner), ..original };
+        let total = b.create(space.nest(&kernel.nest.outputs(b)));
+        b.cast(total).expect("it is a nest")
+    }
+}

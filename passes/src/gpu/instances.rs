@@ -1,0 +1,212 @@
+//! Cuts loops, and groups of nests, into instances that depend on no other.
+//!
+//! ```text
+//! scan.for %t = 0 to 500 {                        scan.parallel %i to 65536 attributes {kernel.threads = 1} {
+//!   nest (%i < 65536) {                     =>      %own = buffer.alloc [1], copied from %state[%i]
+//!     %state[%i] = f(%state[%i], %x[%t, %i])        scan.for %t = 0 to 500 { %own[0] = f(%own[0], %x[%t, %i]) }
+//!   } }                                           }
+//! ```
+//!
+//! A loop over many series thus moves inside each thread, and the rows of a softmax or a normalization each get a block.
+//! What does not depend on the instance is repeated by all. It is legal where [`axes`] finds an axis.
+
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
+use terrace_dialects::buffer::{Alloc, Resize, Subview};
+use terrace_dialects::kernel::{self, WARP};
+use terrace_dialects::scan::{self, Parallel};
+use terrace_dialects::structured::Nest;
+use terrace_dialects::{index, shape};
+
+use super::axes::{self, Axis, Site};
+use super::place::{fits_one_block, is_placed};
+use super::storage::{self, Order, Private};
+use super::{BLOCK, MAX_TEAM_POINTS, estimate, points, power_of_two, products, with_nested};
+use crate::schedule::nest;
+use crate::{Options, Pass};
+
+pub(super) static FIND_INSTANCES: Pass =
+    Pass::on_functions("find-instances", "Cuts batched loops and row-wise nests into independent instances", run);
+
+/// The most points that a nest may have for one thread to run it.
+const MAX_THREAD_POINTS: i64 = 64;
+/// The fewest instances of a loop that are worth making.
+const MIN_SERIES: i64 = 8;
+/// Fewer rows than this get a block each only if they are short.
+const MANY_ROWS: i64 = 64;
+/// The most nests in a group of rows.
+const MAX_GROUP: usize = 16;
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    let (Some(entry), order) = (body.entry().filter(|_| !is_placed(body)), Order::of(body)) else {
+        return Ok(());
+    };
+    let mut pending = vec![entry];
+    while let Some(block) = pending.pop() {
+        for op in body.op_list(block) {
+            if body.parent(op) != Some(block) || body.is::<Parallel>(op) {
+                continue;
+            }
+            let found = match body.cast::<Nest>(op) {
+                Some(_) if fits_one_block(body, op) => None,
+                Some(nest) => rows(body, nest, &order),
+                None => series(body, op, &order),
+            };
+            match found {
+                Some(instances) => _ = instances.build(body),
+                None if body.is::<Nest>(op) || body.blocks(op).is_empty() || fits_one_block(body, op) => {}
+                None => pending.extend(body.blocks(op)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The instances of a loop over many series.
+fn series(body: &Body, op: Op, order: &Order) -> Option<Instances> {
+    (body.has(op, Traits::REPEATS) && !body.results(op).iter().any(|&result| body.is_used(result))).then_some(())?;
+    let nests = body.nested(op).into_iter().filter_map(|op| body.cast::<Nest>(op));
+    let largest = nests.max_by_key(|nest| estimate(&nest.sizes(body)))?;
+    Instances::of(body, &[op], Some(largest), MAX_TEAM_POINTS, order)
+        .filter(|instances| instances.count() >= MIN_SERIES)
+}
+
+/// The instances of a reduction along rows together with the nests after it that work on the same rows.
+fn rows(body: &Body, first: Nest, order: &Order) -> Option<Instances> {
+    let space = first.space(body);
+    let (&last, count) = (space.reduced.last()?, estimate(&shape::pick(&space.sizes, &space.kept())));
+    (last + 1 == space.sizes.len() && !space.ordered && !products::is_tiled(body, first)).then_some(())?;
+    let limit = if count >= MANY_ROWS { i64::MAX } else { MAX_TEAM_POINTS };
+
+    let (mut ops, mut best) = (vec![first.op()], None);
+    let later = std::iter::successors(body.next(first.op()), |&op| body.next(op));
+    let is_idle = |&op: &Op| {
+        body.blocks(op).is_empty()
+            && !body.has(op, Traits::TERMINATOR)
+            && !body.is::<Resize>(op)
+            && body.has_only_effects(op, Traits::ALLOCATES)
+    };
+    for nest in later.filter(|op| !is_idle(op)).map_while(|op| body.cast::<Nest>(op)).take(MAX_GROUP - 1) {
+        ops.push(nest.op());
+        let has_all =
+            |it: &Instances| it.count() == count && it.axes.first().is_some_and(|axis| axis.nests.len() == ops.len());
+        match Instances::of(body, &ops, Some(first), limit, order).filter(has_all) {
+            Some(instances) if !products::is_tiled(body, nest) && instances.is_connected(nest) => {
+                best = Some(instances)
+            }
+            _ => break,
+        }
+    }
+    best
+}
+
+/// Some ops of one block, and how they are to be cut. With no axes there is one instance.
+pub(super) struct Instances {
+    ops: Vec<Op>,
+    sites: Vec<Site>,
+    axes: Vec<Axis>,
+    threads: i64,
+    private: Vec<Private>,
+}
+
+/// Whether a kernel can hold an op: its buffers can be made before it runs, and are only accessed.
+pub(super) fn is_self_contained(body: &Body, op: Op) -> bool {
+    let can_go_first = |nested: Op| {
+        let is_early =
+            || body.is::<Alloc>(nested) && body.operands(nested).iter().all(|&size| !body.is_defined_in(size, op));
+        let gives_storage =
+            !body.has(nested, Traits::VIEW) && body.results(nested).iter().any(|&it| body.ty(it).is_memref());
+        !body.is::<Parallel>(nested)
+            && (!gives_storage
+                || body.is_pure(nested) && body.operands(nested).is_empty() && body.blocks(nested).is_empty()
+                || is_early())
+    };
+    with_nested(body, &[op]).into_iter().all(can_go_first) && axes::sites(body, &[op]).is_some()
+}
+
+impl Instances {
+    /// The axes are those through `seed`. Fails if a nest would have more than `limit` points in an instance.
+    pub(super) fn of(body: &Body, ops: &[Op], seed: Option<Nest>, limit: i64, order: &Order) -> Option<Self> {
+        ops.iter().all(|&op| is_self_contained(body, op)).then_some(())?;
+        let sites = axes::sites(body, ops)?;
+        let axes = seed.map(|seed| axes::axes(body, &sites, seed)).unwrap_or_default();
+        let is_known_early =
+            |axis: &Axis| axis.size.terms().iter().all(|term| ops.iter().all(|&op| !body.is_defined_in(term.0, op)));
+        axes.iter().all(is_known_early).then_some(())?;
+
+        let mut most = 1;
+        for nest in with_nested(body, ops).into_iter().filter_map(|op| body.cast::<Nest>(op)) {
+            let mut sizes = nest.sizes(body);
+            axes.iter().filter_map(|axis| axis.nests.get(&nest)).for_each(|&d| sizes[d] = 1.into());
+            most = most.max(
+                points(&sizes).or((limit == i64::MAX).then(|| estimate(&sizes))).filter(|&points| points <= limit)?,
+            );
+        }
+        // Lone threads need to be many, since each works through its nests by itself.
+        let is_tiny = most
+            <= if axes.is_empty() { 4 } else { MAX_THREAD_POINTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
+        let threads =
+            if is_tiny { 1 } else { power_of_two(if axes.is_empty() { most } else { most / 4 }, WARP, BLOCK) };
+        let private = storage::choose(body, ops, &sites, &axes, threads, order)?;
+        Some(Self { ops: ops.to_vec(), sites, axes, threads, private })
+    }
+
+    fn count(&self) -> i64 {
+        estimate(self.axes.iter().map(|axis| &axis.size))
+    }
+
+    /// Whether a nest shares a buffer with the others.
+    fn is_connected(&self, nest: Nest) -> bool {
+        let (own, others): (Vec<_>, Vec<_>) = self.sites.iter().partition(|site| site.nest == Some(nest));
+        own.iter().any(|site| others.iter().any(|other| other.root == site.root))
+    }
+
+    /// Moves the ops into a `scan.parallel`, which stands where the last of them did.
+    pub(super) fn build(self, body: &mut Body) -> Op {
+        let Self { ops, sites, axes, threads, private } = self;
+        let b = &mut Builder::before(body, ops[ops.len() - 1]);
+        let sizes: Vec<_> = axes.iter().map(|axis| axis.size.clone()).collect();
+        let (count, region) = (index::product(b, &sizes), b.new_block(&[Type::index()]));
+        let holder = Parallel::build(b, &[count], region).op();
+        b.set_attribute(holder, kernel::THREADS, threads.into());
+
+        let b = &mut b.moved_to_end(region);
+        let place: Vec<_> = axes.iter().zip(nest::delinearize(b, &b.arguments(region)[0].into(), &sizes)).collect();
+        ops.iter().for_each(|&op| b.insert(op));
+        let end = scan::Yield::build(b, &[]).op();
+        let gives_storage = |&op: &Op| !b.has(op, Traits::VIEW) && b.results(op).iter().any(|&it| b.ty(it).is_memref());
+        Vec::from_iter(b.nested(holder).into_iter().filter(gives_storage))
+            .into_iter()
+            .for_each(|op| b.move_before(op, holder));
+        storage::sink(b, holder, |body, op| body.has(op, Traits::VIEW));
+        // The views that were sunk may come to be of private storage, which must go before them.
+        for private in &private {
+            let first = if private.is_cut(&axes) { ops[0] } else { b.first(region).expect("it has ops") };
+            private.apply(b, holder, [first, end], &sites, &place);
+        }
+        for nest in with_nested(b, &ops).into_iter().filter_map(|op| b.cast::<Nest>(op)).collect::<Vec<_>>() {
+            let cuts: Vec<_> = place.iter().filter_map(|(axis, at)| Some((*axis.nests.get(&nest)?, at))).collect();
+            restrict(&mut Builder::before(b, nest), nest, holder, &cuts);
+        }
+        holder
+    }
+}
+
+/// Makes a nest compute only one position along some of its dimensions.
+fn restrict(b: &mut Builder, nest: Nest, holder: Op, cuts: &[(usize, &Affine)]) {
+    if cuts.is_empty() {
+        return;
+    }
+    let mut offsets = vec![Affine::default(); nest.sizes(b).len()];
+    for &(dimension, at) in cuts {
+        nest::restrict(b, nest, dimension, at, 1.into());
+        offsets[dimension] = at.clone();
+    }
+    let (space, outputs) = (nest.space(b), nest.outputs(b));
+    let (offsets, sizes) = (shape::pick(&offsets, &space.kept()), shape::pick(&space.sizes, &space.kept()));
+    let part = |output| match b.producer::<Alloc>(output).is_some() && b.is_defined_in(output, holder) {
+        true => output,
+        false => Subview::window(b, output, &offsets, &sizes),
+    };
+    let outputs: Vec<_> = outputs.into_iter().map(part).collect();
+    b.set_operands(nest.op(), 1, &outputs);
+}

@@ -1,0 +1,104 @@
+//! From nests on buffers to kernels for a GPU.
+//!
+//! Work is cut into independent *instances*, the steps of a `scan.parallel`. A *team* runs each: one thread, or a block
+//! whose threads all compute the scalars and share out the nests. A large nest that stands alone has the whole grid.
+
+mod axes;
+mod cells;
+mod grid;
+mod instances;
+mod outline;
+mod place;
+mod points;
+mod products;
+mod reductions;
+mod storage;
+mod team;
+mod transposes;
+
+use terrace_core::{Affine, Body, Builder, Op, Type, Value};
+use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::index;
+use terrace_dialects::kernel::Launch;
+use terrace_dialects::scan::{self, If};
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] =
+    &[&instances::FIND_INSTANCES, &place::PLACE_ON_DEVICE, &grid::MAP_TO_GRID, &outline::OUTLINE_KERNELS];
+
+/// The threads of an ordinary block.
+const BLOCK: i64 = 256;
+/// The multiprocessors of a large GPU, each of which needs a block.
+const MULTIPROCESSORS: i64 = 132;
+/// The most points that a nest may have for one block to run it at each step of a loop.
+const MAX_TEAM_POINTS: i64 = 1 << 15;
+/// The size that a dynamic dimension is taken to have.
+const ASSUMED_SIZE: i64 = 1024;
+
+fn estimate<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> i64 {
+    sizes.into_iter().map(|size| size.as_constant().unwrap_or(ASSUMED_SIZE)).fold(1, i64::saturating_mul)
+}
+
+/// The product of some sizes, if it is static.
+fn points<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> Option<i64> {
+    sizes.into_iter().try_fold(1, |points: i64, size| Some(points.saturating_mul(size.as_constant()?)))
+}
+
+/// The least power of two that is at least `count`, kept between two others.
+fn power_of_two(count: i64, least: i64, most: i64) -> i64 {
+    (count.clamp(least, most) as u64).next_power_of_two() as i64
+}
+
+/// Some ops, and all that they hold.
+fn with_nested(body: &Body, ops: &[Op]) -> Vec<Op> {
+    ops.iter().flat_map(|&op| std::iter::once(op).chain(body.nested(op))).collect()
+}
+
+fn ceil_div(b: &mut Builder, count: &Affine, divisor: i64) -> Affine {
+    index::div(b, &(count.clone() + (divisor - 1)), divisor)
+}
+
+/// The quotient and the remainder of a number that is not negative.
+fn div_rem(b: &mut Builder, number: &Affine, divisor: i64) -> (Affine, Affine) {
+    let quotient = index::div(b, number, divisor);
+    (quotient.clone(), number.clone() - quotient * divisor)
+}
+
+/// Makes a launch whose body `fill` builds from the indices of the block and the thread.
+fn launch(b: &mut Builder, blocks: Affine, threads: i64, fill: impl FnOnce(&mut Builder, Affine, Affine)) {
+    let region = b.region(&[Type::index(); 2], |b, indices| {
+        fill(b, indices[0].into(), indices[1].into());
+        scan::Yield::build(b, &[]);
+    });
+    Launch::build(b, &[blocks], threads, region);
+}
+
+/// Builds ops that run only if a condition holds, if there is one. Returns what they give, or else `otherwise`.
+fn when(
+    b: &mut Builder,
+    condition: Option<Value>,
+    otherwise: &[Value],
+    then: impl FnOnce(&mut Builder) -> Vec<Value>,
+) -> Vec<Value> {
+    let Some(condition) = condition else { return then(b) };
+    let then = b.region(&[], |b, _| {
+        let results = then(b);
+        scan::Yield::build(b, &results);
+    });
+    let (types, skipped) = (b.types(otherwise), b.region(&[], |b, _| _ = scan::Yield::build(b, otherwise)));
+    If::build(b, condition, then, skipped, &types).results(b)
+}
+
+/// Whether a position is below a count, unless that is certain because positions come in `granule`s that divide it.
+fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> Option<Value> {
+    count
+        .as_constant()
+        .is_none_or(|count| count % granule != 0)
+        .then(|| index::compare(b, Predicate::Lt, position, count))
+}
+
+/// Whether all of some conditions hold, if there are any.
+fn all(b: &mut Builder, conditions: impl IntoIterator<Item = Option<Value>>) -> Option<Value> {
+    conditions.into_iter().flatten().reduce(|x, y| graph::apply(b, Function::And, &[x, y]))
+}

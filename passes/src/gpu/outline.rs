@@ -1,0 +1,110 @@
+//! Makes the body of each `kernel.launch` a function, which launches with the same body share.
+//!
+//! ```text
+//!                                                       func.func private @kernel0(%block, %thread, %x)
+//! kernel.launch %block to 4, %thread to 256 {    =>         attributes {kernel.threads = 256} { ... }
+//!   ... %x ... }                                        kernel.launch_func @kernel0[4](%x)
+//! ```
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use terrace_core::text::PrintOptions;
+use terrace_core::{Body, Builder, Module, Result, Traits, Type, Value};
+use terrace_dialects::func::{Func, Return};
+use terrace_dialects::kernel::{self, Launch, LaunchFunc, Shared};
+use terrace_dialects::vector;
+
+use super::cells::{carrier, reinterpret};
+use super::storage::sink;
+use crate::{Options, Pass};
+
+pub(super) static OUTLINE_KERNELS: Pass =
+    Pass::on_module("outline-kernels", "Turns the bodies of launches into functions, each distinct one once", run);
+
+/// The words that fit the 4 KiB of a kernel's parameters, beside its status.
+const MAX_WORDS: usize = 511;
+
+fn run(module: &mut Module, _: &Options) -> Result<()> {
+    let mut names = FxHashMap::<String, Arc<str>>::default();
+    let mut free_names = (0..).map(|number| Arc::<str>::from(format!("kernel{number}")));
+    for position in 0..module.bodies().len() {
+        for launch in module.bodies()[position].find::<Launch>() {
+            let body = &mut module.bodies_mut()[position];
+            if body.ancestors(launch.op()).skip(1).any(|around| body.is::<Launch>(around))
+                || body.is_erased(launch.op())
+            {
+                return Err(body.error(launch, "a kernel cannot launch another"));
+            }
+            let (mut kernel, arguments) = outline(body, launch)?;
+            // Values are numbered in order when they are printed, so the text is a structural key.
+            let name = names.entry(kernel.print(PrintOptions::default())).or_insert_with(|| {
+                let name = free_names.find(|name| module.lookup(name).is_none()).expect("there is no last name");
+                kernel.set_attribute(kernel.root(), "sym_name", (*name).into());
+                module.bodies_mut().push(kernel);
+                name
+            });
+            let b = &mut Builder::before(&mut module.bodies_mut()[position], launch);
+            LaunchFunc::build(b, &arguments, &launch.blocks(b), &**name);
+            b.erase(launch);
+        }
+    }
+    Ok(())
+}
+
+/// The kernel for a launch, without a name, and the values that it must be given.
+fn outline(body: &mut Body, launch: Launch) -> Result<(Body, Vec<Value>)> {
+    let (op, region) = (launch.op(), launch.region(body));
+    sink(body, op, |body, op| body.has(op, Traits::VIEW) || body.has(op, Traits::CONSTANT));
+    for shared in body.nested(op).into_iter().rev().filter(|&op| body.is::<Shared>(op)).collect::<Vec<_>>() {
+        body.move_before(shared, body.first(region).expect("it has ops"));
+    }
+
+    let (mut arguments, top) = (Vec::new(), body.first(region).expect("it has ops"));
+    for capture in body.captures(op) {
+        let ty = body.ty(capture);
+        let mut pass = |body: &mut Body, value: Value| {
+            let is_buffer = ty.is_memref();
+            let outside = if is_buffer {
+                value
+            } else {
+                reinterpret(&mut Builder::before(body, op), value, carrier(ty.element()))
+            };
+            arguments.push(outside);
+            let inside = body.push_argument(region, body.ty(outside));
+            if is_buffer { inside } else { reinterpret(&mut Builder::before(body, top), inside, ty.element()) }
+        };
+        let inside = if ty.is_vector() {
+            let lane = |lane: i64| {
+                let scalar = vector::Extract::build(&mut Builder::before(body, op), capture, [lane as usize]);
+                pass(body, scalar)
+            };
+            let lanes: Vec<_> = (0..ty.count().unwrap_or(0)).map(lane).collect();
+            vector::FromElements::build(&mut Builder::before(body, top), &lanes, ty)
+        } else {
+            pass(body, capture)
+        };
+        body.replace_uses_if(capture, inside, |body, user| body.ancestor_in(user, region).is_some());
+    }
+    let words = |ty: &Type| 1 + ty.shape().iter().filter(|size| size.is_dynamic()).count();
+    if body.types(&arguments).iter().map(words).sum::<usize>() > MAX_WORDS {
+        return Err(body.error(op, format!("this kernel needs more than {MAX_WORDS} values from the host")));
+    }
+
+    let (mut kernel, types) = (Body::new(body.context()), body.types(body.arguments(region)));
+    let b = &mut Builder::root(&mut kernel, body.location(op).clone());
+    let block = b.region(&types, |b, parameters| {
+        b.import_block(body, region, parameters);
+        Return::build(b, &[]);
+    });
+    let root = b.create(Func::state(
+        Arc::from("kernel"),
+        Type::function(types, []),
+        Some("private".into()),
+        None,
+        None,
+        block,
+    ));
+    kernel.set_attribute(root, kernel::THREADS, launch.threads(body).into());
+    Ok((kernel, arguments))
+}

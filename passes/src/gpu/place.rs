@@ -1,0 +1,174 @@
+//! Moves all arrays, and the work on them, to the device.
+//!
+//! ```text
+//!                                          kernel.upload %x, %on_device
+//! %sum = scan.for ... load %x ...          scan.parallel %i to 1 { %sum = scan.for ...; buffer.store %sum, %cell[] }
+//! nest { ... %sum ... }              =>    nest { ... buffer.load %cell[] ... }
+//! return %y                                kernel.download %y, %on_host
+//! ```
+//!
+//! Arguments go up once and results come down once, so there is no round trip and no transfer in a loop. A large nest and
+//! a `scan.parallel` are a kernel each. A run of small nests, scalar work and loops of such becomes one kernel of one
+//! block. The host drives the other loops and branches, and keeps the scalars that follow from sizes and small arguments.
+//! A function that has been placed is left as it is.
+
+use rustc_hash::FxHashSet;
+use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
+use terrace_dialects::buffer::{self, Alloc, Dim, Load, Store};
+use terrace_dialects::kernel::{self, Download, Upload};
+use terrace_dialects::scan::Parallel;
+use terrace_dialects::shape;
+use terrace_dialects::structured::Nest;
+
+use super::cells::{self, Residence};
+use super::instances::{Instances, is_self_contained};
+use super::storage::Order;
+use super::{MAX_TEAM_POINTS, points, with_nested};
+use crate::bufferize::{alloc_like, resolve};
+use crate::{Options, Pass};
+
+pub(super) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
+    "place-on-device",
+    "Moves arrays and the work on them to the device, and inserts transfers",
+    run,
+);
+
+/// The most points of a nest that is not worth a launch of its own.
+const MAX_SMALL_POINTS: i64 = 2048;
+/// A kernel has few parameters, so a run of ops ends when it has taken this many scalars from the host.
+const MAX_HOST_INPUTS: usize = 128;
+
+pub(super) fn is_placed(body: &Body) -> bool {
+    let shows_it = |op: Op| body.info(op).dialect() == "kernel" || kernel::is_on_device(body, op);
+    kernel::threads(body).is_some() || body.walk().into_iter().any(shows_it)
+}
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
+    bypass_views(body);
+    let residence = cells::keep_states_on_device(body, entry);
+    let mut placer = Placer { order: Order::of(body), residence, kernels: Vec::new() };
+    placer.block(body, entry);
+    cells::pass_scalars(body, &placer.kernels);
+    move_storage(body, entry, &placer.kernels);
+    Ok(())
+}
+
+/// Makes loads and stores name what their views are of, since the host would have to read an offset that is on the device.
+fn bypass_views(body: &mut Body) {
+    for op in body.walk().into_iter().rev() {
+        let position = usize::from(body.is::<Store>(op));
+        if body.is::<Load>(op) || body.is::<Store>(op) {
+            let accessed = if position == 1 { body.operands(op)[0] } else { body.result(op) };
+            if body.ty(accessed).is_scalar() {
+                let (base, index) = resolve(body, body.operands(op)[position], body.index_list(op, 0));
+                body.set_operand(op, position, base);
+                body.set_index_list(op, 0, &index);
+            }
+        } else if body.has(op, Traits::VIEW) && body.is_dead(op) {
+            body.erase(op);
+        }
+    }
+}
+
+/// Whether one block should run an op with regions.
+pub(super) fn fits_one_block(body: &Body, op: Op) -> bool {
+    let limit = if body.is::<Nest>(op) { MAX_SMALL_POINTS } else { MAX_TEAM_POINTS };
+    let mut nests = with_nested(body, &[op]).into_iter().filter_map(|op| body.cast::<Nest>(op));
+    nests.all(|nest| points(&nest.sizes(body)).is_some_and(|points| points <= limit)) && is_self_contained(body, op)
+}
+
+struct Placer {
+    order: Order,
+    residence: Residence,
+    /// The nests and parallel loops that the host launches.
+    kernels: Vec<Op>,
+}
+
+impl Placer {
+    fn block(&mut self, body: &mut Body, block: Block) {
+        let (mut run, mut inputs) = (Vec::new(), 0);
+        for op in body.op_list(block) {
+            if self.residence.is_serial_work(op) {
+                run.push(op);
+                inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
+                if inputs < MAX_HOST_INPUTS {
+                    continue;
+                }
+            } else if body.blocks(op).is_empty() && !body.has(op, Traits::TERMINATOR) && self.may_go_first(body, op) {
+                // The run is gathered where its last op stands, so this one never comes between its ops.
+                continue;
+            }
+            inputs = 0;
+            self.finish(body, std::mem::take(&mut run));
+            if body.parent(op) != Some(block) {
+                continue;
+            }
+            if body.is::<Nest>(op) || body.is::<Parallel>(op) {
+                self.kernels.push(op);
+            } else if self.residence.is_driven(op) {
+                body.blocks(op).to_vec().into_iter().for_each(|region| self.block(body, region));
+            }
+        }
+    }
+
+    /// Whether an op of the host need not wait for the run before it.
+    fn may_go_first(&self, body: &Body, op: Op) -> bool {
+        let is_quiet = body.is_pure(op) || body.is::<Alloc>(op) || body.is::<Load>(op);
+        is_quiet && !body.operands(op).iter().any(|&operand| self.residence.is_on_device(operand))
+    }
+
+    fn finish(&mut self, body: &mut Body, run: Vec<Op>) {
+        if !run.is_empty() {
+            let instance = Instances::of(body, &run, None, i64::MAX, &self.order).expect("each op fits one block");
+            self.kernels.push(instance.build(body));
+        }
+    }
+}
+
+/// Puts on the device every buffer that a kernel may see, with the transfers for arguments and results.
+fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
+    let in_kernel: FxHashSet<Op> = kernels.iter().flat_map(|&kernel| body.nested(kernel)).collect();
+    let stays = |body: &Body, user: Op| !in_kernel.contains(&user) && (body.is::<Load>(user) || body.is::<Dim>(user));
+    let moves = |body: &Body, buffer: Value| body.users(buffer).any(|user| !stays(body, user));
+    for op in body.walk().into_iter().rev().filter(|op| !in_kernel.contains(op)) {
+        let &[buffer] = body.results(op) else { continue };
+        if !body.ty(buffer).is_memref() || !body.blocks(op).is_empty() {
+            continue;
+        }
+        if body.is_dead(op) {
+            body.erase(op);
+        } else if let Some(constant) = body.cast::<buffer::Constant>(op) {
+            if moves(body, buffer) {
+                let value = constant.value(body);
+                let copy = buffer::Constant::build(&mut Builder::before(body, op), value);
+                mark(body, copy);
+                body.replace_uses_if(buffer, copy, |body, user| !stays(body, user));
+            }
+        } else if !body.has(op, Traits::VIEW) {
+            mark(body, buffer);
+        }
+    }
+
+    let top = shape::first_working_op(body, entry);
+    for argument in
+        body.arguments(entry).to_vec().into_iter().filter(|&argument| moves(body, argument)).collect::<Vec<_>>()
+    {
+        let b = &mut Builder::before(body, top);
+        let copy = alloc_like(b, argument);
+        mark(b, copy);
+        b.replace_uses_if(argument, copy, |body, user| !stays(body, user));
+        Upload::build(b, argument, copy);
+    }
+    let terminator = body.terminator(entry);
+    for (position, result) in body.yielded(entry).to_vec().into_iter().enumerate() {
+        let b = &mut Builder::before(body, terminator);
+        let copy = alloc_like(b, result);
+        Download::build(b, result, copy);
+        b.set_operand(terminator, position, copy);
+    }
+}
+
+pub(super) fn mark(body: &mut Body, buffer: Value) {
+    body.set_attribute(body.definer(buffer).expect("an op gives the storage"), kernel::DEVICE, Attribute::Unit);
+}

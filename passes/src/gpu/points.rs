@@ -1,0 +1,178 @@
+//! Writes the body of a nest for one point, or for a few neighbours whose accesses are made as one.
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Builder, Element, Mapping, Op, Type, Value};
+use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::{index, vector};
+
+use crate::schedule::linear::{Address, Kernel};
+
+/// The widest access.
+const VECTOR_BYTES: usize = 16;
+
+/// The ops of one point are written when their results are first asked for.
+pub(super) struct Point<'a> {
+    kernel: &'a Kernel,
+    index: Vec<Affine>,
+    known: FxHashMap<Value, Value>,
+}
+
+impl<'a> Point<'a> {
+    pub(super) fn new(kernel: &'a Kernel, index: Vec<Affine>) -> Self {
+        Self { kernel, index, known: FxHashMap::default() }
+    }
+
+    /// The point with these positions along some dimensions, and zero along the others.
+    pub(super) fn at<'p>(kernel: &'a Kernel, positions: impl IntoIterator<Item = (&'p usize, &'p Affine)>) -> Self {
+        let mut index = vec![Affine::default(); kernel.indices.len()];
+        positions.into_iter().for_each(|(&dimension, position)| index[dimension] = position.clone());
+        Self::new(kernel, index)
+    }
+
+    /// Says what a value of the body is, so that it is not computed.
+    pub(super) fn provide(&mut self, value: Value, provided: Value) {
+        self.known.insert(value, provided);
+    }
+
+    pub(super) fn value(&mut self, b: &mut Builder, value: Value) -> Value {
+        if b.scope(value) != Some(self.kernel.space.region) {
+            return value;
+        }
+        if !self.known.contains_key(&value) {
+            match b.definer(value) {
+                Some(op) => self.write(b, op),
+                None => {
+                    let position = index::value(b, &self.index[b.position(value)]);
+                    self.provide(value, position);
+                }
+            }
+        }
+        self.known[&value]
+    }
+
+    fn write(&mut self, b: &mut Builder, op: Op) {
+        if let Some(address) = self.kernel.addresses.get(&op) {
+            let (offset, result) = (self.offset(b, address), b.result(op));
+            let (ty, location) = (b.ty(result), b.location(op).clone());
+            return self.provide(result, Load::build(&mut b.located(location), address.base, &[offset], ty));
+        }
+        let mut mapping = Mapping::default();
+        self.kernel.inputs(b, op).into_iter().for_each(|input| mapping.insert(input, self.value(b, input)));
+        b.clone_op(op, &mut mapping);
+        self.known.extend(b.results(op).iter().map(|&result| (result, mapping.get(result))));
+    }
+
+    fn offset(&mut self, b: &mut Builder, address: &Address) -> Affine {
+        address.offset.substitute(|value| match self.kernel.indices.iter().position(|&index| index == value) {
+            Some(dimension) => self.index[dimension].clone(),
+            None => self.value(b, value).into(),
+        })
+    }
+
+    /// Writes what the nest gives for this point, once all its terms are combined.
+    pub(super) fn store_results(&mut self, b: &mut Builder, results: &[Value]) {
+        for (output, &result) in self.kernel.outputs.iter().zip(results) {
+            let offset = self.offset(b, output);
+            Store::build(b, result, output.base, &[offset]);
+        }
+    }
+
+    /// Runs the whole body, and returns its terms.
+    pub(super) fn run(self, b: &mut Builder) -> Vec<Value> {
+        self.run_lanes(b, Lanes::ONE).swap_remove(0)
+    }
+
+    /// Runs the body for this point and those after it, and returns the terms of each.
+    pub(super) fn run_lanes(self, b: &mut Builder, lanes: Lanes) -> Vec<Vec<Value>> {
+        let kernel = self.kernel;
+        let neighbour = |lane: i64| {
+            let mut index = self.index.clone();
+            index.iter_mut().skip(lanes.dimension).take(1).for_each(|position| *position = position.clone() + lane);
+            Self { kernel, index, known: self.known.clone() }
+        };
+        let mut points: Vec<_> = (0..lanes.count).map(neighbour).collect();
+        let (effects, others): (Vec<_>, Vec<_>) = kernel.ops.iter().partition(|&&op| Kernel::is_effect(b, op));
+        for op in others {
+            if let Some(address) = kernel.addresses.get(&op).filter(|_| lanes.is_whole(b, kernel, op)) {
+                let (offset, result) = (points[0].offset(b, address), b.result(op));
+                let loaded =
+                    Load::build(b, address.base, &[offset], Type::vector(points.len(), b.ty(result).element()));
+                points
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(point, lane)| point.provide(result, vector::Extract::build(b, loaded, [lane])));
+            }
+        }
+
+        // All is read before anything is written, because a point may read what it overwrites.
+        let each = |b: &mut Builder, points: &mut [Self], value| {
+            Vec::from_iter(points.iter_mut().map(|it| it.value(b, value)))
+        };
+        let yielded = b.yielded(kernel.space.region).to_vec();
+        let terms = points.iter_mut().map(|point| yielded.iter().map(|&term| point.value(b, term)).collect()).collect();
+        for &op in &effects {
+            kernel.inputs(b, op).into_iter().for_each(|input| _ = each(b, &mut points, input));
+        }
+        for op in effects {
+            let Some(address) = kernel.addresses.get(&op) else {
+                points.iter_mut().for_each(|point| point.write(b, op));
+                continue;
+            };
+            let mut stored = each(b, &mut points, b.operands(op)[0]);
+            if lanes.is_whole(b, kernel, op) {
+                stored = vec![vector::FromElements::build(
+                    b,
+                    &stored,
+                    Type::vector(stored.len(), b.ty(stored[0]).element()),
+                )];
+            }
+            for (point, value) in points.iter_mut().zip(stored) {
+                let offset = point.offset(b, address);
+                Store::build(b, value, address.base, &[offset]);
+            }
+        }
+        terms
+    }
+}
+
+/// Neighbours along a dimension that one thread takes, from a multiple of their number on.
+#[derive(Clone, Copy)]
+pub(super) struct Lanes {
+    pub(super) dimension: usize,
+    pub(super) count: i64,
+}
+
+impl Lanes {
+    pub(super) const ONE: Self = Self { dimension: 0, count: 1 };
+
+    /// As many as make the accesses along a dimension widest, if any of them can be made as one.
+    pub(super) fn along(b: &Builder, kernel: &Kernel, dimension: usize) -> Self {
+        let consecutive = kernel
+            .ops
+            .iter()
+            .filter(|op| kernel.addresses.get(op).and_then(|it| kernel.stride(it, dimension)) == Some(1));
+        let widest = consecutive.clone().map(|&op| accessed(b, op).element().bytes()).max().unwrap_or(VECTOR_BYTES);
+        let counts = std::iter::successors(Some((VECTOR_BYTES / widest).min(8) as i64), |count| Some(count / 2));
+        let mut choices = counts.take_while(|&count| count > 1).map(|count| Self { dimension, count });
+        choices.find(|lanes| consecutive.clone().any(|&op| lanes.is_whole(b, kernel, op))).unwrap_or(Self::ONE)
+    }
+
+    /// Whether a load or store is one aligned access for all the lanes.
+    fn is_whole(self, b: &Builder, kernel: &Kernel, op: Op) -> bool {
+        let (address, ty) = (&kernel.addresses[&op], accessed(b, op));
+        let is_aligned = |&(term, factor): &(Value, i64)| {
+            let dimension = kernel.indices.iter().position(|&index| index == term);
+            factor % self.count == 0 || dimension.is_some_and(|d| d == self.dimension || kernel.space.sizes[d] == 1)
+        };
+        self.count > 1
+            && ty.is_scalar()
+            && !matches!(ty.element(), Element::I1 | Element::Index)
+            && kernel.stride(address, self.dimension) == Some(1)
+            && address.offset.constant() % self.count == 0
+            && address.offset.terms().iter().all(is_aligned)
+    }
+}
+
+fn accessed(b: &Builder, op: Op) -> Type {
+    b.ty(*b.results(op).iter().chain(b.operands(op)).next().expect("an access has a value"))
+}

@@ -1,0 +1,227 @@
+//! Shares out the points of a nest, and the terms of its reductions, among threads. Which thread takes what follows from
+//! the shapes alone, so results are the same from run to run.
+
+use terrace_core::{Affine, Builder, Type, Value};
+use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::kernel::{Barrier, Shared, Shuffle, WARP};
+use terrace_dialects::scan::For;
+use terrace_dialects::{index, shape};
+
+use super::cells::{carrier, reinterpret};
+use super::points::{Lanes, Point};
+use super::{ceil_div, div_rem, estimate, power_of_two, when};
+use crate::schedule::linear::Kernel;
+use crate::schedule::nest::{self, delinearize};
+
+/// A reduction with at most this many terms is left to one thread, and so keeps their order.
+const SHORT: i64 = 16;
+
+/// A nest, with its dimensions in the order in which threads go through them.
+pub(super) struct Work<'a> {
+    pub(super) kernel: &'a Kernel,
+    pub(super) kept: Vec<usize>,
+    reduced: Vec<usize>,
+    /// The function of each reduction, if several threads may share its terms.
+    pub(super) functions: Option<Vec<Function>>,
+}
+
+impl<'a> Work<'a> {
+    pub(super) fn new(b: &Builder, kernel: &'a Kernel, reassociate: bool) -> Self {
+        let (reduced, kept) = kernel.looped().partition(|&d| kernel.is_reduced(d));
+        let mut work = Self { kernel, kept, reduced, functions: None };
+        if work.terms() > SHORT {
+            work.functions = nest::regroupable(b, &kernel.space, reassociate);
+        }
+        work
+    }
+
+    pub(super) fn kept_sizes(&self) -> Vec<Affine> {
+        shape::pick(&self.kernel.space.sizes, &self.kept)
+    }
+
+    /// About how many terms each result has.
+    pub(super) fn terms(&self) -> i64 {
+        estimate(self.reduced.iter().map(|&d| &self.kernel.space.sizes[d]))
+    }
+
+    /// Whether the terms lie side by side in memory, so that neighbouring threads should take neighbouring terms.
+    pub(super) fn is_along_rows(&self) -> bool {
+        let kernel = self.kernel;
+        let is_consecutive_in_all = |along: Option<&usize>, across: &[usize]| {
+            let moves = |address, d| kernel.stride(address, d) != Some(0);
+            let mut addresses = kernel.addresses.values();
+            along.is_some_and(|&d| {
+                addresses.any(|it| kernel.stride(it, d) == Some(1) && across.iter().all(|&e| moves(it, e)))
+            })
+        };
+        self.kept.is_empty() || is_consecutive_in_all(self.reduced.last(), &self.kept[self.kept.len() - 1..])
+    }
+
+    /// How many threads of a warp share each result, if there are `threads` to spare for it.
+    pub(super) fn group(&self, threads: i64) -> i64 {
+        let wanted = if self.is_along_rows() { threads.max(8) } else { threads };
+        if self.functions.is_some() { power_of_two(wanted.min(self.terms() / 2), 1, WARP) } else { 1 }
+    }
+
+    /// The lanes that a thread takes of a nest without reductions, and how many threads that makes along each dimension.
+    pub(super) fn vectors(&self, b: &mut Builder, is_wanted: bool) -> (Lanes, Vec<Affine>) {
+        let (mut counts, last) = (self.kept_sizes(), self.kept.last().filter(|_| is_wanted));
+        let lanes = last.map_or(Lanes::ONE, |&last| Lanes::along(b, self.kernel, last));
+        counts.last_mut().into_iter().for_each(|count| *count = ceil_div(b, count, lanes.count));
+        (lanes, counts)
+    }
+
+    /// Runs one thread's points of a nest without reductions.
+    pub(super) fn map(&self, b: &mut Builder, (lanes, counts): &(Lanes, Vec<Affine>), position: &Affine) {
+        let mut index = delinearize(b, position, counts);
+        let Some(last) = index.len().checked_sub(1).filter(|_| lanes.count > 1) else {
+            return drop(Point::at(self.kernel, self.kept.iter().zip(&index)).run(b));
+        };
+        index[last] = index[last].clone() * lanes.count;
+        let size = &self.kernel.space.sizes[lanes.dimension];
+        let is_whole = super::inside(b, &(index[last].clone() + (lanes.count - 1)), size, lanes.count);
+        when(b, is_whole, &[], |b| {
+            Point::at(self.kernel, self.kept.iter().zip(&index)).run_lanes(b, *lanes);
+            Vec::new()
+        });
+        if let Some(is_whole) = is_whole {
+            let is_ragged = graph::apply(b, Function::Not, &[is_whole]);
+            when(b, Some(is_ragged), &[], |b| {
+                For::with(b, [index[last].clone(), size.clone()], 1, &[], |b, position, _| {
+                    index[last] = position.into();
+                    Point::at(self.kernel, self.kept.iter().zip(&index)).run(b)
+                })
+            });
+        }
+    }
+
+    /// Combines all the terms of the result at an index, in order.
+    pub(super) fn reduce_alone(&self, b: &mut Builder, index: &[Affine]) -> Vec<Value> {
+        self.loops(b, index.to_vec(), &self.kernel.space.inits)
+    }
+
+    fn loops(&self, b: &mut Builder, index: Vec<Affine>, sums: &[Value]) -> Vec<Value> {
+        let Some(&dimension) = self.reduced.get(index.len() - self.kept.len()) else {
+            let terms = Point::at(self.kernel, self.kept.iter().chain(&self.reduced).zip(&index)).run(b);
+            return self
+                .kernel
+                .space
+                .combiner
+                .map_or(terms.clone(), |combiner| b.clone_block(combiner, &[sums, &terms].concat()));
+        };
+        For::with(b, [0.into(), self.kernel.space.sizes[dimension].clone()], 1, sums, |b, position, sums| {
+            self.loops(b, [index, vec![position.into()]].concat(), sums)
+        })
+    }
+
+    fn functions(&self) -> &[Function] {
+        self.functions.as_deref().expect("the terms may be regrouped")
+    }
+
+    pub(super) fn identities(&self, b: &mut Builder) -> Vec<Value> {
+        let identity = |(function, &init): (&Function, &Value)| {
+            b.constant(function.identity(b.ty(init).element()).expect("the terms may be regrouped"))
+        };
+        self.functions().iter().zip(&self.kernel.space.inits).map(identity).collect()
+    }
+
+    pub(super) fn combine(&self, b: &mut Builder, sums: &[Value], terms: &[Value]) -> Vec<Value> {
+        (0..sums.len()).map(|i| graph::apply(b, self.functions()[i], &[sums[i], terms[i]])).collect()
+    }
+
+    /// Combines the terms that fall to one of `sharers` threads, without the initial values.
+    pub(super) fn reduce_share(&self, b: &mut Builder, index: &[Affine], sharer: &Affine, sharers: i64) -> Vec<Value> {
+        let mut counts = shape::pick(&self.kernel.space.sizes, &self.reduced);
+        let last = counts.len() - 1;
+        let mut lanes = Lanes::along(b, self.kernel, self.reduced[last]);
+        if counts[last].as_constant().is_none_or(|count| count % lanes.count != 0)
+            || self.terms() < sharers * lanes.count
+        {
+            lanes = Lanes::ONE;
+        }
+        counts[last] = index::div(b, &counts[last], lanes.count);
+        let (total, identities) = (index::product(b, &counts), self.identities(b));
+        For::with(b, [sharer.clone(), total], sharers, &identities, |b, position, sums| {
+            let mut within = delinearize(b, &position.into(), &counts);
+            within[last] = within[last].clone() * lanes.count;
+            let point = Point::at(self.kernel, self.kept.iter().zip(index).chain(self.reduced.iter().zip(&within)));
+            point.run_lanes(b, lanes).into_iter().fold(sums.to_vec(), |sums, terms| self.combine(b, &sums, &terms))
+        })
+    }
+
+    /// Gives each of `group` neighbours in a warp the combination of all their sums.
+    pub(super) fn across_warp(&self, b: &mut Builder, mut sums: Vec<Value>, group: i64) -> Vec<Value> {
+        for mask in (0..group.ilog2()).map(|bit| 1 << bit) {
+            let exchange = |&sum: &Value| {
+                let element = b.ty(sum).element();
+                let bits = reinterpret(b, sum, carrier(element));
+                let other = Shuffle::build(b, bits, mask);
+                reinterpret(b, other, element)
+            };
+            let others: Vec<_> = sums.iter().map(exchange).collect();
+            sums = self.combine(b, &sums, &others);
+        }
+        sums
+    }
+
+    /// Gives the first thread of a block the combination of all the sums. A barrier must precede the next such call.
+    pub(super) fn across_block(&self, b: &mut Builder, sums: Vec<Value>, thread: &Affine, threads: i64) -> Vec<Value> {
+        let (sums, warps) = (self.across_warp(b, sums, WARP), threads / WARP);
+        if warps == 1 {
+            return sums;
+        }
+        let (warp, lane) = div_rem(b, thread, WARP);
+        let rows: Vec<_> =
+            sums.iter().map(|&sum| Shared::build(b, Type::memref([warps], b.ty(sum).element()))).collect();
+        on_first(b, &lane, |b| {
+            rows.iter().zip(&sums).for_each(|(&row, &sum)| _ = Store::build(b, sum, row, std::slice::from_ref(&warp)))
+        });
+        Barrier::build(b);
+        let (_, source) = div_rem(b, thread, warps);
+        let sums = rows.iter().map(|&row| Load::element(b, row, std::slice::from_ref(&source))).collect();
+        self.across_warp(b, sums, warps)
+    }
+
+    /// Stores the results at an index, given their terms' combination.
+    pub(super) fn finish(&self, b: &mut Builder, index: &[Affine], sums: &[Value]) {
+        let results = self.combine(b, &self.kernel.space.inits, sums);
+        Point::at(self.kernel, self.kept.iter().zip(index)).store_results(b, &results);
+    }
+
+    /// Computes the result at a position, if it `is_inside`, with the `group` neighbours of which this thread is `lane`.
+    pub(super) fn reduce(
+        &self,
+        b: &mut Builder,
+        position: &Affine,
+        is_inside: Option<Value>,
+        lane: &Affine,
+        group: i64,
+    ) {
+        let index = delinearize(b, position, &self.kept_sizes());
+        if group == 1 {
+            when(b, is_inside, &[], |b| {
+                let results = self.reduce_alone(b, &index);
+                Point::at(self.kernel, self.kept.iter().zip(&index)).store_results(b, &results);
+                Vec::new()
+            });
+            return;
+        }
+        let identities = self.identities(b);
+        let sums = when(b, is_inside, &identities, |b| self.reduce_share(b, &index, lane, group));
+        let sums = self.across_warp(b, sums, group);
+        when(b, is_inside, &[], |b| {
+            on_first(b, lane, |b| self.finish(b, &index, &sums));
+            Vec::new()
+        });
+    }
+}
+
+/// Builds ops that only the thread with the number zero runs.
+pub(super) fn on_first(b: &mut Builder, number: &Affine, build: impl FnOnce(&mut Builder)) {
+    let is_first = (*number != 0).then(|| index::compare(b, Predicate::Eq, number, &0.into()));
+    when(b, is_first, &[], |b| {
+        build(b);
+        Vec::new()
+    });
+}
