@@ -16,7 +16,7 @@ use terrace_dialects::buffer::{
 use terrace_dialects::func::{Call, Return};
 use terrace_dialects::scan::{For, Parallel};
 use terrace_dialects::structured::Nest;
-use terrace_dialects::{index, shape};
+use terrace_dialects::{index, kernel, shape};
 
 use super::checker::SHAPES_DIFFER;
 use super::{Checker, ownership};
@@ -28,6 +28,10 @@ pub(super) static INSERT_BOUNDS_CHECKS: Pass =
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops = body.walk();
+    let is_for_gpu = |&op: &Op| body.info(op).dialect() == "kernel" || kernel::is_on_device(body, op);
+    if let Some(op) = ops.iter().copied().find(is_for_gpu).or(kernel::threads(body).map(|_| body.root())) {
+        return Err(body.error(op, "kernels and device memory cannot be checked, so only the compiler may make them"));
+    }
     if !ops.iter().any(|&op| concerns_memory(body, op)) {
         return Ok(());
     }

@@ -165,7 +165,7 @@ pub(super) fn pass_scalars(body: &mut Body, kernels: &[Op]) {
 
 /// The type in which an element travels, which no later pass changes.
 pub(super) fn carrier(element: Element) -> Element {
-    if element.is_half() { Element::I16 } else { element.to_signed() }
+    if element.is_half() || element.is_unsigned() { element.to_signed() } else { element }
 }
 
 /// The same bits as another type.

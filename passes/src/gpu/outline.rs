@@ -31,10 +31,8 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
     for position in 0..module.bodies().len() {
         for launch in module.bodies()[position].find::<Launch>() {
             let body = &mut module.bodies_mut()[position];
-            if body.ancestors(launch.op()).skip(1).any(|around| body.is::<Launch>(around))
-                || body.is_erased(launch.op())
-            {
-                return Err(body.error(launch, "a kernel cannot launch another"));
+            if let Some(inner) = body.nested(launch.op()).into_iter().find(|&op| body.is::<Launch>(op)) {
+                return Err(body.error(inner, "a kernel cannot launch another"));
             }
             let (mut kernel, arguments) = outline(body, launch)?;
             // Values are numbered in order when they are printed, so the text is a structural key.
