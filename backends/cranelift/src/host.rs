@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use terrace_core::{Diagnostic, Result};
+use terrace_native::Target;
 
 /// The size of a vector register, as far as Cranelift can use one.
 pub(crate) const VECTOR_BYTES: usize = 16;
@@ -22,12 +23,19 @@ pub struct Host {
 impl Host {
     /// This machine. Fails if Cranelift cannot generate code for it.
     pub fn detect() -> Result<Self> {
-        static HOST: LazyLock<Result<Host>> = LazyLock::new(|| {
-            native_isa()
-                .map(|isa| Host { isa })
-                .map_err(|reason| Diagnostic::new(format!("Cranelift cannot compile for this machine: {reason}")))
-        });
+        static HOST: LazyLock<Result<Host>> = LazyLock::new(|| Host::new(None));
         HOST.clone()
+    }
+
+    /// This machine, without the features that [`Target::baseline`] lacks.
+    pub(crate) fn baseline() -> Result<Self> {
+        Self::new(Some(&Target::baseline()))
+    }
+
+    fn new(limit: Option<&Target>) -> Result<Self> {
+        native_isa(limit)
+            .map(|isa| Self { isa })
+            .map_err(|reason| Diagnostic::new(format!("Cranelift cannot compile for this machine: {reason}")))
     }
 
     /// The size of the widest vector that a program may use.
@@ -60,7 +68,7 @@ impl fmt::Debug for Host {
     }
 }
 
-fn native_isa() -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn native_isa(limit: Option<&Target>) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     if cfg!(target_endian = "big") || size_of::<usize>() != 8 {
         return Err("it is not a little-endian machine of 64 bits".into());
     }
@@ -71,5 +79,10 @@ fn native_isa() -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     // A frame with many spills must not step over the stack's guard page.
     flags.set("enable_probestack", "true")?;
     flags.set("probestack_strategy", "inline")?;
-    Ok(cranelift_native::builder()?.finish(settings::Flags::new(flags))?)
+    let mut isa = cranelift_native::builder_with_options(limit.is_none())?;
+    // Cranelift takes NEON for granted.
+    for feature in limit.into_iter().flat_map(Target::features).filter(|&feature| feature != "neon") {
+        isa.enable(&format!("has_{}", feature.replace('.', "")))?;
+    }
+    Ok(isa.finish(settings::Flags::new(flags))?)
 }

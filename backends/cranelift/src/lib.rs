@@ -2,7 +2,8 @@
 //!
 //! It only translates: the passes have optimized already. The function that it is given takes and returns contiguous
 //! memrefs, and holds `arith`, `math` and `vector` ops, the plain loops and branches of `scan`, and flat accesses to
-//! planned buffers. Anything else is a located error.
+//! planned buffers. The [host code of a GPU](Role::GpuHost) also holds launches and transfers. Anything else is a located
+//! error.
 //!
 //! The backend adds no checks of its own. It relies on the pipeline for accesses that stay in range, for divisions
 //! that cannot trap, and for shifts by less than the width.
@@ -38,29 +39,53 @@ mod emit;
 mod host;
 mod translate;
 
+use cranelift_codegen::ir::Function;
 pub use host::Host;
 use terrace_core::{Module, Result};
 use terrace_native::Program;
 
-/// Compiles the function `entry` of a verified module for this machine.
+/// What a module has been lowered for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// It runs on this machine's CPU alone.
+    Cpu,
+    /// Its entry drives a GPU. The code is for [`Target::baseline`](terrace_native::Target::baseline), since it does little
+    /// work and is often made on another machine than the one with the GPU.
+    GpuHost,
+}
+
+impl Role {
+    /// Compiles the function `entry` of a verified module.
+    pub fn compile(self, module: &Module, entry: &str) -> Result<Program> {
+        let (host, mut program, functions) = self.translate(module, entry)?;
+        code::append(&host, functions, &mut program)?;
+        Ok(program)
+    }
+
+    /// The CLIF of the function `entry`, after that of its parallel loops.
+    pub fn emit_clif(self, module: &Module, entry: &str) -> Result<String> {
+        let (.., functions) = self.translate(module, entry)?;
+        Ok(functions.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The assembly of the function `entry`, after that of its parallel loops.
+    ///
+    /// This is Cranelift's own listing, in which jumps to the next instruction have not been removed yet.
+    pub fn emit_assembly(self, module: &Module, entry: &str) -> Result<String> {
+        let (host, _, functions) = self.translate(module, entry)?;
+        code::assembly(&host, functions)
+    }
+
+    fn translate(self, module: &Module, entry: &str) -> Result<(Host, Program, Vec<Function>)> {
+        let has_device = self == Self::GpuHost;
+        let host = if has_device { Host::baseline() } else { Host::detect() }?;
+        let (program, functions) = translate::translate(&host, has_device, module, entry)?;
+        Ok((host, program, functions))
+    }
+}
+
+/// Compiles the function `entry` of a verified module for this machine's CPU.
 pub fn compile(module: &Module, entry: &str) -> Result<Program> {
-    let host = Host::detect()?;
-    let (mut program, functions) = translate::translate(&host, module, entry)?;
-    code::append(&host, functions, &mut program)?;
-    Ok(program)
-}
-
-/// The CLIF of the function `entry`, after that of its parallel loops.
-pub fn emit_clif(module: &Module, entry: &str) -> Result<String> {
-    let (_, functions) = translate::translate(&Host::detect()?, module, entry)?;
-    Ok(functions.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
-}
-
-/// The assembly of the function `entry`, after that of its parallel loops.
-///
-/// This is Cranelift's own listing, in which jumps to the next instruction have not been removed yet.
-pub fn emit_assembly(module: &Module, entry: &str) -> Result<String> {
-    let host = Host::detect()?;
-    let (_, functions) = translate::translate(&host, module, entry)?;
-    code::assembly(&host, functions)
+    Role::Cpu.compile(module, entry)
 }

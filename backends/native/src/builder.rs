@@ -8,10 +8,12 @@ use terrace_core::{Block, Body, Diagnostic, Element, Module, Result, Tensor, Val
 use terrace_dialects::buffer::{self, Constant, Global};
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::Function;
+use terrace_dialects::kernel;
+use terrace_dialects::scan::Assert;
 use terrace_runtime::ALIGNMENT;
 
 use crate::writes::may_be_written;
-use crate::{Binding, Place, Program, Word};
+use crate::{Binding, DeviceNeeds, Kernel, Place, Program, Word, spaces};
 
 /// Constants up to this size are copied into the image, where one register reaches them all.
 const SMALL_CONSTANT_BYTES: usize = 1024;
@@ -23,6 +25,7 @@ pub struct ProgramBuilder {
     pub program: Program,
     words: FxHashMap<Binding, Word>,
     constants: FxHashMap<Tensor, (Word, i64)>,
+    device_constants: FxHashMap<Tensor, Word>,
     globals: FxHashMap<Arc<str>, Word>,
 }
 
@@ -88,7 +91,7 @@ impl ProgramBuilder {
     pub fn constant_buffer(&mut self, body: &Body, constant: Constant) -> Result<(Word, i64)> {
         if may_be_written(body, constant.result(body)) {
             // It is a mistake if a store does reach it, and the mistake must not spread to the tensor's clones.
-            return Ok((self.storage(constant.value(body)), 0));
+            return Ok((self.storage(constant.value(body), Binding::Global), 0));
         }
         self.constant(constant.value(body))
     }
@@ -113,18 +116,22 @@ impl ProgramBuilder {
     }
 
     /// The word for new storage that lasts from call to call.
-    fn storage(&mut self, initial: Tensor) -> Word {
+    fn storage(&mut self, initial: Tensor, binding: fn(usize) -> Binding) -> Word {
         self.program.globals.push(initial);
-        self.word(Binding::Global(self.program.globals.len() - 1))
+        self.word(binding(self.program.globals.len() - 1))
     }
 
     /// The word for the storage of a global.
     pub fn global(&mut self, module: &Module, name: &str) -> Result<Word> {
+        self.bind_global(module, name, Binding::Global)
+    }
+
+    fn bind_global(&mut self, module: &Module, name: &str, binding: fn(usize) -> Binding) -> Result<Word> {
         if let Some(&known) = self.globals.get(name) {
             return Ok(known);
         }
         let initial = module.lookup(name).and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body)));
-        let word = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?);
+        let word = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?, binding);
         self.globals.insert(name.into(), word);
         Ok(word)
     }
@@ -140,6 +147,57 @@ impl ProgramBuilder {
     pub fn failure(&mut self, failure: Diagnostic) -> u32 {
         self.program.failures.push(failure);
         self.program.failures.len() as u32
+    }
+}
+
+/// For the host code of a GPU.
+impl ProgramBuilder {
+    /// Makes the entry the host of the module's kernels. Fails if it confuses its own memory with the device's.
+    pub fn add_device(&mut self, module: &Module, body: &Body, entry: Block) -> Result<()> {
+        spaces::check(body, entry)?;
+        let declare = |body: &Body| {
+            let (name, threads) = (body.symbol()?.to_owned(), kernel::threads(body)? as u32);
+            let failures = body.find::<Assert>().into_iter().map(|assert| body.error(assert, &*assert.message(body)));
+            Some(Kernel { name, threads, assertions: failures.map(|failure| self.failure(failure)).collect() })
+        };
+        self.device().kernels = module.bodies().iter().filter_map(declare).collect();
+        Ok(())
+    }
+
+    /// The number by which [`Service::Launch`](crate::Service::Launch) knows a kernel.
+    pub fn kernel(&mut self, name: &str) -> Result<usize> {
+        let position = self.device().kernels.iter().position(|kernel| kernel.name == name);
+        position.ok_or_else(|| Diagnostic::new("there is no such kernel"))
+    }
+
+    /// Where a new arena lies on the device, as for [`Self::constant`].
+    pub fn device_arena(&mut self, bytes: usize) -> (Word, i64) {
+        let start = self.device().arena_bytes.next_multiple_of(ALIGNMENT);
+        self.device().arena_bytes = start + bytes;
+        (self.word(Binding::DeviceArena), start as i64)
+    }
+
+    /// The word for the device's copy of a constant.
+    pub fn device_constant(&mut self, tensor: Tensor) -> Word {
+        *self.device_constants.entry(tensor).or_insert_with_key(|tensor| {
+            self.program.constants.push(tensor.clone());
+            self.program.frame.bind(Binding::DeviceConstant(self.program.constants.len() - 1))
+        })
+    }
+
+    /// The word for the storage of a global that lies on the device.
+    pub fn device_global(&mut self, module: &Module, name: &str) -> Result<Word> {
+        self.bind_global(module, name, Binding::DeviceGlobal)
+    }
+
+    /// The number of a new site for [`Service::Allocate`](crate::Service::Allocate).
+    pub fn device_allocation_site(&mut self) -> usize {
+        self.device().allocation_sites += 1;
+        self.device().allocation_sites - 1
+    }
+
+    fn device(&mut self) -> &mut DeviceNeeds {
+        self.program.frame.device.get_or_insert_default()
     }
 }
 

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result, Tensor};
 use terrace_runtime::Workspace;
 
-use crate::{Executable, Place, Port, Word};
+use crate::gpu::Gpu;
+use crate::{Activity, Executable, Place, Port, Word};
 
 /// What the calls of one [`Executable`] need, one call at a time: a workspace, and the tensors for the results.
 ///
@@ -20,6 +21,8 @@ pub struct Caller {
     /// For each argument, room for a copy, which is needed if it is a splat or if the code writes to it.
     copies: Vec<Tensor>,
     results: Vec<Tensor>,
+    times_kernels: bool,
+    activity: Option<Activity>,
 }
 
 impl Caller {
@@ -38,12 +41,22 @@ impl Caller {
         };
         let copies = frame.arguments.iter().map(empty).collect::<Result<_>>()?;
         let results = frame.results.iter().map(sized).collect::<Result<_>>()?;
-        Ok(Self { executable, workspace, copies, results })
+        Ok(Self { executable, workspace, copies, results, times_kernels: false, activity: None })
     }
 
     /// The function that it calls.
     pub fn executable(&self) -> &Executable {
         &self.executable
+    }
+
+    /// Whether later calls measure the time that their kernels take, which slows the calls down.
+    pub fn time_kernels(&mut self, times_kernels: bool) {
+        self.times_kernels = times_kernels;
+    }
+
+    /// What the last call asked of the device, if there has been a call and there is a device.
+    pub fn activity(&self) -> Option<Activity> {
+        self.activity
     }
 
     /// Runs the function. Fails if the arguments do not fit it, or with the located error of a check that did not hold.
@@ -93,14 +106,23 @@ impl Caller {
         for (port, result) in ports.iter().zip(&mut self.results).filter(|(port, _)| port.place == Place::Given) {
             words.set(port.address, resize(result, &words.shape(port))?.as_mut_ptr().expose_provenance());
         }
-        let mut call = Call { words, ports, results: &mut self.results };
+        // A result may lie in a global, so the turn lasts until the results are copied.
+        let mut turn = self.executable.take_turn();
+        let mut gpu = turn.as_deref_mut().and_then(Option::as_mut);
+        if let Some(gpu) = &mut gpu {
+            gpu.begin_call(self.times_kernels);
+        }
+        let mut call = Call { words, ports, results: &mut self.results, gpu };
         words.set(Word::CALL, (&raw mut call).expose_provenance());
         words.set(Word::CONTEXT, self.workspace.context().expose_provenance());
 
-        // A result may lie in a global, so the lock is held until the results are copied.
-        let _globals = self.executable.lock_globals();
         // SAFETY: the words describe buffers of the types that the code was compiled for, in its own workspace.
-        unsafe { self.executable.enter(words.0) }?;
+        let mut outcome = unsafe { self.executable.enter(words.0) };
+        if let Some(gpu) = call.gpu {
+            outcome = gpu.end_call(outcome);
+            self.activity = Some(gpu.activity());
+        }
+        outcome?;
         for (port, result) in ports.iter().zip(&mut self.results).filter(|(port, _)| port.place == Place::Private) {
             let source = ptr::with_exposed_provenance(words.get(port.address));
             let target = resize(result, &words.shape(port))?;
@@ -111,11 +133,12 @@ impl Caller {
     }
 }
 
-/// What [`provide_result`] needs of a running call.
+/// What [`provide_result`] and the device's services need of a running call.
 pub(crate) struct Call<'a> {
     words: &'a Words,
     ports: &'a [Port],
     results: &'a mut [Tensor],
+    pub(crate) gpu: Option<&'a mut Gpu>,
 }
 
 /// See [`Binding::Provider`](crate::Binding::Provider).

@@ -4,19 +4,20 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, mem, ptr};
 
-use terrace_core::{Diagnostic, Result, Tensor, Type, ensure};
+use terrace_core::{Diagnostic, Result, Tensor, Type, bail, ensure};
 
 use crate::caller::provide_result;
+use crate::gpu::Gpu;
 use crate::image::Image;
-use crate::{Binding, Caller, Frame, Program, Word};
+use crate::{Binding, Caller, Device, Frame, Program, Word};
 
 /// The entry function. It returns zero, or the status of a failure.
 type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
 
 /// A compiled function, with its constants and globals. Clones share all of these, and the last one frees them.
 ///
-/// Any number of threads may call it at once, each through a [`Caller`] of its own. If it has globals, the calls take
-/// turns.
+/// Any number of threads may call it at once, each through a [`Caller`] of its own. If it has globals or a device,
+/// the calls take turns.
 #[derive(Clone)]
 pub struct Executable(Arc<Shared>);
 
@@ -25,7 +26,8 @@ struct Shared {
     program: Program,
     addresses: Vec<(Word, usize)>,
     entry: Entry,
-    globals: Mutex<()>,
+    /// Held during a call, if calls share anything that they change.
+    turn: Mutex<Option<Gpu>>,
     _image: Image,
 }
 
@@ -35,7 +37,24 @@ impl Executable {
     /// # Safety
     /// The program is as a backend made it, for this [`ABI`](crate::ABI) and for a [`Target`](crate::Target) that this
     /// machine supports, from IR whose accesses stay in range.
-    pub unsafe fn load(mut program: Program) -> Result<Self> {
+    pub unsafe fn load(program: Program) -> Result<Self> {
+        ensure!(program.frame.device.is_none(), "the program needs a GPU");
+        // SAFETY: the caller's promises.
+        unsafe { Self::new(program, None) }
+    }
+
+    /// Loads the host code of a program for a GPU, and puts its constants and globals on the device.
+    ///
+    /// # Safety
+    /// As for [`Self::load`]. The device holds this program's kernels.
+    pub unsafe fn load_on(program: Program, device: Box<dyn Device>) -> Result<Self> {
+        let Some(needs) = program.frame.device.clone() else { bail!("the program is not for a GPU") };
+        let gpu = Gpu::new(device, needs, program.failures.clone())?;
+        // SAFETY: the caller's promises.
+        unsafe { Self::new(program, Some(gpu)) }
+    }
+
+    unsafe fn new(mut program: Program, mut gpu: Option<Gpu>) -> Result<Self> {
         let image = Image::load(&mem::take(&mut program.image))?;
         let Program { frame, constants, globals, .. } = &mut program;
         let function = |offset: Option<&usize>| offset.map(|offset| image.start().wrapping_add(*offset));
@@ -54,6 +73,10 @@ impl Executable {
                 Binding::Constant(_) | Binding::Global(_) => None,
                 Binding::Runtime(name) => terrace_runtime::lookup(name).map(<*const u8>::expose_provenance),
                 Binding::Provider => Some((provide_result as *const u8).expose_provenance()),
+                Binding::Service(service) => Some(service.address().expose_provenance()),
+                Binding::DeviceArena => gpu.as_ref().map(|gpu| gpu.arena() as usize),
+                Binding::DeviceConstant(number) => store(gpu.as_mut(), constants.get(*number))?,
+                Binding::DeviceGlobal(number) => store(gpu.as_mut(), globals.get(*number))?,
             };
             let missing = || Diagnostic::new(format!("the code needs {binding:?}, which is missing"));
             addresses.push((*word, address.ok_or_else(missing)?));
@@ -61,12 +84,17 @@ impl Executable {
         let entry = function(frame.functions.last()).ok_or_else(|| Diagnostic::new("the code has no entry"))?;
         // SAFETY: the last function has this signature, in the platform's calling convention.
         let entry = unsafe { mem::transmute::<*const u8, Entry>(ptr::with_exposed_provenance(entry)) };
-        Ok(Self(Arc::new(Shared { program, addresses, entry, globals: Mutex::new(()), _image: image })))
+        Ok(Self(Arc::new(Shared { program, addresses, entry, turn: Mutex::new(gpu), _image: image })))
     }
 
     /// The size of the arena in which the planned buffers of a call lie.
     pub fn arena_bytes(&self) -> usize {
         self.frame().requirements.arena_bytes
+    }
+
+    /// The size of the arena on the device, if it has one.
+    pub fn device_arena_bytes(&self) -> Option<usize> {
+        self.frame().device.as_ref().map(|needs| needs.arena_bytes)
     }
 
     /// The memref types of the arguments.
@@ -114,7 +142,7 @@ impl Executable {
     /// Runs the code.
     ///
     /// # Safety
-    /// All the words below `frame` are set, in a workspace that meets the requirements, and the globals are locked.
+    /// All the words below `frame` are set, in a workspace that meets the requirements, and it is this call's turn.
     pub(crate) unsafe fn enter(&self, frame: *mut u8) -> Result<()> {
         // SAFETY: the caller's promises, and those made to `load`.
         let status = unsafe { (self.0.entry)(frame) } as usize;
@@ -122,10 +150,16 @@ impl Executable {
         Err(self.0.program.failures.get(failure).cloned().unwrap_or_else(|| Diagnostic::new("the program failed")))
     }
 
-    /// Waits until no other call uses the globals, if there are any.
-    pub(crate) fn lock_globals(&self) -> Option<MutexGuard<'_, ()>> {
-        (!self.0.program.globals.is_empty()).then(|| self.0.globals.lock().unwrap_or_else(PoisonError::into_inner))
+    /// Waits until no other call uses the globals or the device, if there are any.
+    pub(crate) fn take_turn(&self) -> Option<MutexGuard<'_, Option<Gpu>>> {
+        let is_shared = !self.0.program.globals.is_empty() || self.frame().device.is_some();
+        is_shared.then(|| self.0.turn.lock().unwrap_or_else(PoisonError::into_inner))
     }
+}
+
+/// The address of a tensor that is put on the device, if there are both.
+fn store(gpu: Option<&mut Gpu>, tensor: Option<&Tensor>) -> Result<Option<usize>> {
+    gpu.zip(tensor).map(|(gpu, tensor)| Ok(gpu.store(tensor)? as usize)).transpose()
 }
 
 impl fmt::Debug for Executable {

@@ -2,17 +2,24 @@
 //!
 //! A backend gives a [`Program`]: code that holds no address, its data, and the [`Frame`] that says how to call it. So
 //! a program can be stored, and loaded in another process on any machine that [supports](Target::is_supported) it.
+//!
+//! The host code of a program for a GPU is such a program too. It is loaded together with a [`Device`].
 
 mod builder;
 mod caller;
+mod device;
 mod executable;
+mod gpu;
 mod image;
 mod program;
+mod spaces;
 mod target;
 mod writes;
 
 pub use builder::ProgramBuilder;
 pub use caller::Caller;
+pub use device::{Activity, Device, Launch};
 pub use executable::Executable;
-pub use program::{ABI, Binding, Frame, Place, Port, Program, Word};
+pub use gpu::Service;
+pub use program::{ABI, Binding, DeviceNeeds, Frame, Kernel, Place, Port, Program, Word};
 pub use target::Target;

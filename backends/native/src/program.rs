@@ -14,9 +14,11 @@ use serde::{Deserialize, Serialize};
 use terrace_core::{Diagnostic, Dim, Element, Tensor, Type};
 use terrace_runtime::{ALIGNMENT, Requirements};
 
+use crate::Service;
+
 /// The version of this contract and of the runtime's functions. Stored code runs only under the version that it was made
 /// for, so any change to either raises it.
-pub const ABI: u32 = 1;
+pub const ABI: u32 = 2;
 
 /// Machine code with all that it needs.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +34,8 @@ pub struct Program {
     pub globals: Vec<Tensor>,
     /// The error for each status from 1 on.
     pub failures: Vec<Diagnostic>,
+    /// The kernels, if they have been compiled for CUDA.
+    pub ptx: Option<String>,
 }
 
 /// What the words and the memory of a call hold.
@@ -46,8 +50,34 @@ pub struct Frame {
     pub functions: Vec<usize>,
     /// The memory and threads that a call needs.
     pub requirements: Requirements,
+    /// What it needs on a GPU, if it is for one.
+    pub device: Option<DeviceNeeds>,
     pub(crate) bindings: Vec<(Word, Binding)>,
     added_words: usize,
+}
+
+/// The kernels that host code launches, and the memory that it needs on their device.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeviceNeeds {
+    /// The kernels, in the order of their functions.
+    pub kernels: Vec<Kernel>,
+    /// The size of [`Binding::DeviceArena`].
+    pub arena_bytes: usize,
+    /// How many sites call [`Service::Allocate`] or [`Service::Reallocate`]. They are numbered from zero.
+    pub allocation_sites: usize,
+}
+
+/// What the host knows of a kernel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The name of its function.
+    pub name: String,
+    /// The threads in each of its blocks.
+    pub threads: u32,
+    /// The program's status for each assertion in it.
+    pub assertions: Vec<u32>,
 }
 
 /// One of the words below the frame.
@@ -57,7 +87,7 @@ pub struct Word(usize);
 impl Word {
     /// Holds the runtime's context.
     pub const CONTEXT: Self = Self(0);
-    /// Holds the first argument for [`Binding::Provider`].
+    /// Holds the first argument for [`Binding::Provider`] and for each [`Service`].
     pub const CALL: Self = Self(1);
     const RESERVED: usize = 2;
 
@@ -85,6 +115,14 @@ pub enum Binding {
     /// `extern "C" fn(call, position: usize) -> *mut u8`, which gives the storage for a [`Place::Requested`] result, or
     /// null if there is no memory.
     Provider,
+    /// A function that reaches the device.
+    Service(Service),
+    /// The arena on the device.
+    DeviceArena,
+    /// The device's copy of one of [`Program::constants`].
+    DeviceConstant(usize),
+    /// The storage on the device of one of [`Program::globals`].
+    DeviceGlobal(usize),
 }
 
 /// An argument or a result.

@@ -18,6 +18,18 @@ impl Target {
         Self { architecture: ARCH.into(), system: OS.into(), features: features().map(String::from).collect() }
     }
 
+    /// This kind of machine, with only the features that every one beside a GPU has.
+    pub fn baseline() -> Self {
+        let mut target = Self::host();
+        target.features.retain(|name| ["sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "neon"].contains(&name.as_str()));
+        target
+    }
+
+    /// The optional instructions that code for it may use, as Rust names them.
+    pub fn features(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().map(String::as_str)
+    }
+
     /// Whether this machine runs code that was made for the target.
     pub fn is_supported(&self) -> bool {
         let host = Self::host();

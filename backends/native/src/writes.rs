@@ -1,24 +1,34 @@
-//! Finds out whether code may write to a buffer whose bytes belong to a shared tensor.
+//! Follows buffers through a function, to find out whether it may write to one whose bytes belong to a shared tensor.
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Traits, Value};
 use terrace_dialects::buffer::{Contract, Store};
+use terrace_dialects::kernel::Download;
 
-/// Whether a store or a contraction may write to `buffer`, through any view, state or result that it can become.
+/// Whether an op may write to `buffer`, through any view, state or result that it can become.
 pub(crate) fn may_be_written(body: &Body, buffer: Value) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![buffer]);
+    let writes = |op: Op, alias: Value| {
+        body.is::<Store>(op)
+            || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == alias)
+            || body.cast::<Download>(op).is_some_and(|op| op.target(body) == alias)
+    };
+    aliases(body, &[buffer]).into_iter().any(|alias| body.users(alias).any(|op| writes(op, alias)))
+}
+
+/// Some buffers, and every view, state or result that they can become.
+pub(crate) fn aliases(body: &Body, buffers: &[Value]) -> FxHashSet<Value> {
+    let (mut seen, mut pending) = (FxHashSet::from_iter(buffers.iter().copied()), buffers.to_vec());
     while let Some(alias) = pending.pop() {
         for usage in body.uses(alias) {
             let op = usage.op();
-            if body.is::<Store>(op) || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == alias) {
-                return true;
-            }
             let receiver = if body.has(op, Traits::TERMINATOR) { body.parent_op(op) } else { Some(op) };
+            // What a function returns does not come back as its arguments.
+            let receiver = receiver.filter(|&receiver| receiver != body.root());
             let aliases = receiver.into_iter().flat_map(|receiver| received(body, receiver, usage.position()));
             pending.extend(aliases.filter(|&value| body.ty(value).is_memref() && seen.insert(value)));
         }
     }
-    false
+    seen
 }
 
 /// What becomes of the operand of `op`, or of a terminator in it, at `position`: a result, and any state of a loop.

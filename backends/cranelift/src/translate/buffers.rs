@@ -8,7 +8,7 @@ use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value};
 use terrace_dialects::buffer::{
     Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Load, Output, Resize, Store, View,
 };
-use terrace_native::{Binding, Word};
+use terrace_native::{Binding, ProgramBuilder, Service, Word};
 use terrace_runtime::{ALIGNMENT, ALL_THREADS};
 
 use super::{Translator, dynamic_sizes};
@@ -67,18 +67,23 @@ impl Translator<'_> {
             let sizes = view.dynamic_sizes(body).into_iter().map(|size| self.get(size)).collect();
             Buffer { sizes, ..Buffer::at(self.offset(view.arena(body), &view.offset(body)[0])) }
         } else if let Some(flatten) = body.cast::<Flatten>(op) {
-            // An address has no extent to speak of.
-            let sizes = [self.emit.integer(I64, 0)].into_iter().collect();
+            // An address has no extent to speak of, which a negative size tells the GPU simulator.
+            let sizes = [self.emit.integer(I64, -1)].into_iter().collect();
             Buffer { sizes, ..Buffer::at(self.offset(flatten.source(body), &flatten.offset(body)[0])) }
         } else if let Some(output) = body.cast::<Output>(op) {
             self.result_storage(output)
         } else if let Some(arena) = body.cast::<Arena>(op) {
-            self.arena(body.ty(arena.result(body)).count().unwrap_or_default() as usize)
+            let bytes = body.ty(arena.result(body)).count().unwrap_or_default() as usize;
+            if self.is_on_device(op) { self.device_arena(bytes) } else { self.arena(bytes) }
         } else if let Some(constant) = body.cast::<Constant>(op) {
-            let (word, displacement) = self.emit.output.constant_buffer(body, constant)?;
+            let (word, displacement) = match self.is_on_device(op) {
+                true => (self.emit.output.device_constant(constant.value(body)), 0),
+                false => self.emit.output.constant_buffer(body, constant)?,
+            };
             Buffer::at((Base::Word(word), displacement))
         } else if let Some(global) = body.cast::<GetGlobal>(op) {
-            Buffer::at((Base::Word(self.emit.output.global(self.input.module, &global.global(body))?), 0))
+            let place = if self.is_on_device(op) { ProgramBuilder::device_global } else { ProgramBuilder::global };
+            Buffer::at((Base::Word(place(self.emit.output, self.input.module, &global.global(body))?), 0))
         } else if let Some(alloc) = body.cast::<Alloc>(op) {
             self.alloc(alloc)
         } else if let Some(resize) = body.cast::<Resize>(op) {
@@ -141,7 +146,7 @@ impl Translator<'_> {
         self.emit.displaced(base, displacement)
     }
 
-    fn size(&mut self, buffer: Value, dimension: usize) -> ir::Value {
+    pub(super) fn size(&mut self, buffer: Value, dimension: usize) -> ir::Value {
         let shape = self.body.ty(buffer).shape();
         match shape[dimension].get() {
             Some(size) => self.emit.integer(I64, size),
@@ -154,6 +159,11 @@ impl Translator<'_> {
         self.arenas.used = start + bytes;
         self.arenas.peak = self.arenas.peak.max(self.arenas.used);
         Buffer::at((Base::Register(self.arenas.base), start as i64))
+    }
+
+    fn device_arena(&mut self, bytes: usize) -> Buffer {
+        let (word, displacement) = self.emit.output.device_arena(bytes);
+        Buffer::at((Base::Word(word), displacement))
     }
 
     fn constant(&mut self, tensor: Tensor) -> Result<(Base, i64)> {
@@ -178,7 +188,7 @@ impl Translator<'_> {
     fn alloc(&mut self, alloc: Alloc) -> Buffer {
         let sizes: Values = alloc.sizes(self.body).iter().map(|size| self.index(size)).collect();
         let bytes = self.checked_bytes(alloc.op(), &sizes);
-        self.allocation_site(alloc.op(), &sizes, "allocate", &[bytes])
+        self.allocation_site(alloc.op(), &sizes, ("allocate", Service::Allocate), &[bytes])
     }
 
     fn resize(&mut self, resize: Resize) -> Buffer {
@@ -189,7 +199,7 @@ impl Translator<'_> {
         sizes[0] = self.get(resize.rows(self.body));
         let bytes = self.checked_bytes(op, &sizes);
         let (contents, kept) = (self.pointer(source), self.emit.ins().smin(present, bytes));
-        self.allocation_site(op, &sizes, "reallocate", &[bytes, contents, kept])
+        self.allocation_site(op, &sizes, ("reallocate", Service::Reallocate), &[bytes, contents, kept])
     }
 
     /// How many bytes the buffer that `op` gives would take with these sizes.
@@ -208,13 +218,26 @@ impl Translator<'_> {
         bytes
     }
 
-    /// Gets the buffer that `op` gives from a function of the runtime, which takes a new site and then `arguments`.
-    fn allocation_site(&mut self, op: Op, sizes: &[ir::Value], function: &str, arguments: &[ir::Value]) -> Buffer {
-        let site = self.emit.output.allocation_site();
-        let site = self.emit.integer(I64, site as i64);
-        let context = self.emit.word(Word::CONTEXT);
-        let address = self.emit.call_runtime(function, &[&[context, site], arguments].concat(), Some(I64))[0];
-        self.check(op, address, "out of memory");
+    /// Gets the buffer that `op` gives from a function of the runtime, or from the like service of the device. Either takes
+    /// a new site and then `arguments`.
+    fn allocation_site(
+        &mut self,
+        op: Op,
+        sizes: &[ir::Value],
+        (function, service): (&str, Service),
+        arguments: &[ir::Value],
+    ) -> Buffer {
+        let address = if self.is_on_device(op) {
+            let site = self.emit.output.device_allocation_site();
+            let site = self.emit.integer(I64, site as i64);
+            self.serve(op, service, &[&[site], arguments].concat())
+        } else {
+            let site = self.emit.output.allocation_site();
+            let (site, context) = (self.emit.integer(I64, site as i64), self.emit.word(Word::CONTEXT));
+            let address = self.emit.call_runtime(function, &[&[context, site], arguments].concat(), Some(I64))[0];
+            self.check(op, address, "out of memory");
+            address
+        };
 
         let shape = self.body.ty(self.body.result(op)).shape();
         let sizes = shape.iter().zip(sizes).filter(|(dim, _)| dim.is_dynamic()).map(|(_, &size)| size).collect();

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod buffers;
 mod control;
+mod device;
 mod parallel;
 mod pressure;
 
@@ -19,12 +20,20 @@ use crate::Host;
 use crate::emit::{Base, Emitter, Layout, Values};
 
 /// Translates the function `entry`. It comes last among the functions, after the tasks of its parallel loops.
-pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Program, Vec<ir::Function>)> {
+pub(crate) fn translate(
+    host: &Host,
+    has_device: bool,
+    module: &Module,
+    entry: &str,
+) -> Result<(Program, Vec<ir::Function>)> {
     let (mut output, body, block) = ProgramBuilder::for_entry(module, entry)?;
+    if has_device {
+        output.add_device(module, body, block)?;
+    }
     let mut function = ir::Function::new();
     let (emitter, _) = Emitter::new(host, &mut output, &mut function, 1);
     let arena = emitter.frame();
-    let mut translator = Translator::new(Input { host, module, body }, emitter, arena);
+    let mut translator = Translator::new(Input { host, has_device, module, body }, emitter, arena);
     translator.receive_arguments(block);
     translator.ops(block)?;
     translator.deliver_results(block);
@@ -38,6 +47,7 @@ pub(crate) fn translate(host: &Host, module: &Module, entry: &str) -> Result<(Pr
 #[derive(Clone, Copy)]
 struct Input<'a> {
     host: &'a Host,
+    has_device: bool,
     module: &'a Module,
     body: &'a Body,
 }
@@ -130,6 +140,7 @@ impl<'a> Translator<'a> {
             "arith" | "math" | "vector" => self.arithmetic_op(op),
             "buffer" => self.buffer_op(op),
             "scan" => self.control_op(op),
+            "kernel" if self.input.has_device => self.device_op(op),
             _ => Err(self.unsupported(op)),
         }
     }

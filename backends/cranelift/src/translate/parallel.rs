@@ -20,9 +20,9 @@ impl Translator<'_> {
     pub(super) fn parallel(&mut self, parallel: Parallel) -> Result<()> {
         let (body, op) = (self.body, parallel.op());
         let count = &parallel.count(body)[0];
-        // A task may neither allocate nor start tasks.
-        if self.thread.is_some() || body.nested(op).into_iter().any(|op| body.is::<Alloc>(op) || body.is::<Resize>(op))
-        {
+        // A task may not allocate, start tasks or reach the device.
+        let allocates = |op| body.is::<Alloc>(op) || body.is::<Resize>(op);
+        if self.thread.is_some() || self.input.has_device || body.nested(op).into_iter().any(allocates) {
             let (positions, used) = (self.positions(&Affine::default(), count, 1), self.arenas.used);
             self.counted_loop(op, &positions, &[])?;
             self.arenas.used = used;

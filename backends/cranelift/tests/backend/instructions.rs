@@ -24,7 +24,7 @@ fn check(ty: &str, lines: &str, expected: &str) {
         }}",
         lines.replace('$', ty)
     ));
-    let assembly = terrace_cranelift::emit_assembly(&module, "main").unwrap();
+    let assembly = terrace_cranelift::Role::Cpu.emit_assembly(&module, "main").unwrap();
     let block = assembly.split("\nblock").find(|block| block.contains("cmpq")).unwrap();
     let mnemonics: Vec<_> = block.lines().skip(1).filter_map(|line| line.split_whitespace().next()).collect();
     let is_move = |mnemonic: &&str| mnemonic.starts_with("vmov");

@@ -1,0 +1,55 @@
+//! What the threads of a warp do together.
+
+use terrace_core::{Result, Scalar};
+use terrace_dialects::kernel;
+
+use super::{Block, Thread};
+use crate::code::{Mma, Register, Site};
+
+const WARP: usize = kernel::WARP as usize;
+
+impl Block<'_> {
+    /// Checks that each warp is here with all of its threads, or with none.
+    pub(super) fn check_warps(&self, site: Site, threads: &[Thread]) -> Result<()> {
+        match warps(threads).find(|warp| warp.len() < WARP).filter(|_| self.failed_assertion.is_none()) {
+            Some(warp) => {
+                let message = format!("partial warp: only {} of the warp's {WARP} threads are here", warp.len());
+                Err(self.fault(site, warp[0].into(), message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Sums are rounded once. The hardware does not say how it rounds them.
+    pub(super) fn mma(&self, mma: &Mma, threads: &[Thread]) -> Result<()> {
+        self.check_warps(mma.site, threads)?;
+        for first in warps(threads).filter(|warp| warp.len() == WARP).map(|warp| usize::from(warp[0])) {
+            let cell = |register: Register, lane: usize| &self.row(register)[first + lane];
+            let factor = |register, lane| Scalar::from_bits(mma.element, cell(register, lane).get()).to_f64();
+            // The rows of the one factor, and the columns of the other.
+            let (mut rows, mut columns) = ([[0.0; 16]; 16], [[0.0; 16]; 8]);
+            for lane in 0..WARP {
+                let (g, c) = (lane / 4, lane % 4 * 2);
+                for (i, &register) in mma.lhs.iter().enumerate() {
+                    rows[g + i / 2 % 2 * 8][c + i % 2 + i / 4 * 8] = factor(register, lane);
+                }
+                for (i, &register) in mma.rhs.iter().enumerate() {
+                    columns[g][c + i % 2 + i / 2 * 8] = factor(register, lane);
+                }
+            }
+            for lane in 0..WARP {
+                for (i, (&sum, &target)) in mma.sums.iter().zip(&mma.targets).enumerate() {
+                    let (row, column) = (&rows[lane / 4 + i / 2 * 8], &columns[lane % 4 * 2 + i % 2]);
+                    let start = f64::from(f32::from_bits(cell(sum, lane).get() as u32));
+                    let total = row.iter().zip(column).fold(start, |total, (x, y)| total + x * y);
+                    cell(target, lane).set((total as f32).to_bits().into());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn warps(threads: &[Thread]) -> impl Iterator<Item = &[Thread]> {
+    threads.chunk_by(|&one, &next| usize::from(one) / WARP == usize::from(next) / WARP)
+}

@@ -1,0 +1,93 @@
+//! A GPU that is simulated on the CPU. It is the specification of kernels, as the interpreter is of all else.
+//!
+//! It fails, at the op that is to blame, for what a real GPU may get silently wrong:
+//!
+//! - a race: two threads touch one byte and at least one writes it, unless they are in one block and a barrier lies in
+//!   between;
+//! - a barrier that only some threads of a block reach, and a shuffle or `kernel.mma` that only some of a warp reach;
+//! - an access outside the buffer that the kernel was given, even if that lands in the same arena;
+//! - an access that is not aligned to its size;
+//! - a use of memory that nothing has written in this call. Merely copying such memory is allowed, and the copy is
+//!   then uninitialized too.
+//!
+//! `translate` turns each kernel into the registers and instructions of `code`. `block` runs those for all the threads of
+//! a block in lockstep, one block after another. `memory` finds races from who has last touched each byte, so what is
+//! found does not depend on that order.
+
+mod arithmetic;
+mod block;
+mod code;
+mod memory;
+mod translate;
+
+use std::time::{Duration, Instant};
+
+use terrace_core::{Diagnostic, Module, Result};
+use terrace_dialects::kernel;
+use terrace_native::{Device, Launch};
+
+use self::code::Kernel;
+use self::memory::Memory;
+
+/// A device that holds the kernels of one module.
+pub struct Simulator {
+    kernels: Vec<Kernel>,
+    memory: Memory,
+    registers: Vec<u64>,
+    kernel_time: Duration,
+}
+
+impl Simulator {
+    /// Loads the kernels of a verified module. Fails if one holds what a GPU cannot run.
+    pub fn new(module: &Module) -> Result<Self> {
+        let kernels = module.bodies().iter().filter_map(|body| Some(translate::kernel(body, kernel::threads(body)?)));
+        let (memory, registers, kernel_time) = Default::default();
+        Ok(Self { kernels: kernels.collect::<Result<_>>()?, memory, registers, kernel_time })
+    }
+}
+
+impl Device for Simulator {
+    fn allocate(&mut self, bytes: usize) -> Result<u64> {
+        self.memory.allocate(bytes)
+    }
+
+    fn free(&mut self, allocation: u64) -> Result<()> {
+        self.memory.free(allocation)
+    }
+
+    fn discard(&mut self, allocation: u64, from: usize) {
+        self.memory.discard(allocation, from);
+    }
+
+    fn upload(&mut self, source: &[u8], target: u64) -> Result<()> {
+        self.memory.upload(source, target)
+    }
+
+    fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
+        self.memory.download(source, target)
+    }
+
+    fn copy(&mut self, source: u64, target: u64, bytes: usize) -> Result<()> {
+        self.memory.copy(source, target, bytes)
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<()> {
+        let kernel = self.kernels.get(launch.kernel).ok_or_else(|| Diagnostic::new("there is no such kernel"))?;
+        let start = Instant::now();
+        block::run_grid(kernel, launch, &mut self.memory, &mut self.registers)?;
+        if launch.is_timed {
+            self.kernel_time += start.elapsed();
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Duration> {
+        Ok(std::mem::take(&mut self.kernel_time))
+    }
+}
+
+impl std::fmt::Debug for Simulator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Simulator({} kernels)", self.kernels.len())
+    }
+}

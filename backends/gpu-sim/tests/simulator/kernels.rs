@@ -1,0 +1,256 @@
+//! What kernels compute.
+
+use terrace_core::{Element, Scalar, Tensor};
+use terrace_dialects::graph::Function;
+
+use crate::harness::{load, run_kernel};
+
+#[track_caller]
+fn check(blocks: usize, threads: usize, kernel: &str, expected: impl Fn(i64) -> i64) {
+    let expected = Vec::from_iter((0..(blocks * threads) as i64).map(expected));
+    assert_eq!(run_kernel(blocks, threads, kernel).unwrap(), expected);
+}
+
+#[test]
+fn a_barrier_lets_threads_exchange_through_shared_memory() {
+    let kernel = "
+        %tile = kernel.shared : memref<48xi32>
+        %mine = buffer.load %x[%i] : !row
+        buffer.store %mine, %tile[%thread] : memref<48xi32>
+        kernel.barrier
+        %theirs = buffer.load %tile[%thread * -1 + 47] : memref<48xi32>
+        buffer.store %theirs, %y[%i] : !row";
+    check(3, 48, kernel, |i| i / 48 * 48 + 47 - i % 48);
+}
+
+#[test]
+fn all_threads_may_read_one_place() {
+    check(3, 8, "%v = buffer.load %x[5] : !row  buffer.store %v, %y[%i] : !row", |_| 5);
+}
+
+#[test]
+fn each_thread_takes_its_own_number_of_steps() {
+    // The states swap, so they must move at once.
+    let kernel = "
+        %zero = arith.constant 0 : i32
+        %one = arith.constant 1 : i32
+        %pair:2 = scan.for %step = 0 to %i step 2 state(%a = %zero : i32, %b = %one : i32) {
+          %sum = arith.addi %a, %b : i32
+          scan.yield %sum, %a : i32, i32
+        }
+        buffer.store %pair#0, %y[%i] : !row";
+    check(2, 20, kernel, |i| (0..i).step_by(2).fold((0, 1), |(a, b), _| (a + b, a)).0);
+}
+
+#[test]
+fn threads_part_at_branches_inside_a_while() {
+    let kernel = "
+        %zero = arith.constant 0 : i32
+        %one = arith.constant 1 : i32
+        %three = arith.constant 3 : i32
+        %start = buffer.load %x[%i] : !row
+        %end:2 = scan.while state(%n = %start : i32, %steps = %zero : i32) {
+          %more = arith.cmpi sgt, %n, %one : i32
+          scan.yield %more : i1
+        } do(%m, %taken) {
+          %bit = arith.andi %m, %one : i32
+          %is_odd = arith.cmpi ne, %bit, %zero : i32
+          %next = scan.if %is_odd -> (i32) {
+            %triple = arith.muli %m, %three : i32
+            %up = arith.addi %triple, %one : i32
+            scan.yield %up : i32
+          } else {
+            %down = arith.shrui %m, %one : i32
+            scan.yield %down : i32
+          }
+          %count = arith.addi %taken, %one : i32
+          scan.yield %next, %count : i32, i32
+        }
+        buffer.store %end#1, %y[%i] : !row";
+    let next = |&n: &i64| (n > 1).then(|| if n % 2 == 1 { 3 * n + 1 } else { n / 2 });
+    check(2, 33, kernel, |i| std::iter::successors(Some(i), next).count() as i64 - 1);
+}
+
+#[test]
+fn a_switch_may_choose_a_buffer() {
+    let kernel = "
+        %own = buffer.alloc [2] : memref<2xi32>
+        %mine = buffer.load %x[%i] : !row
+        %square = arith.muli %mine, %mine : i32
+        buffer.store %square, %own[1] : memref<2xi32>
+        %two = arith.constant 2 : index
+        %position = arith.subi %thread, %two : index
+        %source = scan.switch %position -> (memref<?xi32>) case {
+          %last = buffer.flatten %x[7] : !row
+          scan.yield %last : memref<?xi32>
+        } default {
+          %second = buffer.flatten %own[1] : memref<2xi32>
+          scan.yield %second : memref<?xi32>
+        }
+        %v = buffer.load %source[0] : memref<?xi32>
+        buffer.store %v, %y[%i] : !row";
+    check(2, 4, kernel, |i| if i % 4 == 2 { 7 } else { i * i });
+}
+
+#[test]
+fn shuffles_sum_over_each_warp() {
+    let step = |(step, mask)| {
+        format!(
+            "%t{step} = kernel.shuffle %s{step} xor {mask} : i32  %s{} = arith.addi %s{step}, %t{step} : i32\n",
+            step + 1
+        )
+    };
+    let steps = String::from_iter([16, 8, 4, 2, 1].into_iter().enumerate().map(step));
+    let kernel = format!("%s0 = buffer.load %x[%i] : !row  {steps}  buffer.store %s5, %y[%i] : !row");
+    check(2, 64, &kernel, |i| (i / 32 * 32..).take(32).sum());
+}
+
+#[test]
+fn vectors_have_lanes() {
+    let kernel = "
+        %quarter = arith.constant 4 : index
+        %is_busy = arith.cmpi slt, %i, %quarter : index
+        scan.if %is_busy {
+          %v = buffer.load %x[%i * 4] : !row as vector<4xi32>
+          %tens = arith.constant dense<[10, 20, 30, 40]> : vector<4xi32>
+          %w = arith.addi %v, %tens : vector<4xi32>
+          %first_lane = vector.extract %v[0] : i32 from vector<4xi32>
+          %all = vector.broadcast %first_lane : i32 to vector<4xi32>
+          %mixed = vector.shuffle %w, %all [3, 2, 5, 0] : vector<4xi32>, vector<4xi32>
+          %chosen = arith.select %is_busy, %mixed, %v : vector<4xi32>
+          buffer.store %chosen, %y[%i * 4] : !row
+          scan.yield
+        }";
+    check(2, 8, kernel, |i| i / 4 * 4 + [43, 32, 0, 10][i as usize % 4]);
+}
+
+#[test]
+fn threads_may_write_neighbouring_bytes() {
+    let kernel = "
+        %bytes = kernel.shared : memref<16xi8>
+        %v = buffer.load %x[%i] : !row
+        %byte = arith.trunci %v : i32 to i8
+        buffer.store %byte, %bytes[%thread] : memref<16xi8>
+        kernel.barrier
+        %all = buffer.load %bytes[0] : memref<16xi8> as vector<16xi8>
+        %last = vector.extract %all[15] : i8 from vector<16xi8>
+        %w = arith.extui %last : i8 to i32
+        buffer.store %w, %y[%i] : !row";
+    check(2, 16, kernel, |i| i / 16 * 16 + 15);
+}
+
+#[test]
+fn tensor_cores_multiply_matrices() {
+    for element in [Element::F16, Element::BF16] {
+        // The second factor is given by columns, so that its pairs are neighbours too.
+        let text = format!(
+            "!a = memref<256xi16>  !b = memref<128xi16>  !c = memref<128xf32>  !pair = vector<2xi16>
+            func.func private @kernel0(%block: index, %t: index, %a: !a, %b: !b, %c: !c)
+                attributes {{kernel.threads = 32 : i64}} {{
+              %four = arith.constant 4 : index
+              %g = arith.divui %t, %four : index
+              %q = arith.remui %t, %four : index
+              %a0 = buffer.load %a[%g * 16 + %q * 2] : !a as !pair
+              %a1 = buffer.load %a[%g * 16 + %q * 2 + 128] : !a as !pair
+              %a2 = buffer.load %a[%g * 16 + %q * 2 + 8] : !a as !pair
+              %a3 = buffer.load %a[%g * 16 + %q * 2 + 136] : !a as !pair
+              %b0 = buffer.load %b[%g * 16 + %q * 2] : !b as !pair
+              %b1 = buffer.load %b[%g * 16 + %q * 2 + 8] : !b as !pair
+              %half = arith.constant 0.5 : f32
+              %d:4 = kernel.mma {element} [%a0, %a1, %a2, %a3] x [%b0, %b1] + [%half, %half, %half, %half]
+              buffer.store %d#0, %c[%g * 8 + %q * 2] : !c
+              buffer.store %d#1, %c[%g * 8 + %q * 2 + 1] : !c
+              buffer.store %d#2, %c[%g * 8 + %q * 2 + 64] : !c
+              buffer.store %d#3, %c[%g * 8 + %q * 2 + 65] : !c
+              return
+            }}
+            func.func @main(%lhs: !a, %rhs: !b) -> !c {{
+              %a = buffer.alloc [256] {{device}} : !a
+              %b = buffer.alloc [128] {{device}} : !b
+              %c = buffer.alloc [128] {{device}} : !c
+              %result = buffer.output 0 : !c
+              kernel.upload %lhs, %a : !a
+              kernel.upload %rhs, %b : !b
+              kernel.launch_func @kernel0[1](%a, %b, %c) : !a, !b, !c
+              kernel.download %c, %result : !c
+              return %result : !c
+            }}"
+        );
+        let (lhs, rhs) = (|i: i64| i * i % 23 - 11, |i: i64| i * 7 % 19 - 9);
+        let bits = |count: i64, at: fn(i64) -> i64| {
+            let elements = (0..count).map(|i| Scalar::from_bits(Element::I16, Scalar::int(element, at(i)).bits()));
+            Tensor::from_elements(Element::I16, &[count], elements).unwrap()
+        };
+        let mut caller = load(&text).unwrap();
+        let product = &caller.call(&[bits(256, lhs), bits(128, rhs)]).unwrap()[0];
+        let expected = |i: i64| (0..16).map(|k| lhs(i / 8 * 16 + k) * rhs(i % 8 * 16 + k)).sum::<i64>() as f64 + 0.5;
+        assert_eq!(Vec::from_iter(product.iter().map(Scalar::to_f64)), Vec::from_iter((0..128).map(expected)));
+    }
+}
+
+/// Applies an op to every pair of some numbers, and compares that with `expected`.
+fn check_op(op: &str, from: Element, to: Element, expected: impl Fn(Scalar, Scalar) -> Scalar) {
+    let (lowest, highest) = (Scalar::lowest(from), Scalar::highest(from));
+    let samples = [0, 1, -1, 3, -7, 8, 64, 100].map(|number| Scalar::int(from, number));
+    let samples = [&samples[..], &[lowest, highest]].concat();
+    let text = format!(
+        "!in = memref<10x{from}>  !out = memref<100x{to}>
+        func.func private @kernel0(%block: index, %t: index, %x: !in, %y: !out) attributes {{kernel.threads = 10 : i64}} {{
+          %a = buffer.load %x[%block] : !in
+          %b = buffer.load %x[%t] : !in
+          %c = {op}
+          buffer.store %c, %y[%block * 10 + %t] : !out
+          return
+        }}
+        func.func @main(%argument: !in) -> !out {{
+          %x = buffer.alloc [10] {{device}} : !in
+          %y = buffer.alloc [100] {{device}} : !out
+          %result = buffer.output 0 : !out
+          kernel.upload %argument, %x : !in
+          kernel.launch_func @kernel0[10](%x, %y) : !in, !out
+          kernel.download %y, %result : !out
+          return %result : !out
+        }}"
+    );
+    let mut caller = load(&text).unwrap();
+    let results = caller.call(&[Tensor::from_elements(from, &[10], samples.clone()).unwrap()]).unwrap();
+    for (i, actual) in results[0].iter().enumerate() {
+        let (a, b) = (samples[i / 10], samples[i % 10]);
+        let expected = Scalar::from_bits(to, expected(a, b).bits());
+        assert!(
+            actual == expected || actual.to_f64().is_nan() && expected.to_f64().is_nan(),
+            "{op} of {a}, {b}: {actual}"
+        );
+    }
+}
+
+#[test]
+fn the_quick_loops_agree_with_the_definitions() {
+    use Function::*;
+    let unsigned = |x: Scalar| Scalar::from_bits(x.element().to_unsigned(), x.bits());
+    for ty in [Element::I8, Element::I32, Element::I64] {
+        let signed_ops = [("addi", Add), ("subi", Sub), ("muli", Mul), ("andi", And), ("ori", Or), ("xori", Xor)];
+        let others =
+            [("minsi", Min), ("maxsi", Max), ("shli", ShiftLeft), ("shrui", ShiftRightLogical), ("divsi", Div)];
+        for (name, function) in signed_ops.into_iter().chain(others) {
+            check_op(&format!("arith.{name} %a, %b : {ty}"), ty, ty, |a, b| function.evaluate(&[a, b], ty));
+        }
+        for (name, function) in [("minui", Min), ("maxui", Max), ("remui", Rem)] {
+            check_op(&format!("arith.{name} %a, %b : {ty}"), ty, ty, |a, b| {
+                function.evaluate(&[a, b].map(unsigned), ty)
+            });
+        }
+        check_op(&format!("arith.cmpi sle, %a, %b : {ty}"), ty, Element::I1, |a, b| (a.to_i64() <= b.to_i64()).into());
+        check_op(&format!("arith.cmpi ugt, %a, %b : {ty}"), ty, Element::I1, |a, b| (a.bits() > b.bits()).into());
+    }
+    check_op("arith.extsi %a : i8 to i32", Element::I8, Element::I32, |a, _| Scalar::int(Element::I32, a.to_i64()));
+    check_op("arith.extui %a : i8 to i32", Element::I8, Element::I32, |a, _| a);
+    check_op("arith.sitofp %a : i8 to f32", Element::I8, Element::F32, |a, _| (a.to_i64() as f32).into());
+    for ty in [Element::F32, Element::F64] {
+        for (name, function) in [("addf", Add), ("subf", Sub), ("mulf", Mul), ("divf", Div), ("maximumf", Max)] {
+            check_op(&format!("arith.{name} %a, %b : {ty}"), ty, ty, |a, b| function.evaluate(&[a, b], ty));
+        }
+        check_op(&format!("math.fma %a, %b, %a : {ty}"), ty, ty, |a, b| Fma.evaluate(&[a, b, a], ty));
+        check_op(&format!("arith.cmpf ult, %a, %b : {ty}"), ty, Element::I1, |a, b| (a.to_f64() < b.to_f64()).into());
+    }
+}
