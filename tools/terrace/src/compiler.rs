@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use terrace_core::{Module, Result, bail, ensure};
-use terrace_cranelift::Host;
+use terrace_cranelift::{Host, Role};
+use terrace_gpu_sim::Simulator;
 use terrace_passes::pipelines::{self, FloatingPoint, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, packing};
 
@@ -22,6 +23,16 @@ pub enum Backend {
     Cranelift,
     /// The interpreter, on the program as it is written. It is slow, and it is the specification.
     Interpreter,
+    /// A GPU that is simulated on the CPU. It reports races, divergent barriers, and accesses that are out of range,
+    /// misaligned or of uninitialized memory.
+    GpuSim,
+}
+
+impl Backend {
+    /// What Cranelift makes of the lowered entry.
+    fn role(self) -> Role {
+        if self == Self::GpuSim { Role::GpuHost } else { Role::Cpu }
+    }
 }
 
 /// A stage of a compilation that can be shown as text.
@@ -145,7 +156,7 @@ impl Compiler {
 
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
-            Backend::Cranelift => pipelines::graph(&self.passes),
+            Backend::Cranelift | Backend::GpuSim => pipelines::graph(&self.passes),
             Backend::Interpreter => pipelines::interpreter(&self.passes),
         }
     }
@@ -156,6 +167,7 @@ impl Compiler {
         match self.backend {
             Backend::Cranelift => pipelines::cpu_lowering(&Host::detect().map_or(self.passes, for_host)),
             Backend::Interpreter => Pipeline::default(),
+            Backend::GpuSim => pipelines::gpu_lowering(&self.passes),
         }
     }
 
@@ -202,10 +214,17 @@ impl Compiler {
         compiler.run(&compiler.lowering_pipeline(), &mut unit.module, &mut unit.timings, |_, _| {})?;
         let code = match self.backend {
             Backend::Cranelift => {
-                let code = unit.generate()?;
+                let code = unit.generate(self.backend)?;
                 // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
                 #[allow(unsafe_code)]
                 Code::Native(unsafe { terrace_native::Executable::load(code) }?)
+            }
+            Backend::GpuSim => {
+                let code = unit.generate(self.backend)?;
+                let device = unit.timings.measure("gpu-sim", || Simulator::new(&unit.module))?;
+                // SAFETY: as above, and the device holds the same module's kernels.
+                #[allow(unsafe_code)]
+                Code::Native(unsafe { terrace_native::Executable::load_on(code, Box::new(device)) }?)
             }
             Backend::Interpreter => Code::Interpreted(Arc::new(Interpreted::new(unit.module))),
         };
@@ -218,8 +237,8 @@ impl Compiler {
         match (stage, self.backend) {
             (Emit::Ir, _) => Ok(module.to_string()),
             (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
-            (Emit::Clif, Backend::Cranelift) => terrace_cranelift::emit_clif(&module, signature.name()),
-            (Emit::Assembly, Backend::Cranelift) => terrace_cranelift::emit_assembly(&module, signature.name()),
+            (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
+            (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
         }
     }
 
@@ -229,6 +248,8 @@ impl Compiler {
         let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
         compiler.passes = compiler.passes.packing_effort(packing::THOROUGH);
         let (summary, code) = compiler.summarize(unit)?;
+        // The simulator runs kernels from their IR, so host code alone would be of no use.
+        let code = code.filter(|_| self.backend != Backend::GpuSim);
         draft.finish(summary, compiler.passes.floating_point().into(), code)
     }
 
@@ -273,7 +294,7 @@ impl Compiler {
         let mut summary = Summary::new(&unit.signature);
         let observe = |pass: &str, module: &Module| summary.observe(pass, module, &unit.signature);
         self.run(&self.lowering_pipeline(), &mut unit.module, &mut unit.timings, observe)?;
-        let code = (self.backend == Backend::Cranelift).then(|| unit.generate()).transpose()?;
+        let code = (self.backend != Backend::Interpreter).then(|| unit.generate(self.backend)).transpose()?;
         code.iter().for_each(|code| summary.observe_code(code));
         Ok((summary, code))
     }
@@ -302,7 +323,7 @@ struct Unit {
 }
 
 impl Unit {
-    fn generate(&mut self) -> Result<terrace_native::Program> {
-        self.timings.measure("cranelift", || terrace_cranelift::compile(&self.module, self.signature.name()))
+    fn generate(&mut self, backend: Backend) -> Result<terrace_native::Program> {
+        self.timings.measure("cranelift", || backend.role().compile(&self.module, self.signature.name()))
     }
 }

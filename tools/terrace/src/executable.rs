@@ -8,9 +8,10 @@ use terrace_core::{Body, Module, Result, Tensor};
 use terrace_dialects::buffer::GetGlobal;
 use terrace_interp::{Globals, Interpreter};
 
-use crate::{Error, Signature, Timings};
+use crate::{Activity, Error, Signature, Timings};
 
 /// A compiled function. Its clones share its code and its globals, and any number of threads may call it at once.
+/// The calls take turns if it has globals or runs on a GPU.
 #[derive(Clone)]
 pub struct Executable {
     pub(crate) signature: Arc<Signature>,
@@ -36,6 +37,14 @@ impl Executable {
         match &self.code {
             Code::Native(code) => code.arena_bytes(),
             Code::Interpreted(_) => 0,
+        }
+    }
+
+    /// The size of the like block on its GPU, if it runs on one.
+    pub fn device_arena_bytes(&self) -> Option<usize> {
+        match &self.code {
+            Code::Native(code) => code.device_arena_bytes(),
+            Code::Interpreted(_) => None,
         }
     }
 
@@ -103,6 +112,21 @@ impl Caller {
             State::Interpreted(program, _) => program.call(self.signature.name(), &arguments),
         }
         .map_err(Error::Run)
+    }
+
+    /// The launches and transfers of the last call, if that ran on a GPU.
+    pub fn activity(&self) -> Option<Activity> {
+        match &self.state {
+            State::Native(caller) => caller.activity(),
+            State::Interpreted(..) => None,
+        }
+    }
+
+    /// Whether later calls on a GPU measure [the time in their kernels](Activity::kernel_time), which slows them down.
+    pub fn time_kernels(&mut self, times_kernels: bool) {
+        if let State::Native(caller) = &mut self.state {
+            caller.time_kernels(times_kernels);
+        }
     }
 }
 

@@ -47,6 +47,7 @@ pub use report::Report;
 pub use signature::{Parameter, Signature};
 pub use terrace_core::{Context, Diagnostic, Element, Module, Scalar, Source, Tensor, Type};
 pub use terrace_dialects::symbols::{Constraint, Symbol, Symbols};
+pub use terrace_native::Activity;
 pub use timings::Timings;
 
 /// Registers the built-in dialects and what the built-in passes attach to them.

@@ -6,8 +6,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use terrace_core::Result;
 use terrace_passes::{Pass, Pipeline, Step};
 
-use crate::Compiler;
 use crate::command::report;
+use crate::{Backend, Compiler};
 
 const PASS_PIPELINE: &str = "pass-pipeline";
 
@@ -28,9 +28,14 @@ struct NamedPipeline {
 impl PassFlags {
     /// The flags for the built-in passes and pipelines.
     pub fn builtin() -> Self {
-        let summary = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
+        let for_cpu = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
+        let for_gpu = "Run all the passes that `terrace` runs for a GPU";
         let passes = Self::default().with_passes(&terrace_passes::builtin_passes());
-        passes.with_pipeline("cpu-pipeline", summary, || Compiler::default().pipeline())
+        passes.with_pipeline("cpu-pipeline", for_cpu, || Compiler::default().pipeline()).with_pipeline(
+            "gpu-pipeline",
+            for_gpu,
+            || Compiler::default().backend(Backend::GpuSim).pipeline(),
+        )
     }
 
     /// Adds a flag for each of some passes.

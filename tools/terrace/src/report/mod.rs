@@ -138,7 +138,7 @@ impl Summary {
     pub(crate) fn observe(&mut self, pass: &str, module: &Module, signature: &Signature) {
         let Some(body) = module.lookup(&self.entry) else { return };
         match pass {
-            "order-for-memory" => self.kernels = Kernel::all(body),
+            "order-for-memory" => self.kernels = Kernel::all(module, body),
             "plan-memory" => self.memory = Some(Memory::of(body, signature.symbols())),
             _ => {}
         }

@@ -157,6 +157,7 @@ impl Options {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
             BackendName::Interp => Backend::Interpreter,
+            BackendName::GpuSim => Backend::GpuSim,
             other => bail!("the backend `{}` is not supported: use `cranelift` or `interp`", name(&other)),
         };
         let mut compiler = Compiler::default()
@@ -190,7 +191,6 @@ pub(crate) enum BackendName {
     Llvm,
     #[value(hide = true)]
     Cuda,
-    #[value(hide = true)]
     GpuSim,
 }
 

@@ -1,10 +1,11 @@
 //! Times a compilation and the calls that follow.
 
+use std::fmt;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, json};
-use terrace::{Caller, Error, Tensor};
+use serde_json::{Map, Value, json};
+use terrace::{Activity, Caller, Error, Tensor};
 
 use crate::arguments::{self, Call};
 use crate::{Failure, inputs, print};
@@ -22,12 +23,16 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Fai
     let mut caller = executable.caller()?;
     let compile_ms = milliseconds(start.elapsed());
 
-    let (run_us, calls) = median_call(&mut caller, &inputs::bind(executable.signature(), &call.inputs)?)?;
+    let inputs = inputs::bind(executable.signature(), &call.inputs)?;
+    let (run_us, calls) = median_call(&mut caller, &inputs)?;
+    let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
+    let device = device.transpose()?;
     let (arena_bytes, timings) = (executable.arena_bytes(), executable.timings());
     if !as_json {
         let stages = if profile { format!("\n{timings}\n") } else { String::new() };
+        let device = device.map(|device| device.to_string()).unwrap_or_default();
         return print(&format!(
-            "compile  {compile_ms:.2} ms\nrun      {run_us:.3} us, the median of {calls} calls\narena    {arena_bytes} bytes\n{stages}"
+            "compile  {compile_ms:.2} ms\nrun      {run_us:.3} us, the median of {calls} calls\narena    {arena_bytes} bytes\n{device}{stages}"
         ));
     }
     let mut figures = json!({
@@ -37,6 +42,9 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Fai
         "calls": calls,
         "arena_bytes": arena_bytes,
     });
+    if let Some(device) = device {
+        figures["device"] = device.to_json();
+    }
     if profile {
         let stages = timings.stages().iter().map(|&(name, time)| (name.to_owned(), milliseconds(time).into()));
         figures["compile_stages_ms"] = stages.collect::<Map<_, _>>().into();
@@ -63,6 +71,54 @@ fn median_call(caller: &mut Caller, arguments: &[Tensor]) -> Result<(f64, u64), 
     }
     samples.sort_unstable_by(f64::total_cmp);
     Ok((samples[samples.len() / 2], calls))
+}
+
+/// What a repeated call does on a GPU.
+struct DeviceFigures {
+    activity: Activity,
+    kernel_us: f64,
+    arena_bytes: usize,
+}
+
+impl DeviceFigures {
+    /// Timing each kernel slows a call down, so this makes calls of its own.
+    fn measure(caller: &mut Caller, arguments: &[Tensor], arena_bytes: usize) -> Result<Self, Error> {
+        caller.time_kernels(true);
+        let (start, mut samples) = (Instant::now(), Vec::new());
+        while samples.is_empty() || start.elapsed() < BUDGET {
+            caller.call(arguments)?;
+            samples.push(caller.activity().unwrap_or_default());
+        }
+        samples.sort_unstable_by_key(|activity| activity.kernel_time);
+        let activity = samples[samples.len() / 2];
+        Ok(Self { activity, kernel_us: activity.kernel_time.unwrap_or_default().as_secs_f64() * 1e6, arena_bytes })
+    }
+
+    fn to_json(&self) -> Value {
+        let Self { activity, kernel_us, arena_bytes } = self;
+        json!({
+            "kernel_us": kernel_us,
+            "arena_bytes": arena_bytes,
+            "launches": activity.launches,
+            "blocks": activity.blocks,
+            "checked_launches": activity.checked_launches,
+            "uploads": activity.uploads,
+            "uploaded_bytes": activity.uploaded_bytes,
+            "downloads": activity.downloads,
+            "downloaded_bytes": activity.downloaded_bytes,
+            "allocations": activity.allocations,
+        })
+    }
+}
+
+impl fmt::Display for DeviceFigures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Activity { launches, blocks, uploads, uploaded_bytes, downloads, downloaded_bytes, .. } = self.activity;
+        writeln!(f, "device   {} bytes of arena", self.arena_bytes)?;
+        writeln!(f, "kernels  {:.3} us in {launches} launches of {blocks} blocks in all", self.kernel_us)?;
+        writeln!(f, "up       {uploaded_bytes} bytes in {uploads} transfers")?;
+        writeln!(f, "down     {downloaded_bytes} bytes in {downloads} transfers")
+    }
 }
 
 fn milliseconds(time: Duration) -> f64 {
