@@ -43,10 +43,9 @@ fn what_cannot_be_lowered_is_a_located_error() {
         ("buffer.copy %x, %x : memref<2x2xf32> to memref<2x2xf32>", "buffer.copy", ""),
         ("%0 = buffer.load %x[0, 1] : memref<2x2xf32>", "buffer.load", "flattened"),
         ("%0 = arith.constant 1.0 : f16", "arith.constant", "no register for f16"),
-        ("%0 = arith.constant dense<1.0> : vector<8xf32>", "arith.constant", "no register for vector<8xf32>"),
     ] {
         let module = parse(&format!("func.func @main(%x: memref<2x2xf32>) {{\n{op}\nreturn }}"));
-        let error = terrace_cranelift::compile(&module, "main").unwrap_err();
+        let error = crate::generate(&module, "main").unwrap_err();
         assert_eq!(summary(&error), (2, format!("cannot lower `{name}`").as_str()));
         assert!(error.to_string().contains(note), "{error}");
     }
@@ -55,7 +54,7 @@ fn what_cannot_be_lowered_is_a_located_error() {
 #[test]
 fn the_entry_must_be_a_function_of_buffers_with_a_body() {
     let module = parse("func.func private @declared()  func.func @early(%x: tensor<f32>) { return }");
-    let message = |entry| terrace_cranelift::compile(&module, entry).unwrap_err().message().to_owned();
+    let message = |entry| crate::generate(&module, entry).unwrap_err().message().to_owned();
     assert_eq!(message("absent"), "there is no function @absent");
     assert_eq!(message("declared"), "@declared has no body");
     assert_eq!(message("early"), "cannot lower a function that takes or returns tensor<f32>");

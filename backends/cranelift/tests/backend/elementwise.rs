@@ -118,7 +118,8 @@ impl Case {
     fn check(&self, lanes: usize) -> bool {
         let rows = self.rows();
         let count = rows.len().next_multiple_of(lanes);
-        let fits = self.operands.iter().chain([&self.result]).all(|element| element.bytes() * lanes <= 16);
+        let fits =
+            self.operands.iter().chain([&self.result]).all(|element| element.bytes() * lanes <= crate::VECTOR_BYTES);
         if !fits || rows.is_empty() {
             return false;
         }

@@ -66,7 +66,7 @@ pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = 
 
 #[allow(unsafe_code)]
 pub(crate) fn load(module: &Module) -> terrace_core::Result<terrace_native::Executable> {
-    let program = terrace_cranelift::compile(module, "main")?;
+    let program = crate::generate(module, "main")?;
     // SAFETY: it has just been compiled here, and the tests' programs stay in range.
     unsafe { terrace_native::Executable::load(program) }
 }

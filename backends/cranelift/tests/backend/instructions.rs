@@ -52,3 +52,10 @@ fn a_select_of_scalar_floats_stays_in_vector_registers() {
     let lines = "%k = arith.constant 3.0 : $  %c = arith.cmpf ole, %a, %k : $  %r = arith.select %c, %a, %k : $";
     check("f32", lines, "vbroadcastss vcmpleps vblendvps");
 }
+
+#[test]
+fn a_vector_that_is_wider_than_a_register_is_an_error() {
+    let module = crate::harness::parse("func.func @main() { %0 = arith.constant dense<1.0> : vector<8xf32> return }");
+    let error = terrace_cranelift::compile(&module, "main").unwrap_err();
+    assert!(error.to_string().contains("no register for vector<8xf32>"), "{error}");
+}

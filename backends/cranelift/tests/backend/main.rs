@@ -1,4 +1,4 @@
-//! Runs compiled code against the interpreter.
+//! Runs compiled code against the interpreter. The LLVM backend runs these modules too, but for `instructions`.
 
 mod calls;
 mod control;
@@ -6,3 +6,7 @@ mod elementwise;
 mod harness;
 mod instructions;
 mod memory;
+
+use terrace_cranelift::compile as generate;
+
+const VECTOR_BYTES: usize = 16;
