@@ -12,7 +12,7 @@ use terrace_passes::{PassManager, Pipeline, packing};
 use crate::bundle::Draft;
 use crate::executable::{Code, Interpreted};
 use crate::report::Summary;
-use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient};
+use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient, llvm};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Backend {
     /// Native code for this machine, made by Cranelift.
     #[default]
     Cranelift,
+    /// Native code for this machine, made by LLVM, with vectors of full width. It needs the feature `llvm`.
+    Llvm,
     /// The interpreter, on the program as it is written. It is slow, and it is the specification.
     Interpreter,
     /// A GPU that is simulated on the CPU. It reports races, divergent barriers, and accesses that are out of range,
@@ -43,6 +45,8 @@ pub enum Emit {
     Ir,
     /// Cranelift's IR.
     Clif,
+    /// LLVM's IR, after its optimizer.
+    Llvm,
     /// The machine code, as assembly.
     Assembly,
 }
@@ -156,7 +160,7 @@ impl Compiler {
 
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
-            Backend::Cranelift | Backend::GpuSim => pipelines::graph(&self.passes),
+            Backend::Cranelift | Backend::Llvm | Backend::GpuSim => pipelines::graph(&self.passes),
             Backend::Interpreter => pipelines::interpreter(&self.passes),
         }
     }
@@ -166,6 +170,7 @@ impl Compiler {
         let for_host = |host: Host| self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma());
         match self.backend {
             Backend::Cranelift => pipelines::cpu_lowering(&Host::detect().map_or(self.passes, for_host)),
+            Backend::Llvm => pipelines::cpu_lowering(&llvm::for_host(self.passes)),
             Backend::Interpreter => Pipeline::default(),
             Backend::GpuSim => pipelines::gpu_lowering(&self.passes),
         }
@@ -213,7 +218,7 @@ impl Compiler {
         let (compiler, mut unit) = self.optimize(program)?;
         compiler.run(&compiler.lowering_pipeline(), &mut unit.module, &mut unit.timings, |_, _| {})?;
         let code = match self.backend {
-            Backend::Cranelift => {
+            Backend::Cranelift | Backend::Llvm => {
                 let code = unit.generate(self.backend)?;
                 // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
                 #[allow(unsafe_code)]
@@ -237,6 +242,10 @@ impl Compiler {
         match (stage, self.backend) {
             (Emit::Ir, _) => Ok(module.to_string()),
             (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
+            (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
+            (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),
+            (Emit::Clif, Backend::Llvm) => bail!("the LLVM backend has no CLIF to emit"),
+            (Emit::Llvm, _) => bail!("this backend does not use LLVM, so it has no LLVM IR to emit"),
             (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
             (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
         }
@@ -250,13 +259,13 @@ impl Compiler {
         let (summary, code) = compiler.summarize(unit)?;
         // The simulator runs kernels from their IR, so host code alone would be of no use.
         let code = code.filter(|_| self.backend != Backend::GpuSim);
-        draft.finish(summary, compiler.passes.floating_point().into(), code)
+        draft.finish(summary, compiler.passes.floating_point().into(), code, self.backend == Backend::Llvm)
     }
 
     /// Whether what a bundle was compiled to is what these options ask for.
     fn is_served_by(&self, bundle: &Bundle) -> bool {
         let floating_point = self.passes.floating_point();
-        self.backend == Backend::Cranelift
+        (self.backend == Backend::Cranelift || self.backend == Backend::Llvm && bundle.is_by_llvm())
             && self.gradients.is_empty()
             && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
             && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
@@ -324,6 +333,9 @@ struct Unit {
 
 impl Unit {
     fn generate(&mut self, backend: Backend) -> Result<terrace_native::Program> {
+        if backend == Backend::Llvm {
+            return self.timings.measure("llvm", || llvm::compile(&self.module, self.signature.name()));
+        }
         self.timings.measure("cranelift", || backend.role().compile(&self.module, self.signature.name()))
     }
 }

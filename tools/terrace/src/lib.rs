@@ -29,6 +29,7 @@ mod entry;
 mod error;
 mod executable;
 mod gradient;
+mod llvm;
 pub mod numpy;
 pub mod opt;
 mod program;

@@ -13,7 +13,8 @@ fn tensor(shape: &[i64], elements: impl IntoIterator<Item = f64>) -> Tensor {
 /// Checks a function's result and its gradients, with and without checkpoints.
 #[track_caller]
 fn check_gradients(text: &str, wrt: &[usize], arguments: &[Tensor], expected: &[Tensor]) {
-    for backend in [Backend::Interpreter, Backend::Cranelift] {
+    let llvm = cfg!(feature = "llvm").then_some(Backend::Llvm);
+    for backend in [Backend::Interpreter, Backend::Cranelift].into_iter().chain(llvm) {
         for checkpoint in [false, true] {
             let compiler = Compiler::default().backend(backend).gradients(wrt.iter().copied()).checkpoint(checkpoint);
             let found = compile(&compiler, text).run(arguments).unwrap();

@@ -23,6 +23,9 @@ pub(crate) struct Descriptor {
     pub(super) program: Section,
     /// A [`Native`] of some version. It is only a cache, so one that cannot be read is no error.
     pub(super) native: serde_json::Value,
+    /// Whether the LLVM backend made that.
+    #[serde(default)]
+    pub(super) by_llvm: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -91,6 +94,7 @@ impl fmt::Display for Descriptor {
             write!(f, ", largest error {largest_error:.3e}")?;
         }
         let code = match self.native_for_host() {
+            Some(_) if self.by_llvm => "fits this machine, and was made by LLVM",
             Some(_) => "fits this machine",
             None if self.native.is_null() => "none",
             None => "for another machine or version, so the program is compiled again",

@@ -93,12 +93,13 @@ impl Draft {
         summary: Summary,
         floating_point: Liberties,
         code: Option<Program>,
+        by_llvm: bool,
     ) -> Result<Bundle> {
         let native = serde_json::to_value(code.map(|code| self.store_code(code)).transpose()?).map_err(malformed)?;
         let program = self.data.append(self.text.as_bytes());
         let producer = concat!("terrace ", env!("CARGO_PKG_VERSION")).to_owned();
         let Self { data, weights, notices, .. } = self;
-        let descriptor = Descriptor { producer, summary, floating_point, weights, notices, program, native };
+        let descriptor = Descriptor { producer, summary, floating_point, weights, notices, program, native, by_llvm };
         Bundle::new(Container::new(&serde_json::to_vec(&descriptor).map_err(malformed)?, data))
     }
 

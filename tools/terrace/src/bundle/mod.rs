@@ -107,6 +107,10 @@ impl Bundle {
         self.descriptor.floating_point.into()
     }
 
+    pub(crate) fn is_by_llvm(&self) -> bool {
+        self.descriptor.by_llvm
+    }
+
     pub(crate) fn report(&self) -> Report {
         Report::new(self.descriptor.summary.clone(), Some(self.descriptor.clone()))
     }

@@ -157,6 +157,7 @@ impl Options {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
             BackendName::Interp => Backend::Interpreter,
+            BackendName::Llvm => Backend::Llvm,
             BackendName::GpuSim => Backend::GpuSim,
             other => bail!("the backend `{}` is not supported: use `cranelift` or `interp`", name(&other)),
         };
@@ -187,7 +188,6 @@ impl Options {
 pub(crate) enum BackendName {
     Cranelift,
     Interp,
-    #[value(hide = true)]
     Llvm,
     #[value(hide = true)]
     Cuda,
@@ -201,7 +201,6 @@ pub(crate) enum EmitName {
     Ir,
     Clif,
     Asm,
-    #[value(hide = true)]
     Llvm,
     #[value(hide = true)]
     Ptx,
@@ -225,8 +224,11 @@ impl EmitName {
             Self::Bundle => Ok(None),
             Self::Ir => Ok(Some(Emit::Ir)),
             Self::Clif => Ok(Some(Emit::Clif)),
+            Self::Llvm => Ok(Some(Emit::Llvm)),
             Self::Asm => Ok(Some(Emit::Assembly)),
-            other => bail!("`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif` or `asm`", name(&other)),
+            other => {
+                bail!("`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif`, `llvm` or `asm`", name(&other))
+            }
         }
     }
 }

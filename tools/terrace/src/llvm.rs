@@ -1,0 +1,29 @@
+//! The LLVM backend. In a build without it, each function fails and says which feature it needs.
+
+use terrace_passes::pipelines::PipelineOptions;
+
+#[cfg(not(feature = "llvm"))]
+pub(crate) use self::absent::*;
+#[cfg(feature = "llvm")]
+pub(crate) use terrace_llvm::{compile, emit_assembly, emit_llvm};
+
+/// These options, with the vectors and instructions that LLVM has on this machine.
+pub(crate) fn for_host(options: PipelineOptions) -> PipelineOptions {
+    #[cfg(feature = "llvm")]
+    if let Ok(host) = terrace_llvm::Host::detect() {
+        return options.vector_bytes(host.vector_bytes()).fma(host.has_fma());
+    }
+    // The error comes when there is code to generate.
+    options
+}
+
+#[cfg(not(feature = "llvm"))]
+mod absent {
+    use terrace_core::{Module, Result, bail};
+
+    pub(crate) use {missing as compile, missing as emit_assembly, missing as emit_llvm};
+
+    pub(crate) fn missing<T>(_: &Module, _: &str) -> Result<T> {
+        bail!("this build has no LLVM backend: build Terrace with `--features llvm`")
+    }
+}
