@@ -122,11 +122,17 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
     size.into()
 }
 
-/// The first op of a function's block that neither is a constant nor asks for a size. [`size`] may return the results of
-/// those before it, so it is the earliest place to build with sizes.
-pub fn first_working_op(body: &Body, block: Block) -> Op {
-    let is_leading = |op| body.has(op, Traits::CONSTANT) || body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op);
-    body.ops(block).find(|&op| !is_leading(op)).expect("the block has a terminator")
+/// The earliest op of a function's block before which one can build with sizes. [`size`] may return the result of any op
+/// there that asks an argument for one, so those are moved ahead of it.
+pub fn first_working_op(body: &mut Body, block: Block) -> Op {
+    let is_query = |op: Op| {
+        (body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op)) && body.definer(body.operands(op)[0]).is_none()
+    };
+    let first =
+        body.ops(block).find(|&op| !body.has(op, Traits::CONSTANT) && !is_query(op)).expect("it has a terminator");
+    let late: Vec<_> = std::iter::successors(Some(first), |&op| body.next(op)).filter(|&op| is_query(op)).collect();
+    late.into_iter().for_each(|query| body.move_before(query, first));
+    first
 }
 
 /// The tensor type with these sizes.

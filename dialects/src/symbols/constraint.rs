@@ -11,8 +11,10 @@ use super::Symbol;
 /// The most operands in a constraint, which bounds the recursion over it.
 const MAX_OPERANDS: usize = 256;
 
+type Test = fn(Ordering) -> bool;
+
 /// Each comparison, with the orderings for which it holds. Longer spellings come first.
-const COMPARISONS: [(&str, fn(Ordering) -> bool); 6] = [
+const COMPARISONS: [(&str, Test); 6] = [
     ("==", Ordering::is_eq),
     ("!=", Ordering::is_ne),
     ("<=", Ordering::is_le),
@@ -39,7 +41,7 @@ const FUNCTIONS: [(&str, Operation); 2] = [("min", |x, y| Some(x.min(y))), ("max
 pub struct Constraint {
     text: Arc<str>,
     sides: [Expression; 2],
-    accepts: fn(Ordering) -> bool,
+    accepts: Test,
 }
 
 #[derive(Clone, Debug)]

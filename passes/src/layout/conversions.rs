@@ -35,8 +35,8 @@ pub(super) fn foldable(body: &Body, value: Value) -> Option<&Tensor> {
 
 pub(super) fn cost(ty: Type, from: &Layout, to: &Layout) -> f64 {
     let is_long = |d: &&usize| ty.shape()[**d] != 1;
-    let [from, to] = [from, to].map(|layout| layout.iter().filter(is_long));
-    match (from.clone().eq(to.clone()), from.last() == to.last()) {
+    let [from, to] = [from, to].map(|layout| Vec::from_iter(layout.iter().filter(is_long)));
+    match (from == to, from.last() == to.last()) {
         (true, _) => 0.0,
         (false, true) => elements(ty),
         (false, false) => elements(ty) * SCATTERED,

@@ -2,8 +2,9 @@
 
 use std::iter::zip;
 
-use terrace_core::{Affine, Body, Dim, Patterns, Rewriter, Rewritten, Value, row_major_strides};
+use terrace_core::{Affine, Body, Dim, Patterns, Rewriter, Rewritten, Scalar, Value, row_major_strides};
 use terrace_dialects::graph::{Broadcast, Extract, FromElements, Reshape, Slice};
+use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, vector};
 
 use super::facts::{fits_its_input, long_dimensions, moves_only_units};
@@ -12,7 +13,7 @@ use super::windows::{index_in_input, is_static};
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(extract_of_elements).add(extract_of_broadcast).add(extract_of_slice);
     patterns.add(extract_of_unit_reshape).add(extract_of_static_reshape);
-    patterns.add(reassembled_tensor);
+    patterns.add(extract_of_empty).add(reassembled_tensor);
     patterns.add(lane_of_broadcast).add(lane_of_elements).add(equal_lanes);
 }
 
@@ -43,6 +44,14 @@ fn extract_of_elements(extract: Extract, r: &mut Rewriter) -> Option<Rewritten> 
     let elements = r.producer::<FromElements>(extract.input(r))?;
     let element = r.operands(elements.op())[position(r, extract)? as usize];
     Some(r.replace(extract, [element]))
+}
+
+/// An element that is unspecified may as well be zero, which needs no memory.
+fn extract_of_empty(extract: Extract, r: &mut Rewriter) -> Option<Rewritten> {
+    r.producer::<Empty>(extract.input(r)).and(position(r, extract))?;
+    let zero = Scalar::int(r.ty(extract.result(r)).element(), 0);
+    let zero = r.constant(zero);
+    Some(r.replace(extract, [zero]))
 }
 
 /// An element of a broadcast is one of its input.

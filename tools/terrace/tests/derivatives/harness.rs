@@ -131,8 +131,10 @@ impl Checker {
 }
 
 fn check_compiled((f, arguments): &Call) {
-    let found = compile(Backend::Cranelift, &f.text, f.name()).run(arguments).unwrap_or_else(|error| panic!("{error}"));
-    assert_close(&found, &f.run(arguments), ROUNDING_TOLERANCE, &format!("@{} when compiled", f.name()));
+    for backend in [Backend::Cranelift, Backend::GpuSim] {
+        let found = compile(backend, &f.text, f.name()).run(arguments).unwrap_or_else(|error| panic!("{error}"));
+        assert_close(&found, &f.run(arguments), ROUNDING_TOLERANCE, &format!("@{} on {backend:?}", f.name()));
+    }
 }
 
 /// One function of a module.

@@ -20,13 +20,14 @@ pub(crate) fn function(arguments: &str, ops: &str, result: &str) -> String {
 /// A function, compiled for each backend and floating-point mode.
 pub(crate) struct Program {
     text: String,
-    variants: [(&'static str, Executable); 3],
+    variants: Vec<(&'static str, Executable)>,
 }
 
 impl Program {
     #[track_caller]
     pub(crate) fn new(text: &str) -> Self {
-        let variants = [
+        let variants = vec![
+            ("the GPU simulator", compile(&Compiler::default().backend(Backend::GpuSim), text)),
             ("the interpreter", compile(&Compiler::default().backend(Backend::Interpreter), text)),
             ("Cranelift", compile(&Compiler::default(), text)),
             ("strict Cranelift", compile(&Compiler::default().strict_fp(true), text)),
