@@ -1,10 +1,9 @@
-//! Loads a program on the simulator, and wraps a kernel in one.
+//! Loads a program on a device, and wraps a kernel in one.
 
 use std::sync::{Arc, LazyLock};
 
 use terrace_core::{Context, Diagnostic, Element, Module, Result, Scalar, Source, Tensor};
 use terrace_cranelift::Role;
-use terrace_gpu_sim::Simulator;
 use terrace_native::{Caller, Executable};
 
 static CONTEXT: LazyLock<Arc<Context>> = LazyLock::new(|| {
@@ -13,11 +12,16 @@ static CONTEXT: LazyLock<Arc<Context>> = LazyLock::new(|| {
     Arc::new(context)
 });
 
-#[allow(unsafe_code)]
-pub(crate) fn load(text: &str) -> Result<Caller> {
+pub(crate) fn parse(text: &str) -> Module {
     let module = Module::parse(&CONTEXT, &Source::new("test.mlir", text)).unwrap();
     module.verify().unwrap();
-    let (program, device) = (Role::GpuHost.compile(&module, "main")?, Simulator::new(&module)?);
+    module
+}
+
+#[allow(unsafe_code)]
+pub(crate) fn load(text: &str) -> Result<Caller> {
+    let module = parse(text);
+    let (program, device) = (Role::GpuHost.compile(&module, "main")?, crate::Device::new(&module)?);
     // SAFETY: it has just been compiled here, and the tests' host code stays in range.
     unsafe { Executable::load_on(program, Box::new(device)) }?.caller(1)
 }

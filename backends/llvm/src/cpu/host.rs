@@ -51,6 +51,10 @@ impl Host {
         self.has("sse4.1") || self.has("neon")
     }
 
+    pub(super) fn has_extremes(&self) -> bool {
+        self.has("neon")
+    }
+
     fn has(&self, feature: &str) -> bool {
         self.target.features().any(|present| present == feature)
     }

@@ -131,7 +131,12 @@ impl<'c> Platform<'c> for Cpu<'_, 'c> {
     }
 
     fn has_instruction(&self, function: Function) -> bool {
-        if function == Function::Fma { self.input.host.has_fma() } else { self.input.host.has_rounding() }
+        let host = self.input.host;
+        match function {
+            Function::Fma => host.has_fma(),
+            Function::Min | Function::Max => host.has_extremes(),
+            _ => host.has_rounding(),
+        }
     }
 
     /// A vector may start at any element.

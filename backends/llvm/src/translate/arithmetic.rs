@@ -1,6 +1,6 @@
 //! The ops of `arith`, `math` and `vector`.
 
-use inkwell::values::InstructionOpcode as Opcode;
+use inkwell::values::{BasicValue, InstructionOpcode as Opcode};
 use inkwell::{FloatPredicate as FloatCondition, IntPredicate as Condition};
 use terrace_core::{Element, Op, Result, Scalar, Type};
 use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, IntegerPredicate, Meaning, Reading, Select};
@@ -87,6 +87,9 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
             Function::Mul => binary(Opcode::FMul),
             Function::Div => binary(Opcode::FDiv),
             Function::Neg => self.emit.negate(x[0]),
+            Function::Min | Function::Max if !is_instruction && !x.iter().any(Register::is_const) => {
+                self.extreme(function, ty, x[0], x[1])
+            }
             Function::Min => self.uniform("minimum", x),
             Function::Max => self.uniform("maximum", x),
             Function::Abs => self.uniform("fabs", x),
@@ -111,6 +114,22 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
                 self.emit.lane_by_lane(x, |x| self.emit.call(callee, x, Some(x[0].get_type()))[0])
             }
         })
+    }
+
+    /// IEEE's minimum or maximum, from x86's. For two unknown operands, LLVM's own expansion branches or blends thrice.
+    fn extreme(&self, function: Function, ty: Type, lhs: Register<'c>, rhs: Register<'c>) -> Register<'c> {
+        let (emit, bits) = (&self.emit, self.emit.ty(ty.with_element(ty.element().to_signed())));
+        let wins = if function == Function::Min { FloatCondition::OLT } else { FloatCondition::OGT };
+        // The two orders agree, unless the operands are zeros of both signs or one is NaN. Then each gives one operand.
+        let [first, second] = [(lhs, rhs), (rhs, lhs)]
+            .map(|(x, y)| emit.cast(Opcode::BitCast, emit.select(emit.compare_floats(wins, x, y), x, y), bits));
+        if function == Function::Min {
+            return emit.cast(Opcode::BitCast, emit.binary(Opcode::Or, first, second), emit.ty(ty));
+        }
+        // This is `x - 0` if they agree, `-0 - -0` for the two zeros, and NaN less something otherwise.
+        let [either, difference] = [Opcode::Or, Opcode::Xor]
+            .map(|opcode| emit.cast(Opcode::BitCast, emit.binary(opcode, first, second), emit.ty(ty)));
+        emit.binary(Opcode::FSub, either, difference)
     }
 
     /// The same number in another type. A float is truncated to an integer and saturates, with zero for NaN.

@@ -29,7 +29,7 @@ pub(crate) trait Platform<'c>: Sized {
     fn library(translator: &mut Translator<'_, 'c, Self>, function: Function, element: Element)
     -> Option<Register<'c>>;
 
-    /// Whether LLVM needs no library for a rounding or a fused multiply-add.
+    /// Whether there is an instruction for a rounding, a fused multiply-add, or IEEE's minimum and maximum.
     fn has_instruction(&self, function: Function) -> bool;
 
     /// What the address of a load or store of this type is a multiple of.
