@@ -58,7 +58,9 @@ fn weights_of(body: &Body, op: Op) -> Option<(Weights, usize)> {
         while let Some(transpose) = body.producer::<Transpose>(constant).filter(|_| body.uses(constant).len() == 1) {
             (constant, dimension) = (transpose.input(body), transpose.permutation(body)[dimension]);
         }
-        foldable(body, constant).and(body.sole_user(constant)).map(|_| (Weights { constant, dimension }, feature))
+        // A splat takes no memory until it is scaled.
+        foldable(body, constant)?.bytes()?;
+        Some((Weights { constant, dimension }, feature))
     })
 }
 
@@ -99,11 +101,9 @@ impl Tail {
                 {
                     (*scale, *offset) = step(*scale, *offset, constant.to_f64());
                 }
-                *if matches!(function, Function::Mul | Function::Div) {
-                    &mut is_scaled
-                } else {
-                    &mut tail.has_offsets
-                } = true;
+                let is_scaling = matches!(function, Function::Mul | Function::Div);
+                is_scaled |= is_scaling;
+                tail.has_offsets |= !is_scaling;
                 tail.steps.push((op, position));
             }
             value = body.result(op);
@@ -128,7 +128,10 @@ fn per_feature(body: &Body, value: Value, feature: Option<usize>, depth: usize) 
         return per_feature(body, broadcast.input(body), feature, depth);
     }
     if let Some(input) = body.cast::<Reshape>(op).map(|reshape| reshape.input(body)).filter(|_| only_features) {
-        return per_feature(body, input, body.ty(input).shape().iter().position(|&size| size != 1), depth);
+        // Features that come from several dimensions may repeat in any pattern.
+        let mut long = (0..body.ty(input).rank()).filter(|&d| body.ty(input).shape()[d] != 1);
+        let (feature, None) = (long.next(), long.next()) else { return None };
+        return per_feature(body, input, feature, depth);
     }
     let (function, operands) = graph::application(body, value)?;
     let operands = operands.iter().map(|&it| per_feature(body, it, feature, depth)).collect::<Option<Vec<_>>>()?;
