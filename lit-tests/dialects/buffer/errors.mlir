@@ -46,3 +46,61 @@ func.func @f() {
   %state = buffer.get_global @missing : memref<4xf32>
   return
 }
+
+// -----
+
+func.func @f(%arena: memref<?xi8>) {
+  // expected-error @below {{dynamic sizes}}
+  %view = buffer.view %arena[0] : memref<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%arena: memref<64xi8>) {
+  // expected-error @below {{offsets}}
+  %view = buffer.view %arena[0, 0] : memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%arena: memref<64xi8>) {
+  // expected-error @below {{out of range}}
+  %view = buffer.view %arena[-4] : memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%n: index) -> memref<4xf32> {
+  // expected-error @below {{dynamic sizes}}
+  %out = buffer.output 0 sizes(%n) : memref<4xf32>
+  return %out : memref<4xf32>
+}
+
+// -----
+
+buffer.global @g = dense<0> : tensor<2xi32>
+func.func @f() {
+  // expected-error @below {{there is no global @g of type tensor<?xi32>}}
+  %x = buffer.read_global @g : tensor<?xi32>
+  return
+}
+
+// -----
+
+buffer.global @g = dense<0> : tensor<2xi32>
+func.func @f(%x: tensor<2xf32>) {
+  // expected-error @below {{there is no global @g of type tensor<2xf32>}}
+  buffer.write_global %x, @g : tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2xf32>) {
+  // expected-error @below {{there is no global @f}}
+  buffer.write_global %x, @f : tensor<2xf32>
+  return
+}

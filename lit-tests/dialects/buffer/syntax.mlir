@@ -48,3 +48,21 @@ func.func @accesses(%x: memref<8xf32>, %y: memref<8xf32>, %i: index) {
   buffer.contract [2, 4] %x by [4, 1], %x by [0, 1] into %y by [1, 0] : memref<8xf32>
   return
 }
+
+// CHECK:      func.func @dynamic_storage(%arg0: memref<?xi8>, %arg1: index) -> memref<2x?xf32>
+// CHECK-NEXT:   %0 = buffer.view %arg0[%arg1 * 64] sizes(%arg1, %arg1) : memref<?x3x?xf32>
+// CHECK-NEXT:   %1 = buffer.output 0 sizes(%arg1) : memref<2x?xf32>
+func.func @dynamic_storage(%arena: memref<?xi8>, %n: index) -> memref<2x?xf32> {
+  %planned = buffer.view %arena[64 * %n] sizes(%n, %n) : memref<?x3x?xf32>
+  %out = buffer.output 0 sizes(%n) : memref<2x?xf32>
+  return %out : memref<2x?xf32>
+}
+
+// CHECK:      func.func @assignments()
+// CHECK-NEXT:   %0 = buffer.read_global @counts : tensor<2xi64>
+// CHECK-NEXT:   buffer.write_global %0, @counts : tensor<2xi64>
+func.func @assignments() {
+  %counts = buffer.read_global @counts : tensor<2xi64>
+  buffer.write_global %counts, @counts : tensor<2xi64>
+  return
+}

@@ -21,3 +21,27 @@ func.func @f(%x: f32) {
   %y = vector.from_elements %x : vector<2xf32>
   return
 }
+
+// -----
+
+func.func @f(%v: vector<2xf32>) {
+  // expected-error @below {{the mask must pick a lane}}
+  %y = vector.shuffle %v, %v [0, 4] : vector<2xf32>, vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: vector<2xf32>) {
+  // expected-error @below {{the mask must pick a lane}}
+  %y = vector.shuffle %v, %v [0, 1, 2] : vector<2xf32>, vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: vector<2xf32>, %w: vector<4xf32>) {
+  // expected-error @below {{both vectors must be vector<2xf32>}}
+  %y = vector.shuffle %v, %w [0, 1] : vector<2xf32>, vector<4xf32>
+  return
+}

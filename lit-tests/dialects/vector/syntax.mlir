@@ -11,3 +11,10 @@ func.func @lanes(%x: f32) -> vector<2xf32> {
   %pair = vector.from_elements %x, %last : vector<2xf32>
   return %pair : vector<2xf32>
 }
+
+// CHECK:      func.func @shuffle
+// CHECK-NEXT:   %0 = vector.shuffle %arg0, %arg1 [0, 4, 7, 0] : vector<4xf32>, vector<4xf32>
+func.func @shuffle(%a: vector<4xf32>, %b: vector<4xf32>) -> vector<4xf32> {
+  %mixed = vector.shuffle %a, %b [0, 4, 7, 0] : vector<4xf32>, vector<4xf32>
+  return %mixed : vector<4xf32>
+}

@@ -16,7 +16,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Behavior, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{self, Alloc, GetGlobal, Reshape, Resize, Subview};
 use terrace_dialects::func::Return;
@@ -31,7 +31,10 @@ pub(super) static ELIDE_COPIES: Pass =
     Pass::on_functions("elide-copies", "Computes buffers where they would have been copied to", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    let (mut schedules, globals) = (FxHashMap::default(), Globals::of(body));
+    let Some(entry) = body.entry() else { return Ok(()) };
+    let schedule = Schedule::new(body, entry);
+    let globals = Globals::of(body, &schedule);
+    let mut schedules = FxHashMap::from_iter([(entry, schedule)]);
     for copy in body.find::<buffer::Copy>() {
         if body.is_erased(copy.op()) {
             continue;
@@ -51,34 +54,33 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     Ok(())
 }
 
-#[derive(Default)]
 struct Globals {
     /// The storage of each global that only one op takes, so that its uses are all the accesses.
-    sole: Vec<Value>,
-    /// The last op of the function's own block that may fail, or holds one.
-    last_failure: Option<Op>,
+    sole: FxHashSet<Value>,
+    /// The time of the last op of the function's own block that may fail, or holds one.
+    last_failure: Option<usize>,
 }
 
 impl Globals {
-    fn of(body: &Body) -> Self {
-        let taken = body.find::<GetGlobal>();
-        let Some(entry) = body.entry().filter(|_| !taken.is_empty()) else { return Self::default() };
-        let is_sole =
-            |one: &&GetGlobal| taken.iter().filter(|other| other.global(body) == one.global(body)).count() == 1;
+    fn of(body: &Body, entry: &Schedule) -> Self {
+        let mut by_name = FxHashMap::<String, Vec<Value>>::default();
+        for taken in body.find::<GetGlobal>() {
+            by_name.entry(taken.global(body).to_string()).or_default().push(taken.result(body));
+        }
         let may_fail = |op: Op| {
             let is_dynamic = body.cast::<Alloc>(op).is_some_and(|alloc| !body.ty(alloc.result(body)).is_static());
             body.is::<Assert>(op) || body.is::<Resize>(op) || is_dynamic
         };
         let last = body.walk().into_iter().rfind(|&op| may_fail(op));
         Self {
-            sole: taken.iter().filter(is_sole).map(|taken| taken.result(body)).collect(),
-            last_failure: last.and_then(|op| body.ancestor_in(op, entry)),
+            sole: by_name.into_values().filter(|taken| taken.len() == 1).flatten().collect(),
+            last_failure: last.and_then(|op| entry.time(body, op)),
         }
     }
 
     /// Whether `home` is a global that may be written from time `first` on.
     fn may_write_early(&self, body: &Body, home: Value, first: usize, schedule: &Schedule) -> bool {
-        let is_safe = self.last_failure.is_none_or(|op| schedule.time(body, op) < Some(first));
+        let is_safe = self.last_failure.is_none_or(|time| time < first);
         self.sole.contains(&home) && Some(schedule.block) == body.entry() && is_safe
     }
 }

@@ -12,8 +12,8 @@
 //! that is dead by the time it is first written.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Body, Builder, Result, Value};
-use terrace_dialects::buffer::{Alloc, Load, Store};
+use terrace_core::{Affine, Body, Builder, Result, Value};
+use terrace_dialects::buffer::{Alloc, Dim, Load, Store};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
@@ -59,12 +59,19 @@ fn take_over(body: &mut Body, new: Value, candidates: &[Value], schedule: &Sched
         if old != new && body.ty(old) == body.ty(new) && is_free_for(body, old, new, schedule) == Some(true) {
             let b = &mut Builder::before(body, alloc);
             let is_earlier = b.definer(old).is_none_or(|op| schedule.time(b, op) < schedule.time(b, alloc));
-            if is_earlier && shape::sizes(b, old) == shape::sizes(b, new) {
+            if is_earlier && have_equal_sizes(b, old, new) {
                 b.replace(alloc, [old]);
                 return;
             }
         }
     }
+}
+
+fn have_equal_sizes(b: &mut Builder, one: Value, other: Value) -> bool {
+    let (ones, others) = (shape::sizes(b, one), shape::sizes(b, other));
+    // A buffer may have been asked for the same size twice.
+    let question = |size: &Affine| b.producer::<Dim>(size.as_value()?).map(|dim| (dim.source(b), dim.dimension(b)));
+    ones.iter().zip(&others).all(|(x, y)| x == y || question(x).is_some_and(|asked| question(y) == Some(asked)))
 }
 
 /// Whether all that `old` holds has been read by the time that `new` is written in its place.

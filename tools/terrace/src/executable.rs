@@ -153,10 +153,11 @@ impl Interpreted {
         interpreter.restore_globals(&globals)?;
         let outcome = interpreter.call(function, arguments);
         // A failed call assigns nothing. What it has stored through a global's buffer stays, as in compiled code.
-        let takes_storage = |body: &Body| !body.find::<GetGlobal>().is_empty();
-        if outcome.is_ok() || self.module.bodies().iter().any(takes_storage) {
-            *globals = interpreter.save_globals()?;
-        }
+        let is_taken = |name: &str| {
+            let takes = |body: &Body| body.find::<GetGlobal>().iter().any(|taken| &*taken.global(body) == name);
+            self.module.bodies().iter().any(takes)
+        };
+        globals.update(interpreter.save_globals()?, |name| outcome.is_ok() || is_taken(name));
         outcome
     }
 }

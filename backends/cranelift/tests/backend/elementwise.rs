@@ -312,6 +312,20 @@ fn lanes_in_and_out() {
 }
 
 #[test]
+fn shuffles_pick_from_both_vectors() {
+    for (element, lanes) in ELEMENTS.into_iter().flat_map(|element| [2, 4, 8, 16].map(|lanes| (element, lanes))) {
+        // The two halves of a perfect shuffle, and a mask with no pattern.
+        let picks: [fn(usize, usize) -> usize; 3] =
+            [|i, n| i / 2 + i % 2 * n, |i, n| n / 2 + i / 2 + i % 2 * n, |i, n| (i * i * 5 + 3) % (2 * n)];
+        for pick in picks.into_iter().filter(|_| element.bytes() * lanes <= 16) {
+            let mask = Vec::from_iter((0..lanes).map(|lane| pick(lane, lanes)));
+            let lines = format!("%r = vector.shuffle %x0, %x1 {mask:?} : $0, $1");
+            check_lanes(&[lanes], [Case::new(lines, &[element; 2], element)]);
+        }
+    }
+}
+
+#[test]
 fn shifts_by_a_broadcast_amount() {
     for (op, element) in SHIFTS.into_iter().flat_map(|op| ELEMENTS[1..5].iter().map(move |&element| (op, element))) {
         let lines = format!(

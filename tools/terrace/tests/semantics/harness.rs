@@ -17,7 +17,7 @@ pub(crate) fn function(arguments: &str, ops: &str, result: &str) -> String {
     format!("({arguments}) -> {result} {{\n{ops}\nreturn %r : {result}\n}}")
 }
 
-/// A function, compiled for each backend and floating-point mode.
+/// A function, compiled for each backend and floating-point mode, and without any reuse of memory.
 pub(crate) struct Program {
     text: String,
     variants: Vec<(&'static str, Executable)>,
@@ -31,6 +31,7 @@ impl Program {
             ("the interpreter", compile(&Compiler::default().backend(Backend::Interpreter), text)),
             ("Cranelift", compile(&Compiler::default(), text)),
             ("strict Cranelift", compile(&Compiler::default().strict_fp(true), text)),
+            ("Cranelift that always copies", compile(&Compiler::default().in_place(false), text)),
         ];
         Self { text: text.to_owned(), variants }
     }

@@ -1,0 +1,62 @@
+// RUN: terrace-opt %s --plan-memory | FileCheck %s
+// RUN: terrace-opt %s --plan-memory=share=false | FileCheck %s --check-prefix=APART
+// RUN: %check-pass %s --plan-memory --dynamic-size 0
+// RUN: %check-pass %s --plan-memory --dynamic-size 9
+// RUN: %check-pass %s --plan-memory=share=false --dynamic-size 17
+
+// CHECK-LABEL: @chain
+// CHECK: scan.assert {{.*}} "out of memory
+// CHECK: %[[ARENA:.*]] = buffer.alloc [%[[LINES:.*]] * 128] : memref<?xi8>
+// CHECK: buffer.view %[[ARENA]][0] sizes(
+// CHECK-NEXT: buffer.view %[[ARENA]][%[[LINES]] * 64] sizes(
+// CHECK-NEXT: buffer.view %[[ARENA]][0] sizes(
+// CHECK-NEXT: buffer.output 0 sizes(
+// APART-LABEL: @chain
+// APART: buffer.alloc [%{{.*}} * 192] : memref<?xi8>
+func.func @chain(%x: memref<?xf64>) -> memref<?xf64> {
+  %n = buffer.dim %x, 0 : memref<?xf64>
+  %a = buffer.alloc [%n] : memref<?xf64>
+  %b = buffer.alloc [%n] : memref<?xf64>
+  %c = buffer.alloc [%n] : memref<?xf64>
+  %d = buffer.alloc [%n] : memref<?xf64>
+  buffer.copy %x, %a : memref<?xf64> to memref<?xf64>
+  buffer.copy %a, %b : memref<?xf64> to memref<?xf64>
+  buffer.copy %b, %c : memref<?xf64> to memref<?xf64>
+  buffer.copy %c, %d : memref<?xf64> to memref<?xf64>
+  return %d : memref<?xf64>
+}
+
+// Either may be the larger.
+// CHECK-LABEL: @two_sizes
+// CHECK: %[[BYTES:.*]] = graph.max
+// CHECK-NEXT: %[[ARENA:.*]] = buffer.alloc [%[[BYTES]]] : memref<?xi8>
+// CHECK-COUNT-2: buffer.view %[[ARENA]][0]
+func.func @two_sizes(%x: memref<?xf64>, %y: memref<?x?xi8>) -> (memref<?xf64>, memref<?x?xi8>) {
+  %n = buffer.dim %x, 0 : memref<?xf64>
+  %rows = buffer.dim %y, 0 : memref<?x?xi8>
+  %columns = buffer.dim %y, 1 : memref<?x?xi8>
+  %a = buffer.alloc [%n] : memref<?xf64>
+  %b = buffer.alloc [%rows, %columns] : memref<?x?xi8>
+  buffer.copy %x, %a : memref<?xf64> to memref<?xf64>
+  buffer.copy %a, %x : memref<?xf64> to memref<?xf64>
+  buffer.copy %y, %b : memref<?x?xi8> to memref<?x?xi8>
+  buffer.copy %b, %y : memref<?x?xi8> to memref<?x?xi8>
+  return %x, %y : memref<?xf64>, memref<?x?xi8>
+}
+
+// One size depends on the data, and the branch may be what avoids the square.
+// CHECK-LABEL: @left_to_run_time
+// CHECK-NOT: buffer.view
+// CHECK: buffer.alloc {{.*}} : memref<?xf32>
+// CHECK: buffer.alloc {{.*}} : memref<?x?xf32>
+func.func @left_to_run_time(%x: memref<?xf32>, %count: index, %c: i1, %v: f32) {
+  %n = buffer.dim %x, 0 : memref<?xf32>
+  %a = buffer.alloc [%count + 1] : memref<?xf32>
+  buffer.store %v, %a[0] : memref<?xf32>
+  scan.if %c {
+    %square = buffer.alloc [%n + 1, %n + 1] : memref<?x?xf32>
+    buffer.store %v, %square[0, 0] : memref<?x?xf32>
+    scan.yield
+  }
+  return
+}
