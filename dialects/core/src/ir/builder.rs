@@ -175,6 +175,25 @@ impl<'a> Builder<'a> {
         self.copy_block(Some(source), block, arguments)
     }
 
+    /// Replaces the operands in a state. If the terms of an index expression cancel, as those of `%a - %b` do when both
+    /// become one value, it gets a constant as its term. A size that was dynamic thus stays so, and no type changes.
+    pub(super) fn substitute(&mut self, state: &mut OpState, replace: impl Fn(Value) -> Value) {
+        let may_cancel = |&list: &usize| {
+            let terms = state.operands(state.info.operands.len() + list);
+            (0..terms.len()).any(|i| terms[..i].iter().any(|&x| x != terms[i] && replace(x) == replace(terms[i])))
+        };
+        let lists = (0..state.info.index_lists.len()).filter(may_cancel);
+        let old: Vec<_> = lists.filter_map(|list| Some((list, state.index_list(list)?))).collect();
+        state.operands.iter_mut().for_each(|operand| *operand = replace(*operand));
+        for (list, expressions) in old {
+            let replaced = expressions.iter().map(|old| {
+                let new = old.substitute(|value| replace(value).into());
+                new.as_constant().filter(|_| !old.terms().is_empty()).map_or(new, |size| self.index(size).into())
+            });
+            state.set_index_list(list, &Vec::from_iter(replaced));
+        }
+    }
+
     fn copy_block(&mut self, source: Option<&Body>, block: Block, arguments: &[Value]) -> Vec<Value> {
         let from = source.unwrap_or(self.body);
         let mut mapping = Mapping::default();
@@ -191,7 +210,7 @@ impl<'a> Builder<'a> {
         let from = source.unwrap_or(self.body);
         let (mut state, location) = (from.state(op).clone(), from.location(op).clone());
         state.result_types = Some(from.types(from.results(op)));
-        state.operands.iter_mut().for_each(|operand| *operand = mapping.get(*operand));
+        self.substitute(&mut state, |operand| mapping.get(operand));
         for block in &mut state.blocks {
             let from = source.unwrap_or(self.body);
             let (arguments, ops) = (from.arguments(*block).to_vec(), from.op_list(*block));

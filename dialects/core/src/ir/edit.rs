@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::body::{BlockData, Definition, OpData, ValueData};
-use super::{Block, Body, Op, Use, Value};
+use super::{Block, Body, Builder, Op, Use, Value};
 use crate::{Affine, Attribute, Location, OpState, Type};
 
 impl Body {
@@ -143,17 +143,30 @@ impl Body {
     /// Makes every use of `old` a use of `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         while let Some(&usage) = self.uses(old).last().filter(|_| old != new) {
-            self.set_operand(usage.op, usage.position(), new);
+            self.replace_use(usage, old, new);
         }
     }
 
     /// Makes the uses of `old` by the ops that `wanted` accepts uses of `new`.
     pub fn replace_uses_if(&mut self, old: Value, new: Value, wanted: impl Fn(&Self, Op) -> bool) {
         for usage in self.uses(old).to_vec() {
-            if wanted(self, usage.op) {
-                self.set_operand(usage.op, usage.position(), new);
+            if wanted(self, usage.op) && self.operands(usage.op).get(usage.position()) == Some(&old) {
+                self.replace_use(usage, old, new);
             }
         }
+    }
+
+    /// Where terms of an index expression may cancel, this replaces the op's other uses of `old` too.
+    fn replace_use(&mut self, usage: Use, old: Value, new: Value) {
+        let op = usage.op;
+        let (state, groups) = (self.state(op), self.info(op).operands.len());
+        let is_term = (0..self.info(op).index_lists.len()).any(|list| state.operands(groups + list).contains(&new));
+        if !is_term || self.parent(op).is_none() {
+            return self.set_operand(op, usage.position(), new);
+        }
+        let mut state = state.clone();
+        Builder::before(self, op).substitute(&mut state, |operand| if operand == old { new } else { operand });
+        self.mutate(op, state);
     }
 
     /// Erases an op and all that it holds. Its results must end up unused.
