@@ -90,7 +90,7 @@ impl fmt::Display for Descriptor {
         let bytes = tensors.iter().map(|tensor| tensor.section.bytes).fold(0, usize::saturating_add);
         writeln!(f, "bundle\n  made by      {}", self.producer.escape_debug())?;
         write!(f, "  weights      {bytes} bytes in {} tensors, {encoding}", tensors.len())?;
-        if *encoding != Encoding::Raw {
+        if *encoding != Encoding::Raw || *largest_error > 0.0 {
             write!(f, ", largest error {largest_error:.3e}")?;
         }
         let code = match self.native_for_host() {

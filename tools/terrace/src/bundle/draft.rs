@@ -40,7 +40,9 @@ impl Draft {
         let weights = Weights { encoding: options.encoding, largest_error: 0.0, tensors: Vec::new() };
         let mut draft = Self { data: Data::default(), weights, stored: HashMap::new(), text: String::new(), notices };
 
-        let mut printed = module.clone();
+        // The module's own location would name the folder of its source.
+        let mut printed = Module::new(module.context());
+        printed.bodies_mut().extend_from_slice(module.bodies());
         for (body, copy) in module.bodies_mut().iter_mut().zip(printed.bodies_mut()) {
             for op in std::iter::once(body.root()).chain(body.walk()) {
                 keep_only_positions(copy, op);
@@ -64,6 +66,8 @@ impl Draft {
                 signature.record_names(copy, function);
             }
         }
+        // Weights that were rounded before do not become exact by being stored again.
+        draft.weights.largest_error += inherited.map_or(0.0, Bundle::largest_error);
         draft.text = printed.print(PrintOptions::default().locations(true));
         Ok(draft)
     }

@@ -94,7 +94,7 @@ impl Bundle {
         Self { is_trusted: true, ..self }
     }
 
-    /// The most that the encoding has changed any weight by.
+    /// The most that the encoding has changed any weight by. If it was made from another bundle, that one's is added.
     pub fn largest_error(&self) -> f64 {
         self.descriptor.weights.largest_error
     }

@@ -76,7 +76,9 @@ impl<'a> Formulas<'a> {
         let Some((function, operands)) = graph::application(body, value) else {
             let place = body.producer::<Dim>(value).map(|dim| (body.position(dim.source(body)), dim.dimension(body)));
             let name = |(argument, d)| {
-                self.symbols.name_at(argument, d).map_or_else(|| default_name(argument, d), String::from)
+                self.symbols
+                    .name_at(argument, d)
+                    .map_or_else(|| default_name(argument, d), |name| name.escape_debug().to_string())
             };
             return Formula {
                 text: place.map_or("?".to_owned(), name),

@@ -52,9 +52,9 @@ impl fmt::Display for Report {
         inputs.iter().try_for_each(|port| writeln!(f, "  takes {port}"))?;
         outputs.iter().try_for_each(|port| writeln!(f, "  gives {port}"))?;
         if !symbols.is_empty() {
-            let conditions =
-                if constraints.is_empty() { String::new() } else { format!(" with {}", Separated(constraints)) };
-            writeln!(f, "  for any {}{conditions}", Separated(symbols))?;
+            let with = if constraints.is_empty() { "" } else { " with " };
+            let line = format!("{}{with}{}", Separated(symbols), Separated(constraints));
+            writeln!(f, "  for any {}", line.escape_debug())?;
         }
         if let Some(memory) = memory {
             writeln!(f, "\nkernels")?;
@@ -68,7 +68,6 @@ impl fmt::Display for Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) entry: String,
-
     inputs: Vec<Port>,
     outputs: Vec<Port>,
     symbols: Vec<String>,
@@ -95,10 +94,10 @@ enum Size {
 /// `x: tensor<(n)x3xf64>`.
 impl fmt::Display for Port {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: tensor<", self.name)?;
+        write!(f, "{}: tensor<", self.name.escape_debug())?;
         self.shape.iter().try_for_each(|size| match size {
             Size::Static(size) => write!(f, "{size}x"),
-            Size::Dynamic(Some(name)) => write!(f, "({name})x"),
+            Size::Dynamic(Some(name)) => write!(f, "({})x", name.escape_debug()),
             Size::Dynamic(None) => write!(f, "?x"),
         })?;
         write!(f, "{}>", self.element)
@@ -124,7 +123,6 @@ impl Summary {
         };
         Self {
             entry: signature.name().to_owned(),
-
             inputs: ports(signature.arguments(), true),
             outputs: ports(signature.results(), false),
             symbols: symbols.symbols().iter().map(|symbol| symbol.name().to_owned()).collect(),
@@ -172,6 +170,6 @@ impl Position {
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.0, self.1, self.2)
+        write!(f, "{}:{}:{}", self.0.escape_debug(), self.1, self.2)
     }
 }

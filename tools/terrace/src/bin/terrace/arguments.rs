@@ -153,6 +153,7 @@ impl Options {
             program => program,
         })
     }
+
     pub(crate) fn compiler(&self) -> Result<Compiler> {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
