@@ -27,13 +27,18 @@ pub(super) struct Site {
 }
 
 impl Site {
-    /// Whether its index is made of constants and its nest's own indices.
+    /// Whether its place follows from its nest's own indices alone.
     pub(super) fn is_fixed(&self, body: &Body) -> bool {
         let region = self.nest.map(|nest| nest.region(body));
-        self.index
-            .iter()
-            .flat_map(|i| i.terms())
-            .all(|&(term, _)| body.definer(term).is_none() && body.scope(term) == region)
+        let mut views = std::iter::successors(Some(self.base), |&view| {
+            (view != self.root).then(|| body.operands(body.definer(view)?).first().copied())?
+        });
+        views.all(|view| view == self.root || body.definer(view).is_some_and(|op| body.operands(op).len() == 1))
+            && self
+                .index
+                .iter()
+                .flat_map(|i| i.terms())
+                .all(|&(term, _)| body.definer(term).is_none() && body.scope(term) == region)
     }
 }
 
