@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use terrace_core::{Module, Result, bail, ensure};
 use terrace_cranelift::{Host, Role};
+use terrace_cuda::Cuda;
 use terrace_gpu_sim::Simulator;
+use terrace_native::Device;
 use terrace_passes::pipelines::{self, FloatingPoint, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, packing};
 
@@ -13,6 +15,9 @@ use crate::bundle::Draft;
 use crate::executable::{Code, Interpreted};
 use crate::report::Summary;
 use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient, llvm};
+
+/// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
+const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +30,9 @@ pub enum Backend {
     Llvm,
     /// The interpreter, on the program as it is written. It is slow, and it is the specification.
     Interpreter,
+    /// An NVIDIA GPU. Compiling for it needs the feature `llvm`, and no GPU. Running a [trusted](Bundle::trusted) bundle
+    /// that was compiled for it needs only the driver.
+    Cuda,
     /// A GPU that is simulated on the CPU. It reports races, divergent barriers, and accesses that are out of range,
     /// misaligned or of uninitialized memory.
     GpuSim,
@@ -33,7 +41,7 @@ pub enum Backend {
 impl Backend {
     /// What Cranelift makes of the lowered entry.
     fn role(self) -> Role {
-        if self == Self::GpuSim { Role::GpuHost } else { Role::Cpu }
+        if matches!(self, Self::Cuda | Self::GpuSim) { Role::GpuHost } else { Role::Cpu }
     }
 }
 
@@ -45,10 +53,12 @@ pub enum Emit {
     Ir,
     /// Cranelift's IR.
     Clif,
-    /// LLVM's IR, after its optimizer.
+    /// LLVM's IR, after its optimizer. For CUDA it is that of the kernels.
     Llvm,
-    /// The machine code, as assembly.
+    /// The machine code, as assembly. For a GPU it is the host's.
     Assembly,
+    /// The kernels for CUDA.
+    Ptx,
 }
 
 /// The options of a compilation, and the way to start one.
@@ -59,6 +69,8 @@ pub struct Compiler {
     gradients: Vec<usize>,
     checkpoint: bool,
     threads: Option<NonZeroUsize>,
+    gpu_architecture: Option<String>,
+    device: usize,
     passes: PipelineOptions,
     verify_each: bool,
 }
@@ -71,6 +83,8 @@ impl Default for Compiler {
             gradients: Vec::new(),
             checkpoint: false,
             threads: None,
+            gpu_architecture: None,
+            device: 0,
             passes: PipelineOptions::default(),
             verify_each: cfg!(debug_assertions),
         }
@@ -107,6 +121,18 @@ impl Compiler {
     #[must_use]
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// The oldest GPU that kernels for CUDA must run on, such as `sm_90`. The default is a bundle's own, or else `sm_80`.
+    #[must_use]
+    pub fn gpu_architecture(self, name: impl Into<String>) -> Self {
+        Self { gpu_architecture: Some(name.into()), ..self }
+    }
+
+    /// Which GPU runs a program for CUDA, as the driver numbers them. The default is 0.
+    #[must_use]
+    pub fn device(self, device: usize) -> Self {
+        Self { device, ..self }
     }
 
     /// Whether to forbid fused multiply-adds and reordered sums, so that results match the interpreter's.
@@ -160,7 +186,7 @@ impl Compiler {
 
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
-            Backend::Cranelift | Backend::Llvm | Backend::GpuSim => pipelines::graph(&self.passes),
+            Backend::Cranelift | Backend::Llvm | Backend::Cuda | Backend::GpuSim => pipelines::graph(&self.passes),
             Backend::Interpreter => pipelines::interpreter(&self.passes),
         }
     }
@@ -172,7 +198,7 @@ impl Compiler {
             Backend::Cranelift => pipelines::cpu_lowering(&Host::detect().map_or(self.passes, for_host)),
             Backend::Llvm => pipelines::cpu_lowering(&llvm::for_host(self.passes)),
             Backend::Interpreter => Pipeline::default(),
-            Backend::GpuSim => pipelines::gpu_lowering(&self.passes),
+            Backend::Cuda | Backend::GpuSim => pipelines::gpu_lowering(&self.passes),
         }
     }
 
@@ -194,46 +220,82 @@ impl Compiler {
 
     /// Describes the kernels and the memory that a program compiles to, or those that a bundle was compiled to.
     pub fn inspect(&self, program: impl Into<Program>) -> Result<Report, Error> {
+        // Under the default backend, a bundle is described whatever it was compiled for.
+        let is_described = |bundle: &Bundle| {
+            self.is_served_by(bundle) || self.backend == Backend::default() && self.asks_for_the_function_of(bundle)
+        };
         let summary = match program.into() {
-            Program::Bundle(bundle) if self.is_served_by(&bundle) => return Ok(bundle.report()),
+            Program::Bundle(bundle) if is_described(&bundle) => return Ok(bundle.report()),
             program => self.optimize(program).and_then(|(compiler, unit)| compiler.summarize(unit)),
         };
         summary.map(|(summary, _)| Report::new(summary, None)).map_err(Error::Compile)
     }
 
+    #[allow(unsafe_code)]
     fn executable(&self, program: Program) -> Result<Executable> {
+        let finish = |signature, code, timings| Executable {
+            signature: Arc::new(signature),
+            code,
+            threads: self.threads,
+            timings,
+        };
+        let mut timings = Timings::default();
         if let Program::Bundle(bundle) = &program
             && self.is_served_by(bundle)
+            && let Some((signature, code)) = timings.measure("load", || bundle.trusted_code())?
         {
-            let mut timings = Timings::default();
-            if let Some((signature, code)) = timings.measure("load", || bundle.load())? {
-                return Ok(Executable {
-                    signature: Arc::new(signature),
-                    code: Code::Native(code),
-                    threads: self.threads,
-                    timings,
-                });
-            }
+            // SAFETY: the caller of `trusted` vouches for the code, and it was made for this ABI and for such a machine.
+            return Ok(finish(signature, unsafe { self.load(code, None, &mut timings) }?, timings));
         }
         let (compiler, mut unit) = self.optimize(program)?;
         compiler.run(&compiler.lowering_pipeline(), &mut unit.module, &mut unit.timings, |_, _| {})?;
-        let code = match self.backend {
-            Backend::Cranelift | Backend::Llvm => {
-                let code = unit.generate(self.backend)?;
-                // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
-                #[allow(unsafe_code)]
-                Code::Native(unsafe { terrace_native::Executable::load(code) }?)
-            }
-            Backend::GpuSim => {
-                let code = unit.generate(self.backend)?;
-                let device = unit.timings.measure("gpu-sim", || Simulator::new(&unit.module))?;
-                // SAFETY: as above, and the device holds the same module's kernels.
-                #[allow(unsafe_code)]
-                Code::Native(unsafe { terrace_native::Executable::load_on(code, Box::new(device)) }?)
-            }
-            Backend::Interpreter => Code::Interpreted(Arc::new(Interpreted::new(unit.module))),
+        let code = if self.backend == Backend::Interpreter {
+            Code::Interpreted(Arc::new(Interpreted::new(unit.module)))
+        } else {
+            let code = compiler.generate(&mut unit)?;
+            // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
+            unsafe { self.load(code, Some(&unit.module), &mut unit.timings) }?
         };
-        Ok(Executable { signature: Arc::new(unit.signature), code, threads: self.threads, timings: unit.timings })
+        Ok(finish(unit.signature, code, unit.timings))
+    }
+
+    /// Loads native code, on this backend's device if it has one. The simulator needs the `lowered` module.
+    ///
+    /// # Safety
+    /// As for [`terrace_native::Executable::load`].
+    #[allow(unsafe_code)]
+    unsafe fn load(
+        &self,
+        code: terrace_native::Program,
+        lowered: Option<&Module>,
+        timings: &mut Timings,
+    ) -> Result<Code> {
+        // SAFETY: the caller's promises, and each device holds the kernels that the code was made with.
+        let loaded = timings.measure("load", || unsafe {
+            let device: Box<dyn Device> = match (self.backend, lowered) {
+                (Backend::Cuda, _) => Box::new(Cuda::new(self.device, &code)?),
+                (Backend::GpuSim, Some(module)) => Box::new(Simulator::new(module)?),
+                _ => return terrace_native::Executable::load(code),
+            };
+            terrace_native::Executable::load_on(code, device)
+        });
+        loaded.map(Code::Native)
+    }
+
+    /// The native code for a unit that has been lowered.
+    fn generate(&self, Unit { module, signature, timings }: &mut Unit) -> Result<terrace_native::Program> {
+        if self.backend == Backend::Llvm {
+            return timings.measure("llvm", || llvm::compile(module, signature.name()));
+        }
+        let mut code = timings.measure("cranelift", || self.backend.role().compile(module, signature.name()))?;
+        if self.backend == Backend::Cuda {
+            code.ptx = Some(timings.measure("llvm", || llvm::ptx(module, self.architecture()))?);
+        }
+        Ok(code)
+    }
+
+    fn architecture(&self) -> &str {
+        self.gpu_architecture.as_deref().unwrap_or(DEFAULT_GPU_ARCHITECTURE)
     }
 
     fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
@@ -245,6 +307,9 @@ impl Compiler {
             (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
             (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),
             (Emit::Clif, Backend::Llvm) => bail!("the LLVM backend has no CLIF to emit"),
+            (Emit::Llvm, Backend::Cuda) => llvm::emit_kernel_llvm(&module, compiler.architecture()),
+            (Emit::Ptx, Backend::Cuda) => llvm::ptx(&module, compiler.architecture()),
+            (Emit::Ptx, _) => bail!("only the backend `cuda` emits PTX"),
             (Emit::Llvm, _) => bail!("this backend does not use LLVM, so it has no LLVM IR to emit"),
             (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
             (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
@@ -259,14 +324,30 @@ impl Compiler {
         let (summary, code) = compiler.summarize(unit)?;
         // The simulator runs kernels from their IR, so host code alone would be of no use.
         let code = code.filter(|_| self.backend != Backend::GpuSim);
-        draft.finish(summary, compiler.passes.floating_point().into(), code, self.backend == Backend::Llvm)
+        let gpu_architecture = (self.backend == Backend::Cuda).then(|| compiler.architecture());
+        draft.finish(
+            summary,
+            compiler.passes.floating_point().into(),
+            code,
+            self.backend == Backend::Llvm,
+            gpu_architecture,
+        )
     }
 
     /// Whether what a bundle was compiled to is what these options ask for.
     fn is_served_by(&self, bundle: &Bundle) -> bool {
+        let has_code = match (self.backend, bundle.gpu_architecture()) {
+            (Backend::Cranelift, None) => true,
+            (Backend::Llvm, None) => bundle.is_by_llvm(),
+            (Backend::Cuda, Some(stored)) => self.gpu_architecture.as_deref().is_none_or(|asked| asked == stored),
+            _ => false,
+        };
+        has_code && self.asks_for_the_function_of(bundle)
+    }
+
+    fn asks_for_the_function_of(&self, bundle: &Bundle) -> bool {
         let floating_point = self.passes.floating_point();
-        (self.backend == Backend::Cranelift || self.backend == Backend::Llvm && bundle.is_by_llvm())
-            && self.gradients.is_empty()
+        self.gradients.is_empty()
             && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
             && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
     }
@@ -280,6 +361,9 @@ impl Compiler {
                 asked != FloatingPoint::Strict || stored == FloatingPoint::Strict,
                 "the bundle was not compiled with strict floating point, so its sums may have been reordered"
             );
+            if self.gpu_architecture.is_none() {
+                compiler.gpu_architecture = bundle.gpu_architecture().map(String::from);
+            }
             if asked == FloatingPoint::Default {
                 compiler.passes =
                     self.passes.strict_fp(stored == FloatingPoint::Strict).fast_math(stored == FloatingPoint::Fast);
@@ -303,7 +387,7 @@ impl Compiler {
         let mut summary = Summary::new(&unit.signature);
         let observe = |pass: &str, module: &Module| summary.observe(pass, module, &unit.signature);
         self.run(&self.lowering_pipeline(), &mut unit.module, &mut unit.timings, observe)?;
-        let code = (self.backend != Backend::Interpreter).then(|| unit.generate(self.backend)).transpose()?;
+        let code = (self.backend != Backend::Interpreter).then(|| self.generate(&mut unit)).transpose()?;
         code.iter().for_each(|code| summary.observe_code(code));
         Ok((summary, code))
     }
@@ -329,13 +413,4 @@ struct Unit {
     /// What the entry was declared as.
     signature: Signature,
     timings: Timings,
-}
-
-impl Unit {
-    fn generate(&mut self, backend: Backend) -> Result<terrace_native::Program> {
-        if backend == Backend::Llvm {
-            return self.timings.measure("llvm", || llvm::compile(&self.module, self.signature.name()));
-        }
-        self.timings.measure("cranelift", || backend.role().compile(&self.module, self.signature.name()))
-    }
 }

@@ -5,7 +5,7 @@ use terrace_passes::pipelines::PipelineOptions;
 #[cfg(not(feature = "llvm"))]
 pub(crate) use self::absent::*;
 #[cfg(feature = "llvm")]
-pub(crate) use terrace_llvm::{compile, emit_assembly, emit_llvm};
+pub(crate) use terrace_llvm::{compile, emit_assembly, emit_kernel_llvm, emit_llvm, ptx};
 
 /// These options, with the vectors and instructions that LLVM has on this machine.
 pub(crate) fn for_host(options: PipelineOptions) -> PipelineOptions {
@@ -19,11 +19,17 @@ pub(crate) fn for_host(options: PipelineOptions) -> PipelineOptions {
 
 #[cfg(not(feature = "llvm"))]
 mod absent {
-    use terrace_core::{Module, Result, bail};
+    use terrace_core::{Diagnostic, Module, Result, bail};
 
-    pub(crate) use {missing as compile, missing as emit_assembly, missing as emit_llvm};
+    pub(crate) use {missing as compile, missing as emit_assembly, missing as emit_llvm, ptx as emit_kernel_llvm};
 
     pub(crate) fn missing<T>(_: &Module, _: &str) -> Result<T> {
         bail!("this build has no LLVM backend: build Terrace with `--features llvm`")
+    }
+
+    pub(crate) fn ptx(_: &Module, _: &str) -> Result<String> {
+        let error = Diagnostic::new("this build cannot compile kernels for CUDA: build Terrace with `--features llvm`");
+        Err(error
+            .with_note("any build can run a bundle that was compiled with `--backend cuda`, with the same options"))
     }
 }

@@ -46,7 +46,7 @@ fn the_status_tells_whose_fault_it_is() {
         (1, "terrace run good.mlir --input missing.npz"),
         (1, "terrace run good.mlir --input true --entry other"),
         (1, "terrace run good.mlir --input true --output missing/out.npz"),
-        (1, "terrace run good.mlir --input true --backend cuda"),
+        (1, "terrace run good.mlir --input true --backend cuda --device 9999"),
         (1, "terrace run good.mlir --input true --grad 0"),
         (1, "terrace compile good.mlir --emit ptx -o out"),
         (1, "terrace compile good.mlir --emit clif --backend interp -o out"),
@@ -63,6 +63,7 @@ fn the_status_tells_whose_fault_it_is() {
         (2, "terrace-opt good.mlir --pass-pipeline=frobnicate"),
         (3, "terrace run good.mlir --input false"),
         (3, "terrace run good.mlir --input false --backend interp"),
+        (3, "terrace run good.mlir --input false --backend gpu-sim"),
         (3, "terrace bench good.mlir --input false"),
     ] {
         let output = sandbox.command(line).output().unwrap();

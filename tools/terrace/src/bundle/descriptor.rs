@@ -26,6 +26,8 @@ pub(crate) struct Descriptor {
     /// Whether the LLVM backend made that.
     #[serde(default)]
     pub(super) by_llvm: bool,
+    /// What its kernels were compiled for, if it is for CUDA.
+    pub(super) gpu_architecture: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -69,6 +71,7 @@ pub(super) struct Native {
     pub(super) constants: Vec<usize>,
     pub(super) globals: Vec<usize>,
     pub(super) failures: Vec<Failure>,
+    pub(super) ptx: Option<Section>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,12 +97,16 @@ impl fmt::Display for Descriptor {
             write!(f, ", largest error {largest_error:.3e}")?;
         }
         let code = match self.native_for_host() {
+            Some(_) if self.gpu_architecture.is_some() => "fits this machine, with `--backend cuda`",
             Some(_) if self.by_llvm => "fits this machine, and was made by LLVM",
             Some(_) => "fits this machine",
             None if self.native.is_null() => "none",
             None => "for another machine or version, so the program is compiled again",
         };
         writeln!(f, "\n  native code  {code}")?;
+        self.gpu_architecture
+            .iter()
+            .try_for_each(|name| writeln!(f, "  kernels      PTX for {}", name.escape_debug()))?;
         self.notices.iter().try_for_each(|notice| writeln!(f, "  notice       {}", notice.name.escape_debug()))
     }
 }

@@ -98,12 +98,24 @@ impl Draft {
         floating_point: Liberties,
         code: Option<Program>,
         by_llvm: bool,
+        gpu_architecture: Option<&str>,
     ) -> Result<Bundle> {
         let native = serde_json::to_value(code.map(|code| self.store_code(code)).transpose()?).map_err(malformed)?;
         let program = self.data.append(self.text.as_bytes());
         let producer = concat!("terrace ", env!("CARGO_PKG_VERSION")).to_owned();
         let Self { data, weights, notices, .. } = self;
-        let descriptor = Descriptor { producer, summary, floating_point, weights, notices, program, native, by_llvm };
+        let gpu_architecture = gpu_architecture.map(String::from);
+        let descriptor = Descriptor {
+            producer,
+            summary,
+            floating_point,
+            weights,
+            notices,
+            program,
+            native,
+            by_llvm,
+            gpu_architecture,
+        };
         Bundle::new(Container::new(&serde_json::to_vec(&descriptor).map_err(malformed)?, data))
     }
 
@@ -113,7 +125,9 @@ impl Draft {
         };
         let (constants, globals) = (positions(&code.constants)?, positions(&code.globals)?);
         let (image, failures) = (self.data.append(&code.image), code.failures.iter().map(Failure::from).collect());
-        Ok(Native { abi: ABI, target: Target::host(), frame: code.frame, image, constants, globals, failures })
+        let ptx = code.ptx.map(|text| self.data.append(text.as_bytes()));
+        let target = if code.frame.device.is_some() { Target::baseline() } else { Target::host() };
+        Ok(Native { abi: ABI, target, frame: code.frame, image, constants, globals, failures, ptx })
     }
 }
 

@@ -14,7 +14,7 @@ use terrace_core::{Attribute, Context, Diagnostic, Module, Result, Source, Tenso
 use terrace_passes::pipelines::FloatingPoint;
 pub use weights::Encoding;
 
-use self::container::Container;
+use self::container::{Container, Section};
 use self::descriptor::{Native, Notice};
 use crate::{Error, Report, Signature, entry};
 
@@ -111,6 +111,10 @@ impl Bundle {
         self.descriptor.by_llvm
     }
 
+    pub(crate) fn gpu_architecture(&self) -> Option<&str> {
+        self.descriptor.gpu_architecture.as_deref()
+    }
+
     pub(crate) fn report(&self) -> Report {
         Report::new(self.descriptor.summary.clone(), Some(self.descriptor.clone()))
     }
@@ -123,7 +127,7 @@ impl Bundle {
 
     /// The program, with its weights in place.
     pub(crate) fn module(&self, context: &Arc<Context>, tensors: &[Tensor]) -> Result<Module> {
-        let text = str::from_utf8(self.container.section(self.descriptor.program)?).map_err(malformed)?;
+        let text = self.text(self.descriptor.program)?;
         let mut module = Module::parse(context, &Source::new("<bundle>", text))?;
         for body in module.bodies_mut() {
             for op in std::iter::once(body.root()).chain(body.walk()) {
@@ -142,14 +146,14 @@ impl Bundle {
         module.verify().map(|()| module)
     }
 
-    /// Loads the native code, if it is trusted and fits this machine and this version of Terrace.
-    pub(crate) fn load(&self) -> Result<Option<(Signature, terrace_native::Executable)>> {
+    /// The native code, if it is trusted and fits this machine and this version of Terrace.
+    pub(crate) fn trusted_code(&self) -> Result<Option<(Signature, terrace_native::Program)>> {
         let Some(native) = self.descriptor.native_for_host().filter(|_| self.is_trusted) else { return Ok(None) };
         let tensors = self.tensors()?;
         let module = self.module(&crate::context(), &tensors)?;
         let (body, function) = entry::choose(&module, Some(self.entry()))?;
 
-        let Native { frame, image, constants, globals, failures, .. } = native;
+        let Native { frame, image, constants, globals, failures, ptx, .. } = native;
         let pick = |positions: Vec<usize>| {
             let picked: Option<_> = positions.into_iter().map(|position| tensors.get(position).cloned()).collect();
             picked.ok_or_else(|| malformed("the code names a tensor that is missing"))
@@ -158,10 +162,12 @@ impl Bundle {
         (program.frame, program.image) = (frame, self.container.section(image)?.to_vec());
         (program.constants, program.globals) = (pick(constants)?, pick(globals)?);
         program.failures = failures.into_iter().map(Diagnostic::from).collect();
-        // SAFETY: the caller of `trusted` vouches for the code, and it was made for this ABI and for such a machine.
-        #[allow(unsafe_code)]
-        let code = unsafe { terrace_native::Executable::load(program) }?;
-        Ok(Some((Signature::of(body, function)?, code)))
+        program.ptx = ptx.map(|section| self.text(section).map(String::from)).transpose()?;
+        Ok(Some((Signature::of(body, function)?, program)))
+    }
+
+    fn text(&self, section: Section) -> Result<&str> {
+        str::from_utf8(self.container.section(section)?).map_err(malformed)
     }
 }
 

@@ -15,6 +15,9 @@ use super::formulas::{EXAMPLE_SIZE, Formulas};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Memory {
+    /// Whether the arenas lie on a GPU.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    on_device: bool,
     /// The buffers of static size.
     pub(super) arena: Arena,
     /// The buffers whose sizes follow from the arguments'.
@@ -107,7 +110,10 @@ impl Memory {
     pub(super) fn add_code(&mut self, code: &terrace_native::Program) {
         let bytes = |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.count() * tensor.element().bytes()).sum();
         let requirements = &code.frame.requirements;
-        self.run_time_blocks = requirements.allocation_sites.saturating_sub(self.symbolic_arena.iter().count());
+        let sites =
+            requirements.allocation_sites + code.frame.device.as_ref().map_or(0, |needs| needs.allocation_sites);
+        self.on_device = code.frame.device.as_ref().is_some_and(|needs| needs.arena_bytes + needs.allocation_sites > 0);
+        self.run_time_blocks = sites.saturating_sub(self.symbolic_arena.iter().count());
         self.thread_bytes = requirements.thread_bytes();
         (self.constant_bytes, self.global_bytes) = (bytes(&code.constants), bytes(&code.globals));
         (self.code_bytes, self.task_functions) = (code.image.len(), code.frame.functions.len() - 1);
@@ -116,7 +122,7 @@ impl Memory {
 
 impl fmt::Display for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "memory\n{}", self.arena)?;
+        write!(f, "memory{}\n{}", if self.on_device { " on the device" } else { "" }, self.arena)?;
         for (what, bytes) in
             [("each thread", self.thread_bytes), ("constants", self.constant_bytes), ("globals", self.global_bytes)]
         {

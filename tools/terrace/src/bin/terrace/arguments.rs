@@ -107,6 +107,12 @@ pub(crate) struct Options {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = thread_count)]
     threads: Option<NonZeroUsize>,
+    /// With `--backend cuda`, the oldest GPU that the kernels must run on [default: a bundle's own, or sm_80]
+    #[arg(long, value_name = "sm_NN")]
+    gpu_arch: Option<String>,
+    /// With `--backend cuda`, the number of the GPU to run on
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: usize,
     /// Neither fuse multiplies with adds nor reorder sums, so that results match the interpreter's
     #[arg(long, conflicts_with = "fast_math")]
     strict_fp: bool,
@@ -154,16 +160,17 @@ impl Options {
         })
     }
 
-    pub(crate) fn compiler(&self) -> Result<Compiler> {
+    pub(crate) fn compiler(&self) -> Compiler {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
             BackendName::Interp => Backend::Interpreter,
             BackendName::Llvm => Backend::Llvm,
+            BackendName::Cuda => Backend::Cuda,
             BackendName::GpuSim => Backend::GpuSim,
-            other => bail!("the backend `{}` is not supported: use `cranelift` or `interp`", name(&other)),
         };
         let mut compiler = Compiler::default()
             .backend(backend)
+            .device(self.device)
             .gradients(self.grad.iter().copied())
             .checkpoint(self.checkpoint)
             .strict_fp(self.strict_fp)
@@ -171,6 +178,9 @@ impl Options {
             .fold(!self.no_fold);
         if let Some(entry) = &self.entry {
             compiler = compiler.entry(entry);
+        }
+        if let Some(architecture) = &self.gpu_arch {
+            compiler = compiler.gpu_architecture(architecture);
         }
         if let Some(threads) = self.threads {
             compiler = compiler.threads(threads);
@@ -180,22 +190,20 @@ impl Options {
             // SAFETY: whoever passes the flag vouches for the program.
             compiler = unsafe { compiler.without_bounds_checks() };
         }
-        Ok(compiler)
+        compiler
     }
 }
 
-/// The hidden names are reserved, so that asking for one is refused as unsupported and not as a misspelling.
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum BackendName {
     Cranelift,
     Interp,
     Llvm,
-    #[value(hide = true)]
     Cuda,
     GpuSim,
 }
 
-/// The hidden names are reserved, as those of [`BackendName`] are.
+/// The hidden names are reserved, so that asking for one is refused as unsupported and not as a misspelling.
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum EmitName {
     Bundle,
@@ -203,7 +211,6 @@ pub(crate) enum EmitName {
     Clif,
     Asm,
     Llvm,
-    #[value(hide = true)]
     Ptx,
     #[value(hide = true)]
     Object,
@@ -226,9 +233,13 @@ impl EmitName {
             Self::Ir => Ok(Some(Emit::Ir)),
             Self::Clif => Ok(Some(Emit::Clif)),
             Self::Llvm => Ok(Some(Emit::Llvm)),
+            Self::Ptx => Ok(Some(Emit::Ptx)),
             Self::Asm => Ok(Some(Emit::Assembly)),
             other => {
-                bail!("`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif`, `llvm` or `asm`", name(&other))
+                bail!(
+                    "`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif`, `llvm`, `asm` or `ptx`",
+                    name(&other)
+                )
             }
         }
     }

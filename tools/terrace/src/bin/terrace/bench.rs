@@ -15,7 +15,7 @@ const BUDGET: Duration = Duration::from_millis(500);
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(20);
 
 pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Failure> {
-    let (compiler, source) = (call.options.compiler()?, call.options.read(&call.program)?);
+    let (compiler, source) = (call.options.compiler(), call.options.read(&call.program)?);
 
     // Nothing in this process has touched the registry or the backend yet, so this is a cold start.
     let start = Instant::now();

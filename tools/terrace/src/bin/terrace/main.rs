@@ -49,7 +49,7 @@ fn main() -> ExitCode {
 }
 
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
-    let executable = call.options.compiler()?.compile(call.options.read(&call.program)?)?;
+    let executable = call.options.compiler().compile(call.options.read(&call.program)?)?;
     let signature = executable.signature();
     let arguments = inputs::bind(signature, &call.inputs)?;
     signature.check(&arguments)?;
@@ -61,7 +61,7 @@ fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
 }
 
 fn compile(settings: &Compile) -> Result<(), Failure> {
-    let compiler = settings.options.compiler()?;
+    let compiler = settings.options.compiler();
     if settings.print_pipeline {
         print(&format!("{}\n", compiler.pipeline()))?;
     }
@@ -85,7 +85,7 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
 }
 
 fn inspect(program: &Path, svg: Option<&Path>, as_json: bool, options: &Options) -> Result<(), Failure> {
-    let report = options.compiler()?.inspect(options.read(program)?)?;
+    let report = options.compiler().inspect(options.read(program)?)?;
     if let Some(path) = svg {
         command::write(path, report.to_svg().as_bytes())?;
     }
