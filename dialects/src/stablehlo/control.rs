@@ -6,7 +6,7 @@ use terrace_core::op::constraint::{ANY, TENSOR};
 use terrace_core::op::{Constraint, Symbol};
 use terrace_core::text::{Parser, Printer, Separated, SymbolName};
 use terrace_core::{
-    Behavior, Block, Body, Element, Module, Op, OpState, OpType, Result, Type, TypeKind, bail, ensure, ops,
+    Attribute, Behavior, Block, Body, Element, Module, Op, OpState, OpType, Result, Type, TypeKind, bail, ensure, ops,
 };
 
 use super::{CallTarget, ONE_INTEGER, rank_zero};
@@ -202,15 +202,45 @@ impl Behavior for OptimizationBarrier {
     }
 }
 
-impl Behavior for CustomCall {}
+impl CustomCall {
+    /// The target that is `stablehlo.reduce_window` with operands for its attributes, and a function for its region.
+    pub const DYNAMIC_REDUCE_WINDOW: &str = "stablehlo.dynamic_reduce_window";
+
+    /// That function, if this is such a call.
+    pub fn reducer(self, body: &Body) -> Option<Arc<str>> {
+        let called = body.attribute(self.op(), "called_computations")?;
+        let Attribute::Array(called) = called else { return None };
+        match &called[..] {
+            [Attribute::Symbol(name)] if &*self.call_target_name(body) == Self::DYNAMIC_REDUCE_WINDOW => {
+                Some(name.clone())
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Behavior for CustomCall {
+    fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
+        let Some(name) = self.reducer(body) else { return Ok(()) };
+        let count = self.results(body).len();
+        let inits = Vec::from_iter(body.types(&self.inputs(body)).into_iter().skip(count).take(count));
+        let (declared, used) = (function_type(module, &name)?, Type::function(inits.repeat(2), inits));
+        ensure!(declared == used, "the reducer {} has the type {declared}, not {used}", SymbolName(&name));
+        Ok(())
+    }
+}
+
+fn function_type(module: &Module, name: &str) -> Result<Type> {
+    let Some(ty) = module.lookup(name).and_then(|callee| Some(Func::of(callee)?.function_type(callee))) else {
+        bail!("there is no function {}", SymbolName(name));
+    };
+    Ok(ty)
+}
 
 impl Behavior for Composite {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let name = self.decomposition(body);
-        let Some(declared) = module.lookup(&name).and_then(|callee| Some(Func::of(callee)?.function_type(callee)))
-        else {
-            bail!("there is no function {}", SymbolName(&name));
-        };
+        let declared = function_type(module, &name)?;
         let used = Type::function(body.types(&self.inputs(body)), body.types(&self.results(body)));
         ensure!(declared == used, "the decomposition {} has the type {declared}, not {used}", SymbolName(&name));
         Ok(())

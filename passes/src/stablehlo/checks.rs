@@ -1,4 +1,4 @@
-//! The rules for assertions: the `check` ops, and custom calls, of which only assertions are known.
+//! The rules for assertions: the `check` ops, and custom calls, most of which are assertions too.
 
 use terrace_core::{Attribute, Builder, Context, Element, Result, Scalar, Type, Value, bail, ensure};
 use terrace_dialects::graph::{self, Function};
@@ -8,6 +8,7 @@ use terrace_dialects::stablehlo::{self as hlo, check};
 use super::convert::rules;
 use super::formula::{Operand, Term, formula};
 use super::tensors::{element_of, unify};
+use super::totals::dynamic_reduce_window;
 
 /// How near two elements must be.
 #[derive(Clone, Copy)]
@@ -50,6 +51,7 @@ fn custom_call(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
         "check.expect_almost_eq" => Nearness::Absolute(1e-3),
         "check.expect_close" => Nearness::Ulps { least: 0, most: 3 },
         "shape_assertion" => return shape_assertion(op, b),
+        hlo::CustomCall::DYNAMIC_REDUCE_WINDOW => return dynamic_reduce_window(op, b),
         other => bail!("the target `{other}` is not supported"),
     };
     match inputs[..] {

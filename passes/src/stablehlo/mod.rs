@@ -15,6 +15,7 @@ mod special;
 mod sweeps;
 mod symbols;
 mod tensors;
+mod totals;
 
 use terrace_core::Context;
 

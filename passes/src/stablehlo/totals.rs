@@ -1,0 +1,80 @@
+//! The rule for the custom call `stablehlo.dynamic_reduce_window`, which is how JAX exports `cumsum` and its kin along a
+//! dynamic dimension. Such a running total becomes a scan that calls the reducer. Other windows are not supported.
+
+use std::sync::Arc;
+
+use terrace_core::{Affine, Builder, Result, Value, bail, ensure};
+use terrace_dialects::func::Call;
+use terrace_dialects::graph::Predicate;
+use terrace_dialects::scan::{Access, Assert};
+use terrace_dialects::stablehlo::CustomCall;
+use terrace_dialects::{index, shape};
+
+use super::sizes;
+use super::tensors::transpose;
+use crate::loops::Editor;
+
+const ONLY_TOTALS: &str = "a dynamic window is only supported as a running total of one tensor";
+
+pub(super) fn dynamic_reduce_window(op: CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let (Some(reducer), &[input, init, window, strides, spacing, dilations, padding]) =
+        (op.reducer(b), &op.inputs(b)[..])
+    else {
+        bail!("{ONLY_TOTALS}");
+    };
+    let (ty, rank) = (b.ty(input), b.ty(input).rank());
+    ensure!(ty.is_tensor() && b.ty(init) == ty.with_shape([0_i64; 0]), "the initial value does not fit {ty}");
+    let mut read = |list: Value, count: usize| {
+        let holds_sizes = b.ty(list).is_tensor() && !b.ty(list).element().is_float();
+        ensure!(holds_sizes && b.ty(list).count() == Some(count as i64), "{} is not {count} integers", b.ty(list));
+        Ok(sizes::read(b, list))
+    };
+    let (window, padding) = (read(window, rank)?, read(padding, 2 * rank)?);
+    let steps = [read(strides, rank)?, read(spacing, rank)?, read(dilations, rank)?].concat();
+
+    let spanned = Vec::from_iter((0..rank).filter(|&d| window[d] != 1));
+    let [dimension] = spanned[..] else { bail!("{ONLY_TOTALS}") };
+    let backward = padding[2 * dimension] == 0;
+    let margin = 2 * dimension + usize::from(backward);
+    let has_one_margin = padding.iter().enumerate().all(|(edge, amount)| edge == margin || *amount == 0);
+    let is_dense = steps.iter().all(|step| *step == 1);
+    ensure!(has_one_margin && is_dense && window[dimension].as_constant().is_none(), "{ONLY_TOTALS}");
+    // JAX computes these from its symbols, so they need not look like the size that they equal.
+    let length = shape::size(b, input, dimension);
+    for found in [window[dimension].clone(), padding[margin].clone() + 1] {
+        let is_whole = index::compare(b, Predicate::Eq, &found, &length);
+        Assert::build(b, is_whole, ONLY_TOTALS);
+    }
+
+    let order = [shape::other_dimensions(&[dimension], rank), vec![dimension]].concat();
+    let rows = transpose(b, input, &order)?;
+    let totals = RunningTotal { reducer, init, backward }.along_last_dimension(b, rows);
+    Ok(vec![transpose(b, totals, &shape::inverse(&order))?])
+}
+
+struct RunningTotal {
+    reducer: Arc<str>,
+    init: Value,
+    backward: bool,
+}
+
+impl RunningTotal {
+    /// The reducer takes single elements, so there is a scan for each dimension.
+    fn along_last_dimension(&self, b: &mut Builder, input: Value) -> Value {
+        let mut row_shape: Vec<Affine> = shape::sizes(b, input);
+        let mut scan = Editor::create(b, row_shape.remove(0));
+        let backward = self.backward && row_shape.is_empty();
+        let row = scan.add_sequence(b, input, backward);
+        let emitted = if row_shape.is_empty() {
+            let (total, ty) = (scan.add_state(b, self.init, Access::default()).previous[0], b.ty(self.init));
+            let next = Call::build(&mut scan.inside(b), &[total, row], &*self.reducer, &[ty]).results(b)[0];
+            scan.parts.states[0].next = next;
+            next
+        } else {
+            self.along_last_dimension(&mut scan.inside(b), row)
+        };
+        let totals = scan.add_trace(b, emitted, row_shape, backward);
+        scan.finish(b);
+        totals
+    }
+}
