@@ -92,3 +92,25 @@ func.func @crossed_rows(%x: memref<50x50xf32>) -> memref<50x50xf32> {
   }
   return %y : memref<50x50xf32>
 }
+
+// Only one of the two rows is read, and the other may never have been written, so the buffer is not copied.
+// CHECK-LABEL: @partly_read
+// CHECK: scan.parallel
+// CHECK-NOT: buffer.alloc
+// CHECK: return
+func.func @partly_read(%start: memref<100xf32>) -> memref<100xf32> {
+  %state = buffer.alloc [2, 100] : memref<2x100xf32>
+  %row = buffer.subview %state[1, 0] sizes [1, 100] strides [1, 1] : memref<2x100xf32> -> memref<1x100xf32>
+  %flat = buffer.reshape %row to [100] : memref<1x100xf32> -> memref<100xf32>
+  buffer.copy %start, %flat : memref<100xf32> to memref<100xf32>
+  scan.for %t = 0 to 6 {
+    structured.nest (%i < 100) {
+      %y = buffer.load %state[1, %i] : memref<2x100xf32>
+      %next = graph.add %y, %y : f32
+      buffer.store %next, %state[1, %i] : memref<2x100xf32>
+      graph.yield
+    }
+    scan.yield
+  }
+  return %flat : memref<100xf32>
+}

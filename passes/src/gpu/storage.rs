@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value};
+use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value, for_each_index};
 use terrace_dialects::buffer::{Alloc, Store, Subview};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
@@ -80,9 +80,10 @@ pub(super) fn choose(
             (outside.iter().any(is_earlier), !is_fresh || !outside.iter().all(is_certainly_earlier));
         // Registers cannot be indexed, and only what is read at every step repays the copies.
         let is_fixed = sites.iter().all(|site| site.is_fixed(body));
-        let is_state = has_loop && is_fixed && is_copied_in && sites.iter().any(|site| !site.writes);
+
         let is_temporary = !is_copied_in && !is_copied_out && (is_fixed || threads > 1 || is_common(sites));
-        let shape = shape.into_iter().collect::<Option<_>>()?;
+        let shape: Vec<_> = shape.into_iter().collect::<Option<_>>()?;
+        let is_state = has_loop && is_fixed && is_copied_in && is_read_whole(body, sites, &shape);
         (is_temporary || (is_state && !(is_copied_out && is_common(sites)))).then_some(Private {
             root,
             shape,
@@ -107,6 +108,30 @@ pub(super) fn choose(
         }
     }
     Some(chosen)
+}
+
+/// Whether the loads among some accesses cover a shape, so that copying it reads nothing that may be unwritten.
+fn is_read_whole(body: &Body, sites: &[&Site], shape: &[i64]) -> bool {
+    let count = shape.iter().product::<i64>();
+    let mut read = FxHashSet::default();
+    for site in sites.iter().filter(|site| !site.writes && site.base == site.root && count <= BLOCK_BYTES) {
+        // Each index is one position, or runs over a nest's dimension from there.
+        let extent = |(i, &size): (&Affine, &i64)| match *i.terms() {
+            _ if size == 1 => Some((0, 1)),
+            [] => Some((i.constant(), 1)),
+            [(own, 1)] => Some((i.constant(), site.nest?.sizes(body)[body.position(own)].as_constant()?.min(size))),
+            _ => None,
+        };
+        let Some((first, sizes)) = site.index.iter().zip(shape).map(extent).collect::<Option<(Vec<_>, Vec<_>)>>()
+        else {
+            continue;
+        };
+        let _ = for_each_index(&sizes, |index| {
+            read.insert((0..shape.len()).fold(0, |position, d| position * shape[d] + first[d] + index[d]));
+            Ok::<_, ()>(())
+        });
+    }
+    read.len() as i64 == count
 }
 
 impl Private {
