@@ -10,6 +10,7 @@
 //! A loop over many series thus moves inside each thread, and the rows of a softmax or a normalization each get a block.
 //! What does not depend on the instance is repeated by all. It is legal where [`axes`] finds an axis.
 
+use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
 use terrace_dialects::buffer::{Alloc, Resize, Subview};
 use terrace_dialects::kernel::{self, WARP};
@@ -19,7 +20,8 @@ use terrace_dialects::{index, shape};
 
 use super::axes::{self, Axis, Site};
 use super::place::{fits_one_block, is_placed};
-use super::storage::{self, Order, Private};
+use super::reductions::on_first;
+use super::storage::{self, Order, Plan};
 use super::{BLOCK, MAX_TEAM_POINTS, estimate, points, power_of_two, products, with_nested};
 use crate::schedule::nest;
 use crate::{Options, Pass};
@@ -105,7 +107,7 @@ pub(super) struct Instances {
     sites: Vec<Site>,
     axes: Vec<Axis>,
     threads: i64,
-    private: Vec<Private>,
+    storage: Plan,
 }
 
 /// Whether a kernel can hold an op: its buffers can be made before it runs, and are only accessed.
@@ -146,8 +148,8 @@ impl Instances {
             <= if axes.is_empty() { 4 } else { MAX_THREAD_POINTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
         let threads =
             if is_tiny { 1 } else { power_of_two(if axes.is_empty() { most } else { most / 4 }, WARP, BLOCK) };
-        let private = storage::choose(body, ops, &sites, &axes, threads, order)?;
-        Some(Self { ops: ops.to_vec(), sites, axes, threads, private })
+        let storage = storage::choose(body, ops, &sites, &axes, threads, order)?;
+        Some(Self { ops: ops.to_vec(), sites, axes, threads, storage })
     }
 
     fn count(&self) -> i64 {
@@ -162,7 +164,7 @@ impl Instances {
 
     /// Moves the ops into a `scan.parallel`, which stands where the last of them did.
     pub(super) fn build(self, body: &mut Body) -> Op {
-        let Self { ops, sites, axes, threads, private } = self;
+        let Self { ops, sites, axes, threads, storage: plan } = self;
         let b = &mut Builder::before(body, ops[ops.len() - 1]);
         let sizes: Vec<_> = axes.iter().map(|axis| axis.size.clone()).collect();
         let (count, region) = (index::product(b, &sizes), b.new_block(&[Type::index()]));
@@ -179,13 +181,22 @@ impl Instances {
             .for_each(|op| b.move_before(op, holder));
         storage::sink(b, holder, |body, op| body.has(op, Traits::VIEW));
         // The views that were sunk may come to be of private storage, which must go before them.
-        for private in &private {
+        for private in &plan.private {
             let first = if private.is_cut(&axes) { ops[0] } else { b.first(region).expect("it has ops") };
             private.apply(b, holder, [first, end], &sites, &place);
         }
         for nest in with_nested(b, &ops).into_iter().filter_map(|op| b.cast::<Nest>(op)).collect::<Vec<_>>() {
             let cuts: Vec<_> = place.iter().filter_map(|(axis, at)| Some((*axis.nests.get(&nest)?, at))).collect();
             restrict(&mut Builder::before(b, nest), nest, holder, &cuts);
+        }
+        let mut runs = plan.common_stores;
+        let positions: FxHashMap<Op, usize> = b.nested(holder).into_iter().zip(0..).collect();
+        runs.sort_by_key(|store| positions[store]);
+        for run in runs.chunk_by(|&one, &next| b.next(one) == Some(next)).collect::<Vec<_>>() {
+            let instance = b.arguments(region)[0].into();
+            on_first(&mut Builder::after(b, run[run.len() - 1]), &instance, |b| {
+                run.iter().for_each(|&store| b.insert(store))
+            });
         }
         holder
     }

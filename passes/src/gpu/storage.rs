@@ -9,7 +9,7 @@ use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
 
 use super::axes::{Axis, Site};
-use super::with_nested;
+use super::{points, with_nested};
 use crate::schedule::copy_by_nest;
 
 /// The most bytes of its own that a lone thread has, and that a block has.
@@ -45,7 +45,15 @@ pub(super) fn users(body: &Body, buffer: Value) -> Vec<Op> {
     found
 }
 
-/// Chooses the private buffers for the instances of some ops. Fails if one that all instances write cannot be private.
+/// The storage of the instances of some ops.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) private: Vec<Private>,
+    /// Stores of what is the same in all instances, and is read only later. One instance makes them.
+    pub(super) common_stores: Vec<Op>,
+}
+
+/// Fails if all instances need to write one buffer.
 pub(super) fn choose(
     body: &Body,
     ops: &[Op],
@@ -53,7 +61,7 @@ pub(super) fn choose(
     axes: &[Axis],
     threads: i64,
     order: &Order,
-) -> Option<Vec<Private>> {
+) -> Option<Plan> {
     let inside: FxHashSet<Op> = with_nested(body, ops).into_iter().collect();
     let has_loop = inside.iter().any(|&op| body.has(op, Traits::REPEATS) && !body.is::<Nest>(op));
     let mut roots = BTreeMap::<Value, Vec<&Site>>::new();
@@ -94,16 +102,20 @@ pub(super) fn choose(
 
     let mut roots = Vec::from_iter(roots);
     roots.sort_by_key(|(_, sites)| !is_common(sites));
-    let (mut chosen, mut room) = (Vec::new(), if threads == 1 { THREAD_BYTES } else { BLOCK_BYTES });
+    let (mut chosen, mut room) = (Plan::default(), if threads == 1 { THREAD_BYTES } else { BLOCK_BYTES });
     for (root, sites) in roots {
         let bytes =
             |it: &Private| (it.shape.iter().product::<i64>() * body.ty(root).element().bytes() as i64 + 15) / 16 * 16;
         match private(root, &sites).filter(|it| (1..=room).contains(&bytes(it))) {
             Some(private) => {
                 room -= bytes(&private);
-                chosen.push(private);
+                chosen.private.push(private);
             }
-            None if is_common(&sites) => return None,
+            None if is_common(&sites) => {
+                let has_instance = points(axes.iter().map(|axis| &axis.size)) > Some(0);
+                (has_instance && sites.iter().all(|site| site.writes && site.nest.is_none())).then_some(())?;
+                chosen.common_stores.extend(sites.iter().map(|site| site.op));
+            }
             None => {}
         }
     }

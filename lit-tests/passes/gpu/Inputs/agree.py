@@ -109,6 +109,7 @@ def shapes():
         "series": (scan(lambda v, x: (0.9 * v + x * x, v)), normal(3001), normal(9, 3001)),
         "planes": (scan(lambda v, x: (jnp.sin(v) + x, None)), normal(50, 60), normal(5, 50, 60)),
         "kalman_series": (kalman, normal(3, 3) / 3, normal(301, 6)),
+        "kalman_gradient": (jax.grad(lambda a, ys: (kalman(a, ys) ** 2).sum(), 1), normal(3, 3) / 3, normal(301, 6)),
         "block_series": (scan(lambda v, x: (jax.nn.softmax(v + x), None)), normal(20, 300), normal(5, 20, 300)),
         "small_state": (scan(lambda v, x: (jnp.roll(v, 1) / v.max() + x, v.min())), normal(500), normal(6, 500)),
         "large_state": (scan(lambda s, _: ((s[0] / s[1], s[0].max()), s[1]), 6), (normal(40000), np.float32(2))),
