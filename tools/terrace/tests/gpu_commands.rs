@@ -66,6 +66,14 @@ fn inspect_lists_launches_and_transfers() {
 }
 
 #[test]
+fn terrace_opt_has_the_pipeline() {
+    let sandbox = Sandbox::new();
+    let mut opt = Command::new(env!("CARGO_BIN_EXE_terrace-opt"));
+    let lowered = opt.args(["ramp.mlir", "--gpu-pipeline"]).current_dir(&sandbox.0).output().unwrap().stdout;
+    assert_eq!(str::from_utf8(&lowered).unwrap(), sandbox.run(0, "compile ramp.mlir --backend gpu-sim --emit ir -o -"));
+}
+
+#[test]
 fn a_bundle_for_the_simulator_runs_from_its_graph() {
     let sandbox = Sandbox::new();
     sandbox.run(0, "compile ramp.mlir --backend gpu-sim -o ramp.terrace");

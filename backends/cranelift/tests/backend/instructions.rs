@@ -42,6 +42,22 @@ fn extremes_are_short_and_do_not_branch() {
 }
 
 #[test]
+fn the_host_code_of_a_gpu_needs_no_avx() {
+    let module = parse(
+        "func.func @main(%x: memref<f32>) -> memref<f32> {
+            %a = buffer.load %x[] : memref<f32>
+            %b = math.floor %a : f32
+            %c = math.fma %a, %b, %b : f32
+            buffer.store %c, %x[] : memref<f32>
+            return %x : memref<f32>
+        }",
+    );
+    let assembly = terrace_cranelift::Role::GpuHost.emit_assembly(&module, "main").unwrap();
+    assert!(assembly.contains("roundss") && !assembly.lines().any(|line| line.trim().starts_with('v')), "{assembly}");
+    terrace_cranelift::Role::GpuHost.compile(&module, "main").unwrap();
+}
+
+#[test]
 fn negations_fold_into_fused_multiply_adds() {
     check("f32", "%n = arith.negf %a : $  %r = math.fma %n, %b, %b : $", "vfnmadd213ss");
     check("vector<4xf32>", "%n = arith.negf %a : $  %r = math.fma %b, %b, %n : $", "vfmsub213ps");
