@@ -1,6 +1,6 @@
 # The RUN and CHECK tests. `scripts/test` runs them all. To run one:
 #
-#     cargo build -p terrace --bins --examples
+#     cargo build --workspace --features llvm --bins --examples
 #     lit -v lit-tests/tools/opt/split.mlir
 #
 # `lit` and `filecheck` come from PyPI; `scripts/test` leaves both in target/venv/bin.
@@ -12,10 +12,16 @@
 #                               (tools/terrace/examples/check-pass.rs)
 #     %round-trip               checks the test's printed form against its CHECK lines, and that this form and the
 #                               generic one both read back as the same IR
+#     %default-terrace          is `terrace` as built without features, which `scripts/test` leaves beside it
 #     %python                   is the Python that runs lit
+#
+# A test may require `llvm`, `default-build` or `ptxas`, and is reported as unsupported without it. With
+# `--param complete` a missing one is an error.
 
 import os
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -24,6 +30,7 @@ import lit.formats
 tests = Path(__file__).resolve().parent
 target = Path(os.environ.get("CARGO_TARGET_DIR", tests.parent / "target")).resolve()
 binaries = Path(lit_config.params.get("bin", target / "debug")).resolve()
+path = os.pathsep.join(map(str, [binaries, binaries / "examples", Path(sys.executable).parent, os.environ["PATH"]]))
 
 config.name = "terrace"
 config.test_format = lit.formats.ShTest()
@@ -31,7 +38,19 @@ config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(target / "lit")
-config.environment["PATH"] = os.pathsep.join([str(binaries), str(Path(sys.executable).parent), os.environ["PATH"]])
+config.environment["PATH"] = path
+
+probe = [binaries / "terrace", "compile", tests.parent / "examples" / "softmax.mlir", "--backend=llvm", "-o", "-"]
+features = {
+    "llvm": b"--features llvm" not in subprocess.run(probe, capture_output=True, check=False).stderr,
+    "default-build": (binaries / "terrace-default").exists(),
+    "ptxas": shutil.which("ptxas", path=path) is not None,
+}
+for feature, is_present in features.items():
+    if is_present:
+        config.available_features.add(feature)
+    elif "complete" in lit_config.params:
+        lit_config.fatal(f"`{feature}` is missing")
 
 round_trip = [
     "terrace-opt %s -o %t.custom",
@@ -41,6 +60,7 @@ round_trip = [
 ]
 config.substitutions += [
     ("%round-trip", " && ".join(round_trip)),
+    ("%default-terrace", shlex.quote(str(binaries / "terrace-default"))),
     ("%python", shlex.quote(sys.executable)),
     ("%check-pass", shlex.quote(str(binaries / "examples" / "check-pass"))),
     (r"\bFileCheck\b", "filecheck"),

@@ -52,7 +52,12 @@ def many_buffers(longest: int) -> str:
 def planning(terrace: Path, folder: Path) -> None:
     for longest in (20, BUFFERS // 2):
         (folder / "buffers.mlir").write_text(many_buffers(longest))
-        command = [terrace.with_name("terrace-opt"), folder / "buffers.mlir", "--plan-memory", "--mlir-timing"]
+        command = [
+            str(terrace.with_name("terrace-opt")),
+            str(folder / "buffers.mlir"),
+            "--plan-memory",
+            "--mlir-timing",
+        ]
         timing = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         (milliseconds,) = re.findall(r"([\d.]+) ms .* plan-memory", timing)
         print(f"planning {BUFFERS} buffers that live for up to {longest} steps: {milliseconds} ms")

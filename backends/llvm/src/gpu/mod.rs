@@ -100,6 +100,8 @@ fn start<'a, 'c>(
     emit.function.set_call_conventions(KERNEL_CONVENTION);
     emit.set_flag("convergent");
     emit.set_attribute("nvvm.reqntid", &threads.to_string());
+    // Otherwise `ptxas` may spill a few registers so as to fit more blocks on a multiprocessor.
+    emit.set_attribute("nvvm.minctasm", "1");
     Ok(emit)
 }
 

@@ -2,12 +2,16 @@
 
 `workloads` are the benchmark's, cut to sizes that are no multiples of a tile, against the interpreter. `shapes` reach
 each kind of kernel, at sizes that would take the interpreter too long, against JAX. Further arguments pick programs.
+`--on` names another backend, or the example `kernels-on-host`.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +19,11 @@ import ml_dtypes
 import numpy as np
 from jax import lax
 
-sys.path.insert(0, str(Path(__file__).parents[4] / "tools" / "bench"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "tools" / "bench"))
 import programs
+
+Function = Callable[..., Any]
+Case = tuple[str, Function, list[Any]]
 
 rng = np.random.default_rng(0)
 SHORTER_LOOPS = dict.fromkeys([5000, 2000, 1000, 600, 300], 7)
@@ -24,31 +31,31 @@ SMALLER_ARRAYS = {20000: 301, 2048: 37, 1024: 70, 784: 21, 768: 75, 512: 35, 256
 TOLERANCE = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "float64": 1e-11}
 
 
-def workloads():
+def workloads() -> Iterator[Case]:
     for makers, sizes in [(programs.LOOPS, SHORTER_LOOPS), (programs.DENSE, SMALLER_ARRAYS)]:
         for name, make in makers.items():
             function, arguments = make(rng)
             yield name, function, [x[tuple(slice(sizes.get(size)) for size in x.shape)] for x in arguments]
 
 
-def normal(*shape, dtype=np.float32):
+def normal(*shape: int, dtype: Any = np.float32) -> np.ndarray:
     return rng.normal(size=shape).astype(dtype)
 
 
-def integers(limit, *shape, dtype=np.int32):
+def integers(limit: int, *shape: int, dtype: Any = np.int32) -> np.ndarray:
     return rng.integers(0, limit, size=shape).astype(dtype)
 
 
-def scan(step, length=None):
+def scan(step: Function, length: int | None = None) -> Function:
     return lambda start, xs=None: lax.scan(step, start, xs, length=length)
 
 
-def convolution(strides, padding, **options):
+def convolution(strides: tuple[int, int], padding: str, **options: int) -> Function:
     return lambda x, k: jnp.tanh(lax.conv_general_dilated(x, k, strides, padding, **options))
 
 
-def kalman(a, series):
-    def step(state, y):
+def kalman(a: jax.Array, series: jax.Array) -> jax.Array:
+    def step(state: programs.State, y: jax.Array) -> tuple[programs.State, jax.Array]:
         mean, covariance = a @ state[0], a @ state[1] @ a.T + jnp.eye(3)
         gain, error = covariance[:, 0] / (covariance[0, 0] + 1), y - mean[0]
         return (mean + gain * error, covariance - jnp.outer(gain, covariance[0])), error
@@ -56,15 +63,15 @@ def kalman(a, series):
     return jax.vmap(lambda ys: lax.scan(step, (jnp.zeros(3), jnp.eye(3)), ys)[1])(series)
 
 
-def relax(x):
-    def step(state):
+def relax(x: jax.Array) -> Any:
+    def step(state: programs.State) -> programs.State:
         smoother = (jnp.roll(state[0], 1) + state[0]) / 2
         return smoother, jnp.abs(smoother - state[0]).max(), state[2] + 1
 
     return lax.while_loop(lambda state: state[1] > 1, step, (x, jnp.float32(9), 0))
 
 
-def shapes():
+def shapes() -> Iterator[Case]:
     half, brain = np.float16, ml_dtypes.bfloat16
     for name, (function, *arguments) in {
         "ragged_map": (lambda x, y: x * y + 1, normal(101, 103), normal(101, 103)),
@@ -120,34 +127,39 @@ def shapes():
         yield name, function, arguments
 
 
-def run(folder, backend, like):
-    command = ["terrace", "run", "program.mlir", "--input", "in.npz", "--output", "out.npz", "--backend", backend]
+def run(folder: Path, backend: str, like: list[Any]) -> list[np.ndarray]:
+    if backend == "kernels-on-host":
+        lower = ["terrace", "compile", "program.mlir", "--backend", "gpu-sim", "--emit", "ir", "-o", "lowered.mlir"]
+        subprocess.run(lower, cwd=folder, check=True)
+        command = [backend, "lowered.mlir", "in.npz", "out.npz"]
+    else:
+        command = ["terrace", "run", "program.mlir", "--input", "in.npz", "--output", "out.npz", "--backend", backend]
     subprocess.run(command, cwd=folder, check=True)
     with np.load(folder / "out.npz") as results:
         return [results[f"arr_{position}"].view(model.dtype) for position, model in enumerate(like)]
 
 
-def check(folder, function, arguments, against_interpreter):
-    function = jax.jit(function, keep_unused=True)
-    (folder / "program.mlir").write_text(function.lower(*arguments).as_text())
+def check(folder: Path, backend: str, function: Function, arguments: list[Any], against_interpreter: bool) -> None:
+    compiled = jax.jit(function, keep_unused=True)
+    (folder / "program.mlir").write_text(compiled.lower(*arguments).as_text())
     np.savez(folder / "in.npz", *jax.tree.leaves(arguments))
     if against_interpreter:
         expected = run(folder, "interp", jax.tree.leaves(jax.eval_shape(function, *arguments)))
     else:
-        expected = [np.asarray(result) for result in jax.tree.leaves(function(*arguments))]
-    for got, want in zip(run(folder, "gpu-sim", expected), expected, strict=True):
+        expected = [np.asarray(result) for result in jax.tree.leaves(compiled(*arguments))]
+    for got, want in zip(run(folder, backend, expected), expected, strict=True):
         tolerance = TOLERANCE.get(want.dtype.name, 0)
         got, want = got.astype(np.float64), want.astype(np.float64)
         np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
 
 
-def main(kind, *picked):
+def main(kind: str, picked: list[str], on: str) -> str | int:
     failed = []
     with tempfile.TemporaryDirectory() as folder:
         for name, function, arguments in {"workloads": workloads, "shapes": shapes}[kind]():
             if name in picked or not picked:
                 try:
-                    check(Path(folder), function, arguments, kind == "workloads")
+                    check(Path(folder), on, function, arguments, kind == "workloads")
                 except (AssertionError, subprocess.CalledProcessError) as problem:
                     failed.append(name)
                     print(f"{name}: {problem}", flush=True)
@@ -155,4 +167,8 @@ def main(kind, *picked):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind")
+    parser.add_argument("picked", nargs="*")
+    parser.add_argument("--on", default="gpu-sim")
+    sys.exit(main(**vars(parser.parse_args())))

@@ -26,13 +26,16 @@ pub(crate) struct Program {
 impl Program {
     #[track_caller]
     pub(crate) fn new(text: &str) -> Self {
-        let variants = vec![
+        let mut variants = vec![
             ("the GPU simulator", compile(&Compiler::default().backend(Backend::GpuSim), text)),
             ("the interpreter", compile(&Compiler::default().backend(Backend::Interpreter), text)),
             ("Cranelift", compile(&Compiler::default(), text)),
             ("strict Cranelift", compile(&Compiler::default().strict_fp(true), text)),
             ("Cranelift that always copies", compile(&Compiler::default().in_place(false), text)),
         ];
+        if cfg!(feature = "llvm") {
+            variants.push(("LLVM", compile(&Compiler::default().backend(Backend::Llvm), text)));
+        }
         Self { text: text.to_owned(), variants }
     }
 
