@@ -8,14 +8,26 @@ fn listing(pipeline: &Pipeline) -> String {
     pipeline.steps().iter().map(|step| format!("{step}\n")).collect()
 }
 
-/// A program just after a pass of the CPU pipeline, which runs once there.
+fn gpu() -> Pipeline {
+    let (mut pipeline, options) = (pipelines::signatures(), PipelineOptions::default());
+    pipeline.append(pipelines::graph(&options));
+    pipeline.append(pipelines::gpu_lowering(&options));
+    pipeline
+}
+
+/// A program just after a pass of the CPU pipeline.
 fn after(pass: &str, text: &str) -> String {
+    within(&pipelines::cpu(&PipelineOptions::default()), pass, text)
+}
+
+/// A program just after a pass that runs once in a pipeline.
+fn within(pipeline: &Pipeline, pass: &str, text: &str) -> String {
     let mut module = Module::parse(&terrace::context(), &Source::new("test.mlir", text)).unwrap();
     let mut snapshots = Vec::new();
     PassManager::default()
         .verify_each(true)
         .after_pass(|step, module, _| snapshots.extend((step.pass().name() == pass).then(|| module.to_string())))
-        .run(&pipelines::cpu(&PipelineOptions::default()), &mut module)
+        .run(pipeline, &mut module)
         .unwrap();
     assert_eq!(snapshots.len(), 1);
     snapshots.remove(0)
@@ -53,6 +65,7 @@ fn the_passes_of_each_pipeline() {
     let options = PipelineOptions::default();
     insta::assert_snapshot!("cpu", listing(&pipelines::cpu(&options)));
     insta::assert_snapshot!("cpu_strict_unfolded", listing(&pipelines::cpu(&options.strict_fp(true).fold(false))));
+    insta::assert_snapshot!("gpu_lowering", listing(&pipelines::gpu_lowering(&options)));
     insta::assert_snapshot!("interpreter", listing(&pipelines::interpreter(&options)));
 }
 
@@ -73,4 +86,11 @@ fn a_dense_program_level_by_level() {
 fn a_recurrent_layer_level_by_level() {
     insta::assert_snapshot!("layer_hoisted", after("hoist-sequence-work", RECURRENT_LAYER));
     insta::assert_snapshot!("layer_scheduled", after("select-kernels", RECURRENT_LAYER));
+}
+
+#[test]
+fn kernels_for_a_gpu() {
+    insta::assert_snapshot!("rows_placed", within(&gpu(), "place-on-device", CENTRED_ROWS));
+    insta::assert_snapshot!("rows_outlined", within(&gpu(), "outline-kernels", CENTRED_ROWS));
+    insta::assert_snapshot!("layer_placed", within(&gpu(), "place-on-device", RECURRENT_LAYER));
 }
