@@ -145,7 +145,7 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
         "raise-scans,raise-running-totals,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
         "dce,hoist-invariants,differentiate,inline,cse,dce",
-        "shorten-traces,unroll-scans,hoist-invariants",
+        "shorten-traces,unroll-scans,recompute-traces,cse,dce,hoist-invariants",
         // Work that is invariant has left its loop by now, and work that sinks into a branch is not done in bulk.
         "sink-into-branches,merge-branches,branches-to-selects,hoist-sequence-work",
         &format!("sink-trace-work{{reassociate={reassociate}}}"),
@@ -164,7 +164,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         // Ops on dynamic shapes can no longer fail, so they may sink too.
         "sink-into-branches{checked=true}",
         // Registers and structured ops.
-        "scalarize,canonicalize,cse,dce,decompose,fuse,cse,merge-siblings,hoist-invariants",
+        "add-into-windows,scalarize,canonicalize,cse,dce,decompose,fuse,cse,merge-siblings,hoist-invariants",
         // Buffers.
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
         &format!("expand-copies,tile{{reassociate={reassociate}}}"),
@@ -186,7 +186,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     let PipelineOptions { strict_fp, in_place, packing_effort, .. } = *options;
     assemble(&[
         "insert-checks,lower-scans,sink-into-branches{checked=true}",
-        "scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
+        "add-into-windows,scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
         "cse,merge-siblings,hoist-invariants",
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
         "expand-copies,canonicalize,dce",

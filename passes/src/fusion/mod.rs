@@ -6,6 +6,7 @@ mod formulas;
 mod fuse;
 mod scalarize;
 mod siblings;
+mod windows;
 
 pub(crate) use decompose::scatter as scatter_to_loops;
 use terrace_core::Context;
@@ -13,7 +14,7 @@ use terrace_core::Context;
 use crate::Pass;
 
 pub(crate) static PASSES: &[&Pass] =
-    &[&scalarize::SCALARIZE, &decompose::DECOMPOSE, &fuse::FUSE, &siblings::MERGE_SIBLINGS];
+    &[&windows::ADD_INTO_WINDOWS, &scalarize::SCALARIZE, &decompose::DECOMPOSE, &fuse::FUSE, &siblings::MERGE_SIBLINGS];
 
 pub(crate) fn register(context: &mut Context) {
     formulas::register(context);

@@ -186,9 +186,12 @@ fn take_step(
         false => Affine::from(step) + offset,
     };
     b.replace_uses(parts.step, step);
+    let first_users = rows::first_users(b, scan.region(b));
     for sequence in &parts.sequences {
         let length = shape::size(b, sequence.source, 0);
         for (&argument, skipped) in sequence.rows.iter().zip(sequence.access.skipped_rows()) {
+            let Some(&user) = first_users.get(&argument) else { continue };
+            let b = &mut b.moved_before(user);
             let row = rows::read_row(b, sequence.source, position(skipped, sequence.access.backward, &length));
             b.replace_uses(argument, row);
         }

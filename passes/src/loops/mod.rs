@@ -9,6 +9,7 @@ mod invariants;
 mod lower;
 mod merge;
 mod raise;
+mod recompute;
 mod rows;
 mod shorten;
 mod unroll;
@@ -27,6 +28,7 @@ pub(crate) static PASSES: &[&Pass] = &[
     &bulk::HOIST_SEQUENCE_WORK,
     &bulk::SINK_TRACE_WORK,
     &shorten::SHORTEN_TRACES,
+    &recompute::RECOMPUTE_TRACES,
     &unroll::UNROLL_SCANS,
     &merge::MERGE_SCANS,
     &merge::MERGE_STATES,

@@ -1,6 +1,7 @@
 //! Tensors seen as stacks of rows.
 
-use terrace_core::{Affine, Body, Builder, Scalar, Value};
+use rustc_hash::FxHashMap;
+use terrace_core::{Affine, Block, Body, Builder, Op, Scalar, Value};
 use terrace_dialects::graph::{self, Broadcast, Reshape, Reverse, Slice, Update};
 use terrace_dialects::scan::{Parts, Scan, Sequence};
 use terrace_dialects::shape;
@@ -14,6 +15,15 @@ pub(super) fn prepend<T: Clone>(first: impl Into<T>, rest: &[T]) -> Vec<T> {
 /// The offsets of the row at `position` in a tensor of rank `rank`.
 pub(crate) fn row_offsets(position: Affine, rank: usize) -> Vec<Affine> {
     prepend(position, &vec![0.into(); rank - 1])
+}
+
+/// The first op of a block that uses each value, itself or in its regions. Rows that are made there hold registers briefly.
+pub(super) fn first_users(body: &Body, block: Block) -> FxHashMap<Value, Op> {
+    let mut users = FxHashMap::default();
+    for op in body.op_list(block).into_iter().rev() {
+        users.extend(body.operands(op).iter().copied().chain(body.captures(op)).map(|value| (value, op)));
+    }
+    users
 }
 
 /// The row at a position, which must be in range.

@@ -97,7 +97,7 @@ pub(super) fn fits_its_input(body: &Body, broadcast: Broadcast) -> bool {
 }
 
 /// Whether no element of a floating-point value can be -0.
-pub(super) fn is_never_negative_zero(body: &Body, value: Value) -> bool {
+pub(crate) fn is_never_negative_zero(body: &Body, value: Value) -> bool {
     ZeroSigns { body, fuel: SEARCH_LIMIT }.is_positive(value)
 }
 

@@ -25,7 +25,7 @@ use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Valu
 use terrace_dialects::graph::{self, Broadcast, Function};
 use terrace_dialects::shape;
 
-pub(crate) use self::facts::{same_shape, size_limit};
+pub(crate) use self::facts::{is_never_negative_zero, same_shape, size_limit};
 use crate::{Options, Pass};
 
 pub(super) static CANONICALIZE: Pass =
