@@ -5,6 +5,7 @@
 //!
 //! The host code of a program for a GPU is such a program too. It is loaded together with a [`Device`].
 
+mod axes;
 mod builder;
 mod caller;
 mod device;
@@ -16,6 +17,7 @@ mod spaces;
 mod target;
 mod writes;
 
+pub use axes::Axes;
 pub use builder::ProgramBuilder;
 pub use caller::Caller;
 pub use device::{Activity, Device, Launch};

@@ -4,11 +4,11 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
-use terrace_core::{Affine, Element, Op, Result, Scalar, Tensor, Value};
+use terrace_core::{Affine, Op, Result, Tensor, Value};
 use terrace_dialects::buffer::{
     Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Load, Output, Resize, Store, View,
 };
-use terrace_native::{Binding, ProgramBuilder, Service, Word};
+use terrace_native::{Axes, Binding, ProgramBuilder, Service, Word};
 use terrace_runtime::{ALIGNMENT, ALL_THREADS};
 
 use super::{Translator, dynamic_sizes};
@@ -246,16 +246,12 @@ impl Translator<'_> {
 
     fn contract(&mut self, contract: Contract) -> Result<()> {
         let body = self.body;
-        let (sizes, [lhs, rhs, output]) = (contract.sizes(body), contract.strides(body));
-        // These are the fields of each `terrace_runtime::Axis`.
-        let fields: Vec<_> =
-            (0..sizes.len()).flat_map(|axis| [&sizes[axis], &lhs[axis], &rhs[axis], &output[axis]]).collect();
-        let axes = match fields.iter().map(|field| field.as_constant().map(Scalar::index)).collect::<Option<Vec<_>>>() {
-            Some(known) => {
-                let table = self.constant(Tensor::from_elements(Element::Index, &[known.len() as i64], known)?)?;
-                self.absolute(table)
+        let axes = match Axes::of(body, contract)? {
+            Axes::Known(table) => {
+                let place = self.constant(table)?;
+                self.absolute(place)
             }
-            None => {
+            Axes::Computed(fields) => {
                 let fields: Values = fields.iter().map(|field| self.index(field)).collect();
                 self.emit.stack_array(&fields, size_of::<i64>())
             }
@@ -263,7 +259,8 @@ impl Translator<'_> {
         let kernel = format!("contract_{}", body.ty(contract.output(body)).element());
         let [lhs, rhs, output] =
             [contract.lhs(body), contract.rhs(body), contract.output(body)].map(|buffer| self.pointer(buffer));
-        let (context, rank) = (self.emit.word(Word::CONTEXT), self.emit.integer(I64, sizes.len() as i64));
+        let (context, rank) =
+            (self.emit.word(Word::CONTEXT), self.emit.integer(I64, contract.sizes(body).len() as i64));
         let thread = self.thread.unwrap_or_else(|| self.emit.integer(I64, ALL_THREADS as i64));
         self.emit.call_runtime(&kernel, &[context, thread, lhs, rhs, output, axes, rank], None);
         self.frame().requirements.contractions = true;

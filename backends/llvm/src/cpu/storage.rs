@@ -2,10 +2,10 @@
 
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use terrace_core::{Element, Op, Result, Scalar, Tensor};
+use terrace_core::{Element, Op, Result};
 use terrace_dialects::buffer::{Alloc, Arena, Constant, Contract, GetGlobal, Output, Resize};
 use terrace_dialects::kernel;
-use terrace_native::{Binding, Word};
+use terrace_native::{Axes, Binding, Word};
 use terrace_runtime::{ALIGNMENT, ALL_THREADS};
 
 use super::{Cpu, WORD_BYTES};
@@ -117,23 +117,21 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
 
     pub(super) fn contract(&mut self, contract: Contract) -> Result<()> {
         let body = self.body;
-        let (sizes, [lhs, rhs, output]) = (contract.sizes(body), contract.strides(body));
-        // These are the fields of each `terrace_runtime::Axis`.
-        let fields: Vec<_> =
-            (0..sizes.len()).flat_map(|axis| [&sizes[axis], &lhs[axis], &rhs[axis], &output[axis]]).collect();
-        let axes = match fields.iter().map(|field| field.as_constant().map(Scalar::index)).collect::<Option<Vec<_>>>() {
-            Some(known) => {
-                let table = Tensor::from_elements(Element::Index, &[known.len() as i64], known)?;
+        let axes = match Axes::of(body, contract)? {
+            Axes::Known(table) => {
                 let place = self.platform.output.constant(table)?;
                 self.absolute(place)
             }
-            None => self.stack_array(&fields.iter().map(|field| self.index(field)).collect::<Registers>(), WORD_BYTES),
+            Axes::Computed(fields) => {
+                self.stack_array(&fields.iter().map(|field| self.index(field)).collect::<Registers>(), WORD_BYTES)
+            }
         };
         let kernel = format!("contract_{}", body.ty(contract.output(body)).element());
         let [lhs, rhs, output] =
             [contract.lhs(body), contract.rhs(body), contract.output(body)].map(|buffer| self.get(buffer));
         let thread = self.platform.thread.unwrap_or_else(|| self.emit.index(ALL_THREADS as i64));
-        self.call_runtime(&kernel, &[thread, lhs, rhs, output, axes, self.emit.index(sizes.len() as i64)], None);
+        let rank = self.emit.index(contract.sizes(body).len() as i64);
+        self.call_runtime(&kernel, &[thread, lhs, rhs, output, axes, rank], None);
         self.platform.output.program.frame.requirements.contractions = true;
         Ok(())
     }
