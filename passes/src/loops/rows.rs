@@ -21,7 +21,7 @@ pub(crate) fn row_offsets(position: Affine, rank: usize) -> Vec<Affine> {
 pub(super) fn first_users(body: &Body, block: Block) -> FxHashMap<Value, Op> {
     let mut users = FxHashMap::default();
     for op in body.op_list(block).into_iter().rev() {
-        users.extend(body.operands(op).iter().copied().chain(body.captures(op)).map(|value| (value, op)));
+        users.extend(body.inputs(op).map(|value| (value, op)));
     }
     users
 }

@@ -357,6 +357,11 @@ impl Body {
         used.filter(|&value| seen.insert(value) && !self.is_defined_in(value, op)).collect()
     }
 
+    /// The operands of an op, and then its [captures](Self::captures).
+    pub fn inputs(&self, op: Op) -> impl Iterator<Item = Value> {
+        self.operands(op).iter().copied().chain(self.captures(op))
+    }
+
     /// A value's uses, in no particular order.
     pub fn uses(&self, value: Value) -> &[Use] {
         &self.values[value].uses

@@ -78,7 +78,7 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn evaluate(body: &'a Body, op: Op) -> Option<Vec<Datum>> {
-        let inputs = body.operands(op).iter().copied().chain(body.captures(op));
+        let inputs = body.inputs(op);
         let values = inputs.map(|input| Some((input, Datum::from_attribute(body.constant_value(input)?)?)));
         body.evaluate(op, &mut Self { body, values: values.collect::<Option<_>>()?, steps: 0 }).ok()
     }

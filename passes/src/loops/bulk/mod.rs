@@ -92,7 +92,7 @@ impl Variation {
     fn of(body: &Body, scan: Scan) -> Self {
         let mut variation = Self { block: scan.region(body), uniform: FxHashSet::default() };
         for op in body.ops(variation.block) {
-            if !inputs(body, op).any(|input| variation.varies(body, input)) && body.is_speculatable(op) {
+            if !body.inputs(op).any(|input| variation.varies(body, input)) && body.is_speculatable(op) {
                 variation.uniform.extend(body.results(op));
             }
         }
@@ -116,11 +116,6 @@ impl Variation {
     }
 }
 
-/// The values that an op and its regions use.
-fn inputs(body: &Body, op: Op) -> impl Iterator<Item = Value> {
-    body.operands(op).iter().copied().chain(body.captures(op))
-}
-
 /// Whether most of a scan's sequences go backward. Stacks in the same order need no reversal.
 fn goes_backward(parts: &Parts) -> bool {
     2 * parts.sequences.iter().filter(|sequence| sequence.access.backward).count() > parts.sequences.len()
@@ -133,7 +128,7 @@ fn compute_in_bulk(b: &mut Builder, scan: Scan, mut batch: Batch, backward: bool
     let (mut needed, mut pending) = (FxHashSet::default(), wanted.to_vec());
     while let Some(value) = pending.pop() {
         if b.scope(value) == Some(block) && batch.uniform(value).is_some() && needed.insert(value) {
-            pending.extend(b.definer(value).into_iter().flat_map(|op| inputs(b, op)));
+            pending.extend(b.definer(value).into_iter().flat_map(|op| b.inputs(op)));
         }
     }
     for sequence in scan.parts(b).sequences {

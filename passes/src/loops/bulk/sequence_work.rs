@@ -16,8 +16,8 @@ use terrace_dialects::scan::{Parts, Scan};
 use terrace_dialects::{index, shape};
 
 use super::{
-    BUDGET, Batch, Budget, Variation, bytes, candidates, compute_in_bulk, erase_dead_ops, goes_backward, inputs,
-    is_costly, total_bytes,
+    BUDGET, Batch, Budget, Variation, bytes, candidates, compute_in_bulk, erase_dead_ops, goes_backward, is_costly,
+    total_bytes,
 };
 use crate::loops::rows;
 use crate::{Options, Pass};
@@ -69,7 +69,7 @@ fn choose(body: &Body, scan: Scan, worthwhile: &FxHashSet<Op>, mut budget: Budge
         if worthwhile.contains(&op) && budget.try_spend(total_bytes(body, &results)) {
             stored.extend(results);
         } else if !results.is_empty() || !body.has(op, Traits::PURE) {
-            needed.extend(inputs(body, op));
+            needed.extend(body.inputs(op));
         }
     }
     stored.reverse();

@@ -127,7 +127,7 @@ impl Dependences {
         let mut nodes = FxHashMap::<Op, Node>::default();
         let (mut last_effect, mut fallible) = (None, Vec::new());
         for &op in &ops {
-            let inputs = body.operands(op).iter().copied().chain(body.captures(op));
+            let inputs = body.inputs(op);
             let mut needs: Vec<_> =
                 inputs.filter_map(|input| body.definer(input)).filter(|op| nodes.contains_key(op)).collect();
             if !body.is_pure(op) || may_not_end(body, op) {
