@@ -7,6 +7,7 @@ mod checks;
 mod cleanup;
 mod fusion;
 mod gpu;
+mod import;
 mod layout;
 mod loops;
 mod manager;

@@ -5,7 +5,6 @@ mod contraction;
 mod control;
 mod convert;
 mod elementwise;
-mod formula;
 mod functions;
 mod indexing;
 mod layout;
@@ -14,12 +13,12 @@ mod sizes;
 mod special;
 mod sweeps;
 mod symbols;
-mod tensors;
 mod totals;
 
 use terrace_core::Context;
 
 use crate::Pass;
+use crate::import::{formula, tensors};
 
 pub(crate) static PASSES: &[&Pass] = &[&symbols::NAME_SYMBOLS, &convert::CONVERT_STABLEHLO_TO_GRAPH];
 

@@ -9,7 +9,7 @@ use terrace_dialects::graph::{self, Function, Predicate};
 use super::tensors::constant_like;
 
 /// Builds a formula of some scalars, or of some tensors of one shape.
-pub(super) fn formula<const N: usize>(
+pub(crate) fn formula<const N: usize>(
     b: &mut Builder,
     operands: [Value; N],
     write: impl for<'f> FnOnce([Term<'f>; N]) -> Term<'f>,
@@ -29,14 +29,14 @@ type Emit<'f> = &'f dyn Fn(&dyn Fn(&mut Builder) -> Value) -> (Value, Element);
 
 /// A value in a formula.
 #[derive(Clone, Copy)]
-pub(super) struct Term<'f> {
+pub(crate) struct Term<'f> {
     value: Value,
     element: Element,
     emit: Emit<'f>,
 }
 
 /// A term, or a number that takes the type of the term beside it.
-pub(super) trait Operand<'f>: Copy {
+pub(crate) trait Operand<'f>: Copy {
     fn beside(self, other: Term<'f>) -> Term<'f>;
 }
 
@@ -60,18 +60,18 @@ impl<'f> Operand<'f> for i64 {
 
 macro_rules! methods {
     (unary: $($unary:ident $unary_function:expr),*; binary: $($binary:ident $binary_function:expr),*;) => {
-        $(pub(super) fn $unary(self) -> Self {
+        $(pub(crate) fn $unary(self) -> Self {
             self.apply($unary_function, [self])
         })*
 
-        $(pub(super) fn $binary(self, other: impl Operand<'f>) -> Self {
+        $(pub(crate) fn $binary(self, other: impl Operand<'f>) -> Self {
             self.apply($binary_function, [self, other.beside(self)])
         })*
     };
 }
 
 impl<'f> Term<'f> {
-    pub(super) fn element(self) -> Element {
+    pub(crate) fn element(self) -> Element {
         self.element
     }
 
@@ -88,33 +88,33 @@ impl<'f> Term<'f> {
         self.then(|b| constant_like(b, self.value, value))
     }
 
-    pub(super) fn convert(self, element: Element) -> Self {
+    pub(crate) fn convert(self, element: Element) -> Self {
         self.then(|b| graph::convert(b, self.value, element))
     }
 
-    pub(super) fn bitcast(self, element: Element) -> Self {
+    pub(crate) fn bitcast(self, element: Element) -> Self {
         self.then(|b| graph::bitcast(b, self.value, element))
     }
 
     /// `replacement` where the condition holds, and itself elsewhere.
-    pub(super) fn unless(self, condition: Self, replacement: impl Operand<'f>) -> Self {
+    pub(crate) fn unless(self, condition: Self, replacement: impl Operand<'f>) -> Self {
         self.apply(Function::Select, [condition, replacement.beside(self), self])
     }
 
-    pub(super) fn compare(self, predicate: Predicate, other: impl Operand<'f>) -> Self {
+    pub(crate) fn compare(self, predicate: Predicate, other: impl Operand<'f>) -> Self {
         self.apply(Function::Compare(predicate), [self, other.beside(self)])
     }
 
     /// The absolute value, but with a slope of ±1 at ±0, so that a smooth function made from it has the right one.
-    pub(super) fn magnitude(self) -> Self {
+    pub(crate) fn magnitude(self) -> Self {
         self.copy_sign(1.0)
     }
 
-    pub(super) fn nan(self) -> Self {
+    pub(crate) fn nan(self) -> Self {
         self.compare(Predicate::Ne, self)
     }
 
-    pub(super) fn finite(self) -> Self {
+    pub(crate) fn finite(self) -> Self {
         self.abs().lt(f64::INFINITY)
     }
 

@@ -6,17 +6,17 @@ use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::{index, scan, shape};
 
 /// Makes an op that has one result.
-pub(super) fn make(b: &mut Builder, state: OpState) -> Result<Value> {
+pub(crate) fn make(b: &mut Builder, state: OpState) -> Result<Value> {
     b.try_create(state).map(|op| b.result(op))
 }
 
 /// Makes an op that has any number of results.
-pub(super) fn make_all(b: &mut Builder, state: OpState) -> Result<Vec<Value>> {
+pub(crate) fn make_all(b: &mut Builder, state: OpState) -> Result<Vec<Value>> {
     b.try_create(state).map(|op| b.results(op).to_vec())
 }
 
 /// The same tensor under a shape in which other sizes are dynamic. A size that becomes static is checked.
-pub(super) fn cast(b: &mut Builder, value: Value, wanted: &[Dim]) -> Result<Value> {
+pub(crate) fn cast(b: &mut Builder, value: Value, wanted: &[Dim]) -> Result<Value> {
     let ty = b.ty(value);
     if ty.shape() == wanted {
         return Ok(value);
@@ -39,19 +39,19 @@ pub(super) fn cast(b: &mut Builder, value: Value, wanted: &[Dim]) -> Result<Valu
 }
 
 /// The shape of some tensors of one rank, with each size static if it is in any of them.
-pub(super) fn common_shape(b: &Builder, values: &[Value]) -> Vec<Dim> {
+pub(crate) fn common_shape(b: &Builder, values: &[Value]) -> Vec<Dim> {
     let size = |d: usize| values.iter().find_map(|&value| b.ty(value).shape().get(d)?.get()).into();
     (0..values.first().map_or(0, |&first| b.ty(first).rank())).map(size).collect()
 }
 
 /// Some tensors, cast to their common shape.
-pub(super) fn unify(b: &mut Builder, values: &[Value]) -> Result<Vec<Value>> {
+pub(crate) fn unify(b: &mut Builder, values: &[Value]) -> Result<Vec<Value>> {
     let shape = common_shape(b, values);
     values.iter().map(|&value| cast(b, value, &shape)).collect()
 }
 
 /// The element of a tensor of rank 0.
-pub(super) fn element_of(b: &mut Builder, tensor: Value) -> Value {
+pub(crate) fn element_of(b: &mut Builder, tensor: Value) -> Value {
     match b.splat_value(tensor) {
         Some(constant) => b.constant(constant),
         None => graph::Extract::build(b, tensor, &[]),
@@ -59,7 +59,7 @@ pub(super) fn element_of(b: &mut Builder, tensor: Value) -> Value {
 }
 
 /// A constant of the same kind and shape as another value.
-pub(super) fn constant_like(b: &mut Builder, like: Value, value: Scalar) -> Value {
+pub(crate) fn constant_like(b: &mut Builder, like: Value, value: Scalar) -> Value {
     let ty = b.ty(like).with_element(value.element());
     if ty.is_static() {
         return b.splat(ty, value);
@@ -69,7 +69,7 @@ pub(super) fn constant_like(b: &mut Builder, like: Value, value: Scalar) -> Valu
 }
 
 /// A tensor of rank 0, repeated to the shape of another. Any other tensor stays as it is.
-pub(super) fn spread(b: &mut Builder, value: Value, like: Value) -> Value {
+pub(crate) fn spread(b: &mut Builder, value: Value, like: Value) -> Value {
     if b.ty(value).rank() > 0 || b.ty(like).rank() == 0 {
         return value;
     }
@@ -77,36 +77,36 @@ pub(super) fn spread(b: &mut Builder, value: Value, like: Value) -> Value {
     graph::Broadcast::build(b, value, &sizes, [])
 }
 
-pub(super) fn iota(b: &mut Builder, sizes: &[Affine], dimension: usize, element: Element) -> Result<Value> {
+pub(crate) fn iota(b: &mut Builder, sizes: &[Affine], dimension: usize, element: Element) -> Result<Value> {
     let ty = Type::tensor(sizes.iter().map(Affine::dim), element);
     make(b, graph::Iota::state(sizes, dimension).with_results([ty]))
 }
 
 /// Whether a tensor is known to have these sizes.
-pub(super) fn has_sizes(b: &mut Builder, value: Value, sizes: &[Affine]) -> bool {
+pub(crate) fn has_sizes(b: &mut Builder, value: Value, sizes: &[Affine]) -> bool {
     b.ty(value).shape().iter().copied().eq(sizes.iter().map(Affine::dim)) && shape::sizes(b, value) == sizes
 }
 
-pub(super) fn reshape(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
+pub(crate) fn reshape(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
     if has_sizes(b, value, sizes) { Ok(value) } else { make(b, graph::Reshape::state(value, sizes)) }
 }
 
 /// Removes dimensions whose size is 1.
-pub(super) fn squeeze(b: &mut Builder, value: Value, dimensions: &[usize]) -> Result<Value> {
+pub(crate) fn squeeze(b: &mut Builder, value: Value, dimensions: &[usize]) -> Result<Value> {
     let sizes = shape::sizes(b, value);
     reshape(b, value, &shape::pick(&sizes, &shape::other_dimensions(dimensions, sizes.len())))
 }
 
-pub(super) fn transpose(b: &mut Builder, value: Value, permutation: &[usize]) -> Result<Value> {
+pub(crate) fn transpose(b: &mut Builder, value: Value, permutation: &[usize]) -> Result<Value> {
     if permutation.is_sorted() { Ok(value) } else { make(b, graph::Transpose::state(value, permutation)) }
 }
 
-pub(super) fn reverse(b: &mut Builder, value: Value, dimensions: Vec<usize>) -> Result<Value> {
+pub(crate) fn reverse(b: &mut Builder, value: Value, dimensions: Vec<usize>) -> Result<Value> {
     if dimensions.is_empty() { Ok(value) } else { make(b, graph::Reverse::state(value, dimensions)) }
 }
 
 /// A window that must be in range.
-pub(super) fn slice(
+pub(crate) fn slice(
     b: &mut Builder,
     value: Value,
     offsets: &[Affine],
@@ -121,7 +121,7 @@ pub(super) fn slice(
 }
 
 /// Pads with a scalar. A negative amount at an edge removes elements.
-pub(super) fn pad(
+pub(crate) fn pad(
     b: &mut Builder,
     value: Value,
     fill: Value,
@@ -155,6 +155,6 @@ fn pad_statically(b: &mut Builder, value: Value, fill: Value, amounts: [&[i64]; 
 }
 
 /// The numbers that some expressions are, if all are constant.
-pub(super) fn constants(expressions: &[Affine]) -> Option<Vec<i64>> {
+pub(crate) fn constants(expressions: &[Affine]) -> Option<Vec<i64>> {
     expressions.iter().map(Affine::as_constant).collect()
 }

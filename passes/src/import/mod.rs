@@ -1,0 +1,5 @@
+//! What the conversions from other formats build with.
+
+pub(crate) mod elementary;
+pub(crate) mod formula;
+pub(crate) mod tensors;
