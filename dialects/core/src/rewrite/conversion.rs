@@ -5,10 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::{Rewriter, Rewritten};
-use crate::{Body, Diagnostic, Op, OpInfo, OpType, Result};
-
-/// How many of the ops that were left are shown in the source.
-const OPS_SHOWN: usize = 10;
+use crate::{Body, Op, OpInfo, OpType, Refusals, Result};
 
 type Lower<'a> = dyn Fn(Op, &mut Rewriter) -> Result<Rewritten> + 'a;
 type IsIllegal<'a> = dyn Fn(&Body, Op) -> bool + 'a;
@@ -40,8 +37,14 @@ impl<'a> Conversion<'a> {
 
     /// Lowers the illegal ops in order, outer before inner, and then the illegal ops that the rules made.
     pub fn apply(&self, body: &mut Body) -> Result<()> {
+        let mut refusals = Refusals::default();
+        self.apply_partly(body, &mut refusals);
+        refusals.finish()
+    }
+
+    /// As [`Self::apply`], but the ops that are left join `refusals`, which may span several functions.
+    pub fn apply_partly(&self, body: &mut Body, refusals: &mut Refusals) {
         let mut worklist: VecDeque<Op> = body.walk().into();
-        let mut failures: Vec<(Op, Option<Diagnostic>)> = Vec::new();
         let mut newest = worklist.iter().copied().max();
         let outer_journal = body.swap_journal(None);
         while let Some(op) = worklist.pop_front() {
@@ -56,7 +59,15 @@ impl<'a> Conversion<'a> {
                 .map(|rule| rule(op, &mut Rewriter::before(body, op)))
             {
                 Some(Ok(Rewritten)) if body.is_erased(op) || !(self.is_illegal)(body, op) => {}
-                outcome => failures.push((op, outcome.and_then(Result::err))),
+                outcome => {
+                    let reason = outcome.and_then(Result::err).map(|reason| format!(": {}", reason.message()));
+                    let name = body.name(op);
+                    refusals.add(
+                        name,
+                        body.location(op),
+                        format!("cannot lower `{name}`{}", reason.unwrap_or_default()),
+                    );
+                }
             }
             for changed in body.swap_journal(None).unwrap_or_default() {
                 if Some(changed) > newest {
@@ -66,19 +77,5 @@ impl<'a> Conversion<'a> {
             }
         }
         body.swap_journal(outer_journal);
-        report(body, failures)
     }
-}
-
-/// One error for all the ops that were left.
-fn report(body: &Body, failures: Vec<(Op, Option<Diagnostic>)>) -> Result<()> {
-    let count = failures.len();
-    let mut described = failures.into_iter().map(|(op, reason)| {
-        let reason = reason.map(|reason| format!(": {}", reason.message())).unwrap_or_default();
-        (op, format!("cannot lower `{}`{reason}", body.name(op)))
-    });
-    let Some((op, message)) = described.next() else { return Ok(()) };
-    let others = described.take(OPS_SHOWN - 1);
-    let error = others.fold(body.error(op, message), |error, (op, label)| error.with_label(body.location(op), label));
-    Err(if count > OPS_SHOWN { error.with_note(format!("and {} more ops", count - OPS_SHOWN)) } else { error })
 }
