@@ -1,5 +1,6 @@
 //! Terrace's pass manager, passes and pipelines.
 
+mod algorithms;
 mod autodiff;
 mod branches;
 mod bufferize;
@@ -51,6 +52,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
         autodiff::PASSES,
         layout::PASSES,
         checks::PASSES,
+        algorithms::PASSES,
         fusion::PASSES,
         bufferize::PASSES,
         schedule::PASSES,

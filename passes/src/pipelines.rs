@@ -164,6 +164,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         // Ops on dynamic shapes can no longer fail, so they may sink too.
         "sink-into-branches{checked=true}",
         // Registers and structured ops.
+        "expand-algorithms",
         "add-into-windows,scalarize,canonicalize,cse,dce,decompose,fuse,cse,merge-siblings,hoist-invariants",
         // Buffers.
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
@@ -185,7 +186,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     let PipelineOptions { strict_fp, in_place, packing_effort, .. } = *options;
     assemble(&[
-        "insert-checks,lower-scans,sink-into-branches{checked=true}",
+        "insert-checks,lower-scans,sink-into-branches{checked=true},expand-algorithms",
         "add-into-windows,scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
         "cse,merge-siblings,hoist-invariants",
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },

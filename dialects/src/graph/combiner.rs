@@ -41,21 +41,32 @@ pub fn combining_function(body: &Body, combiner: Block, position: usize) -> Opti
 impl Yield {
     /// Checks that a block combines scalars of these types, and has no effect but those `allowed`.
     pub(crate) fn verify_combiner(body: &Body, block: Block, types: &[Type], allowed: Traits) -> Result<()> {
+        Self::verify_on_pairs(body, block, "combiner", types, types, allowed)
+    }
+
+    /// As [`Self::verify_combiner`], for a block with any `role` that takes those scalars and yields others.
+    pub(super) fn verify_on_pairs(
+        body: &Body,
+        block: Block,
+        role: &str,
+        types: &[Type],
+        yielded: &[Type],
+        allowed: Traits,
+    ) -> Result<()> {
         let listed = Separated(types);
-        ensure!(
-            body.types(body.arguments(block)) == [types, types].concat(),
-            "the combiner must take ({listed}, {listed})"
-        );
+        ensure!(body.types(body.arguments(block)) == types.repeat(2), "the {role} must take ({listed}, {listed})");
         let terminator = body.terminator(block);
-        if !body.is::<Self>(terminator) || body.types(body.yielded(block)) != types {
-            return Err(body.error(terminator, format!("the combiner must end in a `graph.yield` of ({listed})")));
+        if !body.is::<Self>(terminator) || body.types(body.yielded(block)) != yielded {
+            return Err(
+                body.error(terminator, format!("the {role} must end in a `graph.yield` of ({})", Separated(yielded)))
+            );
         }
         let mut ops =
             body.ops(block).filter(|&op| op != terminator).flat_map(|op| body.nested(op).into_iter().chain([op]));
         let is_scalar = |value: &Value| body.ty(*value).is_scalar();
         let is_simple = |op| body.has_only_effects(op, allowed) && body.results(op).iter().all(is_scalar);
         match ops.find(|&op| !is_simple(op)) {
-            Some(op) => Err(body.error(op, "a combiner holds only pure ops on scalars")),
+            Some(op) => Err(body.error(op, format!("a {role} holds only pure ops on scalars"))),
             None => Ok(()),
         }
     }
@@ -93,8 +104,13 @@ impl Yield {
         {
             return printer.text(format_args!(" combine {}", body.name(*op)));
         }
-        printer.text(" combine(");
-        printer.separated(body.arguments(block), |printer, &argument| printer.typed_binding(argument));
+        Self::print_region(printer, "combine", block);
+    }
+
+    /// Writes `keyword(%a: type, ...) { ... }`.
+    pub(super) fn print_region(printer: &mut Printer, keyword: &str, block: Block) {
+        printer.text(format_args!(" {keyword}("));
+        printer.separated(printer.body().arguments(block), |printer, &argument| printer.typed_binding(argument));
         printer.text(") ");
         printer.region(block);
     }

@@ -11,8 +11,9 @@ use terrace_core::{
 };
 
 use super::combiner::combiner_syntax;
-use super::{Yield, one, one_type};
-use crate::shape::{Size, Sized, check_dimensions, check_range, check_rank};
+use super::{Iota, Reshape, Yield, one, one_type};
+use crate::index;
+use crate::shape::{self, Size, Sized, check_dimensions, check_range, check_rank};
 
 const INTEGERS: Constraint =
     Constraint::new("a tensor of integers", |ty| ty.is_tensor() && !ty.element().is_float() && ty.element().bits() > 1);
@@ -72,6 +73,20 @@ fn window_start(indices: &[Datum], axes: &[usize], rank: usize, position: &[i64]
         start[axis] = indices.tensor().at(position)?.to_i128().try_into().unwrap_or(i64::MAX);
     }
     Ok(start)
+}
+
+impl Gather {
+    /// For each of some `positions` along one dimension, the element of `input` that lies there and at the position's
+    /// own index along the other dimensions.
+    pub fn along(b: &mut Builder, input: Value, positions: Value, dimension: usize) -> Value {
+        let axes = Vec::from_iter(0..b.ty(input).rank());
+        let index = |&axis: &usize| if axis == dimension { positions } else { Iota::like(b, positions, axis) };
+        let indices: Vec<_> = axes.iter().map(index).collect();
+        // An empty tensor has no window of one element.
+        let window: Vec<_> = shape::sizes(b, input).iter().map(|size| index::min(b, size, &1.into())).collect();
+        let (elements, sizes) = (Self::build(b, input, &indices, &window, axes), shape::sizes(b, positions));
+        Reshape::build(b, elements, &sizes)
+    }
 }
 
 impl Behavior for Gather {

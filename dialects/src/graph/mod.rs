@@ -9,8 +9,10 @@ mod elementwise;
 mod function;
 mod indexing;
 mod layout;
+mod linear_algebra;
 mod reduction;
 mod slicing;
+mod sort;
 mod values;
 
 pub use combiner::{Yield, combiner, combining_function};
@@ -19,9 +21,11 @@ pub use elementwise::*;
 pub use function::{Function, Predicate};
 pub use indexing::{Gather, Scatter};
 pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Transpose};
+pub use linear_algebra::{Cholesky, Lu, TriangularSolve};
 pub use reduction::{Reduce, ReduceWindow};
 pub use slicing::{Extract, Insert, Slice, Update};
 pub(crate) use slicing::{is_inside, verify_element_access, verify_window};
+pub use sort::Sort;
 use terrace_core::{Context, Datum, Result, Type};
 pub use values::{Constant, Dim, FromElements, Iota, OpaqueConstant};
 pub(crate) use values::{gather_elements, verify_elements};
@@ -33,8 +37,10 @@ pub(crate) fn register(context: &mut Context) {
     elementwise::register(context);
     indexing::register(context);
     layout::register(context);
+    linear_algebra::register(context);
     reduction::register(context);
     slicing::register(context);
+    sort::register(context);
     values::register(context);
 }
 

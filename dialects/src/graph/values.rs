@@ -2,12 +2,12 @@
 
 use terrace_core::op::constraint::{INDEX, NUMERIC, SCALAR, TENSOR};
 use terrace_core::{
-    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Machine, Op, Result, Scalar, Tensor, Type, Value,
-    ensure, ops,
+    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Element, Machine, Op, Result, Scalar, Tensor, Type,
+    Value, ensure, ops,
 };
 
 use super::{one, one_type};
-use crate::shape::{Size, Sized, check_dimensions, tensor_type};
+use crate::shape::{self, Size, Sized, check_dimensions, tensor_type};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -76,6 +76,14 @@ macro_rules! constant_behavior {
 }
 
 constant_behavior!(Constant, OpaqueConstant, crate::arith::Constant);
+
+impl Iota {
+    /// The position along one dimension of each element of a tensor, in `i64`.
+    pub fn like(b: &mut Builder, tensor: Value, dimension: usize) -> Value {
+        let sizes = shape::sizes(b, tensor);
+        Self::build(b, &sizes, dimension, b.ty(tensor).with_element(Element::I64))
+    }
+}
 
 impl Behavior for Iota {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {

@@ -95,3 +95,21 @@ func.func @f(%x: tensor<4xf32>, %zero: f32, %other: f64) {
   }
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<3x3xf32>, %b: tensor<2x3xf32>) {
+  // expected-error @below {{tensor<3x3xf32> is not a square matrix for the rows of tensor<2x3xf32>}}
+  %x = graph.triangular_solve %a, %b : tensor<3x3xf32>, tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  %y = graph.sort %x along 0 : tensor<4xf32> precedes(%a: f32, %b: f32) {
+    // expected-error @below {{the comparator must end in a `graph.yield` of (i1)}}
+    graph.yield %a : f32
+  }
+  return
+}

@@ -107,3 +107,19 @@ func.func @products(%x: tensor<2x8x4xf32>, %k: tensor<3x2x6xf32>) {
       : (tensor<2x8x4xf32>, tensor<3x2x6xf32>) -> tensor<2x3x6xf32>
   return
 }
+
+// CHECK:      func.func @algorithms(%arg0: tensor<?x3x3xf32>, %arg1: tensor<?x3x2xf32>)
+// CHECK-NEXT:   %0 = graph.cholesky %arg0 : tensor<?x3x3xf32>
+// CHECK-NEXT:   %1 = graph.triangular_solve %0, %arg1 upper transposed unit_diagonal : tensor<?x3x3xf32>, tensor<?x3x2xf32>
+// CHECK-NEXT:   %2:3 = graph.lu %arg1 : tensor<?x3x2xf32>
+// CHECK-NEXT:   %3 = graph.sort %2#1 along 1 : tensor<?x2xi64> precedes(
+func.func @algorithms(%a: tensor<?x3x3xf32>, %b: tensor<?x3x2xf32>) {
+  %l = graph.cholesky %a : tensor<?x3x3xf32>
+  %x = graph.triangular_solve %l, %b upper transposed unit_diagonal : tensor<?x3x3xf32>, tensor<?x3x2xf32>
+  %factors, %pivots, %permutation = graph.lu %b : tensor<?x3x2xf32>
+  %sorted = graph.sort %pivots along 1 : tensor<?x2xi64> precedes(%i: i64, %j: i64) {
+    %less = graph.compare lt, %i, %j : i64
+    graph.yield %less : i1
+  }
+  return
+}

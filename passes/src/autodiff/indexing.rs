@@ -1,7 +1,10 @@
-//! The derivatives of gathers, and of scatters that add or overwrite. Other scatters are expanded into loops.
+//! The derivatives of gathers, and of scatters that add or overwrite. Other scatters are expanded into loops, and
+//! sorts into gathers.
 
 use terrace_core::{Affine, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Value};
-use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Update, Yield};
+use terrace_dialects::graph::{
+    self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Sort, Update, Yield,
+};
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
@@ -16,6 +19,24 @@ pub(super) fn register(context: &mut Context) {
         if has_rule { Ok(false) } else { crate::fusion::scatter_to_loops(scatter, b).map(|_| true) }
     });
     context.attach(Scatter::info(), scatter);
+    context.attach(Sort::info(), Derivative::NONE.with_expansion(|op, b, _, _| Ok(sort_positions(Sort::wrap(op), b))));
+}
+
+/// Sorts the positions along with the inputs, and gathers the results. Only integers then leave the sort.
+fn sort_positions(sort: Sort, b: &mut Builder) -> bool {
+    let (inputs, dimension) = (sort.inputs(b), sort.dimension(b));
+    let operands = [&inputs[..], &[Iota::like(b, inputs[0], dimension)]].concat();
+    let elements: Vec<_> = operands.iter().map(|&operand| b.ty(operand).element().into()).collect();
+    let comparator = b.region(&elements.repeat(2), |b, arguments| {
+        let compared: Vec<_> =
+            arguments.chunks(operands.len()).flat_map(|item| &item[..inputs.len()]).copied().collect();
+        let precedes = b.clone_block(sort.comparator(b), &compared);
+        Yield::build(b, &precedes);
+    });
+    let positions = Sort::build(b, &operands, dimension, comparator).results(b)[inputs.len()];
+    let sorted: Vec<_> = inputs.into_iter().map(|input| Gather::along(b, input, positions, dimension)).collect();
+    b.replace(sort, sorted);
+    true
 }
 
 fn adds(body: &Body, scatter: Scatter) -> bool {

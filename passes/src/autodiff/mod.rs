@@ -11,6 +11,7 @@ mod elementwise;
 mod expansions;
 mod indexing;
 mod linear;
+mod linear_algebra;
 mod masks;
 mod normalize;
 mod products;
@@ -31,6 +32,7 @@ pub(crate) fn register(context: &mut Context) {
     elementwise::register(context);
     indexing::register(context);
     linear::register(context);
+    linear_algebra::register(context);
     products::register(context);
     scans::register(context);
 }

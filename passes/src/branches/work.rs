@@ -1,10 +1,17 @@
 //! A rough measure of what it costs to run an op.
 
 use terrace_core::{Body, Op, Traits, Value};
-use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Dim, Extract, FromElements, Reshape, Slice};
+use terrace_dialects::graph::{
+    self, Broadcast, Contract, Convolution, Dim, Extract, FromElements, Reshape, Slice, Sort,
+};
+
+use crate::algorithms::is_on_matrices;
 
 /// What a dynamic size, or the number of steps of a loop, is taken to be.
 const NOMINAL_SIZE: i64 = 64;
+
+/// How often a sort is taken to read and write each element.
+const SORTING_ROUNDS: i64 = 8;
 
 /// About how many elements a value has.
 pub(super) fn elements(body: &Body, value: Value) -> i64 {
@@ -28,6 +35,11 @@ pub(super) fn work(body: &Body, op: Op) -> i64 {
         None if body.is::<Contract>(op) || body.is::<Convolution>(op) => {
             2 * counts.fold(1, i64::saturating_mul).isqrt()
         }
+        None if is_on_matrices(body, op) => {
+            let matrix = body.ty(body.operands(op)[0]).shape();
+            elements(body, body.result(op)).saturating_mul(matrix[matrix.len() - 1].get().unwrap_or(NOMINAL_SIZE) + 4)
+        }
+        None if body.is::<Sort>(op) => counts.fold(0, i64::saturating_add).saturating_mul(SORTING_ROUNDS),
         None => counts.max().unwrap_or(1),
     }
 }

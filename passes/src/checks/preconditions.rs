@@ -2,8 +2,8 @@
 
 use terrace_core::{Affine, Context, Op, OpState, OpType, Result, Type, Value};
 use terrace_dialects::graph::{
-    Broadcast, Concatenate, Contract, Convolution, Extract, Gather, Insert, Iota, Pad, Predicate, Reduce, ReduceWindow,
-    Reshape, Scatter, Slice, Update,
+    Broadcast, Cholesky, Concatenate, Contract, Convolution, Extract, Gather, Insert, Iota, Pad, Predicate, Reduce,
+    ReduceWindow, Reshape, Scatter, Slice, Sort, TriangularSolve, Update,
 };
 use terrace_dialects::index;
 use terrace_dialects::shape::{other_dimensions, pick};
@@ -39,8 +39,11 @@ pub(super) fn register(context: &mut Context) {
         Insert => insert,
         Gather => gather,
         Scatter => scatter,
-        Reduce => reduction,
-        ReduceWindow => reduction,
+        Reduce => alike,
+        ReduceWindow => alike,
+        Sort => alike,
+        Cholesky => cholesky,
+        TriangularSolve => triangular_solve,
         Contract => contract,
     }
 }
@@ -172,8 +175,8 @@ fn scatter(op: Scatter, checker: &mut Checker) -> Result<()> {
     checker.require_equal(&batch, &updated[..batch.len()], SHAPES_DIFFER)
 }
 
-/// The initial values are scalars, which have no shape to compare.
-fn reduction(op: impl OpType, checker: &mut Checker) -> Result<()> {
+/// The initial values of a reduction are scalars, which have no shape to compare.
+fn alike(op: impl OpType, checker: &mut Checker) -> Result<()> {
     let operands = checker.body().operands(op.into()).to_vec();
     checker.require_same_shape(&operands)
 }
@@ -184,4 +187,16 @@ fn contract(op: Contract, checker: &mut Checker) -> Result<()> {
     let (lhs, rhs) = (pick(&checker.sizes(lhs), &lhs_paired), pick(&checker.sizes(rhs), &rhs_paired));
     checker.require_equal(&lhs, &rhs, "the operands' shapes do not match")?;
     valid_results(op, checker)
+}
+
+fn cholesky(op: Cholesky, checker: &mut Checker) -> Result<()> {
+    let sizes = checker.sizes(op.matrix(checker.body()));
+    let (rows, columns) = sizes[sizes.len() - 2..].split_at(1);
+    checker.require_equal(rows, columns, "the matrix is not square")
+}
+
+fn triangular_solve(op: TriangularSolve, checker: &mut Checker) -> Result<()> {
+    let (matrix, mut fitting) = (checker.sizes(op.matrix(checker.body())), checker.sizes(op.rhs(checker.body())));
+    fitting[matrix.len() - 1] = fitting[matrix.len() - 2].clone();
+    checker.require_equal(&matrix, &fitting, "the operands' shapes do not match")
 }

@@ -82,7 +82,7 @@ fn concatenate(concatenate: Concatenate, b: &mut Rewriter) -> Result<Rewritten> 
 type Step<'a> = dyn FnMut(&mut Builder, &[Affine], &[Value]) -> Vec<Value> + 'a;
 
 /// Nested loops, one for each pair of bounds, around `step`.
-fn loop_nest(
+pub(crate) fn loop_nest(
     b: &mut Builder,
     bounds: &[[Affine; 2]],
     outer: &[Affine],

@@ -106,7 +106,7 @@ pub(super) fn position_in(shape: &[i64], index: &[i64]) -> Option<usize> {
 }
 
 /// The index at a row-major position in a shape.
-pub(super) fn index_at(shape: &[i64], mut position: i64) -> Vec<Affine> {
+pub(crate) fn index_at(shape: &[i64], mut position: i64) -> Vec<Affine> {
     let mut index = vec![Affine::default(); shape.len()];
     for (i, size) in index.iter_mut().zip(shape).rev() {
         (*i, position) = ((position % size).into(), position / size);

@@ -8,7 +8,8 @@ mod scalarize;
 mod siblings;
 mod windows;
 
-pub(crate) use decompose::scatter as scatter_to_loops;
+pub(crate) use decompose::{loop_nest, scatter as scatter_to_loops};
+pub(crate) use formula::index_at;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -110,6 +110,7 @@ impl Plan {
                 }
                 // These take or give a small tensor element by element anyway.
                 _ if body.is::<Update>(op) && !has_small_results => {}
+                _ if body.is::<Extract>(op) && body.operands(op).len() == 1 => {}
                 _ if body.has(op, Traits::TERMINATOR)
                     || body.has(op, Traits::CONSTANT)
                     || body.is::<FromElements>(op) => {}

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Context, Mapping, Op, OpType, Traits, Type, Value};
 use terrace_dialects::graph::{
-    Broadcast, Concatenate, Contract, Extract, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
+    Broadcast, Cholesky, Concatenate, Contract, Extract, Lu, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
+    TriangularSolve,
 };
 use terrace_dialects::{index, shape};
 
@@ -113,6 +114,9 @@ pub(in crate::loops) fn register(context: &mut Context) {
         Concatenate: any_operand, concatenate;
         Reduce: |op, body, position| position < body.results(op).len(), reduce;
         Contract: any_operand, contract;
+        Cholesky: any_operand, factorization;
+        Lu: any_operand, factorization;
+        TriangularSolve: any_operand, triangular_solve;
     }
 }
 
@@ -231,4 +235,25 @@ fn contract(op: Contract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
         }
     };
     vec![if order.is_sorted() { product } else { Transpose::build(b, product, order) }]
+}
+
+/// For an op whose leading dimensions are a batch already.
+fn factorization(op: impl OpType, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let mut state = b.state(op.into()).clone();
+    state.operands_mut().iter_mut().for_each(|operand| *operand = batch.stacked(b, *operand));
+    let batched = b.create(state);
+    b.results(batched).to_vec()
+}
+
+/// With one matrix for all the steps, their right-hand sides are so many more columns.
+fn triangular_solve(op: TriangularSolve, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let Some(matrix) = batch.uniform(op.matrix(b)) else { return factorization(op, b, batch) };
+    let (rhs, rank) = (batch.stacked(b, op.rhs(b)), b.ty(matrix).rank());
+    let order = Vec::from_iter((1..rank).chain([0, rank]));
+    let sizes = shape::pick(&batch.sizes(b, op.rhs(b)), &order);
+    let (side_by_side, columns) = (Transpose::build(b, rhs, order.clone()), index::product(b, &sizes[rank - 1..]));
+    let rhs = Reshape::build(b, side_by_side, &[&sizes[..rank - 1], &[columns]].concat());
+    let solved = TriangularSolve::build(b, matrix, rhs, op.upper(b), op.transposed(b), op.unit_diagonal(b));
+    let split = Reshape::build(b, solved, &sizes);
+    vec![Transpose::build(b, split, shape::inverse(&order))]
 }

@@ -19,6 +19,7 @@ use terrace_dialects::scan::{Parts, Scan, Trace};
 pub(super) use trace_work::SINK_TRACE_WORK;
 
 use super::rows;
+use crate::algorithms::is_on_matrices;
 use crate::{Options, PassOption};
 
 const BUDGET: PassOption =
@@ -51,6 +52,7 @@ fn total_bytes<'a>(body: &Body, values: impl IntoIterator<Item = &'a Value>) -> 
 fn is_costly(body: &Body, op: Op) -> bool {
     graph::function(body, op).is_some_and(|function| function.cost() > 1)
         || body.cast::<Contract>(op).is_some_and(|contract| !contract.lhs_summed(body).is_empty())
+        || is_on_matrices(body, op)
 }
 
 /// The memory that is left to spend on a scan, in bytes a step.

@@ -1,5 +1,6 @@
 //! What programs mean, shown on every backend.
 
+mod algorithms;
 mod arithmetic;
 mod buffers;
 mod control;

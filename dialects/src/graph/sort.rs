@@ -1,0 +1,125 @@
+//! Sorting.
+
+use terrace_core::op::constraint::TENSOR;
+use terrace_core::text::{Parser, Printer};
+use terrace_core::{
+    Behavior, Body, Builder, Context, Datum, Element, Machine, OpState, OpType, Result, Tensor, Traits, Type, Value,
+    ensure, for_each_index, ops,
+};
+
+use super::{Function, Predicate, Yield, apply};
+use crate::shape::{Size, Sized, check_dimensions};
+
+pub(super) fn register(context: &mut Context) {
+    context.add_ops(OPS);
+    Sort::attach_sizes(context);
+}
+
+ops! {
+    /// Sorts tensors of one shape together along a dimension, and keeps equal elements in their order. The comparator
+    /// takes an element of each input from one position, then from another, and yields whether the first must go
+    /// before the second. Unless that is a strict weak order, the elements come in no particular order.
+    Sort("graph.sort") {
+        operands { inputs: many(TENSOR) }
+        attributes { dimension: usize }
+        regions { comparator: one }
+        infers { results: many(TENSOR) }
+        traits { PURE, REPEATS }
+        syntax "$inputs along $dimension$attrs : $type(inputs)"
+    }
+}
+
+impl Sort {
+    /// Sorts by the first input, in which NaN counts as greater than any number and the two zeros are equal.
+    pub fn by_first(b: &mut Builder, inputs: &[Value], dimension: usize, descending: bool) -> Vec<Value> {
+        let elements: Vec<Type> = inputs.iter().map(|&input| b.ty(input).element().into()).collect();
+        let comparator = b.region(&elements.repeat(2), |b, arguments| {
+            let (first, second) = (arguments[0], arguments[inputs.len()]);
+            let [low, high] = if descending { [second, first] } else { [first, second] };
+            let precedes = if elements[0].element().is_float() {
+                let is_number = apply(b, Function::Compare(Predicate::Eq), &[low, low]);
+                let follows = apply(b, Function::Compare(Predicate::Ge), &[low, high]);
+                let may_precede = apply(b, Function::Not, &[follows]);
+                apply(b, Function::And, &[is_number, may_precede])
+            } else {
+                apply(b, Function::Compare(Predicate::Lt), &[low, high])
+            };
+            Yield::build(b, &[precedes]);
+        });
+        Self::build(b, inputs, dimension, comparator).results(b)
+    }
+}
+
+impl Behavior for Sort {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let types = body.types(&self.inputs(body));
+        ensure!(!types.is_empty(), "there must be at least one input");
+        for ty in &types {
+            ensure!(ty.shape() == types[0].shape(), "the inputs differ in shape: {} and {ty}", types[0]);
+        }
+        check_dimensions(&[self.dimension(body)], types[0].rank())?;
+        Ok(Some(types))
+    }
+
+    fn verify(self, body: &Body) -> Result<()> {
+        let elements: Vec<Type> = self.inputs(body).iter().map(|&input| body.ty(input).element().into()).collect();
+        let block = self.comparator(body);
+        Yield::verify_on_pairs(body, block, "comparator", &elements, &[Element::I1.into()], Traits::empty())
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let (inputs, dimension) = (machine.get_all(&self.inputs(body)), self.dimension(body));
+        let mut lines = inputs[0].shape().to_vec();
+        ensure!(inputs.iter().all(|input| input.shape() == lines), "the operands' shapes differ");
+        let length = std::mem::replace(&mut lines[dimension], 1);
+        let mut results: Vec<Tensor> = inputs.iter().map(|input| input.tensor().clone()).collect();
+        for_each_index(&lines, |start| {
+            let at = |position: i64| [&start[..dimension], &[position], &start[dimension + 1..]].concat();
+            let item = |position| inputs.iter().map(|input| Ok(input.tensor().at(&at(position))?.into())).collect();
+            let items = (0..length).map(item).collect::<Result<Vec<Vec<Datum>>>>()?;
+            let sorted = merge_sort(items, &mut |first, second| {
+                Ok(machine.run(self.comparator(body), [&first[..], second].concat())?[0].scalar().is_true())
+            })?;
+            (0..).zip(sorted).try_for_each(|(position, item)| {
+                results.iter_mut().zip(item).try_for_each(|(result, value)| result.set(&at(position), value.scalar()))
+            })
+        })?;
+        Ok(results.into_iter().map(Datum::from).collect())
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = parser.declared_syntax(Self::info())?;
+        parser.expect("precedes")?;
+        let arguments = parser.list("(", ")", Parser::typed_binding)?;
+        state.push_blocks(&[parser.region(arguments)?]);
+        Ok(state)
+    }
+
+    fn print(self, printer: &mut Printer) {
+        printer.declared_syntax(self.op());
+        Yield::print_region(printer, "precedes", self.comparator(printer.body()));
+    }
+}
+
+impl Sized for Sort {
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::SameAs(self.inputs(b)[0], dimension)
+    }
+}
+
+/// The standard library's sort may panic on a comparator that is not an order, and cannot pass on an error.
+fn merge_sort<T>(mut items: Vec<T>, precedes: &mut dyn FnMut(&T, &T) -> Result<bool>) -> Result<Vec<T>> {
+    if items.len() < 2 {
+        return Ok(items);
+    }
+    let mut right = merge_sort(items.split_off(items.len() / 2), precedes)?.into_iter().peekable();
+    let mut merged = Vec::new();
+    for item in merge_sort(items, precedes)? {
+        while right.peek().map_or(Ok(false), |next| precedes(next, &item))? {
+            merged.extend(right.next());
+        }
+        merged.push(item);
+    }
+    merged.extend(right);
+    Ok(merged)
+}

@@ -1,0 +1,148 @@
+//! Writes out the ops that stand for a whole algorithm: the factorizations, the triangular solve and the sort.
+//!
+//! A small problem of static size becomes straight-line code on scalars, which stays in registers inside a loop:
+//!
+//! ```text
+//!                                                 %l00 = graph.sqrt %a00
+//! %l = graph.cholesky %a : tensor<2x2xf64>   =>   %l10 = graph.div %a10, %l00
+//!                                                 ...
+//!                                                 %l = graph.from_elements %l00, %zero, %l10, %l11
+//! ```
+//!
+//! Any other becomes loops. Both forms round as the interpreter does. It is always legal, once the checks are explicit.
+
+mod elimination;
+mod merge_sort;
+mod unrolled;
+
+use terrace_core::{Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, TriangularSolve};
+
+use crate::{Options, Pass, PassOption};
+
+pub(crate) static PASSES: &[&Pass] = &[&EXPAND_ALGORITHMS];
+
+static EXPAND_ALGORITHMS: Pass =
+    Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
+        PassOption::int("max-work", 512, 0..=65536, "The most simple instructions that an op is unrolled to"),
+    ]);
+
+/// The ways to write out one kind of op. Each gives the op's results.
+trait Algorithm: Copy + Into<Op> {
+    /// About how many instructions one problem of the batch is unrolled to, if its sizes are static.
+    fn work(self, body: &Body) -> Option<i64>;
+
+    fn unrolled(self, b: &mut Builder) -> Vec<Value>;
+
+    fn looped(self, b: &mut Builder) -> Vec<Value>;
+}
+
+macro_rules! algorithms {
+    ($($op:ty: |$shape:pat_param| $work:expr, $unrolled:path, $looped:path;)*) => {$(
+        impl Algorithm for $op {
+            fn work(self, body: &Body) -> Option<i64> {
+                // The last operand has all the sizes.
+                let [.., rows, columns] = body.ty(*body.operands(self.op()).last()?).shape() else { return None };
+                let $shape = [rows.get()?.min(1 << 16), columns.get()?.min(1 << 16)];
+                Some($work)
+            }
+
+            fn unrolled(self, b: &mut Builder) -> Vec<Value> {
+                $unrolled(self, b)
+            }
+
+            fn looped(self, b: &mut Builder) -> Vec<Value> {
+                $looped(self, b)
+            }
+        }
+    )*};
+}
+
+algorithms! {
+    Cholesky: |[n, _]| n * n * (n + 12) / 6, unrolled::cholesky, elimination::cholesky;
+    Lu: |[m, n]| m * (n + 1) * (m.min(n) + 1) * 3 / 2, unrolled::lu, elimination::lu;
+    TriangularSolve: |[n, columns]| n * (n + 2) * (columns + 1) / 2, unrolled::solve, elimination::solve;
+}
+
+impl Algorithm for Sort {
+    fn work(self, body: &Body) -> Option<i64> {
+        let length = body.ty(body.result(self)).shape()[self.dimension(body)].get()?.min(1 << 16);
+        let exchange = body.nested(self.op()).len() + 2 * self.inputs(body).len();
+        Some(length * length / 2 * exchange as i64)
+    }
+
+    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
+        unrolled::sort(self, b)
+    }
+
+    fn looped(self, b: &mut Builder) -> Vec<Value> {
+        merge_sort::sort(self, b)
+    }
+}
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let ops = body.walk().into_iter().filter(|&op| is_on_matrices(body, op));
+    ops.collect::<Vec<_>>().into_iter().for_each(|op| widen(&mut Builder::before(body, op), op));
+    let max_work = options.int("max-work");
+    Conversion::new(|body, op| is_on_matrices(body, op) || body.is::<Sort>(op))
+        .lower(|op: Cholesky, b| expand(op, b, max_work))
+        .lower(|op: Lu, b| expand(op, b, max_work))
+        .lower(|op: TriangularSolve, b| expand(op, b, max_work))
+        .lower(|op: Sort, b| expand(op, b, max_work))
+        .apply(body)
+}
+
+/// Whether an op is a factorization or a solve.
+pub(crate) fn is_on_matrices(body: &Body, op: Op) -> bool {
+    body.is::<Cholesky>(op) || body.is::<Lu>(op) || body.is::<TriangularSolve>(op)
+}
+
+/// Makes an op on `f16` or `bf16` compute in `f32`.
+fn widen(b: &mut Builder, op: Op) {
+    if !b.ty(b.result(op)).element().is_half() {
+        return;
+    }
+    let mut wide = b.state(op).clone();
+    wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
+    let wide = b.create(wide);
+    let mut results = b.results(wide).to_vec();
+    results[0] = graph::convert(b, results[0], b.ty(b.result(op)).element());
+    b.replace(op, results);
+}
+
+fn expand(op: impl Algorithm, b: &mut Rewriter, max_work: i64) -> Result<Rewritten> {
+    let results = if op.work(b).is_some_and(|work| work <= max_work) { op.unrolled(b) } else { op.looped(b) };
+    Ok(b.replace(op, results))
+}
+
+/// `rest - x * y`.
+fn less_product(b: &mut Builder, rest: Value, x: Value, y: Value) -> Value {
+    let product = graph::Mul::build(b, x, y);
+    graph::Sub::build(b, rest, product)
+}
+
+/// A number in the type of a scalar.
+fn number(b: &mut Builder, like: Value, number: f64) -> Value {
+    let element = b.ty(like).element();
+    b.constant(terrace_core::Scalar::float(element, number))
+}
+
+/// Whether the last element of a Cholesky factor shows the matrix to be positive definite. Any earlier failure has
+/// spread to it as NaN.
+fn is_definite(b: &mut Builder, last: Value) -> Value {
+    let zero = number(b, last, 0.0);
+    graph::apply(b, Function::Compare(Predicate::Gt), &[last, zero])
+}
+
+/// What a column is divided by. Below a pivot of zero there is nothing to eliminate.
+fn divisor(b: &mut Builder, pivot: Value) -> Value {
+    let [zero, one] = [0.0, 1.0].map(|value| number(b, pivot, value));
+    let is_zero = graph::apply(b, Function::Compare(Predicate::Eq), &[pivot, zero]);
+    graph::Select::build(b, is_zero, one, pivot)
+}
+
+/// The better of two candidates for a pivot, each a magnitude and a row. The first wins a tie.
+fn better_pivot(b: &mut Builder, best: [Value; 2], next: [Value; 2]) -> [Value; 2] {
+    let wins = graph::apply(b, Function::Compare(Predicate::Gt), &[next[0], best[0]]);
+    [0, 1].map(|part| graph::Select::build(b, wins, next[part], best[part]))
+}

@@ -1,0 +1,86 @@
+//! Factorizations, solves and sorts. A static size is unrolled, and a dynamic one is not.
+
+use crate::harness::{Program, function};
+
+/// The program with its sizes, and with each that is written `[n]` dynamic.
+fn both_forms(text: &str) -> [Program; 2] {
+    let fixed = text.replace(['[', ']'], "");
+    let pieces = text.split('[').map(|piece| piece.split_once(']').map_or(piece, |(_, rest)| rest));
+    [Program::new(&fixed), Program::new(&Vec::from_iter(pieces).join("?"))]
+}
+
+#[test]
+fn a_matrix_that_is_not_positive_definite_has_a_factor_of_nan() {
+    let ty = "tensor<[2]x[2]x[2]xf32>";
+    for program in both_forms(&function(&format!("%a: {ty}"), &format!("%r = graph.cholesky %a : {ty}"), ty)) {
+        program
+            .gives(&["2x2x2: 4 nan 2 10  1 7 2 1"], &["2x2x2: 2 0 1 3  nan 0 nan nan"])
+            .gives(&["2x2x2: 1 1 1 1  0 0 0 1"], &["2x2x2: nan 0 nan nan  nan 0 nan nan"]);
+    }
+}
+
+#[test]
+fn lu_takes_the_first_largest_pivot_and_survives_a_zero() {
+    let (matrix, list) = ("tensor<[3]x[3]xf64>", "tensor<[3]xi64>");
+    let text = format!(
+        "(%a: {matrix}) -> ({matrix}, {list}, {list}) {{
+           %r:3 = graph.lu %a : {matrix}
+           return %r#0, %r#1, %r#2 : {matrix}, {list}, {list}
+         }}"
+    );
+    for program in both_forms(&text) {
+        program
+            .gives(&["3x3: 1 2 3  -4 4 8  4 2 0"], &["3x3: -4 4 8  -1 6 8  -0.25 0.5 1", "1 2 2", "1 2 0"])
+            .gives(&["3x3: 0 1 2  0 2 4  0 4 16"], &["3x3: 0 1 2  0 4 16  0 0.5 -4", "0 2 2", "0 2 1"]);
+    }
+}
+
+#[test]
+fn a_solve_reads_one_triangle() {
+    let (matrix, rhs) = ("tensor<[2]x[2]xf16>", "tensor<[2]x1xf16>");
+    for (flags, a, x) in [
+        ("", "2x2: 2 nan 1 4", "3 1.25"),
+        ("transposed", "2x2: 2 nan 1 4", "2 2"),
+        ("upper unit_diagonal", "2x2: nan 3 nan nan", "-18 8"),
+        ("upper transposed", "2x2: 2 1 nan 4", "3 1.25"),
+    ] {
+        let ops = format!("%r = graph.triangular_solve %a, %b {flags} : {matrix}, {rhs}");
+        for program in both_forms(&function(&format!("%a: {matrix}, %b: {rhs}"), &ops, rhs)) {
+            program.gives(&[a, "6 8"], &[x]);
+        }
+    }
+}
+
+#[test]
+fn the_shapes_of_a_system_are_checked() {
+    let ty = "tensor<?x?xf64>";
+    let ops = format!("%l = graph.cholesky %a : {ty}\n%r = graph.triangular_solve %l, %b : {ty}, {ty}");
+    Program::new(&function(&format!("%a: {ty}, %b: {ty}"), &ops, ty))
+        .gives(&["0x0:", "0x2:"], &["0x2:"])
+        .gives(&["1x1: 4", "1x0:"], &["1x0:"])
+        .fails(&["1x2: 1 1", "1x1: 1"], "not square")
+        .fails(&["1x1: 1", "2x1: 1 1"], "shapes do not match");
+}
+
+#[test]
+fn a_sort_keeps_equal_keys_in_order() {
+    let (keys, values) = ("tensor<[5]x2xf32>", "tensor<[5]x2xi8>");
+    let text = format!(
+        "(%k: {keys}, %v: {values}) -> ({keys}, {values}) {{
+           %r:2 = graph.sort %k, %v along 0 : {keys}, {values} precedes(%a: f32, %x: i8, %b: f32, %y: i8) {{
+             %less = graph.compare lt, %a, %b : f32
+             graph.yield %less : i1
+           }}
+           return %r#0, %r#1 : {keys}, {values}
+         }}"
+    );
+    let programs = both_forms(&text);
+    for program in &programs {
+        program
+            .gives(&["2 5 0 4 2 3 -0 2 1 1", "0 0 1 1 2 2 3 3 4 4"], &["0 1 -0 2 1 3 2 4 2 5", "1 4 3 3 4 2 0 1 2 0"]);
+    }
+    programs[1]
+        .gives(&["", ""], &["", ""])
+        .gives(&["2 1", "3 4"], &["2 1", "3 4"])
+        .fails(&["2 1", ""], "shapes differ");
+}
