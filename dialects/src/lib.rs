@@ -8,6 +8,7 @@ pub mod graph;
 pub mod index;
 pub mod kernel;
 pub mod math;
+pub mod onnx;
 pub mod scan;
 pub mod shape;
 pub mod stablehlo;
@@ -30,4 +31,5 @@ pub fn register(context: &mut Context) {
     buffer::register(context);
     kernel::register(context);
     stablehlo::register(context);
+    onnx::register(context);
 }

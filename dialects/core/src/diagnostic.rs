@@ -84,6 +84,8 @@ impl fmt::Display for Diagnostic {
         }
         if let Some((file, line, column)) = location.as_ref().and_then(|location| location.origin()?.position()) {
             remarks.push(format!("this comes from {file}:{line}:{column}"));
+        } else if let Some(location) = location.as_ref().filter(|it| it.span().is_none() && it.origin().is_some()) {
+            remarks.insert(0, format!("this comes from {location}"));
         }
         let group = group.elements(remarks.iter().chain(notes).map(|note| Level::NOTE.message(note)));
         f.write_str(&Renderer::plain().render(&[group]))

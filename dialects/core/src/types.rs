@@ -213,6 +213,9 @@ impl Type {
     /// The most elements that a static shape may have. Byte counts and offsets then cannot overflow.
     pub const MAX_ELEMENTS: i64 = 1 << 48;
 
+    /// The most dimensions that the readers of programs accept.
+    pub const MAX_RANK: usize = 64;
+
     fn intern(data: TypeData) -> Self {
         static TYPES: LazyLock<RwLock<FxHashSet<&'static TypeData>>> = LazyLock::new(RwLock::default);
         if let Some(known) = TYPES.read().unwrap_or_else(PoisonError::into_inner).get(&data) {

@@ -9,7 +9,8 @@ use std::{fmt, panic, thread};
 
 use terrace_core::{Diagnostic, Result, Source};
 
-use crate::{Bundle, Error, Program};
+use crate::Program;
+use crate::program::source;
 
 /// Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 256 << 20;
@@ -41,22 +42,11 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>> {
     source(input_name(path), read(path)?)
 }
 
-/// A program in any form that a file may hold. A bundle is not yet [trusted](Bundle::trusted).
+/// As [`Program::open`], but `-` is standard input.
 pub fn read_program(path: &Path) -> Result<Program> {
-    let (name, bytes) = (input_name(path), read(path)?);
-    if !Bundle::is_bundle(&bytes) && !name.ends_with(".terrace") {
-        return source(name, bytes).map(Program::Text);
-    }
-    let unreadable = |error: Error| Diagnostic::new(format!("cannot read {name}: {}", error.diagnostic().message()));
-    Bundle::from_bytes(bytes).map(Program::Bundle).map_err(unreadable)
-}
-
-fn source(name: String, bytes: Vec<u8>) -> Result<Arc<Source>> {
-    match String::from_utf8(bytes) {
-        Ok(text) => Ok(Source::new(name, text)),
-        Err(_) if name.ends_with(".onnx") => Err(Diagnostic::new(format!("cannot read {name}: ONNX is not supported"))),
-        Err(error) => Err(Diagnostic::new(format!("{name} is not text: {}", error.utf8_error()))),
-    }
+    let program =
+        if is_standard_stream(path) { Program::from_bytes(input_name(path), read(path)?) } else { Program::open(path) };
+    program.map_err(|error| error.diagnostic().clone())
 }
 
 /// What to call an input file in messages.

@@ -9,7 +9,7 @@ use terrace_dialects::symbols::Symbols;
 
 use crate::Error;
 
-const NAME_ATTRIBUTE: &str = "terrace.name";
+pub(crate) const NAME_ATTRIBUTE: &str = "terrace.name";
 
 /// The arguments and results of a function, as its source declares them.
 #[derive(Clone, Debug)]

@@ -7,9 +7,6 @@ use super::Parser;
 use super::lexer::{Grammar, Rule};
 use crate::{Diagnostic, Dim, Element, Result, Type, bail, ensure};
 
-/// The most dimensions that a type may have.
-const MAX_RANK: usize = 64;
-
 impl Parser<'_> {
     /// Takes a type.
     pub fn ty(&mut self) -> Result<Type> {
@@ -73,7 +70,7 @@ fn shaped_type(text: &str) -> Result<Type> {
             _ => {}
         }
     }
-    ensure!(shape.len() <= MAX_RANK, "a type may have at most {MAX_RANK} dimensions");
+    ensure!(shape.len() <= Type::MAX_RANK, "a type may have at most {} dimensions", Type::MAX_RANK);
     let ty = match (&text[..6], strides, &shape[..]) {
         ("tensor", None, _) => Type::tensor(shape, element_type),
         ("memref", None, _) => Type::memref(shape, element_type),
