@@ -50,6 +50,10 @@ ops! {
     }
 }
 
+/// An interface: marks another dialect's terminator as one that may stand for `return`.
+#[derive(Clone, Copy)]
+pub(crate) struct EndsFunctions;
+
 impl Func {
     /// The function that a body is, if it is one.
     pub fn of(body: &Body) -> Option<Self> {
@@ -120,7 +124,7 @@ impl Behavior for Func {
         Symbols::of(body, self)?;
         let Some(last) = body.last(block) else { return Ok(()) };
         ensure!(body.types(body.arguments(block)) == ty.inputs(), "the body's arguments are not those of {ty}");
-        if !body.is::<Return>(last) {
+        if !body.is::<Return>(last) && body.interface::<EndsFunctions>(last).is_none() {
             return Err(body.error(last, "a function ends in `return`"));
         }
         let returned = body.types(body.operands(last));

@@ -112,7 +112,7 @@ fn when(condition: bool, passes: &str) -> &str {
 
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
-    assemble(&["name-symbols"])
+    assemble(&["flatten-tuples,name-symbols"])
 }
 
 /// What the interpreter needs: the import, and derivatives.

@@ -52,7 +52,7 @@ impl Refusals {
                 ops.push(&refusal.op);
             }
         }
-        let error = if places.len() == 1 {
+        let error = if ops.len() == 1 {
             labels.remove(0);
             Diagnostic::new(&first.reason)
         } else {

@@ -77,6 +77,16 @@ enumeration! {
 }
 
 enumeration! {
+    /// A generator of random bits. The default is Philox.
+    pub RngAlgorithm "rng_algorithm" { Default = "DEFAULT", ThreeFry = "THREE_FRY", Philox = "PHILOX" }
+}
+
+enumeration! {
+    /// How random numbers are distributed.
+    pub RngDistribution "rng_distribution" { Uniform = "UNIFORM", Normal = "NORMAL" }
+}
+
+enumeration! {
     Precision "precision" { Default = "DEFAULT", High = "HIGH", Highest = "HIGHEST" }
 }
 

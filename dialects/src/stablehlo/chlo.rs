@@ -3,8 +3,8 @@
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{Behavior, Body, Result, ensure, ops};
 
-use super::FLOATS;
 use super::elementwise::verify_uniform;
+use super::{FLOATS, INTEGERS};
 
 macro_rules! functions {
     ($($(#[doc = $doc:literal])* $op:ident $name:literal ($first:ident $(, $rest:ident)*) $types:ident;)*) => {
@@ -16,6 +16,30 @@ macro_rules! functions {
                 results { results: many(TENSOR) }
                 traits { PURE }
                 syntax "($operand, k = $k)$attrs : $type(operand) -> ($type(results))"
+            }
+
+            /// Whether each element is infinite.
+            IsInf("chlo.is_inf") {
+                operands { operand: one(FLOATS) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $type(operand) -> $type(result)"
+            }
+
+            /// Whether each element is positive infinity.
+            IsPosInf("chlo.is_pos_inf") {
+                operands { operand: one(FLOATS) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $type(operand) -> $type(result)"
+            }
+
+            /// Whether each element is negative infinity.
+            IsNegInf("chlo.is_neg_inf") {
+                operands { operand: one(FLOATS) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $type(operand) -> $type(result)"
             }
 
             $(
@@ -71,9 +95,23 @@ functions! {
     Lgamma "lgamma" (operand) FLOATS;
     /// The derivative of `chlo.lgamma`.
     Digamma "digamma" (operand) FLOATS;
+    /// The derivative of `chlo.digamma` of the order `n`.
+    Polygamma "polygamma" (n, x) FLOATS;
+    /// Hurwitz's zeta function: the sum of `(q + k)^-x` from `k = 0` on.
+    Zeta "zeta" (x, q) FLOATS;
+    /// The modified Bessel function of the first kind and order 1, times `exp(-abs(operand))`.
+    BesselI1e "bessel_i1e" (operand) FLOATS;
+    /// The complex conjugate, which for a real number is itself.
+    Conj "conj" (operand) TENSOR;
+    /// The high half of the full product of two integers.
+    MulHi "mulhi" (lhs, rhs) INTEGERS;
     /// The neighbour of `from` in the direction of `toward`.
     NextAfter "next_after" (from, toward) FLOATS;
 }
+
+impl Behavior for IsInf {}
+impl Behavior for IsPosInf {}
+impl Behavior for IsNegInf {}
 
 impl Behavior for TopK {
     fn verify(self, body: &Body) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Sums of products, and the op that undoes one.
+//! Sums of products, and the ops that undo one.
 
 use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
@@ -6,7 +6,7 @@ use terrace_core::text::{Parser, Printer};
 use terrace_core::{Attribute, Behavior, Body, Op, OpState, Result, ensure, ops};
 
 use super::reduction::verify_window;
-use super::syntax::{expect_all, parse_tail, print_tail};
+use super::syntax::{common_type_syntax, expect_all, parse_tail, print_tail};
 use super::{
     Algorithm, ConvDimensions, DotDimensions, FLOATS, Flags, INTEGERS, Padding, Precisions, Transposition, Truth,
 };
@@ -68,6 +68,16 @@ ops! {
         }
         results { result: one(TENSOR) }
         traits { PURE }
+    }
+
+    /// The Cholesky factor in the `lower` or else the upper triangle, with zeros in the other. It is NaN for a matrix
+    /// that is not positive definite.
+    Cholesky("stablehlo.cholesky") {
+        operands { a: one(FLOATS) }
+        attributes { lower: Option<Truth> }
+        results { result: one(FLOATS) }
+        traits { PURE }
+        syntax "$a$(, lower = $lower)?$attrs :"
     }
 
     /// The `x` for which `a * x` is `b`, or `x * a` is. Only one triangle of `a` is read. Batches are not supported.
@@ -181,6 +191,10 @@ impl Behavior for DynamicConv {
         );
         Ok(())
     }
+}
+
+impl Behavior for Cholesky {
+    common_type_syntax!();
 }
 
 impl Behavior for TriangularSolve {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrace_core::op::constraint::{ANY, TENSOR};
+use terrace_core::op::constraint::ANY;
 use terrace_core::op::{Constraint, Symbol};
 use terrace_core::text::{Parser, Printer, Separated, SymbolName};
 use terrace_core::{
@@ -26,9 +26,9 @@ ops! {
 
     /// Runs `step` for as long as `cond` returns true. Both regions take the state.
     While("stablehlo.while") {
-        operands { initial: many(TENSOR) }
+        operands { initial: many(ANY) }
         regions { cond: one, step: one }
-        infers { results: many(TENSOR) }
+        infers { results: many(ANY) }
         traits { REGION_EFFECTS, REPEATS }
         syntax "(%x = %start) : type cond { ... } do { ... }"
     }
@@ -37,7 +37,7 @@ ops! {
     If("stablehlo.if") {
         operands { pred: one(ONE_TRUTH) }
         regions { true_branch: one, false_branch: one }
-        results { results: many(TENSOR) }
+        results { results: many(ANY) }
         traits { REGION_EFFECTS }
     }
 
@@ -45,7 +45,7 @@ ops! {
     Case("stablehlo.case") {
         operands { index: one(ONE_INTEGER) }
         regions { branches: many }
-        results { results: many(TENSOR) }
+        results { results: many(ANY) }
         traits { REGION_EFFECTS }
     }
 
@@ -73,7 +73,7 @@ ops! {
         syntax "$name $inputs$attrs : $signature"
     }
 
-    /// Groups values. Only `stablehlo.get_tuple_element` and other tuples may use the group.
+    /// Groups values.
     Tuple("stablehlo.tuple") {
         operands { members: many(ANY) }
         results { result: one(TUPLE) }
@@ -97,7 +97,8 @@ impl Return {
         ensure!(body.types(body.arguments(block)) == arguments, "the region must take ({})", Separated(arguments));
         let (terminator, given) = (body.terminator(block), body.types(body.yielded(block)));
         let fits = |(given, needed): (&Type, &Type)| {
-            given.is_tensor() && given.element() == needed.element() && given.shape_may_equal(*needed)
+            let are_tensors = given.is_tensor() && needed.is_tensor();
+            given == needed || (are_tensors && given.element() == needed.element() && given.shape_may_equal(*needed))
         };
         if body.is::<Self>(terminator) && given.len() == returned.len() && given.iter().zip(returned).all(fits) {
             return Ok(());

@@ -20,7 +20,7 @@ ops! {
         syntax "%operand [start:limit:stride, ...] : signature"
     }
 
-    /// As `stablehlo.slice`, with the bounds as operands. The strides must be constant.
+    /// As `stablehlo.slice`, with the bounds as operands.
     RealDynamicSlice("stablehlo.real_dynamic_slice") {
         operands { operand: one(TENSOR), start_indices: one(SHAPE), limit_indices: one(SHAPE), strides: one(SHAPE) }
         results { result: one(TENSOR) }

@@ -61,10 +61,11 @@ ops! {
         syntax "$operand, dims = $broadcast_dimensions$attrs : $signature"
     }
 
-    /// As `stablehlo.broadcast_in_dim`, with the shape as an operand. A dynamic dimension must keep its size.
+    /// As `stablehlo.broadcast_in_dim`, with the shape as an operand. A dynamic dimension must keep its size,
+    /// unless it is among the `known_expanding_dimensions`.
     DynamicBroadcastInDim("stablehlo.dynamic_broadcast_in_dim") {
         operands { operand: one(TENSOR), output_dimensions: one(SHAPE) }
-        attributes { broadcast_dimensions: Vec<usize> }
+        attributes { broadcast_dimensions: Vec<usize>, known_expanding_dimensions: Option<Vec<usize>> }
         results { result: one(TENSOR) }
         traits { PURE }
         syntax "$operand, $output_dimensions, dims = $broadcast_dimensions$attrs : $signature"
@@ -114,7 +115,7 @@ ops! {
                 interior = $interior_padding$attrs : $signature"
     }
 
-    /// As `stablehlo.pad`, with the amounts as operands. Those of the interior must be constant.
+    /// As `stablehlo.pad`, with the amounts as operands.
     DynamicPad("stablehlo.dynamic_pad") {
         operands {
             operand: one(TENSOR),

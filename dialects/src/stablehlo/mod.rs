@@ -1,4 +1,4 @@
-//! StableHLO, as JAX prints it, with the [`chlo`] functions and the [`check`] ops of its test suite.
+//! StableHLO, as JAX prints it, with the [`chlo`] functions, [`sdy`]'s shardings and the [`check`] ops of its test suite.
 //!
 //! The ops, their fields and their meaning are those of the StableHLO specification. They exist to be converted to
 //! `graph` and `scan`, and are not evaluated. The verifier checks their structure: list lengths, dimension numbers and
@@ -13,13 +13,17 @@ mod dimensions;
 mod elementwise;
 mod indexing;
 mod layout;
+mod processes;
 mod reduction;
+pub mod sdy;
+mod statistics;
 mod syntax;
 
 pub use attributes::{
-    Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, Transposition, Truth,
+    Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, RngAlgorithm,
+    RngDistribution, Transposition, Truth,
 };
-pub use contraction::{Convolution, Dot, DotGeneral, DynamicConv, TriangularSolve};
+pub use contraction::{Cholesky, Convolution, Dot, DotGeneral, DynamicConv, TriangularSolve};
 pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};
 pub use dimensions::{ConvDimensions, DotDimensions, GatherDimensions, ScatterDimensions};
 pub use elementwise::*;
@@ -28,12 +32,17 @@ pub use layout::{
     Broadcast, BroadcastInDim, Concatenate, Constant, DynamicBroadcastInDim, DynamicIota, DynamicPad, DynamicReshape,
     GetDimensionSize, Iota, Pad, Reshape, Reverse, Transpose,
 };
-pub use reduction::{Map, Reduce, ReduceWindow, SelectAndScatter};
+pub use processes::{
+    AfterAll, AllGather, AllReduce, AllToAll, CollectiveBroadcast, CollectivePermute, CreateToken, PartitionId,
+    ReduceScatter, ReplicaId, is_token,
+};
+pub use reduction::{Map, Reduce, ReduceWindow, SelectAndScatter, Sort};
+pub use statistics::{BatchNormGrad, BatchNormInference, BatchNormTraining, Rng, RngBitGenerator};
 use terrace_core::op::Constraint;
-use terrace_core::{Context, Element, Type};
+use terrace_core::{Context, Element, OpType, Type};
 
 /// The dialects that this module registers.
-pub const DIALECTS: [&str; 3] = ["stablehlo", "chlo", "check"];
+pub const DIALECTS: [&str; 4] = ["stablehlo", "chlo", "sdy", "check"];
 
 const FLOATS: Constraint = Constraint::new("a tensor of floats", |ty| ty.is_tensor() && ty.element().is_float());
 const INTEGERS: Constraint = Constraint::new("a tensor of integers", holds_integers);
@@ -55,8 +64,14 @@ pub(crate) fn register(context: &mut Context) {
     for ops in [elementwise::OPS, layout::OPS, indexing::OPS, reduction::OPS, contraction::OPS, control::OPS] {
         context.add_ops(ops);
     }
+    context.add_ops(statistics::OPS);
+    context.add_ops(processes::OPS);
+    // JAX ends the comparators of its approximate top-k this way.
+    context.attach(Return::info(), crate::func::EndsFunctions);
     context.add_dialect("chlo", "The functions that accompany StableHLO");
     context.add_ops(chlo::OPS);
+    context.add_dialect("sdy", "The shardings that JAX attaches to StableHLO");
+    context.add_ops(sdy::OPS);
     context.add_dialect("check", "The assertions of StableHLO's tests");
     context.add_ops(check::OPS);
 }

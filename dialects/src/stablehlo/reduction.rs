@@ -46,6 +46,16 @@ ops! {
         traits { REGION_EFFECTS, REPEATS }
     }
 
+    /// Sorts tensors together along a dimension, by default the last. The comparator takes two elements of the first
+    /// input, then two of the next, and so on. It is always stable.
+    Sort("stablehlo.sort") {
+        operands { inputs: many(TENSOR) }
+        attributes { dimension: Option<i64> }
+        regions { comparator: one }
+        results { results: many(TENSOR) }
+        traits { REGION_EFFECTS, REPEATS }
+    }
+
     /// Applies a region to the elements at each position.
     Map("stablehlo.map") {
         operands { inputs: many(TENSOR) }
@@ -202,6 +212,16 @@ impl Behavior for SelectAndScatter {
         verify_window(steps, self.padding(body), operand.rank())?;
         Return::verify_block(body, self.select(body), &[rank_zero(operand.element()); 2], &[rank_zero(Element::I1)])?;
         verify_combiner(body, self.op(), self.scatter(body))
+    }
+}
+
+impl Behavior for Sort {
+    fn verify(self, body: &Body) -> Result<()> {
+        let (inputs, dimension) = (self.inputs(body), self.dimension(body).unwrap_or(-1));
+        let rank = inputs.first().map_or(0, |&first| body.ty(first).rank()) as i64;
+        ensure!((-rank..rank).contains(&dimension), "there is no dimension {dimension}: the rank is {rank}");
+        let pairs: Vec<_> = element_types(body, &inputs).into_iter().flat_map(|ty| [ty, ty]).collect();
+        Return::verify_block(body, self.comparator(body), &pairs, &[rank_zero(Element::I1)])
     }
 }
 

@@ -48,16 +48,34 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<f32>) {
 
 // -----
 
-func.func @f(%x: tensor<2x3xf32>, %s: tensor<f32>, %n: tensor<2xi32>) {
-  // expected-error @below {{the interior padding must be constant}}
-  %0 = stablehlo.dynamic_pad %x, %s, %n, %n, %n : (tensor<2x3xf32>, tensor<f32>, tensor<2xi32>, tensor<2xi32>, tensor<2xi32>) -> tensor<?x?xf32>
+func.func @f(%x: tensor<2xf32>) {
+  // expected-error @below {{it involves other processes}}
+  %0 = "stablehlo.all_gather"(%x) {all_gather_dim = 0, replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+module attributes {mhlo.num_replicas = 2 : i32} {
+  func.func @f() {
+    // expected-error @below {{it involves other processes}}
+    %0 = stablehlo.replica_id : tensor<ui32>
+    return
+  }
+}
+
+// -----
+
+func.func @f(%x: tensor<2x2xf32>) {
+  // expected-error @below {{in `lapack_spotrf_ffi`, the configuration lacks `uplo`}}
+  %0:2 = stablehlo.custom_call @lapack_spotrf_ffi(%x) : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<i32>)
   return
 }
 
 // -----
 
 func.func @f(%t: tuple<tensor<f32>>) {
-  // expected-error @below {{a tuple cannot pass into or out of a function or region}}
+  // expected-error @below {{run `flatten-tuples` first}}
   %0 = stablehlo.get_tuple_element %t[0] : (tuple<tensor<f32>>) -> tensor<f32>
   return
 }

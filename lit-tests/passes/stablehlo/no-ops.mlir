@@ -1,4 +1,4 @@
-// RUN: terrace-opt %s --convert-stablehlo-to-graph | FileCheck %s
+// RUN: terrace-opt %s --flatten-tuples --convert-stablehlo-to-graph | FileCheck %s
 
 // CHECK-LABEL: @nothing_changes
 // CHECK-NEXT: return %arg0

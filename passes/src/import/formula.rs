@@ -14,6 +14,15 @@ pub(crate) fn formula<const N: usize>(
     operands: [Value; N],
     write: impl for<'f> FnOnce([Term<'f>; N]) -> Term<'f>,
 ) -> Value {
+    formulas(b, operands, |terms| vec![write(terms)])[0]
+}
+
+/// As [`formula`], for several that share their terms.
+pub(crate) fn formulas<const N: usize>(
+    b: &mut Builder,
+    operands: [Value; N],
+    write: impl for<'f> FnOnce([Term<'f>; N]) -> Vec<Term<'f>>,
+) -> Vec<Value> {
     let elements = operands.map(|value| b.ty(value).element());
     let builder = RefCell::new(b);
     let emit = |make: &dyn Fn(&mut Builder) -> Value| {
@@ -21,7 +30,8 @@ pub(crate) fn formula<const N: usize>(
         let value = make(b);
         (value, b.ty(value).element())
     };
-    write(std::array::from_fn(|i| Term { value: operands[i], element: elements[i], emit: &emit })).value
+    let terms = std::array::from_fn(|i| Term { value: operands[i], element: elements[i], emit: &emit });
+    write(terms).into_iter().map(|term| term.value).collect()
 }
 
 /// Runs a function on the formula's builder, and gives the value that it made with its element type.
@@ -120,9 +130,9 @@ impl<'f> Term<'f> {
 
     methods! {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
-            log1p Function::Log1p, sin Function::Sin, tan Function::Tan, erf Function::Erf, erfc Function::Erfc,
+            log1p Function::Log1p, sin Function::Sin, cos Function::Cos, tan Function::Tan, erf Function::Erf, erfc Function::Erfc,
             round_even Function::RoundEven;
-        binary: min Function::Min, max Function::Max, atan2 Function::Atan2, copy_sign Function::CopySign,
+        binary: min Function::Min, max Function::Max, pow Function::Pow, atan2 Function::Atan2, copy_sign Function::CopySign,
             eq Function::Compare(Predicate::Eq), lt Function::Compare(Predicate::Lt),
             le Function::Compare(Predicate::Le), gt Function::Compare(Predicate::Gt),
             ge Function::Compare(Predicate::Ge);
@@ -151,7 +161,7 @@ macro_rules! operators {
 
 operators! {
     Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor,
-    Shl shl ShiftLeft, Shr shr ShiftRightLogical;
+    Rem rem Rem, Shl shl ShiftLeft, Shr shr ShiftRightLogical;
     after a number: Sub sub, Div div
 }
 
@@ -160,5 +170,13 @@ impl ops::Neg for Term<'_> {
 
     fn neg(self) -> Self {
         self.apply(Function::Neg, [self])
+    }
+}
+
+impl ops::Not for Term<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.apply(Function::Not, [self])
     }
 }

@@ -3,25 +3,30 @@
 //! That leaves out a rounding, so it is not for `--strict-fp`. Where both terms are products, the one whose factors
 //! are ready later is fused: the other is then computed on the side, off the chain that a loop carries.
 //!
+//! A sum that the test of a loop compares stays as it is written. Such a test often waits for a sum to cancel, as in
+//! `x * x - a != 0`, which without the rounding may take other steps or never happen.
+//!
 //! ```text
 //! %p = graph.mul %a, %b : f32     =>    %n = graph.neg %a : f32
 //! %r = graph.sub %c, %p : f32           %r = graph.fma %n, %b, %c : f32
 //! ```
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Body, Builder, Element, Op, Result, Traits, Value};
 use terrace_dialects::graph::{self, Function};
+use terrace_dialects::scan::While;
 
 use crate::{Options, Pass};
 
 pub(super) static FORM_FMA: Pass = Pass::on_functions("form-fma", "Fuses multiplies into adds and subtracts", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    let mut timeline = Timeline::default();
+    let (mut timeline, tested) = (Timeline::default(), tested_values(body));
     for op in body.walk() {
         let function = graph::function(body, op);
         if matches!(function, Some(Function::Add | Function::Sub))
             && matches!(body.ty(body.result(op)).element(), Element::F32 | Element::F64)
+            && !tested.contains(&body.result(op))
         {
             let products = [0, 1].into_iter().filter_map(|position| Product::find(body, op, position));
             if let Some(product) = products.max_by_key(|product| timeline.ready(body.result(product.multiply))) {
@@ -33,6 +38,19 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         timeline.record(body, op, function.map_or(1, Function::cost));
     }
     Ok(())
+}
+
+/// The values that the tests of loops compare, be it as the next state.
+fn tested_values(body: &Body) -> FxHashSet<Value> {
+    let mut tested = FxHashSet::default();
+    for op in body.find::<While>() {
+        let (test, next) = (op.test(body), body.yielded(op.region(body)));
+        for &value in body.ops(test).filter(|&op| body.is::<graph::Compare>(op)).flat_map(|op| body.operands(op)) {
+            let state = body.arguments(test).iter().position(|&argument| argument == value);
+            tested.insert(state.map_or(value, |position| next[position]));
+        }
+    }
+    tested
 }
 
 /// A term of a sum that is a product, perhaps negated, and has no other use.

@@ -1,4 +1,4 @@
-//! The rules for assertions: the `check` ops, and custom calls, most of which are assertions too.
+//! The rules for assertions: the `check` ops, and the custom calls that are assertions too.
 
 use terrace_core::{Attribute, Builder, Context, Element, Result, Scalar, Type, Value, bail, ensure};
 use terrace_dialects::graph::{self, Function};
@@ -8,11 +8,10 @@ use terrace_dialects::stablehlo::{self as hlo, check};
 use super::convert::rules;
 use super::formula::{Operand, Term, formula};
 use super::tensors::{element_of, unify};
-use super::totals::dynamic_reduce_window;
 
 /// How near two elements must be.
 #[derive(Clone, Copy)]
-enum Nearness {
+pub(super) enum Nearness {
     Equal,
     Absolute(f64),
     Ulps { least: usize, most: usize },
@@ -40,33 +39,14 @@ pub(super) fn register(context: &mut Context) {
             let (least, most) = (op.min_ulp_difference(b).unwrap_or(0), op.max_ulp_difference(b).unwrap_or(1));
             expect(b, [op.actual(b), op.expected(b)], Nearness::Ulps { least, most })
         },
-        hlo::CustomCall => custom_call,
-    }
-}
-
-fn custom_call(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
-    let (target, inputs) = (op.call_target_name(b), op.inputs(b));
-    let nearness = match &*target {
-        "check.expect_eq" => Nearness::Equal,
-        "check.expect_almost_eq" => Nearness::Absolute(1e-3),
-        "check.expect_close" => Nearness::Ulps { least: 0, most: 3 },
-        "shape_assertion" => return shape_assertion(op, b),
-        hlo::CustomCall::DYNAMIC_REDUCE_WINDOW => return dynamic_reduce_window(op, b),
-        other => bail!("the target `{other}` is not supported"),
-    };
-    match inputs[..] {
-        [actual, expected] if b.ty(actual).is_tensor() && b.ty(expected).is_tensor() => {
-            expect(b, [actual, expected], nearness)
-        }
-        _ => bail!("`{}` takes two tensors", &*target),
     }
 }
 
 /// JAX states what it assumes of dynamic sizes this way.
-fn shape_assertion(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+pub(super) fn shape_assertion(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
     let is_truth = |&value: &Value| b.ty(value) == Type::scalar(Element::I1).to_tensor();
     let Some(holds) = op.inputs(b).into_iter().next().filter(is_truth) else {
-        bail!("the first operand of `shape_assertion` must be a tensor<i1>");
+        bail!("the first operand must be a tensor<i1>");
     };
     let message = b.attribute(op.op(), "error_message").and_then(Attribute::as_str);
     let message = message.unwrap_or("a shape assertion does not hold");
@@ -77,7 +57,7 @@ fn shape_assertion(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
     Ok(Vec::new())
 }
 
-fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -> Result<Vec<Value>> {
+pub(super) fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -> Result<Vec<Value>> {
     let [actual, expected] = tensors.map(|tensor| b.ty(tensor));
     ensure!(actual.element() == expected.element(), "the types differ: {actual} and {expected}");
     let tensors = unify(b, &tensors)?;

@@ -1,7 +1,7 @@
 //! The rules for loops, branches and calls. The new op takes over the regions, whose ops are lowered in their turn.
 
 use terrace_core::op::AttributeValue;
-use terrace_core::{Block, Builder, Context, Dictionary, Op, OpState, Result, Type, Value, bail};
+use terrace_core::{Block, Body, Builder, Context, Dictionary, Op, OpInfo, OpState, Result, Type, Value, bail};
 use terrace_dialects::{func, index, scan, stablehlo as hlo};
 
 use super::convert::{Rule, rules};
@@ -21,16 +21,22 @@ pub(super) fn register(context: &mut Context) {
         },
         hlo::Composite => composite,
         hlo::OptimizationBarrier => |op, b| Ok(op.values(b)),
-        hlo::Tuple => |_, _| escaping_tuple(),
-        hlo::GetTupleElement => |_, _| escaping_tuple(),
+        hlo::Tuple => |_, _| not_flattened(),
+        hlo::GetTupleElement => |_, _| not_flattened(),
+        hlo::CreateToken => |_, _| not_flattened(),
+        hlo::AfterAll => |_, _| not_flattened(),
     }
 }
 
 /// JAX exports a CHLO function as a composite of that name, and its own rule does better than the decomposition.
+pub(super) fn chlo_function(body: &Body, op: hlo::Composite) -> Option<(&'static OpInfo, Rule)> {
+    let info = body.context().op(&op.name(body)).filter(|info| info.dialect() == "chlo")?;
+    Some((info, body.context().interface(info)?))
+}
+
 fn composite(op: hlo::Composite, b: &mut Builder) -> Result<Vec<Value>> {
     let (inputs, callee, types) = (op.inputs(b), op.decomposition(b), b.types(&op.results(b)));
-    let named = b.context().op(&op.name(b)).filter(|info| info.dialect() == "chlo");
-    let Some((info, Rule(rule))) = named.and_then(|info| Some((info, b.context().interface(info)?))) else {
+    let Some((info, Rule(rule))) = chlo_function(b, op) else {
         return Ok(func::Call::build(b, &inputs, callee, &types).results(b));
     };
     let attributes = Dictionary::from_attribute(b.attribute(op.op(), "composite_attributes")).unwrap_or_default();
@@ -42,8 +48,8 @@ fn composite(op: hlo::Composite, b: &mut Builder) -> Result<Vec<Value>> {
     results
 }
 
-fn escaping_tuple() -> Result<Value> {
-    bail!("a tuple cannot pass into or out of a function or region")
+fn not_flattened() -> Result<Value> {
+    bail!("run `flatten-tuples` first")
 }
 
 fn while_loop(op: hlo::While, b: &mut Builder) -> Result<Vec<Value>> {

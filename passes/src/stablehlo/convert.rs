@@ -1,4 +1,4 @@
-//! Converts `stablehlo`, `chlo` and `check` ops to `graph` and `scan`.
+//! Converts `stablehlo`, `chlo`, `sdy` and `check` ops to `graph` and `scan`, after `flatten-tuples`.
 //!
 //! Each op has a rule, which builds what the op computes and leaves out every step that would change nothing. The
 //! types of what it built must be those that the op declared, and that is how wrong sizes are found. Loops keep their
@@ -14,14 +14,16 @@
 //! %sum = graph.reduce %x from %zero over [1] : tensor<2x3xf32> -> tensor<2xf32> combine graph.add
 //! ```
 
-use terrace_core::{Body, Builder, Conversion, Op, Result, Rewritten, Traits, Value, bail, ensure};
-use terrace_dialects::stablehlo::{self as hlo, DIALECTS};
+use terrace_core::{Body, Builder, Conversion, Module, Op, Refusals, Result, Rewritten, Traits, Value, bail, ensure};
+use terrace_dialects::func;
+use terrace_dialects::stablehlo::{self as hlo, DIALECTS, sdy};
 
 use super::tensors::cast;
+use super::{callees, processes, random};
 use crate::{Options, Pass};
 
 pub(super) static CONVERT_STABLEHLO_TO_GRAPH: Pass =
-    Pass::on_functions("convert-stablehlo-to-graph", "Converts StableHLO to the graph and scan dialects", run);
+    Pass::on_module("convert-stablehlo-to-graph", "Converts StableHLO to the graph and scan dialects", run);
 
 /// An interface: builds an op's results from `graph` and `scan` ops. Its operands have been converted already.
 #[derive(Clone, Copy)]
@@ -59,14 +61,33 @@ impl Results for Vec<Value> {
     }
 }
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
-    if !body.walk().into_iter().any(|op| is_foreign(body, op)) {
+fn run(module: &mut Module, _: &Options) -> Result<()> {
+    module.bodies_mut().retain(|body| !body.is::<sdy::Mesh>(body.root()));
+    let is_affected = |body: &Body| body.walk().into_iter().any(|op| DIALECTS.contains(&body.info(op).dialect()));
+    let affected =
+        Vec::from_iter((0..module.bodies().len()).filter(|&position| is_affected(&module.bodies()[position])));
+    if affected.is_empty() {
         return Ok(());
     }
-    dissolve_tuples(body);
-    Conversion::new(is_foreign).otherwise(lower).apply(body)?;
-    erase_unused_constants(body);
-    Ok(())
+    random::add_state(module)?;
+    for &position in &affected {
+        callees::copy_into(module, position)?;
+    }
+    let (is_distributed, mut refusals) = (processes::is_distributed(module), Refusals::default());
+    let mut conversion = Conversion::new(is_foreign);
+    conversion.otherwise(|op, b| {
+        ensure!(!(is_distributed && processes::is_collective(b, op)), "{}", processes::ALONE);
+        lower(op, b)
+    });
+    for position in affected {
+        let body = &mut module.bodies_mut()[position];
+        conversion.apply_partly(body, &mut refusals);
+        erase_unused_constants(body);
+        if let Some(end) = body.entry().and_then(|entry| body.cast::<hlo::Return>(body.terminator(entry))) {
+            body.mutate(end.op(), func::Return::state(&end.values(body)));
+        }
+    }
+    refusals.finish()
 }
 
 /// Whether an op must be lowered. A terminator goes with the op that holds it.
@@ -87,21 +108,6 @@ pub(super) fn lower(op: Op, b: &mut Builder) -> Result<Rewritten> {
     });
     let results = results.collect::<Result<Vec<_>>>()?;
     Ok(b.replace(op, results))
-}
-
-/// Uses the members of tuples directly, and erases the tuples that are then unused.
-fn dissolve_tuples(body: &mut Body) {
-    for access in body.find::<hlo::GetTupleElement>() {
-        if let Some(tuple) = body.producer::<hlo::Tuple>(access.tuple(body)) {
-            let member = body.operands(tuple.op())[access.index(body)];
-            Builder::before(body, access).replace(access, [member]);
-        }
-    }
-    for tuple in body.find::<hlo::Tuple>().into_iter().rev() {
-        if body.is_dead(tuple.op()) {
-            body.erase(tuple);
-        }
-    }
 }
 
 /// Erases the constants that the rules only read, such as shapes and initial values.

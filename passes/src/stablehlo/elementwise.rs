@@ -29,6 +29,14 @@ pub(super) fn register(context: &mut Context) {
     }
     rules! { context;
         chlo::Square => |op, b| apply(b, Function::Mul, &[op.operand(b); 2]),
+        chlo::Conj => |op, b| Ok(op.operand(b)),
+        chlo::IsInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.abs().eq(f64::INFINITY))),
+        chlo::IsPosInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::INFINITY))),
+        chlo::IsNegInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::NEG_INFINITY))),
+        chlo::MulHi => |op, b| {
+            let factors = unify(b, &[op.lhs(b), op.rhs(b)])?;
+            Ok(formula(b, [factors[0], factors[1]], |[x, y]| high_half(x, y)))
+        },
         hlo::Real => |op, b| Ok(op.operand(b)),
         hlo::Imag => |op, b| Ok(constant_like(b, op.operand(b), Scalar::int(b.ty(op.operand(b)).element(), 0))),
         hlo::IsFinite => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.finite())),
@@ -79,6 +87,18 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
 pub(super) fn total_order_key(x: Term) -> Term {
     let bits = x.bitcast(x.element().to_signed());
     bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()).to_i64())
+}
+
+fn high_half<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
+    let (element, [u, v]) = (x.element(), [x, y].map(|factor| factor.convert(Element::U64)));
+    if element.bits() < 64 {
+        return ((u * v) >> i64::from(element.bits())).convert(element);
+    }
+    let [[u0, u1], [v0, v1]] = [u, v].map(|factor| [factor & 0xFFFF_FFFF, factor >> 32]);
+    let middle = u1 * v0 + ((u0 * v0) >> 32);
+    let high = (u1 * v1 + (middle >> 32) + ((u0 * v1 + (middle & 0xFFFF_FFFF)) >> 32)).convert(element);
+    // A negative factor was taken to be 2^64 greater.
+    high - y.unless(x.ge(0), 0) - x.unless(y.ge(0), 0)
 }
 
 fn select(op: hlo::Select, b: &mut Builder) -> Result<Value> {

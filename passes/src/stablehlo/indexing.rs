@@ -3,15 +3,16 @@
 //! `graph.gather` and `graph.scatter` take one tensor for each component of an index, and lay out their windows as the
 //! batch's dimensions followed by all of the operand's. StableHLO's other layouts become reshapes and transposes.
 
-use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, bail, ensure};
+use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::shape::{self, inverse, other_dimensions, pick};
 use terrace_dialects::stablehlo::{self as hlo, GatherDimensions};
 use terrace_dialects::{graph, index};
 
 use super::convert::rules;
-use super::reduction::{combiner, promote};
+use super::reduction::{combiner, promote_all};
 use super::sizes;
-use super::tensors::{self, cast, constants, element_of, iota, make, make_all, reshape, squeeze, transpose};
+use super::strides::stride;
+use super::tensors::{self, cast, element_of, iota, make, make_all, reshape, squeeze, transpose};
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;
@@ -38,10 +39,13 @@ fn slice(b: &mut Builder, operand: Value, [starts, limits]: [Vec<Affine>; 2], st
 }
 
 fn real_dynamic_slice(op: hlo::RealDynamicSlice, b: &mut Builder) -> Result<Value> {
-    let Some(strides) = constants(&sizes::read(b, op.strides(b))) else { bail!("the strides must be constant") };
-    ensure!(strides.iter().all(|&stride| stride > 0), "the strides must be positive");
+    let strides = sizes::read(b, op.strides(b));
+    let fixed: Vec<_> = strides.iter().map(|stride| stride.as_constant().unwrap_or(1)).collect();
+    ensure!(fixed.iter().all(|&stride| stride > 0), "the strides must be positive");
     let bounds = [op.start_indices(b), op.limit_indices(b)].map(|bound| sizes::read(b, bound));
-    slice(b, op.operand(b), bounds, &strides)
+    let window = slice(b, op.operand(b), bounds, &fixed)?;
+    let mut dynamic = strides.iter().enumerate().filter(|(_, step)| step.as_constant().is_none());
+    dynamic.try_fold(window, |tensor, (d, step)| stride(b, tensor, d, step))
 }
 
 fn offsets(b: &mut Builder, starts: Vec<Value>) -> Vec<Affine> {
@@ -127,7 +131,7 @@ fn gather(op: Op, b: &mut Builder, numbers: GatherDimensions, mut sizes: Vec<Aff
 
 fn scatter(op: hlo::Scatter, b: &mut Builder) -> Result<Vec<Value>> {
     let ((inputs, indices, updates), numbers) = (op.groups(b), op.scatter_dimension_numbers(b).into());
-    let (inputs, updates) = (promote(b, op.op(), &inputs)?, promote(b, op.op(), &updates)?);
+    let (inputs, updates) = (promote_all(b, op.op(), &inputs)?, promote_all(b, op.op(), &updates)?);
     let (shape, Indices { batch, components, axes }) = (b.ty(inputs[0]).shape(), Indices::split(b, indices, &numbers)?);
     let kept = other_dimensions(&dropped_dimensions(&numbers), shape.len());
     let arrange = |update: Value| {

@@ -1,12 +1,13 @@
 //! The rules for ops that make, rearrange, repeat or join whole tensors.
 
-use terrace_core::{Affine, Builder, Context, Op, Result, Scalar, Type, Value, bail, ensure};
+use terrace_core::{Affine, Builder, Context, Op, Result, Scalar, Type, Value, ensure};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{graph, index, shape, stablehlo as hlo};
 
 use super::convert::rules;
 use super::sizes;
-use super::tensors::{self, cast, common_shape, constants, element_of, has_sizes, make};
+use super::strides::dilate;
+use super::tensors::{self, cast, common_shape, element_of, has_sizes, make};
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;
@@ -15,17 +16,15 @@ pub(super) fn register(context: &mut Context) {
         hlo::Iota => |op, b| iota(op.op(), b, op.iota_dimension(b), None),
         hlo::DynamicIota => |op, b| iota(op.op(), b, op.iota_dimension(b), Some(op.output_shape(b))),
         hlo::Broadcast => broadcast,
-        hlo::BroadcastInDim => |op, b| broadcast_in_dim(op.op(), b, op.broadcast_dimensions(b), None),
-        hlo::DynamicBroadcastInDim => |op, b| {
-            broadcast_in_dim(op.op(), b, op.broadcast_dimensions(b), Some(op.output_dimensions(b)))
-        },
+        hlo::BroadcastInDim => |op, b| broadcast_in_dim(op.op(), b, op.operand(b), op.broadcast_dimensions(b), None),
+        hlo::DynamicBroadcastInDim => dynamic_broadcast_in_dim,
         hlo::Reshape => |op, b| reshape(op.op(), b, None),
         hlo::DynamicReshape => |op, b| reshape(op.op(), b, Some(op.output_shape(b))),
         hlo::Transpose => |op, b| tensors::transpose(b, op.operand(b), &op.permutation(b)),
         hlo::Reverse => |op, b| tensors::reverse(b, op.operand(b), op.dimensions(b)),
         hlo::Pad => |op, b| {
             let edges = [op.edge_padding_low(b), op.edge_padding_high(b)].map(|edge| index::constants(&edge));
-            pad(op.op(), b, &edges, &op.interior_padding(b))
+            pad(op.op(), b, &edges, &index::constants(&op.interior_padding(b)))
         },
         hlo::DynamicPad => dynamic_pad,
         hlo::Concatenate => concatenate,
@@ -68,10 +67,23 @@ fn broadcast(op: hlo::Broadcast, b: &mut Builder) -> Result<Value> {
     repeat(b, operand, &sizes, (leading.len()..sizes.len()).collect())
 }
 
-fn broadcast_in_dim(op: Op, b: &mut Builder, dimensions: Vec<usize>, shape: Option<Value>) -> Result<Value> {
+fn dynamic_broadcast_in_dim(op: hlo::DynamicBroadcastInDim, b: &mut Builder) -> Result<Value> {
+    let (shape, expanding) = (b.ty(op.operand(b)).shape(), op.known_expanding_dimensions(b).unwrap_or_default());
+    let known = (0..shape.len()).map(|d| if expanding.contains(&d) { 1.into() } else { shape[d] });
+    let operand = cast(b, op.operand(b), &Vec::from_iter(known))?;
+    broadcast_in_dim(op.op(), b, operand, op.broadcast_dimensions(b), Some(op.output_dimensions(b)))
+}
+
+fn broadcast_in_dim(
+    op: Op,
+    b: &mut Builder,
+    operand: Value,
+    dimensions: Vec<usize>,
+    shape: Option<Value>,
+) -> Result<Value> {
     let mut order = Vec::from_iter(0..dimensions.len());
     order.sort_by_key(|&d| dimensions[d]);
-    let (operand, sizes) = (b.operands(op)[0], result_sizes(op, b, shape));
+    let sizes = result_sizes(op, b, shape);
     let ordered = tensors::transpose(b, operand, &order)?;
     repeat(b, ordered, &sizes, shape::pick(&dimensions, &order))
 }
@@ -85,20 +97,21 @@ fn reshape(op: Op, b: &mut Builder, shape: Option<Value>) -> Result<Value> {
     tensors::reshape(b, operand, &sizes)
 }
 
-fn pad(op: Op, b: &mut Builder, edges: &[Vec<Affine>; 2], interior: &[i64]) -> Result<Value> {
-    let (operand, fill) = (b.operands(op)[0], b.operands(op)[1]);
+fn pad(op: Op, b: &mut Builder, edges: &[Vec<Affine>; 2], interior: &[Affine]) -> Result<Value> {
+    let (mut operand, fill) = (b.operands(op)[0], b.operands(op)[1]);
     let element = b.ty(operand).element();
     ensure!(b.ty(fill) == Type::scalar(element).to_tensor(), "the padding value must hold {element}");
     let fill = element_of(b, fill);
-    tensors::pad(b, operand, fill, edges, interior)
+    for (d, gap) in interior.iter().enumerate().filter(|(_, gap)| gap.as_constant().is_none()) {
+        operand = dilate(b, operand, fill, d, gap)?;
+    }
+    tensors::pad(b, operand, fill, edges, &Vec::from_iter(interior.iter().map(|gap| gap.as_constant().unwrap_or(0))))
 }
 
 fn dynamic_pad(op: hlo::DynamicPad, b: &mut Builder) -> Result<Value> {
-    let Some(interior) = constants(&sizes::read(b, op.interior_padding(b))) else {
-        bail!("the interior padding must be constant");
-    };
-    let edges = [op.edge_padding_low(b), op.edge_padding_high(b)].map(|edge| sizes::read(b, edge));
-    pad(op.op(), b, &edges, &interior)
+    let [low, high, interior] = [op.edge_padding_low(b), op.edge_padding_high(b), op.interior_padding(b)]
+        .map(|amounts| sizes::read(b, amounts));
+    pad(op.op(), b, &[low, high], &interior)
 }
 
 fn concatenate(op: hlo::Concatenate, b: &mut Builder) -> Result<Value> {

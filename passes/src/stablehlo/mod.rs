@@ -1,36 +1,50 @@
 //! The conversion from StableHLO. [`convert`] drives it, and each family of ops has a file of rules.
 
+mod callees;
 mod checks;
 mod contraction;
 mod control;
 mod convert;
+mod custom_calls;
 mod elementwise;
 mod functions;
 mod indexing;
 mod layout;
+mod linear_algebra;
+mod normalization;
+mod processes;
+mod random;
 mod reduction;
 mod sizes;
+mod sorting;
 mod special;
-mod sweeps;
+mod strides;
 mod symbols;
 mod totals;
+mod tuples;
 
 use terrace_core::Context;
 
 use crate::Pass;
 use crate::import::{formula, tensors};
 
-pub(crate) static PASSES: &[&Pass] = &[&symbols::NAME_SYMBOLS, &convert::CONVERT_STABLEHLO_TO_GRAPH];
+pub(crate) static PASSES: &[&Pass] =
+    &[&tuples::FLATTEN_TUPLES, &symbols::NAME_SYMBOLS, &convert::CONVERT_STABLEHLO_TO_GRAPH];
 
 pub(crate) fn register(context: &mut Context) {
     checks::register(context);
     contraction::register(context);
     control::register(context);
+    custom_calls::register(context);
     elementwise::register(context);
     functions::register(context);
     indexing::register(context);
     layout::register(context);
+    linear_algebra::register(context);
+    normalization::register(context);
+    processes::register(context);
+    random::register(context);
     reduction::register(context);
+    sorting::register(context);
     special::register(context);
-    sweeps::register(context);
 }

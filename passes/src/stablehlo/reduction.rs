@@ -9,7 +9,9 @@ use terrace_dialects::{graph, index, shape};
 
 use super::convert::{is_foreign, lower, rules};
 use super::formula::formula;
-use super::tensors::{cast, element_of, iota, make, make_all, pad, reshape, spread, unify};
+use super::sizes;
+use super::tensors::{cast, constants, element_of, iota, make, make_all, pad, reshape, spread, unify};
+use super::totals::running_total;
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;
@@ -28,14 +30,35 @@ fn reduce(op: hlo::Reduce, b: &mut Builder) -> Result<Vec<Value>> {
 }
 
 fn reduce_window(op: hlo::ReduceWindow, b: &mut Builder) -> Result<Vec<Value>> {
-    let ((mut inputs, inits), window) = (inputs_and_inits(b, op.op())?, op.window_dimensions(b));
+    let window = op.window_dimensions(b);
     let [strides, spacing, dilations] =
         [op.window_strides(b), op.base_dilations(b), op.window_dilations(b)].map(|steps| or_ones(steps, window.len()));
     let edges = edges(op.padding(b), window.len());
+    reduce_over(op.op(), b, [window, strides, spacing, dilations], edges)
+}
+
+/// The custom call that is `stablehlo.reduce_window` with operands for its attributes.
+pub(super) fn dynamic_reduce_window(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let (operands, count) = (op.inputs(b), op.results(b).len());
+    let is_complete = count > 0 && operands.len() == 2 * count + 5 && op.reducer(b).is_some();
+    ensure!(is_complete, "there must be a reducer, inputs, their initial values and five lists");
+    let (rank, lists) = (b.ty(operands[0]).rank(), &operands[2 * count..]);
+    let steps = lists[..4].iter().map(|&list| sizes::read_exactly(b, list, rank)).collect::<Result<Vec<_>>>()?.concat();
+    let padding = sizes::read_exactly(b, lists[4], 2 * rank)?;
+    let Some(steps) = constants(&steps) else {
+        return running_total(op, b, [&steps[..rank], &steps[rank..], &padding]);
+    };
+    ensure!(steps.iter().all(|&step| step > 0), "the sizes, strides and dilations must be positive");
+    let edges = [0, 1].map(|side| padding.iter().skip(side).step_by(2).cloned().collect());
+    reduce_over(op.op(), b, std::array::from_fn(|list| steps[list * rank..][..rank].to_vec()), edges)
+}
+
+fn reduce_over(op: Op, b: &mut Builder, steps: [Vec<i64>; 4], edges: [Vec<Affine>; 2]) -> Result<Vec<Value>> {
+    let ((mut inputs, inits), [window, strides, spacing, dilations]) = (inputs_and_inits(b, op)?, steps);
     for (input, &init) in inputs.iter_mut().zip(&inits) {
         *input = pad(b, *input, init, &edges, &gaps(&spacing))?;
     }
-    let combiner = combiner(b, op.reducer(b))?;
+    let combiner = combiner(b, b.blocks(op)[0])?;
     make_all(b, graph::ReduceWindow::state(&inputs, &inits, window, strides, dilations, combiner))
 }
 
@@ -47,11 +70,11 @@ fn select_and_scatter(op: hlo::SelectAndScatter, b: &mut Builder) -> Result<Valu
     let positions = reshape(b, positions, &sizes)?;
     let selected = select_in_windows(op, b, positions)?;
 
-    let source = promote(b, op.op(), &[op.source(b)])?[0];
+    let source = promote_all(b, op.op(), &[op.source(b)])?[0];
     let source = cast(b, source, b.ty(selected).shape())?;
     let windows = [shape::sizes(b, source), vec![1.into()]].concat();
     let updates = reshape(b, source, &windows)?;
-    let init = promote(b, op.op(), &[op.init_value(b)])?[0];
+    let init = promote_all(b, op.op(), &[op.init_value(b)])?[0];
     let target = make(b, graph::Broadcast::state(init, &count, []))?;
     let combiner = combiner(b, op.scatter(b))?;
     let scattered = make(b, graph::Scatter::state(&[target], &[selected], &[updates], [0], combiner))?;
@@ -98,21 +121,35 @@ pub(super) fn gaps(dilations: &[i64]) -> Vec<i64> {
     dilations.iter().map(|dilation| dilation - 1).collect()
 }
 
-/// One tensor for each result of an op, in one shape and in the results' element types, which may be wider.
-pub(super) fn promote(b: &mut Builder, op: Op, tensors: &[Value]) -> Result<Vec<Value>> {
-    let mut tensors = unify(b, tensors)?;
-    for (tensor, result) in tensors.iter_mut().zip(b.types(b.results(op))) {
-        let (from, to) = (b.ty(*tensor).element(), result.element());
-        ensure!(from.is_float() == to.is_float() && from.bits() <= to.bits(), "{from} cannot be promoted to {to}");
-        *tensor = graph::convert(b, *tensor, to);
-    }
-    Ok(tensors)
+/// A tensor in an element type that is the same or wider.
+pub(super) fn promote(b: &mut Builder, tensor: Value, to: Element) -> Result<Value> {
+    let from = b.ty(tensor).element();
+    ensure!(from.is_float() == to.is_float() && from.bits() <= to.bits(), "{from} cannot be promoted to {to}");
+    Ok(graph::convert(b, tensor, to))
+}
+
+/// One tensor for each result of an op, in one shape and in the results' element types.
+pub(super) fn promote_all(b: &mut Builder, op: Op, tensors: &[Value]) -> Result<Vec<Value>> {
+    let (tensors, results) = (unify(b, tensors)?, b.types(b.results(op)));
+    tensors.into_iter().zip(results).map(|(tensor, result)| promote(b, tensor, result.element())).collect()
 }
 
 fn inputs_and_inits(b: &mut Builder, op: Op) -> Result<(Vec<Value>, Vec<Value>)> {
-    let operands = b.operands(op).to_vec();
-    let (inputs, inits) = operands.split_at(operands.len() / 2);
-    Ok((promote(b, op, inputs)?, promote(b, op, inits)?.into_iter().map(|init| element_of(b, init)).collect()))
+    let (operands, count) = (b.operands(op).to_vec(), b.results(op).len());
+    let (inputs, inits) = (promote_all(b, op, &operands[..count])?, promote_all(b, op, &operands[count..2 * count])?);
+    ensure!(b.ty(inits[0]).rank() == 0, "an initial value must have rank 0");
+    Ok((inputs, inits.into_iter().map(|init| element_of(b, init)).collect()))
+}
+
+/// The comparator that does what a region does. That takes the two elements of each input side by side.
+pub(super) fn comparator(b: &mut Builder, block: Block, inputs: &[Value]) -> Result<Block> {
+    let elements: Vec<Type> = inputs.iter().map(|&input| b.ty(input).element().into()).collect();
+    let pairs: Vec<_> = elements.iter().flat_map(|element| [element.to_tensor(); 2]).collect();
+    ensure!(b.types(b.arguments(block)) == pairs, "the comparator must take two elements of each input");
+    scalar_region(b, block, &elements.repeat(2), |b, arguments, captures| {
+        let pairs = (0..inputs.len()).flat_map(|input| [arguments[input], arguments[inputs.len() + input]]);
+        replay(b, block, &Vec::from_iter(pairs), captures)
+    })
 }
 
 /// The combiner that does what a region does.

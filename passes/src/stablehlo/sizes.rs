@@ -3,7 +3,7 @@
 //! JAX computes a dynamic shape with tensors: it asks for sizes, does arithmetic on them, and concatenates the results.
 //! Seeing through that lets later passes tell which sizes are equal. Arithmetic on sizes is taken not to wrap.
 
-use terrace_core::{Affine, Attribute, Builder, Element, Type, Value};
+use terrace_core::{Affine, Attribute, Builder, Element, Result, Type, Value, ensure};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::index;
 
@@ -13,6 +13,13 @@ const DEPTH: usize = 10;
 /// The elements of a small tensor of integers, whose shape is static.
 pub(super) fn read(b: &mut Builder, list: Value) -> Vec<Affine> {
     (0..b.ty(list).count().unwrap_or(0)).map(|position| element(b, list, position, DEPTH)).collect()
+}
+
+/// As [`read`], for a tensor that nothing has verified to hold `count` integers.
+pub(super) fn read_exactly(b: &mut Builder, list: Value, count: usize) -> Result<Vec<Affine>> {
+    let ty = b.ty(list);
+    ensure!(!ty.element().is_float() && ty.count() == Some(count as i64), "{ty} is not {count} integers");
+    Ok(read(b, list))
 }
 
 /// The element at a row-major position of a static tensor, or a scalar itself.

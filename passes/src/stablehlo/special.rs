@@ -5,11 +5,14 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, PI, TAU};
 
-use terrace_core::{Builder, Context, Element, Result, Value};
+use terrace_core::{Builder, Context, Element, Result, Scalar, Value};
+use terrace_dialects::graph::{self, Function, Reduce};
+use terrace_dialects::scan::{If, Yield};
 use terrace_dialects::stablehlo::chlo;
 
 use super::convert::rules;
 use super::formula::{Operand, Term, formula};
+use super::tensors::{element_of, unify};
 
 /// The largest integer that the recurrence serves. The asymptotic series take over beyond it.
 const RECURRENCE_LIMIT: i32 = 10;
@@ -29,17 +32,34 @@ const ZETA_MINUS_ONE: [f64; 29] = [
 ];
 /// The Bernoulli numbers `B(2k)` from `k = 1` on.
 const BERNOULLI: [f64; 7] = [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
+/// How many terms of the zeta function are summed as they are.
+const DIRECT_TERMS: i32 = 12;
+/// Where the Bessel function changes from its power series to its asymptotic one, and how many terms each has.
+const BESSEL_SWITCH: f64 = 20.0;
+const BESSEL_TERMS: i32 = 36;
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;
         chlo::Lgamma => |op, b| in_f64(b, op.operand(b), lgamma),
         chlo::Digamma => |op, b| in_f64(b, op.operand(b), digamma),
         chlo::ErfInv => |op, b| in_f64(b, op.operand(b), erf_inv),
+        chlo::BesselI1e => |op, b| in_f64(b, op.operand(b), bessel_i1e),
+        chlo::Zeta => |op, b| {
+            let [x, q] = both_in_f64(b, [op.x(b), op.q(b)])?;
+            let value = zeta(b, x, q);
+            Ok(graph::convert(b, value, b.ty(op.x(b)).element()))
+        },
+        chlo::Polygamma => polygamma,
     }
 }
 
 fn in_f64(b: &mut Builder, operand: Value, function: fn(Term) -> Term) -> Result<Value> {
     Ok(formula(b, [operand], |[x]| function(x.convert(Element::F64)).convert(x.element())))
+}
+
+fn both_in_f64(b: &mut Builder, operands: [Value; 2]) -> Result<[Value; 2]> {
+    let operands = unify(b, &operands)?;
+    Ok([0, 1].map(|position| graph::convert(b, operands[position], Element::F64)))
 }
 
 /// The sum of `coefficient(k + 1, table[k]) * x^k`, by Horner's rule.
@@ -98,4 +118,70 @@ fn erf_inv(x: Term) -> Term {
         y - residual / ((-(y * y)).exp() * FRAC_2_SQRT_PI + y * residual)
     });
     root.unless(target.eq(1.0), f64::INFINITY).copy_sign(x)
+}
+
+/// The terms of a series whose first is 1, given the ratio of each further one to the one before.
+fn bessel_terms(ratio: fn(f64) -> f64) -> Vec<f64> {
+    let ratios = (1..=BESSEL_TERMS).map(f64::from).map(ratio);
+    ratios.scan(1.0, |term, ratio| Some(std::mem::replace(term, *term * ratio))).collect()
+}
+
+fn bessel_i1e(x: Term) -> Term {
+    let y = x.magnitude();
+    let (near, far) = (y.min(BESSEL_SWITCH), y.max(BESSEL_SWITCH));
+    let power = bessel_terms(|k| 0.25 / (k * (k + 1.0)));
+    let asymptotic = bessel_terms(|k| ((2.0 * k - 1.0).powi(2) - 4.0) / (8.0 * k));
+    let small = series(near * near, &power, |_, term| term) * (near * 0.5) * (-near).exp();
+    let large = series(1.0 / far, &asymptotic, |_, term| term) / (far.sqrt() * TAU.sqrt());
+    small.unless(y.gt(BESSEL_SWITCH), large).copy_sign(x)
+}
+
+/// The Euler-Maclaurin formula, for a positive `q`.
+fn zeta_series<'f>(x: Term<'f>, q: Term<'f>) -> Term<'f> {
+    let (exponent, edge) = (-x, q + f64::from(DIRECT_TERMS));
+    let inverse_square = 1.0 / (edge * edge);
+    let correction = BERNOULLI.iter().enumerate().rev().fold(0.0.beside(x), |rest, (position, &number)| {
+        let k = 2.0 * (position as f64 + 1.0);
+        rest * ((x + (k - 1.0)) * (x + k) * inverse_square * (1.0 / ((k + 1.0) * (k + 2.0)))) + number
+    });
+    let power = edge.pow(exponent);
+    let corrected = (power * (correction * x / edge + 1.0) * 0.5).unless(power.eq(0.0), 0.0);
+    let tail = edge.pow(exponent + 1.0) / (x - 1.0) + corrected;
+    (0..DIRECT_TERMS).rev().fold(tail, |sum, k| sum + (q + f64::from(k)).pow(exponent))
+}
+
+/// For a negative `q` the terms below zero are the difference of two more series, which are summed only if needed.
+fn zeta(b: &mut Builder, x: Value, q: Value) -> Value {
+    let start = formula(b, [q], |[q]| q.unless(q.lt(0.0), q % 1.0 + 1.0));
+    let above = formula(b, [x, start], |[x, start]| zeta_series(x, start));
+    let (negative, none) = (formula(b, [q], |[q]| q.lt(0.0)), b.constant(Scalar::from(false)));
+    let any = Reduce::with(b, Function::Or, negative, none, (0..b.ty(q).rank()).collect());
+    let reflected = b.region(&[], |b, _| {
+        let sum = formula(b, [x, q, above], |[x, q, above]| {
+            let below = zeta_series(x, -(q % 1.0)) - zeta_series(x, 1.0 - q);
+            above.unless(q.lt(0.0), above + below.unless((x % 2.0).eq(1.0), -below))
+        });
+        Yield::build(b, &[sum]);
+    });
+    let plain = b.region(&[], |b, _| {
+        Yield::build(b, &[above]);
+    });
+    let any = element_of(b, any);
+    let sum = If::build(b, any, reflected, plain, &[b.ty(above)]).results(b)[0];
+    formula(b, [sum, x, q], |[sum, x, q]| {
+        let is_pole = q.le(0.0) & (q % 1.0).eq(0.0);
+        let is_undefined = x.lt(1.0) | (q.le(0.0) & !(x % 1.0).eq(0.0)) | (is_pole & (x % 2.0).eq(1.0));
+        sum.unless(is_pole, f64::INFINITY).unless(is_undefined, f64::NAN).unless(x.eq(1.0), f64::INFINITY)
+    })
+}
+
+fn polygamma(op: chlo::Polygamma, b: &mut Builder) -> Result<Value> {
+    let ([n, x], element) = (both_in_f64(b, [op.n(b), op.x(b)])?, b.ty(op.x(b)).element());
+    let next = formula(b, [n], |[n]| n + 1.0);
+    let sum = zeta(b, next, x);
+    Ok(formula(b, [n, next, x, sum], |[n, next, x, sum]| {
+        let magnitude = lgamma(next).exp().round_even() * sum;
+        let signed = magnitude.unless((n % 2.0).eq(0.0), -magnitude);
+        signed.unless(n.eq(0.0), digamma(x)).unless(n.lt(0.0) | !(n % 1.0).eq(0.0), f64::NAN).convert(element)
+    }))
 }

@@ -1,5 +1,5 @@
-//! The rule for the custom call `stablehlo.dynamic_reduce_window`, which is how JAX exports `cumsum` and its kin along a
-//! dynamic dimension. Such a running total becomes a scan that calls the reducer. Other windows are not supported.
+//! JAX exports `cumsum` and its kin along a dynamic dimension as a reduction over windows of dynamic size. Such a
+//! running total becomes a scan that calls the reducer. Other windows of dynamic size are not supported.
 
 use std::sync::Arc;
 
@@ -10,28 +10,22 @@ use terrace_dialects::scan::{Access, Assert};
 use terrace_dialects::stablehlo::CustomCall;
 use terrace_dialects::{index, shape};
 
-use super::sizes;
 use super::tensors::transpose;
 use crate::loops::Editor;
 
 const ONLY_TOTALS: &str = "a dynamic window is only supported as a running total of one tensor";
 
-pub(super) fn dynamic_reduce_window(op: CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
-    let (Some(reducer), &[input, init, window, strides, spacing, dilations, padding]) =
-        (op.reducer(b), &op.inputs(b)[..])
-    else {
+/// `steps` are the strides and both kinds of dilations, and `padding` has a pair of amounts for each dimension.
+pub(super) fn running_total(
+    op: CustomCall,
+    b: &mut Builder,
+    [window, steps, padding]: [&[Affine]; 3],
+) -> Result<Vec<Value>> {
+    let (Some(reducer), &[input, init, _, _, _, _, _]) = (op.reducer(b), &op.inputs(b)[..]) else {
         bail!("{ONLY_TOTALS}");
     };
     let (ty, rank) = (b.ty(input), b.ty(input).rank());
-    ensure!(ty.is_tensor() && b.ty(init) == ty.with_shape([0_i64; 0]), "the initial value does not fit {ty}");
-    let mut read = |list: Value, count: usize| {
-        let holds_sizes = b.ty(list).is_tensor() && !b.ty(list).element().is_float();
-        ensure!(holds_sizes && b.ty(list).count() == Some(count as i64), "{} is not {count} integers", b.ty(list));
-        Ok(sizes::read(b, list))
-    };
-    let (window, padding) = (read(window, rank)?, read(padding, 2 * rank)?);
-    let steps = [read(strides, rank)?, read(spacing, rank)?, read(dilations, rank)?].concat();
-
+    ensure!(b.ty(init) == ty.with_shape([0_i64; 0]), "the initial value does not fit {ty}");
     let spanned = Vec::from_iter((0..rank).filter(|&d| window[d] != 1));
     let [dimension] = spanned[..] else { bail!("{ONLY_TOTALS}") };
     let backward = padding[2 * dimension] == 0;

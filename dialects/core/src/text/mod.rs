@@ -12,9 +12,11 @@ mod locations;
 mod ops;
 mod parser;
 mod printer;
+mod survey;
 mod types;
 
 pub use display::{Quoted, Separated, SymbolName};
 pub(crate) use format::Format;
 pub use parser::{Binding, Parser};
 pub use printer::{PrintOptions, Printer};
+pub use survey::Survey;

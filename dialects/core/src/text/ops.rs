@@ -19,7 +19,8 @@ impl Module {
     /// As [`Self::parse`], for a range of the source's bytes.
     pub fn parse_range(context: &Arc<Context>, source: &Arc<Source>, range: Range<usize>) -> Result<Self> {
         let mut module = Self::new(context);
-        Parser::new(context, source, range)?.file(&mut module)?;
+        let mut parser = Parser::new(context, source, range)?;
+        parser.file(&mut module).map_err(|error| parser.survey(error))?;
         module.verify()?;
         Ok(module)
     }
@@ -220,7 +221,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn lookup(&self, name: &str) -> Result<&'static OpInfo> {
+    pub(super) fn lookup(&self, name: &str) -> Result<&'static OpInfo> {
         let context = self.body.context();
         context.op(name).ok_or_else(|| {
             let dialect = name.split('.').next().unwrap_or_default();

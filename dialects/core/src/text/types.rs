@@ -7,6 +7,8 @@ use super::Parser;
 use super::lexer::{Grammar, Rule};
 use crate::{Diagnostic, Dim, Element, Result, Type, bail, ensure};
 
+const UNRANKED: &str = "types without a rank are not supported";
+
 impl Parser<'_> {
     /// Takes a type.
     pub fn ty(&mut self) -> Result<Type> {
@@ -46,6 +48,16 @@ fn element(name: &str) -> Result<Element> {
     })
 }
 
+/// Why a shaped type cannot be had, if it is one that MLIR has and Terrace does not.
+pub(super) fn unsupported_type(text: &str) -> Option<String> {
+    let Some(parts) = Grammar::parse(Rule::shaped_type, text).ok().and_then(|mut pairs| pairs.next()) else {
+        let encoding = text.contains('#').then_some("types with an encoding are not supported");
+        return text.contains('*').then_some(UNRANKED).or(encoding).map(String::from);
+    };
+    let name = parts.into_inner().find(|part| part.as_rule() == Rule::element)?;
+    element(name.as_str()).err().map(|error| error.message().to_owned())
+}
+
 fn dim(size: &Pair<Rule>) -> Result<Dim> {
     match size.as_str() {
         "?" => Ok(Dim::DYNAMIC),
@@ -58,7 +70,7 @@ fn dim(size: &Pair<Rule>) -> Result<Dim> {
 
 fn shaped_type(text: &str) -> Result<Type> {
     let Some(parts) = Grammar::parse(Rule::shaped_type, text).ok().and_then(|mut pairs| pairs.next()) else {
-        ensure!(!text.contains('*'), "types without a rank are not supported");
+        ensure!(!text.contains('*'), "{UNRANKED}");
         bail!("malformed or unsupported type: expected sizes and an element type, as in `tensor<4x?xf32>`");
     };
     let (mut shape, mut element_type, mut strides) = (Vec::new(), Element::I1, None);

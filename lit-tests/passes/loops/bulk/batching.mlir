@@ -45,3 +45,23 @@ func.func @contractions(%xs: tensor<5x2x3x4xf32>, %ys: tensor<5x2x4x6xf32>, %u: 
   }
   return %r#0, %r#1, %r#2 : tensor<5x2x3x6xf32>, tensor<5x2x3x6xf32>, tensor<5x2x3x6xf32>
 }
+
+// One matrix for all the steps is solved for all their columns at once.
+// CHECK-LABEL: @systems
+// CHECK-DAG: graph.lu {{.*}} : tensor<5x2x2xf32>
+// CHECK-DAG: graph.triangular_solve {{.*}} : tensor<2x2xf32>, tensor<2x10xf32>
+// CHECK-DAG: graph.triangular_solve {{.*}} : tensor<5x2x2xf32>, tensor<5x2x2xf32>
+// CHECK: scan.scan
+// CHECK: state(
+// CHECK-NEXT: graph.triangular_solve
+// CHECK-NEXT: scan.next
+func.func @systems(%xs: tensor<5x2x2xf32>, %a: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %r = scan.scan %t to 5 sequence(%x = %xs : tensor<5x2x2xf32>) state(%s = %a : tensor<2x2xf32>) {
+    %0:3 = graph.lu %x : tensor<2x2xf32>
+    %1 = graph.triangular_solve %a, %0#0 upper : tensor<2x2xf32>, tensor<2x2xf32>
+    %2 = graph.triangular_solve %1, %a transposed : tensor<2x2xf32>, tensor<2x2xf32>
+    %y = graph.triangular_solve %2, %s : tensor<2x2xf32>, tensor<2x2xf32>
+    scan.next %y : tensor<2x2xf32>
+  }
+  return %r : tensor<2x2xf32>
+}

@@ -1,0 +1,130 @@
+//! Replaces each tuple by its members, wherever it is passed: to functions, to regions and to ops. A token is a tuple
+//! of nothing. The entry's signature changes too, so this runs before anything reads that.
+//!
+//! ```text
+//! func.func @f(%t: tuple<tensor<f32>, tensor<i1>>) {    =>    func.func @f(%x: tensor<f32>, %p: tensor<i1>) {
+//!   %x = stablehlo.get_tuple_element %t[0]
+//! ```
+
+use rustc_hash::FxHashMap;
+use terrace_core::{Attribute, Body, Dictionary, Module, Op, Result, Type, TypeKind, Value};
+use terrace_dialects::func::Func;
+use terrace_dialects::stablehlo::{AfterAll, CreateToken, GetTupleElement, Tuple, is_token};
+
+use crate::{Options, Pass};
+
+pub(super) static FLATTEN_TUPLES: Pass =
+    Pass::on_module("flatten-tuples", "Replaces tuples by their members, and removes tokens", run);
+
+fn run(module: &mut Module, _: &Options) -> Result<()> {
+    for body in module.bodies_mut() {
+        let Some(function) = Func::of(body) else { continue };
+        flatten_signature(body, function);
+        let mut members = Members::default();
+        members.flatten(body, function.op());
+        let mut emptied = body.walk();
+        emptied.retain(|&op| members.flatten(body, op));
+        emptied.into_iter().rev().for_each(|op| body.erase(op));
+    }
+    Ok(())
+}
+
+fn is_group(ty: Type) -> bool {
+    ty.kind() == TypeKind::Tuple || is_token(ty)
+}
+
+fn leaves(ty: Type) -> Vec<Type> {
+    match ty.kind() {
+        TypeKind::Tuple => ty.inputs().iter().flat_map(|&member| leaves(member)).collect(),
+        _ if is_token(ty) => Vec::new(),
+        _ => vec![ty],
+    }
+}
+
+fn flatten_signature(body: &mut Body, function: Func) {
+    let ty = function.function_type(body);
+    if !ty.inputs().iter().chain(ty.results()).any(|&ty| is_group(ty)) {
+        return;
+    }
+    let mut flatten = |types: &[Type], name, attributes_of: fn(Func, &Body, usize) -> Dictionary| {
+        let (mut flat, mut attributes) = (Vec::new(), Vec::new());
+        for (position, &ty) in types.iter().enumerate() {
+            flat.extend(leaves(ty));
+            let own = if is_group(ty) { Dictionary::default() } else { attributes_of(function, body, position) };
+            attributes.resize(flat.len(), Attribute::Dictionary(own));
+        }
+        if body.attribute(function.op(), name).is_some() {
+            body.set_attribute(function.op(), name, Attribute::Array(attributes.into()));
+        }
+        flat
+    };
+    let inputs = flatten(ty.inputs(), "arg_attrs", Func::argument_attributes);
+    let results = flatten(ty.results(), "res_attrs", Func::result_attributes);
+    body.set_attribute(function.op(), "function_type", Attribute::Type(Type::function(inputs, results)));
+}
+
+/// The values that stand for each tuple or token.
+#[derive(Default)]
+struct Members(FxHashMap<Value, Vec<Value>>);
+
+impl Members {
+    fn of(&self, values: &[Value]) -> Vec<Value> {
+        values
+            .iter()
+            .flat_map(|value| self.0.get(value).map_or(std::slice::from_ref(value), Vec::as_slice))
+            .copied()
+            .collect()
+    }
+
+    /// Flattens what an op takes and gives, and returns whether it has nothing left to do.
+    fn flatten(&mut self, body: &mut Body, op: Op) -> bool {
+        if let Some(access) = body.cast::<GetTupleElement>(op) {
+            let (tuple, result) = (access.tuple(body), access.result(body));
+            let skipped = body.ty(tuple).inputs()[..access.index(body)].iter().map(|&ty| leaves(ty).len()).sum();
+            let chosen = self.0[&tuple][skipped..][..leaves(body.ty(result)).len()].to_vec();
+            if is_group(body.ty(result)) {
+                self.0.insert(result, chosen);
+            } else {
+                body.replace_uses(result, chosen[0]);
+            }
+            return true;
+        }
+        if body.is::<Tuple>(op) || body.is::<CreateToken>(op) || body.is::<AfterAll>(op) {
+            self.0.insert(body.result(op), self.of(body.operands(op)));
+            return true;
+        }
+        for group in 0..body.info(op).operands.len() {
+            let operands = body.state(op).operands(group);
+            if operands.iter().any(|operand| self.0.contains_key(operand)) {
+                body.set_operands(op, group, &self.of(operands));
+            }
+        }
+        if let Some(results) = self.split(body, |body| body.results(op), |body, ty| body.push_result(op, ty)) {
+            body.set_results(op, &results);
+        }
+        for block in body.blocks(op).to_vec() {
+            if let Some(arguments) =
+                self.split(body, |body| body.arguments(block), |body, ty| body.push_argument(block, ty))
+            {
+                body.set_arguments(block, &arguments);
+            }
+        }
+        false
+    }
+
+    /// Defines members for the groups in a list of values, and returns the flat list if there are any.
+    fn split(
+        &mut self,
+        body: &mut Body,
+        list: impl Fn(&Body) -> &[Value],
+        define: impl Fn(&mut Body, Type) -> Value,
+    ) -> Option<Vec<Value>> {
+        let values = Some(list(body)).filter(|values| values.iter().any(|&value| is_group(body.ty(value))))?.to_vec();
+        for &value in &values {
+            if is_group(body.ty(value)) {
+                self.0.insert(value, leaves(body.ty(value)).into_iter().map(|ty| define(body, ty)).collect());
+            }
+        }
+        Some(self.of(&values))
+    }
+}
