@@ -12,6 +12,9 @@ use terrace_core::{
 
 use crate::symbols::Symbols;
 
+/// The unit attribute of an argument whose value must be known before the function can be compiled.
+pub const SPECIALIZE: &str = "terrace.specialize";
+
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("func", "Functions and calls");
     context.add_ops(OPS);

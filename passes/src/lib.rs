@@ -13,6 +13,7 @@ mod layout;
 mod loops;
 mod manager;
 mod memory;
+mod onnx;
 pub mod packing;
 pub mod pipelines;
 mod scalar;
@@ -26,6 +27,7 @@ pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
 pub use manager::*;
 pub use memory::planned_buffers;
+pub use onnx::onnx_operators;
 use terrace_core::Context;
 
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
@@ -45,6 +47,7 @@ pub fn register(context: &mut Context) {
 /// The built-in passes, roughly in the order that a program meets them.
 pub fn builtin_passes() -> Vec<&'static Pass> {
     [
+        onnx::PASSES,
         stablehlo::PASSES,
         cleanup::PASSES,
         branches::PASSES,

@@ -110,9 +110,14 @@ fn when(condition: bool, passes: &str) -> &str {
     if condition { passes } else { "" }
 }
 
+/// What an ONNX model goes through as soon as it is read. It marks the arguments whose values the compiler must wait for.
+pub fn onnx_inputs() -> Pipeline {
+    assemble(&["mark-onnx-inputs"])
+}
+
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
-    assemble(&["flatten-tuples,name-symbols"])
+    assemble(&["convert-onnx-to-graph,flatten-tuples,name-symbols"])
 }
 
 /// What the interpreter needs: the import, and derivatives.

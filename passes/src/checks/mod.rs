@@ -12,6 +12,7 @@ mod symbols;
 
 pub use checker::Checker;
 pub use preconditions::Preconditions;
+pub(crate) use ranges::Ranges;
 pub(crate) use sizes::after_definition;
 use terrace_core::Context;
 

@@ -46,14 +46,14 @@ impl Interval {
 }
 
 #[derive(Default)]
-pub(super) struct Ranges {
+pub(crate) struct Ranges {
     pub(super) sizes: Sizes,
     intervals: FxHashMap<Value, Interval>,
 }
 
 impl Ranges {
     /// Whether `rhs` is certain to exceed `lhs` by at least `margin`. Both are normalized.
-    pub(super) fn proves(&mut self, body: &mut Body, lhs: &Affine, rhs: &Affine, margin: i64) -> bool {
+    pub(crate) fn proves(&mut self, body: &mut Body, lhs: &Affine, rhs: &Affine, margin: i64) -> bool {
         if lhs == rhs {
             return margin <= 0;
         }

@@ -43,7 +43,8 @@ fn fold(op: Op, r: &mut Rewriter) -> Option<Rewritten> {
     if !is_cheap(r, op) {
         return None;
     }
-    let results = Folder::evaluate(r, op)?.into_iter().map(Datum::into_attribute).collect::<Option<Vec<_>>>()?;
+    let results = Folder::evaluate(r, op, |input| Datum::from_attribute(r.constant_value(input)?))?;
+    let results = results.into_iter().map(Datum::into_attribute).collect::<Option<Vec<_>>>()?;
     let constants: Vec<_> = results.into_iter().map(|value| r.constant(value)).collect();
     Some(r.replace(op, constants))
 }
@@ -70,16 +71,16 @@ fn is_cheap(body: &Body, op: Op) -> bool {
 }
 
 /// The machine that knows only constants.
-struct Folder<'a> {
+pub(crate) struct Folder<'a> {
     body: &'a Body,
     values: FxHashMap<Value, Datum>,
     steps: usize,
 }
 
 impl<'a> Folder<'a> {
-    fn evaluate(body: &'a Body, op: Op) -> Option<Vec<Datum>> {
-        let inputs = body.inputs(op);
-        let values = inputs.map(|input| Some((input, Datum::from_attribute(body.constant_value(input)?)?)));
+    /// The results of an op, if all its inputs are `known` and it does not fail.
+    pub(crate) fn evaluate(body: &'a Body, op: Op, known: impl Fn(Value) -> Option<Datum>) -> Option<Vec<Datum>> {
+        let values = body.inputs(op).map(|input| Some((input, known(input)?)));
         body.evaluate(op, &mut Self { body, values: values.collect::<Option<_>>()?, steps: 0 }).ok()
     }
 }

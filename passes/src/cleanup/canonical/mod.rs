@@ -26,6 +26,7 @@ use terrace_dialects::graph::{self, Broadcast, Function};
 use terrace_dialects::shape;
 
 pub(crate) use self::facts::{is_never_negative_zero, same_shape, size_limit};
+pub(crate) use self::fold::Folder;
 use crate::{Options, Pass};
 
 pub(super) static CANONICALIZE: Pass =

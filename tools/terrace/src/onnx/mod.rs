@@ -11,6 +11,7 @@ use std::sync::Arc;
 use prost::Message;
 use prost::bytes::Bytes;
 use terrace_core::{Context, Diagnostic, Module, Result, bail};
+use terrace_passes::pipelines;
 
 /// The key of a model's first field, its IR version. It is a control character, so no text starts with it.
 const FIRST_BYTE: u8 = 0x08;
@@ -41,8 +42,9 @@ impl OnnxModel {
 
     pub(crate) fn module(&self, context: &Arc<Context>) -> Result<Module> {
         let unreadable = |error: Diagnostic| Diagnostic::new(format!("cannot read {}: {}", self.name, error.message()));
-        let module = self.decode(context).map_err(unreadable)?;
+        let mut module = self.decode(context).map_err(unreadable)?;
         module.verify()?;
+        pipelines::onnx_inputs().run(&mut module)?;
         Ok(module)
     }
 

@@ -1,0 +1,19 @@
+//! The conversion from ONNX. [`convert`] drives it, and each family of operators has a file in [`rules`].
+
+mod arrays;
+mod broadcast;
+mod convert;
+mod einsum;
+mod fold;
+mod inputs;
+mod loops;
+mod node;
+mod operator;
+mod rules;
+mod sizes;
+
+pub use operator::onnx_operators;
+
+use crate::Pass;
+
+pub(crate) static PASSES: &[&Pass] = &[&inputs::MARK_ONNX_INPUTS, &convert::CONVERT_ONNX_TO_GRAPH];

@@ -1,0 +1,98 @@
+//! Fourier transforms, and their windows. A transform is a product with a matrix, so it takes quadratic time.
+
+use std::f64::consts::TAU;
+
+use super::prelude::*;
+
+operators! {
+    "BlackmanWindow-17(size) output_datatype periodic" => |n, b| cosine_window(n, b, [0.42, 0.5, 0.08]),
+    "DFT-17(input, dft_length?, !axis?) axis inverse onesided" in f32 => dft,
+    "HammingWindow-17(size) alpha beta output_datatype periodic" => |n, b| {
+        let [alpha, beta] = if n.opset() < 29 { [25.0 / 46.0, 21.0 / 46.0] } else { [0.54, 0.46] };
+        cosine_window(n, b, [n.float("alpha", alpha)?, n.float("beta", beta)?, 0.0])
+    },
+    "HannWindow-17(size) output_datatype periodic" => |n, b| cosine_window(n, b, [0.5, 0.5, 0.0]),
+    "STFT-17(signal, frame_step, window?, frame_length?) onesided" in f32 => stft,
+}
+
+fn cosine_window(n: &Node, b: &mut Builder, [level, first, second]: [f64; 3]) -> Result<Value> {
+    let (size, element) = (n.size(b, 0)?, n.element("output_datatype")?.unwrap_or(Element::F32));
+    let period = size.clone() - i64::from(!n.flag("periodic", true)?);
+    let operands = [range(b, &size, Element::F64)?, size_tensor(b, &period, Element::F64)];
+    map(b, operands, |[position, period]| {
+        let angle = position * TAU / period;
+        (level - angle.cos() * first + (angle * 2.0).cos() * second).convert(element)
+    })
+}
+
+fn dft(n: &Node, b: &mut Builder) -> Result<Value> {
+    let (input, rank) = (n.input(0)?, b.ty(n.input(0)?).rank());
+    let given = if n.has_input(2) {
+        fixed(&n.size(b, 2)?, "the axis")?
+    } else {
+        n.int("axis", if n.opset() < 20 { 1 } else { -2 })?
+    };
+    let (axis, is_inverse, is_onesided) =
+        (node::axis(given, rank)?, n.flag("inverse", false)?, n.flag("onesided", false)?);
+    ensure!(axis + 1 < rank, "the last dimension is not one of the signal");
+    let size = shape::size(b, input, axis);
+    let length = match () {
+        () if n.has_input(1) => n.size(b, 1)?,
+        () if is_inverse && is_onesided => (size - 1) * 2,
+        () => size,
+    };
+    let signal = move_axis(b, input, axis, rank - 2)?;
+    let spectrum = transform(b, signal, &length, is_inverse, is_onesided)?;
+    move_axis(b, spectrum, rank - 2, axis)
+}
+
+/// Transforms signals of the shape (..., samples, parts), where the parts are the real one and perhaps the imaginary.
+fn transform(b: &mut Builder, signal: Value, length: &Affine, is_inverse: bool, is_onesided: bool) -> Result<Value> {
+    let (last, element) = (b.ty(signal).rank() - 1, b.ty(signal).element());
+    let (given, parts) = (shape::size(b, signal, last - 1), shape::size(b, signal, last));
+    sizes::require(b, &parts, Predicate::Le, &2.into(), "the last dimension must have size 1 or 2")?;
+    let half = sizes::div(b, length, &2.into()) + 1;
+    let (read, written, written_parts) = match (is_onesided, is_inverse) {
+        (false, _) => (length, length, 2),
+        (true, false) => (length, &half, 2),
+        (true, true) => (&half, length, 1),
+    };
+    let read = sizes::min(b, read, &given);
+    let (signal, sizes) =
+        (narrow(b, signal, last - 1, 0, &read)?, [read, parts, written.clone(), written_parts.into()]);
+    let [j, from, k, to] = [0, 1, 2, 3].map(|d| iota(b, &sizes, d, Element::I64));
+    let length = size_tensor(b, length, Element::I64);
+    let matrix = map(b, [j?, from?, k?, to?, length], |[j, from, k, to, length]| {
+        let real_length = length.convert(Element::F64);
+        let angle = (j * k % length).convert(Element::F64) * (if is_inverse { TAU } else { -TAU }) / real_length;
+        let entry = angle.cos().unless(from.lt(to), angle.sin()).unless(from.gt(to), -angle.sin());
+        // In half a spectrum, each frequency but the two at the ends stands for its mirror image too.
+        let entry =
+            if is_inverse && is_onesided { entry.unless(j.gt(0) & (j * 2).lt(length), entry * 2.0) } else { entry };
+        (if is_inverse { entry / real_length } else { entry }).convert(element)
+    })?;
+    einsum(b, "...jp,jpkq->...kq", &[signal, matrix])
+}
+
+fn stft(n: &Node, b: &mut Builder) -> Result<Value> {
+    let (signal, step) = (n.input(0)?, n.size(b, 1)?);
+    let ([_, samples, _], window) = (dims(b, signal)?, n.optional(2)?);
+    let length = match window {
+        _ if n.has_input(3) => n.size(b, 3)?,
+        Some(window) => dims::<1>(b, window)?[0].clone(),
+        None => samples.clone(),
+    };
+    sizes::require(b, &step, Predicate::Gt, &0.into(), "the step must be positive")?;
+    sizes::require(b, &length, Predicate::Le, &samples, "the signal is shorter than a frame")?;
+    let sizes = [sizes::div(b, &(samples - &length), &step) + 1, length.clone()];
+    let operands =
+        [iota(b, &sizes, 0, Element::I64)?, iota(b, &sizes, 1, Element::I64)?, size_tensor(b, &step, Element::I64)];
+    let sources = map(b, operands, |[frame, offset, step]| frame * step + offset)?;
+    let mut frames = take(b, signal, sources, 1)?;
+    if let Some(window) = window {
+        let window = with_sizes(b, window, &sizes[1..])?;
+        let window = unsqueeze(b, window, 1)?;
+        frames = broadcast::apply(b, Function::Mul, &[frames, window])?;
+    }
+    transform(b, frames, &length, false, n.flag("onesided", true)?)
+}
