@@ -5,6 +5,7 @@ pub mod autodiff;
 pub mod buffer;
 pub mod func;
 pub mod graph;
+pub mod host;
 pub mod index;
 pub mod kernel;
 pub mod math;
@@ -30,6 +31,7 @@ pub fn register(context: &mut Context) {
     structured::register(context);
     buffer::register(context);
     kernel::register(context);
+    host::register(context);
     stablehlo::register(context);
     onnx::register(context);
 }

@@ -8,6 +8,7 @@ mod checks;
 mod cleanup;
 mod fusion;
 mod gpu;
+mod host;
 mod import;
 mod layout;
 mod loops;
@@ -23,6 +24,7 @@ mod stablehlo;
 pub use autodiff::{Derivative, Derivatives, Mode};
 pub use checks::{Checker, Preconditions};
 pub use cleanup::Writes;
+pub use host::host_ops;
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
 pub use manager::*;
@@ -54,6 +56,7 @@ pub fn builtin_passes() -> Vec<&'static Pass> {
         loops::PASSES,
         autodiff::PASSES,
         layout::PASSES,
+        host::PASSES,
         checks::PASSES,
         algorithms::PASSES,
         fusion::PASSES,

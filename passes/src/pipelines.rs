@@ -25,6 +25,7 @@ pub struct PipelineOptions {
     fma: bool,
     in_place: bool,
     packing_effort: u64,
+    probes: bool,
 }
 
 impl Default for PipelineOptions {
@@ -38,6 +39,7 @@ impl Default for PipelineOptions {
             fma: true,
             in_place: true,
             packing_effort: 0,
+            probes: false,
         }
     }
 }
@@ -92,6 +94,12 @@ impl PipelineOptions {
     #[must_use]
     pub fn in_place(self, in_place: bool) -> Self {
         Self { in_place, ..self }
+    }
+
+    /// Whether the code tells a profiler when each kernel starts and ends. Off by default.
+    #[must_use]
+    pub fn probes(self, probes: bool) -> Self {
+        Self { probes, ..self }
     }
 
     /// The effort of the [search](crate::packing::pack) for a small arena. The default is none.
@@ -162,10 +170,12 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
 
 /// From what [`graph`] leaves to loops over scalars and vectors.
 pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
-    let PipelineOptions { strict_fp, vector_bytes, fma, in_place, packing_effort, .. } = *options;
+    let PipelineOptions { strict_fp, vector_bytes, fma, in_place, packing_effort, probes, .. } = *options;
     let reassociate = !strict_fp;
     assemble(&[
-        "insert-checks,lower-scans",
+        "outline-host-ops,insert-checks",
+        when(reassociate, "call-routines"),
+        "lower-scans",
         // Ops on dynamic shapes can no longer fail, so they may sink too.
         "sink-into-branches{checked=true}",
         // Registers and structured ops.
@@ -175,7 +185,8 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
         &format!("expand-copies,tile{{reassociate={reassociate}}}"),
         when(reassociate, "select-kernels"),
-        "order-for-memory",
+        "order-for-memory,insert-polls",
+        when(probes, "insert-probes"),
         // Loops over scalars and vectors.
         &format!("block-transposes{{width={vector_bytes}}}"),
         &format!("vectorize{{width={vector_bytes} reassociate={reassociate}}}"),
@@ -189,9 +200,9 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
 
 /// From what [`graph`] leaves to host code and kernels, for a GPU backend to translate.
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
-    let PipelineOptions { strict_fp, in_place, packing_effort, .. } = *options;
+    let PipelineOptions { strict_fp, in_place, packing_effort, probes, .. } = *options;
     assemble(&[
-        "insert-checks,lower-scans,sink-into-branches{checked=true},expand-algorithms",
+        "outline-host-ops,insert-checks,lower-scans,sink-into-branches{checked=true},expand-algorithms",
         "add-into-windows,scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
         "cse,merge-siblings,hoist-invariants",
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
@@ -199,7 +210,8 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         // Kernels.
         "find-instances,place-on-device",
         &format!("map-to-grid{{reassociate={}}}", !strict_fp),
-        "canonicalize,dce,outline-kernels,order-for-memory",
+        "canonicalize,dce,outline-kernels,order-for-memory,insert-polls",
+        when(probes, "insert-probes"),
         &format!("unroll,canonicalize,plan-memory{{effort={packing_effort} share={in_place}}}"),
         "flatten-buffers,check-symbols,expand-half-floats,cse",
         when(!strict_fp, "form-fma"),

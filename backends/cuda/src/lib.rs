@@ -32,6 +32,7 @@ use self::stream::Stream;
 
 /// A GPU that holds the kernels of one program.
 pub struct Cuda {
+    number: usize,
     context: Arc<Context>,
     /// It comes before all that its work may use, so that dropping it waits for that work first.
     stream: Stream,
@@ -56,12 +57,16 @@ impl Cuda {
         context.run(|| {
             let module = Module::load(&context, ptx, &needs.kernels)?;
             let (stream, staging) = (Stream::new(&context)?, Staging::new(&context)?);
-            Ok(Self { context: context.clone(), stream, module, staging, stopwatch: Stopwatch::new(&context) })
+            Ok(Self { number, context: context.clone(), stream, module, staging, stopwatch: Stopwatch::new(&context) })
         })
     }
 }
 
 impl Device for Cuda {
+    fn memory(&self) -> (&'static str, usize) {
+        ("cuda", self.number)
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<u64> {
         let mut address = 0;
         // SAFETY: it writes one address.

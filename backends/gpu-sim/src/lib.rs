@@ -20,6 +20,7 @@ mod code;
 mod memory;
 mod translate;
 
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use terrace_core::{Diagnostic, Module, Result};
@@ -32,7 +33,6 @@ use self::memory::Memory;
 /// A device that holds the kernels of one module.
 pub struct Simulator {
     kernels: Vec<Kernel>,
-    memory: Memory,
     registers: Vec<u64>,
     kernel_time: Duration,
 }
@@ -41,40 +41,50 @@ impl Simulator {
     /// Loads the kernels of a verified module. Fails if one holds what a GPU cannot run.
     pub fn new(module: &Module) -> Result<Self> {
         let kernels = module.bodies().iter().filter_map(|body| Some(translate::kernel(body, kernel::threads(body)?)));
-        let (memory, registers, kernel_time) = Default::default();
-        Ok(Self { kernels: kernels.collect::<Result<_>>()?, memory, registers, kernel_time })
+        let (registers, kernel_time) = Default::default();
+        Ok(Self { kernels: kernels.collect::<Result<_>>()?, registers, kernel_time })
     }
 }
 
+/// All simulators are one GPU, so that an array which one program leaves there serves another.
+fn memory() -> MutexGuard<'static, Memory> {
+    static MEMORY: LazyLock<Mutex<Memory>> = LazyLock::new(Mutex::default);
+    MEMORY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Device for Simulator {
+    fn memory(&self) -> (&'static str, usize) {
+        ("gpu-sim", 0)
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<u64> {
-        self.memory.allocate(bytes)
+        memory().allocate(bytes)
     }
 
     fn free(&mut self, allocation: u64) -> Result<()> {
-        self.memory.free(allocation)
+        memory().free(allocation)
     }
 
     fn discard(&mut self, allocation: u64, from: usize) {
-        self.memory.discard(allocation, from);
+        memory().discard(allocation, from);
     }
 
     fn upload(&mut self, source: &[u8], target: u64) -> Result<()> {
-        self.memory.upload(source, target)
+        memory().upload(source, target)
     }
 
     fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
-        self.memory.download(source, target)
+        memory().download(source, target)
     }
 
     fn copy(&mut self, source: u64, target: u64, bytes: usize) -> Result<()> {
-        self.memory.copy(source, target, bytes)
+        memory().copy(source, target, bytes)
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<()> {
         let kernel = self.kernels.get(launch.kernel).ok_or_else(|| Diagnostic::new("there is no such kernel"))?;
-        let start = Instant::now();
-        block::run_grid(kernel, launch, &mut self.memory, &mut self.registers)?;
+        let (mut memory, start) = (memory(), Instant::now());
+        block::run_grid(kernel, launch, &mut memory, &mut self.registers)?;
         if launch.is_timed {
             self.kernel_time += start.elapsed();
         }

@@ -2,23 +2,58 @@
 //!
 //! It knows no dialect. It walks the ops of a function and asks each to evaluate itself, so it runs the IR at every
 //! level, and shares nothing with the lowering.
+//!
+//! Callbacks see each op before and after it runs:
+//!
+//! ```
+//! # use std::sync::Arc;
+//! # use terrace_core::{Context, Module, Source, Tensor};
+//! # let mut context = Context::default();
+//! # terrace_dialects::register(&mut context);
+//! let text = "func.func @main(%x: f32) -> f32 { %y = graph.exp %x : f32  return %y : f32 }";
+//! let module = Module::parse(&Arc::new(context), &Source::new("exp.mlir", text))?;
+//!
+//! let mut seen = Vec::new();
+//! terrace_interp::Interpreter::new(&module)
+//!     .after_op(|step| {
+//!         seen.extend(step.results().map(|result| (step.name(), result.scalar().to_f64())));
+//!         Ok(())
+//!     })
+//!     .call("main", &[Tensor::scalar(0.0_f32)])?;
+//! assert_eq!(seen, [("graph.exp", 1.0)]);
+//! # Ok::<(), terrace_core::Diagnostic>(())
+//! ```
+
+mod frame;
+mod lifetimes;
+mod nan;
 
 use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
 
-use cranelift_entity::SecondaryMap;
+pub use frame::Step;
 use terrace_core::text::SymbolName;
-use terrace_core::{
-    Block, Body, Buffer, Datum, Diagnostic, Machine, Module, Result, Tensor, Type, TypeKind, Value, bail, ensure,
-};
+use terrace_core::{Block, Body, Buffer, Datum, Diagnostic, Module, Result, Tensor, Type, TypeKind, bail, ensure};
 
-/// How deeply calls and regions may nest while running.
-const MAX_DEPTH: usize = 400;
+use self::frame::Frame;
+use self::lifetimes::Lifetimes;
+
+type Callback<'a> = Box<dyn FnMut(&Step) -> Result<()> + 'a>;
+type HostFunctions<'a> = &'a dyn Fn(&str, &[Tensor]) -> Result<Vec<Tensor>>;
 
 /// Runs the functions of a module. The contents of its globals last as long as it does.
 pub struct Interpreter<'a> {
     module: &'a Module,
     globals: HashMap<String, Datum>,
     depth: usize,
+    before_op: Vec<Callback<'a>>,
+    after_op: Vec<Callback<'a>>,
+    keeps_values: bool,
+    /// Those of each function that has run, unless values are kept.
+    lifetimes: HashMap<&'a str, Rc<Lifetimes>>,
+    host_functions: Option<HostFunctions<'a>>,
+    cancelled: Option<&'a AtomicBool>,
 }
 
 /// The contents of a module's globals between calls. By default they are as the module declares them.
@@ -36,7 +71,49 @@ impl Globals {
 impl<'a> Interpreter<'a> {
     /// An interpreter for a verified module.
     pub fn new(module: &'a Module) -> Self {
-        Self { module, globals: HashMap::new(), depth: 0 }
+        let (globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, cancelled) =
+            Default::default();
+        Self { module, globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, cancelled }
+    }
+
+    /// Adds a callback for each op that is about to run, terminators aside. If it fails, so does the call, at that op.
+    #[must_use]
+    pub fn before_op(mut self, callback: impl FnMut(&Step) -> Result<()> + 'a) -> Self {
+        self.before_op.push(Box::new(callback));
+        self
+    }
+
+    /// As [`Self::before_op`], for each op that has just given its results.
+    #[must_use]
+    pub fn after_op(mut self, callback: impl FnMut(&Step) -> Result<()> + 'a) -> Self {
+        self.after_op.push(Box::new(callback));
+        self
+    }
+
+    /// Whether a callback can [read](Step::get) every value that its function has computed so far. By default each is
+    /// freed after its last use.
+    #[must_use]
+    pub fn keep_values(self, keeps_values: bool) -> Self {
+        Self { keeps_values, ..self }
+    }
+
+    /// Makes a call fail at the first op that gives a NaN. A constant NaN may be moved about, as long as it meets no
+    /// other number: programs keep one to select in case of an error.
+    #[must_use]
+    pub fn stop_at_nan(self) -> Self {
+        self.after_op(nan::refuse)
+    }
+
+    /// What serves `host.call` and `host.apply`, by the name of the function.
+    #[must_use]
+    pub fn host_functions(self, host_functions: HostFunctions<'a>) -> Self {
+        Self { host_functions: Some(host_functions), ..self }
+    }
+
+    /// Makes a call fail soon after a flag is set.
+    #[must_use]
+    pub fn cancel_by(self, cancelled: &'a AtomicBool) -> Self {
+        Self { cancelled: Some(cancelled), ..self }
     }
 
     /// Calls a function. Whatever its level, arguments and results are tensors: a scalar is one of rank 0, and a
@@ -80,7 +157,11 @@ impl<'a> Interpreter<'a> {
 
     fn invoke(&mut self, function: &str, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
         let (body, entry) = self.function(function)?;
-        Frame { interpreter: self, body, values: SecondaryMap::new() }.run(entry, arguments)
+        let lifetimes = (!self.keeps_values).then(|| {
+            let known = self.lifetimes.entry(body.symbol().unwrap_or_default());
+            known.or_insert_with(|| Rc::new(Lifetimes::of(body))).clone()
+        });
+        Frame::new(self, body, lifetimes).enter(entry, arguments)
     }
 }
 
@@ -103,60 +184,5 @@ fn to_tensor(datum: Datum) -> Result<Tensor> {
         Datum::Tensor(tensor) => tensor.like(Type::index()).expanded(),
         Datum::Buffer(buffer) => buffer.to_tensor(),
         _ => bail!("a result is not an array"),
-    }
-}
-
-/// One running function.
-struct Frame<'a, 'i> {
-    interpreter: &'i mut Interpreter<'a>,
-    body: &'a Body,
-    values: SecondaryMap<Value, Option<Datum>>,
-}
-
-impl Frame<'_, '_> {
-    fn bind(&mut self, values: &[Value], data: Vec<Datum>) {
-        for (&value, datum) in values.iter().zip(data) {
-            self.values[value] = Some(datum);
-        }
-    }
-
-    fn run_ops(&mut self, block: Block) -> Result<()> {
-        let body = self.body;
-        for op in body.ops(block).take_while(|&op| body.next(op).is_some()) {
-            let results = body.evaluate(op, self)?;
-            self.bind(body.results(op), results);
-        }
-        Ok(())
-    }
-}
-
-impl Machine for Frame<'_, '_> {
-    fn get(&self, value: Value) -> &Datum {
-        self.values[value].as_ref().expect("a value is defined before it is used")
-    }
-
-    fn run(&mut self, block: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
-        ensure!(self.interpreter.depth < MAX_DEPTH, "calls and regions nest more than {MAX_DEPTH} deep");
-        self.bind(self.body.arguments(block), arguments);
-        self.interpreter.depth += 1;
-        let outcome = self.run_ops(block);
-        self.interpreter.depth -= 1;
-        outcome.map(|()| self.get_all(self.body.yielded(block)))
-    }
-
-    fn call(&mut self, function: &str, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
-        self.interpreter.invoke(function, arguments)
-    }
-
-    fn global(&mut self, symbol: &str) -> Result<Datum> {
-        if let Some(known) = self.interpreter.globals.get(symbol) {
-            return Ok(known.clone());
-        }
-        let definition = self.interpreter.symbol(symbol)?;
-        let Some(initial) = definition.evaluate(definition.root(), self)?.pop() else {
-            bail!("{} holds no state", SymbolName(symbol))
-        };
-        self.interpreter.globals.insert(symbol.to_owned(), initial.clone());
-        Ok(initial)
     }
 }

@@ -304,6 +304,13 @@ impl<'c> Emitter<'_, 'c> {
         loaded
     }
 
+    /// Loads what another thread may change at any time.
+    pub(crate) fn load_volatile(&self, ty: RegisterType<'c>, address: Register<'c>, alignment: usize) -> Register<'c> {
+        let loaded = self.load(ty, address, alignment);
+        instruction(loaded).set_volatile(true).expect("it is a load");
+        loaded
+    }
+
     pub(crate) fn store(&self, value: Register<'c>, address: Register<'c>, alignment: usize) {
         align(built(self.builder.build_store(address.into_pointer_value(), value)), alignment);
     }

@@ -8,12 +8,14 @@ use terrace_core::{Block, Body, Diagnostic, Element, Module, Result, Tensor, Val
 use terrace_dialects::buffer::{self, Constant, Global};
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::Function;
+use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel;
 use terrace_dialects::scan::Assert;
 use terrace_runtime::ALIGNMENT;
 
+use crate::program::MemRef;
 use crate::writes::may_be_written;
-use crate::{Binding, DeviceNeeds, Kernel, Place, Program, Word, spaces};
+use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Word, spaces};
 
 /// Constants up to this size are copied into the image, where one register reaches them all.
 const SMALL_CONSTANT_BYTES: usize = 1024;
@@ -55,7 +57,8 @@ impl ProgramBuilder {
                 None if may_be_written(body, argument) => Place::Private,
                 None => Place::Given,
             };
-            let port = frame.add_port(body.ty(argument), place);
+            let is_only_transferred = place == Place::Given && is_only_transferred(body, argument);
+            let port = Port { is_only_transferred, ..frame.add_port(body.ty(argument), place) };
             frame.arguments.push(port);
         }
         for (position, &result) in results.iter().enumerate() {
@@ -67,7 +70,9 @@ impl ProgramBuilder {
                 }
                 None => Place::Private,
             };
-            let port = frame.add_port(body.ty(result), place);
+            let is_only_transferred =
+                matches!(place, Place::Given | Place::Requested) && is_only_transferred(body, result);
+            let port = Port { is_only_transferred, ..frame.add_port(body.ty(result), place) };
             frame.results.push(port);
         }
     }
@@ -143,6 +148,18 @@ impl ProgramBuilder {
         *sites - 1
     }
 
+    /// The number of a new site for [`Service::Invoke`](crate::Service::Invoke).
+    pub fn host_call(&mut self, body: &Body, invoke: Invoke) -> Result<usize> {
+        let [arguments, results]: [Vec<_>; 2] = [invoke.arguments(body), invoke.results(body)]
+            .map(|values| values.into_iter().map(|value| MemRef(body.ty(value))).collect());
+        if arguments.iter().chain(&results).any(|ty| !ty.0.is_memref()) {
+            return Err(body.error(invoke, "cannot lower `host.invoke` on tensors"));
+        }
+        let calls = &mut self.program.frame.host_calls;
+        calls.push(HostCall { function: invoke.callee(body).to_string(), arguments, results });
+        Ok(calls.len() - 1)
+    }
+
     /// Returns the status that stands for `failure`.
     pub fn failure(&mut self, failure: Diagnostic) -> u32 {
         self.program.failures.push(failure);
@@ -199,6 +216,17 @@ impl ProgramBuilder {
     fn device(&mut self) -> &mut DeviceNeeds {
         self.program.frame.device.get_or_insert_default()
     }
+}
+
+fn is_only_transferred(body: &Body, buffer: Value) -> bool {
+    let (terminator, mut transfers) = (body.entry().map(|entry| body.terminator(entry)), 0);
+    let others_are_harmless = body.users(buffer).all(|op| {
+        let is_transfer = body.is::<kernel::Upload>(op) || body.is::<kernel::Download>(op);
+        transfers += usize::from(is_transfer);
+        is_transfer || body.is::<buffer::Dim>(op) || Some(op) == terminator
+    });
+    let is_returned_once = body.users(buffer).filter(|&op| Some(op) == terminator).count() <= 1;
+    others_are_harmless && transfers <= 1 && is_returned_once
 }
 
 /// The name of a function's `f64` version in [`terrace_runtime::math`].

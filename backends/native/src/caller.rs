@@ -1,15 +1,15 @@
-//! Calls of compiled code.
-
+//! What repeated calls of compiled code reuse.
 #![allow(unsafe_code)]
 
+use std::sync::atomic::AtomicBool;
 use std::{mem, ptr};
 
-use smallvec::SmallVec;
-use terrace_core::{Diagnostic, Result, Tensor};
-use terrace_runtime::Workspace;
+use terrace_core::{Diagnostic, Element, Result, Tensor, bail, ensure};
+use terrace_runtime::{ALIGNMENT, Workspace};
 
-use crate::gpu::Gpu;
-use crate::{Activity, Executable, Place, Port, Word};
+use crate::call::{Call, Words, proxy, resize};
+use crate::view::Contents;
+use crate::{Activity, Argument, Destination, DeviceTensor, Executable, Place, Surroundings, View, Word};
 
 /// What the calls of one [`Executable`] need, one call at a time: a workspace, and the tensors for the results.
 ///
@@ -18,9 +18,12 @@ use crate::{Activity, Executable, Place, Port, Word};
 pub struct Caller {
     executable: Executable,
     workspace: Workspace,
-    /// For each argument, room for a copy, which is needed if it is a splat or if the code writes to it.
+    /// For each argument, room for a copy, which is needed if it is not row-major or if the code writes to it.
     copies: Vec<Tensor>,
     results: Vec<Tensor>,
+    host_results: Vec<Vec<Tensor>>,
+    /// What stands in the place of a tensor that has not been made yet, or has been handed over.
+    empty: Tensor,
     times_kernels: bool,
     activity: Option<Activity>,
 }
@@ -35,13 +38,10 @@ impl Caller {
         let words = Words(workspace.arena().wrapping_add(frame.word_bytes()));
         executable.addresses().iter().for_each(|&(word, address)| words.set(word, address));
 
-        let sized = |port: &Port| match port.place {
-            Place::Given => Tensor::zeros(port.ty.element(), &words.shape(port)),
-            _ => empty(port),
-        };
-        let copies = frame.arguments.iter().map(empty).collect::<Result<_>>()?;
-        let results = frame.results.iter().map(sized).collect::<Result<_>>()?;
-        Ok(Self { executable, workspace, copies, results, times_kernels: false, activity: None })
+        let empty = Tensor::zeros(Element::I1, &[0])?;
+        let [copies, results] = [&frame.arguments, &frame.results].map(|ports| vec![empty.clone(); ports.len()]);
+        let host_results = vec![Vec::new(); frame.host_calls.len()];
+        Ok(Self { executable, workspace, copies, results, host_results, empty, times_kernels: false, activity: None })
     }
 
     /// The function that it calls.
@@ -59,140 +59,165 @@ impl Caller {
         self.activity
     }
 
+    /// The memory on the host that it holds for intermediate values, which is the most that any call has needed.
+    pub fn workspace_bytes(&self) -> usize {
+        self.workspace.total_bytes()
+    }
+
+    /// The results of the last call, if that succeeded. Only those that were [kept](Destination::Kept) mean anything.
+    pub fn results(&self) -> &[Tensor] {
+        &self.results
+    }
+
+    /// Hands over one of [`Self::results`], so that it can be a later call's argument.
+    pub fn take_result(&mut self, position: usize) -> Tensor {
+        mem::replace(&mut self.results[position], self.empty.clone())
+    }
+
+    /// Offers an array that is no longer needed as the memory for a result of the next call.
+    pub fn recycle(&mut self, position: usize, old: DeviceTensor) {
+        if let Some(tensor) = old.into_host() {
+            self.results[position] = tensor;
+        }
+    }
+
     /// Runs the function. Fails if the arguments do not fit it, or with the located error of a check that did not hold.
     pub fn call(&mut self, arguments: &[Tensor]) -> Result<&[Tensor]> {
-        self.executable.check_arguments(arguments)?;
-        let words = self.words();
-        for (position, (port, argument)) in self.executable.frame().arguments.iter().zip(arguments).enumerate() {
-            let bytes = match (port.place, argument.bytes()) {
-                (Place::Given, Some(bytes)) => bytes.as_ptr(),
-                (Place::Shared(result), _) => copy_into(&mut self.results[result], argument)?.as_mut_ptr(),
-                _ => copy_into(&mut self.copies[position], argument)?.as_mut_ptr(),
-            };
-            words.describe(port, bytes, argument.shape());
-        }
-        self.enter(&words)?;
-        Ok(&self.results)
+        let arguments = arguments.iter().map(|tensor| Argument::Borrowed(tensor.into()));
+        self.call_with(arguments, &mut [], Surroundings::default()).map(|()| &self.results[..])
     }
 
-    /// As [`Self::call`], but the code works in the arguments' own memory wherever it writes them, unless a clone shares
-    /// that. The results are handed over too, so they can be the next call's arguments.
-    pub fn call_donating(&mut self, mut arguments: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        self.executable.check_arguments(&arguments)?;
-        let words = self.words();
-        for (port, mut argument) in self.executable.frame().arguments.iter().zip(&mut arguments) {
-            if let Place::Shared(result) = port.place {
-                mem::swap(argument, &mut self.results[result]);
-                argument = &mut self.results[result];
-            }
-            let bytes = match (port.place, argument.bytes()) {
-                (Place::Given, Some(bytes)) => bytes.as_ptr(),
-                _ => argument.bytes_mut()?.as_mut_ptr(),
-            };
-            words.describe(port, bytes, argument.shape());
-        }
-        self.enter(&words)?;
-        let emptied = self.executable.frame().results.iter().map(empty).collect::<Result<_>>()?;
-        Ok(mem::replace(&mut self.results, emptied))
-    }
-
-    fn words(&mut self) -> Words {
-        Words(self.workspace.arena().wrapping_add(self.executable.frame().word_bytes()))
-    }
-
-    /// Runs the code once the arguments are described.
-    fn enter(&mut self, words: &Words) -> Result<()> {
-        let ports = &self.executable.frame().results;
-        for (port, result) in ports.iter().zip(&mut self.results).filter(|(port, _)| port.place == Place::Given) {
-            words.set(port.address, resize(result, &words.shape(port))?.as_mut_ptr().expose_provenance());
-        }
-        // A result may lie in a global, so the turn lasts until the results are copied.
-        let mut turn = self.executable.take_turn();
-        let mut gpu = turn.as_deref_mut().and_then(Option::as_mut);
-        if let Some(gpu) = &mut gpu {
-            gpu.begin_call(self.times_kernels);
-        }
-        let mut call = Call { words, ports, results: &mut self.results, gpu };
-        words.set(Word::CALL, (&raw mut call).expose_provenance());
+    /// As [`Self::call`], with every choice. The results beyond the `destinations` are kept.
+    pub fn call_with<'a>(
+        &mut self,
+        mut arguments: impl Iterator<Item = Argument<'a>>,
+        destinations: &mut [Destination],
+        surroundings: Surroundings,
+    ) -> Result<()> {
+        static NEVER: AtomicBool = AtomicBool::new(false);
+        let Surroundings { arena, cancelled, host } = surroundings;
+        let words = match arena {
+            Some(arena) => self.move_into(arena)?,
+            None => Words(self.workspace.arena().wrapping_add(self.executable.frame().word_bytes())),
+        };
         words.set(Word::CONTEXT, self.workspace.context().expose_provenance());
+        words.set(Word::CANCELLED, cancelled.unwrap_or(&NEVER).as_ptr().expose_provenance());
 
-        // SAFETY: the words describe buffers of the types that the code was compiled for, in its own workspace.
-        let mut outcome = unsafe { self.executable.enter(words.0) };
+        // A result may lie in a global, so the turn lasts until the results are copied.
+        let mut turn;
+        let mut call = Call {
+            executable: &self.executable,
+            words,
+            kept: &mut self.results,
+            destinations,
+            host_results: &mut self.host_results,
+            host: host.map(|host| host as _),
+            gpu: None,
+            proxies: Vec::new(),
+            failure: None,
+        };
+        let expected = self.copies.len();
+        for (position, copy) in self.copies.iter_mut().enumerate() {
+            let Some(argument) = arguments.next() else { bail!("expected {expected} arguments, not {position}") };
+            pass(&mut call, position, argument, copy)?;
+        }
+        let surplus = arguments.count();
+        ensure!(surplus == 0, "expected {expected} arguments, not {}", expected + surplus);
+
+        turn = self.executable.take_turn();
+        call.gpu = turn.as_deref_mut().and_then(Option::as_mut);
+        if let Some(gpu) = &mut call.gpu {
+            gpu.begin_call(self.times_kernels, self.executable.take_returned());
+        }
+        let mut outcome = run(&mut call).and_then(|()| call.settle(&self.empty));
         if let Some(gpu) = call.gpu {
-            outcome = gpu.end_call(outcome);
+            outcome = outcome.and(gpu.end_call());
             self.activity = Some(gpu.activity());
         }
-        outcome?;
-        for (port, result) in ports.iter().zip(&mut self.results).filter(|(port, _)| port.place == Place::Private) {
-            let source = ptr::with_exposed_provenance(words.get(port.address));
-            let target = resize(result, &words.shape(port))?;
-            // SAFETY: the code has returned a buffer of this shape, and all memory that it could reach is still alive.
-            unsafe { ptr::copy_nonoverlapping(source, target.as_mut_ptr(), target.len()) };
+        outcome
+    }
+
+    /// Makes some memory the arena of one call.
+    fn move_into(&self, arena: &mut [u8]) -> Result<Words> {
+        let (needed, given) = (self.executable.workspace_bytes(), arena.len());
+        ensure!(given >= needed, "the arena has {given} bytes, but the call needs {needed}");
+        let start = arena.as_mut_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
+        let words = Words(start.wrapping_add(self.executable.frame().word_bytes()));
+        self.executable.addresses().iter().for_each(|&(word, address)| words.set(word, address));
+        Ok(words)
+    }
+}
+
+/// Tells the code where an argument lies, after copying it if the code cannot use it there.
+#[inline]
+fn pass(call: &mut Call, position: usize, argument: Argument, copy: &mut Tensor) -> Result<()> {
+    let (port, view) = (&call.executable.frame().arguments[position], argument.view());
+    ensure!(view.fits(port.ty), "argument {position} must be {}, not {}", port.ty.to_tensor(), view.ty());
+    call.words.set_sizes(port, view.shape());
+    let address = match (argument, port.place) {
+        (Argument::Borrowed(View { contents: Contents::RowMajor(bytes), .. }), Place::Given) => {
+            bytes.as_ptr().expose_provenance()
         }
-        Ok(())
-    }
-}
-
-/// What [`provide_result`] and the device's services need of a running call.
-pub(crate) struct Call<'a> {
-    words: &'a Words,
-    ports: &'a [Port],
-    results: &'a mut [Tensor],
-    pub(crate) gpu: Option<&'a mut Gpu>,
-}
-
-/// See [`Binding::Provider`](crate::Binding::Provider).
-pub(crate) extern "C" fn provide_result(call: &mut Call, position: usize) -> *mut u8 {
-    let shape = call.words.shape(&call.ports[position]);
-    resize(&mut call.results[position], &shape).map_or(ptr::null_mut(), <[u8]>::as_mut_ptr)
-}
-
-/// The address in a workspace that has all of the program's words below it.
-struct Words(*mut u8);
-
-impl Words {
-    fn get(&self, word: Word) -> usize {
-        // SAFETY: the word is inside the workspace, and aligned.
-        unsafe { self.0.offset(word.offset() as isize).cast::<usize>().read() }
-    }
-
-    fn set(&self, word: Word, value: usize) {
-        // SAFETY: the word is inside the workspace, and aligned.
-        unsafe { self.0.offset(word.offset() as isize).cast::<usize>().write(value) }
-    }
-
-    fn describe(&self, port: &Port, bytes: *const u8, shape: &[i64]) {
-        self.set(port.address, bytes.expose_provenance());
-        let dynamic = port.ty.shape().iter().zip(shape).filter(|(size, _)| size.is_dynamic());
-        port.sizes.iter().zip(dynamic).for_each(|(&word, (_, &size))| self.set(word, size as usize));
-    }
-
-    fn shape(&self, port: &Port) -> SmallVec<[i64; 8]> {
-        let mut dynamic = port.sizes.iter().map(|&word| self.get(word) as i64);
-        port.ty.shape().iter().flat_map(|size| size.get().or_else(|| dynamic.next())).collect()
-    }
-}
-
-fn empty(port: &Port) -> Result<Tensor> {
-    Tensor::zeros(port.ty.element(), &[0])
-}
-
-/// The bytes of `tensor`, which is replaced unless it has this shape.
-fn resize<'t>(tensor: &'t mut Tensor, shape: &[i64]) -> Result<&'t mut [u8]> {
-    if tensor.shape() != shape {
-        *tensor = Tensor::zeros(tensor.element(), shape)?;
-    }
-    tensor.bytes_mut()
-}
-
-fn copy_into<'t>(target: &'t mut Tensor, source: &Tensor) -> Result<&'t mut [u8]> {
-    let (bytes, width) = (resize(target, source.shape())?, source.element().bytes());
-    match source.bytes() {
-        Some(stored) => bytes.copy_from_slice(stored),
-        None => {
-            let splat = source.get(0).bits().to_le_bytes();
-            bytes.chunks_exact_mut(width).for_each(|element| element.copy_from_slice(&splat[..width]));
+        (Argument::Donated(tensor), Place::Shared(result))
+            if !matches!(call.destinations.get(result), Some(Destination::Given(_))) =>
+        {
+            call.kept[result] = tensor;
+            call.kept[result].bytes_mut()?.as_mut_ptr().expose_provenance()
         }
+        (argument, Place::Shared(result)) => {
+            let view = argument.view();
+            let bytes = call.result_bytes(result, view.shape())?;
+            view.copy_to(bytes).map(|()| bytes.as_mut_ptr().expose_provenance())?
+        }
+        (Argument::Donated(tensor), place) => {
+            *copy = tensor;
+            match copy.bytes().filter(|_| place == Place::Given) {
+                Some(bytes) => bytes.as_ptr().expose_provenance(),
+                None => copy.bytes_mut()?.as_mut_ptr().expose_provenance(),
+            }
+        }
+        (Argument::Borrowed(view), place) => {
+            let resident = match view.contents {
+                Contents::OnDevice(it) if place == Place::Given && it.owner.device() == call.executable.device() => {
+                    Some(it)
+                }
+                _ => None,
+            };
+            let address = match resident.filter(|_| port.is_only_transferred) {
+                Some(allocation) => proxy(allocation),
+                None => {
+                    let bytes = resize(copy, view.element(), view.shape())?;
+                    view.copy_to(bytes).map(|()| bytes.as_mut_ptr().expose_provenance())?
+                }
+            };
+            call.proxies.extend(resident.map(|allocation| (address, allocation.block.address)));
+            address
+        }
+    };
+    call.words.set(port.address, address);
+    Ok(())
+}
+
+/// Runs the code once the arguments are passed and it is this call's turn.
+#[inline]
+fn run(call: &mut Call) -> Result<()> {
+    let (executable, words) = (call.executable, call.words);
+    let ports = || executable.frame().results.iter().enumerate();
+    for (position, port) in ports().filter(|(_, port)| port.place == Place::Given) {
+        words.set(port.address, call.result_address(position, &words.shape(port))?);
     }
-    Ok(bytes)
+    words.set(Word::CALL, ptr::from_mut(call).expose_provenance());
+    // SAFETY: the words describe buffers of the types that the code was compiled for, in an arena that is large enough.
+    unsafe { executable.enter(words.0) }.map_err(|error| match (call.failure.take(), error.location()) {
+        // The code has only seen a service fail.
+        (Some(reason), Some(location)) => reason.at(location),
+        (reason, _) => reason.unwrap_or(error),
+    })?;
+    for (position, port) in ports().filter(|(_, port)| port.place == Place::Private) {
+        let source = ptr::with_exposed_provenance(words.get(port.address));
+        let target = call.result_bytes(position, &words.shape(port))?;
+        // SAFETY: the code has returned a buffer of this shape, and all memory that it could reach is still alive.
+        unsafe { ptr::copy_nonoverlapping(source, target.as_mut_ptr(), target.len()) };
+    }
+    Ok(())
 }

@@ -9,6 +9,9 @@ use terrace_core::Result;
 /// Work takes effect in the order in which it is asked for, but may still be under way when a method returns. So the
 /// failure of a kernel may come back from a later method, and comes from [`Self::finish`] at the latest.
 pub trait Device: Send {
+    /// Which memory it has. Devices that give the same may use each other's addresses.
+    fn memory(&self) -> (&'static str, usize);
+
     /// Memory of unspecified contents, aligned to 256. The size is not zero.
     fn allocate(&mut self, bytes: usize) -> Result<u64>;
 

@@ -6,10 +6,10 @@ use std::{fmt, mem, ptr};
 
 use terrace_core::{Diagnostic, Result, Tensor, Type, bail, ensure};
 
-use crate::caller::provide_result;
-use crate::gpu::Gpu;
+use crate::gpu::{Block, Gpu};
 use crate::image::Image;
-use crate::{Binding, Caller, Device, Frame, Program, Word};
+use crate::service::provide_result;
+use crate::{Binding, Caller, Device, DeviceTensor, Frame, Program, Word};
 
 /// The entry function. It returns zero, or the status of a failure.
 type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
@@ -28,7 +28,19 @@ struct Shared {
     entry: Entry,
     /// Held during a call, if calls share anything that they change.
     turn: Mutex<Option<Gpu>>,
+    device: Option<(&'static str, usize)>,
+    /// The memory of arrays that have been dropped, perhaps during another thread's turn.
+    returned: Mutex<Vec<Block>>,
     _image: Image,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let returned = mem::take(self.returned.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if let Some(gpu) = self.turn.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            gpu.take_back(returned);
+        }
+    }
 }
 
 impl Executable {
@@ -84,7 +96,8 @@ impl Executable {
         let entry = function(frame.functions.last()).ok_or_else(|| Diagnostic::new("the code has no entry"))?;
         // SAFETY: the last function has this signature, in the platform's calling convention.
         let entry = unsafe { mem::transmute::<*const u8, Entry>(ptr::with_exposed_provenance(entry)) };
-        Ok(Self(Arc::new(Shared { program, addresses, entry, turn: Mutex::new(gpu), _image: image })))
+        let (device, returned) = (gpu.as_ref().map(Gpu::memory), Mutex::default());
+        Ok(Self(Arc::new(Shared { program, addresses, entry, turn: Mutex::new(gpu), device, returned, _image: image })))
     }
 
     /// The size of the arena in which the planned buffers of a call lie.
@@ -107,22 +120,23 @@ impl Executable {
         self.frame().results.iter().map(|port| port.ty).collect()
     }
 
-    /// Checks the number of arguments, their element types and their static sizes, as every call does.
-    pub fn check_arguments(&self, arguments: &[Tensor]) -> Result<()> {
-        let ports = &self.frame().arguments;
-        ensure!(ports.len() == arguments.len(), "expected {} arguments, not {}", ports.len(), arguments.len());
-        for (position, (port, argument)) in ports.iter().zip(arguments).enumerate() {
-            let (expected, given) = (port.ty.shape(), argument.shape());
-            ensure!(
-                port.ty.element() == argument.element()
-                    && expected.len() == given.len()
-                    && expected.iter().zip(given).all(|(size, &given)| size.may_equal(given.into())),
-                "argument {position} must be {}, not {}",
-                port.ty.to_tensor(),
-                argument.ty()
-            );
-        }
-        Ok(())
+    /// How many bytes an arena that the caller supplies must have, wherever it starts.
+    pub fn workspace_bytes(&self) -> usize {
+        self.arena_bytes().saturating_add(self.frame().word_bytes() + terrace_runtime::ALIGNMENT)
+    }
+
+    /// The [memory](Device::memory) of its device, if it has one.
+    pub fn device(&self) -> Option<(&'static str, usize)> {
+        self.0.device
+    }
+
+    /// Puts a tensor where the program runs.
+    pub fn upload(&self, tensor: &Tensor) -> Result<DeviceTensor> {
+        let mut turn = self.take_turn();
+        let Some(gpu) = turn.as_deref_mut().and_then(Option::as_mut) else { return Ok(tensor.clone().into()) };
+        gpu.take_back(self.take_returned());
+        let resident = gpu.keep(self, tensor)?;
+        gpu.wait().map(|()| resident)
     }
 
     /// Acquires the memory for calls that use up to `threads` threads. Fails if it cannot be had.
@@ -148,6 +162,14 @@ impl Executable {
         let status = unsafe { (self.0.entry)(frame) } as usize;
         let Some(failure) = status.checked_sub(1) else { return Ok(()) };
         Err(self.0.program.failures.get(failure).cloned().unwrap_or_else(|| Diagnostic::new("the program failed")))
+    }
+
+    pub(crate) fn give_back(&self, block: Block) {
+        self.0.returned.lock().unwrap_or_else(PoisonError::into_inner).push(block);
+    }
+
+    pub(crate) fn take_returned(&self) -> Vec<Block> {
+        mem::take(&mut self.0.returned.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Waits until no other call uses the globals or the device, if there are any.

@@ -1,47 +1,18 @@
-//! A program's hold on its device: the memory that it keeps there, and the functions that its host code calls.
-#![allow(unsafe_code)]
+//! A program's hold on its device: the memory that it keeps there, and the work that it asks for.
 
-use std::{mem, slice};
+use std::mem;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use terrace_core::{Diagnostic, Result, Tensor, bail};
+use rustc_hash::FxHashMap;
+use terrace_core::{Diagnostic, Element, Result, Tensor, bail};
 
-use crate::caller::Call;
-use crate::{Activity, Device, DeviceNeeds, Launch};
-
-/// An `extern "C"` function through which host code reaches its device. It takes [`Word::CALL`](crate::Word::CALL) and
-/// then 64-bit words. It returns zero if it has failed, and the code must then fail too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Service {
-    /// `(site, bytes) -> address`, as [`terrace_runtime::allocate`].
-    Allocate,
-    /// `(site, bytes, source, kept) -> address`, as [`terrace_runtime::reallocate`].
-    Reallocate,
-    /// `(source, target, bytes)`.
-    Upload,
-    /// `(source, target, bytes)`.
-    Download,
-    /// `(kernel, blocks, parameters, count)`. It fills in the first of the [parameters](Launch::parameters).
-    Launch,
-}
-
-impl Service {
-    pub(crate) fn address(self) -> *const u8 {
-        match self {
-            Self::Allocate => allocate as *const u8,
-            Self::Reallocate => reallocate as *const u8,
-            Self::Upload => upload as *const u8,
-            Self::Download => download as *const u8,
-            Self::Launch => launch as *const u8,
-        }
-    }
-}
+use crate::device_tensor::Allocation;
+use crate::view::byte_count;
+use crate::{Activity, Device, DeviceNeeds, DeviceTensor, Executable, Launch};
 
 #[derive(Clone, Copy)]
-struct Block {
-    address: u64,
+pub(crate) struct Block {
+    pub(crate) address: u64,
     bytes: usize,
 }
 
@@ -54,19 +25,26 @@ pub(crate) struct Gpu {
     arena: u64,
     status: u64,
     sites: Vec<Option<Block>>,
+    /// The site that holds each result of each call of the host. These come after the code's own.
+    host_sites: FxHashMap<(usize, usize), usize>,
+    /// The memory of arrays that have been dropped. What a call does not take again is freed at its end.
+    spare: Vec<Block>,
     activity: Activity,
-    /// Why a service has failed.
-    failure: Option<Diagnostic>,
 }
 
 impl Gpu {
     pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, failures: Vec<Diagnostic>) -> Result<Self> {
-        let (sites, (lasting, activity, failure)) = (vec![None; needs.allocation_sites], Default::default());
-        let mut gpu = Self { device, needs, failures, lasting, arena: 0, status: 0, sites, activity, failure };
+        let (sites, (lasting, host_sites, spare, activity)) = (vec![None; needs.allocation_sites], Default::default());
+        let mut gpu =
+            Self { device, needs, failures, lasting, arena: 0, status: 0, sites, host_sites, spare, activity };
         gpu.arena = gpu.reserve(gpu.needs.arena_bytes)?;
         gpu.status = gpu.reserve(size_of::<u32>())?;
         gpu.clear_status()?;
         Ok(gpu)
+    }
+
+    pub(crate) fn memory(&self) -> (&'static str, usize) {
+        self.device.memory()
     }
 
     pub(crate) fn arena(&self) -> u64 {
@@ -85,22 +63,58 @@ impl Gpu {
         self.upload(bytes, address).map(|()| address)
     }
 
-    pub(crate) fn begin_call(&mut self, times_kernels: bool) {
+    /// A new array of unspecified contents, for the program `owner`, whose device this is.
+    pub(crate) fn array(&mut self, owner: &Executable, element: Element, shape: &[i64]) -> Result<Allocation> {
+        let bytes = byte_count(element, shape)?;
+        let block = match self.spare.iter().position(|block| block.bytes == bytes) {
+            Some(position) => self.spare.swap_remove(position),
+            None => self.acquire(bytes)?,
+        };
+        Ok(Allocation { element, shape: shape.into(), block, owner: owner.clone() })
+    }
+
+    /// A new array that holds a tensor, as for [`Self::array`].
+    pub(crate) fn keep(&mut self, owner: &Executable, tensor: &Tensor) -> Result<DeviceTensor> {
+        let allocation = self.array(owner, tensor.element(), tensor.shape())?;
+        self.upload(tensor.expanded()?.bytes().unwrap_or_default(), allocation.block.address)?;
+        Ok(DeviceTensor::on_device(Arc::new(allocation)))
+    }
+
+    /// Takes one result of one call of the host, in place of the last.
+    pub(crate) fn receive(&mut self, result: (usize, usize), bytes: &[u8]) -> Result<u64> {
+        let site = *self.host_sites.entry(result).or_insert_with(|| {
+            self.sites.push(None);
+            self.sites.len() - 1
+        });
+        let address = self.allocate(site, bytes.len())?;
+        self.upload(bytes, address).map(|()| address)
+    }
+
+    /// Takes back the memory of arrays that have been dropped.
+    pub(crate) fn take_back(&mut self, returned: Vec<Block>) {
+        self.spare.extend(returned);
+    }
+
+    pub(crate) fn begin_call(&mut self, times_kernels: bool, returned: Vec<Block>) {
         self.activity = Activity { kernel_time: times_kernels.then(Default::default), ..Activity::default() };
+        self.take_back(returned);
         self.device.discard(self.arena, 0);
     }
 
-    /// Waits for the device, whatever the outcome of the host code. Where that has only seen a service fail, the error
-    /// gets its reason.
-    pub(crate) fn end_call(&mut self, outcome: Result<()>) -> Result<()> {
-        let finished = self.device.finish().map(|time| {
-            self.activity.kernel_time = self.activity.kernel_time.and(Some(time));
-        });
-        let outcome = outcome.map_err(|error| match (self.failure.take(), error.location()) {
-            (Some(reason), Some(location)) => reason.at(location),
-            (reason, _) => reason.unwrap_or(error),
-        });
-        outcome.and(finished)
+    /// Waits for the device, whatever the outcome of the host code.
+    pub(crate) fn end_call(&mut self) -> Result<()> {
+        let finished = self.wait();
+        mem::take(&mut self.spare).into_iter().map(|block| self.device.free(block.address)).fold(finished, Result::and)
+    }
+
+    pub(crate) fn wait(&mut self) -> Result<()> {
+        let time = self.device.finish()?;
+        self.activity.kernel_time.iter_mut().for_each(|sum| *sum += time);
+        Ok(())
+    }
+
+    pub(crate) fn copy(&mut self, source: u64, target: u64, bytes: usize) -> Result<()> {
+        if bytes == 0 { Ok(()) } else { self.device.copy(source, target, bytes) }
     }
 
     fn reserve(&mut self, bytes: usize) -> Result<u64> {
@@ -118,7 +132,7 @@ impl Gpu {
         self.device.upload(&0_u32.to_le_bytes(), self.status)
     }
 
-    fn allocate(&mut self, site: usize, bytes: usize) -> Result<u64> {
+    pub(crate) fn allocate(&mut self, site: usize, bytes: usize) -> Result<u64> {
         // Free first, so that the old block and the new need not fit together.
         if let Some(outgrown) = self.sites[site].take_if(|block| block.bytes < bytes) {
             self.device.free(outgrown.address)?;
@@ -129,7 +143,7 @@ impl Gpu {
         Ok(block.address)
     }
 
-    fn reallocate(&mut self, site: usize, bytes: usize, source: u64, kept: usize) -> Result<u64> {
+    pub(crate) fn reallocate(&mut self, site: usize, bytes: usize, source: u64, kept: usize) -> Result<u64> {
         // The device does not copy between ranges that overlap.
         let can_stay = |block: &Block| {
             let overlaps = source != block.address && source.abs_diff(block.address) < kept as u64;
@@ -144,7 +158,7 @@ impl Gpu {
         Ok(block.address)
     }
 
-    fn upload(&mut self, source: &[u8], target: u64) -> Result<()> {
+    pub(crate) fn upload(&mut self, source: &[u8], target: u64) -> Result<()> {
         if source.is_empty() {
             return Ok(());
         }
@@ -153,7 +167,7 @@ impl Gpu {
         self.device.upload(source, target)
     }
 
-    fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
+    pub(crate) fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
         if target.is_empty() {
             return Ok(());
         }
@@ -162,7 +176,7 @@ impl Gpu {
         self.device.download(source, target)
     }
 
-    fn launch(&mut self, kernel: usize, blocks: i64, parameters: &mut [u64]) -> Result<()> {
+    pub(crate) fn launch(&mut self, kernel: usize, blocks: i64, parameters: &mut [u64]) -> Result<()> {
         let blocks = match i32::try_from(blocks.max(0)) {
             Ok(0) => return Ok(()),
             Ok(blocks) => blocks.cast_unsigned(),
@@ -190,45 +204,11 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let sites = mem::take(&mut self.sites).into_iter().flatten().map(|block| block.address);
+        let sites = mem::take(&mut self.sites).into_iter().flatten().chain(mem::take(&mut self.spare));
+        let sites = sites.map(|block| block.address);
         for allocation in sites.chain(mem::take(&mut self.lasting)) {
             // There is nobody left to tell.
             let _ = self.device.free(allocation);
         }
     }
-}
-
-/// Does some work for host code, and keeps the reason if that fails.
-fn serve(call: &mut Call, work: impl FnOnce(&mut Gpu) -> Result<u64>) -> u64 {
-    let Some(gpu) = &mut call.gpu else { return 0 };
-    work(gpu).unwrap_or_else(|reason| {
-        gpu.failure = Some(reason);
-        0
-    })
-}
-
-extern "C" fn allocate(call: &mut Call, site: usize, bytes: usize) -> u64 {
-    serve(call, |gpu| gpu.allocate(site, bytes))
-}
-
-extern "C" fn reallocate(call: &mut Call, site: usize, bytes: usize, source: u64, kept: usize) -> u64 {
-    serve(call, |gpu| gpu.reallocate(site, bytes, source, kept))
-}
-
-unsafe extern "C" fn upload(call: &mut Call, source: *const u8, target: u64, bytes: usize) -> u64 {
-    // SAFETY: the code passes a buffer of its own, of this size.
-    let source = unsafe { slice::from_raw_parts(source, bytes) };
-    serve(call, |gpu| gpu.upload(source, target).map(|()| 1))
-}
-
-unsafe extern "C" fn download(call: &mut Call, source: u64, target: *mut u8, bytes: usize) -> u64 {
-    // SAFETY: the code passes a buffer that it may write, of this size.
-    let target = unsafe { slice::from_raw_parts_mut(target, bytes) };
-    serve(call, |gpu| gpu.download(source, target).map(|()| 1))
-}
-
-unsafe extern "C" fn launch(call: &mut Call, kernel: usize, blocks: i64, parameters: *mut u64, count: usize) -> u64 {
-    // SAFETY: the code passes an array on its stack, of this length.
-    let parameters = unsafe { slice::from_raw_parts_mut(parameters, count) };
-    serve(call, |gpu| gpu.launch(kernel, blocks, parameters).map(|()| 1))
 }

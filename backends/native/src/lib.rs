@@ -7,21 +7,28 @@
 
 mod axes;
 mod builder;
+mod call;
 mod caller;
 mod device;
+mod device_tensor;
 mod executable;
 mod gpu;
 mod image;
 mod program;
+mod service;
 mod spaces;
 mod target;
+mod view;
 mod writes;
 
 pub use axes::Axes;
 pub use builder::ProgramBuilder;
+pub use call::{Argument, Destination, Host, Surroundings};
 pub use caller::Caller;
 pub use device::{Activity, Device, Launch};
+pub use device_tensor::DeviceTensor;
 pub use executable::Executable;
-pub use gpu::Service;
-pub use program::{ABI, Binding, DeviceNeeds, Frame, Kernel, Place, Port, Program, Word};
+pub use program::{ABI, Binding, DeviceNeeds, Frame, HostCall, Kernel, Place, Port, Program, Word};
+pub use service::Service;
 pub use target::Target;
+pub use view::{View, ViewMut};

@@ -18,7 +18,7 @@ use crate::Service;
 
 /// The version of this contract and of the runtime's functions. Stored code runs only under the version that it was made
 /// for, so any change to either raises it.
-pub const ABI: u32 = 2;
+pub const ABI: u32 = 3;
 
 /// Machine code with all that it needs.
 #[derive(Clone, Debug, Default)]
@@ -52,9 +52,24 @@ pub struct Frame {
     pub requirements: Requirements,
     /// What it needs on a GPU, if it is for one.
     pub device: Option<DeviceNeeds>,
+    /// What each site of [`Service::Invoke`] asks for.
+    pub host_calls: Vec<HostCall>,
     pub(crate) bindings: Vec<(Word, Binding)>,
     added_words: usize,
 }
+
+/// A call of a function that the host interprets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HostCall {
+    /// The name of its `host.func`.
+    pub function: String,
+    pub(crate) arguments: Vec<MemRef>,
+    pub(crate) results: Vec<MemRef>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct MemRef(#[serde(with = "memref")] pub(crate) Type);
 
 /// The kernels that host code launches, and the memory that it needs on their device.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -89,7 +104,9 @@ impl Word {
     pub const CONTEXT: Self = Self(0);
     /// Holds the first argument for [`Binding::Provider`] and for each [`Service`].
     pub const CALL: Self = Self(1);
-    const RESERVED: usize = 2;
+    /// Holds the address of a byte that another thread sets to cancel the call.
+    pub const CANCELLED: Self = Self(2);
+    const RESERVED: usize = 3;
 
     /// Its distance in bytes from the frame.
     pub fn offset(self) -> i64 {
@@ -115,7 +132,7 @@ pub enum Binding {
     /// `extern "C" fn(call, position: usize) -> *mut u8`, which gives the storage for a [`Place::Requested`] result, or
     /// null if there is no memory.
     Provider,
-    /// A function that reaches the device.
+    /// A function that reaches the host or the device.
     Service(Service),
     /// The arena on the device.
     DeviceArena,
@@ -138,6 +155,8 @@ pub struct Port {
     pub sizes: Vec<Word>,
     /// Whose memory it lies in.
     pub place: Place,
+    /// Whether the code touches its elements only by one transfer of them all, to or from a device.
+    pub(crate) is_only_transferred: bool,
 }
 
 /// Whose memory an argument or a result lies in.
@@ -165,7 +184,7 @@ impl Frame {
     pub fn add_port(&mut self, ty: Type, place: Place) -> Port {
         let address = self.add_word();
         let sizes = ty.shape().iter().filter(|size| size.is_dynamic()).map(|_| self.add_word()).collect();
-        Port { ty, address, sizes, place }
+        Port { ty, address, sizes, place, is_only_transferred: false }
     }
 
     /// A new word that holds an address.

@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Diagnostic, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Contract, GetGlobal, Load, Output, Resize, Store};
+use terrace_dialects::buffer::{Call, Contract, GetGlobal, Load, Output, Resize, Store};
+use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::{self, Download, LaunchFunc, Read, Upload};
 
 use crate::writes::aliases;
 
 pub(crate) fn check(body: &Body, entry: Block) -> Result<()> {
     let ops = body.walk();
-    let is_on_device = |op: Op| kernel::is_on_device(body, op) && !body.is::<Output>(op);
+    let is_on_device = |op: Op| body.is::<Invoke>(op) || kernel::is_on_device(body, op) && !body.is::<Output>(op);
     let gives_storage = |&op: &Op| !body.has(op, Traits::VIEW) && body.blocks(op).is_empty();
     let (mut on_host, mut on_device) = (body.arguments(entry).to_vec(), Vec::new());
     for op in ops.iter().copied().filter(gives_storage) {
@@ -41,14 +42,14 @@ pub(crate) fn check(body: &Body, entry: Block) -> Result<()> {
 
 /// Whether the buffer at a position among an op's operands must be on the device, if it matters where it is.
 fn needs_device(body: &Body, op: Op, position: usize, entry: Block) -> Option<bool> {
-    if body.is::<LaunchFunc>(op) || body.is::<Read>(op) {
+    if body.is::<LaunchFunc>(op) || body.is::<Read>(op) || body.is::<Invoke>(op) {
         Some(true)
     } else if body.is::<Upload>(op) || body.is::<Download>(op) {
         Some(body.is::<Download>(op) == (position == 0))
     } else if body.is::<Resize>(op) {
         Some(kernel::is_on_device(body, op))
     } else {
-        let accesses = body.is::<Load>(op) || body.is::<Store>(op) || body.is::<Contract>(op);
+        let accesses = body.is::<Load>(op) || body.is::<Store>(op) || body.is::<Contract>(op) || body.is::<Call>(op);
         (accesses || op == body.terminator(entry)).then_some(false)
     }
 }

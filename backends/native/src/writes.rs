@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Traits, Value};
-use terrace_dialects::buffer::{Contract, Store};
+use terrace_dialects::buffer::{Call, Contract, Store};
+use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::Download;
 
 /// Whether an op may write to `buffer`, through any view, state or result that it can become.
@@ -10,6 +11,7 @@ pub(crate) fn may_be_written(body: &Body, buffer: Value) -> bool {
     let writes = |op: Op, alias: Value| {
         body.is::<Store>(op)
             || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == alias)
+            || body.cast::<Call>(op).is_some_and(|op| op.outputs(body).contains(&alias))
             || body.cast::<Download>(op).is_some_and(|op| op.target(body) == alias)
     };
     aliases(body, &[buffer]).into_iter().any(|alias| body.users(alias).any(|op| writes(op, alias)))
@@ -22,8 +24,8 @@ pub(crate) fn aliases(body: &Body, buffers: &[Value]) -> FxHashSet<Value> {
         for usage in body.uses(alias) {
             let op = usage.op();
             let receiver = if body.has(op, Traits::TERMINATOR) { body.parent_op(op) } else { Some(op) };
-            // What a function returns does not come back as its arguments.
-            let receiver = receiver.filter(|&receiver| receiver != body.root());
+            // What a function returns does not come back as its arguments, and the host returns storage of its own.
+            let receiver = receiver.filter(|&receiver| receiver != body.root() && !body.is::<Invoke>(receiver));
             let aliases = receiver.into_iter().flat_map(|receiver| received(body, receiver, usage.position()));
             pending.extend(aliases.filter(|&value| body.ty(value).is_memref() && seen.insert(value)));
         }

@@ -1,5 +1,6 @@
 //! Located errors, and how they are shown.
 
+use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ struct Parts {
     location: Option<Location>,
     labels: Vec<(Location, String)>,
     notes: Vec<String>,
+    cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl Diagnostic {
@@ -49,6 +51,21 @@ impl Diagnostic {
         self
     }
 
+    /// Keeps the error that led to this one, as its [`Error::source`].
+    #[must_use]
+    pub fn with_cause(mut self, cause: Box<dyn Error + Send + Sync>) -> Self {
+        self.0.cause = Some(cause.into());
+        self
+    }
+
+    /// The same error, with what `replace` gives for each of its locations.
+    #[must_use]
+    pub fn relocated(mut self, replace: impl Fn(&Location) -> Location) -> Self {
+        let Parts { location, labels, .. } = &mut *self.0;
+        location.iter_mut().chain(labels.iter_mut().map(|label| &mut label.0)).for_each(|it| *it = replace(it));
+        self
+    }
+
     /// What is wrong, in one line.
     pub fn message(&self) -> &str {
         &self.0.message
@@ -62,7 +79,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Parts { message, location, labels, notes } = &*self.0;
+        let Parts { message, location, labels, notes, .. } = &*self.0;
         let mut group = Group::with_title(Level::ERROR.primary_title(message));
         let primary = location.as_ref().and_then(Location::span);
         let mut remarks = Vec::new();
@@ -98,7 +115,11 @@ impl fmt::Debug for Diagnostic {
     }
 }
 
-impl std::error::Error for Diagnostic {}
+impl Error for Diagnostic {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.cause.as_deref().map(|cause| cause as _)
+    }
+}
 
 /// Returns a [`Diagnostic`] with a formatted message.
 #[macro_export]

@@ -1,6 +1,7 @@
 //! What an op's `evaluate` may ask of whoever runs it.
 
-use crate::{Affine, Block, Datum, Result, Value};
+use crate::text::Quoted;
+use crate::{Affine, Block, Datum, Result, Tensor, Value, bail};
 
 /// Runs ops. The interpreter is a machine, and so is the constant folder.
 pub trait Machine {
@@ -15,6 +16,11 @@ pub trait Machine {
 
     /// The state that a symbol of the module holds. Its defining op is evaluated once, for the initial state.
     fn global(&mut self, symbol: &str) -> Result<Datum>;
+
+    /// Calls a function that the host has registered under a name.
+    fn call_host(&mut self, function: &str, _arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        bail!("there is no host function {}", Quoted(function.as_bytes()))
+    }
 
     /// What several values hold.
     fn get_all(&self, values: &[Value]) -> Vec<Datum> {

@@ -21,7 +21,7 @@ mod verify;
 pub use affine::Affine;
 pub use attribute::{Attribute, Dictionary};
 pub use context::{Context, Dialect};
-pub use data::{Buffer, Datum, Scalar, Tensor, for_each_index, row_major_strides};
+pub use data::{Buffer, Datum, Number, Scalar, Tensor, for_each_index, row_major_strides};
 pub use diagnostic::{Diagnostic, Result};
 pub use evaluate::Machine;
 pub use ir::{Block, Body, Builder, Mapping, Module, Op, Size, Use, Value};

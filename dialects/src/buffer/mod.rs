@@ -5,11 +5,13 @@
 
 mod access;
 mod globals;
+mod routines;
 mod storage;
 mod views;
 
 pub use access::{Contract, Copy, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
+pub use routines::{Call, Routine};
 pub use storage::{Alloc, Arena, Constant, Output, Resize};
 pub use views::{Dim, Flatten, Reshape, Subview, View};
 
@@ -17,6 +19,7 @@ pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("buffer", "Storage, views, loads and stores");
     context.add_ops(access::OPS);
     context.add_ops(globals::OPS);
+    routines::register(context);
     storage::register(context);
     views::register(context);
 }

@@ -1,10 +1,12 @@
 //! How each op without control flow is bufferized.
 
-use terrace_core::{Affine, Attribute, Builder, Context, Op, OpType, Result, Traits, ensure, for_each_index};
+use terrace_core::{
+    Affine, Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value, ensure, for_each_index,
+};
 use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
-use terrace_dialects::{arith, index, shape};
+use terrace_dialects::{arith, host, index, shape};
 
 use super::driver::{Bufferize, Bufferizer, duplicate};
 
@@ -24,6 +26,8 @@ pub(super) fn register(context: &mut Context) {
     context.attach(Reshape::info(), Bufferize(reshape));
     context.attach(Insert::info(), Bufferize(insert));
     context.attach(Update::info(), Bufferize(update));
+    context.attach(buffer::Routine::info(), Bufferize(routine));
+    context.attach(host::Invoke::info(), Bufferize(invoke));
 }
 
 fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
@@ -150,5 +154,30 @@ fn update(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
     let view = Subview::build(b, target, &update.offsets(b), &sizes, update.strides(b));
     buffer::Copy::build(b, update.window(b), view);
     bufferizer.replace(b, op, &[target]);
+    Ok(())
+}
+
+fn contiguous(b: &mut Builder, buffers: Vec<Value>) -> Vec<Value> {
+    buffers.into_iter().map(|buffer| if b.ty(buffer).is_contiguous() { buffer } else { duplicate(b, buffer) }).collect()
+}
+
+fn routine(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let routine = buffer::Routine::wrap(op);
+    let (inputs, types) = (routine.inputs(b), b.types(b.results(op)));
+    let inputs = contiguous(b, inputs);
+    let shapes = routine.result_sizes(b).into_iter().zip(types.iter().map(|ty| ty.element()));
+    let shapes = shapes.chain([(routine.scratch_bytes(b), Element::I8)]);
+    let outputs: Vec<_> = shapes.map(|(sizes, element)| Alloc::of(b, &sizes, element)).collect();
+    buffer::Call::build(b, &inputs, &outputs, &routine.parameters(b), routine.routine(b), routine.meaning(b));
+    bufferizer.replace(b, op, &outputs);
+    Ok(())
+}
+
+fn invoke(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let (arguments, callee) = (host::Invoke::wrap(op).arguments(b), host::Invoke::wrap(op).callee(b));
+    let types: Vec<_> = b.results(op).iter().map(|&result| b.ty(result).to_memref()).collect();
+    let arguments = contiguous(b, arguments);
+    let results = host::Invoke::build(b, &arguments, callee, &types).results(b);
+    bufferizer.replace(b, op, &results);
     Ok(())
 }

@@ -11,9 +11,11 @@
 
 use terrace_core::{Body, Builder, Op, OpType, Result, Scalar, Traits, Value};
 use terrace_dialects::buffer::{
-    Alloc, Arena, Constant, Contract, Copy, Dim, Flatten, GetGlobal, Load, Output, Reshape, Store, Subview, View,
+    Alloc, Arena, Constant, Contract, Copy, Dim, Flatten, GetGlobal, Load, Output, Reshape, Routine, Store, Subview,
+    View,
 };
 use terrace_dialects::func::{Call, Return};
+use terrace_dialects::host::Probe;
 use terrace_dialects::scan::{For, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, kernel, shape};
@@ -31,6 +33,9 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     let is_for_gpu = |&op: &Op| body.info(op).dialect() == "kernel" || kernel::is_on_device(body, op);
     if let Some(op) = ops.iter().copied().find(is_for_gpu).or(kernel::threads(body).map(|_| body.root())) {
         return Err(body.error(op, "kernels and device memory cannot be checked, so only the compiler may make them"));
+    }
+    if let Some(&op) = ops.iter().find(|&&op| body.is::<Routine>(op) || body.is::<Probe>(op)) {
+        return Err(body.error(op, only_for_the_compiler(body, op)));
     }
     if !ops.iter().any(|&op| concerns_memory(body, op)) {
         return Ok(());
@@ -67,7 +72,7 @@ fn concerns_memory(body: &Body, op: Op) -> bool {
 fn refuse_unsafe(body: &Body, op: Op) -> Result<()> {
     let unchecked = [Flatten::info(), Arena::info(), View::info(), Output::info(), Contract::info(), Nest::info()];
     let message = if unchecked.contains(&body.info(op)) {
-        format!("`{}` cannot be checked, so only the compiler may make it", body.name(op))
+        only_for_the_compiler(body, op)
     } else if body.is::<Call>(op) && concerns_memory(body, op) {
         "a call that passes buffers cannot be checked unless it is inlined".to_owned()
     } else if body.is::<Return>(op) && buffers(body, op).any(|result| !body.ty(result).is_contiguous()) {
@@ -78,6 +83,10 @@ fn refuse_unsafe(body: &Body, op: Op) -> Result<()> {
         return refuse_strided_arguments(body, op);
     };
     Err(body.error(op, message))
+}
+
+fn only_for_the_compiler(body: &Body, op: Op) -> String {
+    format!("`{}` cannot be checked, so only the compiler may make it", body.name(op))
 }
 
 fn is_understood(body: &Body, op: Op) -> bool {

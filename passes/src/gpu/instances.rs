@@ -118,6 +118,7 @@ pub(super) fn is_self_contained(body: &Body, op: Op) -> bool {
         let gives_storage =
             !body.has(nested, Traits::VIEW) && body.results(nested).iter().any(|&it| body.ty(it).is_memref());
         !body.is::<Parallel>(nested)
+            && !body.is::<terrace_dialects::host::Invoke>(nested)
             && (!gives_storage
                 || body.is_pure(nested) && body.operands(nested).is_empty() && body.blocks(nested).is_empty()
                 || is_early())

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use terrace_core::{Module, Result};
+use terrace_core::{Body, Module, Result, Traits};
 
 use super::pass::Run;
 use super::{Pipeline, Step};
@@ -57,8 +57,8 @@ impl Step {
         match self.pass.run {
             Run::Module(run) => run(module, &self.options),
             Run::Functions(run) => {
-                let mut functions = module.bodies_mut().iter_mut().filter(|body| body.entry().is_some());
-                functions.try_for_each(|body| run(body, &self.options))
+                let is_open = |body: &&mut Body| body.entry().is_some() && !body.has(body.root(), Traits::SEALED);
+                module.bodies_mut().iter_mut().filter(is_open).try_for_each(|body| run(body, &self.options))
             }
         }
     }

@@ -13,7 +13,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Contract, Dim, Flatten, Load, Reshape, Store, Subview, View};
+use terrace_dialects::buffer::{Call, Contract, Dim, Flatten, Load, Reshape, Store, Subview, View};
+use terrace_dialects::host::Invoke;
 use terrace_dialects::{index, shape};
 
 use super::address;
@@ -34,6 +35,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             bases.flatten_access(body, op, 1, store.value(body))?;
         } else if body.is::<Contract>(op) {
             flatten_operands(body, op)?;
+        } else if body.is::<Call>(op) || body.is::<Invoke>(op) {
+            pass_whole(body, op)?;
         } else if let Some(dim) = body.cast::<Dim>(op) {
             resolve_size(body, dim);
         }
@@ -127,6 +130,23 @@ fn flatten_operands(body: &mut Body, op: Op) -> Result<()> {
             let (root, offset) = start(body, op, operand)?;
             let flat = Flatten::build(&mut Builder::before(body, op), root, &[offset]);
             body.set_operand(op, position, flat);
+        }
+    }
+    Ok(())
+}
+
+/// Gives a call each contiguous view that it takes as an address and sizes.
+fn pass_whole(body: &mut Body, op: Op) -> Result<()> {
+    for position in 0..body.operands(op).len() {
+        let view = body.operands(op)[position];
+        if body.definer(view).is_some_and(|definer| body.is::<Subview>(definer) || body.is::<Reshape>(definer)) {
+            let (root, offset) = start(body, op, view)?;
+            let b = &mut Builder::before(body, op);
+            let mut sizes = shape::sizes(b, view);
+            sizes.retain(|size| size.as_constant().is_none());
+            let sizes: Vec<_> = sizes.iter().map(|size| index::value(b, size)).collect();
+            let whole = View::build(b, root, &sizes, &[offset], b.ty(view));
+            b.set_operand(op, position, whole);
         }
     }
     Ok(())

@@ -23,6 +23,13 @@ pub(crate) fn choose<'a>(module: &'a Module, wanted: Option<&str>) -> Result<(&'
     Err(Diagnostic::new(message).with_note(format!("the public functions are [{}]", Separated(&names))))
 }
 
+/// The function that [`choose`] has found under this name, for editing.
+pub(crate) fn find_mut<'a>(module: &'a mut Module, name: &str) -> (&'a mut Body, Func) {
+    let body = module.bodies_mut().iter_mut().find(|body| body.symbol() == Some(name)).expect("it was chosen");
+    let function = Func::of(body).expect("it is a function");
+    (body, function)
+}
+
 /// Drops what `entry` does not reach, and leaves it as the only public function.
 pub(crate) fn isolate(module: &mut Module, entry: &str) -> Result<()> {
     let reached = reachable(module, entry);

@@ -12,15 +12,19 @@ pub enum Error {
     /// The arguments do not fit the program's signature. Nothing has run.
     #[error(transparent)]
     Input(Diagnostic),
-    /// The program failed while it ran: a check did not hold, or memory ran out.
+    /// The program failed while it ran: a check did not hold, a host op failed, or memory ran out.
     #[error(transparent)]
     Run(Diagnostic),
+    /// The call was [cancelled](crate::Cancellation). The location is that of the loop where it stopped.
+    #[error(transparent)]
+    Cancelled(Diagnostic),
 }
 
 impl Error {
     /// The message and its location.
     pub fn diagnostic(&self) -> &Diagnostic {
-        let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic)) = self;
+        let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic) | Self::Cancelled(diagnostic)) =
+            self;
         diagnostic
     }
 }

@@ -23,34 +23,51 @@
 //! To call a program many times, keep a [`Caller`]. To ship it compiled, make a [`Bundle`].
 
 mod bundle;
+mod cache;
+mod caller;
+mod cancellation;
 pub mod command;
 mod compiler;
+mod engine;
 mod entry;
 mod error;
 mod executable;
 mod gradient;
+mod host;
+mod interpreted;
 mod llvm;
 pub mod numpy;
 mod onnx;
 pub mod opt;
+mod profile;
 mod program;
 mod report;
 mod signature;
+mod specialize;
+mod state;
 mod timings;
 
 use std::sync::{Arc, LazyLock};
 
 pub use bundle::{Bundle, BundleOptions, Encoding};
+pub use cache::Cache;
+pub use caller::Caller;
+pub use cancellation::Cancellation;
 pub use compiler::{Backend, Compiler, Emit};
 pub use error::Error;
-pub use executable::{Caller, Executable};
+pub use executable::Executable;
+pub use host::{HostError, HostOp};
+pub use ndarray;
 pub use onnx::OnnxModel;
+pub use profile::{KernelTime, Profile};
 pub use program::Program;
 pub use report::Report;
 pub use signature::{Parameter, Signature};
-pub use terrace_core::{Context, Diagnostic, Element, Module, Scalar, Source, Tensor, Type};
+pub use state::State;
+pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_dialects::symbols::{Constraint, Symbol, Symbols};
-pub use terrace_native::Activity;
+pub use terrace_interp::{Interpreter, Step};
+pub use terrace_native::{Activity, DeviceTensor, View, ViewMut};
 pub use timings::Timings;
 
 /// Registers the built-in dialects and what the built-in passes attach to them.

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Element, Origin, Result, Tensor, Type, Value};
+use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Origin, Result, Type, Value};
 use terrace_dialects::func::Func;
 use terrace_dialects::symbols::Symbols;
 
-use crate::Error;
+use crate::state::States;
+use crate::{Error, View, ViewMut};
 
 pub(crate) const NAME_ATTRIBUTE: &str = "terrace.name";
 
@@ -20,19 +21,18 @@ pub struct Signature {
     symbols: Symbols,
 }
 
-/// An argument or a result. Whatever its type, it is passed as a [`Tensor`]: a scalar is one of rank 0.
+/// An argument or a result. Whatever its type, it is passed as a [`Tensor`](crate::Tensor): a scalar is one of rank 0.
 #[derive(Clone, Debug)]
 pub struct Parameter {
     name: Option<String>,
     ty: Type,
-    element: Element,
 }
 
 impl Signature {
     pub(crate) fn of(body: &Body, function: Func) -> Result<Self> {
         let ty = function.function_type(body);
         let parameter = |ty: Type, name| match ty.try_element() {
-            Some(element) => Ok(Parameter { name, ty, element }),
+            Some(_) => Ok(Parameter { name, ty }),
             None => Err(body.error(function, format!("an entry takes and returns arrays and scalars, not {ty}"))),
         };
         let declared =
@@ -103,22 +103,42 @@ impl Signature {
 
     /// Checks the number, element types and shapes of the arguments of a call, and its symbols. It allocates nothing
     /// unless it fails.
-    pub fn check(&self, arguments: &[Tensor]) -> Result<(), Error> {
+    #[inline]
+    pub fn check<'a, A>(&self, arguments: &'a [A]) -> Result<(), Error>
+    where
+        &'a A: Into<View<'a>>,
+    {
+        let view = |position: usize| (&arguments[position]).into();
         let (expected, given) = (self.arguments.len(), arguments.len());
         let message = if expected != given {
             format!("{} takes {expected} arguments, but was given {given}", SymbolName(&self.name))
-        } else if let Some(n) = (0..given).find(|&n| !self.arguments[n].accepts(&arguments[n])) {
-            format!(
-                "{} must be {}, but was given {}",
-                self.describe_argument(n),
-                self.arguments[n].ty,
-                arguments[n].ty()
-            )
+        } else if let Some(n) = (0..given).find(|&n| !view(n).fits(self.arguments[n].ty)) {
+            format!("{} must be {}, but was given {}", self.describe_argument(n), self.arguments[n].ty, view(n).ty())
         } else {
-            let size = |argument: usize, dimension: usize| arguments[argument].shape()[dimension];
+            let size = |argument: usize, dimension: usize| view(argument).shape()[dimension];
             return self.symbols.check(size, |argument| self.describe_argument(argument)).map_err(Error::Input);
         };
         Err(Error::Input(Diagnostic::new(message)))
+    }
+
+    /// Checks the memory that is given for the results, as far as their types tell.
+    pub(crate) fn check_results(&self, buffers: &[ViewMut]) -> Result<(), Error> {
+        let (expected, given) = (self.results.len(), buffers.len());
+        let message = if expected != given {
+            format!("{} gives {expected} results, but was given {given} buffers for them", SymbolName(&self.name))
+        } else if let Some(n) = (0..given).find(|&n| !buffers[n].fits(self.results[n].ty)) {
+            format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffers[n].ty())
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(Diagnostic::new(message)))
+    }
+
+    /// What is left for the user to see of a function whose last arguments and results are states.
+    pub(crate) fn without_states(mut self, states: &States) -> Self {
+        self.arguments.truncate(self.arguments.len() - states.arguments.len());
+        self.results.truncate(self.results.len() - states.updates.len());
+        self
     }
 }
 
@@ -131,13 +151,6 @@ impl Parameter {
     /// Its type.
     pub fn ty(&self) -> Type {
         self.ty
-    }
-
-    fn accepts(&self, tensor: &Tensor) -> bool {
-        let (declared, given) = (self.ty.shape(), tensor.shape());
-        tensor.element() == self.element
-            && declared.len() == given.len()
-            && declared.iter().zip(given).all(|(dim, &size)| dim.may_equal(size.into()))
     }
 }
 

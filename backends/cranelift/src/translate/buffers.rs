@@ -53,6 +53,8 @@ impl Translator<'_> {
             self.registers.insert(dim.result(body), size);
         } else if let Some(contract) = body.cast::<Contract>(op) {
             self.contract(contract)?;
+        } else if let Some(call) = body.cast(op) {
+            self.routine(call);
         } else {
             let buffer = self.storage(op).map_err(|error| error.at(body.location(op)))?;
             self.buffers.insert(body.result(op), buffer);

@@ -36,7 +36,7 @@ impl Translator<'_> {
     pub(super) fn serve(&mut self, op: Op, service: Service, arguments: &[ir::Value]) -> ir::Value {
         let (function, call) = (self.emit.output.word(Binding::Service(service)), self.emit.word(Word::CALL));
         let result = self.emit.call(function, &[&[call], arguments].concat(), Some(I64))[0];
-        self.check(op, result, "the device has failed");
+        self.check(op, result, "the host or the device has failed");
         result
     }
 

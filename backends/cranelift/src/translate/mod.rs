@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod buffers;
+mod calls;
 mod control;
 mod device;
 mod parallel;
@@ -140,6 +141,7 @@ impl<'a> Translator<'a> {
             "arith" | "math" | "vector" => self.arithmetic_op(op),
             "buffer" => self.buffer_op(op),
             "scan" => self.control_op(op),
+            "host" => self.host_op(op),
             "kernel" if self.input.has_device => self.device_op(op),
             _ => Err(self.unsupported(op)),
         }

@@ -8,6 +8,7 @@ use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self, InstBuilder};
 use terrace_core::{Affine, Op, Result, Value};
 use terrace_dialects::buffer::{Alloc, Resize};
+use terrace_dialects::host::Invoke;
 use terrace_dialects::scan::Parallel;
 use terrace_native::{Binding, Word};
 
@@ -20,8 +21,8 @@ impl Translator<'_> {
     pub(super) fn parallel(&mut self, parallel: Parallel) -> Result<()> {
         let (body, op) = (self.body, parallel.op());
         let count = &parallel.count(body)[0];
-        // A task may not allocate, start tasks or reach the device.
-        let allocates = |op| body.is::<Alloc>(op) || body.is::<Resize>(op);
+        // A task may not allocate, start tasks or reach the host or the device.
+        let allocates = |op| body.is::<Alloc>(op) || body.is::<Resize>(op) || body.is::<Invoke>(op);
         if self.thread.is_some() || self.input.has_device || body.nested(op).into_iter().any(allocates) {
             let (positions, used) = (self.positions(&Affine::default(), count, 1), self.arenas.used);
             self.counted_loop(op, &positions, &[])?;

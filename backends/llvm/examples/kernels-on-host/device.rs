@@ -84,6 +84,10 @@ fn pointer(address: u64) -> *mut u8 {
 }
 
 impl Device for HostDevice {
+    fn memory(&self) -> (&'static str, usize) {
+        ("host", 0)
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<u64> {
         let mut memory = vec![Chunk([0xAB; 256]); bytes.div_ceil(size_of::<Chunk>())];
         let address = memory.as_mut_ptr().expose_provenance() as u64;

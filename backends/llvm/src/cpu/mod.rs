@@ -1,5 +1,6 @@
 //! Code for this machine, under the contract of [`terrace_native`].
 
+mod calls;
 mod host;
 mod link;
 mod parallel;
@@ -111,6 +112,11 @@ impl<'c> Platform<'c> for Cpu<'_, 'c> {
             translator.parallel(parallel)
         } else if let Some(contract) = body.cast(op) {
             translator.contract(contract)
+        } else if let Some(call) = body.cast(op) {
+            translator.routine(call);
+            Ok(())
+        } else if body.info(op).dialect() == "host" {
+            translator.host_op(op)
         } else {
             let buffer = translator.storage(op).map_err(|error| error.at(body.location(op)))?;
             translator.define(op, &buffer);

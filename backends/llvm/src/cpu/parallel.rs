@@ -8,6 +8,7 @@ use inkwell::module::Linkage;
 use inkwell::values::UnnamedAddress;
 use terrace_core::{Element, Op, Result, Type, Value};
 use terrace_dialects::buffer::{Alloc, Resize};
+use terrace_dialects::host::Invoke;
 use terrace_dialects::scan::Parallel;
 
 use super::{Cpu, WORD_BYTES};
@@ -18,8 +19,8 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
     pub(super) fn parallel(&mut self, parallel: Parallel) -> Result<()> {
         let (body, op) = (self.body, parallel.op());
         let count = self.index(&parallel.count(body)[0]);
-        // A task may neither allocate nor start tasks.
-        let allocates = |op: Op| body.is::<Alloc>(op) || body.is::<Resize>(op);
+        // A task may not allocate, start tasks or reach the host.
+        let allocates = |op: Op| body.is::<Alloc>(op) || body.is::<Resize>(op) || body.is::<Invoke>(op);
         if self.platform.thread.is_some() || body.nested(op).into_iter().any(allocates) {
             let used_bytes = self.platform.used_bytes;
             self.counted_loop(op, &Positions { lower: self.emit.index(0), upper: count, step: 1 }, &[])?;

@@ -111,7 +111,7 @@ impl<'a, 'c, P: Platform<'c>> Translator<'a, 'c, P> {
     }
 
     /// The types of the registers that [`Self::flatten`] gives.
-    fn flat_types(&self, values: &[Value]) -> Vec<RegisterType<'c>> {
+    pub(crate) fn flat_types(&self, values: &[Value]) -> Vec<RegisterType<'c>> {
         let types = |&value: &Value| {
             let ty = self.body.ty(value);
             let first = if ty.is_memref() { self.emit.address_type() } else { self.emit.ty(ty) };

@@ -1,10 +1,12 @@
 //! The values that programs compute with: in constants, in the folder and in the interpreter.
 
 mod buffer;
+mod number;
 mod scalar;
 mod tensor;
 
 pub use buffer::Buffer;
+pub use number::Number;
 pub use scalar::Scalar;
 pub use tensor::Tensor;
 

@@ -140,24 +140,6 @@ fn round_to_odd(value: f64) -> f32 {
     f32::from_bits(truncated | 1)
 }
 
-impl From<bool> for Scalar {
-    fn from(value: bool) -> Self {
-        Self::from_bits(Element::I1, value.into())
-    }
-}
-
-impl From<f32> for Scalar {
-    fn from(value: f32) -> Self {
-        Self::from_bits(Element::F32, value.to_bits().into())
-    }
-}
-
-impl From<f64> for Scalar {
-    fn from(value: f64) -> Self {
-        Self::from_bits(Element::F64, value.to_bits())
-    }
-}
-
 /// The literal that reads back as the same bits. NaN and the infinities are written in hexadecimal.
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

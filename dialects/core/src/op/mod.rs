@@ -7,6 +7,7 @@ mod state;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
 pub use attributes::{AttributeValue, Symbol};
@@ -42,6 +43,8 @@ bitflags::bitflags! {
         const REPEATS = 1 << 9;
         /// Its result is a view of the memory of its first operand.
         const VIEW = 1 << 10;
+        /// It stands at the top of a module, and the passes on functions leave it as it is.
+        const SEALED = 1 << 11;
     }
 }
 
@@ -237,9 +240,15 @@ impl OpInfo {
 }
 
 impl Body {
-    /// Computes an op's results from the values that `machine` holds.
+    /// Computes an op's results from the values that `machine` holds. A panic on the way is an error at the op, since
+    /// it may be in a user's code that machine code has called.
     pub fn evaluate(&self, op: Op, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        (self.info(op).hooks.evaluate)(op, self, machine).map_err(|error| error.at(self.location(op)))
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.info(op).hooks.evaluate)(op, self, machine)));
+        let outcome = outcome.unwrap_or_else(|payload| {
+            let text = payload.downcast_ref().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+            bail!("`{}` panicked: {}", self.name(op), text.unwrap_or("no message"))
+        });
+        outcome.map_err(|error| error.at(self.location(op)))
     }
 }
 

@@ -90,6 +90,14 @@ impl Container {
         &self.bytes
     }
 
+    pub(super) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    pub(super) fn text(&self, section: Section) -> Result<&str> {
+        str::from_utf8(self.section(section)?).map_err(malformed)
+    }
+
     pub(super) fn descriptor(&self) -> &[u8] {
         &self.bytes[HEADER_BYTES..self.descriptor_end]
     }

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use terrace_core::Diagnostic;
-use terrace_native::{ABI, Frame, Target};
+use terrace_core::{Diagnostic, Result, Tensor};
+use terrace_native::{ABI, Frame, Program, Target};
 use terrace_passes::pipelines::FloatingPoint;
 
-use super::Encoding;
-use super::container::Section;
+use super::container::{Container, Section};
+use super::{Encoding, malformed, weights};
 use crate::report::{Position, Summary};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,7 +82,32 @@ pub(super) struct Failure {
 
 impl Descriptor {
     pub(super) fn native_for_host(&self) -> Option<Native> {
-        Native::deserialize(&self.native).ok().filter(|native| native.abi == ABI && native.target.is_supported())
+        Native::deserialize(&self.native).ok().filter(Native::fits_host)
+    }
+}
+
+impl Weights {
+    pub(super) fn decode(&self, container: &Container) -> Result<Vec<Tensor>> {
+        self.tensors.iter().map(|stored| weights::decode(stored, container.section(stored.section)?)).collect()
+    }
+}
+
+impl Native {
+    pub(super) fn fits_host(&self) -> bool {
+        self.abi == ABI && self.target.is_supported()
+    }
+
+    pub(super) fn into_program(self, container: &Container, tensors: &[Tensor]) -> Result<Program> {
+        let pick = |positions: Vec<usize>| {
+            let picked: Option<_> = positions.into_iter().map(|position| tensors.get(position).cloned()).collect();
+            picked.ok_or_else(|| malformed("the code names a tensor that is missing"))
+        };
+        let mut program = Program::default();
+        (program.frame, program.image) = (self.frame, container.section(self.image)?.to_vec());
+        (program.constants, program.globals) = (pick(self.constants)?, pick(self.globals)?);
+        program.failures = self.failures.into_iter().map(Diagnostic::from).collect();
+        program.ptx = self.ptx.map(|section| container.text(section).map(String::from)).transpose()?;
+        Ok(program)
     }
 }
 

@@ -18,12 +18,17 @@ const MAX_INLINE_ELEMENTS: usize = 16;
 
 /// A bundle that has its program and its weights, and awaits its code.
 pub(crate) struct Draft {
-    data: Data,
-    weights: Weights,
-    /// The position of each tensor that was stored, and what it is when it is decoded.
-    stored: HashMap<Tensor, (usize, Tensor)>,
+    store: Store,
     text: String,
     notices: Vec<Notice>,
+}
+
+/// The data of a file that is being made, with each tensor once.
+pub(super) struct Store {
+    pub(super) data: Data,
+    pub(super) weights: Weights,
+    /// The position of each tensor that was stored, and what it is when it is decoded.
+    stored: HashMap<Tensor, (usize, Tensor)>,
 }
 
 impl Draft {
@@ -37,8 +42,7 @@ impl Draft {
         let mut notices = inherited.map(|bundle| bundle.descriptor.notices.clone()).unwrap_or_default();
         notices.retain(|notice| !options.notices.contains(notice));
         notices.extend(options.notices.iter().cloned());
-        let weights = Weights { encoding: options.encoding, largest_error: 0.0, tensors: Vec::new() };
-        let mut draft = Self { data: Data::default(), weights, stored: HashMap::new(), text: String::new(), notices };
+        let mut store = Store::new(options.encoding);
 
         // The module's own location would name the folder of its source.
         let mut printed = Module::new(module.context());
@@ -52,7 +56,7 @@ impl Draft {
                 if tensor.as_splat().is_none() {
                     // What a global starts as is state, not a weight.
                     let (position, decoded) =
-                        draft.store(tensor, if op == body.root() { Encoding::Raw } else { options.encoding })?;
+                        store.tensor(tensor, if op == body.root() { Encoding::Raw } else { options.encoding })?;
                     copy.set_attribute(
                         op,
                         name,
@@ -67,12 +71,45 @@ impl Draft {
             }
         }
         // Weights that were rounded before do not become exact by being stored again.
-        draft.weights.largest_error += inherited.map_or(0.0, Bundle::largest_error);
-        draft.text = printed.print(PrintOptions::default().locations(true));
-        Ok(draft)
+        store.weights.largest_error += inherited.map_or(0.0, Bundle::largest_error);
+        Ok(Self { store, text: printed.print(PrintOptions::default().locations(true)), notices })
     }
 
-    fn store(&mut self, tensor: &Tensor, wanted: Encoding) -> Result<(usize, Tensor)> {
+    pub(crate) fn finish(
+        mut self,
+        summary: Summary,
+        floating_point: Liberties,
+        code: Option<Program>,
+        by_llvm: bool,
+        gpu_architecture: Option<&str>,
+    ) -> Result<Bundle> {
+        let native = serde_json::to_value(code.map(|code| self.store.code(code)).transpose()?).map_err(malformed)?;
+        let program = self.store.data.append(self.text.as_bytes());
+        let producer = concat!("terrace ", env!("CARGO_PKG_VERSION")).to_owned();
+        let Self { store: Store { data, weights, .. }, notices, .. } = self;
+        let gpu_architecture = gpu_architecture.map(String::from);
+        let descriptor = Descriptor {
+            producer,
+            summary,
+            floating_point,
+            weights,
+            notices,
+            program,
+            native,
+            by_llvm,
+            gpu_architecture,
+        };
+        Bundle::new(Container::new(&serde_json::to_vec(&descriptor).map_err(malformed)?, data))
+    }
+}
+
+impl Store {
+    pub(super) fn new(encoding: Encoding) -> Self {
+        let weights = Weights { encoding, largest_error: 0.0, tensors: Vec::new() };
+        Self { data: Data::default(), weights, stored: HashMap::new() }
+    }
+
+    fn tensor(&mut self, tensor: &Tensor, wanted: Encoding) -> Result<(usize, Tensor)> {
         if let Some(known) = self.stored.get(tensor).filter(|known| wanted != Encoding::Raw || known.1 == *tensor) {
             return Ok(known.clone());
         }
@@ -92,36 +129,9 @@ impl Draft {
         Ok(entry)
     }
 
-    pub(crate) fn finish(
-        mut self,
-        summary: Summary,
-        floating_point: Liberties,
-        code: Option<Program>,
-        by_llvm: bool,
-        gpu_architecture: Option<&str>,
-    ) -> Result<Bundle> {
-        let native = serde_json::to_value(code.map(|code| self.store_code(code)).transpose()?).map_err(malformed)?;
-        let program = self.data.append(self.text.as_bytes());
-        let producer = concat!("terrace ", env!("CARGO_PKG_VERSION")).to_owned();
-        let Self { data, weights, notices, .. } = self;
-        let gpu_architecture = gpu_architecture.map(String::from);
-        let descriptor = Descriptor {
-            producer,
-            summary,
-            floating_point,
-            weights,
-            notices,
-            program,
-            native,
-            by_llvm,
-            gpu_architecture,
-        };
-        Bundle::new(Container::new(&serde_json::to_vec(&descriptor).map_err(malformed)?, data))
-    }
-
-    fn store_code(&mut self, code: Program) -> Result<Native> {
+    pub(super) fn code(&mut self, code: Program) -> Result<Native> {
         let mut positions = |tensors: &[Tensor]| -> Result<Vec<usize>> {
-            tensors.iter().map(|tensor| Ok(self.store(tensor, Encoding::Raw)?.0)).collect()
+            tensors.iter().map(|tensor| Ok(self.tensor(tensor, Encoding::Raw)?.0)).collect()
         };
         let (constants, globals) = (positions(&code.constants)?, positions(&code.globals)?);
         let (image, failures) = (self.data.append(&code.image), code.failures.iter().map(Failure::from).collect());

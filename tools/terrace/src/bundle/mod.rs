@@ -1,5 +1,6 @@
 //! One file that holds a compiled program. `docs/bundles.md` specifies the format.
 
+pub(crate) mod code;
 mod container;
 mod descriptor;
 mod draft;
@@ -14,8 +15,8 @@ use terrace_core::{Attribute, Context, Diagnostic, Module, Result, Source, Tenso
 use terrace_passes::pipelines::FloatingPoint;
 pub use weights::Encoding;
 
-use self::container::{Container, Section};
-use self::descriptor::{Native, Notice};
+use self::container::Container;
+use self::descriptor::Notice;
 use crate::{Error, Report, Signature, entry};
 
 /// The attribute of an op whose data lies among the bundle's tensors: the position there.
@@ -120,14 +121,12 @@ impl Bundle {
     }
 
     pub(crate) fn tensors(&self) -> Result<Vec<Tensor>> {
-        let decode =
-            |stored: &descriptor::StoredTensor| weights::decode(stored, self.container.section(stored.section)?);
-        self.descriptor.weights.tensors.iter().map(decode).collect()
+        self.descriptor.weights.decode(&self.container)
     }
 
     /// The program, with its weights in place.
     pub(crate) fn module(&self, context: &Arc<Context>, tensors: &[Tensor]) -> Result<Module> {
-        let text = self.text(self.descriptor.program)?;
+        let text = self.container.text(self.descriptor.program)?;
         let mut module = Module::parse(context, &Source::new("<bundle>", text))?;
         for body in module.bodies_mut() {
             for op in std::iter::once(body.root()).chain(body.walk()) {
@@ -152,22 +151,7 @@ impl Bundle {
         let tensors = self.tensors()?;
         let module = self.module(&crate::context(), &tensors)?;
         let (body, function) = entry::choose(&module, Some(self.entry()))?;
-
-        let Native { frame, image, constants, globals, failures, ptx, .. } = native;
-        let pick = |positions: Vec<usize>| {
-            let picked: Option<_> = positions.into_iter().map(|position| tensors.get(position).cloned()).collect();
-            picked.ok_or_else(|| malformed("the code names a tensor that is missing"))
-        };
-        let mut program = terrace_native::Program::default();
-        (program.frame, program.image) = (frame, self.container.section(image)?.to_vec());
-        (program.constants, program.globals) = (pick(constants)?, pick(globals)?);
-        program.failures = failures.into_iter().map(Diagnostic::from).collect();
-        program.ptx = ptx.map(|section| self.text(section).map(String::from)).transpose()?;
-        Ok(Some((Signature::of(body, function)?, program)))
-    }
-
-    fn text(&self, section: Section) -> Result<&str> {
-        str::from_utf8(self.container.section(section)?).map_err(malformed)
+        Ok(Some((Signature::of(body, function)?, native.into_program(&self.container, &tensors)?)))
     }
 }
 

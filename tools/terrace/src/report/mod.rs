@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Location, Module, Origin};
 
-use self::kernels::Kernel;
+pub(crate) use self::kernels::Kernel;
 use self::memory::Memory;
 use crate::bundle::Descriptor;
 use crate::{Parameter, Signature};

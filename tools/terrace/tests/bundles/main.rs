@@ -29,7 +29,7 @@ fn both_ways(bundle: &Bundle) -> [Executable; 2] {
 }
 
 fn was_only_loaded(executable: &Executable) -> bool {
-    matches!(executable.timings().stages(), [("load", _)])
+    matches!(executable.timings().stages()[..], [("load", _)])
 }
 
 fn floats(element: Element, shape: &[i64], values: impl IntoIterator<Item = f64>) -> Tensor {

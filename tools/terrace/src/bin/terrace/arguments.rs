@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, ValueEnum};
-use terrace::{Backend, BundleOptions, Compiler, Emit, Encoding, Program, command};
+use terrace::{Backend, BundleOptions, Cache, Compiler, Emit, Encoding, Program, command};
 use terrace_core::{Result, bail};
 
 /// A compiler for tensor programs with loops and branches.
@@ -28,9 +28,12 @@ pub(crate) enum Action {
         /// Print the figures as one JSON object
         #[arg(long)]
         json: bool,
-        /// Also give the time that each stage of the compilation takes
+        /// Also give the time of each pass and of each kernel, and the peak memory
         #[arg(long)]
         profile: bool,
+        /// Write the same as a trace for Perfetto or chrome://tracing
+        #[arg(long, value_name = "FILE")]
+        trace: Option<PathBuf>,
     },
     /// Write a program as a bundle, or a stage of its compilation as text
     Compile(Compile),
@@ -134,6 +137,15 @@ pub(crate) struct Options {
     /// Compile a bundle's program again, and leave its native code unused
     #[arg(long)]
     recompile: bool,
+    /// Refuse a program with an op that compiled code would leave to the interpreter
+    #[arg(long)]
+    no_host_ops: bool,
+    /// With `--backend interp`, fail at the first op that gives a NaN
+    #[arg(long)]
+    stop_at_nan: bool,
+    /// Keep compiled code in a folder, and use it again for a program of the same structure
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
 }
 
 impl Compile {
@@ -175,7 +187,10 @@ impl Options {
             .checkpoint(self.checkpoint)
             .strict_fp(self.strict_fp)
             .fast_math(self.fast_math)
-            .fold(!self.no_fold);
+            .fold(!self.no_fold)
+            .host_ops(!self.no_host_ops)
+            .stop_at_nan(self.stop_at_nan)
+            .cache(self.cache.as_ref().map(|path| Cache::default().directory(path)));
         if let Some(entry) = &self.entry {
             compiler = compiler.entry(entry);
         }

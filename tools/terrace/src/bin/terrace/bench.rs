@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::hint::black_box;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
-use terrace::{Activity, Caller, Error, Tensor};
+use terrace::{Activity, Caller, Error, Tensor, command};
 
 use crate::arguments::{self, Call};
 use crate::{Failure, inputs, print};
@@ -14,8 +15,9 @@ const BUDGET: Duration = Duration::from_millis(500);
 /// Shorter calls are timed in batches, so that reading the clock does not count.
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(20);
 
-pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Failure> {
-    let (compiler, source) = (call.options.compiler(), call.options.read(&call.program)?);
+pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Path>) -> Result<(), Failure> {
+    let (compiler, source) = (call.options.compiler().cache(None), call.options.read(&call.program)?);
+    let again = (profile || trace.is_some()).then(|| source.clone());
 
     // Nothing in this process has touched the registry or the backend yet, so this is a cold start.
     let start = Instant::now();
@@ -27,9 +29,14 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Fai
     let (run_us, calls) = median_call(&mut caller, &inputs)?;
     let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
     let device = device.transpose()?;
-    let (arena_bytes, timings) = (executable.arena_bytes(), executable.timings());
+    let arena_bytes = executable.arena_bytes();
+    let measured = again.map(|source| compiler.profile(source, &inputs)).transpose()?;
+    if let Some((path, measured)) = trace.zip(measured.as_ref()) {
+        command::write(path, measured.to_chrome_trace().as_bytes())?;
+    }
+    let measured = measured.filter(|_| profile);
     if !as_json {
-        let stages = if profile { format!("\n{timings}\n") } else { String::new() };
+        let stages = measured.map(|measured| format!("\n{measured}\n")).unwrap_or_default();
         let device = device.map(|device| device.to_string()).unwrap_or_default();
         return print(&format!(
             "compile  {compile_ms:.2} ms\nrun      {run_us:.3} us, the median of {calls} calls\narena    {arena_bytes} bytes\n{device}{stages}"
@@ -45,10 +52,8 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool) -> Result<(), Fai
     if let Some(device) = device {
         figures["device"] = device.to_json();
     }
-    if profile {
-        let stages = timings.stages().iter().map(|&(name, time)| (name.to_owned(), milliseconds(time).into()));
-        figures["compile_stages_ms"] = stages.collect::<Map<_, _>>().into();
-    }
+    let details = measured.and_then(|measured| serde_json::from_str::<Map<_, _>>(&measured.to_json()).ok());
+    details.into_iter().flatten().for_each(|(name, detail)| figures[name] = detail);
     print(&format!("{figures}\n"))
 }
 

@@ -36,7 +36,7 @@ fn main() -> ExitCode {
     command::with_large_stack(|| {
         let outcome = match &action {
             Action::Run { call, output } => run(call, output.as_deref()),
-            Action::Bench { call, json, profile } => bench::bench(call, *json, *profile),
+            Action::Bench { call, json, profile, trace } => bench::bench(call, *json, *profile, trace.as_deref()),
             Action::Compile(settings) => compile(settings),
             Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
             Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
@@ -50,6 +50,7 @@ fn main() -> ExitCode {
 
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
     let executable = call.options.compiler().compile(call.options.read(&call.program)?)?;
+    executable.host_ops().iter().for_each(|op| command::report(format_args!("warning: {op}")));
     let signature = executable.signature();
     let arguments = inputs::bind(signature, &call.inputs)?;
     signature.check(&arguments)?;

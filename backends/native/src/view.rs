@@ -1,0 +1,229 @@
+//! Arrays that a call borrows.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use ndarray::{ArrayBase, Data, DataMut, Dimension};
+use terrace_core::{Diagnostic, Element, Number, Result, Tensor, Type, ensure};
+
+use crate::DeviceTensor;
+use crate::device_tensor::Allocation;
+
+/// An argument that a call reads where it lies: a [`Tensor`], a [`DeviceTensor`], an `ndarray` array or some bytes.
+///
+/// Only an array whose elements are not in row-major order is copied, into room that the caller keeps for that.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    element: Element,
+    shape: &'a [i64],
+    pub(crate) contents: Contents<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Contents<'a> {
+    RowMajor(&'a [u8]),
+    Scattered(&'a dyn Gather),
+    OnDevice(&'a Allocation),
+}
+
+/// Elements that must be copied to lie in row-major order.
+pub(crate) trait Gather: Sync {
+    fn gather(&self, target: &mut [u8]);
+}
+
+impl<'a> View<'a> {
+    /// Some numbers in row-major order. Fails unless the shape has as many.
+    pub fn new<T: Number>(shape: &'a [i64], numbers: &'a [T]) -> Result<Self> {
+        Self::from_bytes(T::ELEMENT, shape, bytemuck::cast_slice(numbers))
+    }
+
+    /// The little-endian, row-major bytes of an array. Fails unless they are as many as the shape needs and aligned to
+    /// an element, and each `i1` is 0 or 1.
+    pub fn from_bytes(element: Element, shape: &'a [i64], bytes: &'a [u8]) -> Result<Self> {
+        check_layout(element, shape, bytes)?;
+        let is_valid = element != Element::I1 || bytes.iter().fold(0, |bits, byte| bits | byte) <= 1;
+        ensure!(is_valid, "an i1 holds a byte other than 0 and 1");
+        Ok(Self { element, shape, contents: Contents::RowMajor(bytes) })
+    }
+
+    pub(crate) fn on_device(allocation: &'a Allocation) -> Self {
+        Self { element: allocation.element, shape: &allocation.shape, contents: Contents::OnDevice(allocation) }
+    }
+
+    /// The type of its elements.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// The sizes of its dimensions.
+    pub fn shape(&self) -> &'a [i64] {
+        self.shape
+    }
+
+    /// Its type, as a tensor.
+    pub fn ty(&self) -> Type {
+        Type::tensor(self.shape.iter().copied(), self.element)
+    }
+
+    /// Whether it could be a value of this type, whatever the kind of that.
+    pub fn fits(&self, ty: Type) -> bool {
+        fits(ty, self.element, self.shape)
+    }
+
+    /// A copy on the host.
+    pub fn to_tensor(&self) -> Result<Tensor> {
+        let mut tensor = Tensor::zeros(self.element, self.shape)?;
+        self.copy_to(tensor.bytes_mut()?).map(|()| tensor)
+    }
+
+    /// Writes the elements to as many bytes as they take.
+    pub(crate) fn copy_to(&self, target: &mut [u8]) -> Result<()> {
+        match self.contents {
+            Contents::RowMajor(bytes) => target.copy_from_slice(bytes),
+            Contents::Scattered(elements) => elements.gather(target),
+            Contents::OnDevice(allocation) => allocation.download(target)?,
+        }
+        Ok(())
+    }
+}
+
+impl<'a> From<&'a Tensor> for View<'a> {
+    #[inline]
+    fn from(tensor: &'a Tensor) -> Self {
+        let contents = tensor.bytes().map_or(Contents::Scattered(tensor), Contents::RowMajor);
+        Self { element: tensor.element(), shape: tensor.shape(), contents }
+    }
+}
+
+impl<'a> From<&'a DeviceTensor> for View<'a> {
+    fn from(tensor: &'a DeviceTensor) -> Self {
+        tensor.view()
+    }
+}
+
+impl<'a, 'b: 'a> From<&'a View<'b>> for View<'a> {
+    #[inline]
+    fn from(view: &'a View<'b>) -> Self {
+        *view
+    }
+}
+
+impl<'a, S: Data<Elem: Number> + Sync, D: Dimension> From<&'a ArrayBase<S, D>> for View<'a> {
+    fn from(array: &'a ArrayBase<S, D>) -> Self {
+        let row_major = array.as_slice().map(|numbers| Contents::RowMajor(bytemuck::cast_slice(numbers)));
+        let (element, shape) = (S::Elem::ELEMENT, bytemuck::cast_slice(array.shape()));
+        Self { element, shape, contents: row_major.unwrap_or(Contents::Scattered(array)) }
+    }
+}
+
+/// Only a splat has no bytes to borrow.
+impl Gather for Tensor {
+    fn gather(&self, target: &mut [u8]) {
+        let (splat, width) = (self.get(0).bits().to_le_bytes(), self.element().bytes());
+        target.chunks_exact_mut(width).for_each(|element| element.copy_from_slice(&splat[..width]));
+    }
+}
+
+impl<S: Data<Elem: Number> + Sync, D: Dimension> Gather for ArrayBase<S, D> {
+    fn gather(&self, target: &mut [u8]) {
+        let slots = target.chunks_exact_mut(size_of::<S::Elem>());
+        slots.zip(self).for_each(|(slot, number)| slot.copy_from_slice(bytemuck::bytes_of(number)));
+    }
+}
+
+impl fmt::Debug for View<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "View({})", self.ty())
+    }
+}
+
+/// Memory that a call writes a result to, in row-major order.
+pub struct ViewMut<'a> {
+    element: Element,
+    shape: smallvec::SmallVec<[i64; 4]>,
+    bytes: &'a mut [u8],
+}
+
+impl<'a> ViewMut<'a> {
+    /// Room for numbers. Fails unless the shape has as many.
+    pub fn new<T: Number + Pod>(shape: &[i64], numbers: &'a mut [T]) -> Result<Self> {
+        Self::from_bytes(T::ELEMENT, shape, bytemuck::cast_slice_mut(numbers))
+    }
+
+    /// Room for the bytes of an array. Fails unless they are as many as the shape needs, and aligned to an element.
+    pub fn from_bytes(element: Element, shape: &[i64], bytes: &'a mut [u8]) -> Result<Self> {
+        check_layout(element, shape, bytes).map(|()| Self { element, shape: shape.into(), bytes })
+    }
+
+    /// Whether it could be a value of this type, whatever the kind of that.
+    pub fn fits(&self, ty: Type) -> bool {
+        fits(ty, self.element, &self.shape)
+    }
+
+    /// Its type, as a tensor.
+    pub fn ty(&self) -> Type {
+        Type::tensor(self.shape.iter().copied(), self.element)
+    }
+
+    /// Overwrites it with an array of the same type.
+    pub fn assign(&mut self, source: View) -> Result<()> {
+        source.copy_to(self.bytes_for(source.element, source.shape)?)
+    }
+
+    pub(crate) fn bytes_for(&mut self, element: Element, shape: &[i64]) -> Result<&mut [u8]> {
+        if (element, shape) == (self.element, &self.shape[..]) {
+            return Ok(self.bytes);
+        }
+        let actual = Type::tensor(shape.iter().copied(), element);
+        Err(Diagnostic::new(format!("a result is {actual}, but the buffer for it is {}", self.ty())))
+    }
+}
+
+/// Fails unless the array is in standard layout.
+impl<'a, S: DataMut<Elem: Number + Pod>, D: Dimension> TryFrom<&'a mut ArrayBase<S, D>> for ViewMut<'a> {
+    type Error = Diagnostic;
+
+    fn try_from(array: &'a mut ArrayBase<S, D>) -> Result<Self> {
+        let shape = array.shape().iter().map(|&size| size as i64).collect();
+        let numbers = array.as_slice_mut().ok_or_else(|| Diagnostic::new("a buffer for a result must be row-major"))?;
+        Ok(Self { element: S::Elem::ELEMENT, shape, bytes: bytemuck::cast_slice_mut(numbers) })
+    }
+}
+
+/// Fails if the tensor must be expanded or unshared first, and there is no memory for that.
+impl<'a> TryFrom<&'a mut Tensor> for ViewMut<'a> {
+    type Error = Diagnostic;
+
+    fn try_from(tensor: &'a mut Tensor) -> Result<Self> {
+        Ok(Self { element: tensor.element(), shape: tensor.shape().into(), bytes: tensor.bytes_mut()? })
+    }
+}
+
+impl fmt::Debug for ViewMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ViewMut({})", self.ty())
+    }
+}
+
+#[inline]
+fn fits(ty: Type, element: Element, shape: &[i64]) -> bool {
+    ty.try_element() == Some(element)
+        && ty.rank() == shape.len()
+        && ty.shape().iter().zip(shape).all(|(declared, &size)| declared.may_equal(size.into()))
+}
+
+/// How many bytes an array takes. Fails if a size is negative, or the sizes that are not zero multiply to too much.
+pub(crate) fn byte_count(element: Element, shape: &[i64]) -> Result<usize> {
+    let bound = shape.iter().try_fold(1, |count: i64, &size| count.checked_mul(size.max(1)).filter(|_| size >= 0));
+    let is_valid = bound.is_some_and(|bound| bound <= Type::MAX_ELEMENTS);
+    ensure!(is_valid, "the shape {shape:?} has a negative size or too many elements");
+    Ok(shape.iter().product::<i64>() as usize * element.bytes())
+}
+
+fn check_layout(element: Element, shape: &[i64], bytes: &[u8]) -> Result<()> {
+    let needed = byte_count(element, shape)?;
+    ensure!(bytes.len() == needed, "the data has {} bytes, but its shape needs {needed}", bytes.len());
+    let is_aligned = bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(element.bytes());
+    ensure!(is_aligned, "the data is not aligned to the size of {element}");
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Leaves to the interpreter the ops that no pass can lower, while the code around them is compiled.
+//!
+//! ```text
+//!                                                host.func @host0(%x: tensor<4xf32>) {
+//! %y = demo.roll %x along 0 : tensor<4xf32>  =>    %y = demo.roll %x along 0 : tensor<4xf32>
+//!                                                  scan.yield %y }
+//!                                                %y = host.invoke @host0(%x)
+//! ```
+//!
+//! A reduction or a structured op cannot stop for the host at each point, so it goes there whole with what it holds. The
+//! pass runs before `insert-checks`, which then trusts nothing about the dynamic sizes of the results.
+
+use terrace_core::{Block, Body, Module, Op, Result};
+use terrace_dialects::host;
+
+use super::outline::Outliner;
+use crate::{Options, Pass};
+
+pub(super) static OUTLINE_HOST_OPS: Pass =
+    Pass::on_module("outline-host-ops", "Leaves to the interpreter the ops that no pass can lower", run);
+
+/// The dialects that the pipelines take to machine code.
+const COMPILED: &[&str] = &["func", "arith", "math", "vector", "graph", "scan", "structured", "buffer", "kernel"];
+
+fn run(module: &mut Module, _: &Options) -> Result<()> {
+    Outliner::run(module, |outliner, body| {
+        let mut ops = Vec::new();
+        body.entry().into_iter().for_each(|entry| collect(body, entry, &mut ops));
+        ops.into_iter().try_for_each(|op| {
+            let outcome = outliner.replace(body, op, |b, outlined| {
+                host::Invoke::build(b, &outlined.arguments, &*outlined.function, &outlined.result_types).op()
+            });
+            outcome.map_err(|error| error.at(body.location(op)))
+        })
+    })
+}
+
+/// The ops of a function, at any depth, that only their own `evaluate` can run.
+pub fn host_ops(body: &Body) -> Vec<Op> {
+    body.walk()
+        .into_iter()
+        .filter(|&op| needs_host(body, op) && !body.has(op, terrace_core::Traits::TERMINATOR))
+        .collect()
+}
+
+fn needs_host(body: &Body, op: Op) -> bool {
+    match body.info(op).dialect() {
+        "host" => body.is::<host::Call>(op) || body.is::<host::Apply>(op),
+        dialect => !COMPILED.contains(&dialect),
+    }
+}
+
+fn collect(body: &Body, block: Block, found: &mut Vec<Op>) {
+    for op in body.ops(block).filter(|&op| body.next(op).is_some()) {
+        if body.info(op).dialect() == "scan" {
+            body.blocks(op).iter().for_each(|&region| collect(body, region, found));
+        } else if needs_host(body, op) || body.nested(op).into_iter().any(|nested| needs_host(body, nested)) {
+            found.push(op);
+        }
+    }
+}

@@ -1,0 +1,324 @@
+//! From a program to an executable, a bundle, a report or text.
+
+use std::sync::Arc;
+
+use terrace_core::{Diagnostic, Module, Result, Tensor, Traits, bail, ensure};
+use terrace_cuda::Cuda;
+use terrace_dialects::kernel;
+use terrace_gpu_sim::Simulator;
+use terrace_native::{Device, Target};
+use terrace_passes::pipelines::{self, FloatingPoint};
+use terrace_passes::{PassManager, Pipeline, packing};
+
+use super::{Backend, Compiler, Emit};
+use crate::bundle::Draft;
+use crate::cache::{Compiled, Key, Locations};
+use crate::executable::{Code, Parts};
+use crate::host::HostOp;
+use crate::interpreted::Interpreted;
+use crate::profile::KernelTime;
+use crate::report::Summary;
+use crate::specialize::{self, Specializer};
+use crate::state::States;
+use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient, llvm};
+
+/// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
+const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
+
+/// A program on its way.
+struct Unit {
+    /// The options, with those that a bundle brings.
+    compiler: Compiler,
+    module: Module,
+    /// What the entry was declared as, states included.
+    signature: Signature,
+    /// The arguments whose values it must be compiled for. If there are any, no pass has run.
+    awaited: Vec<usize>,
+    states: States,
+    timings: Timings,
+}
+
+impl Compiler {
+    #[allow(unsafe_code)]
+    pub(super) fn executable(&self, program: Program) -> Result<Executable> {
+        let mut timings = Timings::default();
+        if let Program::Bundle(bundle) = &program
+            && self.is_served_by(bundle)
+            && let Some((signature, native)) = timings.measure("load", || bundle.trusted_code())?
+        {
+            let module = Module::new(&crate::context());
+            let compiled = Compiled { native: Some(native), module: Arc::new(module.clone()), host_ops: Vec::new() };
+            let (compiler, awaited, states) = (self.clone(), Vec::new(), States::default());
+            // SAFETY: the caller of `trusted` vouches for the code, and it was made for this ABI and for such a machine.
+            return unsafe { Unit { compiler, module, signature, awaited, states, timings }.load(&compiled, None) };
+        }
+        let mut unit = self.read(program)?;
+        if !unit.awaited.is_empty() {
+            return Ok(unit.defer());
+        }
+        let (compiled, locations) = unit.compile_or_reuse()?;
+        // SAFETY: it was made for this machine, by a pipeline that keeps accesses in range.
+        unsafe { unit.load(&compiled, locations) }
+    }
+
+    /// An executable for these arguments, and the kernels that its probes number.
+    #[allow(unsafe_code)]
+    pub(super) fn probed_executable(
+        &self,
+        program: Program,
+        arguments: &[Tensor],
+    ) -> Result<(Executable, Vec<KernelTime>), Error> {
+        let mut unit = self.read(program).map_err(Error::Compile)?;
+        if !unit.awaited.is_empty() {
+            unit.signature.check(arguments)?;
+            let values: Vec<_> = unit.awaited.iter().map(|&position| arguments[position].clone()).collect();
+            let module = specialize::with_values(&unit.module, unit.signature.name(), &unit.awaited, &values);
+            return self.probed_executable(module.map_err(Error::Compile)?.into(), arguments);
+        }
+        let (entry, mut kernels) = (unit.signature.name().to_owned(), Vec::new());
+        let observe = |pass: &str, module: &Module| {
+            if pass == "insert-probes" {
+                kernels = KernelTime::all(module, &entry);
+            }
+        };
+        // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
+        let executable = unit.compile(observe).and_then(|compiled| unsafe { unit.load(&compiled, None) });
+        Ok((executable.map_err(Error::Compile)?, kernels))
+    }
+
+    pub(super) fn graph_module(&self, program: Program) -> Result<Module> {
+        self.optimized(program).map(|unit| unit.module)
+    }
+
+    pub(super) fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
+        let mut unit = self.optimized(program)?;
+        unit.lower(|_, _| {})?;
+        let Unit { compiler, module, signature, .. } = unit;
+        match (stage, self.backend) {
+            (Emit::Ir, _) => Ok(module.to_string()),
+            (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
+            (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
+            (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),
+            (Emit::Clif, Backend::Llvm) => bail!("the LLVM backend has no CLIF to emit"),
+            (Emit::Llvm, Backend::Cuda) => llvm::emit_kernel_llvm(&module, compiler.architecture()),
+            (Emit::Ptx, Backend::Cuda) => llvm::ptx(&module, compiler.architecture()),
+            (Emit::Ptx, _) => bail!("only the backend `cuda` emits PTX"),
+            (Emit::Llvm, _) => bail!("this backend does not use LLVM, so it has no LLVM IR to emit"),
+            (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
+            (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
+        }
+    }
+
+    pub(super) fn report_of(&self, program: Program) -> Result<Report> {
+        self.optimized(program)?.summarize().map(|(summary, _)| Report::new(summary, None))
+    }
+
+    pub(super) fn bundle_of(&self, program: Program, options: &BundleOptions) -> Result<Bundle> {
+        let inherited = if let Program::Bundle(bundle) = &program { Some(bundle.clone()) } else { None };
+        let mut unit = self.optimized(program)?;
+        let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        let (summary, code) = unit.summarize()?;
+        // The simulator runs kernels from their IR, as the host does its functions, so the code alone would be of no use.
+        let code = code.filter(|code| self.backend != Backend::GpuSim && code.frame.host_calls.is_empty());
+        let gpu_architecture = (self.backend == Backend::Cuda).then(|| unit.compiler.architecture());
+        let floating_point = unit.compiler.passes.floating_point().into();
+        draft.finish(summary, floating_point, code, self.backend == Backend::Llvm, gpu_architecture)
+    }
+
+    /// Whether what a bundle was compiled to is what these options ask for.
+    pub(super) fn is_served_by(&self, bundle: &Bundle) -> bool {
+        let has_code = match (self.backend, bundle.gpu_architecture()) {
+            (Backend::Cranelift, None) => true,
+            (Backend::Llvm, None) => bundle.is_by_llvm(),
+            (Backend::Cuda, Some(stored)) => self.gpu_architecture.as_deref().is_none_or(|asked| asked == stored),
+            _ => false,
+        };
+        has_code && self.asks_for_the_function_of(bundle)
+    }
+
+    pub(super) fn asks_for_the_function_of(&self, bundle: &Bundle) -> bool {
+        let floating_point = self.passes.floating_point();
+        self.gradients.is_empty()
+            && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
+            && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
+    }
+
+    fn architecture(&self) -> &str {
+        self.gpu_architecture.as_deref().unwrap_or(DEFAULT_GPU_ARCHITECTURE)
+    }
+
+    /// Reads a program, and cuts it down to its entry.
+    fn read(&self, program: Program) -> Result<Unit> {
+        let is_interpreted = self.backend == Backend::Interpreter;
+        ensure!(is_interpreted || !self.stops_at_nan, "only the interpreter can stop at the first NaN");
+        let mut compiler = self.clone();
+        if let Program::Bundle(bundle) = &program {
+            let (asked, stored) = (self.passes.floating_point(), bundle.floating_point());
+            ensure!(
+                asked != FloatingPoint::Strict || stored == FloatingPoint::Strict,
+                "the bundle was not compiled with strict floating point, so its sums may have been reordered"
+            );
+            if self.gpu_architecture.is_none() {
+                compiler.gpu_architecture = bundle.gpu_architecture().map(String::from);
+            }
+            if asked == FloatingPoint::Default {
+                compiler.passes =
+                    self.passes.strict_fp(stored == FloatingPoint::Strict).fast_math(stored == FloatingPoint::Fast);
+            }
+        }
+        let (mut timings, states) = (Timings::default(), States::default());
+        let mut module = program.into_module(&mut timings)?;
+        let (body, function) = entry::choose(&module, self.entry.as_deref())?;
+        let awaited = specialize::positions(body, function);
+        if awaited.is_empty() {
+            self.run(&pipelines::signatures(), &mut module, &mut timings, |_, _| {})?;
+        }
+        let (body, function) = entry::choose(&module, self.entry.as_deref())?;
+        let mut signature = Signature::of(body, function)?;
+        if awaited.is_empty() {
+            if !self.gradients.is_empty() {
+                signature = gradient::wrap(&mut module, &signature, &self.gradients, self.checkpoint)?;
+            }
+            entry::isolate(&mut module, signature.name())?;
+        }
+        Ok(Unit { compiler, module, signature, awaited, states, timings })
+    }
+
+    /// Reads a program that is not going to be called here, and takes it to the graph level.
+    fn optimized(&self, program: Program) -> Result<Unit> {
+        let mut unit = self.read(program)?;
+        if let Some(&position) = unit.awaited.first() {
+            let argument = unit.signature.describe_argument(position);
+            let error = Diagnostic::new(format!("the value of {argument} decides a rank, an axis or the like"));
+            return Err(error.with_note("so the program can only be compiled when it is called"));
+        }
+        unit.optimize().map(|_| unit)
+    }
+
+    fn run(
+        &self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+        timings: &mut Timings,
+        mut observe: impl FnMut(&str, &Module),
+    ) -> Result<()> {
+        let mut manager = PassManager::default().verify_each(self.verify_each).after_pass(|step, module, time| {
+            timings.add(step.pass().name(), time);
+            observe(step.pass().name(), module);
+        });
+        manager.run(pipeline, module)
+    }
+}
+
+impl Unit {
+    /// Takes it to the graph level, and returns the ops that are left to the host.
+    fn optimize(&mut self) -> Result<Vec<HostOp>> {
+        let compiler = &self.compiler;
+        compiler.run(&compiler.graph_pipeline(), &mut self.module, &mut self.timings, |_, _| {})?;
+        let host_ops = if compiler.backend == Backend::Interpreter { Vec::new() } else { HostOp::all(&self.module) };
+        if !compiler.allows_host_ops {
+            HostOp::refuse(&host_ops)?;
+        }
+        Ok(host_ops)
+    }
+
+    fn lower(&mut self, observe: impl FnMut(&str, &Module)) -> Result<()> {
+        self.compiler.run(&self.compiler.lowering_pipeline(), &mut self.module, &mut self.timings, observe)
+    }
+
+    /// The native code of a unit that has been lowered.
+    fn generate(&mut self) -> Result<Option<terrace_native::Program>> {
+        let Self { compiler, module, signature, timings, .. } = self;
+        let mut code = match compiler.backend {
+            Backend::Interpreter => return Ok(None),
+            Backend::Llvm => timings.measure("llvm", || llvm::compile(module, signature.name())),
+            backend => timings.measure("cranelift", || backend.role().compile(module, signature.name())),
+        }?;
+        if compiler.backend == Backend::Cuda {
+            code.ptx = Some(timings.measure("llvm", || llvm::ptx(module, compiler.architecture()))?);
+        }
+        Ok(Some(code))
+    }
+
+    /// Finishes the compilation of a unit at the graph level, and takes notes on the way.
+    fn summarize(&mut self) -> Result<(Summary, Option<terrace_native::Program>)> {
+        let (mut summary, signature) = (Summary::new(&self.signature), self.signature.clone());
+        self.lower(|pass, module| summary.observe(pass, module, &signature))?;
+        let code = self.generate()?;
+        code.iter().for_each(|code| summary.observe_code(code));
+        Ok((summary, code))
+    }
+
+    fn compile(&mut self, observe: impl FnMut(&str, &Module)) -> Result<Compiled> {
+        let host_ops = self.optimize()?;
+        self.lower(observe)?;
+        let native = self.generate()?;
+        let mut module = Module::new(self.module.context());
+        let is_needed = |body: &terrace_core::Body| match (&native, self.compiler.backend) {
+            (None, _) => true,
+            (_, Backend::GpuSim) if kernel::threads(body).is_some() => true,
+            (Some(code), _) => body.has(body.root(), Traits::SEALED) && !code.frame.host_calls.is_empty(),
+        };
+        module.bodies_mut().extend(self.module.bodies_mut().drain(..).filter(is_needed));
+        Ok(Compiled { native, module: Arc::new(module), host_ops })
+    }
+
+    fn compile_or_reuse(&mut self) -> Result<(Arc<Compiled>, Option<Locations>)> {
+        self.compiler.host_functions.check(&self.module)?;
+        let Some(cache) = self.compiler.cache.clone().filter(|cache| cache.admits(&self.module)) else {
+            return Ok((Arc::new(self.compile(|_, _| {})?), None));
+        };
+        let Compiler { backend, passes, allows_host_ops, verify_each, .. } = self.compiler;
+        let target = (env!("CARGO_PKG_VERSION"), Target::host(), self.compiler.architecture());
+        let options = format!("{:?}", (target, backend, passes, allows_host_ops, verify_each));
+        let key = self.timings.measure("hash", || Key::new(&self.module, options));
+        let locations = Locations::take(&mut self.module);
+        let compiled = cache.get_or_compile(&key, Module::new(self.module.context()), || self.compile(|_, _| {}));
+        Ok((compiled.map_err(|error| locations.restore(error))?, Some(locations)))
+    }
+
+    /// Loads what it has been compiled to, on the backend's device if that has one.
+    ///
+    /// # Safety
+    /// As for [`terrace_native::Executable::load`].
+    #[allow(unsafe_code)]
+    unsafe fn load(mut self, compiled: &Compiled, locations: Option<Locations>) -> Result<Executable> {
+        let (compiler, module) = (&self.compiler, compiled.module.clone());
+        let code = self.timings.measure("load", || {
+            let Some(code) = compiled.native.clone() else {
+                return Ok(Code::Interpreted(Interpreted::new(module, compiler.stops_at_nan)));
+            };
+            // SAFETY: the caller's promises, and each device holds the kernels that the code was made with.
+            let loaded = unsafe {
+                let device: Option<Box<dyn Device>> = match compiler.backend {
+                    Backend::Cuda => Some(Box::new(Cuda::new(compiler.device, &code)?)),
+                    Backend::GpuSim => Some(Box::new(Simulator::new(&module)?)),
+                    _ => None,
+                };
+                match device {
+                    Some(device) => terrace_native::Executable::load_on(code, device),
+                    None => terrace_native::Executable::load(code),
+                }
+            };
+            loaded.map(|code| Code::Native(code, module))
+        });
+        let mut host_ops = compiled.host_ops.clone();
+        let Some(locations) = locations else { return Ok(self.finish(code?, host_ops, None)) };
+        host_ops.iter_mut().for_each(|op| op.location = locations.get(&op.location));
+        Ok(self.finish(code.map_err(|error| locations.restore(error))?, host_ops, Some(locations)))
+    }
+
+    /// An executable that compiles at its calls.
+    fn defer(self) -> Executable {
+        let (compiler, module, awaited) = (self.compiler.clone(), self.module.clone(), self.awaited.clone());
+        let specializer = Specializer::new(compiler, module, self.signature.name(), awaited);
+        self.finish(Code::Deferred(Box::new(specializer)), Vec::new(), None)
+    }
+
+    fn finish(self, code: Code, host_ops: Vec<HostOp>, locations: Option<Locations>) -> Executable {
+        let Self { compiler: Compiler { threads, host_functions, .. }, signature, states, timings, .. } = self;
+        let signature = signature.without_states(&states);
+        Executable(Arc::new(Parts { signature, code, threads, timings, host_functions, host_ops, locations, states }))
+    }
+}

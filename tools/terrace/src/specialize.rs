@@ -1,0 +1,81 @@
+//! Programs that cannot be compiled until the values of some arguments are known, since those decide a rank or an axis.
+
+use std::sync::{Mutex, PoisonError};
+
+use terrace_core::{Affine, Attribute, Body, Builder, Module, Result, Tensor};
+use terrace_dialects::func::Func;
+use terrace_dialects::graph::Reshape;
+
+use crate::{Compiler, Error, Executable, View, entry};
+
+const ATTRIBUTE: &str = "terrace.specialize";
+
+/// How many compilations are kept.
+const CAPACITY: usize = 64;
+
+/// The positions of the arguments that a function waits for.
+pub(crate) fn positions(body: &Body, function: Func) -> Vec<usize> {
+    let positions = 0..function.function_type(body).inputs().len();
+    positions.filter(|&position| function.argument_attributes(body, position).get(ATTRIBUTE).is_some()).collect()
+}
+
+pub(crate) struct Specializer {
+    compiler: Compiler,
+    module: Module,
+    entry: String,
+    positions: Vec<usize>,
+    /// The most recently used is last.
+    compiled: Mutex<Vec<(Vec<Tensor>, Executable)>>,
+}
+
+impl Specializer {
+    pub(crate) fn new(compiler: Compiler, module: Module, entry: &str, positions: Vec<usize>) -> Self {
+        Self { compiler, module, entry: entry.to_owned(), positions, compiled: Mutex::default() }
+    }
+
+    /// The executable for a call, whose arguments fit the signature.
+    pub(crate) fn executable<'a>(&self, argument: impl Fn(usize) -> View<'a>) -> Result<Executable, Error> {
+        let values = self.positions.iter().map(|&position| argument(position).to_tensor());
+        let values = values.collect::<Result<Vec<_>>>().map_err(Error::Run)?;
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let executable = match compiled.iter().position(|(known, _)| *known == values) {
+            Some(position) => compiled.remove(position).1,
+            None => self
+                .compiler
+                .compile(with_values(&self.module, &self.entry, &self.positions, &values).map_err(Error::Compile)?)?,
+        };
+        if compiled.len() == CAPACITY {
+            compiled.remove(0);
+        }
+        compiled.push((values, executable.clone()));
+        Ok(executable)
+    }
+}
+
+/// A module with constants in place of some arguments of its entry. The function still takes them.
+pub(crate) fn with_values(module: &Module, entry: &str, positions: &[usize], values: &[Tensor]) -> Result<Module> {
+    let mut module = module.clone();
+    let (body, function) = entry::find_mut(&mut module, entry);
+    let Some(block) = body.entry() else { return Ok(module) };
+    for (&position, value) in positions.iter().zip(values) {
+        let (argument, top) = (body.arguments(block)[position], body.first(block).expect("it has a terminator"));
+        let (ty, b) = (body.ty(argument), &mut Builder::before(body, top));
+        terrace_core::ensure!(!ty.is_memref() && !ty.is_vector(), "only a tensor or scalar can be specialized");
+        let mut constant = if ty.is_scalar() { b.constant(value.get(0)) } else { b.constant(value.clone()) };
+        if !ty.is_static() {
+            let sizes = ty.shape().iter().zip(value.shape());
+            let sizes: Vec<Affine> = sizes
+                .map(|(size, &known)| if size.is_dynamic() { b.index(known).into() } else { known.into() })
+                .collect();
+            constant = Reshape::build(b, constant, &sizes);
+        }
+        b.replace_uses(argument, constant);
+    }
+    let settled = (0..body.arguments(block).len()).map(|position| {
+        let attributes = function.argument_attributes(body, position);
+        let others = attributes.iter().filter(|&(name, _)| name != ATTRIBUTE);
+        Attribute::Dictionary(others.map(|(name, attribute)| (name, attribute.clone())).collect())
+    });
+    body.set_attribute(function.op(), "arg_attrs", Attribute::Array(settled.collect()));
+    Ok(module)
+}
