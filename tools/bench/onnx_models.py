@@ -105,7 +105,9 @@ def compare(name: str, options: argparse.Namespace, scratch: Path) -> bool:
             print(f"{name}: compiled in {compiling:.0f} ms, loaded by ONNX Runtime in {loading:.0f} ms")
         terrace("run", bundle, "--input", given, "--output", results)
         pairs = zip(np.load(results).values(), session.run(None, inputs), strict=True)
-        errors = [np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf for got, want in pairs]
+        errors = [
+            np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf for got, want in pairs
+        ]
         agrees &= bool(np.max(errors) <= TOLERANCE)
         ours = json.loads(terrace("bench", bundle, "--input", given, "--json"))["run_us"] / 1e3
         theirs = milliseconds(session.run, None, inputs)

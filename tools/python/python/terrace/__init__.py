@@ -1,0 +1,63 @@
+"""A compiler for tensor programs with loops and branches.
+
+`terrace.compile` turns a program into a function on NumPy arrays. `terrace.jax` and `terrace.pytensor`, which are
+imported separately, put the same compiler behind JAX and PyTensor.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from . import _native
+from ._native import Function, Parameter, __version__
+from ._options import Options, backends, check_options
+from .errors import CompileError, Error, InputError, RunError
+
+__all__ = [
+    "CompileError",
+    "Error",
+    "Function",
+    "InputError",
+    "Options",
+    "Parameter",
+    "RunError",
+    "__version__",
+    "backends",
+    "compile",
+]
+
+
+def compile(
+    program: str | bytes | os.PathLike[str],
+    *,
+    entry: str | None = None,
+    grad: Sequence[int] = (),
+    checkpoint: bool = False,
+    host_functions: Mapping[str, Callable[..., Any]] | None = None,
+    **options: Unpack[Options],
+) -> Function:
+    """Compiles Terrace IR, StableHLO or an ONNX model, or loads a bundle.
+
+    Args:
+        program: Its text, its bytes or its path. A string is text if it has a `{` or a line break.
+        entry: The function to compile. The default is `main`, or else the only public one.
+        grad: The positions of arguments to differentiate by. Their gradients follow the function's one result.
+        checkpoint: Whether gradients run the steps of a loop twice, so as to need less memory.
+        host_functions: What each `host.call` calls, by name. It gets arrays, and returns an array for each result.
+    """
+    if isinstance(program, os.PathLike) or (isinstance(program, str) and not ("{" in program or "\n" in program)):
+        program = Path(program).absolute()
+        # A file that cannot be read is an `OSError`, as it is everywhere in Python.
+        program.open("rb").close()
+    elif not isinstance(program, str | bytes):
+        raise TypeError(f"a program is text, bytes or a path, not {type(program).__name__}")
+    request: dict[str, Any] = {
+        "entry": entry,
+        "grad": list(grad),
+        "checkpoint": checkpoint,
+        "host_functions": dict(host_functions or {}),
+    }
+    recipe = functools.partial(compile, program, **request, **options)
+    return _native.compile(program, request | check_options(options), recipe)

@@ -1,0 +1,41 @@
+"""The options that every way to compile takes."""
+
+import os
+from typing import Any, TypedDict
+
+from ._native import HAS_LLVM
+
+_BACKENDS = ("cranelift", "interp", "gpu-sim")
+_LLVM_BACKENDS = ("llvm", "cuda")
+
+
+class Options(TypedDict, total=False):
+    """How to generate code."""
+
+    backend: str
+    """One of `terrace.backends()`. The default is `cranelift`."""
+    threads: int | None
+    """The most threads that a call uses. The default is one a core. Results do not depend on it."""
+    strict_fp: bool
+    """Whether to forbid fused multiply-adds and reordered sums."""
+    fast_math: bool
+    """Whether to allow rewrites that are wrong for NaN, infinities and signed zeros."""
+    cache: str | os.PathLike[str] | None
+    """A folder that keeps compiled code for later processes. It is ignored if other users may write to it."""
+
+
+def backends() -> tuple[str, ...]:
+    """The backends of this build. One with the feature `llvm` has `llvm` and `cuda` too."""
+    return _BACKENDS + _LLVM_BACKENDS if HAS_LLVM else _BACKENDS
+
+
+def check_options(options: Options) -> dict[str, Any]:
+    """All the options, with the defaults of those that are not given."""
+    defaults = {"backend": "cranelift", "threads": None, "strict_fp": False, "fast_math": False, "cache": None}
+    if unknown := options.keys() - defaults.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}; the options are {', '.join(defaults)}")
+    if options.get("backend", "cranelift") not in _BACKENDS + _LLVM_BACKENDS:
+        raise ValueError(f"there is no backend {options['backend']!r}; this build has {', '.join(backends())}")
+    if (threads := options.get("threads")) is not None and threads < 1:
+        raise ValueError(f"a call needs at least one thread, not {threads}")
+    return defaults | dict(options)

@@ -1,0 +1,38 @@
+"""Which rule translates an op."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
+
+from .ir.values import Value
+
+Rule: TypeAlias = Callable[..., Value | Sequence[Value]]
+R = TypeVar("R", bound=Rule)
+
+_RULES: dict[type | str, Rule] = {}
+
+
+class Unsupported(Exception):
+    """A rule raises this for a node that it cannot translate. The node then runs through its Python implementation."""
+
+
+def register(*classes: type | str) -> Callable[[R], R]:
+    """Makes a function the rule for some classes of ops, and for their subclasses that have no rule of their own.
+
+    The rule for an `Op` is called as `rule(translator, node, *inputs)`, and gives a value for each output. The rule
+    for a `ScalarOp` is called in the same way, on tensors of one shape. A class may be named by its package and its own
+    name, as in `"pytensor.Cholesky"`, so that it need not exist, or stay in one module.
+    """
+
+    def add(rule: R) -> R:
+        _RULES.update(dict.fromkeys(classes, rule))
+        return rule
+
+    return add
+
+
+def rule_for(op: object) -> Rule:
+    for ancestor in type(op).__mro__:
+        name = f"{ancestor.__module__.partition('.')[0]}.{ancestor.__name__}"
+        if rule := _RULES.get(ancestor) or _RULES.get(name):
+            return rule
+    raise Unsupported

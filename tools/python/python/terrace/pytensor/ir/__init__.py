@@ -1,0 +1,1 @@
+"""Writes Terrace IR. It knows nothing of PyTensor."""

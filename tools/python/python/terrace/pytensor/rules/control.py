@@ -1,0 +1,35 @@
+"""Assertions, graphs as ops, and the ops that change nothing. `IfElse` is lazy, so the translator itself has it."""
+
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.ops import DeepCopyOp, TypeCastingOp
+from pytensor.graph.basic import Apply
+from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor.basic import ScalarFromTensor, TensorFromScalar
+from pytensor.tensor.extra_ops import CpuContiguous
+
+from ..dispatch import Unsupported, register
+from ..ir.values import Value
+from ..objects import is_native
+from ..translator import Translator
+
+
+@register(TypeCastingOp, DeepCopyOp, ScalarFromTensor, TensorFromScalar, CpuContiguous, "pytensor.SpecifyAssumptions")
+def _identity(_: Translator, node: Apply, x: Value) -> Value:
+    """Results never share memory with arguments, so there is nothing to copy."""
+    if is_native(node.inputs[0].type) != is_native(node.outputs[0].type):
+        raise Unsupported
+    return x
+
+
+@register(CheckAndRaise)
+def _check(b: Translator, node: Apply, x: Value, *conditions: Value) -> Value:
+    for condition in conditions:
+        b.require(condition, node.op.exc_type, str(node.op.msg))
+    return x
+
+
+@register(OpFromGraph)
+def _inline(b: Translator, node: Apply, *inputs: Value) -> list[Value]:
+    if type(node.op).perform is not OpFromGraph.perform:
+        raise Unsupported
+    return b.inline(b.inner_graphs.of(node.op), inputs)

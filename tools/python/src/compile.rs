@@ -1,0 +1,86 @@
+//! From a program and Python's options to a function.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use terrace::{Backend, Cache, Compiler, Error, Program, Source};
+
+use crate::errors::raise;
+use crate::function::Function;
+use crate::host;
+
+/// The dictionary that `terrace.compile` fills in.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Request {
+    entry: Option<String>,
+    grad: Vec<usize>,
+    checkpoint: bool,
+    host_functions: HashMap<String, Py<PyAny>>,
+    backend: String,
+    threads: Option<NonZeroUsize>,
+    strict_fp: bool,
+    fast_math: bool,
+    cache: Option<PathBuf>,
+}
+
+impl Request {
+    fn compiler(self) -> PyResult<Compiler> {
+        let backend = match &*self.backend {
+            "cranelift" => Backend::Cranelift,
+            "llvm" => Backend::Llvm,
+            "interp" => Backend::Interpreter,
+            "cuda" => Backend::Cuda,
+            "gpu-sim" => Backend::GpuSim,
+            other => return Err(PyValueError::new_err(format!("there is no backend {other:?}"))),
+        };
+        let mut compiler = Compiler::default()
+            .backend(backend)
+            .gradients(self.grad)
+            .checkpoint(self.checkpoint)
+            .strict_fp(self.strict_fp)
+            .fast_math(self.fast_math);
+        if let Some(entry) = self.entry {
+            compiler = compiler.entry(entry);
+        }
+        if let Some(threads) = self.threads {
+            compiler = compiler.threads(threads);
+        }
+        if let Some(folder) = self.cache {
+            compiler = compiler.cache(Some(Cache::shared().directory(folder)));
+        }
+        for (name, function) in self.host_functions {
+            compiler = compiler.host_function(name, move |arguments| Ok(host::call(&function, arguments)?));
+        }
+        Ok(compiler)
+    }
+}
+
+/// The forms in which Python gives a program.
+#[derive(FromPyObject)]
+pub(crate) enum Input {
+    Text(String),
+    Bytes(PyBackedBytes),
+    Path(PathBuf),
+}
+
+impl Input {
+    fn into_program(self) -> Result<Program, Error> {
+        match self {
+            Self::Text(text) => Ok(Program::from(&Source::new("<string>", text))),
+            Self::Bytes(bytes) => Program::from_bytes("<bytes>", bytes.to_vec()),
+            Self::Path(path) => Program::open(path),
+        }
+    }
+}
+
+#[pyfunction]
+pub(crate) fn compile(py: Python<'_>, program: Input, request: Request, recipe: Py<PyAny>) -> PyResult<Function> {
+    let compiler = request.compiler()?;
+    let executable = py.detach(|| compiler.compile(program.into_program()?)).map_err(|error| raise(py, &error))?;
+    Ok(Function::new(executable, recipe))
+}

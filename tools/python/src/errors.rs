@@ -1,0 +1,34 @@
+//! The library's errors as the exceptions of `terrace.errors`.
+
+use std::error::Error as _;
+
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use terrace::Error;
+
+import_exception!(terrace.errors, CompileError);
+import_exception!(terrace.errors, InputError);
+import_exception!(terrace.errors, RunError);
+
+/// What a host function has raised comes back as itself.
+pub(crate) fn raise(py: Python<'_>, error: &Error) -> PyErr {
+    let diagnostic = error.diagnostic();
+    if let Some(original) = diagnostic.source().and_then(|cause| cause.downcast_ref::<PyErr>()) {
+        return original.clone_ref(py);
+    }
+    if let Error::Cancelled(_) = error {
+        return py.check_signals().err().unwrap_or_else(|| PyKeyboardInterrupt::new_err(()));
+    }
+    let place = diagnostic.location().and_then(|location| location.span()).map(|(source, span)| {
+        let (line, column) = source.line_and_column(span.start);
+        (source.name().to_owned(), line, column)
+    });
+    let report = diagnostic.to_string();
+    let arguments = (report.trim_start_matches("error: ").to_owned(), diagnostic.message().to_owned(), place);
+    match error {
+        Error::Input(_) => InputError::new_err(arguments),
+        Error::Run(_) => RunError::new_err(arguments),
+        _ => CompileError::new_err(arguments),
+    }
+}
