@@ -10,6 +10,7 @@ use terrace_core::{
     Behavior, Body, Builder, Context, Datum, Diagnostic, Machine, Module, Result, Type, Value, ensure, ops,
 };
 
+use crate::effect::token_type;
 use crate::func::Func;
 use crate::graph::one_type;
 use crate::shape::{Size, Sized, pick};
@@ -22,13 +23,12 @@ pub(crate) fn register(context: &mut Context) {
 
 ops! {
     /// Calls a function, and gives its results and then the gradient for each argument in `wrt`. There is a seed for
-    /// each result, unless the only result is one number, whose seed is then 1. With `checkpoint`, loops take memory
+    /// each result, unless the only one but tokens is one number, whose seed is then 1. With `checkpoint`, loops take memory
     /// in the square root of their steps, and run their steps twice.
     Reverse("autodiff.reverse") {
         operands { arguments: many(ANY), seeds: many(ANY) }
         attributes { callee: Symbol, wrt: Vec<usize>, checkpoint: bool }
         results { results: many(ANY) }
-        traits { PURE }
         syntax "$callee($arguments) wrt $wrt$( seeds($seeds))?$( checkpoint$checkpoint)?$attrs : $signature"
     }
 
@@ -38,7 +38,6 @@ ops! {
         operands { arguments: many(ANY), tangents: many(ANY) }
         attributes { callee: Symbol, wrt: Vec<usize> }
         results { results: many(ANY) }
-        traits { PURE }
         syntax "$callee($arguments) wrt $wrt tangents($tangents)$attrs : $signature"
     }
 
@@ -100,7 +99,8 @@ impl Behavior for Reverse {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let (results, wrt) =
             check_request(body, function_type(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
-        let is_one_number = matches!(results[..], [only] if only.rank() == 0 && is_differentiable(only));
+        let data: Vec<_> = results.iter().copied().filter(|&ty| ty != token_type()).collect();
+        let is_one_number = matches!(data[..], [only] if only.rank() == 0 && is_differentiable(only));
         if !(is_one_number && self.seeds(body).is_empty()) {
             check_types("seeds", body, &self.seeds(body), &differentiable(&results))?;
         }

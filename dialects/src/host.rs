@@ -74,14 +74,16 @@ ops! {
     }
 }
 
+/// Whether a tensor has the elements and the static sizes of a type.
+pub(crate) fn fits(ty: Type, tensor: &Tensor) -> bool {
+    ty.element() == tensor.element()
+        && ty.rank() == tensor.shape().len()
+        && ty.shape().iter().zip(tensor.shape()).all(|(size, &actual)| size.may_equal(actual.into()))
+}
+
 /// Checks what foreign code has returned against the types that the program relies on.
 pub fn check_results(declared: &[Type], results: &[Tensor]) -> Result<()> {
-    let fits = |(ty, result): (&Type, &Tensor)| {
-        ty.element() == result.element()
-            && ty.rank() == result.shape().len()
-            && ty.shape().iter().zip(result.shape()).all(|(size, &actual)| size.may_equal(actual.into()))
-    };
-    if declared.len() == results.len() && declared.iter().zip(results).all(fits) {
+    if declared.len() == results.len() && declared.iter().zip(results).all(|(&ty, result)| fits(ty, result)) {
         return Ok(());
     }
     let declared: Vec<_> = declared.iter().map(|ty| ty.to_tensor()).collect();

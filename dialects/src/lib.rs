@@ -3,6 +3,7 @@
 pub mod arith;
 pub mod autodiff;
 pub mod buffer;
+pub mod effect;
 pub mod func;
 pub mod graph;
 pub mod host;
@@ -31,6 +32,7 @@ pub fn register(context: &mut Context) {
     structured::register(context);
     buffer::register(context);
     kernel::register(context);
+    effect::register(context);
     host::register(context);
     stablehlo::register(context);
     onnx::register(context);

@@ -1,5 +1,6 @@
 //! One running function.
 
+use std::any::{Any, TypeId};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -110,7 +111,7 @@ impl Machine for Frame<'_, '_> {
     fn run(&mut self, block: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
         let body = self.body;
         ensure!(self.interpreter.depth < MAX_DEPTH, "calls and regions nest more than {MAX_DEPTH} deep");
-        ensure!(!self.interpreter.cancelled.is_some_and(|flag| flag.load(Relaxed)), "the call was cancelled");
+        ensure!(!self.is_cancelled(), "the call was cancelled");
         self.bind(body.arguments(block), arguments);
         self.interpreter.depth += 1;
         let outcome = body.ops(block).take_while(|&op| body.next(op).is_some()).try_for_each(|op| self.run_op(op));
@@ -139,5 +140,13 @@ impl Machine for Frame<'_, '_> {
             bail!("there is no host function {}", Quoted(function.as_bytes()))
         };
         call(function, arguments)
+    }
+
+    fn resource(&self, kind: TypeId) -> Option<&dyn Any> {
+        self.interpreter.resources.iter().copied().rfind(|&resource| resource.type_id() == kind)
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.interpreter.cancelled.is_some_and(|flag| flag.load(Relaxed))
     }
 }

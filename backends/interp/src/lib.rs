@@ -28,6 +28,7 @@ mod frame;
 mod lifetimes;
 mod nan;
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
@@ -53,6 +54,7 @@ pub struct Interpreter<'a> {
     /// Those of each function that has run, unless values are kept.
     lifetimes: HashMap<&'a str, Rc<Lifetimes>>,
     host_functions: Option<HostFunctions<'a>>,
+    resources: Vec<&'a dyn Any>,
     cancelled: Option<&'a AtomicBool>,
 }
 
@@ -71,9 +73,20 @@ impl Globals {
 impl<'a> Interpreter<'a> {
     /// An interpreter for a verified module.
     pub fn new(module: &'a Module) -> Self {
-        let (globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, cancelled) =
+        let (globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, resources, cancelled) =
             Default::default();
-        Self { module, globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, cancelled }
+        Self {
+            module,
+            globals,
+            depth,
+            before_op,
+            after_op,
+            keeps_values,
+            lifetimes,
+            host_functions,
+            resources,
+            cancelled,
+        }
     }
 
     /// Adds a callback for each op that is about to run, terminators aside. If it fails, so does the call, at that op.
@@ -108,6 +121,13 @@ impl<'a> Interpreter<'a> {
     #[must_use]
     pub fn host_functions(self, host_functions: HostFunctions<'a>) -> Self {
         Self { host_functions: Some(host_functions), ..self }
+    }
+
+    /// Provides something that a dialect's ops act on, and ask for by its type, such as the `World` of `effect`.
+    #[must_use]
+    pub fn resource(mut self, resource: &'a dyn Any) -> Self {
+        self.resources.push(resource);
+        self
     }
 
     /// Makes a call fail soon after a flag is set.

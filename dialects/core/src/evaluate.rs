@@ -1,5 +1,7 @@
 //! What an op's `evaluate` may ask of whoever runs it.
 
+use std::any::{Any, TypeId};
+
 use crate::text::Quoted;
 use crate::{Affine, Block, Datum, Result, Tensor, Value, bail};
 
@@ -20,6 +22,16 @@ pub trait Machine {
     /// Calls a function that the host has registered under a name.
     fn call_host(&mut self, function: &str, _arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         bail!("there is no host function {}", Quoted(function.as_bytes()))
+    }
+
+    /// What whoever runs the program has provided of this type, for a dialect's ops to act on.
+    fn resource(&self, _kind: TypeId) -> Option<&dyn Any> {
+        None
+    }
+
+    /// Whether an op that waits should give up.
+    fn is_cancelled(&self) -> bool {
+        false
     }
 
     /// What several values hold.

@@ -35,12 +35,11 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
     })
 }
 
-/// The ops of a function, at any depth, that only their own `evaluate` can run.
+/// The ops of a function, at any depth, that only their own `evaluate` can run. Those of `effect` do not count: the host
+/// is where they are meant to run.
 pub fn host_ops(body: &Body) -> Vec<Op> {
-    body.walk()
-        .into_iter()
-        .filter(|&op| needs_host(body, op) && !body.has(op, terrace_core::Traits::TERMINATOR))
-        .collect()
+    let counts = |op| body.info(op).dialect() != "effect" && !body.has(op, terrace_core::Traits::TERMINATOR);
+    body.walk().into_iter().filter(|&op| needs_host(body, op) && counts(op)).collect()
 }
 
 fn needs_host(body: &Body, op: Op) -> bool {

@@ -1,5 +1,6 @@
-//! Replaces each tuple by its members, wherever it is passed: to functions, to regions and to ops. A token is a tuple
-//! of nothing. The entry's signature changes too, so this runs before anything reads that.
+//! Replaces each tuple by its members, wherever it is passed: to functions, to regions and to ops. A token, be it
+//! StableHLO's or that of `effect`, is a tuple of nothing, since the program's order is one that the tokens allow.
+//! The entry's signature changes too, so this runs before anything reads that.
 //!
 //! ```text
 //! func.func @f(%t: tuple<tensor<f32>, tensor<i1>>) {    =>    func.func @f(%x: tensor<f32>, %p: tensor<i1>) {
@@ -7,9 +8,12 @@
 //! ```
 
 use rustc_hash::FxHashMap;
+use terrace_core::op::AttributeValue;
 use terrace_core::{Attribute, Body, Dictionary, Module, Op, Result, Type, TypeKind, Value};
 use terrace_dialects::func::Func;
-use terrace_dialects::stablehlo::{AfterAll, CreateToken, GetTupleElement, Tuple, is_token};
+use terrace_dialects::scan::{Accesses, Scan};
+use terrace_dialects::stablehlo::{self, AfterAll, CreateToken, GetTupleElement, Tuple};
+use terrace_dialects::{autodiff, effect};
 
 use crate::{Options, Pass};
 
@@ -27,6 +31,10 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
         emptied.into_iter().rev().for_each(|op| body.erase(op));
     }
     Ok(())
+}
+
+fn is_token(ty: Type) -> bool {
+    ty == effect::token_type() || stablehlo::is_token(ty)
 }
 
 fn is_group(ty: Type) -> bool {
@@ -63,6 +71,23 @@ fn flatten_signature(body: &mut Body, function: Func) {
     body.set_attribute(function.op(), "function_type", Attribute::Type(Type::function(inputs, results)));
 }
 
+/// Mends the attributes that go by the positions of an op's operands, before those are flattened.
+fn flatten_attributes(body: &mut Body, op: Op) {
+    let width = |body: &Body, value: Value| leaves(body.ty(value)).len();
+    let (name, flat) = if let Some(scan) = body.cast::<Scan>(op) {
+        let states = scan.state_access(body).0.into_iter().zip(scan.initial(body));
+        let accesses = states.flat_map(|(access, initial)| std::iter::repeat_n(access, width(body, initial)));
+        ("state_access", Accesses(accesses.collect()).into_attribute())
+    } else if body.is::<autodiff::Reverse>(op) || body.is::<autodiff::Forward>(op) {
+        let wrt = Vec::<usize>::from_attribute(body.attribute(op, "wrt")).unwrap_or_default();
+        let flat = |position: usize| body.operands(op)[..position].iter().map(|&it| width(body, it)).sum::<usize>();
+        ("wrt", wrt.into_iter().map(flat).collect::<Vec<_>>().into_attribute())
+    } else {
+        return;
+    };
+    flat.into_iter().for_each(|attribute| body.set_attribute(op, name, attribute));
+}
+
 /// The values that stand for each tuple or token.
 #[derive(Default)]
 struct Members(FxHashMap<Value, Vec<Value>>);
@@ -89,10 +114,12 @@ impl Members {
             }
             return true;
         }
-        if body.is::<Tuple>(op) || body.is::<CreateToken>(op) || body.is::<AfterAll>(op) {
+        if body.is::<Tuple>(op) || body.is::<CreateToken>(op) || body.is::<AfterAll>(op) || body.is::<effect::Start>(op)
+        {
             self.0.insert(body.result(op), self.of(body.operands(op)));
             return true;
         }
+        flatten_attributes(body, op);
         for group in 0..body.info(op).operands.len() {
             let operands = body.state(op).operands(group);
             if operands.iter().any(|operand| self.0.contains_key(operand)) {

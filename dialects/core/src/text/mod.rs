@@ -9,6 +9,7 @@ mod display;
 mod format;
 mod lexer;
 mod locations;
+mod numbers;
 mod ops;
 mod parser;
 mod printer;
@@ -17,6 +18,7 @@ mod types;
 
 pub use display::{Quoted, Separated, SymbolName};
 pub(crate) use format::Format;
+pub use numbers::Numbers;
 pub use parser::{Binding, Parser};
 pub use printer::{PrintOptions, Printer};
 pub use survey::Survey;

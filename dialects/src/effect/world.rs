@@ -1,0 +1,120 @@
+//! What the effects act on.
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use terrace_core::{Diagnostic, Machine, Result, Tensor};
+
+use super::Collective;
+
+/// The processes that run a program together, as one of them sees them. The ranks that it is given exist, and the
+/// tensors are not splats. A method that waits gives up with an error soon after it `is_cancelled`.
+pub trait Job: Send + Sync {
+    /// The number of this rank.
+    fn rank(&self) -> Result<usize>;
+
+    /// How many there are.
+    fn ranks(&self) -> Result<usize>;
+
+    /// Sends a tensor, and does not wait for it to be received.
+    fn send(&self, peer: usize, tag: usize, value: &Tensor) -> Result<()>;
+
+    /// The oldest tensor that `peer` has sent with this tag.
+    fn receive(&self, peer: usize, tag: usize, is_cancelled: &dyn Fn() -> bool) -> Result<Tensor>;
+
+    /// Takes part in a collective, and gives its [outcome](Collective::outcome).
+    fn collective(&self, collective: Collective, value: &Tensor, is_cancelled: &dyn Fn() -> bool) -> Result<Tensor>;
+}
+
+/// A job of one rank.
+#[derive(Debug, Default)]
+pub struct Alone {
+    /// What it has sent to itself, by tag.
+    mail: Mutex<BTreeMap<usize, VecDeque<Tensor>>>,
+}
+
+impl Job for Alone {
+    fn rank(&self) -> Result<usize> {
+        Ok(0)
+    }
+
+    fn ranks(&self) -> Result<usize> {
+        Ok(1)
+    }
+
+    fn send(&self, _: usize, tag: usize, value: &Tensor) -> Result<()> {
+        self.mail.lock().unwrap_or_else(PoisonError::into_inner).entry(tag).or_default().push_back(value.clone());
+        Ok(())
+    }
+
+    fn receive(&self, _: usize, tag: usize, _: &dyn Fn() -> bool) -> Result<Tensor> {
+        let oldest =
+            self.mail.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&tag).and_then(VecDeque::pop_front);
+        oldest.ok_or_else(|| {
+            Diagnostic::new(format!("this would wait forever: the rank has sent itself nothing with tag {tag}"))
+        })
+    }
+
+    fn collective(&self, collective: Collective, value: &Tensor, _: &dyn Fn() -> bool) -> Result<Tensor> {
+        collective.outcome(std::slice::from_ref(value))
+    }
+}
+
+type Printer = dyn Fn(&str) -> io::Result<()> + Send + Sync;
+
+/// The [resource](Machine::resource) that effects act on. The default, which also serves a machine that has none, prints
+/// to standard output, and its job is the process's one [`Alone`].
+#[derive(Clone)]
+pub struct World {
+    job: Arc<dyn Job>,
+    printer: Arc<Printer>,
+}
+
+static DEFAULT: LazyLock<World> = LazyLock::new(|| World {
+    job: Arc::new(Alone::default()),
+    // One write, so that the lines of several ranks do not mix.
+    printer: Arc::new(|line| io::stdout().write_all(format!("{line}\n").as_bytes())),
+});
+
+impl Default for World {
+    fn default() -> Self {
+        DEFAULT.clone()
+    }
+}
+
+impl World {
+    /// Who the other ranks are.
+    #[must_use]
+    pub fn with_job(self, job: Arc<dyn Job>) -> Self {
+        Self { job, ..self }
+    }
+
+    /// What takes each printed line, which has no line break at its end.
+    #[must_use]
+    pub fn with_printer(self, printer: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) -> Self {
+        Self { printer: Arc::new(printer), ..self }
+    }
+
+    /// Its job.
+    pub fn job(&self) -> &dyn Job {
+        &*self.job
+    }
+
+    pub(super) fn of(machine: &dyn Machine) -> &Self {
+        machine.resource(TypeId::of::<Self>()).and_then(|world| world.downcast_ref()).unwrap_or(&DEFAULT)
+    }
+
+    pub(super) fn print(&self, line: &str) -> Result<()> {
+        (self.printer)(line)
+            .map_err(|cause| Diagnostic::new(format!("cannot print: {cause}")).with_cause(Box::new(cause)))
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World").finish_non_exhaustive()
+    }
+}
