@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
+from pytensor.graph.basic import Apply
+from pytensor.tensor.type_other import NoneTypeT, SliceType
+
 from .ir.values import Value
+from .objects import is_native
 
 Rule: TypeAlias = Callable[..., Value | Sequence[Value]]
 R = TypeVar("R", bound=Rule)
 
 _RULES: dict[type | str, Rule] = {}
+_FOR_ANY_TYPE: set[Rule] = set()
 
 
 class Unsupported(Exception):
@@ -30,9 +35,17 @@ def register(*classes: type | str) -> Callable[[R], R]:
     return add
 
 
-def rule_for(op: object) -> Rule:
-    for ancestor in type(op).__mro__:
+def for_any_type(rule: R) -> R:
+    """Marks a rule that only passes its inputs along, and so can take the numbers that stand for objects."""
+    _FOR_ANY_TYPE.add(rule)
+    return rule
+
+
+def rule_for(node: Apply) -> Rule:
+    types = (variable.type for variable in [*node.inputs, *node.outputs])
+    has_objects = not all(is_native(ty) or isinstance(ty, NoneTypeT | SliceType) for ty in types)
+    for ancestor in type(node.op).__mro__:
         name = f"{ancestor.__module__.partition('.')[0]}.{ancestor.__name__}"
-        if rule := _RULES.get(ancestor) or _RULES.get(name):
+        if (rule := _RULES.get(ancestor) or _RULES.get(name)) and (rule in _FOR_ANY_TYPE or not has_objects):
             return rule
     raise Unsupported

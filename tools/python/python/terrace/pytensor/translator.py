@@ -9,7 +9,6 @@ from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.ifelse import IfElse
 from pytensor.printing import Print
-from pytensor.tensor.type_other import NoneTypeT, SliceType
 
 from .dispatch import Unsupported, rule_for
 from .fallback import Fallback
@@ -21,9 +20,6 @@ from .ir.values import INT64, Value, listed, tensor_type
 from .objects import Literal, Objects, is_native, layout_of
 from .rewrites import InnerGraphs
 from .schedule import Schedule, parts_of_branch
-
-# The ops whose rules only pass their inputs along, and so can take any object.
-_PASSES_OBJECTS = {"Scan", "OpFromGraph", "TypeCastingOp", "CheckAndRaise", "MakeSlice"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +54,7 @@ class Translator(Builder):
 
     def by_rule(self, node: Apply, inputs: Sequence[Value]) -> list[Value]:
         """The outputs of a node, or `Unsupported`."""
-        if not _PASSES_OBJECTS.intersection(ancestor.__name__ for ancestor in type(node.op).__mro__):
-            types = [variable.type for variable in [*node.inputs, *node.outputs]]
-            if not all(is_native(ty) or isinstance(ty, NoneTypeT | SliceType) for ty in types):
-                raise Unsupported
-        results = rule_for(node.op)(self, node, *inputs)
+        results = rule_for(node)(self, node, *inputs)
         outputs = zip(node.outputs, [results] if isinstance(results, Value) else results, strict=True)
         return [result.astype(layout_of(variable.type)[0]) for variable, result in outputs]
 

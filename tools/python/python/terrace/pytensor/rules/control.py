@@ -7,21 +7,28 @@ from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor.basic import ScalarFromTensor, TensorFromScalar
 from pytensor.tensor.extra_ops import CpuContiguous
 
-from ..dispatch import Unsupported, register
+from ..dispatch import Unsupported, for_any_type, register
 from ..ir.values import Value
 from ..objects import is_native
 from ..translator import Translator
 
 
-@register(TypeCastingOp, DeepCopyOp, ScalarFromTensor, TensorFromScalar, CpuContiguous, "pytensor.SpecifyAssumptions")
-def _identity(_: Translator, node: Apply, x: Value) -> Value:
-    """Results never share memory with arguments, so there is nothing to copy."""
+@register(TypeCastingOp)
+@for_any_type
+def _view(_: Translator, node: Apply, x: Value) -> Value:
     if is_native(node.inputs[0].type) != is_native(node.outputs[0].type):
         raise Unsupported
     return x
 
 
+@register(DeepCopyOp, ScalarFromTensor, TensorFromScalar, CpuContiguous, "pytensor.SpecifyAssumptions")
+def _identity(_: Translator, node: Apply, x: Value) -> Value:
+    """Results never share memory with arguments, so there is nothing to copy."""
+    return x
+
+
 @register(CheckAndRaise)
+@for_any_type
 def _check(b: Translator, node: Apply, x: Value, *conditions: Value) -> Value:
     for condition in conditions:
         b.require(condition, node.op.exc_type, str(node.op.msg))
@@ -29,6 +36,7 @@ def _check(b: Translator, node: Apply, x: Value, *conditions: Value) -> Value:
 
 
 @register(OpFromGraph)
+@for_any_type
 def _inline(b: Translator, node: Apply, *inputs: Value) -> list[Value]:
     if type(node.op).perform is not OpFromGraph.perform:
         raise Unsupported

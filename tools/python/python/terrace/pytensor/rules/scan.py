@@ -15,7 +15,7 @@ from itertools import islice
 from pytensor.graph.basic import Apply
 from pytensor.scan.op import Scan
 
-from ..dispatch import Unsupported, register
+from ..dispatch import Unsupported, for_any_type, register
 from ..ir import control, sizes
 from ..ir.control import State, Step
 from ..ir.layout import concatenate, expand, row, rows
@@ -83,6 +83,7 @@ class _Window:
 
 
 @register(Scan)
+@for_any_type
 def _scan(b: Translator, node: Apply, count: Value, *operands: Value) -> list[Value]:
     op, info = node.op, node.op.info
     traced_outputs = node.outputs[: len(node.outputs) - info.n_untraced_sit_sot]
