@@ -23,6 +23,10 @@ def test_shapes_that_are_given_at_run_time():
     check(lambda x, m, n: [x.reshape((m, n)), pt.ones((abs(m), 2)), pt.eye(abs(m), abs(n), 1)], X, 4, 6, also=cases)
 
 
+def test_dynamic_lengths_that_add_up_to_a_static_one():
+    check(lambda n: pt.concatenate([pt.ones((n,)), pt.zeros((5 - n,))]), 2, also=[(0,), (5,)])
+
+
 def test_bad_shapes():
     check_raises(ValueError, lambda x: x.reshape((5, -1)), X, match="cannot reshape")
     check_raises(ValueError, lambda x, n: x.reshape((n, n)), X, -1, match="one unknown")
@@ -41,6 +45,7 @@ def test_ranges():
 def test_diagonals_and_padding():
     def write(x, v):
         diagonals = [pt.diag(x), pt.diagonal(x, -1), pt.diagonal(x, 9), pt.diag(v, 1), pt.fill_diagonal(x, 2.0)]
+        diagonals.append(pt.fill_diagonal_offset(x, 3.0, -1))
         return [*diagonals, pt.tril(x), pt.triu(x, 1), pt.linalg.block_diag(x, x.T), pt.pad(x, 1), pt.diff(v)]
 
     check(write, numbers(3, 4), numbers(3), also=[(numbers(4, 2), numbers(1))])

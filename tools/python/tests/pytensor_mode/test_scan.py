@@ -114,6 +114,21 @@ def test_until():
     check(lambda *inputs: [trace[-1] for trace in write(*inputs)], np.ones(2), 40.0, also=cases)
 
 
+def test_the_gradient_of_the_state_that_a_loop_stops_with():
+    def write(x):
+        return scan(lambda x: (x * 1.5, until(x.sum() > 9)), None, [x], n_steps=50)[-1]
+
+    check(with_gradients(write), np.ones(2))
+
+
+def test_taps_far_back_and_ahead():
+    def write(xs, past):
+        sequence, state = {"input": xs, "taps": [0, 2]}, {"initial": past, "taps": [-20, -2]}
+        return scan(lambda now, ahead, old, recent: old * now + recent * ahead, [sequence], [state])
+
+    check(with_gradients(write), numbers(25) / 2, numbers(20))
+
+
 def test_until_with_a_bound_that_could_never_be_stored():
     def write(x):
         return scan(lambda x: (x * 2, until(x > 100)), None, [x], n_steps=2**40)

@@ -145,8 +145,12 @@ def concatenate(parts: Sequence[Value], axis: int = 0) -> Value:
     if len(parts) == 1:
         return parts[0]
     shape[axis] = sum(part.shape[axis] for part in parts)
-    types = f"({listed(part.type for part in parts)}) -> {tensor_type(dtype, shape)}"
-    joined = b.pure(f"graph.concatenate {listed(parts)} along {axis} : {types}", dtype, shape)
+    # Dynamic lengths may add up to a static one, which the op's own type does not show.
+    ty = tensor_type(dtype, shape if all(isinstance(part.shape[axis], int) for part in parts) else others)
+    op = f"graph.concatenate {listed(parts)} along {axis} : ({listed(part.type for part in parts)}) -> {ty}"
+    if ty != tensor_type(dtype, shape):
+        op = f"graph.reshape {b.region.pure(op)} to [{listed(shape)}] : {ty} -> {tensor_type(dtype, shape)}"
+    joined = b.pure(op, dtype, shape)
     if dtype.kind in "ib" and all(part.known is not None and part.known.size <= SMALL for part in parts):
         return joined.holding(np.concatenate([np.array(part.known, object) for part in parts], axis))
     starts = accumulate([0, *(part.shape[0] for part in parts)])

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from pytensor.graph.basic import Apply
 from pytensor.tensor.basic import Alloc, AllocEmpty, ARange, ExtractDiag, Eye
-from pytensor.tensor.extra_ops import FillDiagonal
+from pytensor.tensor.extra_ops import FillDiagonal, FillDiagonalOffset
 
 from ..dispatch import Unsupported, register
 from ..ir import sizes
@@ -81,6 +81,11 @@ def _fill_diagonal(b: Translator, node: Apply, x: Value, element: Value) -> Valu
     if x.rank != 2:
         raise Unsupported
     return where(diagonal_offsets(b, x.shape).eq(0), element.astype(x.dtype), x)
+
+
+@register(FillDiagonalOffset)
+def _fill_offset_diagonal(b: Translator, node: Apply, x: Value, element: Value, offset: Value) -> Value:
+    return where(diagonal_offsets(b, x.shape).eq(offset.astype(INT64)), element.astype(x.dtype), x)
 
 
 @register("pymc.BatchedDiag")
