@@ -61,6 +61,14 @@ def test_reductions(axis):
     check(with_gradients(write), X)
 
 
+def test_a_sum_along_another_axis_makes_no_softmax():
+    check(
+        lambda x, y: [y / pt.exp(x).sum(1)[None] * pt.exp(x), pt.exp(x) * y / pt.exp(y).sum(0)[None]],
+        numbers(3, 3),
+        numbers(3, 3, seed=1),
+    )
+
+
 def test_reductions_of_other_types():
     def write(x):
         return [x.sum(0), x.prod(1), x.max(0), x.min(), x.any(1), x.all(0), x.argmax(1), x.dot(x.T)]

@@ -154,6 +154,19 @@ def test_higher_derivatives():
     check(write, 0.95, expected=lambda x: [3360 * x**13])
 
 
+def test_the_gradient_of_a_hidden_markov_model_stays_finite():
+    def write(transitions, emissions):
+        forward = scan(
+            lambda e, a, t: pt.logsumexp(a[:, None] + t, axis=0) + e, [emissions], [emissions[0]], [transitions]
+        )
+        return pytensor.grad(3 * pt.logsumexp(forward[-1]), [transitions, emissions])
+
+    # Lowering all the emissions changes no gradient.
+    arguments = numbers(3, 3), numbers(5, 3)
+    wanted = functions(write, arguments, [REFERENCE])[0](*arguments)
+    check(write, arguments[0], arguments[1] - 1000, expected=lambda *_: wanted, rtol=1e-8)
+
+
 def test_second_derivatives_through_taps():
     def write(past, w):
         ys = scan(lambda a, b, w: pt.sin(w * a) + b * b, None, [{"initial": past, "taps": [-2, -1]}], [w], n_steps=4)

@@ -10,6 +10,8 @@ from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.scan.op import Scan
 from pytensor.tensor.subtensor import Subtensor
 
+from .stability import find_softmax
+
 INCOMPATIBLE = (
     # These are for PyTensor's C code.
     "cxx_only",
@@ -50,6 +52,7 @@ def _indexed(variable: Variable, index: int | slice) -> Variable | None:
 
 
 optdb.register("terrace_final_states", _UpdateFromFinalStates(), "terrace", position=-0.5)
+optdb["stabilize"].register("terrace_find_softmax", find_softmax, "terrace", use_db_name_as_tag=False)
 
 
 class InnerGraphs:
@@ -70,6 +73,8 @@ class InnerGraphs:
             graph = FunctionGraph(list(op.inner_inputs), list(op.inner_outputs), clone=True)
             # An op that stands for a formula must not be recognized in its own body.
             unwanted = ("symbolic_op_recognition",) if hasattr(op, "build_inner_graph") else ()
-            optdb.query(query.excluding(*INCOMPATIBLE, *unwanted, "numba", "jax", "py_only")).rewrite(graph)
+            optdb.query(
+                query.including("terrace").excluding(*INCOMPATIBLE, *unwanted, "numba", "jax", "py_only")
+            ).rewrite(graph)
             self._graphs[id(op)] = op, graph
         return self._graphs[id(op)][1]
