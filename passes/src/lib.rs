@@ -40,6 +40,7 @@ pub fn register(context: &mut Context) {
     loops::register(context);
     autodiff::register(context);
     checks::register(context);
+    algorithms::register(context);
     fusion::register(context);
     bufferize::register(context);
     layout::register(context);

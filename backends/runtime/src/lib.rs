@@ -6,9 +6,11 @@
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
+//! - routines for Cholesky and LU factorizations and triangular solves, which [`lookup`] finds by name;
 //! - the scalar functions of [`math`].
 //!
-//! All of these are `extern "C"`. None unwinds, and only the first two allocate.
+//! All of these are `extern "C"`. None unwinds, and only the first two allocate, apart from the packing space that a
+//! thread takes at its first large factorization.
 //!
 //! ```
 //! use terrace_runtime::{ALL_THREADS, Axis, Requirements, Workspace, contract_f32};
@@ -30,6 +32,7 @@
 #![allow(unsafe_code)]
 
 mod contract;
+mod linear_algebra;
 pub mod math;
 mod memory;
 mod parallel;
@@ -51,6 +54,6 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "parallel_for" => Some(parallel_for as *const u8),
         "contract_f32" => Some(contract_f32 as *const u8),
         "contract_f64" => Some(contract_f64 as *const u8),
-        _ => math::lookup(name),
+        _ => math::lookup(name).or_else(|| linear_algebra::lookup(name)),
     }
 }

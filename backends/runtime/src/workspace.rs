@@ -17,7 +17,7 @@ pub struct Requirements {
     pub worker_bytes: usize,
     /// How many sites call [`allocate`] or [`reallocate`]. They are numbered from zero.
     pub allocation_sites: usize,
-    /// Whether the program calls [`parallel_for`](crate::parallel_for).
+    /// Whether the program calls [`parallel_for`](crate::parallel_for), or a routine that shares out its work.
     pub parallel_loops: bool,
     /// Whether the program calls [`contract_f32`](crate::contract_f32) or [`contract_f64`](crate::contract_f64).
     pub contractions: bool,

@@ -24,6 +24,15 @@ func.func @batch_of_small(%a: tensor<?x2x3x2xbf16>) -> (tensor<?x2x3x2xbf16>, te
   return %r#0, %r#1, %r#2 : tensor<?x2x3x2xbf16>, tensor<?x2x2xi64>, tensor<?x2x3xi64>
 }
 
+// CHECK-LABEL: @many_columns
+// CHECK: structured.generate (%{{.*}} < 2, %{{.*}} < %{{.*}})
+// CHECK-NOT: scan.for
+// CHECK: return
+func.func @many_columns(%a: tensor<2x3x3xf32>, %b: tensor<2x3x?xf32>) -> tensor<2x3x?xf32> {
+  %x = graph.triangular_solve %a, %b unit_diagonal : tensor<2x3x3xf32>, tensor<2x3x?xf32>
+  return %x : tensor<2x3x?xf32>
+}
+
 // CHECK-LABEL: @dynamic
 // CHECK-COUNT-2: scan.for
 func.func @dynamic(%a: tensor<2x?x?xf32>, %b: tensor<2x?x3xf32>) -> (tensor<2x?x3xf32>, tensor<2x?xi64>, tensor<2x?xi64>) {

@@ -9,13 +9,15 @@
 //!                                                 %l = graph.from_elements %l00, %zero, %l10, %l11
 //! ```
 //!
-//! Any other becomes loops. Both forms round as the interpreter does. It is always legal, once the checks are explicit.
+//! Any other becomes loops, unless `call-routines` has given it to the [`library`] before. Both forms round as the
+//! interpreter does. It is always legal, once the checks are explicit.
 
 mod elimination;
+mod library;
 mod merge_sort;
 mod unrolled;
 
-use terrace_core::{Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_core::{Body, Builder, Context, Conversion, Dim, Element, Op, Result, Rewriter, Rewritten, Value};
 use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, TriangularSolve};
 
 use crate::{Options, Pass, PassOption};
@@ -24,8 +26,20 @@ pub(crate) static PASSES: &[&Pass] = &[&EXPAND_ALGORITHMS];
 
 static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
-        PassOption::int("max-work", 512, 0..=65536, "The most simple instructions that an op is unrolled to"),
+        PassOption::int("max-work", MAX_WORK, 0..=65536, "The most simple instructions that an op is unrolled to"),
     ]);
+
+/// Beyond this many instructions, a call of the library is about as quick and far quicker to compile.
+const MAX_WORK: i64 = 512;
+
+pub(crate) fn register(context: &mut Context) {
+    library::register(context);
+    context
+        .canonicalizations_mut()
+        .add(|op: Cholesky, r| widen(r, op.op()))
+        .add(|op: Lu, r| widen(r, op.op()))
+        .add(|op: TriangularSolve, r| widen(r, op.op()));
+}
 
 /// The ways to write out one kind of op. Each gives the op's results.
 trait Algorithm: Copy + Into<Op> {
@@ -37,31 +51,57 @@ trait Algorithm: Copy + Into<Op> {
     fn looped(self, b: &mut Builder) -> Vec<Value>;
 }
 
-macro_rules! algorithms {
-    ($($op:ty: |$shape:pat_param| $work:expr, $unrolled:path, $looped:path;)*) => {$(
-        impl Algorithm for $op {
-            fn work(self, body: &Body) -> Option<i64> {
-                // The last operand has all the sizes.
-                let [.., rows, columns] = body.ty(*body.operands(self.op()).last()?).shape() else { return None };
-                let $shape = [rows.get()?.min(1 << 16), columns.get()?.min(1 << 16)];
-                Some($work)
-            }
-
-            fn unrolled(self, b: &mut Builder) -> Vec<Value> {
-                $unrolled(self, b)
-            }
-
-            fn looped(self, b: &mut Builder) -> Vec<Value> {
-                $looped(self, b)
-            }
-        }
-    )*};
+/// The number of rows and columns of some matrices, each if it is static. Neither is so large that its cube overflows.
+fn sides(body: &Body, matrices: Value) -> [Option<i64>; 2] {
+    let sides = body.ty(matrices).shape().last_chunk().expect("the op was verified");
+    sides.map(|side: Dim| side.get().map(|side| side.min(1 << 16)))
 }
 
-algorithms! {
-    Cholesky: |[n, _]| n * n * (n + 12) / 6, unrolled::cholesky, elimination::cholesky;
-    Lu: |[m, n]| m * (n + 1) * (m.min(n) + 1) * 3 / 2, unrolled::lu, elimination::lu;
-    TriangularSolve: |[n, columns]| n * (n + 2) * (columns + 1) / 2, unrolled::solve, elimination::solve;
+impl Algorithm for Cholesky {
+    fn work(self, body: &Body) -> Option<i64> {
+        sides(body, self.matrix(body))[0].map(|n| n * n * (n + 12) / 6)
+    }
+
+    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
+        unrolled::cholesky(self, b)
+    }
+
+    fn looped(self, b: &mut Builder) -> Vec<Value> {
+        elimination::cholesky(self, b)
+    }
+}
+
+impl Algorithm for Lu {
+    fn work(self, body: &Body) -> Option<i64> {
+        let [m, n] = sides(body, self.matrix(body));
+        m.zip(n).map(|(m, n)| m * (n + 1) * (m.min(n) + 1) * 3 / 2)
+    }
+
+    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
+        unrolled::lu(self, b)
+    }
+
+    fn looped(self, b: &mut Builder) -> Vec<Value> {
+        elimination::lu(self, b)
+    }
+}
+
+/// A solve with more columns than this is unrolled for one, and repeats that in vectors.
+const MAX_COLUMNS: i64 = 5;
+
+impl Algorithm for TriangularSolve {
+    fn work(self, body: &Body) -> Option<i64> {
+        let [n, columns] = sides(body, self.rhs(body));
+        n.map(|n| n * (n + 2) * (columns.unwrap_or(MAX_COLUMNS).min(MAX_COLUMNS) + 1) / 2)
+    }
+
+    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
+        unrolled::solve(self, b, sides(b, self.rhs(b))[1].filter(|&columns| columns <= MAX_COLUMNS))
+    }
+
+    fn looped(self, b: &mut Builder) -> Vec<Value> {
+        elimination::solve(self, b)
+    }
 }
 
 impl Algorithm for Sort {
@@ -81,8 +121,6 @@ impl Algorithm for Sort {
 }
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let ops = body.walk().into_iter().filter(|&op| is_on_matrices(body, op));
-    ops.collect::<Vec<_>>().into_iter().for_each(|op| widen(&mut Builder::before(body, op), op));
     let max_work = options.int("max-work");
     Conversion::new(|body, op| is_on_matrices(body, op) || body.is::<Sort>(op))
         .lower(|op: Cholesky, b| expand(op, b, max_work))
@@ -98,19 +136,22 @@ pub(crate) fn is_on_matrices(body: &Body, op: Op) -> bool {
 }
 
 /// Makes an op on `f16` or `bf16` compute in `f32`.
-fn widen(b: &mut Builder, op: Op) {
-    if !b.ty(b.result(op)).element().is_half() {
-        return;
+fn widen(b: &mut Builder, op: Op) -> Option<Rewritten> {
+    if !is_on_matrices(b, op) || !b.ty(b.result(op)).element().is_half() {
+        return None;
     }
     let mut wide = b.state(op).clone();
     wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
     let wide = b.create(wide);
     let mut results = b.results(wide).to_vec();
     results[0] = graph::convert(b, results[0], b.ty(b.result(op)).element());
-    b.replace(op, results);
+    Some(b.replace(op, results))
 }
 
 fn expand(op: impl Algorithm, b: &mut Rewriter, max_work: i64) -> Result<Rewritten> {
+    if let Some(widened) = widen(b, op.into()) {
+        return Ok(widened);
+    }
     let results = if op.work(b).is_some_and(|work| work <= max_work) { op.unrolled(b) } else { op.looped(b) };
     Ok(b.replace(op, results))
 }

@@ -12,7 +12,7 @@ use crate::fusion::index_at;
 
 pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
     let (batch, [n, _]) = matrices(b, op.matrix(b));
-    for_each_problem(b, op.op(), &batch, |b, mut operands| {
+    for_each_problem(b, op.op(), [&batch; 2], |b, mut operands| {
         let mut l = operands.remove(0);
         for j in 0..n {
             for i in j..n {
@@ -29,7 +29,7 @@ pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
 
 pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
     let (batch, [m, n]) = matrices(b, op.matrix(b));
-    for_each_problem(b, op.op(), &batch, |b, operands| {
+    for_each_problem(b, op.op(), [&batch; 2], |b, operands| {
         let positions: Vec<_> = (0..m).map(|i| b.constant(Scalar::int(Element::I64, i as i64))).collect();
         // Each row ends in its own position, which the swaps turn into the permutation.
         let mut rows: Vec<_> = (0..m).map(|i| [&operands[0][i * n..][..n], &[positions[i]]].concat()).collect();
@@ -57,10 +57,13 @@ pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
     })
 }
 
-pub(super) fn solve(op: TriangularSolve, b: &mut Builder) -> Vec<Value> {
-    let ((batch, [n, columns]), transposed, is_unit) = (matrices(b, op.rhs(b)), op.transposed(b), op.unit_diagonal(b));
+/// Without a number of columns, each is a problem of its own.
+pub(super) fn solve(op: TriangularSolve, b: &mut Builder, columns: Option<i64>) -> Vec<Value> {
+    let ((batch, [n, _]), transposed, is_unit) = (matrices(b, op.matrix(b)), op.transposed(b), op.unit_diagonal(b));
+    let problems = Vec::from_iter(batch.iter().copied().chain(columns.is_none().then_some(batch.len() + 1)));
+    let columns = columns.unwrap_or(1) as usize;
     let order: Vec<_> = if op.runs_backward(b) { (0..n).rev().collect() } else { (0..n).collect() };
-    for_each_problem(b, op.op(), &batch, |b, mut operands| {
+    for_each_problem(b, op.op(), [&batch, &problems], |b, mut operands| {
         let mut x = operands.remove(1);
         let entry = |i: usize, k: usize| operands[0][if transposed { k * n + i } else { i * n + k }];
         for (step, &i) in order.iter().enumerate() {
@@ -77,7 +80,7 @@ pub(super) fn solve(op: TriangularSolve, b: &mut Builder) -> Vec<Value> {
 /// Odd-even transposition, which is stable because it only exchanges neighbours.
 pub(super) fn sort(op: Sort, b: &mut Builder) -> Vec<Value> {
     let batch = shape::other_dimensions(&[op.dimension(b)], b.ty(b.result(op)).rank());
-    for_each_problem(b, op.op(), &batch, |b, operands| {
+    for_each_problem(b, op.op(), [&batch; 2], |b, operands| {
         let length = operands[0].len();
         let mut items: Vec<Vec<_>> = (0..length).map(|i| operands.iter().map(|line| line[i]).collect()).collect();
         for i in (0..length).flat_map(|round| (1 + round % 2..length).step_by(2)) {
@@ -115,22 +118,25 @@ fn indices(ty: Type, batch: &[usize], position: &[Affine]) -> Vec<Vec<Affine>> {
 }
 
 /// Builds an op's results from `solve`, which takes the elements of each operand for one position along the `batch`
-/// dimensions and gives those of each result. A batch is a structured op, so it may use vectors and threads.
+/// dimensions and gives those of each result. A batch is a structured op, so it may use vectors and threads. The
+/// first operand has a batch of its own, which may lack the last dimension.
 fn for_each_problem(
     b: &mut Builder,
     op: Op,
-    batch: &[usize],
+    [first_batch, batch]: [&[usize]; 2],
     solve: impl FnOnce(&mut Builder, Vec<Vec<Value>>) -> Vec<Vec<Value>>,
 ) -> Vec<Value> {
     let (operands, results) = (b.operands(op).to_vec(), b.results(op).to_vec());
     let solve_at = |b: &mut Builder, position: &[Affine]| {
-        let mut read = |&operand: &Value| {
-            indices(b.ty(operand), batch, position).iter().map(|index| Extract::build(b, operand, index)).collect()
+        let read = |(number, &operand): (usize, &Value)| {
+            let batch = if number == 0 { first_batch } else { batch };
+            let indices = indices(b.ty(operand), batch, &position[..batch.len()]);
+            indices.iter().map(|index| Extract::build(b, operand, index)).collect()
         };
-        let elements = operands.iter().map(&mut read).collect();
+        let elements = operands.iter().enumerate().map(read).collect();
         solve(b, elements)
     };
-    let (sizes, origin) = (pick(&shape::sizes(b, operands[0]), batch), vec![Affine::from(0); batch.len()]);
+    let (sizes, origin) = (pick(&shape::sizes(b, results[0]), batch), vec![Affine::from(0); batch.len()]);
     if sizes.iter().all(|size| *size == 1) {
         let solved = solve_at(b, &origin).into_iter().zip(b.types(&results));
         return solved.map(|(elements, ty)| FromElements::build(b, &elements, ty)).collect();

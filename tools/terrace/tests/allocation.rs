@@ -34,6 +34,16 @@ func.func @main(%xs: tensor<6x64x128xf32>, %w: !weights, %start: !state) -> (!st
   return %last, %trace : !state, tensor<6x64x128xf32>
 }";
 
+/// It calls each of the runtime's routines.
+const SYSTEMS: &str = "
+!matrix = tensor<96x96xf32>
+func.func @main(%a: !matrix) -> (!matrix, !matrix) {
+  %l = graph.cholesky %a : !matrix
+  %x = graph.triangular_solve %l, %a : !matrix, !matrix
+  %factors, %pivots, %permutation = graph.lu %a : !matrix
+  return %x, %factors : !matrix, !matrix
+}";
+
 fn allocations_in(work: impl FnOnce()) -> usize {
     let before = BYTES.load(Ordering::Relaxed);
     work();
@@ -42,13 +52,14 @@ fn allocations_in(work: impl FnOnce()) -> usize {
 
 #[test]
 fn repeated_calls_allocate_nothing() {
-    for threads in [1, 2] {
+    for (program, threads) in [(PROGRAM, 1), (PROGRAM, 2), (SYSTEMS, 2)] {
         let compiler = Compiler::default().threads(NonZeroUsize::new(threads).unwrap());
-        let executable = compiler.compile(&Source::new("layer.mlir", PROGRAM)).unwrap();
+        let executable = compiler.compile(&Source::new("program.mlir", program)).unwrap();
         assert!(executable.arena_bytes() > 0);
         let inputs = executable.signature().arguments().iter().map(|argument| {
             let (element, shape) = (argument.ty().element(), argument.ty().static_shape().unwrap());
-            Tensor::from_fn(element, &shape, |index| Ok(Scalar::float(element, index[1] as f64 / 1000.0))).unwrap()
+            let number = |index: &[i64]| index[1] as f64 / 1000.0 + if index[0] == index[1] { 10.0 } else { 0.0 };
+            Tensor::from_fn(element, &shape, |index| Ok(Scalar::float(element, number(index)))).unwrap()
         });
         let inputs: Vec<_> = inputs.collect();
 

@@ -20,6 +20,7 @@ impl Translator<'_> {
         let mut words: Values = buffers.into_iter().map(|buffer| self.pointer(buffer)).collect();
         words.extend(call.parameters(body).iter().map(|parameter| self.index(parameter)));
         let arguments = [self.emit.word(Word::CONTEXT), self.emit.stack_array(&words, WORD_BYTES)];
+        self.frame().requirements.parallel_loops = true;
         self.emit.call_runtime(&call.routine(body), &arguments, None);
     }
 

@@ -15,6 +15,7 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
         let body = self.body;
         let addresses = [call.inputs(body), call.outputs(body)].concat().into_iter().map(|buffer| self.get(buffer));
         let words: Registers = addresses.chain(call.parameters(body).iter().map(|it| self.index(it))).collect();
+        self.platform.output.program.frame.requirements.parallel_loops = true;
         self.call_runtime(&call.routine(body), &[self.stack_array(&words, WORD_BYTES)], None);
     }
 

@@ -1,6 +1,8 @@
 //! Factorizations, solves and sorts. A static size is unrolled, and a dynamic one is not.
 
-use crate::harness::{Program, function};
+use terrace::{Backend, Compiler, Element, Scalar, Tensor};
+
+use crate::harness::{Program, assert_close, compile, function};
 
 /// The program with its sizes, and with each that is written `[n]` dynamic.
 fn both_forms(text: &str) -> [Program; 2] {
@@ -83,4 +85,30 @@ fn a_sort_keeps_equal_keys_in_order() {
         .gives(&["", ""], &["", ""])
         .gives(&["2 1", "3 4"], &["2 1", "3 4"])
         .fails(&["2 1", ""], "shapes differ");
+}
+
+#[test]
+fn the_library_agrees_with_the_interpreter_on_any_number_of_threads() {
+    let text = "(%a: tensor<?x?x?xf64>, %b: tensor<?x?x?xf64>) -> (tensor<?x?x?xf64>, tensor<?x?x?xf64>, tensor<?x?xi64>, tensor<?x?xi64>) {
+        %l = graph.cholesky %a : tensor<?x?x?xf64>
+        %y = graph.triangular_solve %l, %b transposed : tensor<?x?x?xf64>, tensor<?x?x?xf64>
+        %r:3 = graph.lu %b : tensor<?x?x?xf64>
+        return %y, %r#0, %r#1, %r#2 : tensor<?x?x?xf64>, tensor<?x?x?xf64>, tensor<?x?xi64>, tensor<?x?xi64>
+    }";
+    let run = |compiler: Compiler, arguments: &[Tensor]| compile(&compiler, text).run(arguments).unwrap();
+    for [batch, rows, columns] in [[4, 40, 70], [1, 70, 3], [2, 3, 0], [0, 3, 3]] {
+        let matrices = |columns: i64, diagonal: f64| {
+            let noise =
+                |at: &[i64]| ((at[0] + 3 * at[1] * at[1] + 7 * at[1] * at[2] + at[2] + 1) as f64).powf(1.5).sin();
+            let element = |at: &[i64]| Ok(Scalar::from(noise(at) + if at[1] == at[2] { diagonal } else { 0.0 }));
+            Tensor::from_fn(Element::F64, &[batch, rows, columns], element).unwrap()
+        };
+        let arguments = [matrices(rows, rows as f64 + 1.0), matrices(columns, 0.0)];
+        let expected = run(Compiler::default().backend(Backend::Interpreter), &arguments);
+        let [alone, together] =
+            [1, 2].map(|threads| run(Compiler::default().threads(threads.try_into().unwrap()), &arguments));
+        assert_close(&alone, &expected, 1e-10, "the library");
+        assert_close(&together, &alone, 0.0, "two threads");
+        assert_close(&run(Compiler::default().strict_fp(true), &arguments), &expected, 0.0, "the loops");
+    }
 }

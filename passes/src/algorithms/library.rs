@@ -1,0 +1,50 @@
+//! Which routine of the runtime computes a factorization or solve that is too large to unroll, and with what words.
+
+use terrace_core::{Affine, Builder, Context, OpType, Value};
+use terrace_dialects::graph::{Cholesky, Lu, TriangularSolve};
+use terrace_dialects::{index, shape};
+
+use super::{Algorithm, MAX_WORK};
+use crate::host::routines::{Library, Routine};
+
+/// What a routine may lose of its scratch space to alignment.
+const SLACK: i64 = 256;
+
+pub(super) fn register(context: &mut Context) {
+    context.attach(Cholesky::info(), Library(|op, b| cholesky(Cholesky::wrap(op), b)));
+    context.attach(Lu::info(), Library(|op, b| lu(Lu::wrap(op), b)));
+    context.attach(TriangularSolve::info(), Library(|op, b| solve(TriangularSolve::wrap(op), b)));
+}
+
+fn cholesky(op: Cholesky, b: &mut Builder) -> Option<Routine> {
+    let (name, [batch, rows, _]) = describe(op, b, "cholesky", op.matrix(b))?;
+    let scratch = rows.clone() * 8 + SLACK;
+    Some(Routine { name, scratch_bytes: index::mul(b, &batch, &scratch), parameters: vec![batch, rows, scratch] })
+}
+
+fn lu(op: Lu, b: &mut Builder) -> Option<Routine> {
+    let (name, [batch, rows, columns]) = describe(op, b, "lu", op.matrix(b))?;
+    let scratch = rows.clone() * 24 + SLACK;
+    Some(Routine {
+        name,
+        scratch_bytes: index::mul(b, &batch, &scratch),
+        parameters: vec![batch, rows, columns, scratch],
+    })
+}
+
+fn solve(op: TriangularSolve, b: &mut Builder) -> Option<Routine> {
+    let (name, sizes) = describe(op, b, "triangular_solve", op.rhs(b))?;
+    let flags = [op.upper(b), op.transposed(b), op.unit_diagonal(b)].map(|flag| i64::from(flag).into());
+    Some(Routine { name, parameters: [sizes, flags].concat(), scratch_bytes: 0.into() })
+}
+
+/// The routine's full name, and the numbers of matrices, rows and columns in an operand, if a call is worth making.
+fn describe(op: impl Algorithm, b: &mut Builder, routine: &str, matrices: Value) -> Option<(String, [Affine; 3])> {
+    let element = b.ty(matrices).element();
+    if element.is_half() || op.work(b).is_some_and(|work| work <= MAX_WORK) {
+        return None;
+    }
+    let sizes = shape::sizes(b, matrices);
+    let (batch, [rows, columns]) = sizes.split_last_chunk()?;
+    Some((format!("{routine}_{element}"), [index::product(b, batch), rows.clone(), columns.clone()]))
+}
