@@ -31,7 +31,11 @@ pub(super) fn fixed(size: &Affine, what: &str) -> Result<i64> {
 
 /// The tensor of rank 0 that holds a scalar.
 pub(super) fn single(b: &mut Builder, scalar: Value) -> Value {
-    graph::FromElements::build(b, &[scalar], b.ty(scalar).to_tensor())
+    let ty = b.ty(scalar).to_tensor();
+    match b.splat_value(scalar) {
+        Some(number) => b.splat(ty, number),
+        None => graph::FromElements::build(b, &[scalar], ty),
+    }
 }
 
 /// The scalar in a tensor of one element.
@@ -304,9 +308,9 @@ pub(super) fn checked(b: &mut Builder, indices: Value, size: &Affine) -> Result<
         return integers(b, indices);
     }
     let (indices, size) = (integers(b, indices)?, size_tensor(b, size, Element::I64));
-    let is_inside = map(b, [indices, size], |[index, size]| index.ge(-size) & index.lt(size))?;
-    assert_all(b, is_inside, "index out of range")?;
-    map(b, [indices, size], |[index, size]| index.unless(index.lt(0), index + size))
+    let indices = map(b, [indices, size], |[index, size]| index.unless(index.lt(0), index + size))?;
+    let is_inside = map(b, [indices, size], |[index, size]| index.ge(0) & index.lt(size))?;
+    assert_all(b, is_inside, "index out of range").map(|()| indices)
 }
 
 /// The elements at some indices along `axes`, which are moved into range. The indices are broadcast together, and the

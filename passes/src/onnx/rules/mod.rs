@@ -4,6 +4,7 @@ mod activations;
 mod attention;
 mod control;
 mod convolution;
+mod detection;
 mod elementwise;
 mod indexing;
 mod layout;
@@ -30,6 +31,7 @@ pub(super) static ALL: &[&[Operator]] = &[
     attention::OPERATORS,
     control::OPERATORS,
     convolution::OPERATORS,
+    detection::OPERATORS,
     elementwise::OPERATORS,
     indexing::OPERATORS,
     layout::OPERATORS,

@@ -85,6 +85,13 @@ impl Pool {
 
 fn average(n: &Node, b: &mut Builder) -> Result<Value> {
     let (x, pool, counts_padding) = (n.input(0)?, Pool::new(n, b)?, n.flag("count_include_pad", false)?);
+    // Where a window reaches beyond the padding, ONNX's reference counts that part and ONNX Runtime does not. PyTorch's
+    // models need the latter, but nothing settles it for a dilated window.
+    let overhangs = |(d, amount): (usize, &Affine)| *amount != 0 && pool.window.dilations[d] > 1;
+    ensure!(
+        !(counts_padding && pool.overhang.iter().enumerate().any(overhangs)),
+        "`count_include_pad` is not supported for a dilated window that reaches beyond the padding"
+    );
     let sums = pool.sum(b, x, 0)?;
     let uncounted = [&pool.placement.low, &pool.placement.high].into_iter().flatten().filter(|_| !counts_padding);
     if uncounted.chain(&pool.overhang).all(|amount| *amount == 0) {

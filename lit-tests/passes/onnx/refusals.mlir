@@ -1,0 +1,37 @@
+// RUN: not terrace-opt %s --convert-onnx-to-graph 2>&1 | FileCheck %s --implicit-check-not='`Neg`'
+
+// CHECK: `Bernoulli`: it is not supported
+// CHECK: `Clip`: it is read from opset 11 to 29, not 6
+// CHECK: `Abs`: it is read from opset 6 to 29, not 99
+// CHECK: `Elu`: the attribute `beta` is not supported
+// CHECK: `Gelu`: the approximate `sigmoid` is not supported
+// CHECK: `Sqrt`: it is not defined on i64
+// CHECK: `Add`: its inputs differ in type
+// CHECK: `Mul`: it needs the input `B`
+// CHECK: `Cast`: the data type INT4 is not supported
+// CHECK: `Squeeze`: its `axes` must be known when it is compiled
+// CHECK: `Loop`: a state that changes between steps, from tensor<2xf32> to tensor<4xf32>, is not supported
+// CHECK: `Multinomial`: it is not supported
+func.func @main(%x: tensor<2xf32>, %n: tensor<i64>, %c: tensor<i1>) {
+  %random = onnx.node "Bernoulli" opset 15 (%x)
+  %skipped = onnx.node "Neg" opset 13 (%random)
+  %old = onnx.node "Clip" opset 6 (%skipped)
+  %new = onnx.node "Abs" opset 99 (%x)
+  %attribute = onnx.node "Elu" opset 13 (%x) {beta = 1.0}
+  %word = onnx.node "Gelu" opset 20 (%x) {approximate = "sigmoid"}
+  %element = onnx.node "Sqrt" opset 13 (%n)
+  %mixed = onnx.node "Add" opset 13 (%x, %n)
+  %short = onnx.node "Mul" opset 13 (%x)
+  %narrow = onnx.node "Cast" opset 21 (%x) {to = 22}
+  %unknown = onnx.node "Squeeze" opset 13 (%x, %n)
+  %grown = onnx.node "Loop" opset 13 (%n, %c, %x) graph "body" {
+  ^bb0(%step: !onnx.value, %holds: !onnx.value, %state: !onnx.value):
+    %twice = onnx.node "Concat" opset 13 (%state, %state) {axis = 0}
+    onnx.yield %holds, %twice
+  }
+  %branch = onnx.node "If" opset 13 (%random) graph "then_branch" {
+    %inner = onnx.node "Multinomial" opset 13 (%x)
+    onnx.yield %inner
+  }
+  return
+}
