@@ -73,10 +73,10 @@ func.func @gemm(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>, %c: tensor<?xf32>) -> 
   return %out : !onnx.value
 }
 
-// RUN: %python %S/Inputs/expect.py %s einsum '[[-1.0,1.5],[0.5,-0.5]]' \
+// RUN: %python %S/Inputs/expect.py %s einsum '[[-1.0,1.5],[0.5,-0.5]]' '[[-1.0,1.5,0.5],[-0.5,-1.5,1.0]]' \
 // RUN:   --gives '[1.25,-0.75,-1.0]'
-func.func @einsum(%inputs: tensor<?x?xf32>) -> !onnx.value {
-  %out = onnx.node "Einsum" opset 12 (%inputs) {equation = "ii,ij"}
+func.func @einsum(%lhs: tensor<?x?xf32>, %rhs: tensor<?x?xf32>) -> !onnx.value {
+  %out = onnx.node "Einsum" opset 12 (%lhs, %rhs) {equation = "ii,ij"}
   return %out : !onnx.value
 }
 

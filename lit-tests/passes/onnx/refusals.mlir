@@ -1,6 +1,9 @@
-// RUN: not terrace-opt %s --convert-onnx-to-graph 2>&1 | FileCheck %s --implicit-check-not='`Neg`'
+// RUN: not terrace-opt %s --convert-onnx-to-graph 2>&1 | FileCheck %s
 
+// A node that only depends on a refused one is not named.
+// CHECK: error: cannot compile `Bernoulli`, `Clip`,
 // CHECK: `Bernoulli`: it is not supported
+// CHECK-NOT: `Neg`
 // CHECK: `Clip`: it is read from opset 11 to 29, not 6
 // CHECK: `Abs`: it is read from opset 6 to 29, not 99
 // CHECK: `Elu`: the attribute `beta` is not supported

@@ -3,12 +3,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use terrace_core::{Affine, Attribute, Body, Builder, Module, Result, Tensor};
-use terrace_dialects::func::Func;
+use terrace_dialects::func::{Func, SPECIALIZE};
 use terrace_dialects::graph::Reshape;
 
 use crate::{Compiler, Error, Executable, View, entry};
-
-const ATTRIBUTE: &str = "terrace.specialize";
 
 /// How many compilations are kept.
 const CAPACITY: usize = 64;
@@ -16,7 +14,7 @@ const CAPACITY: usize = 64;
 /// The positions of the arguments that a function waits for.
 pub(crate) fn positions(body: &Body, function: Func) -> Vec<usize> {
     let positions = 0..function.function_type(body).inputs().len();
-    positions.filter(|&position| function.argument_attributes(body, position).get(ATTRIBUTE).is_some()).collect()
+    positions.filter(|&position| function.argument_attributes(body, position).get(SPECIALIZE).is_some()).collect()
 }
 
 pub(crate) struct Specializer {
@@ -73,7 +71,7 @@ pub(crate) fn with_values(module: &Module, entry: &str, positions: &[usize], val
     }
     let settled = (0..body.arguments(block).len()).map(|position| {
         let attributes = function.argument_attributes(body, position);
-        let others = attributes.iter().filter(|&(name, _)| name != ATTRIBUTE);
+        let others = attributes.iter().filter(|&(name, _)| name != SPECIALIZE);
         Attribute::Dictionary(others.map(|(name, attribute)| (name, attribute.clone())).collect())
     });
     body.set_attribute(function.op(), "arg_attrs", Attribute::Array(settled.collect()));
