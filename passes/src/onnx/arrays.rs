@@ -1,13 +1,11 @@
-//! The steps that rules are written in. Each gives an error if its operands do not fit.
+//! The steps in which rules make, rearrange and cut tensors. Each gives an error if its operands do not fit.
 
-use terrace_core::{Affine, Block, Builder, Element, Result, Scalar, Type, Value, bail, ensure};
-use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::shape::{self, inverse, other_dimensions, pick};
+use terrace_core::{Affine, Attribute, Builder, Element, Result, Scalar, Tensor, Value, bail, ensure};
+use terrace_dialects::graph::{self, Predicate};
+use terrace_dialects::shape::{self, other_dimensions};
 
-use super::broadcast::{self, map};
 use super::{fold, sizes};
-use crate::import::formula::formula;
-use crate::import::tensors::{self, make_all};
+use crate::import::tensors;
 pub(super) use crate::import::tensors::{iota, make, reshape, squeeze};
 
 /// The sizes of a tensor that must have rank `N`.
@@ -168,6 +166,20 @@ pub(super) fn narrow(
     strided(b, tensor, axis, [start.into(), count.into()], 1)
 }
 
+/// As [`narrow`] along the first axis, but a part of a constant is a constant, which the passes can lay out as weights.
+pub(super) fn rows(b: &mut Builder, tensor: Value, start: &Affine, count: &Affine) -> Result<Value> {
+    let part = narrow(b, tensor, 0, start, count)?;
+    let (Some(Attribute::Dense(whole)), Some(start), Some(shape)) =
+        (b.constant_value(tensor), start.as_constant(), b.ty(part).static_shape())
+    else {
+        return Ok(part);
+    };
+    let Some(bytes) = whole.bytes().filter(|_| part != tensor) else { return Ok(part) };
+    let width = shape[1..].iter().product::<i64>() as usize * whole.element().bytes();
+    let bytes = &bytes[start as usize * width..][..shape[0] as usize * width];
+    Tensor::from_bytes(whole.element(), &shape, bytes).map(|rows| b.constant(rows))
+}
+
 /// One position along an axis, which the result lacks.
 pub(super) fn at(b: &mut Builder, tensor: Value, axis: usize, position: impl Into<Affine>) -> Result<Value> {
     let part = narrow(b, tensor, axis, position, 1)?;
@@ -212,157 +224,6 @@ pub(super) fn pad(b: &mut Builder, tensor: Value, fill: Value, first: usize, edg
 pub(super) fn resize_axis(b: &mut Builder, tensor: Value, axis: usize, size: &Affine, fill: Scalar) -> Result<Value> {
     let (own, fill) = (shape::size(b, tensor, axis), b.constant(fill));
     pad(b, tensor, fill, axis, [&[0.into()], &[size.clone() - own]])
-}
-
-/// The function that does the work of `function` on a type. Booleans have no order of their own.
-pub(super) fn for_element(function: Function, element: Element) -> Result<Function> {
-    let function = match (function, element) {
-        (Function::Max | Function::Add, Element::I1) => Function::Or,
-        (Function::Min | Function::Mul, Element::I1) => Function::And,
-        _ => function,
-    };
-    ensure!(function.accepts(element), "it is not defined on {element}");
-    Ok(function)
-}
-
-/// Combines the elements along some axes, which the result lacks.
-pub(super) fn reduce(b: &mut Builder, function: Function, tensor: Value, axes: &[usize]) -> Result<Value> {
-    let (element, mut axes) = (b.ty(tensor).element(), axes.to_vec());
-    if axes.is_empty() {
-        return Ok(tensor);
-    }
-    axes.sort_unstable();
-    let function = for_element(function, element)?;
-    let identity = function.identity(element).filter(|_| function != Function::Add);
-    let (start, combiner) =
-        (b.constant(identity.unwrap_or(Scalar::int(element, 0))), graph::combiner(b, function, element));
-    make(b, graph::Reduce::state(&[tensor], &[start], axes, combiner))
-}
-
-/// Puts dimensions of size 1 where a reduction took some away.
-pub(super) fn keep_dims(b: &mut Builder, reduced: Value, axes: &[usize]) -> Result<Value> {
-    let mut kept = shape::sizes(b, reduced).into_iter();
-    let size = |d| if axes.contains(&d) { 1.into() } else { kept.next().unwrap_or_default() };
-    let sizes: Vec<_> = (0..b.ty(reduced).rank() + axes.len()).map(size).collect();
-    reshape(b, reduced, &sizes)
-}
-
-/// As [`reduce`], but the result broadcasts against the tensor.
-pub(super) fn reduce_keeping(b: &mut Builder, function: Function, tensor: Value, axes: &[usize]) -> Result<Value> {
-    let reduced = reduce(b, function, tensor, axes)?;
-    keep_dims(b, reduced, axes)
-}
-
-/// The mean along some axes, which the result lacks.
-pub(super) fn mean(b: &mut Builder, tensor: Value, axes: &[usize]) -> Result<Value> {
-    let (sum, sizes) = (reduce(b, Function::Add, tensor, axes)?, shape::sizes(b, tensor));
-    let count = sizes::product(b, &pick(&sizes, axes));
-    let count = size_tensor(b, &count, b.ty(tensor).element());
-    map(b, [sum, count], |[sum, count]| sum / count)
-}
-
-/// The combiner of a value and its position that keeps the best value. NaN is the best of all. Among equals it keeps
-/// the first position, or the last.
-pub(super) fn best_combiner(b: &mut Builder, element: Element, better: Predicate, last: bool) -> Block {
-    b.region(&[element, Element::I64, element, Element::I64].map(Type::from), |b, arguments| {
-        let (best, best_at, next, next_at) = (arguments[0], arguments[1], arguments[2], arguments[3]);
-        let wins = formula(b, [best, best_at, next, next_at], |[best, best_at, next, next_at]| {
-            let wins_ties = if last { next_at.gt(best_at) } else { next_at.lt(best_at) };
-            let wins = next.compare(better, best) | (next.eq(best) & wins_ties);
-            if element.is_float() { wins | (next.nan() & (best.eq(best) | wins_ties)) } else { wins }
-        });
-        let kept = [graph::Select::build(b, wins, next, best), graph::Select::build(b, wins, next_at, best_at)];
-        graph::Yield::build(b, &kept);
-    })
-}
-
-/// The position of the greatest element along an axis if `better` is `Gt`, and of the least if it is `Lt`.
-pub(super) fn arg_best(b: &mut Builder, tensor: Value, axis: usize, better: Predicate, last: bool) -> Result<Value> {
-    let (element, sizes) = (b.ty(tensor).element(), shape::sizes(b, tensor));
-    let worst = if better == Predicate::Gt { Scalar::lowest(element) } else { Scalar::highest(element) };
-    let starts = [worst, Scalar::int(Element::I64, if last { -1 } else { i64::MAX })].map(|start| b.constant(start));
-    let (positions, combiner) = (iota(b, &sizes, axis, Element::I64)?, best_combiner(b, element, better, last));
-    Ok(make_all(b, graph::Reduce::state(&[tensor, positions], &starts, [axis], combiner))?[1])
-}
-
-/// Stops the program unless a tensor is true everywhere.
-pub(super) fn assert_all(b: &mut Builder, holds: Value, message: &str) -> Result<()> {
-    let all = reduce(b, Function::And, holds, &Vec::from_iter(0..b.ty(holds).rank()))?;
-    let all = only_element(b, all)?;
-    sizes::assert(b, all, message);
-    Ok(())
-}
-
-/// Indices as `i64`.
-pub(super) fn integers(b: &mut Builder, indices: Value) -> Result<Value> {
-    ensure!(b.ty(indices).element().is_signed(), "{} cannot hold indices", b.ty(indices));
-    Ok(graph::convert(b, indices, Element::I64))
-}
-
-/// Indices into a dimension of `size`, with the negative ones counted from its end. Any other is a run-time error.
-pub(super) fn checked(b: &mut Builder, indices: Value, size: &Affine) -> Result<Value> {
-    if let (Some(terrace_core::Attribute::Dense(known)), Some(size)) = (b.constant_value(indices), size.as_constant())
-        && known.element().is_signed()
-        && known.iter().all(|index| (0..size).contains(&index.to_i64()))
-    {
-        return integers(b, indices);
-    }
-    let (indices, size) = (integers(b, indices)?, size_tensor(b, size, Element::I64));
-    let indices = map(b, [indices, size], |[index, size]| index.unless(index.lt(0), index + size))?;
-    let is_inside = map(b, [indices, size], |[index, size]| index.ge(0) & index.lt(size))?;
-    assert_all(b, is_inside, "index out of range").map(|()| indices)
-}
-
-/// The elements at some indices along `axes`, which are moved into range. The indices are broadcast together, and the
-/// result has their dimensions and then the tensor's others.
-pub(super) fn gather(b: &mut Builder, tensor: Value, indices: &[Value], axes: &[usize]) -> Result<Value> {
-    let (indices, mut window) = (broadcast::together(b, indices)?, shape::sizes(b, tensor));
-    ensure!(
-        !indices.is_empty() && axes.iter().all(|&axis| axis < window.len()),
-        "{} has too few dimensions",
-        b.ty(tensor)
-    );
-    let sizes = [shape::sizes(b, indices[0]), pick(&window, &other_dimensions(axes, window.len()))].concat();
-    if sizes.contains(&0.into()) {
-        return zeros(b, b.ty(tensor).element(), &sizes);
-    }
-    axes.iter().for_each(|&axis| window[axis] = 1.into());
-    let gathered = make(b, graph::Gather::state(tensor, &indices, &window, axes))?;
-    reshape(b, gathered, &sizes)
-}
-
-/// As [`gather`] along one axis, but the dimensions of the indices take the place of that axis.
-pub(super) fn take(b: &mut Builder, tensor: Value, indices: Value, axis: usize) -> Result<Value> {
-    let (gathered, added) = (gather(b, tensor, &[indices], &[axis])?, b.ty(indices).rank());
-    let order = (axis..axis + added).chain(0..axis).chain(axis + added..b.ty(gathered).rank());
-    transpose(b, gathered, &inverse(&Vec::from_iter(order)))
-}
-
-/// Indices for each dimension of a tensor: these along `axis`, and an element's own position along the others.
-pub(super) fn along_axis(b: &mut Builder, indices: Value, axis: usize) -> Result<Vec<Value>> {
-    let sizes = shape::sizes(b, indices);
-    (0..sizes.len()).map(|d| if d == axis { Ok(indices) } else { iota(b, &sizes, d, Element::I64) }).collect()
-}
-
-/// The opposite of [`gather`] along the first axes: it combines updates into a tensor, or without a function replaces
-/// its elements. Indices that are out of range are skipped.
-pub(super) fn scatter(
-    b: &mut Builder,
-    target: Value,
-    indices: &[Value],
-    updates: Value,
-    function: Option<Function>,
-) -> Result<Value> {
-    let (indices, sizes, element) = (broadcast::together(b, indices)?, shape::sizes(b, target), b.ty(target).element());
-    ensure!((1..=sizes.len()).contains(&indices.len()), "{} cannot take {} indices", b.ty(target), indices.len());
-    let (batch, window) = (shape::sizes(b, indices[0]), &sizes[indices.len()..]);
-    let updates = with_sizes(b, updates, &[&batch, window].concat())?;
-    let updates = regroup(b, updates, batch.len()..batch.len(), &vec![1.into(); indices.len()])?;
-    let combiner = match function {
-        Some(function) => graph::combiner(b, for_element(function, element)?, element),
-        None => b.region(&[element.into(); 2], |b, arguments| _ = graph::Yield::build(b, &arguments[1..])),
-    };
-    make(b, graph::Scatter::state(&[target], &indices, &[updates], Vec::from_iter(0..indices.len()), combiner))
 }
 
 /// The same tensor, which must have these sizes.

@@ -4,8 +4,10 @@ use terrace_core::{Affine, Builder, Element, Result, Value, bail, ensure};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::shape::{self, other_dimensions, pick};
 
-use super::arrays::{gather, make, range, reduce, squeeze, transpose, with_sizes};
+use super::arrays::{make, range, squeeze, transpose, with_sizes};
 use super::broadcast;
+use super::indices::gather;
+use super::reductions::reduce;
 
 /// What stands for `...`: one of these for each dimension, counted from the last.
 fn ellipsis_label(distance: usize) -> char {

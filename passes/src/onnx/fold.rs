@@ -29,10 +29,12 @@ pub(super) fn outputs(b: &mut Builder, built: Vec<Op>, mut outputs: Vec<Item>) -
     Ok(outputs)
 }
 
-/// Formulas are built without regard to their types.
+/// Formulas and scans are built without regard to their types.
 fn check(body: &Body, op: Op) -> Result<()> {
-    let ranks = body.results(op).iter().map(|&result| body.ty(result).rank());
-    ensure!(ranks.max() <= Some(Type::MAX_RANK), "it needs more than {} dimensions", Type::MAX_RANK);
+    for ty in body.types(body.results(op)) {
+        ensure!(ty.rank() <= Type::MAX_RANK, "it needs more than {} dimensions", Type::MAX_RANK);
+        ensure!(ty.is_within_limits(), "{ty} has too many elements");
+    }
     let Some(function) = graph::function(body, op) else { return Ok(()) };
     let types = body.types(body.operands(op));
     let (conditions, operands) = types.split_at(usize::from(function == Function::Select));

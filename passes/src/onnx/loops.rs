@@ -6,7 +6,7 @@ use terrace_dialects::scan::{self, Access};
 use terrace_dialects::{index, shape};
 
 use super::arrays::{self, fill, move_axis, pinned, reshape, with_sizes};
-use super::{broadcast, sizes};
+use super::{broadcast, indices, reductions, sizes};
 use crate::import::formula::formula;
 use crate::loops::Editor;
 
@@ -134,7 +134,7 @@ pub(super) fn count_before(b: &mut Builder, mask: Value) -> Result<Value> {
 /// The positions at which a list of booleans is true.
 pub(super) fn positions_where(b: &mut Builder, mask: Value) -> Result<Value> {
     let (ones, [length]) = (graph::convert(b, mask, Element::I64), arrays::dims(b, mask)?);
-    let count = arrays::reduce(b, Function::Add, ones, &[0])?;
+    let count = reductions::reduce(b, Function::Add, ones, &[0])?;
     let count = arrays::only_element(b, count)?;
     let count = sizes::of_scalar(b, count);
     // This tells the later nodes its range.
@@ -143,5 +143,5 @@ pub(super) fn positions_where(b: &mut Builder, mask: Value) -> Result<Value> {
     let places = count_before(b, mask)?;
     let places = broadcast::map(b, [places, mask], |[place, is_kept]| place.unless(!is_kept, -1))?;
     let (target, positions) = (arrays::zeros(b, Element::I64, &[count])?, arrays::range(b, &length, Element::I64)?);
-    arrays::scatter(b, target, &[places], positions, None)
+    indices::scatter(b, target, &[places], positions, None)
 }

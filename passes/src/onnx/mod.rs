@@ -5,10 +5,12 @@ mod broadcast;
 mod convert;
 mod einsum;
 mod fold;
+mod indices;
 mod inputs;
 mod loops;
 mod node;
 mod operator;
+mod reductions;
 mod rules;
 mod sizes;
 

@@ -174,7 +174,9 @@ impl Node<'_> {
     }
 
     pub(super) fn flag(&self, name: &str, default: bool) -> Result<bool> {
-        Ok(self.int(name, default.into())? != 0)
+        let flag = self.int(name, default.into())?;
+        ensure!(matches!(flag, 0 | 1), "the attribute `{name}` must be 0 or 1");
+        Ok(flag == 1)
     }
 
     pub(super) fn optional_float(&self, name: &str) -> Result<Option<f64>> {
@@ -233,6 +235,7 @@ pub(super) fn axis(axis: i64, rank: usize) -> Result<usize> {
 
 /// The dimensions that distinct axes name.
 pub(super) fn axes(axes: &[i64], rank: usize) -> Result<Vec<usize>> {
+    ensure!(axes.len() <= Type::MAX_RANK, "there are more than {} axes", Type::MAX_RANK);
     let mut dimensions = Vec::new();
     for &given in axes {
         let dimension = axis(given, rank)?;

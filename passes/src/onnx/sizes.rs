@@ -77,7 +77,10 @@ pub(super) fn of_scalar(b: &mut Builder, scalar: Value) -> Affine {
 
 /// Whether `rhs` is certain to exceed `lhs` by at least `margin`.
 pub(super) fn proves(body: &mut Body, lhs: &Affine, rhs: &Affine, margin: i64) -> bool {
-    Ranges::default().proves(body, lhs, rhs, margin)
+    match (lhs.as_constant(), rhs.as_constant()) {
+        (Some(lhs), Some(rhs)) => i128::from(rhs) - i128::from(lhs) >= margin.into(),
+        _ => Ranges::default().proves(body, lhs, rhs, margin),
+    }
 }
 
 /// The `i1` that compares two sizes. It is a constant if the outcome is certain.
@@ -121,27 +124,22 @@ pub(super) fn require(b: &mut Builder, lhs: &Affine, predicate: Predicate, rhs: 
     Ok(())
 }
 
-fn commutative(b: &mut Builder, function: Function, lhs: &Affine, rhs: &Affine) -> Affine {
+/// The lesser of two sizes if `function` is `Min`, and else the greater.
+fn extreme(b: &mut Builder, function: Function, lhs: &Affine, rhs: &Affine) -> Affine {
+    if let Some([low, high]) = [[lhs, rhs], [rhs, lhs]].into_iter().find(|[low, high]| proves(b, low, high, 0)) {
+        return if function == Function::Min { low } else { high }.clone();
+    }
     let mut operands = [value(b, lhs), value(b, rhs)];
     operands.sort_by_key(|&operand| (b.splat_value(operand).is_some(), operand));
-    let result = on_indices(b, function, &operands);
-    index::expand(b, &result.into())
+    on_indices(b, function, &operands).into()
 }
 
 pub(super) fn min(b: &mut Builder, lhs: &Affine, rhs: &Affine) -> Affine {
-    match () {
-        () if proves(b, lhs, rhs, 0) => lhs.clone(),
-        () if proves(b, rhs, lhs, 0) => rhs.clone(),
-        () => commutative(b, Function::Min, lhs, rhs),
-    }
+    extreme(b, Function::Min, lhs, rhs)
 }
 
 pub(super) fn max(b: &mut Builder, lhs: &Affine, rhs: &Affine) -> Affine {
-    match () {
-        () if proves(b, lhs, rhs, 0) => rhs.clone(),
-        () if proves(b, rhs, lhs, 0) => lhs.clone(),
-        () => commutative(b, Function::Max, lhs, rhs),
-    }
+    extreme(b, Function::Max, lhs, rhs)
 }
 
 /// A position in a dimension of `size`. A negative one counts from the end.

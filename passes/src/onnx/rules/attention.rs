@@ -6,10 +6,12 @@ use super::values::diagonals;
 
 operators! {
     "Attention-23(Q, K, V, attn_mask?, past_key?, past_value?, nonpad_kv_seqlen?) is_causal kv_num_heads \
-        left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap softmax_precision" => attention,
+        left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap \
+        softmax_precision" => attention,
     "LinearAttention-27(query, key, value, past_state?, decay?, beta?) chunk_size kv_num_heads q_num_heads scale \
         update_rule v_num_heads" => linear_attention,
-    "RotaryEmbedding-23(X, cos_cache, sin_cache, position_ids?) interleaved num_heads rotary_embedding_dim" in f32 => rotary,
+    "RotaryEmbedding-23(X, cos_cache, sin_cache, position_ids?) interleaved num_heads \
+        rotary_embedding_dim" in f32 => rotary,
 }
 
 /// A tensor of heads, from one that is such already or that packs as many heads as an attribute says.

@@ -12,7 +12,8 @@ operators! {
         let output = convolve(n, b, n.input(0)?, n.input(1)?)?;
         add_bias(b, output, n.optional(2)?)
     },
-    "ConvTranspose-11(X, W, B?) auto_pad dilations group kernel_shape output_padding output_shape pads strides" in f32 => transposed,
+    "ConvTranspose-11(X, W, B?) auto_pad dilations group kernel_shape output_padding output_shape pads \
+        strides" in f32 => transposed,
 }
 
 pub(super) fn add_bias(b: &mut Builder, image: Value, bias: Option<Value>) -> Result<Value> {

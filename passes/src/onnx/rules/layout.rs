@@ -8,18 +8,7 @@ operators! {
         concatenate(b, &inputs, node::axis(n.required_int("axis")?, b.ty(inputs[0]).rank())?)
     },
     "DepthToSpace-1(input) blocksize mode" => depth_to_space,
-    "Expand-8(input, #shape)" => |n, b| {
-        let (own, wanted) = (shape::sizes(b, n.input(0)?), n.sizes(b, 1)?);
-        let sizes = broadcast::join_shapes(b, &own, &wanted)?;
-        for (wanted, size) in wanted.iter().rev().zip(sizes.iter().rev()) {
-            let fits = [1.into(), size.clone()].map(|allowed| sizes::compare(b, Predicate::Eq, wanted, &allowed));
-            if !fits.iter().any(|&fits| b.splat_value(fits) == Some(true.into())) {
-                let fits = graph::apply(b, Function::Or, &fits);
-                sizes::assert(b, fits, "the input cannot be broadcast to the shape");
-            }
-        }
-        broadcast::expand(b, n.input(0)?, &sizes)
-    },
+    "Expand-8(input, #shape)" => expand,
     "Flatten-1(input) axis" => |n, b| {
         let (input, given) = (n.input(0)?, n.int("axis", 1)?);
         let rank = b.ty(input).rank();
@@ -45,6 +34,17 @@ pub(super) fn to_matrix(b: &mut Builder, tensor: Value, axis: usize) -> Result<V
     let sizes = shape::sizes(b, tensor);
     let matrix = [sizes::product(b, &sizes[..axis]), sizes::product(b, &sizes[axis..])];
     reshape(b, tensor, &matrix)
+}
+
+fn expand(n: &Node, b: &mut Builder) -> Result<Value> {
+    let (own, wanted) = (shape::sizes(b, n.input(0)?), n.sizes(b, 1)?);
+    let sizes = broadcast::join_shapes(b, &own, &wanted)?;
+    for (wanted, size) in wanted.iter().rev().zip(sizes.iter().rev()).filter(|&(it, size)| *it != 1 && it != size) {
+        let fits = [1.into(), size.clone()].map(|allowed| sizes::compare(b, Predicate::Eq, wanted, &allowed));
+        let fits = graph::apply(b, Function::Or, &fits);
+        sizes::assert(b, fits, "the input cannot be broadcast to the shape");
+    }
+    broadcast::expand(b, n.input(0)?, &sizes)
 }
 
 fn reshape_node(n: &Node, b: &mut Builder) -> Result<Value> {
@@ -78,11 +78,9 @@ fn copy_if_zero(b: &mut Builder, wanted: &Affine, own: &Affine) -> Affine {
 
 fn squeeze_node(n: &Node, b: &mut Builder) -> Result<Value> {
     let (data, ty) = (n.input(0)?, b.ty(n.input(0)?));
-    let axes = match n.integers(b, 1)?.filter(|axes| !axes.is_empty()) {
-        Some(axes) => node::axes(&axes, ty.rank())?,
-        None => (0..ty.rank()).filter(|&d| ty.shape()[d] == 1).collect(),
-    };
-    let names_none = n.integers(b, 1)?.is_none_or(|axes| axes.is_empty());
+    let named = node::axes(&n.integers(b, 1)?.unwrap_or_default(), ty.rank())?;
+    let names_none = named.is_empty();
+    let axes = if names_none { (0..ty.rank()).filter(|&d| ty.shape()[d] == 1).collect() } else { named };
     for (d, size) in shape::sizes(b, data).iter().enumerate() {
         if axes.contains(&d) {
             sizes::require(b, size, Predicate::Eq, &1.into(), "a dimension that is squeezed must have size 1")?;
@@ -106,8 +104,8 @@ fn tile(n: &Node, b: &mut Builder) -> Result<Value> {
     Ok(tiled)
 }
 
-/// The size of a block, and the order that takes (batch, the three parts of a channel, height, width) to (batch, channel,
-/// height, row in the block, width, column in the block).
+/// The size of a block, and the order that takes (batch, the three parts of the depth, height, width) to
+/// (batch, channel, height, row in the block, width, column in the block).
 fn blocks(n: &Node) -> Result<(i64, [usize; 6])> {
     let order = if n.choice("mode", "DCR CRD")? == "DCR" { [0, 3, 4, 1, 5, 2] } else { [0, 1, 4, 2, 5, 3] };
     Ok((n.count("blocksize")?, order))

@@ -4,7 +4,9 @@ use super::normalization::log_softmax;
 use super::prelude::*;
 
 operators! {
-    "NegativeLogLikelihoodLoss-12(input, target, weight?) ignore_index reduction" in f32 => |n, b| loss(n, b, n.input(0)?),
+    "NegativeLogLikelihoodLoss-12(input, target, weight?) ignore_index reduction" in f32 => |n, b| {
+        loss(n, b, n.input(0)?)
+    },
     "SoftmaxCrossEntropyLoss-12(scores, labels, weights?) ignore_index reduction" in f32 => |n, b| {
         image_dims(b, n.input(0)?)?;
         let logarithms = log_softmax(b, n.input(0)?, 1)?;

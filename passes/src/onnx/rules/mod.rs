@@ -61,8 +61,10 @@ mod prelude {
     pub(super) use crate::onnx::arrays::*;
     pub(super) use crate::onnx::broadcast::{self, map};
     pub(super) use crate::onnx::einsum::{einsum, matmul};
+    pub(super) use crate::onnx::indices::*;
     pub(super) use crate::onnx::loops::{self, Step};
     pub(super) use crate::onnx::node::{self, Item, Node};
     pub(super) use crate::onnx::operator::operators;
+    pub(super) use crate::onnx::reductions::*;
     pub(super) use crate::onnx::sizes;
 }

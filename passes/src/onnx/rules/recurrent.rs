@@ -1,8 +1,11 @@
 //! Recurrent layers. Each direction is a scan, before which the inputs of all its steps are projected at once.
 
+use terrace_core::Attribute;
+
 use super::activations::Activation;
 use super::indexing::sequence_lengths;
 use super::prelude::*;
+use crate::import::tensors::constants;
 
 operators! {
     "GRU-7(X, W, R, B?, sequence_lens?, initial_h?) activation_alpha activation_beta activations clip direction \
@@ -55,7 +58,7 @@ impl Parameters<'_> {
     fn project(&self, b: &mut Builder, state: Value, first: i64, count: i64) -> Result<Value> {
         let [start, count] = [first, count].map(|gates| self.hidden.clone() * gates);
         let (weights, bias) =
-            (narrow(b, self.recurrence, 0, &start, &count)?, narrow(b, self.recurrence_bias, 0, start, count)?);
+            (rows(b, self.recurrence, &start, &count)?, rows(b, self.recurrence_bias, &start, &count)?);
         affine(b, state, weights, bias)
     }
 }
@@ -141,7 +144,11 @@ fn layer(n: &Node, b: &mut Builder, cell: &Cell) -> Result<Vec<Value>> {
             whole = move_axis(b, whole, batch_axis, 1)?;
         }
         let whole = with_sizes(b, whole, &[std::slice::from_ref(&count), sizes].concat())?;
-        at(b, whole, 0, direction as i64)
+        let own = rows(b, whole, &(direction as i64).into(), &1.into())?;
+        match (b.constant_value(own), constants(sizes)) {
+            (Some(Attribute::Dense(weights)), Some(shape)) => weights.reshaped(&shape).map(|own| b.constant(own)),
+            _ => reshape(b, own, sizes),
+        }
     };
     let is_running =
         n.optional(4)?.map(|lengths| running_steps(b, lengths, [steps.clone(), batch.clone()])).transpose()?;
@@ -149,12 +156,12 @@ fn layer(n: &Node, b: &mut Builder, cell: &Cell) -> Result<Vec<Value>> {
     for (direction, &backward) in directions.iter().enumerate() {
         let biases = part(b, 3, direction, &[width.clone() * 2])?;
         let (weights, bias) =
-            (part(b, 1, direction, &[width.clone(), features.clone()])?, narrow(b, biases, 0, 0, &width)?);
+            (part(b, 1, direction, &[width.clone(), features.clone()])?, rows(b, biases, &0.into(), &width)?);
         let parameters = Parameters {
             node: n,
             hidden: hidden.clone(),
             recurrence: part(b, 2, direction, &[width.clone(), hidden.clone()])?,
-            recurrence_bias: narrow(b, biases, 0, &width, &width)?,
+            recurrence_bias: rows(b, biases, &width, &width)?,
             peepholes: n.has_input(7).then(|| part(b, 7, direction, &[hidden.clone() * 3])).transpose()?,
             activations: &activations[direction * cell.activations.len()..],
             clip: n.optional_float("clip")?,

@@ -7,7 +7,8 @@ operators! {
         extrapolation_value keep_aspect_ratio_policy mode nearest_mode" in f32 => resize,
 }
 
-const TRANSFORMATIONS: &str = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize";
+const TRANSFORMATIONS: &str = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric \
+    tf_half_pixel_for_nn tf_crop_and_resize";
 
 /// What becomes of one axis. The numbers are scalars.
 struct Stretch {

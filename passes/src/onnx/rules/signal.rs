@@ -36,11 +36,8 @@ fn dft(n: &Node, b: &mut Builder) -> Result<Value> {
         (node::axis(given, rank)?, n.flag("inverse", false)?, n.flag("onesided", false)?);
     ensure!(axis + 1 < rank, "the last dimension is not one of the signal");
     let size = shape::size(b, input, axis);
-    let length = match () {
-        () if n.has_input(1) => n.size(b, 1)?,
-        () if is_inverse && is_onesided => (size - 1) * 2,
-        () => size,
-    };
+    let natural = if is_inverse && is_onesided { (size - 1) * 2 } else { size };
+    let length = if n.has_input(1) { n.size(b, 1)? } else { natural };
     let signal = move_axis(b, input, axis, rank - 2)?;
     let spectrum = transform(b, signal, &length, is_inverse, is_onesided)?;
     move_axis(b, spectrum, rank - 2, axis)
