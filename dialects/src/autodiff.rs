@@ -3,14 +3,17 @@
 //! Only floating-point scalars and tensors have derivatives. Wherever an op lists one for each argument or result, it
 //! leaves out those of other types.
 
+use std::collections::HashSet;
+
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, NUMERIC};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Diagnostic, Machine, Module, Result, Type, Value, ensure, ops,
+    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Location, Machine, Module, Result, Type, Value,
+    ensure, ops,
 };
 
-use crate::effect::token_type;
+use crate::effect::{is_observable, token_type};
 use crate::func::Func;
 use crate::graph::one_type;
 use crate::shape::{Size, Sized, pick};
@@ -141,11 +144,33 @@ impl Sized for StopGradient {
     }
 }
 
+/// Checks that neither a function nor any that it reaches prints, communicates or the like.
+fn check_unobservable(module: &Module, function: &str, call: &Location) -> Result<()> {
+    let (mut pending, mut seen) = (vec![function], HashSet::new());
+    while let Some(name) = pending.pop() {
+        let Some(body) = module.lookup(name).filter(|_| seen.insert(name)) else { continue };
+        for op in body.walk() {
+            if is_observable(body, op) {
+                let error =
+                    body.error(op, format!("`{}` is an effect, in a function that must be pure", body.name(op)));
+                return Err(error.with_label(call, "`autodiff.custom` may drop or repeat this call"));
+            }
+            // The rules of an inner `autodiff.custom` do not run here.
+            pending.extend(body.attribute(op, "callee").and_then(|callee| match callee {
+                Attribute::Symbol(callee) => Some(&**callee),
+                _ => None,
+            }));
+        }
+    }
+    Ok(())
+}
+
 impl Behavior for Custom {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let ty = function_type(module, &self.callee(body))?;
         check_types("arguments", body, &self.arguments(body), ty.inputs())?;
         check_types("results", body, &self.results(body), ty.results())?;
+        check_unobservable(module, &self.callee(body), body.location(self.op()))?;
         for (rule, from, to) in
             [(self.forward(body), ty.inputs(), ty.results()), (self.reverse(body), ty.results(), ty.inputs())]
         {

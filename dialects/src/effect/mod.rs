@@ -109,6 +109,17 @@ ops! {
     }
 }
 
+/// Whether an op itself prints, communicates or calls the host for an effect, so that it shows how often it runs.
+pub fn is_observable(body: &Body, op: Op) -> bool {
+    communicates(body, op) || body.is::<Print>(op) || body.is::<crate::host::Call>(op)
+}
+
+/// Whether an op is a send, a receive or a collective.
+pub fn communicates(body: &Body, op: Op) -> bool {
+    let is_collective = body.is::<AllReduce>(op) || body.is::<AllGather>(op) || body.is::<Broadcast>(op);
+    is_collective || body.is::<Send>(op) || body.is::<Receive>(op)
+}
+
 /// The types of an effect's results: that of its value, if it has one, and then that of the next token.
 fn result_types(op: Op, body: &Body, value: Option<Type>, token: Option<Value>) -> Result<Option<Vec<Type>>> {
     let is_unordered = body.ancestors(op).any(|outer| body.is::<Parallel>(outer));

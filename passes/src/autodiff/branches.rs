@@ -7,7 +7,7 @@ use terrace_core::{Builder, Context, Mapping, Op, OpState, OpType, Result};
 use terrace_dialects::scan::{self, Channel, For, If, Switch, While, Yield};
 
 use super::sweep::missing;
-use super::{Derivative, Derivatives, Mode, normalize};
+use super::{Derivative, Derivatives, Mode, effects, normalize};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(If::info(), Derivative::new(forward, reverse));
@@ -76,7 +76,7 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
             derivatives.reverse_sweep(b, &ops)?;
             let totals: Vec<_> = captures.iter().map(|&capture| derivatives.get_or_zeros(b, capture)).collect();
             Yield::build(b, &totals);
-            Result::<()>::Ok(())
+            effects::silence_all(b, &ops)
         })?;
         state.push_blocks(&[block]);
     }

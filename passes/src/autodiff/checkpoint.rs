@@ -11,6 +11,7 @@ use terrace_dialects::{index, shape};
 
 use super::Derivatives;
 use super::activity::ops_within;
+use super::effects::effects_of;
 use crate::loops::{row_offsets, take_rows};
 
 /// Shorter scans are left whole.
@@ -24,7 +25,9 @@ pub(super) fn outer_scans(body: &mut Body, block: Block, derivatives: &Derivativ
         ops_within(body, block).into_iter().filter_map(|op| body.cast(op)).filter(is_outer).filter(is_active).collect();
     for scan in scans {
         let steps = scan.steps(body).pop().expect("the steps have been counted");
-        if steps.as_constant().is_none_or(|steps| steps >= MIN_STEPS) {
+        // Its steps would run twice, which an effect that gives a result does not allow.
+        let can_repeat = effects_of(body, scan.op()).all(|effect| body.results(effect).is_empty());
+        if can_repeat && steps.as_constant().is_none_or(|steps| steps >= MIN_STEPS) {
             split(&mut Builder::before(body, scan), scan, &steps);
         }
     }

@@ -6,7 +6,9 @@
 mod activity;
 mod branches;
 mod checkpoint;
+mod collectives;
 mod driver;
+mod effects;
 mod elementwise;
 mod expansions;
 mod indexing;
@@ -28,6 +30,7 @@ pub(crate) static PASSES: &[&Pass] = &[&driver::DIFFERENTIATE];
 
 pub(crate) fn register(context: &mut Context) {
     branches::register(context);
+    collectives::register(context);
     driver::register(context);
     elementwise::register(context);
     indexing::register(context);

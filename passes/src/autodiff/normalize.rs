@@ -1,14 +1,14 @@
 //! Brings every loop to the one form that reverse mode handles: a scan with a number of steps, no stop and no taps.
 //!
 //! A loop whose length depends on its data runs once to count its steps. That costs time, but traces can then be
-//! allocated once and checkpoints placed evenly.
+//! allocated once and checkpoints placed evenly. It is the run that counts that has the effects.
 
 use terrace_core::{Affine, Block, Builder, Mapping, Result, Value};
 use terrace_dialects::graph::{Concatenate, Reshape};
 use terrace_dialects::scan::{self, Access, Channel, For, Scan, State, While};
 use terrace_dialects::{index, shape};
 
-use super::sweep::check_repeatable;
+use super::effects::{check_repeatable, silence_all};
 use crate::loops::Editor;
 use crate::loops::{read_row, tapped_rows};
 
@@ -51,7 +51,9 @@ pub(super) fn while_to_scan(op: While, b: &mut Builder) -> Result<bool> {
     channels.push(counter);
     scan::set_channels(b, counting, &channels);
     let results = counted_scan(b, steps, &op.initial(b), op.region(b), |_, _| Vec::new());
+    let again = results.first().and_then(|&result| b.definer(result));
     b.replace(op, results);
+    silence_all(b, again.as_slice())?;
     Ok(true)
 }
 
@@ -71,6 +73,7 @@ pub(super) fn count_steps(scan: Scan, b: &mut Builder) -> Result<bool> {
     counting.parts.traces.clear();
     counting.finish(b);
     scan.set_parts(b, &parts);
+    silence_all(b, &[scan.op()])?;
     Ok(true)
 }
 

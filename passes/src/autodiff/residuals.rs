@@ -3,14 +3,16 @@
 //! A backward step holds a copy of the forward step. Going through the copy from its end, an op that nothing needs is
 //! erased, a dear one is replaced by a trace of its values, and a cheap one stays to be computed again. The states
 //! that are still needed then are traced too. Nested loops and branches are always computed again, so their own
-//! traces live for one step only.
+//! traces live for one step only. An effect never is: the results that are needed of it are stored.
 
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Traits, Value, ensure};
 use terrace_dialects::autodiff::Custom;
+use terrace_dialects::effect::{AllGather, Ranks};
 use terrace_dialects::graph::{self, Contract, Extract, FromElements};
 use terrace_dialects::scan::Scan;
 use terrace_dialects::{index, shape};
 
+use super::effects::{silence, would_repeat};
 use crate::loops::Editor;
 
 /// Finishes the backward scan. `copies` are the ops of the forward step in it, and `mapping` leads to their values.
@@ -27,6 +29,18 @@ pub(super) fn store_or_recompute(
     let mut forward = Editor::open(b, forward);
     let originals: rustc_hash::FxHashMap<_, _> = mapping.iter().map(|(original, copy)| (copy, original)).collect();
     for &op in copies.iter().rev() {
+        if let Some(effect) = silence(b, op) {
+            for copy in b.results(op).to_vec().into_iter().filter(|&copy| b.is_used(copy)).collect::<Vec<_>>() {
+                // A result without an original is a trace that the derivative of an inner loop has asked for.
+                let stored = originals.get(&copy).and_then(|&it| Some((it, steady_sizes(b, &forward, it)?)));
+                let (original, sizes) = stored.ok_or_else(|| would_repeat(b, effect))?;
+                store(b, &mut forward, &mut backward, original, copy, sizes);
+            }
+            b.erase(op);
+        }
+        if b.is_erased(op) {
+            continue;
+        }
         let is_static =
             |&result: &Value| b.ty(result).is_static() && (b.ty(result).is_scalar() || b.ty(result).is_tensor());
         if !b.is_dead(op) && is_dear(b, op, &backward) && b.results(op).iter().all(is_static) {
@@ -69,6 +83,38 @@ fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
     let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && !is_row(operand));
     let does_work = graph::function(body, op).is_some_and(|function| function.cost() > 1);
     does_work || body.has(op, Traits::REPEATS) || body.is::<Contract>(op) || body.is::<Custom>(op) || is_small_part
+}
+
+/// The sizes of a scalar or tensor of a step, from values before the scan, if they are the same in every step.
+fn steady_sizes(b: &mut Builder, forward: &Editor, value: Value) -> Option<Vec<Affine>> {
+    (b.ty(value).is_scalar() || b.ty(value).is_tensor()).then_some(())?;
+    let sizes = shape::sizes(&mut forward.inside(b), value);
+    let b = &mut b.moved_before(forward.scan.op());
+    let steady = |size: &Affine| {
+        let add = |sum: Affine, &(term, factor): &(Value, i64)| Some(sum + steady_index(b, forward, term)? * factor);
+        size.terms().iter().try_fold(size.constant().into(), add)
+    };
+    sizes.iter().map(steady).collect()
+}
+
+fn steady_index(b: &mut Builder, forward: &Editor, index: Value) -> Option<Affine> {
+    let (scan, parts) = (forward.scan.op(), &forward.parts);
+    if !b.is_defined_in(index, scan) {
+        return Some(index.into());
+    } else if b.producer::<Ranks>(index).is_some() {
+        return Some(Ranks::build(b).into());
+    }
+    let query = b.producer::<graph::Dim>(index)?;
+    let (tensor, dimension) = (b.operands(query.op())[0], query.dimension(b));
+    if !b.is_defined_in(tensor, scan) {
+        Some(shape::size(b, tensor, dimension))
+    } else if let Some(state) = parts.states.iter().find(|state| state.previous[0] == tensor) {
+        Some(shape::size(b, state.initial, dimension))
+    } else if let Some(sequence) = parts.sequences.iter().find(|sequence| sequence.rows[0] == tensor) {
+        Some(shape::size(b, sequence.source, dimension + 1))
+    } else {
+        b.producer::<AllGather>(tensor).filter(|_| dimension == 0).map(|_| Ranks::build(b).into())
+    }
 }
 
 /// Traces a value of the forward step, and uses the trace for its copy in the backward step.

@@ -25,7 +25,7 @@ use crate::loops::{row_offsets, tapped_rows};
 pub(super) fn register(context: &mut Context) {
     let derivative = Derivative::new(forward, reverse).with_expansion(|op, b, mode, _| {
         Ok(mode == Mode::Reverse
-            && (normalize::count_steps(Scan::wrap(op), b)? | normalize::expand_taps(Scan::wrap(op), b)))
+            && (normalize::count_steps(Scan::wrap(op), b)? || normalize::expand_taps(Scan::wrap(op), b)))
     });
     context.attach(Scan::info(), derivative);
 }

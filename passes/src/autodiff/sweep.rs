@@ -1,11 +1,12 @@
 //! The interface that gives an op a derivative, and the sweeps over a block that call it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Scalar, Traits, Value, bail};
+use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Scalar, Value, bail};
 use terrace_dialects::graph::{Broadcast, Reshape};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
 
+use super::effects::check_repeatable;
 use super::masks;
 
 /// Which way derivatives flow.
@@ -132,6 +133,7 @@ impl Derivatives {
     }
 
     /// Copies the ops of a block, to compute its values again. `mapping` has its arguments, and gets its values.
+    /// The caller must [silence](super::effects::silence) the copies.
     pub(super) fn recompute(&mut self, b: &mut Builder, block: Block, mapping: &mut Mapping) -> Result<Vec<Op>> {
         let mut originals = b.op_list(block);
         originals.pop();
@@ -147,24 +149,6 @@ impl Derivatives {
             mapping.iter().filter(|&(original, _)| self.is_active(original)).map(|(_, copy)| copy).collect();
         self.active.extend(active);
         Ok(copies)
-    }
-}
-
-/// Checks that running an op again gives the same results and has no further effect.
-pub(super) fn check_repeatable(body: &Body, op: Op) -> Result<()> {
-    let is_harmless = |op: Op| {
-        body.is::<Assert>(op)
-            || body
-                .info(op)
-                .traits
-                .intersects(Traits::PURE | Traits::REGION_EFFECTS | Traits::TERMINATOR | Traits::ALLOCATES)
-    };
-    match std::iter::once(op).chain(body.nested(op)).find(|&op| !is_harmless(op)) {
-        Some(op) => Err(body.error(
-            op,
-            format!("cannot differentiate a loop or branch around `{}`, which has an effect", body.name(op)),
-        )),
-        None => Ok(()),
     }
 }
 

@@ -1,15 +1,17 @@
 //! Checks passes against the interpreter. It is `%check-pass` in the lit tests.
 //!
-//! Every public function is run with seeded inputs before and after the passes, and must give the same results, or
-//! fail both times. The inputs are tame: floats lie in (-2, 2), integers in 0..4, and every `?` has the same size.
+//! Every public function is run with seeded inputs before and after the passes, and must print the same lines and give
+//! the same results, or fail both times. The inputs are tame: floats lie in (-2, 2), integers in 0..4, and every `?` has the same size.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
 
 use clap::{Args, Command, FromArgMatches};
 use terrace::command::{self, report};
 use terrace::opt::{self, PassFlags};
 use terrace_core::{Diagnostic, Element, Module, Result, Scalar, Tensor, Type, bail, ensure};
+use terrace_dialects::effect::{Alone, World};
 use terrace_dialects::func::Func;
 use terrace_interp::Interpreter;
 use terrace_passes::{PassManager, Pipeline};
@@ -74,8 +76,11 @@ fn check_file(settings: &Settings, pipeline: &Pipeline) -> Result<()> {
 }
 
 fn check_call(settings: &Settings, modules: [&Module; 2], function: &str, inputs: &[Tensor]) -> Result<()> {
-    let outcome = match modules.map(|module| Interpreter::new(module).call(function, inputs)) {
-        [Ok(expected), Ok(found)] => compare(&expected, &found, settings.tolerance),
+    let outcome = match modules.map(|module| observe(module, function, inputs)) {
+        [Ok((_, expected)), Ok((_, found))] if expected != found => {
+            Err(Diagnostic::new(format!("it printed {expected:?}, and now prints {found:?}")))
+        }
+        [Ok((expected, _)), Ok((found, _))] => compare(&expected, &found, settings.tolerance),
         [Err(_), Err(_)] if settings.allow_errors => Ok(()),
         [Err(error), Err(_)] => Err(error.with_note("it fails before and after the passes: see --allow-errors")),
         [Err(error), Ok(_)] => Err(error.with_note("it fails only before the passes")),
@@ -83,6 +88,15 @@ fn check_call(settings: &Settings, modules: [&Module; 2], function: &str, inputs
     };
     let small = inputs.iter().enumerate().filter(|(_, input)| input.count() <= 32);
     outcome.map_err(|error| small.fold(error, |error, (n, input)| error.with_note(format!("argument {n} is {input}"))))
+}
+
+/// The results of a call in a job of its own, and what it prints.
+fn observe(module: &Module, function: &str, inputs: &[Tensor]) -> Result<(Vec<Tensor>, Vec<String>)> {
+    let (sender, lines) = mpsc::channel();
+    let printer = move |line: &str| sender.send(line.to_owned()).map_err(std::io::Error::other);
+    let world = World::default().with_job(Arc::new(Alone::default())).with_printer(printer);
+    let results = Interpreter::new(module).resource(&world).call(function, inputs)?;
+    Ok((results, lines.try_iter().collect()))
 }
 
 fn compare(expected: &[Tensor], found: &[Tensor], tolerance: Option<f64>) -> Result<()> {
