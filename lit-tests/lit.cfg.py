@@ -1,6 +1,6 @@
 # The RUN and CHECK tests. `scripts/test` runs them all. To run one:
 #
-#     cargo build --workspace --features llvm --bins --examples
+#     cargo build --workspace --features llvm,mpi --bins --examples
 #     lit -v lit-tests/tools/opt/split.mlir
 #
 # `lit` and `filecheck` come from PyPI; `scripts/test` leaves both in target/venv/bin.
@@ -13,9 +13,10 @@
 #     %round-trip               checks the test's printed form against its CHECK lines, and that this form and the
 #                               generic one both read back as the same IR
 #     %default-terrace          is `terrace` as built without features, which `scripts/test` leaves beside it
+#     %mpirun                   is `mpirun`, kept to this machine and to a minute (scripts/mpirun-here)
 #     %python                   is the Python that runs lit
 #
-# A test may require `llvm`, `default-build` or `ptxas`, and is reported as unsupported without it. With
+# A test may require `llvm`, `mpi`, `default-build` or `ptxas`, and is reported as unsupported without it. With
 # `--param complete` a missing one is an error.
 
 import os
@@ -41,8 +42,13 @@ config.test_exec_root = str(target / "lit")
 config.environment["PATH"] = path
 
 probe = [binaries / "terrace", "compile", tests.parent / "examples" / "softmax.mlir", "--backend=llvm", "-o", "-"]
+# A build without MPI warns if it seems to be one of several ranks, and one with MPI is not fooled by this variable.
+as_rank = subprocess.run(
+    [binaries / "terrace", "run", os.devnull], env={"PMI_SIZE": "2"}, capture_output=True, check=False
+)
 features = {
     "llvm": b"--features llvm" not in subprocess.run(probe, capture_output=True, check=False).stderr,
+    "mpi": b"--features mpi" not in as_rank.stderr and shutil.which("mpirun", path=path) is not None,
     "default-build": (binaries / "terrace-default").exists(),
     "ptxas": shutil.which("ptxas", path=path) is not None,
 }
@@ -61,6 +67,7 @@ round_trip = [
 config.substitutions += [
     ("%round-trip", " && ".join(round_trip)),
     ("%default-terrace", shlex.quote(str(binaries / "terrace-default"))),
+    ("%mpirun", "sh " + shlex.quote(str(tests.parent / "scripts" / "mpirun-here"))),
     ("%python", shlex.quote(sys.executable)),
     ("%check-pass", shlex.quote(str(binaries / "examples" / "check-pass"))),
     (r"\bFileCheck\b", "filecheck"),

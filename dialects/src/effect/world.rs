@@ -27,6 +27,9 @@ pub trait Job: Send + Sync {
 
     /// Takes part in a collective, and gives its [outcome](Collective::outcome).
     fn collective(&self, collective: Collective, value: &Tensor, is_cancelled: &dyn Fn() -> bool) -> Result<Tensor>;
+
+    /// Tells the other ranks that this one has given up halfway, so that they fail and do not wait for it.
+    fn abandon(&self, _reason: &str) {}
 }
 
 /// A job of one rank.
@@ -73,11 +76,16 @@ pub struct World {
     printer: Arc<Printer>,
 }
 
-static DEFAULT: LazyLock<World> = LazyLock::new(|| World {
-    job: Arc::new(Alone::default()),
-    // One write, so that the lines of several ranks do not mix.
-    printer: Arc::new(|line| io::stdout().write_all(format!("{line}\n").as_bytes())),
-});
+static DEFAULT: LazyLock<World> =
+    LazyLock::new(|| World { job: Arc::new(Alone::default()), printer: Arc::new(to_standard_output) });
+
+/// A line is one write, so that those of several ranks do not mix. A reader that has stopped listening is no error.
+fn to_standard_output(line: &str) -> io::Result<()> {
+    match io::stdout().write_all(format!("{line}\n").as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
 
 impl Default for World {
     fn default() -> Self {

@@ -7,7 +7,7 @@ use terrace_native::{Argument, Destination, Surroundings};
 use crate::executable::Code;
 use crate::host::HostFunctions;
 use crate::profile::Recorder;
-use crate::{Activity, Cancellation, DeviceTensor, Error, Executable};
+use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, job};
 
 pub(crate) struct Engine {
     executable: Executable,
@@ -63,6 +63,7 @@ impl Engine {
             _ => self.interpret(arguments.collect(), destinations, cancellation),
         };
         outcome.map_err(|error| {
+            self.executable.module().into_iter().for_each(|module| job::report_failure(module, &error));
             let error = self.executable.locate(error);
             if is_cancelled() { Error::Cancelled(error) } else { Error::Run(error) }
         })
@@ -128,6 +129,7 @@ impl terrace_native::Host for Host<'_> {
     fn invoke(&mut self, function: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let call_host = |name: &str, arguments: &[Tensor]| self.functions.call(name, arguments);
         let interpreter = Interpreter::new(self.module).host_functions(&call_host).keep_values(true);
+        let interpreter = interpreter.resource(self.functions.world());
         match self.cancellation {
             Some(cancellation) => interpreter.cancel_by(cancellation.flag()),
             None => interpreter,

@@ -48,6 +48,15 @@ impl Executable {
         if let Code::Native(code, _) = &self.0.code { Some(code) } else { None }
     }
 
+    /// What is left of the program at run time, which includes all its effects.
+    pub(crate) fn module(&self) -> Option<&Module> {
+        match &self.0.code {
+            Code::Native(_, module) => Some(module),
+            Code::Interpreted(program) => Some(program.module()),
+            Code::Deferred(_) => None,
+        }
+    }
+
     /// The size of the one block of memory that holds its intermediate values of static shape. The interpreter has none.
     pub fn arena_bytes(&self) -> usize {
         self.native().map_or(0, terrace_native::Executable::arena_bytes)

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::{error, fmt};
+use std::{error, fmt, io};
 
 use terrace_core::text::Quoted;
 use terrace_core::{Body, Diagnostic, Location, Module, Op, Refusals, Result, Tensor};
+use terrace_dialects::effect::World;
 use terrace_dialects::host::{Apply, Call};
+
+use crate::job;
 
 /// What a [host function](crate::Compiler::host_function) may fail with.
 pub type HostError = Box<dyn error::Error + Send + Sync>;
@@ -14,11 +17,24 @@ pub type HostError = Box<dyn error::Error + Send + Sync>;
 type HostFunction = dyn Fn(&[Tensor]) -> Result<Vec<Tensor>, HostError> + Send + Sync;
 
 #[derive(Clone, Default)]
-pub(crate) struct HostFunctions(BTreeMap<String, Arc<HostFunction>>);
+pub(crate) struct HostFunctions {
+    by_name: BTreeMap<String, Arc<HostFunction>>,
+    /// If it does not print to standard output.
+    world: Option<World>,
+}
 
 impl HostFunctions {
+    pub(crate) fn print_to(&mut self, printer: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) {
+        self.world = Some(job::world().clone().with_printer(printer));
+    }
+
+    /// What the effects act on.
+    pub(crate) fn world(&self) -> &World {
+        self.world.as_ref().unwrap_or_else(|| job::world())
+    }
+
     pub(crate) fn insert(&mut self, name: String, function: Arc<HostFunction>) {
-        self.0.insert(name, function);
+        self.by_name.insert(name, function);
     }
 
     pub(crate) fn call(&self, name: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
@@ -30,7 +46,7 @@ impl HostFunctions {
 
     fn get(&self, name: &str) -> Result<&HostFunction> {
         let missing = || Diagnostic::new(format!("no host function {} is registered", Quoted(name.as_bytes())));
-        self.0.get(name).map(AsRef::as_ref).ok_or_else(missing)
+        self.by_name.get(name).map(AsRef::as_ref).ok_or_else(missing)
     }
 
     /// Checks that each function which a module calls is here.
@@ -47,7 +63,7 @@ impl HostFunctions {
 
 impl fmt::Debug for HostFunctions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.by_name.keys()).finish()
     }
 }
 

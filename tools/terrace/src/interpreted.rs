@@ -22,6 +22,10 @@ impl Interpreted {
         Self { module, globals: has_globals.then(Mutex::default), stops_at_nan }
     }
 
+    pub(crate) fn module(&self) -> &Module {
+        &self.module
+    }
+
     pub(crate) fn call(
         &self,
         function: &str,
@@ -30,7 +34,8 @@ impl Interpreted {
         cancelled: Option<&AtomicBool>,
     ) -> Result<Vec<Tensor>> {
         let call_host = |name: &str, arguments: &[Tensor]| host_functions.call(name, arguments);
-        let mut interpreter = Interpreter::new(&self.module).host_functions(&call_host);
+        let mut interpreter =
+            Interpreter::new(&self.module).host_functions(&call_host).resource(host_functions.world());
         if let Some(cancelled) = cancelled {
             interpreter = interpreter.cancel_by(cancelled);
         }

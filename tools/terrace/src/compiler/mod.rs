@@ -2,6 +2,7 @@
 
 mod stages;
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -207,8 +208,27 @@ impl Compiler {
         self
     }
 
+    /// What takes each line of `effect.print`, without its line break, in place of standard output. Its error makes the
+    /// call fail at the op.
+    ///
+    /// ```
+    /// use terrace::{Compiler, Source, Tensor};
+    ///
+    /// let text = r#"func.func @main(%x: tensor<2xi32>) { effect.print "x"(%x) : tensor<2xi32>  return }"#;
+    /// let (sender, lines) = std::sync::mpsc::channel();
+    /// let compiler = Compiler::default().print_to(move |line| sender.send(line.to_owned()).map_err(std::io::Error::other));
+    /// compiler.compile(&Source::new("show.mlir", text))?.run(&[Tensor::new(&[2], &[1, 2])?])?;
+    /// assert_eq!(lines.recv()?, "x: [1, 2]");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn print_to(mut self, printer: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) -> Self {
+        self.host_functions.print_to(printer);
+        self
+    }
+
     /// Whether compiled code may call host functions, and leave to the interpreter the ops that only have an `evaluate`.
-    /// By default it may, and [`Executable::host_ops`] lists them.
+    /// By default it may, and [`Executable::host_ops`] lists them. The ops of `effect` are always allowed.
     #[must_use]
     pub fn host_ops(self, allows_host_ops: bool) -> Self {
         Self { allows_host_ops, ..self }

@@ -6,6 +6,7 @@ mod inputs;
 mod literal;
 mod outputs;
 mod pack;
+mod ranks;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -49,15 +50,17 @@ fn main() -> ExitCode {
 }
 
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
+    let rank = ranks::join()?;
     let executable = call.options.compiler().compile(call.options.read(&call.program)?)?;
     executable.host_ops().iter().for_each(|op| command::report(format_args!("warning: {op}")));
     let signature = executable.signature();
-    let arguments = inputs::bind(signature, &call.inputs)?;
+    let arguments = inputs::bind(signature, &ranks::inputs(&call.inputs, rank))?;
     signature.check(&arguments)?;
     let results = executable.caller()?.call_donating(arguments)?;
-    match output {
-        Some(path) => Ok(outputs::save(path, signature, &results)?),
-        None => print(&outputs::show(signature, &results)),
+    match output.and_then(|path| ranks::output(path, rank)) {
+        Some(path) => Ok(outputs::save(&path, signature, &results)?),
+        None if rank == 0 => print(&outputs::show(signature, &results)),
+        None => Ok(()),
     }
 }
 
