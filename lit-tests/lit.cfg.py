@@ -1,6 +1,6 @@
 # The RUN and CHECK tests. `scripts/test` runs them all. To run one:
 #
-#     cargo build --workspace --features llvm,mpi --bins --examples
+#     cargo build --workspace --features llvm,mpi --lib --bins --examples
 #     lit -v lit-tests/tools/opt/split.mlir
 #
 # `lit` and `filecheck` come from PyPI; `scripts/test` leaves both in target/venv/bin.
@@ -16,8 +16,8 @@
 #     %mpirun                   is `mpirun`, kept to this machine and to a minute (scripts/mpirun-here)
 #     %python                   is the Python that runs lit
 #
-# A test may require `llvm`, `mpi`, `default-build` or `ptxas`, and is reported as unsupported without it. With
-# `--param complete` a missing one is an error.
+# A test may require `llvm`, `mpi`, `default-build`, `ptxas`, `c-libraries` or `c-tools`, and is reported as
+# unsupported without it. With `--param complete` a missing one is an error.
 
 import os
 import shlex
@@ -40,6 +40,7 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(target / "lit")
 config.environment["PATH"] = path
+config.binaries = binaries
 
 probe = [binaries / "terrace", "compile", tests.parent / "examples" / "softmax.mlir", "--backend=llvm", "-o", "-"]
 # A build without MPI warns if it seems to be one of several ranks, and one with MPI is not fooled by this variable.
@@ -51,6 +52,8 @@ features = {
     "mpi": b"--features mpi" not in as_rank.stderr and shutil.which("mpirun", path=path) is not None,
     "default-build": (binaries / "terrace-default").exists(),
     "ptxas": shutil.which("ptxas", path=path) is not None,
+    "c-libraries": all((binaries / name).exists() for name in ["libterrace_c.so", "libterrace_rt.a"]),
+    "c-tools": all(shutil.which(tool, path=path) for tool in ["cc", "c++", "nm", "valgrind"]),
 }
 for feature, is_present in features.items():
     if is_present:

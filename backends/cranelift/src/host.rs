@@ -52,6 +52,10 @@ impl Host {
         &*self.isa
     }
 
+    pub(crate) fn into_isa(self) -> OwnedTargetIsa {
+        self.isa
+    }
+
     /// How many registers hold floats and vectors.
     pub(crate) fn vector_registers(&self) -> usize {
         if self.is_x86() { 16 } else { 32 }

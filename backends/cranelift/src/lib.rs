@@ -37,10 +37,12 @@
 mod code;
 mod emit;
 mod host;
+mod object;
 mod translate;
 
 use cranelift_codegen::ir::Function;
 pub use host::Host;
+pub use object::object;
 use terrace_core::{Module, Result};
 use terrace_native::Program;
 

@@ -12,13 +12,10 @@
 
 use serde::{Deserialize, Serialize};
 use terrace_core::{Diagnostic, Dim, Element, Tensor, Type};
+use terrace_runtime::manifest::Place;
 use terrace_runtime::{ALIGNMENT, Requirements};
 
 use crate::Service;
-
-/// The version of this contract and of the runtime's functions. Stored code runs only under the version that it was made
-/// for, so any change to either raises it.
-pub const ABI: u32 = 3;
 
 /// Machine code with all that it needs.
 #[derive(Clone, Debug, Default)]
@@ -157,21 +154,6 @@ pub struct Port {
     pub place: Place,
     /// Whether the code touches its elements only by one transfer of them all, to or from a device.
     pub(crate) is_only_transferred: bool,
-}
-
-/// Whose memory an argument or a result lies in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Place {
-    /// The caller's, whose address is set before the call. The code does not write such an argument.
-    Given,
-    /// The code's. It may write such an argument. For such a result it sets the address and sizes, to be copied from.
-    Private,
-    /// The argument at this position and the result at this position, respectively, are the same memory.
-    Shared(usize),
-    /// The caller's. The code sets the sizes of such a result, and then asks [`Binding::Provider`] for the address.
-    Requested,
 }
 
 impl Frame {

@@ -142,6 +142,8 @@ pub struct ViewMut<'a> {
     element: Element,
     shape: smallvec::SmallVec<[i64; 4]>,
     bytes: &'a mut [u8],
+    /// Whether it takes the shape of any result that it has room for.
+    is_flexible: bool,
 }
 
 impl<'a> ViewMut<'a> {
@@ -152,12 +154,25 @@ impl<'a> ViewMut<'a> {
 
     /// Room for the bytes of an array. Fails unless they are as many as the shape needs, and aligned to an element.
     pub fn from_bytes(element: Element, shape: &[i64], bytes: &'a mut [u8]) -> Result<Self> {
-        check_layout(element, shape, bytes).map(|()| Self { element, shape: shape.into(), bytes })
+        check_layout(element, shape, bytes).map(|()| Self { element, shape: shape.into(), bytes, is_flexible: false })
+    }
+
+    /// Room for a result whose size is not known yet. A call writes it to the first of the bytes and sets the
+    /// [shape](Self::shape), or fails if they are too few. Fails unless they are aligned to an element.
+    pub fn flexible(element: Element, bytes: &'a mut [u8]) -> Result<Self> {
+        let count = bytes.len() / element.bytes();
+        let view = Self::from_bytes(element, &[count as i64], &mut bytes[..count * element.bytes()])?;
+        Ok(Self { is_flexible: true, ..view })
+    }
+
+    /// The sizes of its dimensions.
+    pub fn shape(&self) -> &[i64] {
+        &self.shape
     }
 
     /// Whether it could be a value of this type, whatever the kind of that.
     pub fn fits(&self, ty: Type) -> bool {
-        fits(ty, self.element, &self.shape)
+        if self.is_flexible { ty.try_element() == Some(self.element) } else { fits(ty, self.element, &self.shape) }
     }
 
     /// Its type, as a tensor.
@@ -171,6 +186,12 @@ impl<'a> ViewMut<'a> {
     }
 
     pub(crate) fn bytes_for(&mut self, element: Element, shape: &[i64]) -> Result<&mut [u8]> {
+        if self.is_flexible && element == self.element {
+            let (needed, room) = (byte_count(element, shape)?, self.bytes.len());
+            ensure!(needed <= room, "a result needs {needed} bytes, but the buffer for it has {room}");
+            self.shape = shape.into();
+            return Ok(&mut self.bytes[..needed]);
+        }
         if (element, shape) == (self.element, &self.shape[..]) {
             return Ok(self.bytes);
         }
@@ -186,7 +207,7 @@ impl<'a, S: DataMut<Elem: Number + Pod>, D: Dimension> TryFrom<&'a mut ArrayBase
     fn try_from(array: &'a mut ArrayBase<S, D>) -> Result<Self> {
         let shape = array.shape().iter().map(|&size| size as i64).collect();
         let numbers = array.as_slice_mut().ok_or_else(|| Diagnostic::new("a buffer for a result must be row-major"))?;
-        Ok(Self { element: S::Elem::ELEMENT, shape, bytes: bytemuck::cast_slice_mut(numbers) })
+        Ok(Self { element: S::Elem::ELEMENT, shape, bytes: bytemuck::cast_slice_mut(numbers), is_flexible: false })
     }
 }
 
@@ -195,7 +216,12 @@ impl<'a> TryFrom<&'a mut Tensor> for ViewMut<'a> {
     type Error = Diagnostic;
 
     fn try_from(tensor: &'a mut Tensor) -> Result<Self> {
-        Ok(Self { element: tensor.element(), shape: tensor.shape().into(), bytes: tensor.bytes_mut()? })
+        Ok(Self {
+            element: tensor.element(),
+            shape: tensor.shape().into(),
+            bytes: tensor.bytes_mut()?,
+            is_flexible: false,
+        })
     }
 }
 

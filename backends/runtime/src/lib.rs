@@ -32,7 +32,10 @@
 #![allow(unsafe_code)]
 
 mod contract;
+mod features;
 mod linear_algebra;
+#[cfg(feature = "serde")]
+pub mod manifest;
 pub mod math;
 mod memory;
 mod parallel;
@@ -42,9 +45,14 @@ mod team;
 mod workspace;
 
 pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
-pub use memory::{ALIGNMENT, OutOfMemory};
+pub use features::features;
+pub use memory::{ALIGNMENT, Block, OutOfMemory};
 pub use parallel::{Task, parallel_for};
 pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
+
+/// The version of the calling convention, of these functions and of an object's manifest. Stored code runs only under the
+/// version that it was made for, so any change to one of them raises it.
+pub const ABI: u32 = 3;
 
 /// The address of the function that generated code knows by this name.
 pub fn lookup(name: &str) -> Option<*const u8> {

@@ -29,7 +29,7 @@ impl error::Error for OutOfMemory {}
 
 /// Owned bytes that start on a multiple of [`ALIGNMENT`], and share no cache line with anything else.
 #[derive(Debug)]
-pub(crate) struct Block {
+pub struct Block {
     start: *mut u8,
     len: usize,
     allocation: Option<(*mut u8, Layout)>,
@@ -41,7 +41,8 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    pub(crate) fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
+    /// A block of `len` zeros.
+    pub fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
         if len == 0 {
             return Ok(Self::default());
         }
@@ -59,12 +60,18 @@ impl Block {
     }
 
     /// The first byte. Aligned and not null even when the block is empty.
-    pub(crate) fn start(&self) -> *mut u8 {
+    pub fn start(&self) -> *mut u8 {
         self.start
     }
 
-    pub(crate) fn len(&self) -> usize {
+    /// Its size in bytes.
+    pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether it has no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 }
 

@@ -41,7 +41,18 @@ const FUNCTIONS: [(&str, Operation); 2] = [("min", |x, y| Some(x.min(y))), ("max
 pub struct Constraint {
     text: Arc<str>,
     sides: [Expression; 2],
-    accepts: Test,
+    comparison: (&'static str, Test),
+}
+
+/// A part of a [`Constraint`] in prefix notation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    /// An integer.
+    Number(i128),
+    /// A position among the function's symbols.
+    Symbol(usize),
+    /// A comparison, an operator, `min` or `max`, as it is spelled. Its two operands follow.
+    Operator(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -49,38 +60,49 @@ enum Expression {
     Number(i128),
     /// A position among the function's symbols.
     Symbol(usize),
-    Apply(Operation, Box<[Expression; 2]>),
+    Apply((&'static str, Operation), Box<[Expression; 2]>),
 }
 
 impl Constraint {
     pub(super) fn parse(text: &str, symbols: &[Symbol]) -> Result<Self> {
         let mut parser = Parser { rest: text, symbols, operands: 0 };
         let lhs = parser.expression(0)?;
-        let Some(accepts) = parser.one_of(&COMPARISONS) else { return parser.expected("a comparison") };
+        let Some(comparison) = parser.one_of(&COMPARISONS) else { return parser.expected("a comparison") };
         let sides = [lhs, parser.expression(0)?];
         if !parser.rest.trim().is_empty() {
             return parser.expected("the end");
         }
-        let constraint = Self { text: text.into(), sides, accepts };
+        let constraint = Self { text: text.into(), sides, comparison };
         ensure!(!constraint.symbols().is_empty(), "it names no size");
         Ok(constraint)
     }
 
     pub(super) fn holds(&self, value_of: impl Fn(usize) -> i64) -> bool {
         let [lhs, rhs] = self.sides.each_ref().map(|side| side.evaluate(&value_of));
-        lhs.zip(rhs).is_some_and(|(lhs, rhs)| (self.accepts)(lhs.cmp(&rhs)))
+        lhs.zip(rhs).is_some_and(|(lhs, rhs)| (self.comparison.1)(lhs.cmp(&rhs)))
+    }
+
+    /// Its parts in prefix notation, the comparison first.
+    pub fn terms(&self) -> Vec<Term> {
+        let (mut pending, mut terms) =
+            (Vec::from_iter(self.sides.iter().rev()), vec![Term::Operator(self.comparison.0)]);
+        while let Some(expression) = pending.pop() {
+            terms.push(match expression {
+                Expression::Number(number) => Term::Number(*number),
+                Expression::Symbol(symbol) => Term::Symbol(*symbol),
+                Expression::Apply((spelling, _), operands) => {
+                    pending.extend(operands.iter().rev());
+                    Term::Operator(spelling)
+                }
+            });
+        }
+        terms
     }
 
     /// The symbols that it mentions, each once.
     pub(super) fn symbols(&self) -> Vec<usize> {
-        let (mut pending, mut found) = (Vec::from_iter(&self.sides), Vec::new());
-        while let Some(expression) = pending.pop() {
-            match expression {
-                Expression::Number(_) => {}
-                Expression::Symbol(symbol) => found.push(*symbol),
-                Expression::Apply(_, operands) => pending.extend(operands.iter()),
-            }
-        }
+        let symbol = |term| if let Term::Symbol(symbol) = term { Some(symbol) } else { None };
+        let mut found: Vec<_> = self.terms().into_iter().filter_map(symbol).collect();
         found.sort_unstable();
         found.dedup();
         found
@@ -99,7 +121,7 @@ impl Expression {
         match self {
             Self::Number(number) => Some(*number),
             Self::Symbol(symbol) => Some(value_of(*symbol).into()),
-            Self::Apply(operation, operands) => {
+            Self::Apply((_, operation), operands) => {
                 operation(operands[0].evaluate(value_of)?, operands[1].evaluate(value_of)?)
             }
         }
@@ -127,7 +149,7 @@ impl Parser<'_> {
         self.operands += 1;
         ensure!(self.operands <= MAX_OPERANDS, "it has more than {MAX_OPERANDS} operands");
         if self.eat("-") {
-            return Ok(Expression::Apply(i128::checked_sub, Box::new([Expression::Number(0), self.operand()?])));
+            return Ok(Expression::Apply(("-", i128::checked_sub), Box::new([Expression::Number(0), self.operand()?])));
         }
         if self.eat("(") {
             return self.expression_before(")");
@@ -138,7 +160,7 @@ impl Parser<'_> {
         }
         let word;
         (word, self.rest) = self.rest.split_at(end);
-        if let Some(&(_, operation)) = FUNCTIONS.iter().find(|function| function.0 == word)
+        if let Some(&operation) = FUNCTIONS.iter().find(|function| function.0 == word)
             && self.eat("(")
         {
             let operands = [self.expression_before(",")?, self.expression_before(")")?];
@@ -156,8 +178,8 @@ impl Parser<'_> {
         if self.eat(token) { Ok(expression) } else { self.expected(&format!("`{token}`")) }
     }
 
-    fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
-        choices.iter().find(|choice| self.eat(choice.0)).map(|choice| choice.1)
+    fn one_of<T: Copy>(&mut self, choices: &[(&'static str, T)]) -> Option<(&'static str, T)> {
+        choices.iter().find(|choice| self.eat(choice.0)).copied()
     }
 
     fn eat(&mut self, token: &str) -> bool {

@@ -12,7 +12,7 @@ mod constraint;
 
 use std::sync::Arc;
 
-pub use constraint::Constraint;
+pub use constraint::{Constraint, Term};
 use terrace_core::text::Separated;
 use terrace_core::{Attribute, Body, Diagnostic, Result, Type, Value, bail, ensure};
 

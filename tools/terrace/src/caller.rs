@@ -9,7 +9,7 @@ use terrace_native::{Argument, Destination};
 
 use crate::engine::{Engine, Watchers};
 use crate::executable::Code;
-use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, View, ViewMut};
+use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, Signature, View, ViewMut};
 
 /// What repeated calls of an [`Executable`] reuse: an arena, and the tensors for the results.
 ///
@@ -21,6 +21,7 @@ use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, View, ViewM
 /// | [`call_donating`](Self::call_donating) | Tensors that are given up | New or donated tensors |
 /// | [`call_views`](Self::call_views) | Anything that has a [`View`] | New tensors |
 /// | [`call_into`](Self::call_into), [`call_in`](Self::call_in) | The same | The memory that is given |
+/// | [`call_partly_into`](Self::call_partly_into) | The same | The memory that is given, or else borrowed from the caller |
 /// | [`call_on_device`](Self::call_on_device) | The same | Left where the program runs |
 ///
 /// ```
@@ -85,6 +86,21 @@ impl Caller {
         self.write_results(None, arguments, results)
     }
 
+    /// As [`Self::call_into`], but a result that is given no memory is lent as by [`Self::call`]. The tensors in the places
+    /// of the other results mean nothing.
+    pub fn call_partly_into(
+        &mut self,
+        arguments: &[View],
+        results: &mut [Option<ViewMut>],
+    ) -> Result<&[Tensor], Error> {
+        let count = self.prepare(arguments)?;
+        self.prepared_signature().check_results(results.iter().map(Option::as_ref))?;
+        let mut destinations: Destinations =
+            results.iter_mut().map(|result| result.as_mut().map_or(Destination::Kept, Destination::Given)).collect();
+        let engine = self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, None)?;
+        Ok(&engine.results()[..count])
+    }
+
     /// As [`Self::call_into`], with at least [`Executable::workspace_bytes`] to use instead of the caller's own arena. So
     /// functions that never run at once can share one.
     pub fn call_in(&mut self, arena: &mut [u8], arguments: &[View], results: &mut [ViewMut]) -> Result<(), Error> {
@@ -131,9 +147,13 @@ impl Caller {
         results: &mut [ViewMut],
     ) -> Result<(), Error> {
         self.prepare(arguments)?;
-        self.engine.as_ref().expect("it is prepared").executable().signature().check_results(results)?;
+        self.prepared_signature().check_results(results.iter().map(Some))?;
         let mut destinations: Destinations = results.iter_mut().map(Destination::Given).collect();
         self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, arena).map(drop)
+    }
+
+    fn prepared_signature(&self) -> &Signature {
+        self.engine.as_ref().expect("it is prepared").executable().signature()
     }
 
     /// Checks the arguments and gets the code for them. Returns the number of results.

@@ -52,3 +52,10 @@ impl Cancellation {
         &self.0
     }
 }
+
+/// A flag that other code already has a way to set.
+impl From<Arc<AtomicBool>> for Cancellation {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
-use std::path::Path;
-use std::process::ExitCode;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::{fmt, panic, thread};
 
+use tempfile::NamedTempFile;
 use terrace_core::{Diagnostic, Result, Source};
 
 use crate::Program;
@@ -16,8 +16,11 @@ use crate::program::source;
 const STACK_BYTES: usize = 256 << 20;
 
 /// Runs a tool on a stack that holds the deepest nesting that the parser and the interpreter allow.
-pub fn with_large_stack(main: impl Fn() -> ExitCode + Sync) -> ExitCode {
-    thread::scope(|scope| match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &main) {
+pub fn with_large_stack<T: Send>(main: impl FnOnce() -> T + Send) -> T {
+    // A thread that cannot start does not hand its closure back.
+    let waiting = Mutex::new(Some(main));
+    let main = || waiting.lock().ok().and_then(|mut waiting| waiting.take()).expect("it runs once")();
+    thread::scope(|scope| match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, main) {
         Ok(running) => running.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
         // Under a tight limit on address space, the ordinary stack is better than none.
         Err(_) => main(),
@@ -64,19 +67,42 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     };
     match outcome {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            let name = if is_standard_stream(path) { Path::new("<stdout>") } else { path };
-            Err(Diagnostic::new(format!("cannot write {}: {error}", name.display())))
+            Err(unwritable(if is_standard_stream(path) { Path::new("<stdout>") } else { path }, error))
         }
         _ => Ok(()),
     }
 }
 
+/// Writes ordinary files. None is replaced until all have been written in full.
+pub(crate) fn write_together(files: &[(&Path, &[u8])]) -> Result<()> {
+    let prepare = |&(path, bytes): &(&Path, &[u8])| match draft(path, bytes) {
+        Ok(draft) => draft.ok_or_else(|| unwritable(path, "it is not an ordinary file")),
+        Err(error) => Err(unwritable(path, error)),
+    };
+    let drafts = files.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    drafts
+        .into_iter()
+        .try_for_each(|(draft, path)| draft.persist(&path).map(drop).map_err(|it| unwritable(&path, it.error)))
+}
+
+fn unwritable(path: &Path, reason: impl fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("cannot write {}: {reason}", path.display()))
+}
+
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match draft(path, bytes)? {
+        Some((draft, path)) => draft.persist(path).map(drop).map_err(|error| error.error),
+        None => fs::write(path, bytes),
+    }
+}
+
+/// A temporary file with these bytes, and what to rename it to, unless something other than an ordinary file is there.
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     // Renaming would put an ordinary file in the place of a link, a pipe or a device.
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let existing = fs::symlink_metadata(path).ok();
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let existing = fs::symlink_metadata(&path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
+        return Ok(None);
     }
     let directory = path.parent().unwrap_or(Path::new("."));
     let mut draft = tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
@@ -85,7 +111,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         draft.as_file().set_permissions(metadata.permissions())?;
     }
     draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|error| error.error)
+    Ok(Some((draft, path)))
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.

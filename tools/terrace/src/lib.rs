@@ -20,7 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! To call a program many times, keep a [`Caller`]. To ship it compiled, make a [`Bundle`].
+//! To call a program many times, keep a [`Caller`]. To ship it compiled, make a [`Bundle`], or an [`Object`] for C.
 
 mod bundle;
 mod cache;
@@ -38,6 +38,7 @@ mod interpreted;
 mod job;
 mod llvm;
 pub mod numpy;
+mod object;
 mod onnx;
 pub mod opt;
 mod profile;
@@ -60,6 +61,7 @@ pub use executable::Executable;
 pub use host::{HostError, HostOp};
 pub use job::{rank, ranks};
 pub use ndarray;
+pub use object::Object;
 pub use onnx::OnnxModel;
 pub use profile::{KernelTime, Profile};
 pub use program::Program;

@@ -122,12 +122,16 @@ impl Signature {
     }
 
     /// Checks the memory that is given for the results, as far as their types tell.
-    pub(crate) fn check_results(&self, buffers: &[ViewMut]) -> Result<(), Error> {
+    pub(crate) fn check_results<'a, 'm: 'a>(
+        &self,
+        buffers: impl ExactSizeIterator<Item = Option<&'a ViewMut<'m>>>,
+    ) -> Result<(), Error> {
         let (expected, given) = (self.results.len(), buffers.len());
+        let mut buffers = buffers.enumerate().filter_map(|(n, buffer)| Some((n, buffer?)));
         let message = if expected != given {
             format!("{} gives {expected} results, but was given {given} buffers for them", SymbolName(&self.name))
-        } else if let Some(n) = (0..given).find(|&n| !buffers[n].fits(self.results[n].ty)) {
-            format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffers[n].ty())
+        } else if let Some((n, buffer)) = buffers.find(|(n, buffer)| !buffer.fits(self.results[*n].ty)) {
+            format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffer.ty())
         } else {
             return Ok(());
         };

@@ -12,7 +12,7 @@ use terrace_passes::Pipeline;
 use terrace_passes::pipelines::{self, PipelineOptions};
 
 use crate::host::HostFunctions;
-use crate::{Bundle, BundleOptions, Cache, Error, Executable, HostError, Profile, Program, Report, llvm};
+use crate::{Bundle, BundleOptions, Cache, Error, Executable, HostError, Object, Profile, Program, Report, llvm};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -299,6 +299,12 @@ impl Compiler {
     /// Compiles a program into one file's worth of bytes, searching harder for a small arena than [`Self::compile`] does.
     pub fn bundle(&self, program: impl Into<Program>, options: &BundleOptions) -> Result<Bundle, Error> {
         self.bundle_of(program.into(), options).map_err(Error::Compile)
+    }
+
+    /// Compiles a program for this kind of machine, to be linked into a C program. Its C names start with `name`. It must
+    /// need no host function, no interpreter and no GPU.
+    pub fn object(&self, program: impl Into<Program>, name: &str) -> Result<Object, Error> {
+        self.object_of(program.into(), name).map_err(Error::Compile)
     }
 
     /// Describes the kernels and the memory that a program compiles to, or those that a bundle was compiled to.

@@ -20,7 +20,9 @@ use crate::profile::KernelTime;
 use crate::report::Summary;
 use crate::specialize::{self, Specializer};
 use crate::state::States;
-use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings, entry, gradient, llvm};
+use crate::{
+    Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings, entry, gradient, llvm,
+};
 
 /// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
 const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
@@ -124,6 +126,20 @@ impl Compiler {
         let gpu_architecture = (self.backend == Backend::Cuda).then(|| unit.compiler.architecture());
         let floating_point = unit.compiler.passes.floating_point().into();
         draft.finish(summary, floating_point, code, self.backend == Backend::Llvm, gpu_architecture)
+    }
+
+    pub(super) fn object_of(&self, program: Program, name: &str) -> Result<Object> {
+        Object::check_name(name)?;
+        ensure!(
+            matches!(self.backend, Backend::Cranelift | Backend::Llvm),
+            "an object holds code for the CPU, so it needs the backend `cranelift` or `llvm`"
+        );
+        let mut unit = self.optimized(program)?;
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        unit.lower(|_, _| {})?;
+        Object::check_self_contained(&unit.module)?;
+        let code = unit.generate()?.expect("both backends generate code");
+        Object::new(name, &unit.signature, &code, self.threads)
     }
 
     /// Whether what a bundle was compiled to is what these options ask for.

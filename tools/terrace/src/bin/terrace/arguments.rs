@@ -35,7 +35,7 @@ pub(crate) enum Action {
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
     },
-    /// Write a program as a bundle, or a stage of its compilation as text
+    /// Write a program as a bundle or an object, or a stage of its compilation as text
     Compile(Compile),
     /// Show a program's signature, kernels and memory plan
     Inspect {
@@ -91,6 +91,9 @@ pub(crate) struct Compile {
     /// A licence notice for a bundle to carry
     #[arg(long = "notice", value_name = "FILE")]
     pub(crate) notices: Vec<PathBuf>,
+    /// What the C names of an object start with [default: the output's name]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) c_name: Option<String>,
     /// Print the backend's pipeline, as `terrace-opt --pass-pipeline` reads it
     #[arg(long)]
     pub(crate) print_pipeline: bool,
@@ -149,6 +152,20 @@ pub(crate) struct Options {
 }
 
 impl Compile {
+    /// What does not go with the kind of output, if anything.
+    pub(crate) fn conflict(&self) -> Option<&'static str> {
+        let is_object = self.emit == EmitName::Object;
+        if self.emit != EmitName::Bundle && (self.weights.is_some() || !self.notices.is_empty()) {
+            Some("`--weights` and `--notice` are for bundles")
+        } else if !is_object && self.c_name.is_some() {
+            Some("`--c-name` is for objects")
+        } else if is_object && self.output.as_deref().is_some_and(command::is_standard_stream) {
+            Some("an object and its header are two files, so they cannot go to standard output")
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn bundle_options(&self) -> Result<BundleOptions> {
         let encoding = match self.weights {
             None | Some(EncodingName::Raw) => Encoding::Raw,
@@ -218,17 +235,16 @@ pub(crate) enum BackendName {
     GpuSim,
 }
 
-/// The hidden names are reserved, so that asking for one is refused as unsupported and not as a misspelling.
-#[derive(Clone, Copy, ValueEnum)]
+/// The hidden name is reserved, so that asking for it is refused as unsupported and not as a misspelling.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum EmitName {
     Bundle,
+    Object,
     Ir,
     Clif,
     Asm,
     Llvm,
     Ptx,
-    #[value(hide = true)]
-    Object,
     #[value(hide = true)]
     Mlir,
 }
@@ -241,10 +257,10 @@ pub(crate) enum EncodingName {
 }
 
 impl EmitName {
-    /// The stage whose text it is. A bundle is none.
+    /// The stage whose text it is. A bundle or an object is none.
     pub(crate) fn stage(self) -> Result<Option<Emit>> {
         match self {
-            Self::Bundle => Ok(None),
+            Self::Bundle | Self::Object => Ok(None),
             Self::Ir => Ok(Some(Emit::Ir)),
             Self::Clif => Ok(Some(Emit::Clif)),
             Self::Llvm => Ok(Some(Emit::Llvm)),
@@ -252,7 +268,7 @@ impl EmitName {
             Self::Asm => Ok(Some(Emit::Assembly)),
             other => {
                 bail!(
-                    "`--emit {}` is not supported: use `--emit bundle`, `ir`, `clif`, `llvm`, `asm` or `ptx`",
+                    "`--emit {}` is not supported: use `--emit bundle`, `object`, `ir`, `clif`, `llvm`, `asm` or `ptx`",
                     name(&other)
                 )
             }

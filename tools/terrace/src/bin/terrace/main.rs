@@ -11,10 +11,10 @@ mod ranks;
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::{Action, Call, Compile, EncodingName, Options};
+use arguments::{Action, Call, Compile, EmitName, EncodingName, Options};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
-use terrace::{Diagnostic, Error, command};
+use terrace::{Diagnostic, Error, Object, command};
 
 /// A diagnostic with the exit status that it leads to.
 struct Failure(Diagnostic, ExitCode);
@@ -70,10 +70,15 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
         print(&format!("{}\n", compiler.pipeline()))?;
     }
     let (Some(program), Some(output)) = (&settings.program, &settings.output) else { return Ok(()) };
-    if let Some(stage) = settings.emit.stage()? {
-        if settings.weights.is_some() || !settings.notices.is_empty() {
-            Action::command().error(ErrorKind::ArgumentConflict, "`--weights` and `--notice` are for bundles").exit();
-        }
+    let stage = settings.emit.stage()?;
+    if let Some(conflict) = settings.conflict() {
+        Action::command().error(ErrorKind::ArgumentConflict, conflict).exit();
+    }
+    if settings.emit == EmitName::Object {
+        let name = settings.c_name.clone().unwrap_or_else(|| Object::name_for(output));
+        return Ok(compiler.object(settings.options.read(program)?, &name)?.write(output)?);
+    }
+    if let Some(stage) = stage {
         return Ok(command::write(output, compiler.emit(settings.options.read(program)?, stage)?.as_bytes())?);
     }
     let bundle = compiler.bundle(settings.options.read(program)?, &settings.bundle_options()?)?;
