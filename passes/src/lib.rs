@@ -32,6 +32,12 @@ pub use memory::planned_buffers;
 pub use onnx::onnx_operators;
 use terrace_core::Context;
 
+/// Builders of `graph` ops for frontends. Each makes no op that would change nothing, and gives an error if its operands do
+/// not fit.
+pub mod build {
+    pub use crate::import::tensors::{cast, element_of, iota, make, make_all, pad, reshape, squeeze, transpose, unify};
+}
+
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
 pub fn register(context: &mut Context) {
     stablehlo::register(context);

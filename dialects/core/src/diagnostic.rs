@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::Location;
+use crate::{Location, Origin};
 
 /// The result of anything that can reject a program or fail while running it.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -100,7 +100,13 @@ impl fmt::Display for Diagnostic {
             group = group.element(snippet.annotations(underline).annotations(annotations));
         }
         if let Some((file, line, column)) = location.as_ref().and_then(|location| location.origin()?.position()) {
-            remarks.push(format!("this comes from {file}:{line}:{column}"));
+            let name = match location.as_ref().and_then(Location::origin).map(AsRef::as_ref) {
+                Some(Origin::Named(name, inner)) if matches!(**inner, Origin::File { .. }) => {
+                    format!("`{}`, at ", name.escape_debug())
+                }
+                _ => String::new(),
+            };
+            remarks.insert(0, format!("this comes from {name}{file}:{line}:{column}"));
         } else if let Some(location) = location.as_ref().filter(|it| it.span().is_none() && it.origin().is_some()) {
             remarks.insert(0, format!("this comes from {location}"));
         }

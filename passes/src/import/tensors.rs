@@ -6,17 +6,17 @@ use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::{index, scan, shape};
 
 /// Makes an op that has one result.
-pub(crate) fn make(b: &mut Builder, state: OpState) -> Result<Value> {
+pub fn make(b: &mut Builder, state: OpState) -> Result<Value> {
     b.try_create(state).map(|op| b.result(op))
 }
 
 /// Makes an op that has any number of results.
-pub(crate) fn make_all(b: &mut Builder, state: OpState) -> Result<Vec<Value>> {
+pub fn make_all(b: &mut Builder, state: OpState) -> Result<Vec<Value>> {
     b.try_create(state).map(|op| b.results(op).to_vec())
 }
 
 /// The same tensor under a shape in which other sizes are dynamic. A size that becomes static is checked.
-pub(crate) fn cast(b: &mut Builder, value: Value, wanted: &[Dim]) -> Result<Value> {
+pub fn cast(b: &mut Builder, value: Value, wanted: &[Dim]) -> Result<Value> {
     let ty = b.ty(value);
     if ty.shape() == wanted {
         return Ok(value);
@@ -45,13 +45,13 @@ pub(crate) fn common_shape(b: &Builder, values: &[Value]) -> Vec<Dim> {
 }
 
 /// Some tensors, cast to their common shape.
-pub(crate) fn unify(b: &mut Builder, values: &[Value]) -> Result<Vec<Value>> {
+pub fn unify(b: &mut Builder, values: &[Value]) -> Result<Vec<Value>> {
     let shape = common_shape(b, values);
     values.iter().map(|&value| cast(b, value, &shape)).collect()
 }
 
 /// The element of a tensor of rank 0.
-pub(crate) fn element_of(b: &mut Builder, tensor: Value) -> Value {
+pub fn element_of(b: &mut Builder, tensor: Value) -> Value {
     match b.splat_value(tensor) {
         Some(constant) => b.constant(constant),
         None => graph::Extract::build(b, tensor, &[]),
@@ -77,7 +77,8 @@ pub(crate) fn spread(b: &mut Builder, value: Value, like: Value) -> Value {
     graph::Broadcast::build(b, value, &sizes, [])
 }
 
-pub(crate) fn iota(b: &mut Builder, sizes: &[Affine], dimension: usize, element: Element) -> Result<Value> {
+/// A tensor whose elements are their own positions along one dimension.
+pub fn iota(b: &mut Builder, sizes: &[Affine], dimension: usize, element: Element) -> Result<Value> {
     let ty = Type::tensor(sizes.iter().map(Affine::dim), element);
     make(b, graph::Iota::state(sizes, dimension).with_results([ty]))
 }
@@ -87,17 +88,19 @@ pub(crate) fn has_sizes(b: &mut Builder, value: Value, sizes: &[Affine]) -> bool
     b.ty(value).shape().iter().copied().eq(sizes.iter().map(Affine::dim)) && shape::sizes(b, value) == sizes
 }
 
-pub(crate) fn reshape(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
+/// The same elements under other sizes.
+pub fn reshape(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
     if has_sizes(b, value, sizes) { Ok(value) } else { make(b, graph::Reshape::state(value, sizes)) }
 }
 
 /// Removes dimensions whose size is 1.
-pub(crate) fn squeeze(b: &mut Builder, value: Value, dimensions: &[usize]) -> Result<Value> {
+pub fn squeeze(b: &mut Builder, value: Value, dimensions: &[usize]) -> Result<Value> {
     let sizes = shape::sizes(b, value);
     reshape(b, value, &shape::pick(&sizes, &shape::other_dimensions(dimensions, sizes.len())))
 }
 
-pub(crate) fn transpose(b: &mut Builder, value: Value, permutation: &[usize]) -> Result<Value> {
+/// Permutes dimensions.
+pub fn transpose(b: &mut Builder, value: Value, permutation: &[usize]) -> Result<Value> {
     if permutation.is_sorted() { Ok(value) } else { make(b, graph::Transpose::state(value, permutation)) }
 }
 
@@ -121,13 +124,7 @@ pub(crate) fn slice(
 }
 
 /// Pads with a scalar. A negative amount at an edge removes elements.
-pub(crate) fn pad(
-    b: &mut Builder,
-    value: Value,
-    fill: Value,
-    edges: &[Vec<Affine>; 2],
-    interior: &[i64],
-) -> Result<Value> {
+pub fn pad(b: &mut Builder, value: Value, fill: Value, edges: &[Vec<Affine>; 2], interior: &[i64]) -> Result<Value> {
     let (rank, zero) = (interior.len(), Affine::from(0));
     let too_large = |amount: &Affine| amount.constant().unsigned_abs() > Type::MAX_ELEMENTS.unsigned_abs();
     ensure!(!edges.iter().flatten().any(too_large), "an amount of padding is too large");

@@ -21,6 +21,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// The same kind of error, with another diagnostic.
+    pub(crate) fn map(mut self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
+        let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic) | Self::Cancelled(diagnostic)) =
+            &mut self;
+        *diagnostic = change(diagnostic.clone());
+        self
+    }
+
     /// The message and its location.
     pub fn diagnostic(&self) -> &Diagnostic {
         let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic) | Self::Cancelled(diagnostic)) =

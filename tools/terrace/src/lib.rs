@@ -3,7 +3,7 @@
 //! A [`Compiler`] turns Terrace IR or StableHLO text into an [`Executable`], which runs on [`Tensor`]s:
 //!
 //! ```
-//! use terrace::{Compiler, Element, Source, Tensor};
+//! use terrace::{Compiler, Source, Tensor};
 //!
 //! let source = Source::new(
 //!     "square.mlir",
@@ -14,14 +14,16 @@
 //! );
 //! let square = Compiler::default().strict_fp(true).compile(&source)?;
 //!
-//! let x = Tensor::from_elements(Element::F32, &[3], [1.0_f32, 2.0, 3.0].map(Into::into))?;
+//! let x = Tensor::new(&[3], &[1.0_f32, 2.0, 3.0])?;
 //! let results = square.run(&[x])?;
-//! assert_eq!(results[0].get(2).to_f64(), 9.0);
+//! assert_eq!(results[0].to_vec::<f32>()?, [1.0, 4.0, 9.0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! To call a program many times, keep a [`Caller`]. To ship it compiled, make a [`Bundle`], or an [`Object`] for C.
+//! To write the program in Rust, or to use lazy tensors, see [`mod@array`]. To call it many times, keep a [`Caller`]. To
+//! ship it compiled, make a [`Bundle`], or an [`Object`] for C.
 
+pub mod array;
 mod bundle;
 mod cache;
 mod caller;
@@ -94,3 +96,7 @@ pub fn context() -> Arc<Context> {
 pub fn compile(program: impl Into<Program>) -> Result<Executable, Error> {
     Compiler::default().compile(program)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use terrace_core::{Diagnostic, Module, Result, Source};
 
+use crate::array::Function;
 use crate::{Bundle, Error, OnnxModel, Timings};
 
 /// What can be compiled.
@@ -20,6 +21,8 @@ pub enum Program {
     Bundle(Bundle),
     /// An ONNX model.
     Onnx(OnnxModel),
+    /// A function that was written in Rust.
+    Function(Function),
 }
 
 impl Program {
@@ -54,6 +57,7 @@ impl Program {
             Self::Module(module) => module.verify().map(|()| module),
             Self::Bundle(bundle) => bundle.module(&context, &bundle.tensors()?),
             Self::Onnx(model) => model.module(&context),
+            Self::Function(function) => function.module.verify().map(|()| function.module),
         })
     }
 }
@@ -78,6 +82,18 @@ impl From<OnnxModel> for Program {
 impl From<&Arc<Source>> for Program {
     fn from(source: &Arc<Source>) -> Self {
         Self::Text(source.clone())
+    }
+}
+
+impl From<Function> for Program {
+    fn from(function: Function) -> Self {
+        Self::Function(function)
+    }
+}
+
+impl From<&Function> for Program {
+    fn from(function: &Function) -> Self {
+        function.clone().into()
     }
 }
 

@@ -164,6 +164,11 @@ impl<'a> Builder<'a> {
         self.copy_op(None, op, mapping)
     }
 
+    /// As [`Self::clone_op`], for an op of another body. `mapping` has all the outer values that it uses.
+    pub fn import_op(&mut self, source: &Body, op: Op, mapping: &mut Mapping) -> Op {
+        self.copy_op(Some(source), op, mapping)
+    }
+
     /// Copies the ops of a block of this body, with `arguments` for its arguments. The terminator is not copied:
     /// what stands for its operands is returned.
     pub fn clone_block(&mut self, block: Block, arguments: &[Value]) -> Vec<Value> {

@@ -17,7 +17,8 @@ pub(super) fn sin(math: Arithmetic, x: Term) -> Term {
 /// `cos((n - ½)π + r)` is `(-1)ⁿ sin r`.
 pub(super) fn cos(math: Arithmetic, x: Term) -> Term {
     let (n, parity) = math.nearest_integer(x + FRAC_PI_2, FRAC_1_PI, 0);
-    from_zero(math, Function::Cos, x, n - 0.5, parity)
+    // The polynomial may be an ULP short at its peak, and a rotation by zero should change nothing.
+    from_zero(math, Function::Cos, x, n - 0.5, parity).except(x.abs().lt(math.pick(2.4e-4, 1e-8)), 1.0)
 }
 
 /// The function's value near its zero at `half_turns * π`, where it falls if `parity` is odd.

@@ -254,6 +254,15 @@ impl Compiler {
         pipeline
     }
 
+    /// What [`DeviceTensor::device`](crate::DeviceTensor::device) says of the results of its programs.
+    pub(crate) fn device_memory(&self) -> Option<(&'static str, usize)> {
+        match self.backend {
+            Backend::Cuda => Some(("cuda", self.device)),
+            Backend::GpuSim => Some(("gpu-sim", 0)),
+            Backend::Cranelift | Backend::Llvm | Backend::Interpreter => None,
+        }
+    }
+
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
             Backend::Cranelift | Backend::Llvm | Backend::Cuda | Backend::GpuSim => pipelines::graph(&self.passes),

@@ -183,7 +183,13 @@ impl Compiler {
                     self.passes.strict_fp(stored == FloatingPoint::Strict).fast_math(stored == FloatingPoint::Fast);
             }
         }
-        let (mut timings, states) = (Timings::default(), States::default());
+        let states =
+            if let Program::Function(function) = &program { function.states.clone() } else { States::default() };
+        ensure!(
+            self.gradients.is_empty() || states.updates.is_empty(),
+            "a function that updates a state has no gradient"
+        );
+        let mut timings = Timings::default();
         let mut module = program.into_module(&mut timings)?;
         let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let awaited = specialize::positions(body, function);
@@ -203,6 +209,7 @@ impl Compiler {
 
     /// Reads a program that is not going to be called here, and takes it to the graph level.
     fn optimized(&self, program: Program) -> Result<Unit> {
+        let program = if let Program::Function(function) = program { function.detach()?.into() } else { program };
         let mut unit = self.read(program)?;
         if let Some(&position) = unit.awaited.first() {
             let argument = unit.signature.describe_argument(position);

@@ -1,13 +1,18 @@
-//! Terrace inside another program: calls, host ops, caches, and looking into a run.
+//! Terrace inside another program: the builder, lazy tensors, calls, host ops, caches, and looking into a run.
 
+mod builder;
 mod cache;
 mod calls;
 mod cancellation;
 mod host;
 mod inspection;
+mod lazy;
+mod random;
+mod state;
 
 use std::sync::Arc;
 
+use terrace::array::Array;
 use terrace::{Backend, Compiler, Source, Tensor};
 
 /// A compiler for each backend that runs here.
@@ -23,4 +28,15 @@ fn source(text: &str) -> Arc<Source> {
 
 fn floats(numbers: &[f32]) -> Tensor {
     Tensor::new(&[numbers.len() as i64], numbers).unwrap()
+}
+
+/// An array of floats that exists.
+fn array(shape: &[i64], numbers: &[f32]) -> Array {
+    Tensor::new(shape, numbers).unwrap().into()
+}
+
+/// The elements of an array, whatever their type.
+#[track_caller]
+fn numbers(array: &Array) -> Vec<f64> {
+    array.value().unwrap_or_else(|error| panic!("{error}")).iter().map(|number| number.to_f64()).collect()
 }
