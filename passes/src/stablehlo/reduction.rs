@@ -40,7 +40,8 @@ fn reduce_window(op: hlo::ReduceWindow, b: &mut Builder) -> Result<Vec<Value>> {
 /// The custom call that is `stablehlo.reduce_window` with operands for its attributes.
 pub(super) fn dynamic_reduce_window(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
     let (operands, count) = (op.inputs(b), op.results(b).len());
-    let is_complete = count > 0 && operands.len() == 2 * count + 5 && op.reducer(b).is_some();
+    let is_complete =
+        count > 0 && operands.len() == 2 * count + 5 && op.reducer(b).is_some() && b.blocks(op.op()).len() == 1;
     ensure!(is_complete, "there must be a reducer, inputs, their initial values and five lists");
     let (rank, lists) = (b.ty(operands[0]).rank(), &operands[2 * count..]);
     let steps = lists[..4].iter().map(|&list| sizes::read_exactly(b, list, rank)).collect::<Result<Vec<_>>>()?.concat();
