@@ -1,5 +1,6 @@
 //! Scopes in which ops are only recorded, and run together at the end.
 
+use std::cell::RefCell;
 use std::{fmt, mem};
 
 use terrace_core::Module;
@@ -112,6 +113,25 @@ impl Lazy {
     pub fn activity(&self) -> Option<Activity> {
         self.runner.callers.last()?.1.activity()
     }
+}
+
+thread_local! {
+    /// What runs the ops outside any scope.
+    static EAGER: RefCell<Lazy> = RefCell::default();
+}
+
+pub(super) fn eagerly<T>(work: impl FnOnce() -> T) -> T {
+    // A host function may come back here, so it is not borrowed while the work runs.
+    let mut lazy = EAGER.take();
+    let outcome = lazy.scope(work);
+    EAGER.set(lazy);
+    outcome
+}
+
+/// As [`Lazy::check`], for the ops that this thread has run outside any scope. One without a result, such as an
+/// [`assert`](super::assert()), has no other way to report.
+pub fn check() -> Result<(), Error> {
+    EAGER.with_borrow_mut(Lazy::check)
 }
 
 impl Runner {

@@ -19,7 +19,7 @@
 //! [`Lazy::scope`] instead runs the trace when the scope ends. Outside both, each op is a scope of its own, which is slow.
 //!
 //! No op returns a `Result`. One that fails gives an *error value*, and so does each op on that. The error comes out of
-//! [`Function::build`], [`Lazy::check`] and [`Array::value`].
+//! [`Function::build`], [`Lazy::check`], [`check`] and [`Array::value`].
 //!
 //! Arrays of different element types never mix: [cast](Array::cast) one. A Rust number takes the type of the array that it
 //! meets, and is a constant of the program. A dimension is broadcast only if its size is a static 1.
@@ -49,7 +49,7 @@ pub use control::{if_else, repeat, scan, scan_backward, switch, while_loop};
 pub use effects::{Reduction, assert, call_host, print, rank, ranks, receive};
 pub use function::Function;
 pub use gradient::{grad, grad_with};
-pub use lazy::Lazy;
+pub use lazy::{Lazy, check};
 pub use operand::{Operand, Shape};
 pub use random::Random;
 pub use reductions::{Axes, kept};

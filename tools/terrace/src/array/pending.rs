@@ -40,16 +40,17 @@ impl Trace {
     /// The value of an array, if the folder finds it.
     pub(super) fn infer(&self, array: &Array) -> Option<Tensor> {
         let value = self.own_value(array)?;
-        let mut ops = Vec::new();
-        let (mut pending, mut seen) = (vec![value], HashSet::new());
-        while let Some(value) = pending.pop() {
-            let Some(op) = self.body.definer(value).filter(|&op| seen.insert(op)) else { continue };
-            (!self.body.is_erased(op) && self.body.is_pure(op)).then_some(())?;
-            pending.extend(self.body.inputs(op));
-            ops.extend((!self.body.has(op, Traits::CONSTANT)).then_some(op));
+        let (body, mut ops, mut seen) = (&self.body, Vec::new(), HashSet::new());
+        let mut pending = Vec::from_iter(body.definer(value).map(|op| (op, false)));
+        while let Some((op, has_inputs)) = pending.pop() {
+            if has_inputs {
+                ops.push(op);
+            } else if seen.insert(op) && !body.has(op, Traits::CONSTANT) {
+                (!body.is_erased(op) && body.is_pure(op)).then_some(())?;
+                pending.push((op, true));
+                pending.extend(body.inputs(op).filter_map(|input| Some((body.definer(input)?, false))));
+            }
         }
-        // An op is made after its operands.
-        ops.sort_unstable();
         let mut module = self.module(&ops, &[value], &Location::default()).0;
         let (patterns, main) = (module.context().canonicalizations(), &mut module.bodies_mut()[0]);
         patterns.apply(main).ok()?;

@@ -13,9 +13,9 @@ use terrace_dialects::scan::Yield;
 use terrace_dialects::{effect, index, shape};
 
 use super::function::Declared;
-use super::lazy::Runner;
+use super::lazy::{self, Runner};
 use super::operand::Kind;
-use super::{Array, Content, Lazy, Node, Operand};
+use super::{Array, Content, Node, Operand};
 use crate::{Error, State};
 
 pub(super) const FOREIGN: &str =
@@ -82,7 +82,7 @@ pub(super) fn here() -> Location {
 
 /// Does some work in the current trace, or in a lazy scope of its own if there is none.
 pub(super) fn traced<T>(work: impl FnOnce() -> T) -> T {
-    if TRACES.with_borrow(Vec::is_empty) { Lazy::default().scope(work) } else { work() }
+    if TRACES.with_borrow(Vec::is_empty) { lazy::eagerly(work) } else { work() }
 }
 
 /// Does some work on the current trace, inside [`traced`].
@@ -128,7 +128,12 @@ impl Trace {
         let _unwind = Unwind(TRACES.with_borrow(Vec::len));
         TRACES.with_borrow_mut(|traces| traces.push(Box::new(Self::new(mode, site))));
         let outcome = record();
-        (outcome, *TRACES.with_borrow_mut(Vec::pop).expect("it was pushed"))
+        let mut trace = *TRACES.with_borrow_mut(Vec::pop).expect("it was pushed");
+        if trace.scopes.len() > 1 {
+            trace.scopes.truncate(1);
+            trace.refuse(site, "the closure of a loop, a branch or a gradient has panicked");
+        }
+        (outcome, trace)
     }
 
     fn new(mode: Mode, site: &Location) -> Self {

@@ -188,7 +188,8 @@ fn effects_keep_their_order_through_loops_and_across_evaluations() {
 #[test]
 fn outside_a_scope_each_op_runs_at_once() {
     let x = array(&[2], &[1.0, 2.0]);
-    assert(&x.greater(0).all(..), "they are positive");
+    assert(&x.greater(1).all(..), "they are too small");
+    assert_eq!(terrace::array::check().unwrap_err().diagnostic().message(), "they are too small");
     assert_eq!((&x + 1).known().unwrap().to_vec::<f32>().unwrap(), [2.0, 3.0]);
     assert!(matches!(out_of_range(&x).value(), Err(Error::Run(_))));
 }

@@ -196,3 +196,11 @@ fn half_floats_round_after_each_op_except_in_contractions() {
             .gives(&[&format!("1 {large} 1")], &[&format!("3 {large} 3"), &large.to_string(), &exact.to_string()]);
     }
 }
+
+#[test]
+fn the_cosine_of_zero_is_one() {
+    for ty in ["tensor<?xf32>", "tensor<?xf64>"] {
+        let cosine = Program::new(&function(&format!("%x: {ty}"), &format!("%r = graph.cos %x : {ty}"), ty));
+        cosine.gives(&["0 -0 1e-30 0 0"], &["1 1 1 1 1"]);
+    }
+}
