@@ -54,12 +54,12 @@ unsafe fn share_out(context: *const Context, count: usize, work: usize, task: im
 ///
 /// That part exists, and nothing else uses it during `'a`.
 unsafe fn part<'a, T>(address: usize, number: usize, length: usize) -> &'a mut [T] {
-    // SAFETY: the caller's promises. An empty array may lie anywhere.
+    // An empty array may lie anywhere.
     if length == 0 {
-        &mut []
-    } else {
-        unsafe { slice::from_raw_parts_mut((address as *mut T).add(number * length), length) }
+        return &mut [];
     }
+    // SAFETY: the caller's promises.
+    unsafe { slice::from_raw_parts_mut((address as *mut T).add(number * length), length) }
 }
 
 /// The matrix with a number, of a batch at an address.
@@ -164,7 +164,7 @@ fn eliminate<T: RealField + Copy>(mut a: MatMut<T>, pivots: &mut [u64]) {
         *slot = pivot as u64;
         let divisor = if a[(k, k)] == zero() { one() } else { a[(k, k)] };
         for i in k + 1..a.nrows() {
-            a[(i, k)] = a[(i, k)] / divisor;
+            a[(i, k)] /= divisor;
             for j in k + 1..a.ncols() {
                 a[(i, j)] = a[(i, j)] - a[(i, k)] * a[(k, j)];
             }

@@ -40,8 +40,8 @@ pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
                 better_pivot(b, best, [magnitude, positions[i]])
             });
             pivots.push(pivot);
-            for i in k + 1..m {
-                let is_pivot = Compare::build(b, pivot, positions[i], Predicate::Eq);
+            for (i, &position) in positions.iter().enumerate().take(m).skip(k + 1) {
+                let is_pivot = Compare::build(b, pivot, position, Predicate::Eq);
                 swap_if(b, is_pivot, &mut rows, [k, i]);
             }
             let divisor = divisor(b, rows[k][k]);

@@ -67,7 +67,8 @@ impl Lazy {
             cancellation: self.runner.cancellation.clone(),
             ..Runner::default()
         };
-        let (outcome, mut trace) = Trace::run(Mode::Lazy(Some(mem::replace(&mut self.runner, spare))), &site, record);
+        let (outcome, mut trace) =
+            Trace::run(Mode::Lazy(Some(Box::new(mem::replace(&mut self.runner, spare)))), &site, record);
         trace.flush_all(&site);
         if trace.failure.is_none() {
             let updates = trace.updates.iter().map(|(state, array)| Ok((state, array.resident()?)));
@@ -76,7 +77,7 @@ impl Lazy {
                 updated.and_then(|mut updates| updates.try_for_each(|(state, value)| state.set(value))).err();
         }
         if let Mode::Lazy(Some(runner)) = trace.mode {
-            self.runner = runner;
+            self.runner = *runner;
         }
         self.failure = self.failure.take().or(trace.failure);
         outcome

@@ -23,7 +23,7 @@ pub(super) const FOREIGN: &str =
 
 thread_local! {
     /// The innermost is last.
-    static TRACES: RefCell<Vec<Box<Trace>>> = const { RefCell::new(Vec::new()) };
+    static TRACES: RefCell<Vec<Trace>> = const { RefCell::new(Vec::new()) };
 }
 
 pub(super) struct Trace {
@@ -48,7 +48,7 @@ pub(super) struct Trace {
 pub(super) enum Mode {
     Function(Vec<Declared>),
     /// Without a runner it only traces.
-    Lazy(Option<Runner>),
+    Lazy(Option<Box<Runner>>),
 }
 
 /// A block that is being filled.
@@ -126,9 +126,9 @@ impl Trace {
             }
         }
         let _unwind = Unwind(TRACES.with_borrow(Vec::len));
-        TRACES.with_borrow_mut(|traces| traces.push(Box::new(Self::new(mode, site))));
+        TRACES.with_borrow_mut(|traces| traces.push(Self::new(mode, site)));
         let outcome = record();
-        let mut trace = *TRACES.with_borrow_mut(Vec::pop).expect("it was pushed");
+        let mut trace = TRACES.with_borrow_mut(Vec::pop).expect("it was pushed");
         if trace.scopes.len() > 1 {
             trace.scopes.truncate(1);
             trace.refuse(site, "the closure of a loop, a branch or a gradient has panicked");

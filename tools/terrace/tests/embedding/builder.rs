@@ -192,7 +192,8 @@ fn an_error_has_the_call_site_and_the_names() {
 
 #[test]
 fn mistakes_are_refused_and_nothing_is_narrowed() {
-    let cases: [(fn(Array) -> Array, &str); 16] = [
+    type Mistake = fn(Array) -> Array;
+    let cases: [(Mistake, &str); 16] = [
         (|x| &x + x.cast(I32), "cannot mix f32 and i32"),
         (|x| x.cast(U8) + 256, "the number 256 does not fit ui8"),
         (|x| x.cast(I32) * 0.5, "does not fit i32"),

@@ -52,7 +52,7 @@ fn types_and_static_values_are_answered_without_running() {
         let y = x.transpose().exp();
         assert_eq!((y.shape().unwrap(), y.element().unwrap(), y.device()), (vec![3, 2], F32, Some(("gpu-sim", 0))));
         assert_eq!(numbers(&(y.size(0).cast(F32) * Array::iota(F32, 3))), [0.0, 3.0, 6.0]);
-        assert_eq!(numbers(&(y.cast(I32) * 0).at(1)), [0.0; 2]);
+        assert_eq!(numbers(&(y.cast(I32) * Array::zeros(I32, ())).at(1)), [0.0; 2]);
         assert_eq!(y.known(), None);
     });
     assert_eq!(lazy.compilations(), 0);
