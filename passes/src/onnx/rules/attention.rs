@@ -174,6 +174,10 @@ fn linear_attention(n: &Node, b: &mut Builder) -> Result<Vec<Value>> {
         let state = broadcast::apply(b, Function::Add, &[state, written])?;
         let shared = share_heads(b, state, &output_heads)?;
         let output = einsum(b, "bhk,bhkv->bhv", &[query, shared])?;
+        // These sizes hold even if there is no step.
+        let [batch, _, _, value_width] = state_sizes.clone();
+        let output = with_sizes(b, output, &[batch, output_heads.clone(), value_width])?;
+        let state = with_sizes(b, state, &state_sizes)?;
         Ok(Step { states: vec![state], rows: vec![(output, false), (state, false)], stop: None })
     })?;
     let (output, states) = (move_axis(b, results[1], 0, 2)?, move_axis(b, results[2], 0, 1)?);
