@@ -1,8 +1,9 @@
 //! One rank of a job, which its threads share.
 
+use std::env;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,10 @@ const FIRST_PROBE: Duration = Duration::from_millis(500);
 
 /// How long a rank of a job that has failed waits at its exit, so that the others can report too.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// How long the first rank to join waits for the last, and the variable that overrides it.
+const JOIN_SECONDS: u64 = 120;
+const JOIN_VARIABLE: &str = "TERRACE_JOIN_SECONDS";
 
 /// The living threads that have communicated. If there are several, that one waits does not mean that the rank does.
 static USERS: AtomicUsize = AtomicUsize::new(0);
@@ -44,6 +49,24 @@ impl Drop for User {
     }
 }
 
+fn spawn(work: impl FnOnce() + Send + 'static) -> Result<Thread> {
+    let spawned = thread::Builder::new().name("terrace-mpi".into()).spawn(work);
+    Ok(spawned.map_err(|error| Diagnostic::new(format!("cannot start a thread: {error}")))?.thread().clone())
+}
+
+/// MPI would wait forever for a rank that has ended, with success, before it has joined.
+fn open_in_time() -> Result<Wire> {
+    let Ok(seconds) = env::var(JOIN_VARIABLE).map_or(Ok(JOIN_SECONDS), |text| text.parse()) else {
+        bail!("`{JOIN_VARIABLE}` must be a whole number");
+    };
+    let (sender, opened) = mpsc::channel();
+    spawn(move || _ = sender.send(Wire::open()))?;
+    opened.recv_timeout(Duration::from_secs(seconds)).map_err(|_| {
+        Diagnostic::new(format!("not all ranks have joined the job within {seconds} s"))
+            .with_note(format!("one may have exited without using it; if it is only slow, set `{JOIN_VARIABLE}`"))
+    })?
+}
+
 pub(crate) struct Member {
     pub(crate) rank: usize,
     pub(crate) ranks: usize,
@@ -58,13 +81,12 @@ pub(crate) struct Member {
 
 impl Member {
     pub(crate) fn join() -> Result<&'static Self> {
-        let wire = Wire::open()?;
+        let wire = open_in_time()?;
         let (rank, ranks, office) = (wire.rank(), wire.ranks(), Mutex::new(Some(Office::new(wire))));
         let (turn, own, courier) = Default::default();
         let member: &Self = Box::leak(Box::new(Self { rank, ranks, office, turn, own, courier }));
-        let spawned = thread::Builder::new().name("terrace-mpi".into()).spawn(move || member.deliver());
-        let courier = spawned.map_err(|error| Diagnostic::new(format!("cannot start a thread: {error}")))?;
-        member.courier.get_or_init(|| courier.thread().clone());
+        let courier = spawn(move || member.deliver())?;
+        member.courier.get_or_init(|| courier);
         Ok(member)
     }
 

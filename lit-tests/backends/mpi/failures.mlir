@@ -19,6 +19,10 @@
 // RUN:   2>&1 | FileCheck %s --check-prefix=EARLY
 // EARLY: error: this would wait forever: rank 1 has exited
 
+// RUN: not env TERRACE_JOIN_SECONDS=1 %mpirun -n 1 sleep 30 : -n 1 terrace run %s --entry nothing \
+// RUN:   2>&1 | FileCheck %s --check-prefix=ABSENT
+// ABSENT: error: not all ranks have joined the job within 1 s
+
 func.func @nothing() {
   return
 }
