@@ -21,11 +21,11 @@ struct Cell {
     gates: i64,
     states: usize,
     activations: &'static [&'static str],
-    step: Step,
+    step: Advance,
 }
 
 /// The next states, from the projected input and the previous states. The first state is the output.
-type Step = fn(&mut Builder, &Parameters, Value, &[Value]) -> Result<Vec<Value>>;
+type Advance = fn(&mut Builder, &Parameters, Value, &[Value]) -> Result<Vec<Value>>;
 
 const RNN: Cell = Cell { gates: 1, states: 1, activations: &["Tanh"], step: rnn_step };
 const GRU: Cell = Cell { gates: 3, states: 1, activations: &["Sigmoid", "Tanh"], step: gru_step };
