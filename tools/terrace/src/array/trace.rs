@@ -317,7 +317,8 @@ impl Trace {
 
     /// Replaces the token for the next effect. Without one, that makes its own.
     pub(super) fn set_token(&mut self, token: Option<Value>) {
-        self.scopes.last_mut().expect("the entry is open").token = token;
+        let scope = self.scopes.last_mut().expect("the entry is open");
+        scope.token = token.filter(|_| !matches!(scope.order, Order::Unthreaded));
     }
 
     pub(super) fn last_token(&self) -> Option<Value> {

@@ -99,6 +99,12 @@ impl Profile {
         Ok(Self { timings: executable.timings().clone(), call, kernels, spans: recorder.spans, peak_bytes })
     }
 
+    /// The same call with the timings of another compilation, such as the program's own without probes.
+    #[must_use]
+    pub fn with_timings(self, timings: Timings) -> Self {
+        Self { timings, ..self }
+    }
+
     /// The time of each pass.
     pub fn timings(&self) -> &Timings {
         &self.timings

@@ -31,6 +31,7 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let device = device.transpose()?;
     let arena_bytes = executable.arena_bytes();
     let measured = again.map(|source| compiler.profile(source, &inputs)).transpose()?;
+    let measured = measured.map(|measured| measured.with_timings(executable.timings().clone()));
     if let Some((path, measured)) = trace.zip(measured.as_ref()) {
         command::write(path, measured.to_chrome_trace().as_bytes())?;
     }
