@@ -84,6 +84,7 @@ pub(crate) struct Call<'c, 'a, 'm> {
 
 impl Call<'_, '_, '_> {
     /// The address that the code writes a result of this shape to.
+    #[inline]
     pub(crate) fn result_address(&mut self, position: usize, shape: &[i64]) -> Result<usize> {
         let port = &self.executable.frame().results[position];
         if port.is_only_transferred
@@ -157,6 +158,7 @@ impl Words {
         unsafe { self.0.offset(word.offset() as isize).cast::<usize>().write(value) }
     }
 
+    #[inline]
     pub(crate) fn set_sizes(self, port: &Port, shape: &[i64]) {
         let dynamic = port.ty.shape().iter().zip(shape).filter(|(size, _)| size.is_dynamic());
         port.sizes.iter().zip(dynamic).for_each(|(&word, (_, &size))| self.set(word, size as usize));

@@ -129,7 +129,10 @@ impl Caller {
         if let Some(gpu) = &mut call.gpu {
             gpu.begin_call(self.times_kernels, self.executable.take_returned());
         }
-        let mut outcome = run(&mut call).and_then(|()| call.settle(&self.empty));
+        let mut outcome = run(&mut call);
+        if outcome.is_ok() && !call.destinations.is_empty() {
+            outcome = call.settle(&self.empty);
+        }
         if let Some(gpu) = call.gpu {
             outcome = outcome.and(gpu.end_call());
             self.activity = Some(gpu.activity());
@@ -202,9 +205,9 @@ fn pass(call: &mut Call, position: usize, argument: Argument, copy: &mut Tensor)
 #[inline]
 fn run(call: &mut Call) -> Result<()> {
     let (executable, words) = (call.executable, call.words);
-    let ports = || executable.frame().results.iter().enumerate();
-    for (position, port) in ports().filter(|(_, port)| port.place == Place::Given) {
-        words.set(port.address, call.result_address(position, &words.shape(port))?);
+    let ports = &executable.frame().results;
+    for (position, shape) in executable.given_results() {
+        words.set(ports[*position].address, call.result_address(*position, shape)?);
     }
     words.set(Word::CALL, ptr::from_mut(call).expose_provenance());
     // SAFETY: the words describe buffers of the types that the code was compiled for, in an arena that is large enough.
@@ -213,7 +216,7 @@ fn run(call: &mut Call) -> Result<()> {
         (Some(reason), Some(location)) => reason.at(location),
         (reason, _) => reason.unwrap_or(error),
     })?;
-    for (position, port) in ports().filter(|(_, port)| port.place == Place::Private) {
+    for (position, port) in ports.iter().enumerate().filter(|(_, port)| port.place == Place::Private) {
         let source = ptr::with_exposed_provenance(words.get(port.address));
         let target = call.result_bytes(position, &words.shape(port))?;
         // SAFETY: the code has returned a buffer of this shape, and all memory that it could reach is still alive.

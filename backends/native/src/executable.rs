@@ -9,7 +9,7 @@ use terrace_core::{Diagnostic, Result, Tensor, Type, bail, ensure};
 use crate::gpu::{Block, Gpu};
 use crate::image::Image;
 use crate::service::provide_result;
-use crate::{Binding, Caller, Device, DeviceTensor, Frame, Program, Word};
+use crate::{Binding, Caller, Device, DeviceTensor, Frame, Place, Program, Word};
 
 /// The entry function. It returns zero, or the status of a failure.
 type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
@@ -25,6 +25,8 @@ struct Shared {
     /// Its constants are expanded, and nothing but the code touches its globals.
     program: Program,
     addresses: Vec<(Word, usize)>,
+    /// The position and the shape of each result whose memory is given before the call.
+    given_results: Vec<(usize, Vec<i64>)>,
     entry: Entry,
     /// Held during a call, if calls share anything that they change.
     turn: Mutex<Option<Gpu>>,
@@ -96,8 +98,20 @@ impl Executable {
         let entry = function(frame.functions.last()).ok_or_else(|| Diagnostic::new("the code has no entry"))?;
         // SAFETY: the last function has this signature, in the platform's calling convention.
         let entry = unsafe { mem::transmute::<*const u8, Entry>(ptr::with_exposed_provenance(entry)) };
+        let given = frame.results.iter().enumerate().filter(|(_, port)| port.place == Place::Given);
+        let given_results =
+            given.map(|(position, port)| (position, port.ty.static_shape().unwrap_or_default())).collect();
         let (device, returned) = (gpu.as_ref().map(Gpu::memory), Mutex::default());
-        Ok(Self(Arc::new(Shared { program, addresses, entry, turn: Mutex::new(gpu), device, returned, _image: image })))
+        Ok(Self(Arc::new(Shared {
+            program,
+            addresses,
+            given_results,
+            entry,
+            turn: Mutex::new(gpu),
+            device,
+            returned,
+            _image: image,
+        })))
     }
 
     /// The size of the arena in which the planned buffers of a call lie.
@@ -144,8 +158,14 @@ impl Executable {
         Caller::new(self.clone(), threads)
     }
 
+    #[inline]
     pub(crate) fn frame(&self) -> &Frame {
         &self.0.program.frame
+    }
+
+    #[inline]
+    pub(crate) fn given_results(&self) -> &[(usize, Vec<i64>)] {
+        &self.0.given_results
     }
 
     /// The words that are the same in every call.
@@ -173,6 +193,7 @@ impl Executable {
     }
 
     /// Waits until no other call uses the globals or the device, if there are any.
+    #[inline]
     pub(crate) fn take_turn(&self) -> Option<MutexGuard<'_, Option<Gpu>>> {
         let is_shared = !self.0.program.globals.is_empty() || self.frame().device.is_some();
         is_shared.then(|| self.0.turn.lock().unwrap_or_else(PoisonError::into_inner))

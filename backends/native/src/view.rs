@@ -66,6 +66,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether it could be a value of this type, whatever the kind of that.
+    #[inline]
     pub fn fits(&self, ty: Type) -> bool {
         fits(ty, self.element, self.shape)
     }
@@ -171,6 +172,7 @@ impl<'a> ViewMut<'a> {
     }
 
     /// Whether it could be a value of this type, whatever the kind of that.
+    #[inline]
     pub fn fits(&self, ty: Type) -> bool {
         if self.is_flexible { ty.try_element() == Some(self.element) } else { fits(ty, self.element, &self.shape) }
     }

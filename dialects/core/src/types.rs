@@ -51,6 +51,7 @@ impl Element {
     }
 
     /// The width of a value.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::I1 => 1,
@@ -62,6 +63,7 @@ impl Element {
     }
 
     /// The room a value takes in memory. An `i1` takes a byte, which is 0 or 1.
+    #[inline]
     pub fn bytes(self) -> usize {
         self.bits().div_ceil(8) as usize
     }
@@ -129,11 +131,13 @@ impl Dim {
     }
 
     /// Whether it is known only at run time.
+    #[inline]
     pub fn is_dynamic(self) -> bool {
         self == Self::DYNAMIC
     }
 
     /// Whether the two could be equal at run time.
+    #[inline]
     pub fn may_equal(self, other: Self) -> bool {
         self == other || self.is_dynamic() || other.is_dynamic()
     }
@@ -317,6 +321,7 @@ impl Type {
     }
 
     /// The element type of a scalar, tensor, vector or buffer.
+    #[inline]
     pub fn try_element(self) -> Option<Element> {
         match self.0 {
             TypeData::Numeric { element, .. } => Some(*element),
@@ -329,11 +334,13 @@ impl Type {
     /// # Panics
     /// If the type is not a scalar, tensor, vector or buffer.
     #[track_caller]
+    #[inline]
     pub fn element(self) -> Element {
         self.try_element().expect("the type has elements")
     }
 
     /// The sizes of the dimensions. Types without dimensions have none.
+    #[inline]
     pub fn shape(self) -> &'static [Dim] {
         match self.0 {
             TypeData::Numeric { shape, .. } => shape,
@@ -342,6 +349,7 @@ impl Type {
     }
 
     /// The number of dimensions.
+    #[inline]
     pub fn rank(self) -> usize {
         self.shape().len()
     }

@@ -1,7 +1,7 @@
 // RUN: terrace bench %s --input '[4, 9]' --profile --trace %t.json | FileCheck %s --check-prefix PROFILE
 // RUN: %python -c "import json; assert any(e['name'] == 'parallel ?' for e in json.load(open(r'%t.json'))['traceEvents'])"
 // PROFILE: ms {{.*}} bufferize
-// PROFILE: us {{.*}} 1x  parallel ? {{.*}} looking-inside.mlir:[[@LINE+13]]:8
+// PROFILE: us {{.*}} 1x  parallel ? {{.*}} looking-inside.mlir:17:8
 // PROFILE: peak memory
 
 // RUN: not terrace run %s --input '[4, -9]' --backend interp --stop-at-nan 2>&1 | FileCheck %s --check-prefix NAN

@@ -22,7 +22,8 @@ const UNKNOWN: u32 = 999;
 type Kernel = unsafe extern "C" fn(u32, u32, *const u64);
 
 enum Resource {
-    Context,
+    /// How often it has been retained and not released.
+    Context(usize),
     Stream,
     /// How much work had been queued when it was recorded, and how many kernels.
     Event(usize, usize),
@@ -63,6 +64,13 @@ static DRIVER: Mutex<Driver> = Mutex::new(Driver {
 thread_local!(static CURRENT: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) });
 
 impl Driver {
+    fn context(&mut self) -> Option<(usize, &mut usize)> {
+        self.resources.iter_mut().find_map(|(&handle, resource)| match resource {
+            Resource::Context(holds) => Some((handle, holds)),
+            _ => None,
+        })
+    }
+
     fn create(&mut self, resource: Resource) -> usize {
         self.handles += 1;
         let handle = match &resource {
@@ -155,14 +163,22 @@ functions! { driver;
     fn cuInit(flags: u32) { (devices() > 0).then_some(()).ok_or(NO_DEVICE)? }
     fn cuDeviceGetCount(count: *mut i32) { *count = devices() }
     fn cuDeviceGet(device: *mut i32, ordinal: i32) { assert!(ordinal < devices()); *device = ordinal }
-    fn cuDevicePrimaryCtxRetain(context: *mut usize, device: i32) { *context = driver.create(Resource::Context) }
+    fn cuDevicePrimaryCtxRetain(context: *mut usize, device: i32) {
+        *context = match driver.context() {
+            Some((handle, holds)) => { *holds += 1; handle }
+            None => driver.create(Resource::Context(1)),
+        }
+    }
     fn cuDevicePrimaryCtxRelease_v2(device: i32) {
-        let context = driver.resources.iter().find(|(_, resource)| matches!(resource, Resource::Context));
-        driver.destroy(*context.expect("a context is retained").0);
-        assert!(driver.resources.is_empty(), "something outlives its context");
+        let (handle, holds) = driver.context().expect("a context is retained");
+        *holds -= 1;
+        if *holds == 0 {
+            driver.destroy(handle);
+            assert!(driver.resources.is_empty(), "something outlives its context");
+        }
     }
     fn cuCtxPushCurrent_v2(context: usize) {
-        assert!(matches!(driver.resources[&context], Resource::Context));
+        assert!(matches!(driver.resources[&context], Resource::Context(_)));
         CURRENT.with_borrow_mut(|stack| stack.push(context));
     }
     fn cuCtxPopCurrent_v2(context: *mut usize) { *context = CURRENT.with_borrow_mut(Vec::pop).unwrap() }

@@ -145,11 +145,13 @@ impl Tensor {
     }
 
     /// The sizes of its dimensions.
+    #[inline]
     pub fn shape(&self) -> &[i64] {
         &self.storage.shape
     }
 
     /// The number of elements.
+    #[inline]
     pub fn count(&self) -> usize {
         self.storage.count
     }
@@ -189,12 +191,14 @@ impl Tensor {
         (self.splat || self.iter().all(|value| value == first)).then_some(first)
     }
 
+    #[inline]
     fn stored_bytes(&self) -> &[u8] {
         let stored = if self.splat { 1 } else { self.count() };
         &bytemuck::cast_slice(&self.storage.lines)[..stored * self.element.bytes()]
     }
 
     /// The little-endian, row-major bytes, aligned to 64. A splat has none: see [`Self::expanded`].
+    #[inline]
     pub fn bytes(&self) -> Option<&[u8]> {
         (!self.splat || self.count() == 1).then(|| self.stored_bytes())
     }

@@ -294,9 +294,14 @@ impl Compiler {
     }
 
     /// Compiles a program with probes around its kernels, and measures that and a call. It is called twice.
+    ///
+    /// A trusted bundle that this build could not compile again, as one for CUDA without LLVM, has no kernels in its profile.
     pub fn profile(&self, program: impl Into<Program>, arguments: &[Tensor]) -> Result<Profile, Error> {
-        let probed = Self { passes: self.passes.probes(true), ..self.clone() };
-        let (executable, kernels) = probed.probed_executable(program.into(), arguments)?;
+        let (program, probed) = (program.into(), Self { passes: self.passes.probes(true), ..self.clone() });
+        let (executable, kernels) = match (probed.probed_executable(program.clone(), arguments), &program) {
+            (Err(Error::Compile(_)), Program::Bundle(_)) => (self.compile(program)?, Vec::new()),
+            (outcome, _) => outcome?,
+        };
         Profile::measure(&executable, kernels, arguments)
     }
 
