@@ -8,8 +8,8 @@
 #
 # RUN lines may use `terrace`, `terrace-opt`, `FileCheck`, `not`, and:
 #
-#     %check-pass FILE PASSES   compares the file on the interpreter before and after the passes
-#                               (tools/terrace/examples/check-pass.rs)
+#     %check-pass FILE PASSES   compares the file on the interpreter before and after the passes, bit for bit
+#                               unless `--check-tolerance` says otherwise: `terrace-opt --check-semantics=last`
 #     %round-trip               checks the test's printed form against its CHECK lines, and that this form and the
 #                               generic one both read back as the same IR
 #     %default-terrace          is `terrace` as built without features, which `scripts/test` leaves beside it
@@ -67,11 +67,15 @@ round_trip = [
     "terrace-opt %t.custom | diff - %t.custom",
     "terrace-opt %s --mlir-print-op-generic | terrace-opt | diff - %t.custom",
 ]
+check_pass = [
+    "terrace-opt --split-input-file -o /dev/null --check-semantics=last",
+    "--check-tolerance=0 --check-failures=forbid --check-integers=0..4 --check-trials=3",
+]
 config.substitutions += [
     ("%round-trip", " && ".join(round_trip)),
     ("%default-terrace", shlex.quote(str(binaries / "terrace-default"))),
     ("%mpirun", "sh " + shlex.quote(str(tests.parent / "scripts" / "mpirun-here"))),
     ("%python", shlex.quote(sys.executable)),
-    ("%check-pass", shlex.quote(str(binaries / "examples" / "check-pass"))),
+    ("%check-pass", " ".join(check_pass)),
     (r"\bFileCheck\b", "filecheck"),
 ]

@@ -1,12 +1,12 @@
 //! One running function.
 
 use std::any::{Any, TypeId};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::SecondaryMap;
 use terrace_core::text::{Quoted, SymbolName};
-use terrace_core::{Block, Body, Datum, Location, Machine, Op, Result, Tensor, Value, bail, ensure};
+use terrace_core::{Block, Body, Datum, Location, Machine, Op, Result, Tensor, Unevaluable, Value, bail, ensure};
 
 use crate::lifetimes::Lifetimes;
 use crate::{Callback, Interpreter};
@@ -69,11 +69,11 @@ pub(crate) struct Frame<'a, 'i> {
     interpreter: &'i mut Interpreter<'a>,
     body: &'a Body,
     values: Values,
-    lifetimes: Option<Rc<Lifetimes>>,
+    lifetimes: Option<Arc<Lifetimes>>,
 }
 
 impl<'a, 'i> Frame<'a, 'i> {
-    pub(crate) fn new(interpreter: &'i mut Interpreter<'a>, body: &'a Body, lifetimes: Option<Rc<Lifetimes>>) -> Self {
+    pub(crate) fn new(interpreter: &'i mut Interpreter<'a>, body: &'a Body, lifetimes: Option<Arc<Lifetimes>>) -> Self {
         Self { interpreter, body, values: SecondaryMap::new(), lifetimes }
     }
 
@@ -137,7 +137,7 @@ impl Machine for Frame<'_, '_> {
 
     fn call_host(&mut self, function: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let Some(call) = self.interpreter.host_functions else {
-            bail!("there is no host function {}", Quoted(function.as_bytes()))
+            return Err(Unevaluable::error(format!("there is no host function {}", Quoted(function.as_bytes()))));
         };
         call(function, arguments)
     }

@@ -30,12 +30,13 @@ mod nan;
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 
 pub use frame::Step;
 use terrace_core::text::SymbolName;
-use terrace_core::{Block, Body, Buffer, Datum, Diagnostic, Module, Result, Tensor, Type, TypeKind, bail, ensure};
+use terrace_core::{
+    Block, Body, Buffer, Datum, Diagnostic, Module, Result, Tensor, Type, TypeKind, Unevaluable, bail, ensure,
+};
 
 use self::frame::Frame;
 use self::lifetimes::Lifetimes;
@@ -51,8 +52,6 @@ pub struct Interpreter<'a> {
     before_op: Vec<Callback<'a>>,
     after_op: Vec<Callback<'a>>,
     keeps_values: bool,
-    /// Those of each function that has run, unless values are kept.
-    lifetimes: HashMap<&'a str, Rc<Lifetimes>>,
     host_functions: Option<HostFunctions<'a>>,
     resources: Vec<&'a dyn Any>,
     cancelled: Option<&'a AtomicBool>,
@@ -73,20 +72,9 @@ impl Globals {
 impl<'a> Interpreter<'a> {
     /// An interpreter for a verified module.
     pub fn new(module: &'a Module) -> Self {
-        let (globals, depth, before_op, after_op, keeps_values, lifetimes, host_functions, resources, cancelled) =
+        let (globals, depth, before_op, after_op, keeps_values, host_functions, resources, cancelled) =
             Default::default();
-        Self {
-            module,
-            globals,
-            depth,
-            before_op,
-            after_op,
-            keeps_values,
-            lifetimes,
-            host_functions,
-            resources,
-            cancelled,
-        }
+        Self { module, globals, depth, before_op, after_op, keeps_values, host_functions, resources, cancelled }
     }
 
     /// Adds a callback for each op that is about to run, terminators aside. If it fails, so does the call, at that op.
@@ -172,15 +160,12 @@ impl<'a> Interpreter<'a> {
 
     fn function(&self, name: &str) -> Result<(&'a Body, Block)> {
         let body = self.symbol(name)?;
-        Ok((body, body.entry().ok_or_else(|| Diagnostic::new(format!("{} has no body", SymbolName(name))))?))
+        Ok((body, body.entry().ok_or_else(|| Unevaluable::error(format!("{} has no body", SymbolName(name))))?))
     }
 
     fn invoke(&mut self, function: &str, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
         let (body, entry) = self.function(function)?;
-        let lifetimes = (!self.keeps_values).then(|| {
-            let known = self.lifetimes.entry(body.symbol().unwrap_or_default());
-            known.or_insert_with(|| Rc::new(Lifetimes::of(body))).clone()
-        });
+        let lifetimes = (!self.keeps_values).then(|| body.analysis::<Lifetimes>());
         Frame::new(self, body, lifetimes).enter(entry, arguments)
     }
 }

@@ -1,17 +1,19 @@
 //! After which op each array can be freed.
 
 use cranelift_entity::SecondaryMap;
-use terrace_core::{Block, Body, Op, Value};
+use terrace_core::{Analysis, Block, Body, Op, Value};
 
 pub(crate) struct Lifetimes(SecondaryMap<Op, Vec<Value>>);
 
-impl Lifetimes {
-    pub(crate) fn of(body: &Body) -> Self {
+impl Analysis for Lifetimes {
+    fn compute(body: &Body) -> Self {
         let mut lifetimes = Self(SecondaryMap::new());
         lifetimes.visit(body, body.root(), &mut SecondaryMap::new());
         lifetimes
     }
+}
 
+impl Lifetimes {
     /// The values that nothing needs once an op has run.
     pub(crate) fn ending_at(&self, op: Op) -> &[Value] {
         &self.0[op]

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::{Attribute, OpInfo, OpState, OpType, Patterns};
 
 /// A family of ops.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dialect {
     name: &'static str,
     summary: &'static str,
@@ -30,12 +30,14 @@ impl Dialect {
 type ConstantMaker = fn(&Attribute) -> Option<OpState>;
 
 /// Everything that is known about ops. It is filled in first, and then shared by modules and threads.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Context {
+    threads: usize,
+    allows_unregistered: bool,
     dialects: Vec<Dialect>,
     ops: FxHashMap<&'static str, &'static OpInfo>,
     short_names: FxHashMap<&'static OpInfo, &'static str>,
-    interfaces: FxHashMap<(&'static OpInfo, TypeId), Box<dyn Any + Send + Sync>>,
+    interfaces: FxHashMap<(&'static OpInfo, TypeId), Arc<dyn Any + Send + Sync>>,
     constant_makers: Vec<ConstantMaker>,
     canonicalizations: Arc<Patterns>,
 }
@@ -64,7 +66,7 @@ impl Context {
 
     /// Attaches an interface to an op. An interface is any `Copy` type, usually a struct of function pointers.
     pub fn attach<I: Any + Copy + Send + Sync>(&mut self, op: &'static OpInfo, interface: I) {
-        self.interfaces.insert((op, TypeId::of::<I>()), Box::new(interface));
+        self.interfaces.insert((op, TypeId::of::<I>()), Arc::new(interface));
     }
 
     /// The interface `I` of an op, if one is attached.
@@ -98,6 +100,25 @@ impl Context {
         ops.sort_by_key(|info| info.name);
         ops.dedup();
         ops
+    }
+
+    /// Lets the functions of a large module be read, checked, transformed and printed on several threads. No result
+    /// depends on their number, which is 1 by default.
+    pub fn set_threads(&mut self, threads: usize) {
+        self.threads = threads;
+    }
+
+    /// Lets a text hold the generic form of ops whose dialect is not registered. Such an op may have any effect.
+    pub fn allow_unregistered_dialects(&mut self, allow: bool) {
+        self.allows_unregistered = allow;
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads.max(1)
+    }
+
+    pub(crate) fn allows_unregistered(&self) -> bool {
+        self.allows_unregistered
     }
 
     pub(crate) fn short_name(&self, op: &'static OpInfo) -> Option<&'static str> {

@@ -1,9 +1,11 @@
 //! What an op's `evaluate` may ask of whoever runs it.
 
 use std::any::{Any, TypeId};
+use std::error::Error;
+use std::fmt;
 
 use crate::text::Quoted;
-use crate::{Affine, Block, Datum, Result, Tensor, Value, bail};
+use crate::{Affine, Block, Datum, Diagnostic, Result, Tensor, Value};
 
 /// Runs ops. The interpreter is a machine, and so is the constant folder.
 pub trait Machine {
@@ -21,7 +23,7 @@ pub trait Machine {
 
     /// Calls a function that the host has registered under a name.
     fn call_host(&mut self, function: &str, _arguments: &[Tensor]) -> Result<Vec<Tensor>> {
-        bail!("there is no host function {}", Quoted(function.as_bytes()))
+        Err(Unevaluable::error(format!("there is no host function {}", Quoted(function.as_bytes()))))
     }
 
     /// What whoever runs the program has provided of this type, for a dialect's ops to act on.
@@ -44,3 +46,28 @@ pub trait Machine {
         list.iter().map(|expression| expression.evaluate(|value| self.get(value).int())).collect()
     }
 }
+
+/// The cause of an error that is no fault of the program: the machine cannot run it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Unevaluable;
+
+impl Unevaluable {
+    /// An error with this cause.
+    pub fn error(message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).with_cause(Box::new(Self))
+    }
+
+    /// Whether an error has this cause.
+    pub fn caused(error: &Diagnostic) -> bool {
+        error.source().is_some_and(|cause| cause.is::<Self>())
+    }
+}
+
+impl fmt::Display for Unevaluable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the program cannot be evaluated")
+    }
+}
+
+impl Error for Unevaluable {}

@@ -6,39 +6,47 @@
 //! - every block ends in a terminator, and has no other. Only the region of a declaration is empty;
 //! - the top level holds symbols, each with a name of its own, and they appear nowhere else;
 //! - every op's own checks hold, those on the symbols it refers to included.
+//!
+//! An unregistered op may stand anywhere, and its regions may end in anything.
 
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
 
 use crate::op::{Arity, Field};
 use crate::text::Separated;
-use crate::{Block, Body, Module, Op, Result, Traits, Type, Value, bail, ensure};
+use crate::{Analysis, Block, Body, Module, Op, Result, Traits, Type, Value, bail, ensure};
 
 impl Module {
     /// Checks that the module is well formed. Passes and backends rely on it.
     pub fn verify(&self) -> Result<()> {
-        let mut symbols = FxHashMap::default();
-        for body in self.bodies() {
-            body.verify()?;
-            let name = body.symbol().unwrap_or_default();
-            if let Some(first) = symbols.insert(name, body.location(body.root())) {
+        self.map_bodies(Body::verify).into_iter().collect::<Result<()>>()?;
+        for (body, name) in self.bodies().iter().filter_map(|body| Some((body, body.symbol()?))) {
+            if let Some(first) = self.lookup(name).filter(|&first| !std::ptr::eq(first, body)) {
                 let error = body.error(body.root(), format!("`@{name}` is defined twice"));
-                return Err(error.with_label(first, "first defined here"));
+                return Err(error.with_label(first.location(first.root()), "first defined here"));
             }
         }
-        for body in self.bodies() {
-            for op in body.walk() {
-                (body.info(op).hooks.verify_symbols)(op, body, self).map_err(|error| error.at(body.location(op)))?;
-            }
-        }
-        Ok(())
+        self.map_bodies(|body| body.verify_symbols(self)).into_iter().collect()
+    }
+}
+
+/// A body that a pass has left as it was is not checked again.
+struct Verdict(Result<()>);
+
+impl Analysis for Verdict {
+    fn compute(body: &Body) -> Self {
+        Self(Verifier { body, visible: EntitySet::new() }.op(body.root()))
     }
 }
 
 impl Body {
     /// Checks all that does not involve other functions and globals.
     pub fn verify(&self) -> Result<()> {
-        Verifier { body: self, visible: EntitySet::new() }.op(self.root())
+        self.analysis::<Verdict>().0.clone()
+    }
+
+    fn verify_symbols(&self, module: &Module) -> Result<()> {
+        let verify = |op| (self.info(op).hooks.verify_symbols)(op, self, module).map_err(|it| it.at(self.location(op)));
+        self.walk().into_iter().try_for_each(verify)
     }
 
     /// Checks an op's operands and attributes against its declaration.
@@ -93,17 +101,17 @@ impl Body {
             Some(field) => self.verify_field(op, field, results)?,
             None => ensure!(results.is_empty(), "`{}` has no results", info.name),
         }
-        let declared = self.types(results);
-        if let Some(ty) = declared.iter().find(|ty| !ty.is_within_limits()) {
+        let declared = results.iter().map(|&result| self.ty(result));
+        if let Some(ty) = declared.clone().find(|ty| !ty.is_within_limits()) {
             bail!("{ty} has a negative size or too many elements");
         }
         if let Some(inferred) = (info.hooks.infer)(op, self)? {
             ensure!(
-                inferred == declared,
+                declared.clone().eq(inferred.iter().copied()),
                 "`{}` gives {}, not {}",
                 info.name,
                 Separated(&inferred),
-                Separated(&declared)
+                Separated(declared)
             );
         }
         Ok(())
@@ -124,7 +132,7 @@ impl Verifier<'_> {
         let (body, name) = (self.body, self.body.name(op));
         match (body.has(op, Traits::SYMBOL), body.parent(op)) {
             (true, Some(_)) => bail!("`{name}` must stand at the top level of the module"),
-            (false, None) => bail!("`{name}` must stand inside a function"),
+            (false, None) if !body.has(op, Traits::UNREGISTERED) => bail!("`{name}` must stand inside a function"),
             _ => {}
         }
         for (position, &operand) in body.operands(op).iter().enumerate() {
@@ -143,7 +151,11 @@ impl Verifier<'_> {
         let body = self.body;
         let terminated =
             body.last(block).map_or(body.has(owner, Traits::SYMBOL), |op| body.has(op, Traits::TERMINATOR));
-        ensure!(terminated, "a region of `{}` does not end in a terminator", body.name(owner));
+        ensure!(
+            terminated || body.has(owner, Traits::UNREGISTERED),
+            "a region of `{}` does not end in a terminator",
+            body.name(owner)
+        );
         self.visible.extend(body.arguments(block).iter().copied());
         for op in body.ops(block) {
             if body.has(op, Traits::TERMINATOR) && body.next(op).is_some() {

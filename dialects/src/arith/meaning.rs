@@ -95,7 +95,7 @@ impl Meaning {
 macro_rules! upstream_ops {
     (
         $dialect:literal;
-        functions { $($op:ident $name:literal ($first:ident $(, $rest:ident)*) = $function:ident as $reading:ident;)* }
+        functions { $($op:ident $name:literal ($first:ident $(, $rest:ident)*) = $function:ident as $reading:ident $(, $trait:ident)?;)* }
         casts { $($cast:ident $cast_name:literal = $cast_function:ident from $from:ident to $to:ident, where $connects:expr;)* }
     ) => {
         #[allow(unused_imports)]
@@ -109,7 +109,7 @@ macro_rules! upstream_ops {
                 $op(concat!($dialect, ".", $name)) {
                     operands { $first: one(NUMERIC) $(, $rest: one(NUMERIC))* }
                     infers { result: one(NUMERIC) }
-                    traits { PURE, ELEMENTWISE }
+                    traits { PURE, ELEMENTWISE $(, $trait)? }
                     syntax concat!("$", stringify!($first), $(", $", stringify!($rest),)* "$attrs : $type(result)")
                 }
             )*

@@ -38,30 +38,30 @@ mod functions {
     super::upstream_ops! {
         "arith";
         functions {
-            AddI "addi" (lhs, rhs) = Add as Signless;
+            AddI "addi" (lhs, rhs) = Add as Signless, COMMUTATIVE;
             SubI "subi" (lhs, rhs) = Sub as Signless;
-            MulI "muli" (lhs, rhs) = Mul as Signless;
+            MulI "muli" (lhs, rhs) = Mul as Signless, COMMUTATIVE;
             DivSI "divsi" (lhs, rhs) = Div as Signed;
             DivUI "divui" (lhs, rhs) = Div as Unsigned;
             RemSI "remsi" (lhs, rhs) = Rem as Signed;
             RemUI "remui" (lhs, rhs) = Rem as Unsigned;
-            MinSI "minsi" (lhs, rhs) = Min as Signed;
-            MinUI "minui" (lhs, rhs) = Min as Unsigned;
-            MaxSI "maxsi" (lhs, rhs) = Max as Signed;
-            MaxUI "maxui" (lhs, rhs) = Max as Unsigned;
-            AndI "andi" (lhs, rhs) = And as Signless;
-            OrI "ori" (lhs, rhs) = Or as Signless;
-            XOrI "xori" (lhs, rhs) = Xor as Signless;
+            MinSI "minsi" (lhs, rhs) = Min as Signed, COMMUTATIVE;
+            MinUI "minui" (lhs, rhs) = Min as Unsigned, COMMUTATIVE;
+            MaxSI "maxsi" (lhs, rhs) = Max as Signed, COMMUTATIVE;
+            MaxUI "maxui" (lhs, rhs) = Max as Unsigned, COMMUTATIVE;
+            AndI "andi" (lhs, rhs) = And as Signless, COMMUTATIVE;
+            OrI "ori" (lhs, rhs) = Or as Signless, COMMUTATIVE;
+            XOrI "xori" (lhs, rhs) = Xor as Signless, COMMUTATIVE;
             ShLI "shli" (lhs, rhs) = ShiftLeft as Signless;
             ShRSI "shrsi" (lhs, rhs) = ShiftRightArithmetic as Signless;
             ShRUI "shrui" (lhs, rhs) = ShiftRightLogical as Signless;
-            AddF "addf" (lhs, rhs) = Add as Float;
+            AddF "addf" (lhs, rhs) = Add as Float, COMMUTATIVE;
             SubF "subf" (lhs, rhs) = Sub as Float;
-            MulF "mulf" (lhs, rhs) = Mul as Float;
+            MulF "mulf" (lhs, rhs) = Mul as Float, COMMUTATIVE;
             DivF "divf" (lhs, rhs) = Div as Float;
             RemF "remf" (lhs, rhs) = Rem as Float;
-            MinimumF "minimumf" (lhs, rhs) = Min as Float;
-            MaximumF "maximumf" (lhs, rhs) = Max as Float;
+            MinimumF "minimumf" (lhs, rhs) = Min as Float, COMMUTATIVE;
+            MaximumF "maximumf" (lhs, rhs) = Max as Float, COMMUTATIVE;
             NegF "negf" (operand) = Neg as Float;
         }
         casts {

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --expand-algorithms | FileCheck %s
 // RUN: %check-pass %s --expand-algorithms
-// RUN: %check-pass %s --pass-pipeline='expand-algorithms{max-work=0}' --dynamic-size 9
+// RUN: %check-pass %s --pass-pipeline='expand-algorithms{max-work=0}' --check-dynamic-size 9
 
 // CHECK-LABEL: @small
 // CHECK-NOT: scan.for

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --decompose --fuse --bufferize --elide-copies | FileCheck %s
-// RUN: %check-pass %s --decompose --fuse --bufferize --elide-copies --allow-errors
+// RUN: %check-pass %s --decompose --fuse --bufferize --elide-copies --check-failures=keep
 
 buffer.global @g = dense<[1, 2, 3]> : tensor<3xi32>
 buffer.global @h = dense<[4, 5, 6]> : tensor<3xi32>

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --insert-bounds-checks | FileCheck %s
-// RUN: %check-pass %s --insert-bounds-checks --allow-errors --trials 8
+// RUN: %check-pass %s --insert-bounds-checks --check-failures=keep --check-trials 8
 
 // CHECK-LABEL: func.func @load
 // CHECK: scan.assert %{{.*}}, "index out of range"

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --insert-checks | FileCheck %s
-// RUN: %check-pass %s --insert-checks --trials 8
+// RUN: %check-pass %s --insert-checks --check-trials 8
 
 // CHECK-LABEL: func.func @slice
 // CHECK-NOT: scan.assert

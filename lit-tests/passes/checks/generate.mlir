@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --insert-checks | FileCheck %s
-// RUN: %check-pass %s --insert-checks --allow-errors --trials 20
+// RUN: %check-pass %s --insert-checks --check-failures=keep --check-trials 20
 
 // CHECK-LABEL: func.func @corners
 // CHECK: scan.assert %{{.*}}, "index out of range"

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --insert-checks | FileCheck %s
-// RUN: %check-pass %s --insert-checks --allow-errors
+// RUN: %check-pass %s --insert-checks --check-failures=keep
 
 // The same two sizes are compared once.
 // CHECK-LABEL: func.func @elementwise

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --insert-checks -o %t
 // RUN: FileCheck %s --input-file %t
-// RUN: %check-pass %s --insert-checks --allow-errors --trials 8
+// RUN: %check-pass %s --insert-checks --check-failures=keep --check-trials 8
 
 // The assertion is exact, and does not overflow.
 // DEFINE: %{strided} = terrace run %t --backend interp --entry strided --input '[0, 1, 2, 3, 4, 5, 6]'

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --fold-scales --dce | FileCheck %s
-// RUN: %check-pass %s --fold-scales --tolerance 1e-6
+// RUN: %check-pass %s --fold-scales --check-tolerance 1e-6
 
 // CHECK-LABEL: @batch_norm
 // CHECK-DAG: graph.constant dense<{{\[\[\[}}2.0{{.*}}, 1.0{{.*}}], [6.0{{.*}}, 2.0{{.*}}]]]>

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --order-for-memory | FileCheck %s
-// RUN: %check-pass %s --order-for-memory --allow-errors
+// RUN: %check-pass %s --order-for-memory --check-failures=keep
 
 !row = memref<256xf32>
 

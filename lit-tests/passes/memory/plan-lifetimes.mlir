@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --plan-memory | FileCheck %s
-// RUN: %check-pass %s --plan-memory --trials 6
+// RUN: %check-pass %s --plan-memory --check-trials 6
 
 // In each function the last mention of `%a` comes before the first of `%b`, and yet they must not share.
 

@@ -1,8 +1,8 @@
 // RUN: terrace-opt %s --plan-memory | FileCheck %s
 // RUN: terrace-opt %s --plan-memory=share=false | FileCheck %s --check-prefix=APART
-// RUN: %check-pass %s --plan-memory --dynamic-size 0
-// RUN: %check-pass %s --plan-memory --dynamic-size 9
-// RUN: %check-pass %s --plan-memory=share=false --dynamic-size 17
+// RUN: %check-pass %s --plan-memory --check-dynamic-size 0
+// RUN: %check-pass %s --plan-memory --check-dynamic-size 9
+// RUN: %check-pass %s --plan-memory=share=false --check-dynamic-size 17
 
 // CHECK-LABEL: @chain
 // CHECK: scan.assert {{.*}} "out of memory

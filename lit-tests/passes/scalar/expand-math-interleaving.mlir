@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --expand-math | FileCheck %s
-// RUN: %check-pass %s --expand-math --tolerance 1e-6
+// RUN: %check-pass %s --expand-math --check-tolerance 1e-6
 
 // CHECK-LABEL: @independent
 // CHECK: graph.max %arg0

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --fuse --bufferize --tile="elements=16 min-work=100 reassociate=false" | FileCheck %s
 // RUN: %check-pass %s --fuse --bufferize --tile="elements=16 min-work=100 reassociate=false"
-// RUN: %check-pass %s --fuse --bufferize --tile="elements=4 min-work=0" --vectorize --tolerance 1e-5
+// RUN: %check-pass %s --fuse --bufferize --tile="elements=4 min-work=0" --vectorize --check-tolerance 1e-5
 
 // The maxima shrink to the two rows of a tile.
 // CHECK-LABEL: @rows

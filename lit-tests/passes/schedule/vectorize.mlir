@@ -1,7 +1,7 @@
 // RUN: terrace-opt %s --fuse --bufferize --vectorize | FileCheck %s
 // RUN: terrace-opt %s --fuse --bufferize --vectorize=reassociate=false | FileCheck %s --check-prefix=STRICT
 // RUN: terrace-opt %s --fuse --bufferize --vectorize=width=0 | FileCheck %s --check-prefix=SCALAR
-// RUN: %check-pass %s --fuse --bufferize --vectorize --tolerance 1e-12
+// RUN: %check-pass %s --fuse --bufferize --vectorize --check-tolerance 1e-12
 // RUN: %check-pass %s --fuse --bufferize --vectorize=reassociate=false
 // RUN: %check-pass %s --fuse --bufferize --vectorize="width=64 reassociate=false"
 // RUN: %check-pass %s --fuse --bufferize --vectorize=width=0

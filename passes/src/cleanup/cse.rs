@@ -56,6 +56,7 @@ impl Available {
         } else if let Some(load) = body.cast::<Load>(op) {
             if let Some(known) = self.memory.load(body, load, &self.scopes) {
                 Builder::before(body, op).replace(op, [known]);
+                body.note_rewrite("known_load", op);
             }
         } else if let Some(store) = body.cast::<Store>(op) {
             self.memory.store(body, store);
@@ -79,6 +80,7 @@ impl Available {
             Some(&earlier) => {
                 let results = SmallVec::<[_; 4]>::from_slice(body.results(earlier));
                 Builder::before(body, op).replace(op, results);
+                body.note_rewrite("repeated", op);
             }
             None => candidates.push(op),
         }

@@ -30,6 +30,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             sweep_channels(body, op, |value| live.contains(&value.into()));
         } else if !body.is_erased(op) && !body.has(op, Traits::TERMINATOR) {
             body.erase(op);
+            body.note_rewrite("unused", op);
         }
     }
     Ok(())

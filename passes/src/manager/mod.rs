@@ -1,5 +1,6 @@
 //! The pass manager: declaring passes, listing them in pipelines, and running those.
 
+mod instrument;
 mod pass;
 mod pipeline;
 mod runner;
@@ -7,6 +8,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+pub use instrument::{Instrument, Outcome};
 pub use pass::{Options, Pass, PassOption};
 pub use pipeline::{Pipeline, Step};
 pub use runner::PassManager;

@@ -1,19 +1,20 @@
 //! Running pipelines.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use terrace_core::{Body, Module, Result, Traits};
 
 use super::pass::Run;
-use super::{Pipeline, Step};
-
-type AfterPass<'a> = Box<dyn FnMut(&Step, &Module, Duration) + 'a>;
+use super::{Instrument, Outcome, Pipeline, Step};
 
 /// Runs pipelines, with whatever checks and instruments are asked for.
+///
+/// A pass on functions runs on as many at once as the module's [context](terrace_core::Context::set_threads) allows. If it
+/// fails on several, the error is that of the first.
 #[derive(Default)]
 pub struct PassManager<'a> {
     verify_each: bool,
-    after_pass: Vec<AfterPass<'a>>,
+    instruments: Vec<&'a mut dyn Instrument>,
 }
 
 impl<'a> PassManager<'a> {
@@ -23,25 +24,38 @@ impl<'a> PassManager<'a> {
         Self { verify_each, ..self }
     }
 
-    /// Adds a hook that is given each pass that succeeds, the module that it left, and the time that it took.
+    /// Adds an instrument. They see each pass in the order that they were added.
     #[must_use]
-    pub fn after_pass(mut self, hook: impl FnMut(&Step, &Module, Duration) + 'a) -> Self {
-        self.after_pass.push(Box::new(hook));
+    pub fn instrument(mut self, instrument: &'a mut dyn Instrument) -> Self {
+        self.instruments.push(instrument);
         self
     }
 
     /// Runs a pipeline on a verified module. After an error the module may no longer verify.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<()> {
         for step in pipeline.steps() {
-            let (name, start) = (step.pass.name(), Instant::now());
-            step.run(module).map_err(|error| error.with_note(format!("found by the pass `{name}`")))?;
-            let elapsed = start.elapsed();
-            if self.verify_each {
-                module.verify().map_err(|error| error.with_note(format!("the pass `{name}` made this invalid IR")))?;
-            }
-            self.after_pass.iter_mut().for_each(|hook| hook(step, module, elapsed));
+            self.instruments.iter_mut().try_for_each(|instrument| instrument.before_pass(step, module))?;
+            let outcome = self.run_step(step, module).inspect_err(|_| {
+                self.instruments.iter_mut().for_each(|instrument| instrument.after_failure(step, module));
+            })?;
+            self.instruments.iter_mut().try_for_each(|instrument| instrument.after_pass(step, module, &outcome))?;
         }
         Ok(())
+    }
+
+    fn run_step(&self, step: &Step, module: &mut Module) -> Result<Outcome> {
+        if self.instruments.iter().any(|instrument| instrument.wants_rewrites()) {
+            module.bodies_mut().iter_mut().for_each(Body::record_rewrites);
+        }
+        let (name, start) = (step.pass.name(), Instant::now());
+        let result = step.run(module);
+        let (time, rewrites) =
+            (start.elapsed(), module.bodies_mut().iter_mut().flat_map(Body::take_rewrites).collect());
+        result.map_err(|error| error.with_note(format!("found by the pass `{name}`")))?;
+        if self.verify_each {
+            module.verify().map_err(|error| error.with_note(format!("the pass `{name}` made this invalid IR")))?;
+        }
+        Ok(Outcome { time, rewrites })
     }
 }
 
@@ -57,8 +71,9 @@ impl Step {
         match self.pass.run {
             Run::Module(run) => run(module, &self.options),
             Run::Functions(run) => {
-                let is_open = |body: &&mut Body| body.entry().is_some() && !body.has(body.root(), Traits::SEALED);
-                module.bodies_mut().iter_mut().filter(is_open).try_for_each(|body| run(body, &self.options))
+                let is_open = |body: &Body| body.entry().is_some() && !body.has(body.root(), Traits::SEALED);
+                let run = |body: &mut Body| if is_open(body) { run(body, &self.options) } else { Ok(()) };
+                module.map_bodies_mut(run).into_iter().collect()
             }
         }
     }

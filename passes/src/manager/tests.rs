@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use terrace_core::{Attribute, Context, Module, Source, bail};
+use terrace_core::{Analysis, Attribute, Body, Context, Module, Source, bail};
 
 use super::*;
 
@@ -68,7 +68,9 @@ fn mistakes_in_pipelines_are_located() {
 fn hooks_see_each_step_and_declarations_are_skipped() {
     let mut seen = Vec::new();
     PassManager::default()
-        .after_pass(|step, module, _| seen.push(format!("{step}: {}", module.to_string().matches("\"8\"").count())))
+        .instrument(&mut |step: &Step, module: &Module, _: &Outcome| {
+            seen.push(format!("{step}: {}", module.to_string().matches("\"8\"").count()))
+        })
         .run(&parse("whole,each{width=8}").unwrap(), &mut module())
         .unwrap();
     assert_eq!(seen, ["whole: 0", "each{width=8}: 1"]);
@@ -81,4 +83,24 @@ fn errors_name_the_pass() {
         let error = PassManager::default().verify_each(true).run(&parse(text).unwrap(), &mut module()).unwrap_err();
         assert!(error.to_string().contains(note), "{error}");
     }
+}
+
+#[test]
+fn an_analysis_lasts_until_its_body_is_edited() {
+    struct Width(Option<Attribute>);
+
+    impl Analysis for Width {
+        fn compute(body: &Body) -> Self {
+            Self(body.attribute(body.root(), "test.width").cloned())
+        }
+    }
+
+    let mut seen = Vec::new();
+    let mut look = |_: &Step, module: &Module, _: &Outcome| seen.push(module.bodies()[1].analysis::<Width>());
+    PassManager::default()
+        .instrument(&mut look)
+        .run(&parse("each,whole,each{width=8}").unwrap(), &mut module())
+        .unwrap();
+    assert!(Arc::ptr_eq(&seen[0], &seen[1]));
+    assert_eq!([&seen[1].0, &seen[2].0], [&Some("4".into()), &Some("8".into())]);
 }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Op, Traits, Value};
+use terrace_core::{Analysis, Block, Body, Op, Traits, Value};
 
 /// A stretch of time, both ends included.
 #[derive(Clone, Copy)]
@@ -29,14 +29,18 @@ pub(super) struct Lifetimes {
     buffers: FxHashMap<Value, Span>,
 }
 
-impl Lifetimes {
-    pub(super) fn new(body: &Body, entry: Block) -> Self {
+impl Analysis for Lifetimes {
+    fn compute(body: &Body) -> Self {
         let mut lifetimes = Self { ops: FxHashMap::default(), buffers: FxHashMap::default() };
-        lifetimes.number(body, entry);
-        lifetimes.visit(body, entry);
+        if let Some(entry) = body.entry() {
+            lifetimes.number(body, entry);
+            lifetimes.visit(body, entry);
+        }
         lifetimes
     }
+}
 
+impl Lifetimes {
     /// The lifetime of a buffer. It is empty if its memory is never used.
     pub(super) fn range(&self, buffer: Value) -> Range<i64> {
         self.of(buffer).map_or(0..0, |span| span.first as i64..span.last as i64 + 1)

@@ -54,16 +54,16 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         return Ok(());
     }
     // A block knows nothing of the buffers around it and inside its ops, so the whole function has the last word.
-    let before = peak(body, entry, &temporaries);
+    let before = peak(body, &temporaries);
     changes.iter().for_each(|(block, _, new)| arrange(body, *block, new));
-    if peak(body, entry, &temporaries) >= before {
+    if peak(body, &temporaries) >= before {
         changes.iter().for_each(|(block, old, _)| arrange(body, *block, old));
     }
     Ok(())
 }
 
-fn peak(body: &Body, entry: Block, buffers: &[Value]) -> u64 {
-    let lifetimes = Lifetimes::new(body, entry);
+fn peak(body: &Body, buffers: &[Value]) -> u64 {
+    let lifetimes = body.analysis::<Lifetimes>();
     let request = |&buffer: &Value| Request::new(estimated_bytes(body.ty(buffer)), lifetimes.range(buffer));
     packing::peak(&buffers.iter().map(request).collect::<Vec<_>>())
 }

@@ -13,6 +13,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use terrace_core::{Attribute, Block, Body, Builder, Element, Result, Type, Value};
 use terrace_dialects::buffer::{Alloc, Arena, Output, View};
@@ -61,17 +62,15 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     if arenas.is_empty() && dynamic.is_empty() {
         return Ok(());
     }
-    let planner = Planner {
-        lifetimes: options.flag("share").then(|| Lifetimes::new(body, entry)),
-        effort: options.int("effort") as u64,
-    };
+    let planner =
+        Planner { lifetimes: options.flag("share").then(|| body.analysis()), effort: options.int("effort") as u64 };
     symbolic::place(body, dynamic, &planner)?;
     arenas.into_iter().try_for_each(|(block, allocs)| place(body, block, &allocs, &planner))
 }
 
 pub(super) struct Planner {
     /// Without them, every buffer is always alive.
-    lifetimes: Option<Lifetimes>,
+    lifetimes: Option<Arc<Lifetimes>>,
     effort: u64,
 }
 
@@ -134,6 +133,6 @@ pub(super) fn dynamic_sizes(body: &mut Body, alloc: Alloc) -> Vec<Value> {
 
 /// Each `buffer.view` of a function just after `plan-memory`, with the time from its first use to its last.
 pub fn planned_buffers(body: &Body) -> Vec<(View, Range<i64>)> {
-    let Some(lifetimes) = body.entry().map(|entry| Lifetimes::new(body, entry)) else { return Vec::new() };
+    let lifetimes = body.analysis::<Lifetimes>();
     body.find::<View>().into_iter().map(|view| (view, lifetimes.range(view.result(body)))).collect()
 }

@@ -2,7 +2,7 @@
 
 use terrace::{Module, Source};
 use terrace_passes::pipelines::{self, PipelineOptions};
-use terrace_passes::{PassManager, Pipeline};
+use terrace_passes::{Outcome, PassManager, Pipeline, Step};
 
 fn listing(pipeline: &Pipeline) -> String {
     pipeline.steps().iter().map(|step| format!("{step}\n")).collect()
@@ -26,7 +26,9 @@ fn within(pipeline: &Pipeline, pass: &str, text: &str) -> String {
     let mut snapshots = Vec::new();
     PassManager::default()
         .verify_each(true)
-        .after_pass(|step, module, _| snapshots.extend((step.pass().name() == pass).then(|| module.to_string())))
+        .instrument(&mut |step: &Step, module: &Module, _: &Outcome| {
+            snapshots.extend((step.pass().name() == pass).then(|| module.to_string()))
+        })
         .run(pipeline, &mut module)
         .unwrap();
     assert_eq!(snapshots.len(), 1);

@@ -8,6 +8,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::analysis::Analyses;
+use super::log::Log;
 use super::sizes::KnownSizes;
 use super::{Block, Op, Use, Value};
 use crate::{
@@ -64,6 +66,8 @@ pub struct Body {
     pub(super) constants: FxHashMap<Attribute, Op>,
     pub(super) argument_locations: FxHashMap<Value, Location>,
     pub(super) sizes: KnownSizes,
+    pub(super) analyses: Analyses,
+    pub(super) log: Option<Log>,
     /// While a rewrite driver runs: the ops that were made or changed, or that lost a use.
     pub(super) journal: Option<Vec<Op>>,
 }
@@ -80,6 +84,8 @@ impl Body {
             constants: FxHashMap::default(),
             argument_locations: FxHashMap::default(),
             sizes: KnownSizes::default(),
+            analyses: Analyses::default(),
+            log: None,
             journal: None,
         }
     }
@@ -87,6 +93,11 @@ impl Body {
     /// The registry that its ops belong to.
     pub fn context(&self) -> &Arc<Context> {
         &self.context
+    }
+
+    /// How many ops it has had, erased ones included.
+    pub(crate) fn ops_made(&self) -> usize {
+        self.ops.len()
     }
 
     /// The top-level op.

@@ -1,4 +1,4 @@
-//! Everything that changes a [`Body`]. Use lists and the rewrite journal are kept here and nowhere else.
+//! Everything that changes a [`Body`]. Use lists, analyses and the rewrite journal are kept current here and nowhere else.
 
 use smallvec::SmallVec;
 
@@ -41,6 +41,7 @@ impl Body {
     }
 
     fn new_value(&mut self, ty: Type, definition: Definition, position: usize) -> Value {
+        self.analyses.invalidate();
         self.values.push(ValueData { ty, definition, position: position as u32, uses: SmallVec::new() })
     }
 
@@ -73,6 +74,7 @@ impl Body {
     }
 
     fn renumber(&mut self, values: &[Value]) {
+        self.analyses.invalidate();
         for (position, &value) in values.iter().enumerate() {
             self.values[value].position = position as u32;
         }
@@ -80,17 +82,20 @@ impl Body {
 
     /// Changes a value's type. The caller keeps its definer and users valid.
     pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.analyses.invalidate();
         self.values[value].ty = ty;
         self.sizes.forget(value);
     }
 
     /// Changes where an op comes from.
     pub fn set_location(&mut self, op: Op, location: Location) {
+        self.analyses.invalidate();
         self.ops[op].location = location;
     }
 
     /// Says where a block's argument is declared.
     pub fn set_argument_location(&mut self, argument: Value, location: Location) {
+        self.analyses.invalidate();
         self.argument_locations.insert(argument, location);
     }
 
@@ -208,6 +213,7 @@ impl Body {
 
     /// Takes an op's regions away from it, to give them to another op.
     pub fn take_blocks(&mut self, op: Op) -> Vec<Block> {
+        self.analyses.invalidate();
         std::mem::take(&mut self.ops[op].state.blocks).into_vec()
     }
 
@@ -225,6 +231,7 @@ impl Body {
     }
 
     pub(super) fn detach(&mut self, op: Op) {
+        self.analyses.invalidate();
         self.forget_sizes(op);
         let data = &mut self.ops[op];
         data.pooled = false;
@@ -277,6 +284,7 @@ impl Body {
     }
 
     fn touch(&mut self, op: Op) {
+        self.analyses.invalidate();
         if let Some(journal) = &mut self.journal {
             journal.push(op);
         }

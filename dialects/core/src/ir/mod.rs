@@ -2,15 +2,19 @@
 //!
 //! Control flow is structured, so a region is exactly one [`Block`].
 
+mod analysis;
 mod body;
 mod builder;
 mod edit;
+mod log;
 mod module;
 mod sizes;
 
+pub use analysis::Analysis;
 pub use body::Body;
 pub use builder::{Builder, Mapping};
 use cranelift_entity::entity_impl;
+pub use log::Rewrite;
 pub use module::Module;
 pub use sizes::Size;
 

@@ -1,6 +1,8 @@
 //! A whole program.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::Body;
 use crate::{Context, Dictionary, Location};
@@ -12,14 +14,17 @@ pub struct Module {
     pub(crate) name: Option<Arc<str>>,
     pub(crate) attributes: Dictionary,
     pub(crate) location: Location,
+    pub(crate) metadata: Dictionary,
     bodies: Vec<Body>,
+    /// Where each symbol stands among the bodies. It is found on demand, and dropped when they may change.
+    positions: OnceLock<FxHashMap<Box<str>, usize>>,
 }
 
 impl Module {
     /// An empty module.
     pub fn new(context: &Arc<Context>) -> Self {
-        let (attributes, location) = Default::default();
-        Self { context: context.clone(), name: None, attributes, location, bodies: Vec::new() }
+        let (name, attributes, location, metadata, bodies, positions) = Default::default();
+        Self { context: context.clone(), name, attributes, location, metadata, bodies, positions }
     }
 
     /// The registry that its ops belong to.
@@ -32,6 +37,12 @@ impl Module {
         &self.attributes
     }
 
+    /// What its text had between `{-#` and `#-}`, such as the pipeline of a reproducer. It is no part of the program,
+    /// and is not printed.
+    pub fn metadata(&self) -> &Dictionary {
+        &self.metadata
+    }
+
     /// Its functions and globals, in order.
     pub fn bodies(&self) -> &[Body] {
         &self.bodies
@@ -39,11 +50,16 @@ impl Module {
 
     /// Its functions and globals, for editing, adding and removing.
     pub fn bodies_mut(&mut self) -> &mut Vec<Body> {
+        self.positions.take();
         &mut self.bodies
     }
 
     /// The function or global with this name.
     pub fn lookup(&self, symbol: &str) -> Option<&Body> {
-        self.bodies.iter().find(|body| body.symbol() == Some(symbol))
+        let positions = self.positions.get_or_init(|| {
+            let bodies = self.bodies.iter().enumerate().rev();
+            bodies.filter_map(|(position, body)| Some((body.symbol()?.into(), position))).collect()
+        });
+        positions.get(symbol).map(|&position| &self.bodies[position])
     }
 }

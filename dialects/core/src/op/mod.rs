@@ -4,6 +4,7 @@ mod attributes;
 pub mod constraint;
 mod macros;
 mod state;
+mod unregistered;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -15,7 +16,7 @@ pub use constraint::Constraint;
 pub use state::OpState;
 
 use crate::text::{Format, Parser, Printer};
-use crate::{Attribute, Body, Datum, Machine, Module, Op, Result, Type, bail};
+use crate::{Attribute, Body, Datum, Machine, Module, Op, Result, Type, Unevaluable, bail};
 
 bitflags::bitflags! {
     /// Facts about an op that generic code relies on. An op with none of the first four may have any effect.
@@ -45,6 +46,8 @@ bitflags::bitflags! {
         const VIEW = 1 << 10;
         /// It stands at the top of a module, and the passes on functions leave it as it is.
         const SEALED = 1 << 11;
+        /// Its dialect is not registered. It may stand at the top of a module, and its regions need no terminator.
+        const UNREGISTERED = 1 << 12;
     }
 }
 
@@ -83,8 +86,8 @@ pub trait Behavior: OpType {
     }
 
     /// Computes its results. This is the op's specification.
-    fn evaluate(self, _body: &Body, _machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        bail!("`{}` cannot be evaluated", Self::info().name)
+    fn evaluate(self, body: &Body, _machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        Err(Unevaluable::error(format!("`{}` cannot be evaluated", body.name(self.into()))))
     }
 
     /// Reads the text after its name. By default that follows the declared syntax.

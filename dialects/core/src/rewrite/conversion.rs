@@ -58,7 +58,9 @@ impl<'a> Conversion<'a> {
                 .or(self.fallback.as_ref())
                 .map(|rule| rule(op, &mut Rewriter::before(body, op)))
             {
-                Some(Ok(Rewritten)) if body.is_erased(op) || !(self.is_illegal)(body, op) => {}
+                Some(Ok(Rewritten)) if body.is_erased(op) || !(self.is_illegal)(body, op) => {
+                    body.note_rewrite("lowering", op);
+                }
                 outcome => {
                     let reason = outcome.and_then(Result::err).map(|reason| format!(": {}", reason.message()));
                     let name = body.name(op);

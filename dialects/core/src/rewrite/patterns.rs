@@ -65,7 +65,9 @@ impl Patterns {
             }
             if body.is_dead(op) {
                 body.erase(op);
+                body.note_rewrite("unused", op);
             } else if let Some(pattern) = self.rewrite(body, op) {
+                body.note_rewrite(pattern, op);
                 let Some(left) = budget.checked_sub(1) else {
                     return Err(body.error(op, format!("the rewrites do not converge; the last was `{pattern}`")));
                 };

@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use pest::Parser as _;
 
-use crate::{Diagnostic, Location, Result, Source, ensure};
+use crate::{Diagnostic, Location, Result, Source, ensure, parallel};
 
 pub(super) use grammar::{Grammar, Rule};
+
+/// A shorter text is read before a thread has started.
+const MIN_PIECE_BYTES: usize = 32 << 10;
 
 #[allow(unreachable_pub, missing_docs, reason = "pest generates public items")]
 mod grammar {
@@ -30,12 +33,41 @@ impl Token {
 }
 
 /// The tokens of a part of a source. The last is always `EOI`.
-pub(super) fn tokenize(source: &Arc<Source>, range: Range<usize>) -> Result<Vec<Token>> {
+///
+/// A long text is cut between lines, and the pieces are read at once. A token may span lines, so a piece counts only if
+/// the one before has ended where it starts.
+pub(super) fn tokenize(source: &Arc<Source>, range: Range<usize>, threads: usize) -> Result<Vec<Token>> {
     ensure!(u32::try_from(range.end).is_ok(), "{} is larger than 4 GiB", source.name());
-    let mut tokens = Vec::with_capacity(range.len() / 6);
-    let mut offset = range.start;
-    while offset < range.end {
-        let line = Grammar::parse(Rule::line, &source.text()[offset..range.end]).map_err(|_| {
+    let pieces = pieces(source.text(), range.clone(), threads.min(range.len() / MIN_PIECE_BYTES + 1));
+    let guesses = parallel::map(threads, pieces.iter(), |piece| read_lines(source, piece.clone(), range.end));
+    let (mut tokens, mut offset) = (Vec::new(), range.start);
+    for (piece, guess) in pieces.iter().zip(guesses) {
+        let (more, end) = if piece.start == offset { guess } else { read_lines(source, offset..piece.end, range.end) }?;
+        if tokens.is_empty() {
+            tokens = more
+        } else {
+            tokens.extend(more)
+        }
+        offset = end;
+    }
+    let end = tokens.last().map_or(range.start as u32, |token| token.end);
+    tokens.push(Token { kind: Rule::EOI, start: end, end });
+    Ok(tokens)
+}
+
+/// Cuts a range of a text into pieces of whole lines and about equal length.
+fn pieces(text: &str, range: Range<usize>, count: usize) -> Vec<Range<usize>> {
+    let bytes = &text.as_bytes()[..range.end];
+    let next_line = |from| bytes[from..].iter().position(|&byte| byte == b'\n').map_or(range.end, |at| from + at + 1);
+    let cuts = (1..=count).map(|piece| next_line(range.start + range.len() * piece / count));
+    cuts.scan(range.start, |start, cut| Some(std::mem::replace(start, cut)..cut)).collect()
+}
+
+/// The tokens of the lines that start in a range, and where the last of those ends, which is at `limit` at the latest.
+fn read_lines(source: &Arc<Source>, starts: Range<usize>, limit: usize) -> Result<(Vec<Token>, usize)> {
+    let (mut tokens, mut offset) = (Vec::new(), starts.start);
+    while offset < starts.end {
+        let line = Grammar::parse(Rule::line, &source.text()[offset..limit]).map_err(|_| {
             Diagnostic::new("the brackets on this line nest too deeply").at(&Location::new(source, offset..offset))
         })?;
         let mut start = 0;
@@ -50,7 +82,5 @@ pub(super) fn tokenize(source: &Arc<Source>, range: Range<usize>) -> Result<Vec<
             }
         }
     }
-    let end = tokens.last().map_or(range.start as u32, |token| token.end);
-    tokens.push(Token { kind: Rule::EOI, start: end, end });
-    Ok(tokens)
+    Ok((tokens, offset))
 }

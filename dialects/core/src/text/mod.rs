@@ -9,6 +9,7 @@ mod display;
 mod format;
 mod lexer;
 mod locations;
+mod metadata;
 mod numbers;
 mod ops;
 mod parser;

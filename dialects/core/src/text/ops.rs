@@ -7,7 +7,8 @@ use super::lexer::Rule;
 use super::parser::Named;
 use super::{Binding, Parser};
 use crate::{
-    Attribute, Block, Body, Builder, Context, Diagnostic, Location, Module, OpInfo, OpState, Result, Source, Type,
+    Attribute, Block, Body, Builder, Context, Diagnostic, Dictionary, Location, Module, OpInfo, OpState, Result,
+    Source, Traits, Type, ensure,
 };
 
 impl Module {
@@ -36,7 +37,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("\"builtin.module\"") {
             self.generic_module(module)?;
         } else {
-            while self.kind() != Rule::EOI {
+            while self.kind() != Rule::EOI && !self.at_metadata() {
                 self.top_level_op(module)?;
                 self.aliases()?;
             }
@@ -45,6 +46,9 @@ impl<'a> Parser<'a> {
             module.location = module.location.clone().with_origin(origin);
         }
         self.aliases()?;
+        if self.at_metadata() {
+            module.metadata = self.metadata()?;
+        }
         self.token(Rule::EOI, "the end of the text after the module").map(drop)
     }
 
@@ -223,19 +227,19 @@ impl<'a> Parser<'a> {
 
     pub(super) fn lookup(&self, name: &str) -> Result<&'static OpInfo> {
         let context = self.body.context();
-        context.op(name).ok_or_else(|| {
-            let dialect = name.split('.').next().unwrap_or_default();
-            Diagnostic::new(match context.dialects().iter().any(|known| known.name() == dialect) {
-                _ if name.ends_with("module") => "a module cannot be nested, or follow another op".to_owned(),
-                true => format!("unknown or unsupported op `{name}`"),
-                false => format!("unknown op `{name}`: no dialect `{dialect}` is registered"),
-            })
-        })
+        if let Some(info) = context.op(name) {
+            return Ok(info);
+        }
+        let dialect = name.split('.').next().unwrap_or_default();
+        ensure!(!matches!(name, "module" | "builtin.module"), "a module cannot be nested, or follow another op");
+        ensure!(context.dialects().iter().all(|known| known.name() != dialect), "unknown or unsupported op `{name}`");
+        ensure!(context.allows_unregistered(), "unknown op `{name}`: no dialect `{dialect}` is registered");
+        Ok(OpInfo::unregistered(name))
     }
 
-    fn properties(&mut self) -> Result<crate::Dictionary> {
+    fn properties(&mut self) -> Result<Dictionary> {
         if !self.eat("<") {
-            return Ok(crate::Dictionary::default());
+            return Ok(Dictionary::default());
         }
         let properties = self.dictionary()?;
         self.expect(">")?;
@@ -245,8 +249,11 @@ impl<'a> Parser<'a> {
     /// Takes `(operands) <{properties}> (regions) {attributes} : signature`.
     fn generic_op(&mut self, info: &'static OpInfo) -> Result<OpState> {
         let operands = self.list("(", ")", Self::operand)?;
-        let (location, properties) = (self.location(), self.properties()?);
-        let mut state = OpState::new(info);
+        let (location, mut properties) = (self.location(), self.properties()?);
+        let (mut state, is_registered) = (OpState::new(info), !info.traits.contains(Traits::UNREGISTERED));
+        if !is_registered && !properties.is_empty() {
+            state.set_slot(0, Some(Attribute::Dictionary(std::mem::take(&mut properties))));
+        }
         // Not a `list`, which would count each level of nesting twice and refuse what the custom form allows.
         if self.eat("(") && !self.eat(")") {
             state.push_blocks(&self.separated(|parser| parser.region(Vec::new()))?);
@@ -256,7 +263,7 @@ impl<'a> Parser<'a> {
         let mut segments = None;
         for (name, attribute) in properties.iter().chain(attributes.iter()) {
             match name {
-                "operandSegmentSizes" => segments = Some(attribute),
+                "operandSegmentSizes" if is_registered => segments = Some(attribute),
                 _ => state.set_attribute(name, attribute.clone()),
             }
         }

@@ -48,7 +48,7 @@ impl<'a> Parser<'a> {
     pub(super) fn new(context: &Arc<Context>, source: &'a Arc<Source>, range: Range<usize>) -> Result<Self> {
         Ok(Self {
             source,
-            tokens: tokenize(source, range)?,
+            tokens: tokenize(source, range, context.threads())?,
             position: 0,
             depth: 0,
             body: Body::new(context),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write as _};
 use cranelift_entity::SecondaryMap;
 
 use super::{Quoted, Separated, SymbolName};
-use crate::{Affine, Attribute, Block, Body, Dictionary, Element, Module, Op, Scalar, Type, TypeKind, Value};
+use crate::{Affine, Attribute, Block, Body, Dictionary, Element, Module, Op, Scalar, Traits, Type, TypeKind, Value};
 
 /// How to write IR. The default is the custom form without locations.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,12 +46,12 @@ impl Module {
         if options.generic && self.bodies().is_empty() {
             text += "\n^bb0:";
         }
-        for body in self.bodies() {
-            let mut printer = Printer::new(body, options, text, 1);
+        text.extend(self.map_bodies(|body| {
+            let mut printer = Printer::new(body, options, 1);
             printer.newline();
             printer.op(body.root());
-            text = printer.text;
-        }
+            printer.text
+        }));
         match attributes {
             _ if !options.generic => text += "\n}",
             Some(attributes) => text += &format!("\n}}) {attributes} : () -> ()"),
@@ -67,7 +67,7 @@ impl Module {
 impl Body {
     /// The text of the root op.
     pub fn print(&self, options: PrintOptions) -> String {
-        let mut printer = Printer::new(self, options, String::new(), 0);
+        let mut printer = Printer::new(self, options, 0);
         printer.op(self.root());
         printer.text + "\n"
     }
@@ -114,13 +114,22 @@ pub struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(body: &'a Body, options: PrintOptions, text: String, indent: usize) -> Self {
+    fn new(body: &'a Body, options: PrintOptions, indent: usize) -> Self {
         let mut names = SecondaryMap::new();
         for op in std::iter::once(body.root()).chain(body.walk()) {
             let arguments = body.blocks(op).iter().flat_map(|&block| body.arguments(block));
             body.results(op).iter().chain(arguments).for_each(|&value| names[value] = Name::Pending);
         }
-        Self { body, options, names, named_arguments: 0, named_ops: 0, text, indent, space_pending: false }
+        Self {
+            body,
+            options,
+            names,
+            named_arguments: 0,
+            named_ops: 0,
+            text: String::new(),
+            indent,
+            space_pending: false,
+        }
     }
 
     fn name(&mut self, value: Value) -> Name {
@@ -339,10 +348,13 @@ impl<'a> Printer<'a> {
 
     fn generic_op(&mut self, op: Op) {
         let (body, state) = (self.body, self.body.state(op));
-        self.text(format_args!("\"{}\"(", state.info.name));
+        self.text(format_args!("{}(", Quoted(state.info.name.as_bytes())));
         self.values(body.operands(op));
         self.text(")");
-        let mut properties: Dictionary = self.declared_attributes(op).collect();
+        let mut properties = match state.slots.first() {
+            Some(Some(Attribute::Dictionary(properties))) if body.has(op, Traits::UNREGISTERED) => properties.clone(),
+            _ => self.declared_attributes(op).collect(),
+        };
         if state.info.needs_segment_sizes() {
             let sizes = state.segments.iter().map(|&size| Scalar::int(Element::I32, size.into())).collect();
             properties.insert("operandSegmentSizes", Attribute::Numbers(Element::I32, sizes));

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --canonicalize | FileCheck %s
-// RUN: %check-pass %s --canonicalize --allow-errors
+// RUN: %check-pass %s --canonicalize --check-failures=keep
 
 // CHECK-LABEL: @same_size
 // CHECK-NEXT: graph.exp

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --fast-math | FileCheck %s
-// RUN: %check-pass %s --fast-math --tolerance 1e-6
+// RUN: %check-pass %s --fast-math --check-tolerance 1e-6
 
 // RUN: terrace-opt %s --canonicalize | FileCheck %s --check-prefix=EXACT
 

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --canonicalize | FileCheck %s
-// RUN: %check-pass %s --canonicalize --dynamic-size 100
-// RUN: %check-pass %s --canonicalize --dynamic-size 300 --allow-errors
+// RUN: %check-pass %s --canonicalize --check-dynamic-size 100
+// RUN: %check-pass %s --canonicalize --check-dynamic-size 300 --check-failures=keep
 
 // CHECK-LABEL: @asserted_to_fit
 // CHECK: %[[N:.*]] = graph.dim

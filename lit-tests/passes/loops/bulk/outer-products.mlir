@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --sink-trace-work | FileCheck %s
-// RUN: %check-pass %s --sink-trace-work --tolerance 1e-5
+// RUN: %check-pass %s --sink-trace-work --check-tolerance 1e-5
 // RUN: terrace-opt %s --sink-trace-work='reassociate=false' | FileCheck %s --check-prefix STRICT
 
 // STRICT-NOT: trace(

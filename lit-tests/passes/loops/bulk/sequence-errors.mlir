@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --hoist-sequence-work | FileCheck %s
-// RUN: %check-pass %s --hoist-sequence-work --allow-errors --trials 12 --dynamic-size 3
-// RUN: %check-pass %s --hoist-sequence-work --allow-errors --trials 12 --dynamic-size 1
+// RUN: %check-pass %s --hoist-sequence-work --check-failures=keep --check-trials 12 --check-dynamic-size 3
+// RUN: %check-pass %s --hoist-sequence-work --check-failures=keep --check-trials 12 --check-dynamic-size 1
 
 // A scan with a sequence that is too short, or a negative number of steps, still fails, and no other does.
 

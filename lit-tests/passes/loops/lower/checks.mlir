@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --lower-scans | FileCheck %s
-// RUN: %check-pass %s --lower-scans --allow-errors --dynamic-size 2 --trials 12
+// RUN: %check-pass %s --lower-scans --check-failures=keep --check-dynamic-size 2 --check-trials 12
 
 // What the interpreter would reject is asserted, unless it is known to hold.
 

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --merge-scans | FileCheck %s
 // RUN: %check-pass %s --merge-scans
-// RUN: %check-pass %s --merge-scans --dynamic-size 0
+// RUN: %check-pass %s --merge-scans --check-dynamic-size 0
 
 // What the second needs moves up, and what needs the first stays below.
 // CHECK-LABEL: @independent

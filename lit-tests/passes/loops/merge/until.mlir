@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --merge-scans | FileCheck %s
-// RUN: %check-pass %s --merge-scans --trials 12
+// RUN: %check-pass %s --merge-scans --check-trials 12
 
 // CHECK-LABEL: @same_condition
 // CHECK: scan.scan

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --raise-scans --canonicalize | FileCheck %s
 // RUN: %check-pass %s --raise-scans --canonicalize
-// RUN: %check-pass %s --raise-scans --canonicalize --dynamic-size 0
+// RUN: %check-pass %s --raise-scans --canonicalize --check-dynamic-size 0
 
 // The bound is the length of the sequence, narrowed to 32 bits as StableHLO has it.
 

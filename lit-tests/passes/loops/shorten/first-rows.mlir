@@ -1,9 +1,9 @@
 // RUN: terrace-opt %s --shorten-traces | FileCheck %s
-// RUN: %check-pass %s --shorten-traces --allow-errors --dynamic-size 0
-// RUN: %check-pass %s --shorten-traces --allow-errors --dynamic-size 1
-// RUN: %check-pass %s --shorten-traces --allow-errors --dynamic-size 2
-// RUN: %check-pass %s --shorten-traces --dynamic-size 3
-// RUN: %check-pass %s --shorten-traces --dynamic-size 40
+// RUN: %check-pass %s --shorten-traces --check-failures=keep --check-dynamic-size 0
+// RUN: %check-pass %s --shorten-traces --check-failures=keep --check-dynamic-size 1
+// RUN: %check-pass %s --shorten-traces --check-failures=keep --check-dynamic-size 2
+// RUN: %check-pass %s --shorten-traces --check-dynamic-size 3
+// RUN: %check-pass %s --shorten-traces --check-dynamic-size 40
 
 // CHECK-LABEL: @leading
 // CHECK: scan.scan %{{.*}} to 3

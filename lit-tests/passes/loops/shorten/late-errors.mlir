@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --shorten-traces | FileCheck %s
-// RUN: %check-pass %s --shorten-traces --allow-errors
+// RUN: %check-pass %s --shorten-traces --check-failures=keep
 
 // Steps whose rows nobody reads still run if they may fail.
 

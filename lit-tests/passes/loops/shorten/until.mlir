@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --shorten-traces | FileCheck %s
-// RUN: %check-pass %s --shorten-traces --allow-errors --trials 8
-// RUN: %check-pass %s --shorten-traces --allow-errors --dynamic-size 0
+// RUN: %check-pass %s --shorten-traces --check-failures=keep --check-trials 8
+// RUN: %check-pass %s --shorten-traces --check-failures=keep --check-dynamic-size 0
 
 // CHECK-LABEL: @last_rows
 // CHECK: taps [-2]

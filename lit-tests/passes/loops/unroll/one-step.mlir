@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --canonicalize | FileCheck %s
-// RUN: %check-pass %s --canonicalize --allow-errors
-// RUN: %check-pass %s --canonicalize --allow-errors --dynamic-size 0
+// RUN: %check-pass %s --canonicalize --check-failures=keep
+// RUN: %check-pass %s --canonicalize --check-failures=keep --check-dynamic-size 0
 
 // CHECK-LABEL: @any_size
 // CHECK-NOT: scan.scan

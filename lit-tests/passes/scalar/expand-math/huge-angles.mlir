@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --expand-math | FileCheck %s
-// RUN: %check-pass %s --expand-math --tolerance 1e-15
+// RUN: %check-pass %s --expand-math --check-tolerance 1e-15
 
 // CHECK: %[[HUGE:.*]] = graph.compare gt
 // CHECK: %[[ANY:.*]] = graph.or

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --expand-math | FileCheck %s
 // RUN: terrace-opt %s --expand-math=fma=false | FileCheck %s --check-prefix=PLAIN
-// RUN: %check-pass %s --expand-math --tolerance 1e-6
+// RUN: %check-pass %s --expand-math --check-tolerance 1e-6
 
 // PLAIN-NOT: graph.fma
 // CHECK-NOT: graph.exp

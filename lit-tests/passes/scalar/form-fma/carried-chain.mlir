@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --form-fma | FileCheck %s
-// RUN: %check-pass %s --form-fma --tolerance 1e-6
+// RUN: %check-pass %s --form-fma --check-tolerance 1e-6
 
 // The product of the state is the one fused, on whichever side it stands, so a step waits for one op and not two.
 // CHECK: state(%[[S:.*]] = %arg1 : f64, %[[T:.*]] = %arg1 : f64)

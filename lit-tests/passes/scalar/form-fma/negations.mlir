@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --form-fma | FileCheck %s
-// RUN: %check-pass %s --form-fma --tolerance 1e-6
+// RUN: %check-pass %s --form-fma --check-tolerance 1e-6
 
 // CHECK-LABEL: @product_minus
 // CHECK-NEXT: %[[C:.*]] = graph.neg %arg2

@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --convert-graph-to-arith | FileCheck %s
-// RUN: %check-pass %s --convert-graph-to-arith --tolerance 1e-6
+// RUN: %check-pass %s --convert-graph-to-arith --check-tolerance 1e-6
 
 // CHECK-LABEL: @known_power
 // CHECK-COUNT-3: arith.muli

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use terrace_core::{Body, Op, OpType, Patterns, Rewriter, Rewritten, Scalar, Traits, Value};
+use terrace_core::{Body, Element, Op, OpType, Patterns, Rewriter, Rewritten, Scalar, Traits, Value};
 use terrace_dialects::graph::{
     self, Add, And, Compare, Div, Function, Max, Min, Mul, Neg, Not, Or, Pow, Select, ShiftLeft, ShiftRightArithmetic,
     ShiftRightLogical, Sub, Xor,
@@ -57,15 +57,21 @@ fn zero_on_the_right<T: OpType>(op: T, r: &mut Rewriter) -> Option<Rewritten> {
 
 /// For integers `x * 0`, `x & 0`, `max(x, MAX)` and their kin are the constant.
 fn absorb<T: OpType>(op: T, r: &mut Rewriter) -> Option<Rewritten> {
-    let (_, number) = with_number(r, op).filter(|&(x, _)| is_integer(r, x))?;
-    let absorbing = match graph::function(r, op.into())? {
-        Function::Min => Scalar::lowest(number.element()),
-        Function::Max => Scalar::highest(number.element()),
-        Function::Or => Scalar::int(number.element(), -1),
-        _ => Scalar::int(number.element(), 0),
-    };
+    let (_, number) = with_number(r, op)?;
     let constant = r.operands(op.into())[1];
-    (number == absorbing).then(|| r.replace(op, [constant]))
+    (absorbing(graph::function(r, op.into())?, number.element())? == number).then(|| r.replace(op, [constant]))
+}
+
+/// The integer that a function gives whenever that is one of its operands.
+pub(super) fn absorbing(function: Function, element: Element) -> Option<Scalar> {
+    match function {
+        _ if element.is_float() => None,
+        Function::Min => Some(Scalar::lowest(element)),
+        Function::Max => Some(Scalar::highest(element)),
+        Function::Or => Some(Scalar::int(element, -1)),
+        Function::Mul | Function::And => Some(Scalar::int(element, 0)),
+        _ => None,
+    }
 }
 
 /// `x & x`, `max(x, x)` and their kin are `x`.

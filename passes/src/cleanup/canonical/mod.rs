@@ -19,6 +19,7 @@ mod fast_math;
 mod fold;
 mod indices;
 mod layout;
+mod upstream;
 mod windows;
 
 use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Value};
@@ -55,6 +56,7 @@ pub(super) fn register(patterns: &mut Patterns) {
     windows::register(patterns);
     elements::register(patterns);
     control::register(patterns);
+    upstream::register(patterns);
 }
 
 /// Replaces an op by a function of some values.

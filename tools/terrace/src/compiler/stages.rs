@@ -8,7 +8,7 @@ use terrace_dialects::kernel;
 use terrace_gpu_sim::Simulator;
 use terrace_native::{Device, Target};
 use terrace_passes::pipelines::{self, FloatingPoint};
-use terrace_passes::{PassManager, Pipeline, packing};
+use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
 
 use super::{Backend, Compiler, Emit};
 use crate::bundle::Draft;
@@ -226,11 +226,11 @@ impl Compiler {
         timings: &mut Timings,
         mut observe: impl FnMut(&str, &Module),
     ) -> Result<()> {
-        let mut manager = PassManager::default().verify_each(self.verify_each).after_pass(|step, module, time| {
-            timings.add(step.pass().name(), time);
+        let mut instrument = |step: &Step, module: &Module, outcome: &Outcome| {
+            timings.add(step.pass().name(), outcome.time());
             observe(step.pass().name(), module);
-        });
-        manager.run(pipeline, module)
+        };
+        PassManager::default().verify_each(self.verify_each).instrument(&mut instrument).run(pipeline, module)
     }
 }
 

@@ -30,7 +30,8 @@ impl PassFlags {
     pub fn builtin() -> Self {
         let for_cpu = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
         let for_gpu = "Run all the passes that `terrace` runs for a GPU";
-        let passes = Self::default().with_passes(&terrace_passes::builtin_passes());
+        let passes =
+            Self::default().with_passes(&terrace_passes::builtin_passes()).with_passes(&[&super::dot::VIEW_OP_GRAPH]);
         passes.with_pipeline("cpu-pipeline", for_cpu, || Compiler::default().pipeline()).with_pipeline(
             "gpu-pipeline",
             for_gpu,
@@ -54,7 +55,7 @@ impl PassFlags {
 
     /// Reads the process's arguments, which are these flags and those of `command`, after one dash or two. Wrong
     /// usage ends the process with status 2.
-    pub fn parse_arguments(&self, command: Command) -> (ArgMatches, Pipeline) {
+    pub(super) fn parse_arguments(&self, command: Command) -> (ArgMatches, Pipeline) {
         let mut command = self.add_to(command).args_override_self(true);
         command.build();
         let arguments: Vec<_> = std::env::args_os().map(|argument| with_two_dashes(argument, &command)).collect();
@@ -68,6 +69,14 @@ impl PassFlags {
         }
     }
 
+    pub(super) fn has_pass(&self, name: &str) -> bool {
+        self.passes.iter().any(|pass| pass.name() == name)
+    }
+
+    pub(super) fn parse_pipeline(&self, text: &str) -> Result<Pipeline> {
+        Pipeline::parse(text, &self.passes)
+    }
+
     fn add_to(&self, command: Command) -> Command {
         let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append);
         let text = flag(PASS_PIPELINE).value_name("PIPELINE").help("Run a pipeline: builtin.module(func.func(cse))");
@@ -78,7 +87,7 @@ impl PassFlags {
         let pipelines = self.pipelines.iter().map(|named| {
             flag(named.name).num_args(0).default_missing_value("").help(named.summary).help_heading("Pipelines")
         });
-        command.arg(text).args(passes).args(pipelines)
+        command.arg(text.help_heading("Pipelines")).args(passes).args(pipelines)
     }
 
     fn pipeline(&self, matches: &ArgMatches) -> Result<Pipeline> {
@@ -87,7 +96,7 @@ impl PassFlags {
         };
         let mut pieces = Vec::new();
         for (position, text) in given(PASS_PIPELINE) {
-            pieces.push((position, Pipeline::parse(text, &self.passes)?));
+            pieces.push((position, self.parse_pipeline(text)?));
         }
         for &pass in &self.passes {
             for (position, options) in given(pass.name()) {

@@ -1,0 +1,61 @@
+//! Ops of dialects that nobody has registered. Nothing is known about one, so it is kept as it was written.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::constraint::ANY;
+use super::{Arity, AttributeField, Behavior, Field, Hooks, OpInfo, OpType, Traits};
+use crate::{Attribute, Body, Op};
+
+static VALUES: [Field; 1] = [Field::new("values", Arity::Many, ANY)];
+static REGIONS: [Field; 1] = [Field::new("regions", Arity::Many, ANY)];
+
+/// Its one attribute holds what stands between `<{` and `}>`, which must be printed there again.
+static PROPERTIES: [AttributeField; 1] = [AttributeField::new::<Option<Attribute>>("<properties>")];
+
+#[derive(Clone, Copy)]
+struct Unregistered(Op);
+
+impl From<Unregistered> for Op {
+    fn from(op: Unregistered) -> Self {
+        op.0
+    }
+}
+
+impl OpType for Unregistered {
+    fn info() -> &'static OpInfo {
+        OpInfo::unregistered("unregistered")
+    }
+
+    fn wrap(op: Op) -> Self {
+        Self(op)
+    }
+}
+
+impl Behavior for Unregistered {
+    fn may_fail(self, _: &Body) -> bool {
+        true
+    }
+}
+
+impl OpInfo {
+    /// The declaration that stands in for an unknown op's. Like a type, it is interned for the life of the process.
+    pub(crate) fn unregistered(name: &str) -> &'static Self {
+        static KNOWN: LazyLock<Mutex<FxHashMap<String, &'static OpInfo>>> = LazyLock::new(Mutex::default);
+        KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(name.to_owned()).or_insert_with(|| {
+            Box::leak(Box::new(Self {
+                name: name.to_owned().leak(),
+                doc: "",
+                traits: Traits::UNREGISTERED | Traits::REPEATS | Traits::SEALED,
+                operands: &VALUES,
+                index_lists: &[],
+                attributes: &PROPERTIES,
+                regions: &REGIONS,
+                results: &VALUES,
+                syntax: None,
+                hooks: Hooks::of::<Unregistered>(),
+            }))
+        })
+    }
+}
