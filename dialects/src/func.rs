@@ -6,14 +6,17 @@ use terrace_core::op::Symbol;
 use terrace_core::op::constraint::ANY;
 use terrace_core::text::{Parser, Printer, Separated, SymbolName};
 use terrace_core::{
-    Attribute, Behavior, Body, Context, Datum, Dictionary, Machine, Module, OpState, Result, Type, TypeKind, bail,
-    ensure, ops,
+    Attribute, Behavior, Body, Builder, Context, Datum, Dictionary, Location, Machine, Module, OpState, Result, Type,
+    TypeKind, Value, bail, ensure, ops,
 };
 
-use crate::symbols::Symbols;
+use crate::symbols::{DIMS, Symbols};
 
 /// The unit attribute of an argument whose value must be known before the function can be compiled.
 pub const SPECIALIZE: &str = "terrace.specialize";
+
+/// The attribute of an argument or result that gives its name.
+pub const NAME: &str = "terrace.name";
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("func", "Functions and calls");
@@ -57,7 +60,51 @@ ops! {
 #[derive(Clone, Copy)]
 pub(crate) struct EndsFunctions;
 
+/// An argument for [`Func::define`].
+#[derive(Clone, Debug)]
+pub struct Argument {
+    ty: Type,
+    attributes: Dictionary,
+}
+
+impl Argument {
+    /// An argument that callers know by a name.
+    pub fn new(name: &str, ty: impl Into<Type>) -> Self {
+        Self { ty: ty.into(), attributes: Dictionary::from_iter([(NAME, name.into())]) }
+    }
+
+    /// Gives each dimension a [name](crate::symbols). Dimensions with equal names have equal sizes.
+    #[must_use]
+    pub fn with_dims(mut self, names: &[&str]) -> Self {
+        self.attributes.insert(DIMS, Attribute::Array(names.iter().map(|&name| name.into()).collect()));
+        self
+    }
+}
+
 impl Func {
+    /// Adds a public function to a module. `fill` gets its arguments, builds its ops, and gives what it returns.
+    pub fn define(
+        module: &mut Module,
+        name: &str,
+        location: Location,
+        arguments: &[Argument],
+        fill: impl FnOnce(&mut Builder, &[Value]) -> Result<Vec<Value>>,
+    ) -> Result<()> {
+        let mut body = Body::new(module.context());
+        let b = &mut Builder::root(&mut body, location);
+        let inputs: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
+        let block = b.try_region(&inputs, |b, arguments| {
+            let results = fill(b, arguments)?;
+            Return::build(b, &results);
+            Ok(())
+        })?;
+        let ty = Type::function(inputs, b.types(b.yielded(block)));
+        let attributes = dictionary_list(arguments.iter().map(|argument| argument.attributes.clone()).collect());
+        Self::build(b, name, ty, None, attributes, None, block);
+        module.bodies_mut().push(body);
+        Ok(())
+    }
+
     /// The function that a body is, if it is one.
     pub fn of(body: &Body) -> Option<Self> {
         body.cast(body.root())
@@ -79,6 +126,12 @@ impl Func {
     /// The attributes on one of its arguments.
     pub fn argument_attributes(self, body: &Body, position: usize) -> Dictionary {
         dictionary_at(self.arg_attrs(body).as_ref(), position)
+    }
+
+    /// The position of the argument that has this [`NAME`].
+    pub fn argument_position(self, body: &Body, name: &str) -> Option<usize> {
+        let mut positions = 0..self.function_type(body).inputs().len();
+        positions.find(|&n| self.argument_attributes(body, n).get(NAME).and_then(Attribute::as_str) == Some(name))
     }
 
     /// The attributes on one of its results.

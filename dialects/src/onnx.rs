@@ -12,7 +12,9 @@ use std::sync::Arc;
 use terrace_core::op::constraint::{ANY, TENSOR};
 use terrace_core::op::{AttributeValue, Constraint};
 use terrace_core::text::{Parser, Printer};
-use terrace_core::{Attribute, Behavior, Block, Body, Context, Dictionary, Element, OpState, Result, Type};
+use terrace_core::{
+    Attribute, Behavior, Block, Body, Context, DialectType, Dictionary, Element, OpState, Result, Type,
+};
 use terrace_core::{bail, ensure, ops};
 
 /// The most outputs that a node may have.
@@ -21,7 +23,18 @@ pub const MAX_OUTPUTS: usize = 1 << 16;
 /// The key of the dictionary that stands for an attribute which could not be read. It holds the reason.
 pub const UNSUPPORTED: &str = "unsupported";
 
-const VALUE: Constraint = Constraint::new("an `!onnx.value`", |ty| ty == value_type());
+const VALUE: Constraint = Constraint::of::<Untyped>();
+
+struct Untyped;
+
+impl DialectType for Untyped {
+    const NAME: &'static str = "!onnx.value";
+    const DOC: &'static str = "A value whose own type is not known yet.";
+
+    fn parse(_: &mut Parser) -> Result<Self> {
+        Ok(Self)
+    }
+}
 
 /// The data types by their numbers, from 1 on, with the element type of each that has one.
 #[rustfmt::skip]
@@ -39,6 +52,7 @@ const DATA_TYPES: [(&str, Option<Element>); 28] = {
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("onnx", "ONNX graphs, before their types are known");
+    context.add_type::<Untyped>();
     context.add_ops(OPS);
 }
 
@@ -79,7 +93,7 @@ ops! {
 
 /// The type of a value whose own type is not known yet.
 pub fn value_type() -> Type {
-    Type::opaque("!onnx.value")
+    Untyped.into()
 }
 
 /// The element type that a number in `TensorProto.DataType` stands for.

@@ -21,9 +21,9 @@ mod scalar;
 mod schedule;
 mod stablehlo;
 
-pub use autodiff::{Derivative, Derivatives, Mode};
+pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
 pub use checks::{Checker, Preconditions};
-pub use cleanup::Writes;
+pub use cleanup::{CANONICALIZE, Writes};
 pub use host::host_ops;
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};

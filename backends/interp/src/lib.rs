@@ -124,8 +124,8 @@ impl<'a> Interpreter<'a> {
         Self { cancelled: Some(cancelled), ..self }
     }
 
-    /// Calls a function. Whatever its level, arguments and results are tensors: a scalar is one of rank 0, and a
-    /// buffer is copied in or out.
+    /// Calls a function. Whatever its level, arguments and results are tensors: a scalar is one of rank 0, a
+    /// buffer is copied in or out, and a dialect's own type has its [representation](Type::representation).
     pub fn call(&mut self, function: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let (body, entry) = self.function(function)?;
         let parameters = body.types(body.arguments(entry));
@@ -171,6 +171,7 @@ impl<'a> Interpreter<'a> {
 }
 
 fn to_datum(tensor: &Tensor, ty: Type) -> Result<Datum> {
+    let ty = ty.representation();
     ensure!(
         ty.try_element() == Some(tensor.element()) && ty.shape_may_equal(tensor.ty()),
         "expected {ty}, but was given {}",

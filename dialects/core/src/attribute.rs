@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Element, Scalar, Tensor, Type};
+use crate::{DialectAttribute, DialectValue, Element, Scalar, Tensor, Type};
 
 /// Compile-time data.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +30,9 @@ pub enum Attribute {
     Numbers(Element, Arc<[Scalar]>),
     /// `dense<[1, 2]> : tensor<2xi32>`.
     Dense(Tensor),
-    /// A dialect's own attribute, kept as its text: `#stablehlo<precision DEFAULT>`.
+    /// A [`DialectAttribute`]. See [`Self::downcast`].
+    Dialect(DialectValue),
+    /// An attribute that no dialect declares, kept as its text: `#stablehlo<precision DEFAULT>`.
     Opaque(Arc<str>),
 }
 
@@ -69,6 +71,14 @@ impl Attribute {
         }
     }
 
+    /// The value of a dialect's own attribute, if it is a `T`.
+    pub fn downcast<T: DialectAttribute>(&self) -> Option<&T> {
+        match self {
+            Self::Dialect(value) => value.downcast(),
+            _ => None,
+        }
+    }
+
     /// Adds the symbols that this names, at any depth.
     pub(crate) fn collect_symbols<'a>(&'a self, symbols: &mut Vec<&'a str>) {
         match self {
@@ -77,6 +87,12 @@ impl Attribute {
             Self::Dictionary(entries) => entries.iter().for_each(|(_, entry)| entry.collect_symbols(symbols)),
             _ => {}
         }
+    }
+}
+
+impl<T: DialectAttribute> From<T> for Attribute {
+    fn from(value: T) -> Self {
+        Self::Dialect(DialectValue::new(T::NAME, value, T::print))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The registry of dialects, interfaces and canonicalizations.
 
 use std::any::{Any, TypeId};
+use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Attribute, OpInfo, OpState, OpType, Patterns};
+use crate::{Attribute, Declaration, DialectAttribute, DialectType, OpInfo, OpState, OpType, Patterns};
 
 /// A family of ops.
 #[derive(Clone, Debug)]
@@ -36,10 +37,17 @@ pub struct Context {
     allows_unregistered: bool,
     dialects: Vec<Dialect>,
     ops: FxHashMap<&'static str, &'static OpInfo>,
+    declarations: Vec<Declaration>,
     short_names: FxHashMap<&'static OpInfo, &'static str>,
     interfaces: FxHashMap<(&'static OpInfo, TypeId), Arc<dyn Any + Send + Sync>>,
     constant_makers: Vec<ConstantMaker>,
     canonicalizations: Arc<Patterns>,
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.dialects.iter().map(Dialect::name).collect::<Vec<_>>()).finish()
+    }
 }
 
 impl Context {
@@ -51,6 +59,22 @@ impl Context {
     /// Registers ops, such as the `OPS` of an [`ops!`](crate::ops) declaration.
     pub fn add_ops(&mut self, ops: &[&'static OpInfo]) {
         self.ops.extend(ops.iter().map(|info| (info.name, *info)));
+    }
+
+    /// Registers a type. From then on the text may name no type of its dialect that is not registered.
+    ///
+    /// # Panics
+    /// If its name is not of the form `!dialect.name`.
+    pub fn add_type<T: DialectType>(&mut self) {
+        self.declarations.push(Declaration::of_type::<T>());
+    }
+
+    /// Registers an attribute. From then on the text may name no attribute of its dialect that is not registered.
+    ///
+    /// # Panics
+    /// If its name is not of the form `#dialect.name`.
+    pub fn add_attribute<T: DialectAttribute>(&mut self) {
+        self.declarations.push(Declaration::of_attribute::<T>());
     }
 
     /// Lets an op be written without its dialect, as `return` is.
@@ -87,6 +111,11 @@ impl Context {
     /// The dialects, in order of registration.
     pub fn dialects(&self) -> &[Dialect] {
         &self.dialects
+    }
+
+    /// The dialects' own types and attributes, in order of registration.
+    pub fn declarations(&self) -> &[Declaration] {
+        &self.declarations
     }
 
     /// The op with this name.

@@ -1,12 +1,13 @@
 //! Terrace's core: the IR, its text, its verifier and the drivers that rewrite it.
 //!
-//! The core names no dialect. A dialect declares its ops with [`ops!`], and registers them, with any interfaces and
-//! canonicalizations, in a [`Context`].
+//! The core names no dialect. A dialect declares its ops with [`ops!`], and registers them in a [`Context`], with its
+//! [types](DialectType), [attributes](DialectAttribute), interfaces and canonicalizations.
 
 mod affine;
 mod attribute;
 mod context;
 mod data;
+mod declared;
 mod diagnostic;
 mod evaluate;
 mod ir;
@@ -23,6 +24,7 @@ pub use affine::Affine;
 pub use attribute::{Attribute, Dictionary};
 pub use context::{Context, Dialect};
 pub use data::{Buffer, Datum, Number, Scalar, Tensor, for_each_index, row_major_strides};
+pub use declared::{Declaration, DialectAttribute, DialectType, DialectValue};
 pub use diagnostic::{Diagnostic, Result};
 pub use evaluate::{Machine, Unevaluable};
 pub use ir::{Analysis, Block, Body, Builder, Mapping, Module, Op, Rewrite, Size, Use, Value};

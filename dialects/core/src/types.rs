@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::text::Separated;
+use crate::{DialectType, DialectValue};
 
 /// The type of a scalar, or of the elements of a tensor, vector or buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -197,7 +198,9 @@ pub enum TypeKind {
     Function,
     /// `tuple<f32, i1>`.
     Tuple,
-    /// A dialect's own type, kept as its text: `!stablehlo.token`.
+    /// A [`DialectType`]. See [`Type::downcast`].
+    Dialect,
+    /// A type that no dialect declares, kept as its text: `!stablehlo.token`.
     Opaque,
 }
 
@@ -206,6 +209,7 @@ enum TypeData {
     Numeric { kind: TypeKind, element: Element, shape: SmallVec<[Dim; 4]>, strides: Option<Box<[Dim]>> },
     Function { inputs: Vec<Type>, results: Vec<Type> },
     Tuple(Vec<Type>),
+    Dialect { value: DialectValue, representation: Option<Type> },
     Opaque(String),
 }
 
@@ -285,7 +289,7 @@ impl Type {
         Self::intern(TypeData::Tuple(members.into()))
     }
 
-    /// A dialect's own type, from its whole text, such as `!stablehlo.token`.
+    /// A type that no dialect declares, from its whole text, such as `!stablehlo.token`.
     pub fn opaque(text: &str) -> Self {
         Self::intern(TypeData::Opaque(text.to_owned()))
     }
@@ -296,7 +300,25 @@ impl Type {
             TypeData::Numeric { kind, .. } => *kind,
             TypeData::Function { .. } => TypeKind::Function,
             TypeData::Tuple(_) => TypeKind::Tuple,
+            TypeData::Dialect { .. } => TypeKind::Dialect,
             TypeData::Opaque(_) => TypeKind::Opaque,
+        }
+    }
+
+    /// The value of a dialect's own type, if it is a `T`.
+    pub fn downcast<T: DialectType>(self) -> Option<&'static T> {
+        match self.0 {
+            TypeData::Dialect { value, .. } => value.downcast(),
+            _ => None,
+        }
+    }
+
+    /// The type that holds its values in the interpreter. That is itself, unless a
+    /// [dialect says otherwise](DialectType::representation).
+    pub fn representation(self) -> Self {
+        match self.0 {
+            TypeData::Dialect { representation: Some(ty), .. } => *ty,
+            _ => self,
         }
     }
 
@@ -448,6 +470,13 @@ impl From<Element> for Type {
     }
 }
 
+impl<T: DialectType> From<T> for Type {
+    fn from(value: T) -> Self {
+        let representation = value.representation();
+        Self::intern(TypeData::Dialect { value: DialectValue::new(T::NAME, value, T::print), representation })
+    }
+}
+
 impl PartialEq for Type {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.0, other.0)
@@ -483,6 +512,7 @@ impl fmt::Display for Type {
                 _ => write!(f, "({}) -> ({})", Separated(inputs), Separated(results)),
             },
             TypeData::Tuple(members) => write!(f, "tuple<{}>", Separated(members)),
+            TypeData::Dialect { value, .. } => value.fmt(f),
             TypeData::Opaque(text) => f.write_str(text),
         }
     }

@@ -12,9 +12,10 @@ use std::sync::{Arc, LazyLock};
 pub use collective::{Collective, Reduction};
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::{ANY, INDEX, TENSOR};
-use terrace_core::text::{Numbers, Separated};
+use terrace_core::text::{Numbers, Parser, Separated};
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Dim, Machine, Op, Result, Scalar, Tensor, Type, Value, ensure, ops,
+    Behavior, Body, Builder, Context, Datum, DialectType, Dim, Machine, Op, Result, Scalar, Tensor, Type, Value,
+    ensure, ops,
 };
 pub use world::{Alone, Job, World};
 
@@ -22,16 +23,28 @@ use crate::graph::{one, one_type};
 use crate::scan::Parallel;
 use crate::shape::{Size, Sized};
 
-const TOKEN: Constraint = Constraint::new("an !effect.token", |ty| ty == token_type());
+const TOKEN: Constraint = Constraint::of::<Token>();
+
+struct Token;
+
+impl DialectType for Token {
+    const NAME: &'static str = "!effect.token";
+    const DOC: &'static str = "Orders effects. It holds no data.";
+
+    fn parse(_: &mut Parser) -> Result<Self> {
+        Ok(Self)
+    }
+}
 
 /// `!effect.token`, which holds no data.
 pub fn token_type() -> Type {
-    static TYPE: LazyLock<Type> = LazyLock::new(|| Type::opaque("!effect.token"));
+    static TYPE: LazyLock<Type> = LazyLock::new(|| Token.into());
     *TYPE
 }
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("effect", "Printing, messages and collectives, ordered by tokens");
+    context.add_type::<Token>();
     context.add_ops(OPS);
     AllReduce::attach_sizes(context);
     AllGather::attach_sizes(context);

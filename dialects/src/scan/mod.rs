@@ -4,6 +4,7 @@
 
 mod branches;
 mod channels;
+mod editor;
 mod loops;
 mod parts;
 mod recurrence;
@@ -11,6 +12,7 @@ mod syntax;
 
 pub use branches::{Assert, If, Switch, Yield};
 pub use channels::{Channel, channels, set_channels};
+pub use editor::Editor;
 pub use loops::{For, Parallel, While};
 pub use parts::{Parts, Sequence, State, Trace};
 pub use recurrence::{Access, Accesses, Next, Scan};

@@ -3,12 +3,13 @@
 //! It follows each state and result of a loop or branch separately, so the derivative carries nothing for the others.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Op, Result, Traits, Type, Value};
+use terrace_core::{Block, Body, Diagnostic, Op, Result, Traits, Type, TypeKind, Value};
 use terrace_dialects::autodiff::is_differentiable;
 use terrace_dialects::graph::Bitcast;
 use terrace_dialects::scan::{self, Scan};
 
 use super::Derivative;
+use crate::stablehlo::is_token;
 
 /// Every op in a block, at any depth.
 pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {
@@ -16,12 +17,17 @@ pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {
 }
 
 /// The active values of a block, whose results are what it yields.
-pub(super) fn active_values(body: &Body, block: Block, varied: &[Value]) -> Result<FxHashSet<Value>> {
+pub(super) fn active_values(body: &Body, block: Block, arguments: &[Value]) -> Result<FxHashSet<Value>> {
     let ops = ops_within(body, block);
     let flow = Flow::of(body, &ops, is_differentiable);
-    let (varied, useful) = (reachable(varied, &flow.successors), reachable(body.yielded(block), &flow.predecessors));
+    let (varied, useful) = (reachable(arguments, &flow.successors), reachable(body.yielded(block), &flow.predecessors));
     if let Some(op) = into_memory(body, &ops, &varied).or_else(|| through_bits(body, &ops, &varied, &useful)) {
         return Err(body.error(op, format!("cannot differentiate `{}`: it has no derivative rule", body.name(op))));
+    }
+    if let Some(value) = through_other_types(body, block, &ops, arguments) {
+        let message = format!("cannot differentiate through a value of type {}", body.ty(value));
+        let error = Diagnostic::new(message).at(&body.value_location(value));
+        return Err(error.with_note("only floating-point scalars and tensors have derivatives, so lower it first"));
     }
     Ok(useful.intersection(&varied).copied().collect())
 }
@@ -48,6 +54,20 @@ fn through_bits(body: &Body, ops: &[Op], varied: &FxHashSet<Value>, useful: &FxH
     let derived = reachable(&bits, &Flow::of(body, ops, is_integer).successors);
     let is_useful = |value: Value| is_differentiable(body.ty(value)) && useful.contains(&value);
     casts().find(|&op| derived.contains(&body.operands(op)[0]) && is_useful(body.result(op)))
+}
+
+/// A value of a dialect's own type on the way from a varied argument to a result. Its part would be missed too.
+fn through_other_types(body: &Body, block: Block, ops: &[Op], arguments: &[Value]) -> Option<Value> {
+    fn is_other(ty: Type) -> bool {
+        matches!(ty.kind(), TypeKind::Dialect | TypeKind::Opaque) && !is_token(ty)
+    }
+    let results = ops.iter().flat_map(|&op| body.results(op)).copied();
+    let mut others = results.filter(|&value| is_other(body.ty(value))).peekable();
+    others.peek()?;
+    let flow = Flow::of(body, ops, |ty| is_differentiable(ty) || is_other(ty));
+    let numbers: Vec<_> = body.yielded(block).iter().copied().filter(|&it| is_differentiable(body.ty(it))).collect();
+    let (varied, useful) = (reachable(arguments, &flow.successors), reachable(&numbers, &flow.predecessors));
+    others.find(|value| varied.contains(value) && useful.contains(value))
 }
 
 type Edges = FxHashMap<Value, Vec<Value>>;

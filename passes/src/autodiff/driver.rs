@@ -26,7 +26,8 @@ use crate::{Options, Pass};
 /// How deeply calls and requests may nest.
 const MAX_DEPTH: usize = 100;
 
-pub(super) static DIFFERENTIATE: Pass =
+/// The pass `differentiate`. In a frontend's pipeline it marks where derivatives are taken.
+pub static DIFFERENTIATE: Pass =
     Pass::on_module("differentiate", "Replaces requests for derivatives by the ops that compute them", run);
 
 pub(super) fn register(context: &mut Context) {

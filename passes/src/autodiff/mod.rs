@@ -21,7 +21,8 @@ mod residuals;
 mod scans;
 mod sweep;
 
-pub use sweep::{Derivative, Derivatives, Mode};
+pub use driver::DIFFERENTIATE;
+pub use sweep::{Derivative, Derivatives, Mode, Slope};
 use terrace_core::Context;
 
 use crate::Pass;

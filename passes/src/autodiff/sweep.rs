@@ -1,8 +1,8 @@
 //! The interface that gives an op a derivative, and the sweeps over a block that call it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Scalar, Value, bail};
-use terrace_dialects::graph::{Broadcast, Reshape};
+use terrace_core::{Block, Body, Builder, Mapping, Op, OpType, Result, Scalar, Value, bail};
+use terrace_dialects::graph::{Broadcast, Mul, Reshape};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
 
@@ -44,11 +44,37 @@ impl Derivative {
         Self { forward, reverse, expansion: |_, _, _, _| Ok(false), is_zero: false }
     }
 
+    /// For an elementwise function of one operand. Its [`Slope`] serves both modes.
+    pub const fn of_slope<T: Slope>() -> Self {
+        Self::new(
+            |op, b, derivatives| chain::<T>(op, b, derivatives, b.operands(op)[0], b.result(op)),
+            |op, b, derivatives| chain::<T>(op, b, derivatives, b.result(op), b.operands(op)[0]),
+        )
+    }
+
     /// Adds a step that may first replace the op by others, which have rules. It returns whether it did.
     #[must_use]
     pub const fn with_expansion(self, expansion: Expansion) -> Self {
         Self { expansion, ..self }
     }
+}
+
+/// An op that applies a function to each element of its one operand. See [`Derivative::of_slope`].
+pub trait Slope: OpType {
+    /// Builds the derivative of the function at each element. It has the operand's type.
+    fn slope(self, b: &mut Builder) -> Value;
+}
+
+/// The chain rule, from the derivative of one side of an op to that of the other.
+fn chain<T: Slope>(op: Op, b: &mut Builder, derivatives: &mut Derivatives, from: Value, to: Value) -> Result<()> {
+    let known = derivatives.get_or_zeros(b, from);
+    let (mask, known) = masks::split(b, known).map_or((None, known), |(mask, values)| (Some(mask), values));
+    derivatives.accumulate(b, to, |b| {
+        let slope = T::wrap(op).slope(b);
+        let term = Mul::build(b, known, slope);
+        mask.map_or(term, |mask| masks::masked(b, mask, term))
+    });
+    Ok(())
 }
 
 pub(super) fn missing(op: Op, b: &mut Builder, _: &mut Derivatives) -> Result<()> {

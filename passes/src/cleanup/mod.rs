@@ -10,6 +10,7 @@ mod inline;
 mod known_memory;
 mod unroll;
 
+pub use canonical::CANONICALIZE;
 pub(crate) use canonical::{Folder, is_never_negative_zero, same_shape, size_limit};
 pub use effects::Writes;
 pub(crate) use equivalence::number_values;

@@ -4,7 +4,6 @@ mod bulk;
 mod canonicalize;
 mod cost;
 mod cumulative;
-mod editor;
 mod invariants;
 mod lower;
 mod merge;
@@ -15,9 +14,9 @@ mod shorten;
 mod unroll;
 
 pub use bulk::{Batch, Batching};
-pub(crate) use editor::Editor;
 pub(crate) use rows::{is_long_enough, read_row, row_offsets, take_rows, tapped_rows};
 use terrace_core::Context;
+pub(crate) use terrace_dialects::scan::Editor;
 
 use crate::Pass;
 

@@ -24,6 +24,7 @@ mod totals;
 mod tuples;
 
 use terrace_core::Context;
+pub(crate) use tuples::is_token;
 
 use crate::Pass;
 use crate::import::{formula, tensors};

@@ -33,7 +33,7 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
     Ok(())
 }
 
-fn is_token(ty: Type) -> bool {
+pub(crate) fn is_token(ty: Type) -> bool {
     ty == effect::token_type() || stablehlo::is_token(ty)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Attribute, Body, Diagnostic, Module, Result, bail};
+use terrace_core::{Attribute, Body, Diagnostic, Module, Result, Type, bail};
 use terrace_dialects::func::Func;
 
 /// The function that is asked for, or else `main`, or else the only public one.
@@ -21,6 +21,11 @@ pub(crate) fn choose<'a>(module: &'a Module, wanted: Option<&str>) -> Result<(&'
     };
     let names: Vec<_> = public.iter().filter_map(|(body, _)| body.symbol().map(SymbolName)).collect();
     Err(Diagnostic::new(message).with_note(format!("the public functions are [{}]", Separated(&names))))
+}
+
+/// The type of the function with this name.
+pub(crate) fn type_of(module: &Module, name: &str) -> Result<Type> {
+    choose(module, Some(name)).map(|(body, function)| function.function_type(body))
 }
 
 /// The function that [`choose`] has found under this name, for editing.

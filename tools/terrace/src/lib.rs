@@ -22,6 +22,8 @@
 //!
 //! To write the program in Rust, or to use lazy tensors, see [`mod@array`]. To call it many times, keep a [`Caller`]. To
 //! ship it compiled, make a [`Bundle`], or an [`Object`] for C.
+//!
+//! To add a dialect or a language, see [`ir`], [`dialects`] and [`passes`], then [`Compiler::frontend`] and [`opt`].
 
 pub mod array;
 mod bundle;
@@ -30,6 +32,7 @@ mod caller;
 mod cancellation;
 pub mod command;
 mod compiler;
+pub mod dialects;
 mod engine;
 mod entry;
 mod error;
@@ -37,14 +40,17 @@ mod executable;
 mod gradient;
 mod host;
 mod interpreted;
+pub mod ir;
 mod job;
 mod llvm;
 pub mod numpy;
 mod object;
 mod onnx;
 pub mod opt;
+pub mod passes;
 mod profile;
 mod program;
+pub mod reference;
 mod report;
 mod signature;
 mod specialize;
@@ -84,12 +90,16 @@ pub fn register(context: &mut Context) {
 
 /// The registry of everything that is built in. It is made on first use, and then shared.
 pub fn context() -> Arc<Context> {
-    static SHARED: LazyLock<Arc<Context>> = LazyLock::new(|| {
-        let mut context = Context::default();
-        register(&mut context);
-        Arc::new(context)
-    });
+    static SHARED: LazyLock<Arc<Context>> = LazyLock::new(|| context_with(|_| {}));
     SHARED.clone()
+}
+
+/// A new registry of everything that is built in, and of what `extend` adds.
+pub fn context_with(extend: impl FnOnce(&mut Context)) -> Arc<Context> {
+    let mut context = Context::default();
+    register(&mut context);
+    extend(&mut context);
+    Arc::new(context)
 }
 
 /// Compiles a program with the default options.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use terrace_core::{Diagnostic, Module, Result, Source};
+use terrace_core::{Context, Diagnostic, Module, Result, Source};
 
 use crate::array::Function;
 use crate::{Bundle, Error, OnnxModel, Timings};
@@ -50,8 +50,8 @@ impl Program {
         }
     }
 
-    pub(crate) fn into_module(self, timings: &mut Timings) -> Result<Module> {
-        let context = timings.measure("register", crate::context);
+    pub(crate) fn into_module(self, context: Option<&Arc<Context>>, timings: &mut Timings) -> Result<Module> {
+        let context = timings.measure("register", || context.cloned().unwrap_or_else(crate::context));
         timings.measure("parse", || match self {
             Self::Text(source) => Module::parse(&context, &source),
             Self::Module(module) => module.verify().map(|()| module),

@@ -5,12 +5,11 @@ use std::fmt;
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Origin, Result, Type, Value};
 use terrace_dialects::func::Func;
+pub(crate) use terrace_dialects::func::NAME as NAME_ATTRIBUTE;
 use terrace_dialects::symbols::Symbols;
 
 use crate::state::States;
 use crate::{Error, View, ViewMut};
-
-pub(crate) const NAME_ATTRIBUTE: &str = "terrace.name";
 
 /// The arguments and results of a function, as its source declares them.
 #[derive(Clone, Debug)]

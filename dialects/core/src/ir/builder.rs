@@ -131,6 +131,17 @@ impl<'a> Builder<'a> {
         block
     }
 
+    /// As [`Self::region`], for a `fill` that may fail.
+    pub fn try_region(
+        &mut self,
+        arguments: &[Type],
+        fill: impl FnOnce(&mut Builder, &[Value]) -> Result<()>,
+    ) -> Result<Block> {
+        let mut outcome = Ok(());
+        let block = self.region(arguments, |b, arguments| outcome = fill(b, arguments));
+        outcome.map(|()| block)
+    }
+
     /// A constant. Equal constants are one op, at the top of the function.
     ///
     /// # Panics

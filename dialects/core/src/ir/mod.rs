@@ -8,6 +8,7 @@ mod builder;
 mod edit;
 mod log;
 mod module;
+mod retype;
 mod sizes;
 
 pub use analysis::Analysis;

@@ -1,6 +1,6 @@
 //! The types that an operand or result may have.
 
-use crate::{Element, Type};
+use crate::{DialectType, Element, Type};
 
 /// A set of types.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +13,11 @@ impl Constraint {
     /// The types that pass `test`. The description completes "must be …".
     pub const fn new(description: &'static str, test: fn(Type) -> bool) -> Self {
         Self { description, test }
+    }
+
+    /// A dialect's own type, with any parameters.
+    pub const fn of<T: DialectType>() -> Self {
+        Self::new(T::NAME, |ty| ty.downcast::<T>().is_some())
     }
 
     /// Whether a type is in the set.

@@ -25,6 +25,12 @@ impl Parser<'_> {
             (Rule::builtin, _) if text.starts_with("dense_resource") => {
                 return Err(self.error("`dense_resource` constants are not supported: write the data inline"));
             }
+            (Rule::hash, _)
+                if text.contains(['.', '<'])
+                    && let Some(declared) = self.declared()? =>
+            {
+                declared
+            }
             (Rule::hash | Rule::builtin, _) if text.contains(['.', '<']) => Attribute::Opaque(self.advance().into()),
             (Rule::hash, _) => {
                 let alias = self.attribute_aliases.get(text).cloned();
@@ -72,6 +78,14 @@ impl Parser<'_> {
             ty if ty.is_scalar() => Ok(ty.element()),
             ty => Err(Diagnostic::new(format!("expected an element type, found {ty}")).at(&location)),
         }
+    }
+
+    /// Takes a number of this type, written as [`Scalar`] displays it.
+    pub fn number(&mut self, element: Element) -> Result<Scalar> {
+        let (negative, location) = (self.eat("-"), self.location());
+        let is_truth = element == Element::I1 && matches!(self.peek(0), "true" | "false");
+        let digits = if is_truth { self.advance() } else { self.token(Rule::number, "a number")? };
+        dense::number(negative, digits, element).map_err(|error| error.at(&location))
     }
 
     /// Takes a number, and its type if it has one.

@@ -98,6 +98,7 @@ impl Display for Attribute {
             Self::Numbers(element, numbers) if numbers.is_empty() => write!(f, "array<{element}>"),
             Self::Numbers(element, numbers) => write!(f, "array<{element}: {}>", Separated(numbers.iter())),
             Self::Dense(tensor) => tensor.fmt(f),
+            Self::Dialect(value) => value.fmt(f),
             Self::Opaque(text) => f.write_str(text),
         }
     }

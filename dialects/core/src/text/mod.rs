@@ -4,6 +4,7 @@
 //! them that each op's syntax drives, so a dialect adds syntax without touching the grammar.
 
 mod attributes;
+mod declared;
 mod dense;
 mod display;
 mod format;

@@ -5,7 +5,7 @@ use pest::iterators::Pair;
 
 use super::Parser;
 use super::lexer::{Grammar, Rule};
-use crate::{Diagnostic, Dim, Element, Result, Type, bail, ensure};
+use crate::{Attribute, Diagnostic, Dim, Element, Result, Type, bail, ensure};
 
 const UNRANKED: &str = "types without a rank are not supported";
 
@@ -20,7 +20,13 @@ impl Parser<'_> {
                 self.types.insert(text, ty);
                 ty
             }
-            Rule::bang if text.contains(['.', '<']) => Type::opaque(text),
+            Rule::bang if text.contains(['.', '<']) => match self.declared()? {
+                Some(Attribute::Type(ty)) => {
+                    self.types.insert(text, ty);
+                    return Ok(ty);
+                }
+                _ => Type::opaque(text),
+            },
             Rule::bang => return Err(self.error(format!("the type alias `{text}` is not defined"))),
             Rule::word if self.eat("tuple") => return Ok(Type::tuple(self.list("<", ">", Self::ty)?)),
             Rule::word => element(text).map_err(|error| error.at(&self.location()))?.into(),

@@ -30,7 +30,8 @@ pub(crate) use self::facts::{is_never_negative_zero, same_shape, size_limit};
 pub(crate) use self::fold::Folder;
 use crate::{Options, Pass};
 
-pub(super) static CANONICALIZE: Pass =
+/// The pass `canonicalize`, which applies the patterns of every dialect.
+pub static CANONICALIZE: Pass =
     Pass::on_functions("canonicalize", "Folds constants and simplifies ops, exactly", canonicalize);
 
 pub(super) static FAST_MATH: Pass =

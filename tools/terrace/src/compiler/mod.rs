@@ -1,16 +1,18 @@
 //! The options of a compilation, and the ways to start one. `stages` does the work.
 
+mod frontend;
 mod stages;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use terrace_core::{Module, Result, Tensor};
+use terrace_core::{Context, Module, Result, Tensor};
 use terrace_cranelift::{Host, Role};
-use terrace_passes::Pipeline;
 use terrace_passes::pipelines::{self, PipelineOptions};
+use terrace_passes::{Pipeline, Step};
 
+use self::frontend::Frontend;
 use crate::host::HostFunctions;
 use crate::{Bundle, BundleOptions, Cache, Error, Executable, HostError, Object, Profile, Program, Report, llvm};
 
@@ -60,6 +62,8 @@ pub enum Emit {
 #[derive(Clone, Debug)]
 pub struct Compiler {
     backend: Backend,
+    context: Option<Arc<Context>>,
+    frontend: Frontend,
     entry: Option<String>,
     gradients: Vec<usize>,
     checkpoint: bool,
@@ -78,6 +82,8 @@ impl Default for Compiler {
     fn default() -> Self {
         Self {
             backend: Backend::default(),
+            context: None,
+            frontend: Frontend::default(),
             entry: None,
             gradients: Vec::new(),
             checkpoint: false,
@@ -99,6 +105,22 @@ impl Compiler {
     #[must_use]
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// The dialects that text and bundles are read with. The default is [`context`](crate::context), and a
+    /// [`Module`] brings its own.
+    #[must_use]
+    pub fn context(self, context: Arc<Context>) -> Self {
+        Self { context: Some(context), ..self }
+    }
+
+    /// Passes that run ahead of the built-in ones, to lower a frontend's own dialects. A bundle is past them.
+    ///
+    /// [`Self::gradients`] are taken where they have [`DIFFERENTIATE`](crate::passes::DIFFERENTIATE), by the rules of the
+    /// ops that are left there, or else after them all. Only the passes before that may change the entry's type.
+    #[must_use]
+    pub fn frontend(self, passes: impl IntoIterator<Item = impl Into<Step>>) -> Self {
+        Self { frontend: Frontend::new(passes.into_iter().map(Into::into)), ..self }
     }
 
     /// The function to compile, with all that it reaches. The default is `main`, or else the only public function.
@@ -248,7 +270,8 @@ impl Compiler {
 
     /// The passes that a program goes through, for these options and this machine.
     pub fn pipeline(&self) -> Pipeline {
-        let mut pipeline = pipelines::signatures();
+        let mut pipeline = self.frontend.early();
+        pipeline.append(self.frontend.late());
         pipeline.append(self.graph_pipeline());
         pipeline.append(self.lowering_pipeline());
         pipeline

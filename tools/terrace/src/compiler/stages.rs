@@ -7,10 +7,10 @@ use terrace_cuda::Cuda;
 use terrace_dialects::kernel;
 use terrace_gpu_sim::Simulator;
 use terrace_native::{Device, Target};
-use terrace_passes::pipelines::{self, FloatingPoint};
+use terrace_passes::pipelines::FloatingPoint;
 use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
 
-use super::{Backend, Compiler, Emit};
+use super::{Backend, Compiler, Emit, Frontend};
 use crate::bundle::Draft;
 use crate::cache::{Compiled, Key, Locations};
 use crate::executable::{Code, Parts};
@@ -175,6 +175,7 @@ impl Compiler {
                 asked != FloatingPoint::Strict || stored == FloatingPoint::Strict,
                 "the bundle was not compiled with strict floating point, so its sums may have been reordered"
             );
+            compiler.frontend = Frontend::default();
             if self.gpu_architecture.is_none() {
                 compiler.gpu_architecture = bundle.gpu_architecture().map(String::from);
             }
@@ -190,11 +191,11 @@ impl Compiler {
             "a function that updates a state has no gradient"
         );
         let mut timings = Timings::default();
-        let mut module = program.into_module(&mut timings)?;
+        let mut module = program.into_module(self.context.as_ref(), &mut timings)?;
         let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let awaited = specialize::positions(body, function);
         if awaited.is_empty() {
-            self.run(&pipelines::signatures(), &mut module, &mut timings, |_, _| {})?;
+            self.run(&compiler.frontend.early(), &mut module, &mut timings, |_, _| {})?;
         }
         let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let mut signature = Signature::of(body, function)?;
@@ -203,6 +204,10 @@ impl Compiler {
                 signature = gradient::wrap(&mut module, &signature, &self.gradients, self.checkpoint)?;
             }
             entry::isolate(&mut module, signature.name())?;
+            let ty = entry::type_of(&module, signature.name())?;
+            self.run(&compiler.frontend.late(), &mut module, &mut timings, |_, _| {})?;
+            let now = entry::type_of(&module, signature.name())?;
+            ensure!(now == ty, "the frontend's passes after `differentiate` change the entry from {ty} to {now}");
         }
         Ok(Unit { compiler, module, signature, awaited, states, timings })
     }

@@ -4,6 +4,7 @@ mod builder;
 mod cache;
 mod calls;
 mod cancellation;
+mod dialect;
 mod host;
 mod inspection;
 mod lazy;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use terrace::{Activity, Caller, Error, Tensor, command};
 
 use crate::arguments::{self, Call};
-use crate::{Failure, inputs, print};
+use crate::{Failure, print};
 
 const BUDGET: Duration = Duration::from_millis(500);
 /// Shorter calls are timed in batches, so that reading the clock does not count.
@@ -25,7 +25,7 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let mut caller = executable.caller()?;
     let compile_ms = milliseconds(start.elapsed());
 
-    let inputs = inputs::bind(executable.signature(), &call.inputs)?;
+    let inputs = command::read_arguments(executable.signature(), &call.inputs)?;
     let (run_us, calls) = median_call(&mut caller, &inputs)?;
     let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
     let device = device.transpose()?;

@@ -2,8 +2,6 @@
 
 mod arguments;
 mod bench;
-mod inputs;
-mod literal;
 mod outputs;
 mod pack;
 mod ranks;
@@ -14,38 +12,17 @@ use std::process::ExitCode;
 use arguments::{Action, Call, Compile, EmitName, EncodingName, Options};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
-use terrace::{Diagnostic, Error, Object, command};
-
-/// A diagnostic with the exit status that it leads to.
-struct Failure(Diagnostic, ExitCode);
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self(diagnostic, ExitCode::FAILURE)
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        let status = if matches!(error, Error::Run(_)) { ExitCode::from(3) } else { ExitCode::FAILURE };
-        Self(error.diagnostic().clone(), status)
-    }
-}
+use terrace::Object;
+use terrace::command::{self, Failure};
 
 fn main() -> ExitCode {
     let action = Action::parse();
-    command::with_large_stack(|| {
-        let outcome = match &action {
-            Action::Run { call, output } => run(call, output.as_deref()),
-            Action::Bench { call, json, profile, trace } => bench::bench(call, *json, *profile, trace.as_deref()),
-            Action::Compile(settings) => compile(settings),
-            Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
-            Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
-        };
-        outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|Failure(diagnostic, status)| {
-            command::report(diagnostic);
-            status
-        })
+    command::main(|| match &action {
+        Action::Run { call, output } => run(call, output.as_deref()),
+        Action::Bench { call, json, profile, trace } => bench::bench(call, *json, *profile, trace.as_deref()),
+        Action::Compile(settings) => compile(settings),
+        Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
+        Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
     })
 }
 
@@ -54,7 +31,7 @@ fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
     let executable = call.options.compiler().compile(call.options.read(&call.program)?)?;
     executable.host_ops().iter().for_each(|op| command::report(format_args!("warning: {op}")));
     let signature = executable.signature();
-    let arguments = inputs::bind(signature, &ranks::inputs(&call.inputs, rank))?;
+    let arguments = command::read_arguments(signature, &ranks::inputs(&call.inputs, rank))?;
     signature.check(&arguments)?;
     let results = executable.caller()?.call_donating(arguments)?;
     match output.and_then(|path| ranks::output(path, rank)) {
@@ -105,5 +82,5 @@ fn inspect(program: &Path, svg: Option<&Path>, as_json: bool, options: &Options)
 }
 
 fn print(text: &str) -> Result<(), Failure> {
-    Ok(command::write(Path::new("-"), text.as_bytes())?)
+    Ok(command::print(text)?)
 }

@@ -1,12 +1,17 @@
-//! Adds sequences, states and traces to a scan.
+//! Makes a scan, or adds sequences, states and traces to one.
 
 use terrace_core::{Affine, Body, Builder, Dim, Type, Value};
-use terrace_dialects::scan::{Access, Accesses, Next, Parts, Scan, Sequence, State, Trace};
+
+use super::{Access, Accesses, Next, Parts, Scan, Sequence, State, Trace};
 
 /// A scan whose parts are being changed. The op is not valid again until [`Self::finish`].
-pub(crate) struct Editor {
-    pub(crate) scan: Scan,
-    pub(crate) parts: Parts,
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Editor {
+    /// The op.
+    pub scan: Scan,
+    /// What it is going to be made of.
+    pub parts: Parts,
 }
 
 fn row_type(stacked: Type) -> Type {
@@ -14,12 +19,13 @@ fn row_type(stacked: Type) -> Type {
 }
 
 impl Editor {
-    pub(crate) fn open(body: &Body, scan: Scan) -> Self {
+    /// Starts to change a scan.
+    pub fn open(body: &Body, scan: Scan) -> Self {
         Self { scan, parts: scan.parts(body) }
     }
 
     /// Makes a scan that does nothing.
-    pub(crate) fn create(b: &mut Builder, steps: Affine) -> Self {
+    pub fn create(b: &mut Builder, steps: Affine) -> Self {
         let region = b.region(&[Type::index()], |b, _| {
             Next::build(b, &[], &[], None);
         });
@@ -29,7 +35,7 @@ impl Editor {
     }
 
     /// A builder at the end of a step.
-    pub(crate) fn inside<'a>(&self, b: &'a mut Builder) -> Builder<'a> {
+    pub fn inside<'a>(&self, b: &'a mut Builder) -> Builder<'a> {
         let next = self.scan.next(b).op();
         b.moved_before(next)
     }
@@ -39,19 +45,19 @@ impl Editor {
     }
 
     /// Adds a sequence, and returns the rows that a step gets.
-    pub(crate) fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
+    pub fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
         let rows = self.push_arguments(body, row_type(body.ty(source)), &access);
         self.parts.sequences.push(Sequence { source, access, rows: rows.clone() });
         rows
     }
 
     /// Adds a sequence without taps, and returns the row that a step gets.
-    pub(crate) fn add_sequence(&mut self, body: &mut Body, source: Value, backward: bool) -> Value {
+    pub fn add_sequence(&mut self, body: &mut Body, source: Value, backward: bool) -> Value {
         self.add_tapped_sequence(body, source, Access { backward, taps: Vec::new() })[0]
     }
 
     /// Adds a state, which stays as it is until its `next` is set.
-    pub(crate) fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
+    pub fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
         let ty = body.ty(initial);
         let previous = self.push_arguments(body, if access.taps.is_empty() { ty } else { row_type(ty) }, &access);
         let result = body.push_result(self.scan.op(), ty);
@@ -59,7 +65,7 @@ impl Editor {
     }
 
     /// Adds a trace, and returns it.
-    pub(crate) fn add_trace(&mut self, body: &mut Body, row: Value, row_shape: Vec<Affine>, backward: bool) -> Value {
+    pub fn add_trace(&mut self, body: &mut Body, row: Value, row_shape: Vec<Affine>, backward: bool) -> Value {
         let length = self.parts.steps.as_ref().filter(|_| self.parts.stop.is_none()).map_or(Dim::DYNAMIC, Affine::dim);
         let ty = body.ty(row).with_shape(std::iter::once(length).chain(body.ty(row).shape().iter().copied()));
         let result = body.push_result(self.scan.op(), ty);
@@ -67,7 +73,8 @@ impl Editor {
         result
     }
 
-    pub(crate) fn finish(self, body: &mut Body) -> Parts {
+    /// Makes the scan valid again, and returns its parts.
+    pub fn finish(self, body: &mut Body) -> Parts {
         self.scan.set_parts(body, &self.parts);
         self.parts
     }

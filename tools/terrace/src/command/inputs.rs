@@ -1,14 +1,11 @@
-//! Gives each argument its value from the `--input`s.
-//!
-//! Named values go first: to the argument of that name, or by position if the name is `arr_N`. The values without a
-//! name then fill the remaining arguments in order.
+//! Gives each argument its value from the command line.
 
 use std::path::{Path, PathBuf};
 
-use terrace::{Signature, command, numpy};
 use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, Type, bail};
 
-use crate::literal;
+use super::literal;
+use crate::{Signature, command, numpy};
 
 enum Given<'a> {
     Array(Tensor),
@@ -16,7 +13,12 @@ enum Given<'a> {
     Literal(&'a str),
 }
 
-pub(crate) fn bind(signature: &Signature, inputs: &[PathBuf]) -> Result<Vec<Tensor>> {
+/// The arguments of a call, from inputs as `terrace run` takes them: an `.npz` file, or an `.npy` file or a literal such
+/// as `[1, 2]`, either of which may follow `name=`.
+///
+/// Named values go first: to the argument of that name, or by position if the name is `arr_N`. The values without a
+/// name then fill the remaining arguments in order.
+pub fn read_arguments(signature: &Signature, inputs: &[PathBuf]) -> Result<Vec<Tensor>> {
     let mut values = Vec::new();
     for input in inputs {
         values.extend(read(input)?);

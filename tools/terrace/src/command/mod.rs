@@ -1,19 +1,52 @@
-//! What command-line tools share: reading and writing files, where `-` is a standard stream, and room to recurse.
+//! What command-line tools share: files, where `-` is a standard stream, inputs, exit statuses and room to recurse.
+
+mod inputs;
+mod literal;
 
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::{fmt, panic, thread};
 
+pub use inputs::read_arguments;
 use tempfile::NamedTempFile;
 use terrace_core::{Diagnostic, Result, Source};
 
-use crate::Program;
 use crate::program::source;
+use crate::{Error, Program};
 
 /// Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 256 << 20;
+
+/// An error that ends a tool. `?` makes one of a [`Diagnostic`] or an [`Error`].
+#[derive(Debug)]
+pub struct Failure(Diagnostic, ExitCode);
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(diagnostic, ExitCode::FAILURE)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = if matches!(error, Error::Run(_)) { ExitCode::from(3) } else { ExitCode::FAILURE };
+        Self(error.diagnostic().clone(), status)
+    }
+}
+
+/// Runs a tool [on a large stack](with_large_stack), and reports its failure. The status is then 3 if a program has
+/// failed at run time, and otherwise 1.
+pub fn main(tool: impl FnOnce() -> Result<(), Failure> + Send) -> ExitCode {
+    with_large_stack(|| {
+        tool().map(|()| ExitCode::SUCCESS).unwrap_or_else(|Failure(diagnostic, status)| {
+            report(diagnostic);
+            status
+        })
+    })
+}
 
 /// Runs a tool on a stack that holds the deepest nesting that the parser and the interpreter allow.
 pub fn with_large_stack<T: Send>(main: impl FnOnce() -> T + Send) -> T {
@@ -71,6 +104,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Writes to standard output. Unlike `print!`, it does not panic if that is closed.
+pub fn print(text: impl fmt::Display) -> Result<()> {
+    write(Path::new("-"), text.to_string().as_bytes())
 }
 
 /// Writes ordinary files. None is replaced until all have been written in full.

@@ -1,0 +1,13 @@
+//! The IR, and what a dialect is made of.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Declare ops | [`ops!`], [`keywords!`], [`Behavior`] and [`op::constraint`] |
+//! | Declare types and attributes | [`DialectType`] and [`DialectAttribute`] |
+//! | Give them syntax | A template, or [`text::Parser`] and [`text::Printer`] |
+//! | Register them | [`Context`], from [`context_with`](crate::context_with) |
+//! | Build and edit IR | [`Module`], [`Body`] and [`Builder`] |
+//! | Rewrite it | [`Patterns`], [`Conversion`] and [`Body::convert_types`] |
+//! | Report errors | [`Diagnostic`], [`Location`], [`bail!`] and [`ensure!`] |
+
+pub use terrace_core::*;

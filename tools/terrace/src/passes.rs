@@ -1,0 +1,10 @@
+//! Passes, pipelines, and the interfaces through which built-in passes know another dialect's ops.
+//!
+//! A [`Pass`] is a static with a function. [`Compiler::frontend`](crate::Compiler::frontend) runs it ahead of the
+//! built-in ones, and [`PassFlags`](crate::opt::PassFlags) gives it a flag. [`Derivative`] is attached to an op with
+//! [`Context::attach`](crate::Context::attach).
+
+pub use terrace_passes::{
+    CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Mode, Options, Pass, PassManager, PassOption, Pipeline,
+    Slope, Step, builtin_passes,
+};
