@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import programs
+import varied
 from jax import Array, lax
 from numpy.random import Generator
 from programs import Case, Maker
@@ -101,8 +102,10 @@ STREAMING: dict[str, Maker] = {
     "stream_sum": on(lambda x: (x * x).sum(), (16384, 4096)),
 }
 
+LOOPS = programs.LOOPS | {name: varied.LOOPS[name] for name in ("vector_kalman", "vector_kalman_grad")}
+
 GROUPS = {
-    "loops": programs.LOOPS,
+    "loops": LOOPS,
     "dense": programs.DENSE,
     "odd": ODD,
     "products": PRODUCTS,

@@ -1,6 +1,6 @@
 """Chains of convolutions, each given with channels last and with channels first.
 
-compare.py --terrace PATH --programs layouts
+compare.py --terrace PATH --programs layouts dense
 """
 
 from collections.abc import Callable

@@ -1,135 +1,119 @@
-#!/usr/bin/env python3
-"""Check published ONNX models against ONNX Runtime, and time both.
+"""ONNX models, with their weights inside: published ones, and small ones that are built here.
 
-    onnx_models.py --terrace PATH [--only NAME] [--threads N] [--backend NAME] [--models FOLDER]
-
-Each model is compiled once, to a bundle, which then runs at every size. Needs
-`pip install onnx onnxruntime huggingface_hub`, and `torch timm` for the ResNet, which is exported into FOLDER.
+Each entry maps a folder to a model in it, and to its inputs at each of several sizes.
 """
 
-import argparse
-import json
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
+from numpy.random import Generator
+from programs import normal32
 
-Inputs = dict[str, Any]
+Inputs = dict[str, np.ndarray]
+# Writes the model to a file, and returns its inputs by the name of their size.
+Maker = Callable[[Generator, Path], dict[str, Inputs]]
 
-# The largest error that is allowed, as a fraction of the largest magnitude in the output.
-TOLERANCE = 1e-4
+
+class Graph:
+    """A model of one input, `x`, whose last node gives the output."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.weights: list[Any] = []
+
+    def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: object) -> str:
+        from onnx import helper, numpy_helper
+
+        names = []
+        for given in inputs:
+            if not isinstance(given, str):
+                self.weights.append(numpy_helper.from_array(given, f"w{len(self.weights)}"))
+            names.append(given if isinstance(given, str) else self.weights[-1].name)
+        result = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def save(self, file: Path, *shape: int | str) -> None:
+        from onnx import TensorProto, helper
+
+        given = helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)
+        result = helper.make_tensor_value_info(self.nodes[-1].output[0], TensorProto.FLOAT, None)
+        graph = helper.make_graph(self.nodes, file.stem, [given], [result], self.weights)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+        file.write_bytes(model.SerializeToString())
 
 
-def minilm(_: Path) -> Path:
+def normal_inputs(rng: Generator, *shapes: tuple[int, ...]) -> dict[str, Inputs]:
+    return {"x".join(map(str, shape)): {"x": normal32(rng, *shape)} for shape in shapes}
+
+
+def minilm(rng: Generator, file: Path) -> dict[str, Inputs]:
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-
-
-def sentences(rng: np.random.Generator) -> Iterator[Inputs]:
-    for batch, length in [(1, 1), (1, 16), (1, 128), (3, 37), (8, 64)]:
-        lengths = [length, *rng.integers(1, length + 1, batch - 1)]
-        yield {
+    def sentences(batch: int, length: int) -> Inputs:
+        lengths = np.array([length, *rng.integers(1, length + 1, batch - 1)])
+        return {
             "input_ids": rng.integers(0, 30522, (batch, length)),
-            "attention_mask": (np.arange(length) < np.array(lengths)[:, None]).astype(np.int64),
+            "attention_mask": (np.arange(length) < lengths[:, None]).astype(np.int64),
             "token_type_ids": rng.integers(0, 2, (batch, length)),
         }
 
-
-def resnet(folder: Path) -> Path:
-    path = folder / "resnet18.onnx"
-    if not path.exists():
-        import timm
-        import torch
-
-        folder.mkdir(parents=True, exist_ok=True)
-        torch.onnx.export(
-            timm.create_model("resnet18.a1_in1k", pretrained=True).eval(),
-            (torch.zeros(2, 3, 224, 224),),
-            path,
-            input_names=["image"],
-            dynamic_axes={"image": {0: "batch", 2: "height", 3: "width"}},
-            dynamo=False,
-        )
-    return path
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), file)
+    sizes = [(1, 16), (1, 32), (1, 64), (1, 128), (3, 37)]
+    return {f"{batch}x{length}": sentences(batch, length) for batch, length in sizes}
 
 
-def images(rng: np.random.Generator) -> Iterator[Inputs]:
-    for batch, height, width in [(1, 224, 224), (4, 224, 224), (2, 97, 160)]:
-        yield {"image": rng.normal(size=(batch, 3, height, width)).astype(np.float32)}
+def resnet18(rng: Generator, file: Path) -> dict[str, Inputs]:
+    from huggingface_hub import hf_hub_download
+    from safetensors.numpy import load_file
+
+    node, weights = Graph(), load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+
+    def normalized(x: str, conv: str, norm: str, stride: int) -> str:
+        kernel = weights[f"{conv}.weight"]
+        x = node("Conv", x, kernel, strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+        statistics = (weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var"))
+        return node("BatchNormalization", x, *statistics)
+
+    x = node("Relu", normalized("x", "conv1", "bn1", 2))
+    x = node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    for block in (f"layer{layer}.{position}" for layer in range(1, 5) for position in range(2)):
+        stride = 2 if f"{block}.downsample.0.weight" in weights else 1
+        y = node("Relu", normalized(x, f"{block}.conv1", f"{block}.bn1", stride))
+        y = normalized(y, f"{block}.conv2", f"{block}.bn2", 1)
+        shortcut = x if stride == 1 else normalized(x, f"{block}.downsample.0", f"{block}.downsample.1", stride)
+        x = node("Relu", node("Add", y, shortcut))
+    node("Gemm", node("Flatten", node("GlobalAveragePool", x)), weights["fc.weight"], weights["fc.bias"], transB=1)
+    node.save(file, "batch", 3, "height", "width")
+    return normal_inputs(rng, (1, 3, 224, 224), (2, 3, 97, 160))
 
 
-MODELS: dict[str, tuple[Callable[[Path], Path], Callable[[np.random.Generator], Iterator[Inputs]]]] = {
-    "minilm": (minilm, sentences),
-    "resnet18": (resnet, images),
+def perceptron(rng: Generator, file: Path) -> dict[str, Inputs]:
+    node = Graph()
+    hidden = node("Relu", node("Gemm", "x", normal32(rng, 1024, 784, scale=0.04), normal32(rng, 1024), transB=1))
+    node("Gemm", hidden, normal32(rng, 256, 1024, scale=0.03), normal32(rng, 256), transB=1)
+    node.save(file, "batch", 784)
+    return normal_inputs(rng, (1, 784), (256, 784))
+
+
+def recurrent(operator: str, gates: int, **attributes: object) -> Maker:
+    def make(rng: Generator, file: Path) -> dict[str, Inputs]:
+        node, rows = Graph(), gates * 128
+        weights = normal32(rng, 1, rows, 64, scale=0.1), normal32(rng, 1, rows, 128, scale=0.1)
+        node(operator, "x", *weights, normal32(rng, 1, 2 * rows), hidden_size=128, **attributes)
+        node.save(file, "steps", "batch", 64)
+        return normal_inputs(rng, (200, 1, 64), (100, 16, 64))
+
+    return make
+
+
+MODELS: dict[str, Maker] = {
+    "minilm": minilm,
+    "resnet18": resnet18,
+    "perceptron": perceptron,
+    "lstm_layer": recurrent("LSTM", 4),
+    "gru_layer": recurrent("GRU", 3, linear_before_reset=1),
 }
-
-
-def milliseconds(call: Callable[..., object], *arguments: object) -> float:
-    """The median time of a call, over about half a second."""
-    times: list[float] = []
-    while sum(times) < 500 or len(times) < 3:
-        start = time.perf_counter()
-        call(*arguments)
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times)
-
-
-def compare(name: str, options: argparse.Namespace, scratch: Path) -> bool:
-    def terrace(*arguments: object) -> str:
-        command = [options.terrace, *arguments, "--backend", options.backend, "--threads", options.threads]
-        return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
-
-    fetch, make_inputs = MODELS[name]
-    model, (bundle, given, results) = fetch(options.models), (scratch / it for it in ("m.terrace", "in.npz", "out.npz"))
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = options.threads
-    # Idle threads that spin would take the cores from the other side.
-    settings.add_session_config_entry("session.force_spinning_stop", "1")
-    loading = milliseconds(onnxruntime.InferenceSession, model, settings)
-    session = onnxruntime.InferenceSession(model, settings)
-    terrace("compile", model, "-o", bundle)
-
-    agrees = True
-    for position, inputs in enumerate(make_inputs(np.random.default_rng(0))):
-        np.savez(given, **inputs)
-        if position == 0:
-            compiling = json.loads(terrace("bench", model, "--input", given, "--json"))["compile_ms"]
-            print(f"{name}: compiled in {compiling:.0f} ms, loaded by ONNX Runtime in {loading:.0f} ms")
-        terrace("run", bundle, "--input", given, "--output", results)
-        pairs = zip(np.load(results).values(), session.run(None, inputs), strict=True)
-        errors = [
-            np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf for got, want in pairs
-        ]
-        agrees &= bool(np.max(errors) <= TOLERANCE)
-        ours = json.loads(terrace("bench", bundle, "--input", given, "--json"))["run_us"] / 1e3
-        theirs = milliseconds(session.run, None, inputs)
-        shape = "x".join(map(str, next(iter(inputs.values())).shape))
-        print(f"  {shape:14}error {np.max(errors):.1e} {ours:8.2f} ms against {theirs:8.2f} ms: {theirs / ours:.2f}x")
-    return agrees
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--terrace", required=True)
-    parser.add_argument("--only", choices=MODELS)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--backend", default="cranelift")
-    parser.add_argument("--models", type=Path, default=Path(__file__).resolve().parents[2] / "target" / "models")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        wrong = [name for name in MODELS if options.only in (None, name) and not compare(name, options, Path(scratch))]
-    for name in wrong:
-        print(f"{name} does not match ONNX Runtime", file=sys.stderr)
-    return 1 if wrong else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -5,46 +5,41 @@ The two take turns, and the quickest of each one's medians counts. Needs `pip in
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import layouts
+import numpy as np
 import programs
-from compare import export, mismatch
+from engines import Terrace, export
 
 ROUNDS = 7
+MAKERS: dict[str, programs.Maker] = {**programs.LOOPS, **layouts.DENSE}
 GRADIENTS = {"garch": "0", "kalman": "0,1,2", "hmm": "0,1", "predator_prey": "0,1", "lstm": "0,1,2"}
 
 
 class Bench:
-    def __init__(self, terrace: str, folder: Path) -> None:
-        self.terrace, self.folder = terrace, folder
+    def __init__(self, terrace: Path, folder: Path) -> None:
+        self.terrace, self.folder = Terrace(terrace, "cranelift"), folder
 
-    def checked(self, name: str, like: str, *flags: str) -> list[str]:
-        """The arguments that run a program, once it has given the results that XLA gave for `like`."""
-        for needed in {name, like}:
-            export(needed, (programs.LOOPS | layouts.DENSE)[needed], self.folder, seed=0)
-        arguments = [str(self.folder / f"{name}.mlir"), "--input", str(self.folder / f"{name}.in.npz"), *flags]
-        result = self.folder / "result.npz"
-        subprocess.run([self.terrace, "run", *arguments, "--output", result], check=True)
-        if problem := mismatch(result, self.folder / f"{like}.expected.npz"):
-            raise SystemExit(f"{name}: {problem}")
-        return arguments
+    def checked(self, name: str, like: str, *flags: str) -> Callable[[], float]:
+        """What times a program, once it has given the results that XLA gave for `like`."""
+        cases = {it: MAKERS[it](np.random.default_rng(0)) for it in (name, like)}
+        workloads = {it: export(it, case, self.folder)[0] for it, case in cases.items()}
+        program = workloads[name].program
+        self.terrace.check(workloads[like], program, *flags)
+        return lambda: float(self.terrace.bench(workloads[like], program, *flags)["run_us"])
 
-    def microseconds(self, arguments: list[str]) -> float:
-        return float(json.loads(subprocess.check_output([self.terrace, "bench", *arguments, "--json"]))["run_us"])
-
-    def compare(self, title: str, *pair: list[str]) -> None:
-        rounds = [[self.microseconds(arguments) for arguments in pair] for _ in range(ROUNDS)]
+    def compare(self, title: str, *pair: Callable[[], float]) -> None:
+        rounds = [[microseconds() for microseconds in pair] for _ in range(ROUNDS)]
         first, second = map(min, zip(*rounds, strict=True))
         print(f"{title:40} {first:9.1f} us {second:9.1f} us {first / second:5.2f}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--terrace", required=True)
+    parser.add_argument("--terrace", type=Path, required=True)
     terrace = parser.parse_args().terrace
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(terrace, Path(scratch))

@@ -52,3 +52,45 @@ func.func @stays_in_the_cache(%x: tensor<128x64xf32>, %w: tensor<64x128xf32>) ->
   %z = graph.tanh %y : tensor<128x128xf32>
   return %z : tensor<128x128xf32>
 }
+
+// The sums are so long that a second pass over the result costs little.
+// CHECK-LABEL: @long_sums
+// CHECK-NOT: scan.parallel
+// CHECK: buffer.contract [512, 512, 784]
+func.func @long_sums(%x: tensor<512x784xf32>, %w: tensor<784x512xf32>) -> tensor<512x512xf32> {
+  %y = graph.contract %x, %w batch [] x [] over [1] x [0] : (tensor<512x784xf32>, tensor<784x512xf32>) -> tensor<512x512xf32>
+  %z = graph.tanh %y : tensor<512x512xf32>
+  return %z : tensor<512x512xf32>
+}
+
+// With a hundred rows, one thread would do it all.
+// CHECK-LABEL: @heavy_dynamic_tile
+// CHECK-NOT: scan.parallel
+// CHECK: buffer.contract [%{{.*}}, 512, 128]
+func.func @heavy_dynamic_tile(%x: tensor<?x128xf32>, %w: tensor<128x512xf32>) -> tensor<?x512xf32> {
+  %y = graph.contract %x, %w batch [] x [] over [1] x [0] : (tensor<?x128xf32>, tensor<128x512xf32>) -> tensor<?x512xf32>
+  %z = graph.tanh %y : tensor<?x512xf32>
+  return %z : tensor<?x512xf32>
+}
+
+// The inner dimension of the rows may be 1, and the runtime joins it with the outer.
+// CHECK-LABEL: @two_dynamic_rows
+// CHECK-NOT: scan.parallel
+// CHECK: buffer.contract [%{{.*}}, %{{.*}}, 64, 8]
+func.func @two_dynamic_rows(%x: tensor<?x?x8xf32>, %w: tensor<8x64xf32>) -> tensor<?x?x64xf32> {
+  %y = graph.contract %x, %w batch [] x [] over [2] x [0] : (tensor<?x?x8xf32>, tensor<8x64xf32>) -> tensor<?x?x64xf32>
+  %z = graph.tanh %y : tensor<?x?x64xf32>
+  return %z : tensor<?x?x64xf32>
+}
+
+// CHECK-LABEL: @depthwise
+// CHECK: scan.parallel
+// CHECK: buffer.contract [1, {{[0-9]+}}, 56, 144, 3, 3, 1]
+// CHECK: graph.tanh
+// CHECK-NOT: scan.parallel
+func.func @depthwise(%x: tensor<1x58x58x144xf32>, %w: tensor<3x3x1x144xf32>) -> tensor<1x56x56x144xf32> {
+  %y = graph.convolution %x, %w strides [1, 1] dilations [1, 1] groups 144
+      : (tensor<1x58x58x144xf32>, tensor<3x3x1x144xf32>) -> tensor<1x56x56x144xf32>
+  %z = graph.tanh %y : tensor<1x56x56x144xf32>
+  return %z : tensor<1x56x56x144xf32>
+}

@@ -24,6 +24,22 @@ func.func @convolution(%image: tensor<1x9x2xf32>, %kernel: tensor<3x2x5xf32>) ->
   return %y : tensor<1x4x5xf32>
 }
 
+// CHECK-LABEL: @depthwise
+// CHECK: buffer.contract [1, 16, 17, 2, 1] {{.*}} by [0, 17, 1, 17, 0], {{.*}} by [0, 0, 1, 17, 0]
+func.func @depthwise(%image: tensor<1x17x17xf32>, %kernel: tensor<2x1x17xf32>) -> tensor<1x16x17xf32> {
+  %y = graph.convolution %image, %kernel strides [1] dilations [1] groups 17
+      : (tensor<1x17x17xf32>, tensor<2x1x17xf32>) -> tensor<1x16x17xf32>
+  return %y : tensor<1x16x17xf32>
+}
+
+// CHECK-LABEL: @few_channels
+// CHECK-NOT: buffer.contract
+func.func @few_channels(%image: tensor<1x17x3xf32>, %kernel: tensor<2x1x3xf32>) -> tensor<1x16x3xf32> {
+  %y = graph.convolution %image, %kernel strides [1] dilations [1] groups 3
+      : (tensor<1x17x3xf32>, tensor<2x1x3xf32>) -> tensor<1x16x3xf32>
+  return %y : tensor<1x16x3xf32>
+}
+
 // Too small, no factor used twice, and integers.
 // CHECK-LABEL: @declined
 // CHECK-NOT: buffer.contract

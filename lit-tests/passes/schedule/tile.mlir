@@ -42,6 +42,16 @@ func.func @dynamic(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
   return %y : tensor<?x?xf32>
 }
 
+// The first dimension may be 1, so the second is cut as well.
+// CHECK-LABEL: @two_dynamic
+// CHECK: scan.parallel
+// CHECK: graph.min
+// CHECK: structured.nest ({{.*}} < 1, {{.*}} < %{{.*}}, {{.*}} < 4)
+func.func @two_dynamic(%x: tensor<?x?x4xf32>) -> tensor<?x?x4xf32> {
+  %y = graph.neg %x : tensor<?x?x4xf32>
+  return %y : tensor<?x?x4xf32>
+}
+
 // CHECK-LABEL: @exact_reduction
 // CHECK: buffer.alloc [4, 3]
 // CHECK: scan.parallel {{.*}} to 4

@@ -9,6 +9,7 @@ use terrace_dialects::shape::{self, inverse, pick};
 use terrace_dialects::{buffer, index};
 
 use super::formula::{Combiner, Domain, Formula, Read, Role, constant_index, index_at, position_in, result_domain};
+use crate::cleanup::same_size;
 
 pub(super) fn register(context: &mut Context) {
     let moves = |_, _: &Body| Some(Role::Moves);
@@ -114,26 +115,42 @@ fn broadcast_rereads(op: Op, body: &Body, _: usize) -> bool {
     spread(body.operands(op)[0]) != spread(body.result(op))
 }
 
-/// The index into `from` of an element of `to`, if each dimension of `from` is split into whole dimensions of `to`.
+/// The index into `from` of an element of `to`, if each dimension of `from` is split into whole dimensions of `to`. The
+/// dynamic dimensions of the two must be equal, pair by pair.
 fn split_index(from: Type, to: Type, index: &[Affine]) -> Option<Vec<Affine>> {
     if buffer::Reshape::only_moves_unit_dimensions(from.shape(), to.shape()) {
         return Some(buffer::Reshape::carry(to.shape(), index, from.shape(), &0.into()));
     }
-    let mut pieces = to.static_shape()?.into_iter().zip(index);
-    let merge = |size: i64| {
+    let mut pieces = to.shape().iter().map(|size| size.get()).zip(index);
+    let merge = |size: Option<i64>| {
+        let Some(size) = size else {
+            return pieces
+                .find(|&(piece, _)| piece != Some(1))
+                .filter(|(piece, _)| piece.is_none())
+                .map(|(_, i)| i.clone());
+        };
         let (mut covered, mut position) = (1, Affine::default());
         while covered < size {
             let (piece, i) = pieces.next()?;
-            (covered, position) = (covered * piece, position * piece + i);
+            (covered, position) = (covered * piece?, position * piece? + i);
         }
         (covered == size).then_some(position)
     };
-    from.static_shape()?.into_iter().map(merge).collect()
+    let source = from.shape().iter().map(|size| size.get()).map(merge).collect();
+    pieces.all(|(piece, _)| piece == Some(1)).then_some(source)?
 }
 
 fn reshape_role(op: Op, body: &Body) -> Option<Role> {
-    let (from, to) = (body.ty(body.operands(op)[0]), body.ty(body.result(op)));
-    split_index(from, to, &vec![0.into(); to.rank()]).map(|_| Role::Moves).or_else(|| assembles(op, body))
+    let [input, result] = [body.operands(op)[0], body.result(op)];
+    let dynamic = |value: Value| {
+        let shape = body.ty(value).shape();
+        (0..shape.len()).filter(move |&d| shape[d].is_dynamic()).map(move |d| (value, d))
+    };
+    // The counts of elements are equal, so the last pair is equal if the others are.
+    let others = dynamic(input).count().saturating_sub(1);
+    let keeps_sizes = dynamic(input).zip(dynamic(result)).take(others).all(|(from, to)| same_size(body, from, to));
+    let splits = split_index(body.ty(input), body.ty(result), &vec![0.into(); body.ty(result).rank()]).is_some();
+    if splits && keeps_sizes { Some(Role::Moves) } else { assembles(op, body) }
 }
 
 fn reshape(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
@@ -326,11 +343,11 @@ fn contract_term(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> 
 }
 
 /// (batch, space..., group, feature in the group; then, reduced, window..., channel in the group). The group is left
-/// out when there is only one.
+/// out when there is only one, and the feature when each group has only one.
 fn convolution_domain(op: Op, b: &mut Builder) -> Domain {
     let (mut kernel, groups) = (Convolution::wrap(op).kernel_shape(b), Convolution::wrap(op).groups(b));
     let mut kept = result_domain(op, b).sizes;
-    if let Some(features) = kernel.pop().filter(|_| groups > 1) {
+    if let Some(features) = kernel.pop().filter(|&features| groups > 1 && features != groups) {
         kept.splice(kept.len() - 1.., [groups.into(), (features / groups).into()]);
     }
     sum_domain(op, b, kept, index::constants(&kernel))
@@ -343,7 +360,8 @@ fn convolution_term(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) 
     let (kept, reduced) = index.split_at(index.len() - space - 1);
     let group = if groups > 1 { kept[space + 1].clone() } else { 0.into() };
     let channel = group.clone() * shape[space] + &reduced[space];
-    let feature = group * (shape[space + 1] / groups) + &kept[kept.len() - 1];
+    let within = if groups > 1 && groups == shape[space + 1] { 0.into() } else { kept[kept.len() - 1].clone() };
+    let feature = group * (shape[space + 1] / groups) + within;
     let pixel = slide(&kept[1..], reduced, &strides, &convolution.dilations(b));
     let factors =
         [read(b, image, &[&kept[..1], &pixel, &[channel]].concat()), read(b, kernel, &[reduced, &[feature]].concat())];

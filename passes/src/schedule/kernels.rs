@@ -30,6 +30,8 @@ pub(super) static SELECT_KERNELS: Pass =
     );
 
 const MIN_WORK: i64 = 1024;
+/// The fewest channels of a depthwise convolution, and the fewest pixels, that fill the kernel's vectors and tiles.
+const MIN_DEPTHWISE: i64 = 16;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for nest in body.find::<Nest>() {
@@ -72,11 +74,23 @@ fn pays(body: &Body, space: &Space, [lhs, rhs, _]: &[Access; 3], min_work: i64) 
     let indices = body.arguments(space.region);
     let is_batch = |d: &usize| lhs.moves_with(indices[*d]) && rhs.moves_with(indices[*d]);
     let kept: Vec<_> = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).collect();
-    let unbatched = kept.iter().filter(|d| !is_batch(d)).chain(&space.reduced);
-    let work = unbatched.fold(1, |work: i64, &d| work.saturating_mul(space.sizes[d].as_constant().unwrap_or(min_work)));
-    // Where the innermost dimension of the result is a batch, as in a depthwise convolution, vectors go across it.
-    let is_across_batch = kept.last().is_none_or(is_batch);
-    work >= min_work && !is_across_batch && space.reduced.iter().any(|&d| space.sizes[d] != 1)
+    let size = |d: &usize| space.sizes[*d].as_constant().unwrap_or(min_work.max(MIN_DEPTHWISE));
+    let unbatched = || kept.iter().filter(|d| !is_batch(d));
+    let reuse = unbatched().map(size).fold(1, i64::saturating_mul);
+    let work = space.reduced.iter().map(size).fold(reuse, i64::saturating_mul);
+    // Where the innermost dimension of the result is a batch, vectors go across it, which a loop does as well as the
+    // kernels. The exception is a depthwise convolution, where one factor is the same for all of many pixels.
+    let is_depthwise = |channels: &usize| {
+        let is_innermost =
+            |factor: &Access| factor.index.last().is_some_and(|i| i.coefficient(indices[*channels]) == 1);
+        let is_shared = |factor: &Access| unbatched().all(|&d| !factor.moves_with(indices[d]));
+        is_innermost(lhs)
+            && is_innermost(rhs)
+            && (is_shared(lhs) || is_shared(rhs))
+            && size(channels).min(reuse) >= MIN_DEPTHWISE
+    };
+    let suits_tiles = kept.last().is_some_and(|last| !is_batch(last) || is_depthwise(last));
+    work >= min_work && suits_tiles && space.reduced.iter().any(|&d| space.sizes[d] != 1)
 }
 
 fn call_kernel(b: &mut Builder, nest: Nest, space: &Space, operands: &[Access; 3]) {

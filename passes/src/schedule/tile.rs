@@ -195,8 +195,7 @@ impl Group {
         let row = |dimension: usize| {
             self.members.iter().map(|member| estimate(&member.sizes[dimension + 1..])).max().unwrap_or(1).max(1)
         };
-        // Only the first dimension may be dynamic unless it is the one that is cut, so that tiles are easily numbered.
-        let last = (1..self.depth).find(|&d| sizes[d].as_constant().is_none()).unwrap_or(self.depth).checked_sub(1)?;
+        let last = self.depth.checked_sub(1)?;
         let dimension = (0..last).find(|&d| row(d) <= elements).unwrap_or(last);
 
         let is_crossed = |(member, access): (&Member, &Access)| {

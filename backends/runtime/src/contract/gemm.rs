@@ -3,43 +3,45 @@
 //! ```text
 //! for each block of the output              in parallel, sharing nothing
 //!   for each slab of the depth
-//!     pack the block's columns              they stay in the L2 cache
-//!     for each band of rows
-//!       pack the band, if it is scattered
-//!       for each strip of the band          it stays in the L1 cache
-//!         for each panel of columns
-//!           multiply one tile
+//!     pack the rows, if they are scattered  they stay in the L2 cache
+//!     for each panel of columns             the next one is prefetched meanwhile
+//!       for each strip of rows
+//!         multiply one tile
 //! ```
+//!
+//! Columns that are adjacent in memory are read where they are, and the first strip packs them as it goes. So weights
+//! need no packing ahead of time, and those that come from main memory arrive while the last panel is multiplied.
 //!
 //! An output element is the sum, in order, of one chain of multiply-adds for each slab. The threads decide the
 //! blocks, but never the slabs.
 
-use std::array;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::ptr::NonNull;
 
-use super::nest::{Loop, Nest, Operands, iterations, split_innermost, walk};
-use super::pack::{MAX_DEPTH, Panels, depth_offsets, is_contiguous, pack};
-use super::tile::{self, Panel, Strip, TILE_ROWS};
+use super::nest::{Loop, Nest, Operands, Table, iterations, split_innermost, walk};
+use super::pack::{MAX_DEPTH, Panels, depth_offsets, pack};
+use super::prefetch::Prefetch;
+use super::tile::{self, Panel, Rows, TILE_ROWS};
 use crate::memory::ALIGNMENT;
 use crate::simd::Simd;
 use crate::team::{Team, part};
 
-/// Half of a small L2 cache.
-const PACKED_COLUMN_BYTES: usize = 256 << 10;
+/// The most of the left input in a slab of a block: half of a small L2 cache.
+const BLOCK_BYTES: usize = 256 << 10;
+const MAX_ROWS: usize = 768;
 /// A multiple of every panel's width.
 const MAX_COLUMNS: usize = 1024;
-const MAX_PANELS: usize = 64;
-/// A whole number of strips, and of vectors.
-const BAND_ROWS: usize = 48;
+/// The width of the widest panel. Narrower ones are prefetched together, since memory serves short runs slowly.
+const PANEL_BYTES: usize = 256;
+/// An input of at most this size is likely to be in a near cache.
+const CACHED_BYTES: usize = 128 << 10;
 /// What a small L1 cache holds of one operand.
 const L1_BYTES: usize = 16 << 10;
 
 /// With at most this many rows, each column is used too few times to repay packing.
 const FEW_ROWS: usize = 3 * TILE_ROWS;
-/// The depth of a slab that is read in place from afar: about as many streams as prefetchers follow.
-const STREAMED_DEPTH: usize = 32;
 
 /// The vector multiply-adds that repay waking a thread: a few microseconds' worth.
 const WORK_PER_THREAD: usize = 16 << 10;
@@ -52,12 +54,12 @@ const EFFICIENT_COLUMNS: usize = 128;
 /// One thread's working memory. Any bytes are a valid value.
 #[repr(C, align(64))]
 pub(super) struct Scratch {
-    packed_columns: MaybeUninit<[u8; PACKED_COLUMN_BYTES]>,
-    packed_band: MaybeUninit<[f64; BAND_ROWS * MAX_DEPTH]>,
-    column_rhs: [isize; MAX_COLUMNS],
-    column_out: [isize; MAX_COLUMNS],
-    depth_lhs: [isize; MAX_DEPTH],
-    depth_rhs: [isize; MAX_DEPTH],
+    packed_panel: MaybeUninit<[u8; PANEL_BYTES * MAX_DEPTH]>,
+    packed_rows: MaybeUninit<[u8; BLOCK_BYTES + ALIGNMENT * MAX_DEPTH]>,
+    packed_starts: [isize; MAX_ROWS],
+    rows: Table<MAX_ROWS>,
+    columns: Table<MAX_COLUMNS>,
+    depth: Table<MAX_DEPTH>,
 }
 
 const _: () = assert!(align_of::<Scratch>() <= ALIGNMENT);
@@ -136,8 +138,12 @@ struct Plan<'a, V: Simd> {
     rows: Cut,
     columns: Cut,
     slabs: Cut,
-    /// Whether to leave the columns unpacked where they are adjacent.
-    columns_in_place: bool,
+    /// How far apart the columns are in the right input, and how far the steps, if both are evenly spaced.
+    spacing: Option<(isize, isize)>,
+    /// Whether a panel that could be read in place is worth a copy.
+    columns_copied: bool,
+    /// Whether the right input is too large to count on finding it in a near cache.
+    columns_distant: bool,
     /// Whether a row's elements are so far apart that reading them in place would thrash the cache.
     rows_scattered: bool,
     vector: PhantomData<fn(V)>,
@@ -146,31 +152,27 @@ struct Plan<'a, V: Simd> {
 impl<'a, V: Simd> Plan<'a, V> {
     const PANEL_WIDTH: usize = V::TILE_VECTORS * V::LANES;
     const ELEMENT_BYTES: usize = size_of::<V::Scalar>();
+    const FETCH_WIDTH: usize = PANEL_BYTES / Self::ELEMENT_BYTES;
 
     fn new(nest: &'a Nest, threads: usize) -> Self {
         let [batch, rows, columns, depth] = [nest.batch(), nest.rows(), nest.columns(), nest.depth()].map(iterations);
-        let (column, inner_depth) = (split_innermost(nest.columns()).0, split_innermost(nest.depth()).0);
-        let span = |step: isize| step.unsigned_abs() * inner_depth.size.min(MAX_DEPTH) * Self::ELEMENT_BYTES;
+        let inner_depth = split_innermost(nest.depth()).0;
+        let slabs = Cut::new(depth, 1, MAX_DEPTH);
+        let slab_depth = slabs.part(0).len();
+        let span = |step: isize| step.unsigned_abs() * inner_depth.size.min(slab_depth) * Self::ELEMENT_BYTES;
 
-        let columns_adjacent = nest.columns().len() == 1 && column.step.rhs == 1;
-        let columns_compact = span(inner_depth.step.rhs) <= L1_BYTES && nest.depth().len() <= 1;
-        let columns_in_place = columns_adjacent && (columns_compact || rows <= FEW_ROWS);
-        let streamed = columns_in_place && span(inner_depth.step.rhs) > PACKED_COLUMN_BYTES;
-        let slabs = Cut::new(depth, 1, if streamed { STREAMED_DEPTH } else { MAX_DEPTH });
-
-        let packable = PACKED_COLUMN_BYTES / (slabs.part(0).len() * Self::ELEMENT_BYTES);
+        let spacing = rhs_spacing(nest.columns()).zip(rhs_spacing(nest.depth()));
+        let is_compact = |step: isize| span(step) <= L1_BYTES || step.unsigned_abs() <= Self::PANEL_WIDTH;
         let work = (batch * rows.max(TILE_ROWS) * columns.div_ceil(V::LANES)).saturating_mul(depth);
         let mut plan = Self {
             nest,
             threads: threads.min(work / WORK_PER_THREAD).max(1),
-            rows: Cut { length: rows, granule: TILE_ROWS, parts: 1 },
-            columns: Cut::new(
-                columns,
-                Self::PANEL_WIDTH,
-                packable.min(MAX_COLUMNS).min(MAX_PANELS * Self::PANEL_WIDTH),
-            ),
+            rows: Cut::new(rows, TILE_ROWS, (BLOCK_BYTES / (slab_depth * Self::ELEMENT_BYTES)).min(MAX_ROWS)),
+            columns: Cut::new(columns, Self::PANEL_WIDTH, MAX_COLUMNS),
             slabs,
-            columns_in_place,
+            spacing,
+            columns_copied: rows > FEW_ROWS && !is_compact(inner_depth.step.rhs),
+            columns_distant: columns * depth * Self::ELEMENT_BYTES > CACHED_BYTES,
             rows_scattered: inner_depth.step.lhs.unsigned_abs() > V::LANES && span(inner_depth.step.lhs) > L1_BYTES,
             vector: PhantomData,
         };
@@ -203,132 +205,89 @@ impl<'a, V: Simd> Plan<'a, V> {
         let (batch, columns) = (block / self.columns.parts, self.columns.part(block % self.columns.parts));
         let Some(batch) = walk(self.nest.batch(), batch).next() else { return };
         let operands = operands.at(batch);
+        let (row_lhs, row_out) = scratch.rows.fill(self.nest.rows(), rows, |at| (at.lhs, at.out));
+        let (column_rhs, column_out) = scratch.columns.fill(self.nest.columns(), columns, |at| (at.rhs, at.out));
 
-        let column_rhs = &mut scratch.column_rhs[..columns.len()];
-        let column_out = &mut scratch.column_out[..columns.len()];
-        for ((rhs, out), at) in
-            column_rhs.iter_mut().zip(&mut *column_out).zip(walk(self.nest.columns(), columns.start))
-        {
-            (*rhs, *out) = (at.rhs, at.out);
-        }
-
-        let mut depth = walk(self.nest.depth(), 0);
         for slab in 0..self.slabs.parts {
-            let steps = self.slabs.part(slab).len();
-            let (depth_lhs, depth_rhs) = (&mut scratch.depth_lhs[..steps], &mut scratch.depth_rhs[..steps]);
-            for ((lhs, rhs), at) in depth_lhs.iter_mut().zip(&mut *depth_rhs).zip(&mut depth) {
-                (*lhs, *rhs) = (at.lhs, at.rhs);
+            let steps = self.slabs.part(slab);
+            let (depth_lhs, depth_rhs) = scratch.depth.fill(self.nest.depth(), steps.clone(), |at| (at.lhs, at.rhs));
+            let mut rows =
+                Rows { lhs: operands.lhs, starts: row_lhs, depth: depth_lhs, out: row_out, accumulate: slab > 0 };
+            if self.rows_scattered && column_rhs.len() > Self::PANEL_WIDTH {
+                let packed =
+                    Panels { start: scratch.packed_rows.as_mut_ptr().cast(), width: V::LANES, depth: steps.len() };
+                // SAFETY: the caller vouches for the rows, and the cuts make them fit the scratch.
+                unsafe { pack::<V>(operands.lhs, row_lhs, depth_lhs, packed) };
+                let starts = &mut scratch.packed_starts[..row_lhs.len()];
+                starts.iter_mut().enumerate().for_each(|(row, start)| *start = packed.offset(row) as isize);
+                let depth = &const { &depth_offsets(V::LANES) }[..steps.len()];
+                rows = Rows { lhs: packed.start, starts, depth, ..rows };
             }
-            let slab = Slab::<V> {
-                operands,
-                column_rhs,
-                column_out,
-                depth_lhs,
-                depth_rhs,
-                accumulate: slab > 0,
-                packed_columns: scratch.packed_columns.as_mut_ptr().cast(),
-                packed_band: scratch.packed_band.as_mut_ptr().cast(),
-            };
-            // SAFETY: the slab is part of the block, and the cuts make it fit the scratch.
-            unsafe { self.multiply_slab(&slab, rows.clone()) };
+
+            let mut ahead = Prefetch::NOTHING;
+            for first in (0..column_rhs.len()).step_by(Self::PANEL_WIDTH) {
+                if self.columns_distant && first.is_multiple_of(Self::FETCH_WIDTH) {
+                    let panels = (column_rhs.len() - first).min(Self::FETCH_WIDTH).div_ceil(Self::PANEL_WIDTH);
+                    let time = panels * row_lhs.len().div_ceil(TILE_ROWS) * steps.len();
+                    ahead = match column_rhs.get(first + Self::FETCH_WIDTH..) {
+                        Some(next @ [_, ..]) => self.prefetch(operands.rhs, next, slab, time),
+                        _ => self.prefetch(operands.rhs, column_rhs, slab + 1, time),
+                    };
+                }
+                let columns = first..column_rhs.len().min(first + Self::PANEL_WIDTH);
+                let packed = NonNull::from(&mut scratch.packed_panel).cast();
+                // SAFETY: the rows and the panel are the operands' elements, or packed copies of them.
+                unsafe {
+                    let panel =
+                        self.panel(operands, &column_rhs[columns.clone()], &column_out[columns], depth_rhs, packed);
+                    tile::multiply::<V>(&rows, &panel, &mut ahead);
+                }
+            }
         }
     }
 
-    unsafe fn multiply_slab(&self, slab: &Slab<V>, rows: Range<usize>) {
-        let mut storage = [const { MaybeUninit::uninit() }; MAX_PANELS];
-        // SAFETY: the caller vouches for the slab.
-        let panels = unsafe { slab.panels(self.columns_in_place, &mut storage) };
-        let pack_rows = self.rows_scattered && panels.len() > 1;
-
-        let mut offsets = walk(self.nest.rows(), rows.start);
-        let (mut lhs, mut out) = ([0; BAND_ROWS], [0; BAND_ROWS]);
-        for first in rows.clone().step_by(BAND_ROWS) {
-            let count = BAND_ROWS.min(rows.end - first);
-            for ((lhs, out), at) in lhs[..count].iter_mut().zip(&mut out).zip(&mut offsets) {
-                (*lhs, *out) = (at.lhs, at.out);
-            }
-            // SAFETY: these rows are the block's.
-            unsafe { slab.multiply_band(&lhs[..count], &out[..count], pack_rows, panels) };
-        }
-    }
-}
-
-/// A block's columns over part of the depth, as offsets from `operands`.
-struct Slab<'a, V: Simd> {
-    operands: Operands<V::Scalar>,
-    column_rhs: &'a [isize],
-    column_out: &'a [isize],
-    depth_lhs: &'a [isize],
-    depth_rhs: &'a [isize],
-    accumulate: bool,
-    packed_columns: *mut V::Scalar,
-    packed_band: *mut V::Scalar,
-}
-
-impl<'a, V: Simd> Slab<'a, V> {
-    /// Makes the columns ready for tiles. `in_place` requires that they are adjacent.
-    unsafe fn panels<'s>(
+    /// Makes ready the columns at offsets `rhs` and `out`. `packed` is room for a panel.
+    unsafe fn panel<'p>(
         &self,
-        in_place: bool,
-        storage: &'s mut [MaybeUninit<Panel<'a, V::Scalar>>; MAX_PANELS],
-    ) -> &'s [Panel<'a, V::Scalar>] {
-        let (width, count) = (Plan::<V>::PANEL_WIDTH, self.column_rhs.len());
-        let first_packed = match in_place {
-            true if count.is_multiple_of(V::LANES) => count,
+        operands: Operands<V::Scalar>,
+        rhs: &[isize],
+        out: &'p [isize],
+        depth: &[isize],
+        packed: NonNull<V::Scalar>,
+    ) -> Panel<'p, V::Scalar> {
+        let width = Self::PANEL_WIDTH;
+        let panel = Panel { rhs: packed.as_ptr(), step: width as isize, copy: None, out: operands.out, columns: out };
+        match self.spacing {
             // Reading a partial vector in place would overrun the operand.
-            true => count / width * width,
-            false => 0,
-        };
-        let packed = Panels { start: self.packed_columns, width, depth: self.depth_rhs.len() };
-        let packed_depth = const { &depth_offsets(Plan::<V>::PANEL_WIDTH) };
-        if first_packed < count {
-            // SAFETY: the caller vouches for the columns and for room to pack them.
-            unsafe { pack::<V>(self.operands.rhs, &self.column_rhs[first_packed..], self.depth_rhs, packed) };
-        }
-
-        let storage = &mut storage[..count.div_ceil(width)];
-        for (index, (slot, out)) in storage.iter_mut().zip(self.column_out.chunks(width)).enumerate() {
-            let (rhs, depth) = match (index * width).checked_sub(first_packed) {
-                Some(column) => (packed.line(column).cast_const(), &packed_depth[..packed.depth]),
-                None => (self.operands.rhs.wrapping_offset(self.column_rhs[index * width]), self.depth_rhs),
-            };
-            slot.write(Panel { rhs, depth, out, dense: out.len().is_multiple_of(V::LANES) && is_contiguous(out) });
-        }
-        // SAFETY: the loop wrote every slot.
-        unsafe { storage.assume_init_ref() }
-    }
-
-    /// Multiplies the rows that start at offsets `lhs` and `out` by all of the `panels`.
-    unsafe fn multiply_band(&self, lhs: &[isize], out: &[isize], pack_rows: bool, panels: &[Panel<V::Scalar>]) {
-        let packed = Panels { start: self.packed_band, width: V::LANES, depth: self.depth_lhs.len() };
-        let packed_depth = const { &depth_offsets(V::LANES) };
-        if pack_rows {
-            // SAFETY: the caller vouches for the rows and for room to pack them.
-            unsafe { pack::<V>(self.operands.lhs, lhs, self.depth_lhs, packed) };
-        }
-        let mut first = 0;
-        while first < lhs.len() {
-            let rows = match lhs.len() - first {
-                // Two strips of four keep more sums in flight than one of six and one of two.
-                7 | 8 => 4,
-                left => left.min(TILE_ROWS),
-            };
-            let row = |index: usize| first + index.min(rows - 1);
-            let strip = Strip {
-                rows,
-                lhs: array::from_fn(|index| match pack_rows {
-                    true => packed.line(row(index)).cast_const(),
-                    false => self.operands.lhs.wrapping_offset(lhs[row(index)]),
-                }),
-                out: array::from_fn(|index| self.operands.out.wrapping_offset(out[row(index)])),
-                depth: if pack_rows { &packed_depth[..packed.depth] } else { self.depth_lhs },
-                accumulate: self.accumulate,
-            };
-            for panel in panels {
-                // SAFETY: the strip and the panel are the operands' elements, or packed copies of them.
-                unsafe { tile::multiply::<V>(&strip, panel) };
+            Some((1, step)) if rhs.len().is_multiple_of(V::LANES) => {
+                let copy = self.columns_copied.then_some(packed);
+                Panel { rhs: operands.rhs.wrapping_offset(rhs[0] + depth[0]), step, copy, ..panel }
             }
-            first += rows;
+            _ => {
+                // SAFETY: the caller vouches for the columns and for the room.
+                unsafe {
+                    pack::<V>(operands.rhs, rhs, depth, Panels { start: packed.as_ptr(), width, depth: depth.len() })
+                };
+                panel
+            }
         }
     }
+
+    /// Fetches the first of `columns` in a slab, if there is such a slab, during `time` steps of the kernel.
+    fn prefetch(&self, rhs: *const V::Scalar, columns: &[isize], slab: usize, time: usize) -> Prefetch {
+        let Some((across, down)) = self.spacing.filter(|_| slab < self.slabs.parts) else { return Prefetch::NOTHING };
+        let (steps, width) = (self.slabs.part(slab), columns.len().min(Self::FETCH_WIDTH));
+        let start = rhs.wrapping_offset(columns[0] + down * steps.start as isize);
+        match (across, down) {
+            (1, _) => Prefetch::new(start, steps.len(), width, down, time),
+            (_, 1) => Prefetch::new(start, width, steps.len(), across, time),
+            _ => Prefetch::NOTHING,
+        }
+    }
+}
+
+/// How far each iteration of `loops` is from the last in the right input, if that never changes.
+fn rhs_spacing(loops: &[Loop]) -> Option<isize> {
+    let is_even = loops.windows(2).all(|pair| pair[0].step.rhs == pair[1].step.rhs * pair[1].size as isize);
+    is_even.then(|| split_innermost(loops).0.step.rhs)
 }

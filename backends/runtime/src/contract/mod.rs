@@ -1,20 +1,23 @@
 //! Contractions: matrix products of any layout, and convolutions as implicit matrix products.
 //!
-//! [`nest`] turns the axes into a canonical loop nest, which then goes one of two ways:
+//! [`nest`] turns the axes into a canonical loop nest, which then goes one of three ways:
 //!
+//! - [`depthwise`] takes convolutions that keep their channels apart.
 //! - [`unpacked`] takes what has too little reuse to repay packing, such as a matrix-vector product, and runs it
 //!   through the [`dot`] or the [`axpy`] kernel.
-//! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy operands
-//!   into panels, and has [`tile`] multiply those.
+//! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy scattered
+//!   operands into panels, and has [`tile`] multiply those.
 //!
 //! The order in which a sum is formed depends on the axes and the instruction set, and never on the threads.
 
 mod access;
 mod axpy;
+mod depthwise;
 mod dot;
 mod gemm;
 mod nest;
 mod pack;
+mod prefetch;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -156,6 +159,8 @@ unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[
     unsafe {
         if nest.depth().iter().any(|depth| depth.size == 0) {
             walk(nest.outputs(), 0).for_each(|at| *operands.at(at).out = V::Scalar::ZERO);
+        } else if depthwise::suits(&nest) {
+            depthwise::contract::<V>(team, operands, &mut nest);
         } else if let Some(form) = unpacked::Form::choose(&nest, V::LANES) {
             unpacked::contract::<V>(team, operands, &mut nest, form);
         } else {

@@ -1,6 +1,6 @@
 //! A contraction as a canonical nest of loops, and walks through its elements.
 
-use std::ops::{Add, Mul};
+use std::ops::{Add, Mul, Range};
 
 use super::{Axis, MAX_AXES};
 
@@ -283,4 +283,38 @@ fn carry(loops: &[Loop], indices: &mut [usize; MAX_AXES]) -> Option<Offsets> {
         offsets = offsets + each.step * *index;
     }
     Some(offsets)
+}
+
+/// The offsets in two of the operands of some iterations of a group of loops.
+pub(super) struct Table<const N: usize>([isize; N], [isize; N]);
+
+impl<const N: usize> Table<N> {
+    /// Takes the iterations in `range`, which is not empty, and the operands that `pick` chooses.
+    #[inline(always)]
+    pub(super) fn fill(
+        &mut self,
+        loops: &[Loop],
+        range: Range<usize>,
+        pick: impl Fn(Offsets) -> (isize, isize),
+    ) -> (&[isize], &[isize]) {
+        let (firsts, seconds) = (&mut self.0[..range.len()], &mut self.1[..range.len()]);
+        let (inner, outer) = split_innermost(loops);
+        let (skipped_runs, mut skipped) = if range.start < inner.size {
+            (0, range.start)
+        } else {
+            (range.start / inner.size, range.start % inner.size)
+        };
+        let mut done = 0;
+        for start in walk(outer, skipped_runs) {
+            let (mut at, end) = (start + inner.step * skipped, range.len().min(done + inner.size - skipped));
+            for (first, second) in firsts[done..end].iter_mut().zip(&mut seconds[done..end]) {
+                ((*first, *second), at) = (pick(at), at + inner.step);
+            }
+            (done, skipped) = (end, 0);
+            if done == range.len() {
+                break;
+            }
+        }
+        (firsts, seconds)
+    }
 }

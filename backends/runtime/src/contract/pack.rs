@@ -8,7 +8,7 @@ use super::access::{Access, Adjacent};
 use crate::simd::{MAX_LANES, Simd};
 
 /// The most steps of depth in a panel.
-pub(super) const MAX_DEPTH: usize = 256;
+pub(super) const MAX_DEPTH: usize = 512;
 /// How many lines to pack side by side when the source is ordered by depth first.
 const LINES_AT_ONCE: usize = 256;
 
@@ -22,11 +22,11 @@ pub(super) struct Panels<T> {
 }
 
 impl<T> Panels<T> {
-    /// The first element of a line. The next ones are `width` apart.
+    /// Where the first element of a line is. The next ones are `width` apart.
     #[inline(always)]
-    pub(super) fn line(&self, line: usize) -> *mut T {
+    pub(super) fn offset(&self, line: usize) -> usize {
         let within = line & (self.width - 1);
-        self.start.wrapping_add((line - within) * self.depth + within)
+        (line - within) * self.depth + within
     }
 }
 
@@ -91,7 +91,9 @@ unsafe fn pack_group<V: Simd>(
                 source,
                 lines,
                 steps,
-                target: panels.line(first + vector * V::LANES).wrapping_add(index * V::LANES * panels.width),
+                target: panels
+                    .start
+                    .wrapping_add(panels.offset(first + vector * V::LANES) + index * V::LANES * panels.width),
                 width: panels.width,
             };
             // SAFETY: the square is part of what the caller vouches for, and is laid out as each method needs.

@@ -1,7 +1,7 @@
 //! The driver for contractions that read each element about once, and so read it in place.
 //!
-//! These are matrix-vector products and their kin: batches of them, depthwise convolutions, and products with
-//! only a few columns. A kernel computes one *line* of the output at a time, and the left input is the matrix.
+//! These are matrix-vector products and their kin: batches of them, and products with only a few columns.
+//! A kernel computes one *line* of the output at a time, and the left input is the matrix.
 //! Threads share out blocks of lines, or slices of the depth where the output is small. The shape alone
 //! decides both.
 

@@ -28,10 +28,30 @@ impl Simd for F32 {
         fn store(self, to: *mut f32) { _mm256_storeu_ps(to, self) }
         fn add(self, other: Self) -> Self { _mm256_add_ps(self, other) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm256_fmadd_ps(self, factor, addend) }
+        fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
 
         fn load_first(from: *const f32, count: usize) -> Self {
             let mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(count as i32), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
             _mm256_maskload_ps(from, mask)
+        }
+
+        // A masked store takes dozens of cycles on AMD's processors.
+        fn store_first(self, mut to: *mut f32, count: usize) {
+            if count == 8 {
+                return self.store(to);
+            }
+            let mut rest = _mm256_castps256_ps128(self);
+            if count & 4 != 0 {
+                _mm_storeu_ps(to, rest);
+                (rest, to) = (_mm256_extractf128_ps::<1>(self), to.add(4));
+            }
+            if count & 2 != 0 {
+                _mm_storeu_si64(to.cast(), _mm_castps_si128(rest));
+                (rest, to) = (_mm_movehl_ps(rest, rest), to.add(2));
+            }
+            if count & 1 != 0 {
+                _mm_store_ss(to, rest);
+            }
         }
 
         fn interleave(self, other: Self) -> [Self; 2] {
@@ -59,10 +79,25 @@ impl Simd for F64 {
         fn store(self, to: *mut f64) { _mm256_storeu_pd(to, self) }
         fn add(self, other: Self) -> Self { _mm256_add_pd(self, other) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm256_fmadd_pd(self, factor, addend) }
+        fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
 
         fn load_first(from: *const f64, count: usize) -> Self {
             let mask = _mm256_cmpgt_epi64(_mm256_set1_epi64x(count as i64), _mm256_setr_epi64x(0, 1, 2, 3));
             _mm256_maskload_pd(from, mask)
+        }
+
+        fn store_first(self, mut to: *mut f64, count: usize) {
+            if count == 4 {
+                return self.store(to);
+            }
+            let mut rest = _mm256_castpd256_pd128(self);
+            if count & 2 != 0 {
+                _mm_storeu_pd(to, rest);
+                (rest, to) = (_mm256_extractf128_pd::<1>(self), to.add(2));
+            }
+            if count & 1 != 0 {
+                _mm_store_sd(to, rest);
+            }
         }
 
         fn interleave(self, other: Self) -> [Self; 2] {

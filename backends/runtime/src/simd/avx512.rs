@@ -29,6 +29,11 @@ impl Simd for F32 {
         fn add(self, other: Self) -> Self { _mm512_add_ps(self, other) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm512_fmadd_ps(self, factor, addend) }
         fn sum(self) -> f32 { _mm512_reduce_add_ps(self) }
+        fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+
+        fn store_first(self, to: *mut f32, count: usize) {
+            _mm512_mask_storeu_ps(to, ((1u32 << count) - 1) as __mmask16, self)
+        }
 
         fn load_first(from: *const f32, count: usize) -> Self {
             _mm512_maskz_loadu_ps(((1u32 << count) - 1) as __mmask16, from)
@@ -55,6 +60,11 @@ impl Simd for F64 {
         fn add(self, other: Self) -> Self { _mm512_add_pd(self, other) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm512_fmadd_pd(self, factor, addend) }
         fn sum(self) -> f64 { _mm512_reduce_add_pd(self) }
+        fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+
+        fn store_first(self, to: *mut f64, count: usize) {
+            _mm512_mask_storeu_pd(to, ((1u32 << count) - 1) as __mmask8, self)
+        }
 
         fn load_first(from: *const f64, count: usize) -> Self {
             _mm512_maskz_loadu_pd(((1u32 << count) - 1) as __mmask8, from)

@@ -64,6 +64,17 @@ pub(crate) trait Simd: Copy + 'static {
         unsafe { Self::load_strided(from, 1, count) }
     }
 
+    /// Stores the first `count` lanes, at most `LANES`.
+    #[inline(always)]
+    unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
+        // SAFETY: these are the elements that the caller vouches for.
+        unsafe { to.copy_from_nonoverlapping(self.to_array().as_ptr(), count) }
+    }
+
+    /// Starts to bring a line into the L2 cache. Any address will do.
+    #[inline(always)]
+    unsafe fn prefetch(_: *const u8) {}
+
     /// Loads `count` elements that are `stride` apart, at most `LANES`, and zeroes the other lanes.
     #[inline(always)]
     unsafe fn load_strided(from: *const Self::Scalar, stride: isize, count: usize) -> Self {

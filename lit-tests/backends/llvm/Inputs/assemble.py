@@ -15,8 +15,10 @@ import jax
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[4] / "tools" / "bench"))
+import gpu_programs
 import programs
 
+WORKLOADS = gpu_programs.LOOPS | programs.DENSE
 MULTIPROCESSORS = 132  # of an H100
 MOST_LOCAL_BYTES = 256
 # A step of these has more live numbers than a thread has registers. They must still keep to the bound on local memory.
@@ -47,7 +49,7 @@ def grid_problems(program: Path) -> Iterator[str]:
 
 
 def problems(name: str, folder: Path, architectures: list[str]) -> Iterator[str]:
-    function, arguments = (programs.LOOPS | programs.DENSE)[name](np.random.default_rng(0))
+    function, arguments = WORKLOADS[name](np.random.default_rng(0))
     program = folder / f"{name}.mlir"
     program.write_text(jax.jit(function, keep_unused=True).lower(*arguments).as_text())
     try:
@@ -62,7 +64,7 @@ def problems(name: str, folder: Path, architectures: list[str]) -> Iterator[str]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("architectures", nargs="+")
-    parser.add_argument("--only", nargs="+", default=[*programs.LOOPS, *programs.DENSE])
+    parser.add_argument("--only", nargs="+", default=list(WORKLOADS))
     options = parser.parse_args()
     status = 0
     with tempfile.TemporaryDirectory() as folder:

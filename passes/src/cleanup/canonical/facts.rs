@@ -35,7 +35,7 @@ pub(crate) fn same_shape(body: &Body, a: Value, b: Value) -> bool {
 }
 
 /// Whether a dimension of one value is certain to be like a dimension of another.
-pub(super) fn same_size(body: &Body, a: (Value, usize), b: (Value, usize)) -> bool {
+pub(crate) fn same_size(body: &Body, a: (Value, usize), b: (Value, usize)) -> bool {
     let size = body.ty(a.0).shape()[a.1];
     size == body.ty(b.0).shape()[b.1] && (!size.is_dynamic() || origin(body, a) == origin(body, b))
 }
@@ -54,6 +54,14 @@ fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
             value = body.operands(op)[0];
         } else if let Some(transpose) = body.cast::<graph::Transpose>(op) {
             (value, dimension) = (transpose.input(body), transpose.permutation(body)[dimension]);
+        } else if let Some(reduce) = body.cast::<graph::Reduce>(op) {
+            (value, dimension) = (body.operands(op)[0], reduce.kept_dimensions(body)[dimension]);
+        } else if let Some(contract) = body.cast::<graph::Contract>(op) {
+            let lhs = [contract.lhs_batch(body), contract.lhs_free(body)].concat();
+            (value, dimension) = match lhs.get(dimension) {
+                Some(&dimension) => (contract.lhs(body), dimension),
+                None => (contract.rhs(body), contract.rhs_free(body)[dimension - lhs.len()]),
+            };
         } else if let Some(sizes) = given_sizes(body, op) {
             let size = index::expand(body, &sizes[dimension]);
             let Some(query) = size.as_value().and_then(|size| body.producer::<graph::Dim>(size)) else {

@@ -26,7 +26,7 @@ use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Valu
 use terrace_dialects::graph::{self, Broadcast, Function};
 use terrace_dialects::shape;
 
-pub(crate) use self::facts::{is_never_negative_zero, same_shape, size_limit};
+pub(crate) use self::facts::{is_never_negative_zero, same_shape, same_size, size_limit};
 pub(crate) use self::fold::Folder;
 use crate::{Options, Pass};
 

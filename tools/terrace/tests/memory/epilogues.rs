@@ -74,3 +74,15 @@ fn a_convolution_has_an_epilogue() {
         }";
     check(text, &[&[3, 41, 39, 2], &[3, 3, 2, 33]]);
 }
+
+#[test]
+fn a_depthwise_convolution_has_an_epilogue() {
+    let text = "
+        func.func @main(%x: tensor<2x83x79x43xf32>, %w: tensor<3x3x1x43xf32>) -> tensor<2x41x39x43xf32> {
+          %y = graph.convolution %x, %w strides [2, 2] dilations [1, 1] groups 43
+              : (tensor<2x83x79x43xf32>, tensor<3x3x1x43xf32>) -> tensor<2x41x39x43xf32>
+          %z = graph.abs %y : tensor<2x41x39x43xf32>
+          return %z : tensor<2x41x39x43xf32>
+        }";
+    check(text, &[&[2, 83, 79, 43], &[3, 3, 1, 43]]);
+}

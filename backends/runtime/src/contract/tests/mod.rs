@@ -42,10 +42,10 @@ fn matrix_products_of_odd_sizes() {
 }
 
 #[test]
-fn matrix_products_of_several_slabs_bands_and_blocks() {
+fn matrix_products_of_several_slabs_and_blocks() {
     for formula in TRANSPOSITIONS {
-        check(&einsum(formula, &[260, 7, 19]));
-        for sizes in [[259, 53, 35], [3, 20, 1100], [300, 3, 270]] {
+        check(&einsum(formula, &[516, 7, 19]));
+        for sizes in [[515, 23, 83], [3, 20, 1100], [600, 3, 270], [512, 131, 9], [2, 777, 5]] {
             Case::exact(&einsum(formula, &sizes)).check(&host_instruction_sets(), 1);
         }
     }
@@ -174,9 +174,10 @@ fn special_values_reach_only_their_own_sums() {
     }
 }
 
-/// Large enough for threads: tiles, streamed tiles, and blocks and slices of both unpacked forms.
-fn threaded_cases() -> [Vec<Axis>; 8] {
+/// Large enough for threads: depthwise, tiles, streamed tiles, and blocks and slices of both unpacked forms.
+fn threaded_cases() -> [Vec<Axis>; 9] {
     [
+        einsum("bkc,bmkc->bmc", &[2, 37, 13, 301]),
         einsum("mk,kn->mn", &[70, 130, 45]),
         einsum("bkm,bnk->bmn", &[3, 40, 25, 100]),
         einsum("mk,kn->mn", &[130, 3, 530]),
