@@ -30,11 +30,13 @@ pub use loops::{Batch, Batching};
 pub use manager::*;
 pub use memory::planned_buffers;
 pub use onnx::onnx_operators;
+pub use scalar::Counterparts;
 use terrace_core::Context;
 
 /// Builders of `graph` ops for frontends. Each makes no op that would change nothing, and gives an error if its operands do
 /// not fit.
 pub mod build {
+    pub use crate::import::elementary::Elementary;
     pub use crate::import::tensors::{cast, element_of, iota, make, make_all, pad, reshape, squeeze, transpose, unify};
 }
 

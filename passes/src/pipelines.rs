@@ -218,3 +218,22 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         "expand-math{library=false},hoist-invariants,dce,convert-graph-to-arith",
     ])
 }
+
+/// From any level to what [`upstream_lowering`] leaves, with no optimization of loops or layouts.
+pub fn upstream() -> Pipeline {
+    let mut pipeline = signatures();
+    pipeline.append(assemble(&[
+        "inline,convert-stablehlo-to-graph,inline,insert-bounds-checks,convert-arith-to-graph,promote-globals",
+        "canonicalize,differentiate,inline",
+    ]));
+    pipeline.append(upstream_lowering());
+    pipeline
+}
+
+/// From what [`graph`] leaves to plain loops and structured ops on tensors, which have counterparts in upstream MLIR.
+pub fn upstream_lowering() -> Pipeline {
+    assemble(&[
+        "insert-checks,lower-scans,sink-into-branches{checked=true},expand-algorithms",
+        "add-into-windows,canonicalize,cse,dce,decompose,fuse,cse,hoist-invariants,dce,check-symbols",
+    ])
+}

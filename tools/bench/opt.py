@@ -64,7 +64,9 @@ def main() -> None:
             program.write_text("".join(function(f"f{n}", length, rng) for n in range(count)))
             tools = options.terrace_opt, options.mlir_opt
             rounds = [[measure(tool, program) for tool in tools] for _ in range(options.rounds)]
-            ours, theirs = ([statistics.median(x) for x in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True))
+            ours, theirs = (
+                [statistics.median(x) for x in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
+            )
             cells = [f"{count:,}", f"{length:,}", f"{ours[0]:.2f}, {theirs[0]:.2f}", f"{theirs[0] / ours[0]:.1f}"]
             print("|", " | ".join(cells + [f"{ours[n]:,.0f}, {theirs[n]:,.0f}" for n in (1, 2)]), "|", flush=True)
 

@@ -59,7 +59,7 @@ pub trait DialectAttribute: Any + Clone + Send + Sync {
 }
 
 /// What a context knows of a [`DialectType`] or a [`DialectAttribute`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declaration {
     name: &'static str,
     syntax: &'static str,

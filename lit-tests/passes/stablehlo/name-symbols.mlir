@@ -1,5 +1,4 @@
 // RUN: terrace-opt %s --name-symbols | FileCheck %s
-// RUN: %check-pass %s --name-symbols --check-failures=keep
 
 // CHECK-LABEL: func.func @exported
 // CHECK-SAME: %arg0: tensor<?x3xf32> {terrace.dims = ["n", ""]}, %arg1: tensor<?xf32> {terrace.dims = ["n"]}

@@ -32,6 +32,9 @@
 // RUN: echo 'func.func @f() { "a.b"() : () -> () return }' | not terrace-opt --allow-unregistered-dialect --check-semantics 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: error: `a.b` cannot be evaluated
 // UNKNOWN: so the semantics cannot be checked
+// RUN: echo 'func.func @f() -> tensor<2xi8> { %%0 = stablehlo.iota dim = 0 : tensor<2xi8> return %%0 : tensor<2xi8> }' > %t.mlir
+// RUN: not terrace-opt %t.mlir --check-semantics --convert-stablehlo-to-graph 2>&1 | FileCheck %s --check-prefix=LATE
+// LATE: error: `stablehlo.iota` cannot be evaluated
 
 func.func @rounds(%x: tensor<?x20xf32>) -> tensor<?x20xf32> {
   %square = graph.mul %x, %x : tensor<?x20xf32>

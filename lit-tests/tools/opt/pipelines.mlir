@@ -7,6 +7,7 @@
 // TRACE:      graph.fma
 // TRACE:      ms {{.*}}% parse
 // TRACE-NEXT: ms {{.*}}% form-fma
+// TRACE-NEXT: ms {{.*}}% print
 // TRACE-NEXT: ms 100.0% total
 
 // RUN: not terrace-opt %s --pass-pipeline='form-fma,frobnicate' 2>&1 | FileCheck %s --check-prefix=PASS

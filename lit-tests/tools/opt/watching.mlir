@@ -18,7 +18,7 @@
 // TYPO: error: there is no pass `csf`
 
 // RUN: terrace-opt %s --cse --canonicalize --trace-rewrites -o %t 2>&1 | FileCheck %s --check-prefix=TRACE
-// TRACE:      cse: repeated removes graph.mul at loc("{{.*}}watching.mlir":41:8)
+// TRACE:      cse: repeated removes graph.mul at loc("{{.*}}watching.mlir":40:8)
 // TRACE-NEXT: canonicalize: subtract_negation removes graph.sub at loc({{.*}}), and makes graph.add
 // TRACE-NEXT: canonicalize: unused removes graph.neg at
 

@@ -1,15 +1,44 @@
 //! The elementary functions that `graph` lacks. Each formula avoids cancellation and early overflow.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, LN_10};
 
 use terrace_core::{Builder, Element, Value};
 
-use super::formula::{Term, formula};
+use super::formula::{Operand, Term, formula};
 
 /// Beyond this magnitude, `x * x + 1` is `x * x`.
 const HUGE: f64 = 1e9;
 /// Beyond this, `exp` is about to overflow in `f64`. Narrower results have overflowed before their wider type does.
 const EXP_LIMIT: f64 = 709.0;
+
+/// An elementary function of one operand that `graph` has no op for.
+#[derive(Clone, Copy, Debug)]
+pub struct Elementary(fn(Term) -> Term);
+
+impl Elementary {
+    /// The function that has this name in C, such as `sinh` or `log2`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Some(Self(match name {
+            "asin" => asin,
+            "acos" => acos,
+            "atan" => |x| x.atan2(1.0),
+            "sinh" => sinh,
+            "cosh" => cosh,
+            "asinh" => asinh,
+            "acosh" => acosh,
+            "atanh" => atanh,
+            "exp2" => |x| 2.0.beside(x).pow(x),
+            "log2" => |x| x.log() / LN_2,
+            "log10" => |x| x.log() / LN_10,
+            _ => return None,
+        }))
+    }
+
+    /// Applies it to a scalar or tensor of floats.
+    pub fn build(self, b: &mut Builder, operand: Value) -> Value {
+        widened(b, operand, self.0)
+    }
+}
 
 /// Computes a function in the next wider type where there is one, so that its own rounding errors do not show.
 pub(crate) fn widened(b: &mut Builder, operand: Value, function: fn(Term) -> Term) -> Value {

@@ -1,5 +1,6 @@
 //! Declaring passes and their options.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use terrace_core::{Body, Module, Result};
@@ -66,25 +67,43 @@ impl Pass {
     }
 }
 
-/// An option of a pass: a flag or a bounded integer.
+/// An option of a pass: a flag, a bounded integer or a text.
 #[derive(Debug)]
 pub struct PassOption {
     pub(super) name: &'static str,
     pub(super) help: &'static str,
-    pub(super) default: i64,
-    /// The values that an integer may have. A flag has none.
-    pub(super) range: Option<RangeInclusive<i64>>,
+    kind: Kind,
+}
+
+/// The type of an option, with its default.
+#[derive(Debug)]
+enum Kind {
+    Flag(bool),
+    Int(i64, RangeInclusive<i64>),
+    Text(&'static str),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum OptionValue {
+    Flag(bool),
+    Int(i64),
+    Text(String),
 }
 
 impl PassOption {
     /// An option that is `true` or `false`.
     pub const fn flag(name: &'static str, default: bool, help: &'static str) -> Self {
-        Self { name, help, default: default as i64, range: None }
+        Self { name, help, kind: Kind::Flag(default) }
     }
 
     /// An option that is an integer in a range.
     pub const fn int(name: &'static str, default: i64, range: RangeInclusive<i64>, help: &'static str) -> Self {
-        Self { name, help, default, range: Some(range) }
+        Self { name, help, kind: Kind::Int(default, range) }
+    }
+
+    /// An option that is any text.
+    pub const fn text(name: &'static str, default: &'static str, help: &'static str) -> Self {
+        Self { name, help, kind: Kind::Text(default) }
     }
 
     /// Its name.
@@ -99,52 +118,78 @@ impl PassOption {
 
     /// The value that it has unless one is given, as text.
     pub fn default_value(&self) -> String {
-        self.print(self.default)
+        self.default().to_string()
     }
 
     /// The values that it may have, in words.
     pub fn allowed_values(&self) -> String {
-        match &self.range {
-            Some(range) => format!("an integer from {} to {}", range.start(), range.end()),
-            None => "`true` or `false`".to_owned(),
+        match &self.kind {
+            Kind::Flag(_) => "`true` or `false`".to_owned(),
+            Kind::Int(_, range) => format!("an integer from {} to {}", range.start(), range.end()),
+            Kind::Text(_) => "a text, in quotes or braces if it has spaces".to_owned(),
         }
     }
 
-    pub(super) fn parse(&self, text: &str) -> Option<i64> {
-        match (&self.range, text) {
-            (Some(range), _) => text.parse().ok().filter(|value| range.contains(value)),
-            (None, "true" | "1") => Some(1),
-            (None, "false" | "0") => Some(0),
-            (None, _) => None,
+    pub(super) fn default(&self) -> OptionValue {
+        match self.kind {
+            Kind::Flag(flag) => OptionValue::Flag(flag),
+            Kind::Int(number, _) => OptionValue::Int(number),
+            Kind::Text(text) => OptionValue::Text(text.to_owned()),
         }
     }
 
-    pub(super) fn print(&self, value: i64) -> String {
-        if self.range.is_some() { value.to_string() } else { (value != 0).to_string() }
+    /// The value for a text, or for the option's name alone.
+    pub(super) fn parse(&self, text: Option<&str>) -> Option<OptionValue> {
+        match (&self.kind, text) {
+            (Kind::Flag(_), None | Some("true" | "1")) => Some(OptionValue::Flag(true)),
+            (Kind::Flag(_), Some("false" | "0")) => Some(OptionValue::Flag(false)),
+            (Kind::Int(_, range), Some(text)) => text.parse().ok().filter(|n| range.contains(n)).map(OptionValue::Int),
+            (Kind::Text(_), Some(text)) => Some(OptionValue::Text(text.to_owned())),
+            _ => None,
+        }
+    }
+}
+
+/// As it stands in a pipeline.
+impl fmt::Display for OptionValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Int(number) => number.fmt(f),
+            Self::Text(text) => write!(f, "\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        }
     }
 }
 
 /// The values of a pass's options in one place in a pipeline.
+///
+/// Asking for an option that the pass does not declare with that type panics.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(super) declared: &'static [PassOption],
-    pub(super) values: Vec<i64>,
+    pub(super) values: Vec<OptionValue>,
 }
 
 impl Options {
     /// The value of an integer option.
-    ///
-    /// # Panics
-    /// If the pass does not declare it.
     pub fn int(&self, name: &str) -> i64 {
-        self.values[self.declared.iter().position(|option| option.name == name).expect("the pass declares the option")]
+        let Some(&OptionValue::Int(number)) = self.get(name) else { panic!("the pass declares no integer `{name}`") };
+        number
     }
 
     /// The value of a flag.
-    ///
-    /// # Panics
-    /// If the pass does not declare it.
     pub fn flag(&self, name: &str) -> bool {
-        self.int(name) != 0
+        let Some(&OptionValue::Flag(flag)) = self.get(name) else { panic!("the pass declares no flag `{name}`") };
+        flag
+    }
+
+    /// The value of a text option.
+    pub fn text(&self, name: &str) -> &str {
+        let Some(OptionValue::Text(text)) = self.get(name) else { panic!("the pass declares no text `{name}`") };
+        text
+    }
+
+    fn get(&self, name: &str) -> Option<&OptionValue> {
+        self.values.get(self.declared.iter().position(|option| option.name == name)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Options, Pass};
+use super::{Options, Pass, PassOption};
 
 /// A pass with values for its options.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ impl Step {
 impl From<&'static Pass> for Step {
     fn from(pass: &'static Pass) -> Self {
         let declared = pass.options();
-        Self { pass, options: Options { declared, values: declared.iter().map(|option| option.default).collect() } }
+        Self { pass, options: Options { declared, values: declared.iter().map(PassOption::default).collect() } }
     }
 }
 
@@ -35,8 +35,8 @@ impl From<&'static Pass> for Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let changed: Vec<_> = (self.options.declared.iter().zip(&self.options.values))
-            .filter(|&(option, &value)| value != option.default)
-            .map(|(option, &value)| format!("{}={}", option.name, option.print(value)))
+            .filter(|&(option, value)| *value != option.default())
+            .map(|(option, value)| format!("{}={value}", option.name))
             .collect();
         f.write_str(self.pass.name())?;
         if changed.is_empty() { Ok(()) } else { write!(f, "{{{}}}", changed.join(" ")) }

@@ -4,7 +4,8 @@
 //! builtin.module(inline,func.func(canonicalize,vectorize{width=16 reassociate=false}))
 //! ```
 //!
-//! Either wrapper may be left out, since each pass knows what it runs on.
+//! Either wrapper may be left out, since each pass knows what it runs on. The value of an option ends at a space or at the
+//! closing brace, unless that is inside quotes, parentheses or braces. Quotes or braces around all of it are dropped.
 
 use std::sync::Arc;
 
@@ -99,13 +100,27 @@ impl<'a> Cursor<'a> {
                 return Err(unknown_option(pass, name).at(&location));
             };
             let option = &pass.options()[position];
-            let (value, location) = if self.eat('=') { self.word() } else { ("true", location) };
-            step.options.values[position] = option.parse(value).ok_or_else(|| {
+            let (value, location) = match self.eat('=') {
+                true => self.value().map(|(value, location)| (Some(value), location))?,
+                false => (None, location),
+            };
+            step.options.values[position] = option.parse(value.as_deref()).ok_or_else(|| {
                 let message = format!("the option `{name}` of `{}` must be {}", pass.name(), option.allowed_values());
                 Diagnostic::new(message).at(&location)
             })?;
         }
         Ok(step)
+    }
+
+    fn value(&mut self) -> Result<(String, Location)> {
+        let unclosed =
+            || Diagnostic::new("this value has a quote or a bracket that is not closed").at(&self.location(1));
+        let (text, rest) = self.rest.split_at(value_length(self.rest).ok_or_else(unclosed)?);
+        let location = self.location(text.len());
+        self.rest = rest.trim_start();
+        let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+        let unquoted = inside('"', '"').or(inside('\'', '\'')).map(unescape);
+        Ok((unquoted.unwrap_or_else(|| inside('{', '}').unwrap_or(text).to_owned()), location))
     }
 
     fn word(&mut self) -> (&'a str, Location) {
@@ -135,6 +150,32 @@ impl<'a> Cursor<'a> {
 
 fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || "-_.".contains(character)
+}
+
+/// The length of the value that a text starts with, if all that it opens is closed.
+fn value_length(text: &str) -> Option<usize> {
+    let (mut characters, mut depth, mut quote) = (text.char_indices(), 0, None);
+    while let Some((position, character)) = characters.next() {
+        match (quote, character) {
+            (Some(_), '\\') => _ = characters.next(),
+            (Some(open), _) => quote = quote.filter(|_| character != open),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '(' | '{') => depth += 1,
+            (None, ')' | '}') if depth > 0 => depth -= 1,
+            (None, _) if depth == 0 && (character.is_whitespace() || ")}".contains(character)) => {
+                return Some(position);
+            }
+            (None, _) => {}
+        }
+    }
+    (depth == 0 && quote.is_none()).then_some(text.len())
+}
+
+/// Between quotes, a backslash makes the next character stand for itself.
+fn unescape(quoted: &str) -> String {
+    let mut characters = quoted.chars();
+    std::iter::from_fn(|| characters.next().and_then(|next| if next == '\\' { characters.next() } else { Some(next) }))
+        .collect()
 }
 
 fn unknown_option(pass: &Pass, name: &str) -> Diagnostic {

@@ -4,7 +4,7 @@ use terrace_core::{Analysis, Attribute, Body, Context, Module, Source, bail};
 
 use super::*;
 
-static WHOLE: Pass = Pass::on_module("whole", "", |_, _| Ok(()));
+static WHOLE: Pass = Pass::on_module("whole", "", |_, _| Ok(())).with_options(&[PassOption::text("note", "", "")]);
 
 static EACH: Pass = Pass::on_functions("each", "", |body, options| {
     let root = body.root();
@@ -38,6 +38,9 @@ fn pipelines_print_as_text_that_reads_back() {
         ("", "builtin.module()"),
         ("whole, each , each{width=4}", "builtin.module(whole,func.func(each,each))"),
         ("func.func(each{ eager width = 16 }),whole", "builtin.module(func.func(each{width=16 eager=true}),whole)"),
+        ("whole{note=a,b(c{d e})},whole{note=''}", r#"builtin.module(whole{note="a,b(c{d e})"},whole)"#),
+        (r#"whole{note={a{b="} c"} d} }"#, r#"builtin.module(whole{note="a{b=\"} c\"} d"})"#),
+        (r"whole{note='it\'s \\ {'}", r#"builtin.module(whole{note="it's \\ {"})"#),
     ] {
         assert_eq!(parse(text).unwrap().to_string(), printed);
         assert_eq!(parse(printed).unwrap().to_string(), printed);
@@ -54,6 +57,8 @@ fn mistakes_in_pipelines_are_located() {
         ("each{width=65}", 11, "must be an integer from 1 to 64"),
         ("each{eager=maybe}", 11, "must be `true` or `false`"),
         ("each{width=1", 12, "expected an option or `}`"),
+        ("whole{note}", 6, "must be a text"),
+        ("whole{note='a}", 11, "not closed"),
         ("func.func(whole)", 10, "runs on the whole module"),
         ("func.func(func.func(each))", 10, "passes nest only"),
         ("builtin.module(each", 19, "expected `,` or `)`"),

@@ -9,6 +9,7 @@ mod math;
 mod retype;
 
 pub(crate) use arith_to_graph::convert_arith_to_graph;
+pub use graph_to_arith::Counterparts;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -43,6 +43,7 @@ mod interpreted;
 pub mod ir;
 mod job;
 mod llvm;
+mod mlir;
 pub mod numpy;
 mod object;
 mod onnx;

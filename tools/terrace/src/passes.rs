@@ -6,5 +6,10 @@
 
 pub use terrace_passes::{
     CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Mode, Options, Pass, PassManager, PassOption, Pipeline,
-    Slope, Step, builtin_passes,
+    Slope, Step,
 };
+
+/// Every pass that `terrace-opt` has a flag for.
+pub fn builtin_passes() -> Vec<&'static Pass> {
+    [terrace_passes::builtin_passes(), vec![&crate::mlir::RUN_UPSTREAM, &crate::opt::dot::VIEW_OP_GRAPH]].concat()
+}

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use terrace_core::{Context, Diagnostic, Module, Result, Source};
 
 use crate::array::Function;
-use crate::{Bundle, Error, OnnxModel, Timings};
+use crate::{Bundle, Error, OnnxModel, Timings, mlir};
 
 /// What can be compiled.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Program {
-    /// Terrace IR or StableHLO.
+    /// Terrace IR, StableHLO, or with the feature `mlir` the dialects of upstream MLIR.
     Text(Arc<Source>),
     /// A module, which may have been built by hand or have dialects of its own. It is verified first.
     Module(Module),
@@ -37,8 +37,8 @@ impl Program {
         })
     }
 
-    /// Text, an ONNX model or a bundle, which is not yet [trusted](Bundle::trusted). The first bytes say which, or else
-    /// the extension of `name`, which is what messages call the program.
+    /// Text, MLIR's bytecode, an ONNX model or a bundle, which is not yet [trusted](Bundle::trusted). The first bytes say
+    /// which, or else the extension of `name`, which is what messages call the program.
     pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Error> {
         let name = name.into();
         if Bundle::is_bundle(&bytes) || name.ends_with(".terrace") {
@@ -53,7 +53,7 @@ impl Program {
     pub(crate) fn into_module(self, context: Option<&Arc<Context>>, timings: &mut Timings) -> Result<Module> {
         let context = timings.measure("register", || context.cloned().unwrap_or_else(crate::context));
         timings.measure("parse", || match self {
-            Self::Text(source) => Module::parse(&context, &source),
+            Self::Text(source) => mlir::parse(&context, &source, 0..source.text().len()),
             Self::Module(module) => module.verify().map(|()| module),
             Self::Bundle(bundle) => bundle.module(&context, &bundle.tensors()?),
             Self::Onnx(model) => model.module(&context),
@@ -67,6 +67,9 @@ fn unreadable(name: &str, reason: impl std::fmt::Display) -> Error {
 }
 
 pub(crate) fn source(name: String, bytes: Vec<u8>) -> Result<Arc<Source>> {
+    if let Some(text) = mlir::disassemble(&name, &bytes) {
+        return Ok(Source::new(name, text?));
+    }
     match String::from_utf8(bytes) {
         Ok(text) => Ok(Source::new(name, text)),
         Err(error) => Err(Diagnostic::new(format!("{name} is not text: {}", error.utf8_error()))),

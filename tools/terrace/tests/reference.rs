@@ -18,7 +18,7 @@ fn dialects_page_is_current() {
 #[test]
 fn passes_page_is_current() {
     let introduction = "\
-        Each pass is a flag of [`terrace-opt`](cli.md#terrace-opt), and its source file opens with what it does and\n\
+        Each pass is a flag of [`terrace-opt`](opt.md), and its source file opens with what it does and\n\
         when that is legal. `terrace compile --print-pipeline` prints the order in which a backend runs them.";
     check("passes.md", "Passes", &format!("{introduction}\n\n{}", reference::passes(&passes::builtin_passes())));
 }

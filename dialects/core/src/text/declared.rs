@@ -31,7 +31,7 @@ impl Parser<'_> {
     /// Lets `read` take all of the next token but its first bytes, as tokens of their own.
     fn inside_token<T>(&mut self, skipped: usize, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let span = self.location().span().expect("a token has a span").1;
-        let inner = tokenize(self.source, span.start + skipped..span.end)?;
+        let inner = tokenize(self.source, span.start + skipped..span.end, 1)?;
         let outer = (std::mem::replace(&mut self.tokens, inner), std::mem::take(&mut self.position));
         let value = self.nested(read).and_then(|value| self.token(Rule::EOI, "nothing more").map(|_| value));
         (self.tokens, self.position) = outer;

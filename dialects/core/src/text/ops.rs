@@ -219,7 +219,12 @@ impl<'a> Parser<'a> {
             }
             Rule::word => {
                 let name = self.advance();
-                (self.lookup(name)?.hooks.parse)(self)
+                let info = self.lookup(name)?;
+                if info.traits.contains(Traits::UNREGISTERED) {
+                    self.declared_syntax(info)
+                } else {
+                    (info.hooks.parse)(self)
+                }
             }
             _ => Err(self.expected("an op")),
         }

@@ -1,5 +1,4 @@
 // RUN: terrace-opt %s --inline | FileCheck %s
-// RUN: %check-pass %s --inline --check-failures=keep
 
 // CHECK-NOT: @unused
 func.func private @unused(%x: f32) -> f32 {

@@ -27,11 +27,7 @@ pub(super) static CONVERT_GRAPH_TO_ARITH: Pass =
     Pass::on_functions("convert-graph-to-arith", "Turns graph ops on scalars and vectors into arith and math ops", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
-    for op in body.walk() {
-        if let Some(function) = graph::function(body, op).filter(|_| is_in_registers(body, op)) {
-            legalize::legalize(body, op, function);
-        }
-    }
+    Counterparts::legalize(body);
 
     // Types say which op to pick, so they stay until all are picked.
     let (ops, counterparts, mut idle_casts) = (body.walk(), Counterparts::new(body.context()), Vec::new());
@@ -77,10 +73,11 @@ fn is_idle_cast(body: &Body, op: Op) -> bool {
 }
 
 /// Finds upstream's op for a `graph` op, by the meanings that upstream's ops declare.
-struct Counterparts(FxHashMap<Function, Vec<(&'static OpInfo, Meaning)>>);
+pub struct Counterparts(FxHashMap<Function, Vec<(&'static OpInfo, Meaning)>>);
 
 impl Counterparts {
-    fn new(context: &Context) -> Self {
+    /// Those among the ops of a context.
+    pub fn new(context: &Context) -> Self {
         let mut by_function: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for info in context.ops() {
             if let Some(meaning) = context.interface::<Meaning>(info) {
@@ -90,7 +87,18 @@ impl Counterparts {
         Self(by_function)
     }
 
-    fn of(&self, body: &Body, op: Op) -> Option<OpState> {
+    /// Rewrites the `graph` ops on scalars and vectors that upstream lacks, or does not define for every operand.
+    pub fn legalize(body: &mut Body) {
+        for op in body.walk() {
+            if let Some(function) = graph::function(body, op).filter(|_| is_in_registers(body, op)) {
+                legalize::legalize(body, op, function);
+            }
+        }
+    }
+
+    /// The counterpart of a constant or a legal elementwise op, on scalars or vectors. It has the same operands, and is
+    /// valid once those are signless.
+    pub fn of(&self, body: &Body, op: Op) -> Option<OpState> {
         if !is_in_registers(body, op) {
             return None;
         }

@@ -56,6 +56,8 @@ pub enum Emit {
     Assembly,
     /// The kernels for CUDA.
     Ptx,
+    /// The program in the dialects of upstream MLIR, whatever the backend. It needs the feature `mlir`.
+    Mlir,
 }
 
 /// The options of a compilation, and the way to start one.

@@ -7,7 +7,7 @@ use terrace_cuda::Cuda;
 use terrace_dialects::kernel;
 use terrace_gpu_sim::Simulator;
 use terrace_native::{Device, Target};
-use terrace_passes::pipelines::FloatingPoint;
+use terrace_passes::pipelines::{self, FloatingPoint};
 use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
 
 use super::{Backend, Compiler, Emit, Frontend};
@@ -21,7 +21,7 @@ use crate::report::Summary;
 use crate::specialize::{self, Specializer};
 use crate::state::States;
 use crate::{
-    Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings, entry, gradient, llvm,
+    Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings, entry, gradient, llvm, mlir,
 };
 
 /// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
@@ -93,11 +93,16 @@ impl Compiler {
     }
 
     pub(super) fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
+        if stage == Emit::Mlir {
+            let mut unit = self.clone().backend(Backend::default()).optimized(program)?;
+            self.run(&pipelines::upstream_lowering(), &mut unit.module, &mut unit.timings, |_, _| {})?;
+            return mlir::export(&unit.module);
+        }
         let mut unit = self.optimized(program)?;
         unit.lower(|_, _| {})?;
         let Unit { compiler, module, signature, .. } = unit;
         match (stage, self.backend) {
-            (Emit::Ir, _) => Ok(module.to_string()),
+            (Emit::Ir | Emit::Mlir, _) => Ok(module.to_string()),
             (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
             (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
             (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),

@@ -14,7 +14,7 @@ use crate::command::report;
 /// A longer line of a label is cut.
 const MAX_LINE: usize = 60;
 
-pub(super) static VIEW_OP_GRAPH: Pass =
+pub(crate) static VIEW_OP_GRAPH: Pass =
     Pass::on_module("view-op-graph", "Draws the module for Graphviz, on standard error", |module, _| {
         report(Drawing(module));
         Ok(())

@@ -30,8 +30,7 @@ impl PassFlags {
     pub fn builtin() -> Self {
         let for_cpu = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
         let for_gpu = "Run all the passes that `terrace` runs for a GPU";
-        let passes =
-            Self::default().with_passes(&terrace_passes::builtin_passes()).with_passes(&[&super::dot::VIEW_OP_GRAPH]);
+        let passes = Self::default().with_passes(&crate::passes::builtin_passes());
         passes.with_pipeline("cpu-pipeline", for_cpu, || Compiler::default().pipeline()).with_pipeline(
             "gpu-pipeline",
             for_gpu,

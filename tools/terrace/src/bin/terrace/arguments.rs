@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, ValueEnum};
 use terrace::{Backend, BundleOptions, Cache, Compiler, Emit, Encoding, Program, command};
-use terrace_core::{Result, bail};
+use terrace_core::Result;
 
 /// A compiler for tensor programs with loops and branches.
 ///
@@ -235,7 +235,6 @@ pub(crate) enum BackendName {
     GpuSim,
 }
 
-/// The hidden name is reserved, so that asking for it is refused as unsupported and not as a misspelling.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum EmitName {
     Bundle,
@@ -245,7 +244,6 @@ pub(crate) enum EmitName {
     Asm,
     Llvm,
     Ptx,
-    #[value(hide = true)]
     Mlir,
 }
 
@@ -258,20 +256,15 @@ pub(crate) enum EncodingName {
 
 impl EmitName {
     /// The stage whose text it is. A bundle or an object is none.
-    pub(crate) fn stage(self) -> Result<Option<Emit>> {
+    pub(crate) fn stage(self) -> Option<Emit> {
         match self {
-            Self::Bundle | Self::Object => Ok(None),
-            Self::Ir => Ok(Some(Emit::Ir)),
-            Self::Clif => Ok(Some(Emit::Clif)),
-            Self::Llvm => Ok(Some(Emit::Llvm)),
-            Self::Ptx => Ok(Some(Emit::Ptx)),
-            Self::Asm => Ok(Some(Emit::Assembly)),
-            other => {
-                bail!(
-                    "`--emit {}` is not supported: use `--emit bundle`, `object`, `ir`, `clif`, `llvm`, `asm` or `ptx`",
-                    name(&other)
-                )
-            }
+            Self::Bundle | Self::Object => None,
+            Self::Ir => Some(Emit::Ir),
+            Self::Clif => Some(Emit::Clif),
+            Self::Llvm => Some(Emit::Llvm),
+            Self::Ptx => Some(Emit::Ptx),
+            Self::Asm => Some(Emit::Assembly),
+            Self::Mlir => Some(Emit::Mlir),
         }
     }
 }

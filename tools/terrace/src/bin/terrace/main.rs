@@ -47,7 +47,6 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
         print(&format!("{}\n", compiler.pipeline()))?;
     }
     let (Some(program), Some(output)) = (&settings.program, &settings.output) else { return Ok(()) };
-    let stage = settings.emit.stage()?;
     if let Some(conflict) = settings.conflict() {
         Action::command().error(ErrorKind::ArgumentConflict, conflict).exit();
     }
@@ -55,7 +54,7 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
         let name = settings.c_name.clone().unwrap_or_else(|| Object::name_for(output));
         return Ok(compiler.object(settings.options.read(program)?, &name)?.write(output)?);
     }
-    if let Some(stage) = stage {
+    if let Some(stage) = settings.emit.stage() {
         return Ok(command::write(output, compiler.emit(settings.options.read(program)?, stage)?.as_bytes())?);
     }
     let bundle = compiler.bundle(settings.options.read(program)?, &settings.bundle_options()?)?;

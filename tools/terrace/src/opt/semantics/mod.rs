@@ -73,14 +73,16 @@ pub(super) struct Checker<'a> {
     /// The text of the program when it was last run, and why some of it could not be.
     text: String,
     obstacle: Option<Diagnostic>,
+    /// Why some of the input could not be run, and how many passes it took until all of it could.
+    late_start: Option<(Diagnostic, usize)>,
     comparisons: usize,
 }
 
 impl<'a> Checker<'a> {
     /// Runs the program for the first time, if the flags ask for checks.
     pub(super) fn start(flags: &'a Flags, module: &Module) -> Result<Option<Self>> {
-        let (passes, baselines, text, obstacle, comparisons) = Default::default();
-        let mut checker = Self { flags, passes, baselines, text, obstacle, comparisons };
+        let (passes, baselines, text, obstacle, late_start, comparisons) = Default::default();
+        let mut checker = Self { flags, passes, baselines, text, obstacle, late_start, comparisons };
         flags.when.map(|_| checker.check(module).map(|()| checker)).transpose()
     }
 
@@ -88,8 +90,10 @@ impl<'a> Checker<'a> {
     pub(super) fn finish(mut self, module: &Module) -> Result<()> {
         self.text.clear();
         self.check(module)?;
-        match self.obstacle {
-            Some(obstacle) if self.comparisons == 0 || self.flags.failures != Failures::Ignore => {
+        let checks_nothing =
+            self.comparisons == 0 || self.late_start.as_ref().is_some_and(|&(_, passes)| passes == self.passes.len());
+        match self.obstacle.or(self.late_start.map(|(obstacle, _)| obstacle)) {
+            Some(obstacle) if checks_nothing || self.flags.failures != Failures::Ignore => {
                 return Err(obstacle.with_note("so the semantics cannot be checked"));
             }
             Some(obstacle) => report(format_args!("warning: not every pass was checked: {}", obstacle.message())),
@@ -110,7 +114,10 @@ impl<'a> Checker<'a> {
             current.for_each(|baseline| baseline.passes = passes);
             return Ok(());
         }
-        (self.text, self.obstacle) = (text, None);
+        if let Some(obstacle) = self.obstacle.take().filter(|_| self.comparisons == 0) {
+            self.late_start = Some((obstacle, passes));
+        }
+        self.text = text;
         if let Some((name, _)) = self.baselines.keys().find(|(name, _)| module.lookup(name).is_none()) {
             return Err(Diagnostic::new(format!("{} removed {}", self.suspects(passes - 1), SymbolName(name))));
         }
