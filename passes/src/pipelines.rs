@@ -23,6 +23,7 @@ pub struct PipelineOptions {
     bounds_checks: bool,
     vector_bytes: usize,
     fma: bool,
+    math_kernels: bool,
     in_place: bool,
     packing_effort: u64,
     probes: bool,
@@ -37,6 +38,7 @@ impl Default for PipelineOptions {
             bounds_checks: true,
             vector_bytes: 16,
             fma: true,
+            math_kernels: false,
             in_place: true,
             packing_effort: 0,
             probes: false,
@@ -88,6 +90,12 @@ impl PipelineOptions {
     #[must_use]
     pub fn fma(self, fma: bool) -> Self {
         Self { fma, ..self }
+    }
+
+    /// Whether elementary functions of many elements go to the runtime, whose vectors are wider. Off by default.
+    #[must_use]
+    pub fn math_kernels(self, math_kernels: bool) -> Self {
+        Self { math_kernels, ..self }
     }
 
     /// Whether buffers are updated in place and share memory. On by default. Off, it is what the default is tested against.
@@ -157,7 +165,7 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
         // Graph and scan.
         "raise-scans,raise-running-totals,canonicalize",
         when(fast_math && !strict_fp, "fast-math"),
-        "dce,hoist-invariants,differentiate,inline,cse,dce",
+        "dce,hoist-invariants,differentiate,inline,split-arg-reductions,cse,dce",
         "shorten-traces,unroll-scans,recompute-traces,cse,dce,hoist-invariants",
         // Work that is invariant has left its loop by now, and work that sinks into a branch is not done in bulk.
         "sink-into-branches,merge-branches,branches-to-selects,hoist-sequence-work",
@@ -170,7 +178,7 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
 
 /// From what [`graph`] leaves to loops over scalars and vectors.
 pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
-    let PipelineOptions { strict_fp, vector_bytes, fma, in_place, packing_effort, probes, .. } = *options;
+    let PipelineOptions { strict_fp, vector_bytes, fma, math_kernels, in_place, packing_effort, probes, .. } = *options;
     let reassociate = !strict_fp;
     assemble(&[
         "outline-host-ops,insert-checks",
@@ -188,6 +196,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         "order-for-memory,insert-polls",
         when(probes, "insert-probes"),
         // Loops over scalars and vectors.
+        when(math_kernels, "call-math"),
         &format!("block-transposes{{width={vector_bytes}}}"),
         &format!("vectorize{{width={vector_bytes} reassociate={reassociate}}}"),
         &format!("unroll,canonicalize,plan-memory{{effort={packing_effort} share={in_place}}}"),
@@ -203,7 +212,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     let PipelineOptions { strict_fp, in_place, packing_effort, probes, .. } = *options;
     assemble(&[
         "outline-host-ops,insert-checks,lower-scans,sink-into-branches{checked=true},expand-algorithms",
-        "add-into-windows,scalarize,canonicalize,cse,dce,decompose{whole-rows=true},fuse{widen-late=true}",
+        "add-into-windows,scalarize,canonicalize,cse,dce,decompose{dynamic-rows=true},fuse{widen-late=true}",
         "cse,merge-siblings,hoist-invariants",
         if in_place { "bufferize,elide-copies,reuse-buffers" } else { "bufferize{always-copy=true}" },
         "expand-copies,canonicalize,dce",

@@ -43,6 +43,11 @@ impl Host {
         VECTOR_BYTES
     }
 
+    /// Whether the runtime's kernels have wider vectors than that.
+    pub fn has_wider_kernels(&self) -> bool {
+        terrace_runtime::has_wide_vectors()
+    }
+
     /// Whether `math.fma` is an instruction, rather than a call.
     pub fn has_fma(&self) -> bool {
         self.isa.has_native_fma()

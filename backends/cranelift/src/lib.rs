@@ -6,7 +6,7 @@
 //! error.
 //!
 //! The backend adds no checks of its own. It relies on the pipeline for accesses that stay in range, for divisions
-//! that cannot trap, and for shifts by less than the width.
+//! that cannot trap, for shifts by less than the width, and for floats that fit the integers they become.
 //!
 //! ```
 //! use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Traits, Value};
-use terrace_dialects::buffer::{Call, Contract, Store};
+use terrace_dialects::buffer::{Apply, Call, Contract, Store};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::Download;
 
@@ -10,6 +10,7 @@ use terrace_dialects::kernel::Download;
 pub(crate) fn may_be_written(body: &Body, buffer: Value) -> bool {
     let writes = |op: Op, alias: Value| {
         body.is::<Store>(op)
+            || body.is::<Apply>(op)
             || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == alias)
             || body.cast::<Call>(op).is_some_and(|op| op.outputs(body).contains(&alias))
             || body.cast::<Download>(op).is_some_and(|op| op.target(body) == alias)

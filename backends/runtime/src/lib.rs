@@ -6,7 +6,8 @@
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
-//! - routines for Cholesky and LU factorizations and triangular solves, which [`lookup`] finds by name;
+//! - routines for Cholesky and LU factorizations and triangular solves, and for elementary functions of arrays, which
+//!   [`lookup`] finds by name;
 //! - the scalar functions of [`math`].
 //!
 //! All of these are `extern "C"`. None unwinds, and only the first two allocate, apart from the packing space that a
@@ -31,6 +32,7 @@
 // Generated code speaks in raw pointers.
 #![allow(unsafe_code)]
 
+mod arrays;
 mod contract;
 mod features;
 mod linear_algebra;
@@ -44,6 +46,7 @@ mod simd;
 mod team;
 mod workspace;
 
+pub use arrays::has_wide_vectors;
 pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
 pub use features::features;
 pub use memory::{ALIGNMENT, Block, OutOfMemory};
@@ -62,6 +65,6 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "parallel_for" => Some(parallel_for as *const u8),
         "contract_f32" => Some(contract_f32 as *const u8),
         "contract_f64" => Some(contract_f64 as *const u8),
-        _ => math::lookup(name).or_else(|| linear_algebra::lookup(name)),
+        _ => math::lookup(name).or_else(|| arrays::lookup(name)).or_else(|| linear_algebra::lookup(name)),
     }
 }

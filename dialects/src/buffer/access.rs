@@ -4,7 +4,7 @@ use terrace_core::op::constraint::{MEMREF, SCALAR_OR_VECTOR};
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
     Affine, Behavior, Body, Builder, Datum, Element, Machine, OpState, OpType, Result, Scalar, Tensor, Type, Value,
-    ensure, for_each_index, ops,
+    ensure, for_each_index, keywords, ops,
 };
 
 use crate::graph::{Function, is_inside, one, verify_element_access};
@@ -41,6 +41,31 @@ ops! {
         operands { lhs: one(MEMREF), rhs: one(MEMREF), output: one(MEMREF) }
         indices { sizes, lhs_strides, rhs_strides, output_strides }
         syntax "$sizes $lhs by $lhs_strides, $rhs by $rhs_strides into $output by $output_strides$attrs : $type(output)"
+    }
+
+    /// Calls the runtime's kernel for an elementary function, which replaces the first `count` elements of a buffer of
+    /// `f32` or `f64` by their values.
+    Apply("buffer.apply") {
+        operands { buffer: one(MEMREF) }
+        indices { count }
+        attributes { function: Elementary }
+        syntax "$function $buffer$count$attrs : $type(buffer)"
+    }
+}
+
+keywords! {
+    /// A function that `buffer.apply` has.
+    Elementary {
+        Exp = "exp", Expm1 = "expm1", Logistic = "logistic", Tanh = "tanh", Erf = "erf", Log = "log", Log1p = "log1p",
+        Sin = "sin", Cos = "cos",
+    }
+}
+
+impl Elementary {
+    /// What it means.
+    pub fn function(self) -> Function {
+        use Function::*;
+        [Exp, Expm1, Logistic, Tanh, Erf, Log, Log1p, Sin, Cos][self as usize]
     }
 }
 
@@ -183,6 +208,30 @@ impl Behavior for Contract {
         for_each_index(&sizes, |index| {
             let product = Function::Mul.evaluate(&[lhs.load(&at(index, 0))?, rhs.load(&at(index, 1))?], element);
             output.store(&at(index, 2), Function::Add.evaluate(&[output.load(&at(index, 2))?, product], element))
+        })?;
+        Ok(Vec::new())
+    }
+}
+
+impl Apply {
+    /// The runtime's name for its kernel.
+    pub fn kernel(self, body: &Body) -> String {
+        format!("apply_{}_{}", self.function(body).keyword(), body.ty(self.buffer(body)).element())
+    }
+}
+
+impl Behavior for Apply {
+    fn verify(self, body: &Body) -> Result<()> {
+        let ty = body.ty(self.buffer(body));
+        let is_row = ty.rank() == 1 && ty.is_contiguous() && matches!(ty.element(), Element::F32 | Element::F64);
+        ensure!(is_row, "the buffer must be one contiguous row of f32 or f64");
+        check_rank("counts", &self.count(body), 1)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let (buffer, function) = (machine.get(self.buffer(body)).buffer(), self.function(body).function());
+        for_each_index(&machine.indices(&self.count(body)), |index| {
+            buffer.store(index, function.evaluate(&[buffer.load(index)?], buffer.element()))
         })?;
         Ok(Vec::new())
     }

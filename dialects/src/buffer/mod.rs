@@ -9,7 +9,7 @@ mod routines;
 mod storage;
 mod views;
 
-pub use access::{Contract, Copy, Load, Store};
+pub use access::{Apply, Contract, Copy, Elementary, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
 pub use routines::{Call, Routine};
 pub use storage::{Alloc, Arena, Constant, Output, Resize};

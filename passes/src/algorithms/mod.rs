@@ -12,6 +12,7 @@
 //! Any other becomes loops, unless `call-routines` has given it to the [`library`] before. Both forms round as the
 //! interpreter does. It is always legal, once the checks are explicit.
 
+mod arg_reductions;
 mod elimination;
 mod library;
 mod merge_sort;
@@ -22,7 +23,7 @@ use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, Tri
 
 use crate::{Options, Pass, PassOption};
 
-pub(crate) static PASSES: &[&Pass] = &[&EXPAND_ALGORITHMS];
+pub(crate) static PASSES: &[&Pass] = &[&arg_reductions::SPLIT_ARG_REDUCTIONS, &EXPAND_ALGORITHMS];
 
 static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[

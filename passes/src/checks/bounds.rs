@@ -11,8 +11,8 @@
 
 use terrace_core::{Body, Builder, Op, OpType, Result, Scalar, Traits, Value};
 use terrace_dialects::buffer::{
-    Alloc, Arena, Constant, Contract, Copy, Dim, Flatten, GetGlobal, Load, Output, Reshape, Routine, Store, Subview,
-    View,
+    Alloc, Apply, Arena, Constant, Contract, Copy, Dim, Flatten, GetGlobal, Load, Output, Reshape, Routine, Store,
+    Subview, View,
 };
 use terrace_dialects::func::{Call, Return};
 use terrace_dialects::host::Probe;
@@ -70,7 +70,8 @@ fn concerns_memory(body: &Body, op: Op) -> bool {
 }
 
 fn refuse_unsafe(body: &Body, op: Op) -> Result<()> {
-    let unchecked = [Flatten::info(), Arena::info(), View::info(), Output::info(), Contract::info(), Nest::info()];
+    let unchecked =
+        [Flatten::info(), Arena::info(), View::info(), Output::info(), Contract::info(), Apply::info(), Nest::info()];
     let message = if unchecked.contains(&body.info(op)) {
         only_for_the_compiler(body, op)
     } else if body.is::<Call>(op) && concerns_memory(body, op) {

@@ -11,7 +11,7 @@ mod known_memory;
 mod unroll;
 
 pub use canonical::CANONICALIZE;
-pub(crate) use canonical::{Folder, is_never_negative_zero, same_shape, same_size, size_limit};
+pub(crate) use canonical::{Folder, fits_in, is_never_negative_zero, same_shape, same_size, size_limit};
 pub use effects::Writes;
 pub(crate) use equivalence::number_values;
 use terrace_core::Context;

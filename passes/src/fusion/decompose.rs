@@ -1,19 +1,18 @@
 //! Rewrites the graph ops that have no formula for their elements into ops that do, updates and loops.
 //!
 //! - `pad` and `concatenate` become updates of an empty tensor, so that their inputs can be computed in place.
-//! - `scatter` becomes loops that read and insert elements.
+//! - `scatter` becomes loops that update rows or elements.
 //! - Contractions and convolutions of `f16` and `bf16` are made in `f32`.
 //!
 //! It is always legal, once the checks are explicit.
 
-use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Type, Value};
-use terrace_dialects::graph::{
-    self, Broadcast, Concatenate, Contract, Convolution, Extract, Insert, Pad, Scatter, Update,
-};
+use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_dialects::graph::{self, Broadcast, Concatenate, Contract, Convolution, Pad, Scatter, Update};
 use terrace_dialects::scan::For;
-use terrace_dialects::structured::{Empty, Space};
+use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
+use super::scatter::{self, Rows};
 use crate::{Options, Pass, PassOption};
 
 /// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset.
@@ -21,7 +20,11 @@ const MAX_TERMS: usize = 4;
 
 pub(super) static DECOMPOSE: Pass =
     Pass::on_functions("decompose", "Rewrites pads, concatenations and scatters as updates", run).with_options(&[
-        PassOption::flag("whole-rows", false, "Whether a scatter updates each row of a window at once, for a GPU"),
+        PassOption::flag(
+            "dynamic-rows",
+            false,
+            "Whether a scatter updates a row of dynamic size at once too, for a GPU",
+        ),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
@@ -33,7 +36,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     })
     .lower(pad)
     .lower(concatenate)
-    .lower(|op, b| scatter_by(op, b, options.flag("whole-rows")))
+    .lower(|op, b| scatter::lower(op, b, if options.flag("dynamic-rows") { Rows::All } else { Rows::Static }))
     .otherwise(widen_product)
     .apply(body)
 }
@@ -81,7 +84,7 @@ fn concatenate(concatenate: Concatenate, b: &mut Rewriter) -> Result<Rewritten> 
 
 type Step<'a> = dyn FnMut(&mut Builder, &[Affine], &[Value]) -> Vec<Value> + 'a;
 
-/// Nested loops, one for each pair of bounds, around `step`.
+/// Nested loops around `step`, one for each pair of bounds that has other than one position.
 pub(crate) fn loop_nest(
     b: &mut Builder,
     bounds: &[[Affine; 2]],
@@ -90,79 +93,12 @@ pub(crate) fn loop_nest(
     step: &mut Step,
 ) -> Vec<Value> {
     let Some((first, rest)) = bounds.split_first() else { return step(b, outer, state) };
+    if first[1].clone() - &first[0] == 1 {
+        return loop_nest(b, rest, &[outer, &first[..1]].concat(), state, step);
+    }
     For::with(b, first.clone(), 1, state, |b, position, state| {
         loop_nest(b, rest, &[outer, &[position.into()]].concat(), state, step)
     })
-}
-
-pub(crate) fn scatter(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
-    scatter_by(scatter, b, false)
-}
-
-fn scatter_by(scatter: Scatter, b: &mut Rewriter, whole_rows: bool) -> Result<Rewritten> {
-    let (targets, indices, updates) = (scatter.targets(b), scatter.indices(b), scatter.updates(b));
-    let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
-    let window = batch.split_off(batch.len() - sizes.len());
-    // A row is the part of a window along the dimensions that no index moves it in.
-    let in_row = |d: usize| match whole_rows && !scatter.axes(b).contains(&d) {
-        true => index::min(b, &window[d], &sizes[d]),
-        false => 1.into(),
-    };
-    let row: Vec<_> = (0..sizes.len()).map(in_row).collect();
-    let batch_bounds: Vec<_> = batch.into_iter().map(|size| [0.into(), size]).collect();
-    let results = loop_nest(b, &batch_bounds, &[], &targets, &mut |b, position, state| {
-        let mut starts = vec![Affine::default(); sizes.len()];
-        for (&indices, axis) in indices.iter().zip(scatter.axes(b)) {
-            let start = Extract::build(b, indices, position);
-            let start = index::from_integer(b, start).into();
-            // A window that starts further out is skipped just the same, and this way nothing below overflows.
-            let start = index::min(b, &start, &sizes[axis]);
-            starts[axis] = index::max(b, &start, &(window[axis].clone() * -1));
-        }
-        let in_range = |d: usize| {
-            if row[d] != 1 {
-                return [0.into(), 1.into()];
-            }
-            [
-                index::max(b, &(starts[d].clone() * -1), &0.into()),
-                index::min(b, &(sizes[d].clone() - &starts[d]), &window[d]),
-            ]
-        };
-        let window_bounds: Vec<_> = (0..sizes.len()).map(in_range).collect();
-        loop_nest(b, &window_bounds, &[], state, &mut |b, offset, state| {
-            let place: Vec<_> = starts.iter().zip(offset).map(|(start, offset)| start.clone() + offset).collect();
-            let combine = |b: &mut Builder, within: &[Affine]| {
-                let moved =
-                    |index: &[Affine]| Vec::from_iter(index.iter().zip(within).map(|(i, step)| i.clone() + step));
-                let mut operands: Vec<_> =
-                    state.iter().map(|&target| Extract::build(b, target, &moved(&place))).collect();
-                operands.extend(
-                    updates.iter().map(|&update| Extract::build(b, update, &[position, &moved(offset)].concat())),
-                );
-                b.clone_block(scatter.combiner(b), &operands)
-            };
-            if row.iter().all(|size| *size == 1) {
-                let combined = combine(b, &vec![0.into(); row.len()]);
-                return state
-                    .iter()
-                    .zip(combined)
-                    .map(|(&target, element)| Insert::build(b, target, element, &place))
-                    .collect();
-            }
-            let region = b.region(&vec![Type::index(); row.len()], |b, within| {
-                let within = within.iter().zip(&row).map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() });
-                let combined = combine(b, &Vec::from_iter(within));
-                graph::Yield::build(b, &combined);
-            });
-            let rows = b.create(Space::parallel(row.clone(), region).generate());
-            state
-                .iter()
-                .zip(b.results(rows).to_vec())
-                .map(|(&target, row)| Update::place(b, target, row, &place))
-                .collect()
-        })
-    });
-    Ok(b.replace(scatter, results))
 }
 
 fn widen_product(op: Op, b: &mut Rewriter) -> Result<Rewritten> {

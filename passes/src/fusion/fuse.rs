@@ -35,8 +35,8 @@ pub(super) static FUSE: Pass =
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
-    let mut pinned = parts_of_updated_tensors(body);
-    pinned.extend(conversions_for_convolutions(body, &ops));
+    let mut pinned = parts_of_updated_tensors(body, &ops);
+    pinned.extend(conversions_for_convolutions(body, &ops).into_iter().map(|op| (op, 0)));
     let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
     let role =
         |&(op, role): &(Op, Role)| (op, if options.flag("widen-late") && is_widening(op) { Role::Moves } else { role });
@@ -56,14 +56,23 @@ fn fusible_role(body: &Body, op: Op) -> Option<Role> {
     Formula::of(body, op).map(|(_, role)| role).filter(|&role| role != Role::Assembles)
 }
 
-/// The slices and gathers of tensors that are also updated. Reading through one of them later, or through a
+/// Ops that cannot be views. Each can be computed where it is read only if that is by one of so many first fusible ops.
+type Pinned = FxHashMap<Op, usize>;
+
+/// The slices and gathers of tensors that are also updated. Reading through one of them after the update, or through a
 /// view, would keep the old tensor alive and force the update to copy it whole.
-fn parts_of_updated_tensors(body: &Body) -> FxHashSet<Op> {
-    let updates = body.walk().into_iter().filter(|&op| body.is::<Update>(op) || body.is::<Insert>(op));
-    let updated: FxHashSet<Value> = updates.map(|op| body.operands(op)[0]).collect();
+fn parts_of_updated_tensors(body: &Body, fusible: &[(Op, Role)]) -> Pinned {
+    let (mut first_updates, mut passed) = (FxHashMap::default(), 0);
+    for op in body.walk() {
+        passed += usize::from(fusible.iter().nth_back(passed).is_some_and(|&(next, _)| next == op));
+        if body.is::<Update>(op) || body.is::<Insert>(op) {
+            first_updates.entry(body.operands(op)[0]).or_insert(passed);
+        }
+    }
     let takes_part =
         |usage: &&Use| usage.position() == 0 && (body.is::<Slice>(usage.op()) || body.is::<Gather>(usage.op()));
-    updated.into_iter().flat_map(|tensor| body.uses(tensor)).filter(takes_part).map(|usage| usage.op()).collect()
+    let parts = |(tensor, passed)| body.uses(tensor).iter().filter(takes_part).map(move |usage| (usage.op(), passed));
+    first_updates.into_iter().flat_map(parts).collect()
 }
 
 /// The transposes that bring a convolution's channels together. It reads each element many times, and its kernel is slow
@@ -81,8 +90,8 @@ fn conversions_for_convolutions(body: &Body, ops: &[(Op, Role)]) -> Vec<Op> {
 }
 
 /// Whether an op can be left to become a view of a tensor that is stored anyway.
-fn is_view(body: &Body, op: Op, pinned: &FxHashSet<Op>) -> bool {
-    let moves = |op: &Op| fusible_role(body, *op) == Some(Role::Moves) && !pinned.contains(op);
+fn is_view(body: &Body, op: Op, pinned: &Pinned) -> bool {
+    let moves = |op: &Op| fusible_role(body, *op) == Some(Role::Moves) && !pinned.contains_key(op);
     let mut chain = std::iter::successors(Some(op), |&op| body.definer(*body.operands(op).first()?))
         .take(MAX_DEPTH)
         .take_while(moves);
@@ -99,21 +108,26 @@ enum Demand {
 }
 
 /// The ops whose elements are computed where they are read. `ops` has consumers before producers.
-fn choose_inlined(body: &Body, ops: &[(Op, Role)], pinned: &FxHashSet<Op>) -> FxHashSet<Op> {
+fn choose_inlined(body: &Body, ops: &[(Op, Role)], pinned: &Pinned) -> FxHashSet<Op> {
     let mut evaluations: FxHashMap<Op, (Demand, usize)> = FxHashMap::default();
     let mut inlined = FxHashSet::default();
-    for &(op, role) in ops {
+    // The position of the last structured op that computes an op's elements.
+    let mut last_readers: FxHashMap<Op, usize> = FxHashMap::default();
+    for (position, &(op, role)) in ops.iter().rev().enumerate().rev() {
         let uses = body.uses(body.result(op));
         let mut demands =
             uses.iter().map(|&usage| operand_demand(body, usage, evaluations.get(&usage.op()).map(|entry| entry.0)));
         let demand = demands.next().filter(|&first| demands.all(|other| other == first)).unwrap_or(Demand::Stored);
         let depth = uses.iter().filter_map(|usage| evaluations.get(&usage.op())).map(|entry| entry.1 + 1).max();
-        let can_inline = depth < Some(MAX_DEPTH) && !pinned.contains(&op);
+        let last_reader =
+            uses.iter().filter_map(|usage| last_readers.get(&usage.op())).fold(position, |a, &b| a.max(b));
+        let can_inline = depth < Some(MAX_DEPTH) && pinned.get(&op).is_none_or(|&deadline| last_reader < deadline);
         let is_inlined = match (role, demand) {
             (Role::Moves, _) => can_inline && depth.is_some(),
             (Role::Computes, Demand::Once { root, .. }) => can_inline && body.parent(root) == body.parent(op),
             _ => false,
         };
+        last_readers.insert(op, if is_inlined { last_reader } else { position });
         if is_inlined {
             inlined.insert(op);
             evaluations.insert(op, (demand, depth.unwrap_or_default()));

@@ -5,11 +5,13 @@ mod formula;
 mod formulas;
 mod fuse;
 mod scalarize;
+mod scatter;
 mod siblings;
 mod windows;
 
-pub(crate) use decompose::{loop_nest, scatter as scatter_to_loops};
+pub(crate) use decompose::loop_nest;
 pub(crate) use formula::index_at;
+pub(crate) use scatter::to_loops as scatter_to_loops;
 use terrace_core::Context;
 
 use crate::Pass;

@@ -131,7 +131,7 @@ impl<'f> Term<'f> {
     methods! {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
             log1p Function::Log1p, sin Function::Sin, cos Function::Cos, tan Function::Tan, erf Function::Erf,
-            erfc Function::Erfc, round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil,
+            round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil,
             tanh Function::Tanh, logistic Function::Logistic;
         binary: min Function::Min, max Function::Max, pow Function::Pow, atan2 Function::Atan2, copy_sign Function::CopySign,
             eq Function::Compare(Predicate::Eq), lt Function::Compare(Predicate::Lt),

@@ -9,8 +9,8 @@
 //! }
 //! ```
 
-use terrace_core::{Body, Builder, Result, Rewriter, Rewritten, Value};
-use terrace_dialects::graph::{Concatenate, Reshape};
+use terrace_core::{Body, Builder, Op, Result, Rewriter, Rewritten, Traits, Value};
+use terrace_dialects::graph::{self, Broadcast, Concatenate, Extract, Function, Reshape, Slice};
 use terrace_dialects::scan::{Parts, Scan, State};
 use terrace_dialects::shape;
 
@@ -19,20 +19,61 @@ use super::rows;
 use crate::{Options, Pass, PassOption};
 
 pub(super) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
-    .with_options(&[PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a scan may become")]);
+    .with_options(&[
+        PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
+        PassOption::int(
+            "max-ops",
+            640,
+            0..=1 << 16,
+            "The most ops that a scan of elementwise steps may become, to fuse",
+        ),
+    ]);
+
+/// The most elements in a state that is as cheap to pass through memory as to keep in registers.
+const SMALL_STATE: i64 = 1024;
+const FEW_STEPS: i64 = 8;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for scan in body.find::<Scan>().into_iter().rev() {
         let parts = scan.parts(body);
         if let Some(steps @ 1..) = parts.steps.as_ref().and_then(|steps| steps.as_constant())
             && parts.stop.is_none()
-            && step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("budget"))
+            && (step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("budget"))
+                || (is_better_fused(body, scan) && size(body, scan).saturating_mul(steps) <= options.int("max-ops")))
             && rows::passes_its_checks(body, &parts)
         {
             unroll(&mut Builder::before(body, scan), scan, &parts, steps);
         }
     }
     Ok(())
+}
+
+/// Whether a scan has a few steps of elementwise work, whose copies would be quicker: because they make
+/// one pass over a large state, or because they shift by constants, as the rounds of a hash do.
+fn is_better_fused(body: &Body, scan: Scan) -> bool {
+    let ops = body.op_list(scan.region(body));
+    let is_light = |&op: &Op| {
+        body.blocks(op).is_empty()
+            && (body.has(op, Traits::ELEMENTWISE) || body.has(op, Traits::TERMINATOR) || moves_little(body, op))
+    };
+    let shifts_by_a_variable = |&op: &Op| {
+        matches!(graph::function(body, op), Some(Function::ShiftLeft | Function::ShiftRightLogical))
+            && body.splat_value(body.operands(op)[1]).is_none()
+    };
+    let is_large = |&state: &Value| body.ty(state).count() > Some(SMALL_STATE);
+    scan.steps(body).iter().all(|steps| steps.as_constant().is_some_and(|steps| steps <= FEW_STEPS))
+        && ops.iter().all(is_light)
+        && (ops.iter().any(shifts_by_a_variable) || scan.initial(body).iter().any(is_large))
+}
+
+/// Whether an op only spreads, picks or rearranges a few elements.
+fn moves_little(body: &Body, op: Op) -> bool {
+    let moves = body.is::<Broadcast>(op) || body.is::<Reshape>(op) || body.is::<Slice>(op) || body.is::<Extract>(op);
+    moves && body.ty(body.operands(op)[0]).count().is_some_and(|count| count <= SMALL_STATE)
+}
+
+fn size(body: &Body, scan: Scan) -> i64 {
+    body.ops(scan.region(body)).count() as i64
 }
 
 /// A scan of one step is its body, whether or not that asks to stop.

@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Call, Contract, Dim, Flatten, Load, Reshape, Store, Subview, View};
+use terrace_dialects::buffer::{Apply, Call, Contract, Dim, Flatten, Load, Reshape, Store, Subview, View};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::{index, shape};
 
@@ -33,7 +33,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             bases.flatten_access(body, op, 0, load.result(body))?;
         } else if let Some(store) = body.cast::<Store>(op) {
             bases.flatten_access(body, op, 1, store.value(body))?;
-        } else if body.is::<Contract>(op) {
+        } else if body.is::<Contract>(op) || body.is::<Apply>(op) {
             flatten_operands(body, op)?;
         } else if body.is::<Call>(op) || body.is::<Invoke>(op) {
             pass_whole(body, op)?;

@@ -4,8 +4,10 @@
 //! stretch works on several *pieces*, each a vector or a scalar. Every op of the body is written for each piece, in
 //! the outermost loop that has all the indices it depends on.
 
+use std::iter::repeat_n;
+
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Builder, Element, Mapping, Op, Type, Value};
+use terrace_core::{Affine, Builder, Element, Mapping, Op, Scalar, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::For;
@@ -50,10 +52,15 @@ struct Stretch {
     pieces: Vec<Piece>,
 }
 
-/// The pieces of a step with so many vectors and then so many scalars.
-fn pieces(lanes: usize, vectors: i64, scalars: i64) -> Vec<Piece> {
-    let whole = (0..vectors).map(|i| Piece { offset: i * lanes as i64, lanes });
-    whole.chain((0..scalars).map(|i| Piece::scalar(vectors * lanes as i64 + i))).collect()
+/// The pieces of a step over so many points: whole vectors, and then ever narrower ones.
+fn pieces(mut lanes: usize, points: i64) -> Vec<Piece> {
+    let (mut pieces, mut offset) = (Vec::new(), 0);
+    while offset < points {
+        lanes = lanes.min(1 << (points - offset).ilog2());
+        pieces.push(Piece { offset, lanes });
+        offset += lanes as i64;
+    }
+    pieces
 }
 
 /// What is known inside some of the loops.
@@ -87,16 +94,16 @@ impl<'k> Scope<'k> {
         let (lanes, interleave) = (count as i64, interleave as i64);
         let mut round_down = |step: i64| index::div(b, size, step) * step;
         let (main, whole) = (round_down(lanes * interleave), round_down(lanes));
-        let mut ends = vec![(main.clone(), pieces(count, interleave, 0))];
+        let mut ends = vec![(main.clone(), pieces(count, lanes * interleave))];
         match size.as_constant().map(|size| size - main.constant()) {
-            Some(rest) if self.strategy.is_cheap && rest % lanes < 4 => {
-                ends.push((size.clone(), pieces(count, rest / lanes, rest % lanes)))
+            Some(rest) => {
+                let written = rest - self.strategy.looped_remainder(rest % lanes);
+                ends.push((main + written, pieces(count, written)));
             }
-            Some(rest) => ends.push((whole, pieces(count, rest / lanes, 0))),
-            None if interleave > 1 => ends.push((whole, pieces(count, 1, 0))),
+            None if interleave > 1 => ends.push((whole, pieces(count, lanes))),
             None => {}
         }
-        ends.push((size.clone(), pieces(count, 0, 1)));
+        ends.push((size.clone(), pieces(count, 1)));
         let mut start = Affine::default();
         let stretches = ends.into_iter().map(|(end, pieces)| Stretch {
             start: std::mem::replace(&mut start, end.clone()),
@@ -186,35 +193,35 @@ impl<'k> Scope<'k> {
         })
     }
 
-    /// Each vector of a step has its own accumulators, and the scalars share one more set. Returns their totals.
+    /// Each whole vector of a step has its own accumulators. So has each narrower width, down to the scalars, which start
+    /// from the initial values. Returns their totals.
     fn reduce_across_lanes(&mut self, b: &mut Builder, lanes: Lanes, functions: &[Function]) -> Vec<Value> {
         let (inits, strategy) = (&self.kernel.space.inits, self.strategy);
-        let neutral = |(function, &init): (&Function, &Value)| {
-            let element = b.ty(init).element();
-            b.splat(
-                Type::vector(lanes.count, element),
-                function.identity(element).expect("the function may be regrouped"),
-            )
-        };
-        let vectors = functions.iter().zip(inits).map(neutral).collect::<Vec<_>>().repeat(lanes.interleave);
-        let state = self.reduced_loops(
-            b,
-            &strategy.reduced,
-            [vectors, inits.clone()].concat(),
-            &|b, position, piece, state, terms| {
-                let set = if piece.lanes == 1 { lanes.interleave } else { position };
-                for ((accumulator, term), &function) in state[set * inits.len()..].iter_mut().zip(terms).zip(functions)
-                {
-                    *accumulator = graph::apply(b, function, &[*accumulator, term]);
-                }
-            },
-        );
-        let (vectors, scalars) = state.split_at(lanes.interleave * inits.len());
+        let rest = self.kernel.space.sizes[lanes.dimension].as_constant().map_or(0, |size| size % lanes.count as i64);
+        let narrower = pieces(lanes.count, rest - strategy.looped_remainder(rest)).into_iter().map(|piece| piece.lanes);
+        let widths: Vec<_> =
+            repeat_n(lanes.count, lanes.interleave).chain(narrower.filter(|&width| width > 1)).collect();
+        let mut state = Vec::new();
+        for &width in &widths {
+            for (function, &init) in functions.iter().zip(inits) {
+                let element = b.ty(init).element();
+                let neutral = function.identity(element).expect("the function may be regrouped");
+                state.push(b.splat(Type::vector(width, element), neutral));
+            }
+        }
+        state.extend(inits);
+        let state = self.reduced_loops(b, &strategy.reduced, state, &|b, position, piece, state, terms| {
+            let first = widths.iter().position(|&width| width == piece.lanes).unwrap_or(widths.len());
+            let set = if piece.lanes == lanes.count { position } else { first };
+            for ((accumulator, term), &function) in state[set * inits.len()..].iter_mut().zip(terms).zip(functions) {
+                *accumulator = graph::apply(b, function, &[*accumulator, term]);
+            }
+        });
         let total = |(i, &function): (usize, &Function)| {
-            let vector = combine_pairwise(b, function, vectors.iter().skip(i).step_by(inits.len()).copied().collect());
-            let parts = (0..lanes.count).map(|lane| vector::Extract::build(b, vector, [lane])).collect();
-            let across = combine_pairwise(b, function, parts);
-            graph::apply(b, function, &[scalars[i], across])
+            let mut sets = state.iter().skip(i).step_by(inits.len()).copied();
+            let whole = combine_pairwise(b, function, sets.by_ref().take(lanes.interleave).collect());
+            let parts = sets.rev().chain([whole]).map(|part| combine_lanes(b, function, part)).collect();
+            combine_pairwise(b, function, parts)
         };
         functions.iter().enumerate().map(total).collect()
     }
@@ -326,6 +333,10 @@ impl<'k> Scope<'k> {
                 let widened = b.create(state);
                 b.result(widened)
             }
+            None if let Some(step) = self.strategy.lanes.and_then(|lanes| kernel.counts_by(b, op, lanes.dimension)) => {
+                let first = self.scalar(b, b.operands(op)[0], piece.offset);
+                count_from(b, first, step, ty)
+            }
             _ => {
                 let lanes: Vec<_> = piece.offsets().map(|offset| self.scalar(b, result, offset)).collect();
                 vector::FromElements::build(b, &lanes, ty)
@@ -386,6 +397,17 @@ fn spread(b: &mut Builder, scalar: Value, piece: Piece) -> Value {
     }
 }
 
+/// The vector of an index and those that follow it, `step` apart.
+fn count_from(b: &mut Builder, first: Value, step: i64, ty: Type) -> Value {
+    let integer = if ty.element().is_float() { Element::I32 } else { ty.element() };
+    let (first, counts) = (graph::convert(b, first, integer), ty.with_element(integer));
+    let offset = |lane: i64| b.constant(Scalar::int(integer, lane.wrapping_mul(step)));
+    let offsets: Vec<_> = (0..ty.count().unwrap_or_default()).map(offset).collect();
+    let terms = [vector::Broadcast::build(b, first, counts), vector::FromElements::build(b, &offsets, counts)];
+    let sum = graph::apply(b, Function::Add, &terms);
+    graph::convert(b, sum, ty.element())
+}
+
 /// Applies a combiner to scalars, or to each lane of vectors.
 fn combine(b: &mut Builder, combiner: terrace_core::Block, operands: &[Value], piece: Piece) -> Vec<Value> {
     if piece.lanes == 1 {
@@ -405,6 +427,20 @@ fn combine(b: &mut Builder, combiner: terrace_core::Block, operands: &[Value], p
         mapping.insert(b.result(op), b.result(vector));
     }
     b.yielded(combiner).to_vec().into_iter().map(|value| widened(b, &mapping, value)).collect()
+}
+
+/// Combines the lanes of a vector. A wide one is folded in half until few are left.
+fn combine_lanes(b: &mut Builder, function: Function, mut vector: Value) -> Value {
+    let Some(lanes) = b.ty(vector).count().filter(|_| b.ty(vector).is_vector()) else { return vector };
+    let mut left = lanes as usize;
+    while left > 2 && lanes > 4 {
+        left /= 2;
+        let mask: Vec<_> = (0..lanes as usize).map(|lane| lane ^ left).collect();
+        let swapped = vector::Shuffle::build(b, vector, vector, mask);
+        vector = graph::apply(b, function, &[vector, swapped]);
+    }
+    let parts = (0..left).map(|lane| vector::Extract::build(b, vector, [lane])).collect();
+    combine_pairwise(b, function, parts)
 }
 
 /// Combines values as a balanced tree.

@@ -89,8 +89,11 @@ fn pays(body: &Body, space: &Space, [lhs, rhs, _]: &[Access; 3], min_work: i64) 
             && (is_shared(lhs) || is_shared(rhs))
             && size(channels).min(reuse) >= MIN_DEPTHWISE
     };
-    let suits_tiles = kept.last().is_some_and(|last| !is_batch(last) || is_depthwise(last));
-    work >= min_work && suits_tiles && space.reduced.iter().any(|&d| space.sizes[d] != 1)
+    let is_large = |last: &usize| match is_batch(last) {
+        true => is_depthwise(last) && work.saturating_mul(size(last)) >= min_work,
+        false => work >= min_work,
+    };
+    kept.last().is_some_and(is_large) && space.reduced.iter().any(|&d| space.sizes[d] != 1)
 }
 
 fn call_kernel(b: &mut Builder, nest: Nest, space: &Space, operands: &[Access; 3]) {

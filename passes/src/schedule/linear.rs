@@ -1,11 +1,14 @@
 //! A nest seen through linear addresses, with what each of its values depends on.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Op, Result, Value};
+use terrace_core::{Affine, Body, Builder, Element, Op, Result, Type, Value};
 use terrace_dialects::buffer::Flatten;
+use terrace_dialects::graph::Convert;
+use terrace_dialects::index;
 use terrace_dialects::structured::{Nest, Space};
 
 use super::nest;
+use crate::cleanup::fits_in;
 use crate::memory::address;
 
 /// A set of a nest's dimensions.
@@ -158,11 +161,24 @@ impl Kernel {
         self.dependence(value) >> dimension & 1 == 1
     }
 
+    /// How much an op's result grows with each step along a dimension, if it turns a linear index into a number that
+    /// integer vectors can count in.
+    pub(crate) fn counts_by(&self, body: &Body, op: Op, dimension: usize) -> Option<i64> {
+        let index = body.cast::<Convert>(op)?.operand(body);
+        let element = body.ty(body.result(op)).element();
+        let is_exact = if element.is_float() { fits_in(body, index, Element::I32) } else { element != Element::I1 };
+        (body.ty(index) == Type::index() && is_exact).then_some(())?;
+        self.slope(&index::expand(body, &index.into()), dimension)
+    }
+
     /// How many elements an address moves with each step along a dimension, if that is a constant.
     pub(crate) fn stride(&self, address: &Address, dimension: usize) -> Option<i64> {
+        self.slope(&address.offset, dimension)
+    }
+
+    fn slope(&self, expression: &Affine, dimension: usize) -> Option<i64> {
         let index = self.indices[dimension];
-        let is_linear =
-            address.offset.terms().iter().all(|&(value, _)| value == index || !self.varies(value, dimension));
-        is_linear.then(|| address.offset.coefficient(index))
+        let is_linear = expression.terms().iter().all(|&(value, _)| value == index || !self.varies(value, dimension));
+        is_linear.then(|| expression.coefficient(index))
     }
 }

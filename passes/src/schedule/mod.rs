@@ -5,9 +5,11 @@ mod emit;
 mod epilogue;
 mod kernels;
 pub(crate) mod linear;
+mod math;
 pub(crate) mod nest;
 mod split;
 mod strategy;
+mod strips;
 mod tile;
 mod transposes;
 mod vectorize;
@@ -20,6 +22,7 @@ pub(crate) static PASSES: &[&Pass] = &[
     &copies::EXPAND_COPIES,
     &kernels::SELECT_KERNELS,
     &tile::TILE,
+    &math::CALL_MATH,
     &transposes::BLOCK_TRANSPOSES,
     &vectorize::VECTORIZE,
 ];

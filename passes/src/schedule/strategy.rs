@@ -36,8 +36,7 @@ pub(super) struct Strategy {
     pub(super) lanes: Option<Lanes>,
     /// The function of each reduction, if the lanes go across a reduced dimension.
     pub(super) regrouped: Option<Vec<Function>>,
-    /// Whether a remainder of a few points is better written out than looped over.
-    pub(super) is_cheap: bool,
+    is_cheap: bool,
 }
 
 impl Strategy {
@@ -62,6 +61,11 @@ impl Strategy {
         });
         let regrouped = functions.filter(|_| lanes.is_some_and(|lanes| kernel.is_reduced(lanes.dimension)));
         Self { parallel, reduced, lanes, regrouped, is_cheap: point_cost <= CHEAP_POINT }
+    }
+
+    /// How many of the points that do not fill a vector are better looped over than written out in narrower pieces.
+    pub(super) fn looped_remainder(&self, rest: i64) -> i64 {
+        if self.is_cheap { 0 } else { rest % 4 }
     }
 }
 
@@ -100,6 +104,14 @@ impl Model<'_> {
 
     fn is_on_indices(&self, op: Op) -> bool {
         self.values(op).any(|value| self.body.ty(value) == Element::Index.into())
+    }
+
+    /// Whether it is one of the ops on 64-bit integers that 128-bit vectors have no single instruction for.
+    fn is_on_long_integers(&self, op: Op) -> bool {
+        let is_long = |value: Value| matches!(self.body.ty(value).element(), Element::I64 | Element::U64);
+        let function = graph::function(self.body, op);
+        matches!(function, Some(Function::Min | Function::Max | Function::Mul | Function::Convert))
+            && self.values(op).any(is_long)
     }
 
     fn is_vectorizable(&self) -> bool {
@@ -152,17 +164,20 @@ impl Model<'_> {
         };
         let op_cost = |op: Op| match kernel.addresses.get(&op) {
             Some(address) => access(address),
-            None if self.is_on_indices(op) && self.op_varies(op, dimension) => self.op_cost(op) * across,
+            None if kernel.counts_by(self.body, op, dimension).is_some() => 3.0,
+            None if self.is_on_indices(op) && self.op_varies(op, dimension) => (self.op_cost(op) + 1.0) * across,
+            None if lanes == 2 && self.is_on_long_integers(op) => self.op_cost(op) * 3.0,
             None => self.op_cost(op),
         };
         let step = kernel.ops.iter().copied().chain(self.combiner_ops()).map(op_cost).sum::<f64>() + 1.0;
         let finish = match kernel.is_reduced(dimension) {
-            true => 3.0 * across * across,
+            true => 3.0 * across * f64::from(lanes.ilog2() + 2).min(across),
             false => kernel.outputs.iter().map(access).sum(),
         };
         let vector = (step + finish / self.terms.max(1) as f64) / across;
         let size = size(kernel, dimension);
-        let remainder = (size % lanes as i64) as f64 / size as f64;
-        vector * (1.0 - remainder) + self.scalar_cost() * remainder
+        let rest = size % lanes as i64;
+        let (narrower, scalars) = (f64::from((rest / 4).count_ones()), (rest % 4) as f64);
+        (vector * ((size - rest) as f64 + narrower * across) + self.scalar_cost() * scalars) / size as f64
     }
 }

@@ -3,12 +3,14 @@
 //! Both gamma functions use an asymptotic series for large arguments, the Taylor series around 2 and the recurrence
 //! `Γ(x + 1) = x Γ(x)` for the other positive ones, and the reflection formula for negative ones.
 
-use std::f64::consts::{FRAC_2_SQRT_PI, PI, TAU};
+use std::f64::consts::{PI, TAU};
 
 use terrace_core::{Builder, Context, Element, Result, Scalar, Value};
 use terrace_dialects::graph::{self, Function, Reduce};
 use terrace_dialects::scan::{If, Yield};
 use terrace_dialects::stablehlo::chlo;
+use terrace_formulas::coefficients::{ERF_INV, ERF_INV_ROUGH, ERF_INV_TAIL, ERF_INV_TAIL_ROUGH};
+use terrace_formulas::{Arithmetic, Table};
 
 use super::convert::rules;
 use super::formula::{Operand, Term, formula};
@@ -42,7 +44,10 @@ pub(super) fn register(context: &mut Context) {
     rules! { context;
         chlo::Lgamma => |op, b| in_f64(b, op.operand(b), lgamma),
         chlo::Digamma => |op, b| in_f64(b, op.operand(b), digamma),
-        chlo::ErfInv => |op, b| in_f64(b, op.operand(b), erf_inv),
+        chlo::ErfInv => |op, b| match b.ty(op.operand(b)).element() {
+            Element::F64 => in_f64(b, op.operand(b), |x| erf_inv(x, [&ERF_INV, &ERF_INV_TAIL])),
+            _ => in_f64(b, op.operand(b), |x| erf_inv(x, [&ERF_INV_ROUGH, &ERF_INV_TAIL_ROUGH])),
+        },
         chlo::BesselI1e => |op, b| in_f64(b, op.operand(b), bessel_i1e),
         chlo::Zeta => |op, b| {
             let [x, q] = both_in_f64(b, [op.x(b), op.q(b)])?;
@@ -104,20 +109,13 @@ fn digamma(x: Term) -> Term {
     positive.unless(x.lt(0.0), positive - PI / (offset * PI).tan()).unless(x.le(0.0) & offset.eq(0.0), f64::NAN)
 }
 
-/// Improves Winitzki's approximation, which is good to three digits, by Halley's method.
-fn erf_inv(x: Term) -> Term {
-    const SHAPE: f64 = 0.147;
-    let target = x.magnitude();
-    let logarithm = (-(target * target)).log1p();
-    let (middle, spread) = (logarithm * 0.5 + 2.0 / (PI * SHAPE), logarithm / -SHAPE);
-    let guess = (spread / ((middle * middle + spread).sqrt() + middle)).sqrt();
-    // The guess has no derivative at zero.
-    let guess = guess.unless(guess.eq(0.0), 0.0);
-    let root = (0..3).fold(guess, |y, _| {
-        let residual = (y.erf() - target).unless(target.gt(0.5), (1.0 - target) - y.erfc());
-        y - residual / ((-(y * y)).exp() * FRAC_2_SQRT_PI + y * residual)
-    });
-    root.unless(target.eq(1.0), f64::INFINITY).copy_sign(x)
+/// Giles's form: `x` times a polynomial in `w = -log(1 - x²)`, or in the tails in its root.
+fn erf_inv<'f>(x: Term<'f>, [middle, tail]: [&Table; 2]) -> Term<'f> {
+    const TAIL_START: f64 = 6.25;
+    let polynomial = |x, table| series(x, Arithmetic { is_single: false, fma: true }.constants(table), |_, term| term);
+    let w = -((1.0 - x) * (x + 1.0)).log();
+    let far = polynomial(w.max(TAIL_START).sqrt() - 4.25, tail).unless(w.eq(f64::INFINITY), f64::INFINITY);
+    x * polynomial(w - TAIL_START / 2.0, middle).unless(w.gt(TAIL_START), far)
 }
 
 /// The terms of a series whose first is 1, given the ratio of each further one to the one before.

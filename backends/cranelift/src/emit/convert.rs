@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::{F32, F64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Value};
-use terrace_core::{Element, Scalar};
+use terrace_core::Element;
 
 use super::{Emitter, Layout};
 
@@ -47,17 +47,15 @@ impl Emitter<'_> {
         if signed { self.ins().fcvt_from_sint(ty, value) } else { self.ins().fcvt_from_uint(ty, value) }
     }
 
-    /// Truncates and saturates, with zero for NaN.
+    /// Truncates a number that is in range. Any other gives some integer, and does not trap.
     fn float_to_integer(&mut self, value: Value, from: Layout, to: Layout) -> Value {
         let signed = to.element.is_signed();
         if to.element.bits() < 32 {
-            let wider = to.with_element(Element::I32);
-            let wide = self.float_to_integer(value, from, wider);
-            let lowest = self.integer(wider.register(), Scalar::lowest(to.element).to_i64());
-            let raised = self.ins().smax(wide, lowest);
-            let highest = self.integer(wider.register(), Scalar::highest(to.element).to_i64());
-            let clamped = self.ins().smin(raised, highest);
-            return self.resize(clamped, to.register(), signed);
+            let wide = self.float_to_integer(value, from, to.with_element(Element::I32));
+            return self.resize(wide, to.register(), signed);
+        }
+        if self.host.is_x86() && to.is_vector() && (from.element, to.element) == (Element::F32, Element::I32) {
+            return self.ins().x86_cvtt2dq(to.register(), value);
         }
         // For unsigned integers from `f64x2`, Cranelift needs an instruction that rounds.
         let lacks_rounding = !signed && from.element == Element::F64 && !self.host.isa().has_round();

@@ -8,6 +8,7 @@ mod integer;
 mod lanes;
 mod layout;
 mod select;
+mod shield;
 
 pub(crate) use access::Base;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -19,6 +20,7 @@ use cranelift_codegen::ir::{
 pub(crate) use float::Extreme;
 pub(crate) use layout::Layout;
 use rustc_hash::FxHashMap;
+pub(crate) use shield::shield;
 use smallvec::SmallVec;
 use terrace_native::{ProgramBuilder, Word};
 

@@ -2,13 +2,13 @@
 
 use cranelift_codegen::ir::{self, condcodes::IntCC};
 use smallvec::SmallVec;
-use terrace_core::{Op, Result, Value};
+use terrace_core::{Body, Element, Op, Result, Value};
 use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, Meaning, Reading, Select};
 use terrace_dialects::graph::{Function, Predicate};
 use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
 
 use super::Translator;
-use crate::emit::{Extreme, Values};
+use crate::emit::{Extreme, Layout, Values};
 
 impl Translator<'_> {
     pub(super) fn arithmetic_op(&mut self, op: Op) -> Result<()> {
@@ -68,6 +68,10 @@ impl Translator<'_> {
     fn float_function(&mut self, op: Op, function: Function) -> Option<ir::Value> {
         let (body, layout) = (self.body, self.layout(self.body.result(op)));
         let mut operands: SmallVec<[Value; 3]> = body.operands(op).into();
+        if let Some(element) = rare_call(body, op) {
+            let (callee, x) = (self.emit.output.math(function, element)?, self.get(operands[0]));
+            return Some(self.emit.call_shielded(self.input.shields[&element], callee, layout.lanes, x));
+        }
         let prefers_swap = match function {
             Function::Add | Function::Mul | Function::Min | Function::Max => body.splat_value(operands[0]).is_some(),
             // x86 overwrites the first factor, which costs a copy if that is needed again.
@@ -125,6 +129,12 @@ impl Translator<'_> {
         let (winner, fallback) = (self.get(winner), self.get(fallback));
         Some(self.emit.extreme_or(which, winner, fallback))
     }
+}
+
+/// The element type of a sine or cosine. `expand-math` leaves those for huge arguments only.
+pub(super) fn rare_call(body: &Body, op: Op) -> Option<Element> {
+    body.interface::<Meaning>(op).filter(|meaning| matches!(meaning.function, Function::Sin | Function::Cos))?;
+    Some(Layout::of(body.ty(body.result(op)))?.element)
 }
 
 fn condition_code(predicate: Predicate, reading: Reading) -> Option<IntCC> {

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 use terrace_core::{Affine, Op, Result, Tensor, Value};
 use terrace_dialects::buffer::{
-    Alloc, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Load, Output, Resize, Store, View,
+    Alloc, Apply, Arena, Constant, Contract, Dim, Flatten, GetGlobal, Load, Output, Resize, Store, View,
 };
 use terrace_native::{Axes, Binding, ProgramBuilder, Service, Word};
 use terrace_runtime::{ALIGNMENT, ALL_THREADS};
@@ -53,6 +53,9 @@ impl Translator<'_> {
             self.registers.insert(dim.result(body), size);
         } else if let Some(contract) = body.cast::<Contract>(op) {
             self.contract(contract)?;
+        } else if let Some(apply) = body.cast::<Apply>(op) {
+            let arguments = [self.pointer(apply.buffer(body)), self.index(&apply.count(body)[0])];
+            self.emit.call_runtime(&apply.kernel(body), &arguments, None);
         } else if let Some(call) = body.cast(op) {
             self.routine(call);
         } else {

@@ -12,15 +12,16 @@ mod pressure;
 
 use cranelift_codegen::ir::{self, types::I64};
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Module, Op, Result, Traits, Type, Value};
+use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Element, Module, Op, Result, Traits, Type, Value};
 use terrace_dialects::{buffer, func};
-use terrace_native::{Place, Program, ProgramBuilder};
+use terrace_native::{Binding, Place, Program, ProgramBuilder, Word};
 
 use self::buffers::Buffer;
 use crate::Host;
-use crate::emit::{Base, Emitter, Layout, Values};
+use crate::emit::{self, Base, Emitter, Layout, Values};
 
-/// Translates the function `entry`. It comes last among the functions, after the tasks of its parallel loops.
+/// Translates the function `entry`. It comes last among the functions, after any shields and the tasks of its parallel
+/// loops.
 pub(crate) fn translate(
     host: &Host,
     has_device: bool,
@@ -31,10 +32,17 @@ pub(crate) fn translate(
     if has_device {
         output.add_device(module, body, block)?;
     }
-    let mut function = ir::Function::new();
+    let (mut function, mut shields, mut words) = (ir::Function::new(), Vec::new(), FxHashMap::default());
+    for element in body.walk().into_iter().filter_map(|op| arithmetic::rare_call(body, op)) {
+        words.entry(element).or_insert_with(|| {
+            shields.push(emit::shield(host, Layout { element, lanes: 1 }.register()));
+            output.word(Binding::Function(shields.len() - 1))
+        });
+    }
     let (emitter, _) = Emitter::new(host, &mut output, &mut function, 1);
     let arena = emitter.frame();
-    let mut translator = Translator::new(Input { host, has_device, module, body }, emitter, arena);
+    let mut translator = Translator::new(Input { host, has_device, module, body, shields: &words }, emitter, arena);
+    translator.tasks = shields;
     translator.receive_arguments(block);
     translator.ops(block)?;
     translator.deliver_results(block);
@@ -51,6 +59,8 @@ struct Input<'a> {
     has_device: bool,
     module: &'a Module,
     body: &'a Body,
+    /// The word that holds the shield for rare calls on each type.
+    shields: &'a FxHashMap<Element, Word>,
 }
 
 /// The memory in which the `buffer.arena`s of one CLIF function lie, as on a stack.
@@ -73,7 +83,7 @@ struct Translator<'a> {
     arenas: Arenas,
     /// The number of the thread, in a task.
     thread: Option<ir::Value>,
-    /// The tasks of the parallel loops so far.
+    /// The shields, and the tasks of the parallel loops so far.
     tasks: Vec<ir::Function>,
 }
 

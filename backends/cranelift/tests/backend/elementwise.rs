@@ -77,7 +77,12 @@ impl Case {
             };
             rows = rows.iter().flat_map(|row| values.iter().map(move |&value| [&row[..], &[value]].concat())).collect();
         }
-        rows.retain(|row| (self.admits)(row));
+        let range = Scalar::lowest(self.result).to_f64()..Scalar::highest(self.result).to_f64();
+        let fits = |x: f64| match self.lines.contains("fptoui") {
+            true => (0.0..2_f64.powi(self.result.bits() as i32)).contains(&x),
+            false => !self.lines.contains("fptosi") || range.contains(&x),
+        };
+        rows.retain(|row| (self.admits)(row) && fits(row[0].to_f64()));
         rows
     }
 

@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate;
 use terrace_core::{Element, Op, Result};
-use terrace_dialects::buffer::Call;
+use terrace_dialects::buffer::{Apply, Call};
 use terrace_dialects::host::{Invoke, MayContinue, Probe};
 use terrace_native::{Binding, Service, Word};
 
@@ -17,6 +17,12 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
         let words: Registers = addresses.chain(call.parameters(body).iter().map(|it| self.index(it))).collect();
         self.platform.output.program.frame.requirements.parallel_loops = true;
         self.call_runtime(&call.routine(body), &[self.stack_array(&words, WORD_BYTES)], None);
+    }
+
+    pub(super) fn apply_kernel(&mut self, apply: Apply) {
+        let arguments = [self.get(apply.buffer(self.body)), self.index(&apply.count(self.body)[0])];
+        let kernel = self.platform.output.runtime(&apply.kernel(self.body));
+        self.emit.call(self.address(kernel), &arguments, None);
     }
 
     pub(super) fn host_op(&mut self, op: Op) -> Result<()> {

@@ -112,6 +112,9 @@ impl<'c> Platform<'c> for Cpu<'_, 'c> {
             translator.parallel(parallel)
         } else if let Some(contract) = body.cast(op) {
             translator.contract(contract)
+        } else if let Some(apply) = body.cast(op) {
+            translator.apply_kernel(apply);
+            Ok(())
         } else if let Some(call) = body.cast(op) {
             translator.routine(call);
             Ok(())

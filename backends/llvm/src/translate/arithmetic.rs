@@ -132,16 +132,14 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
         emit.binary(Opcode::FSub, either, difference)
     }
 
-    /// The same number in another type. A float is truncated to an integer and saturates, with zero for NaN.
+    /// The same number in another type. A float is truncated to an integer, which must be in range.
     fn convert(&self, value: Register<'c>, from: Element, to: Type, meaning: Meaning) -> Register<'c> {
         let (target, narrows) = (self.emit.ty(to), to.element().bits() < from.bits());
         let opcode = match (meaning.operands, meaning.result) {
             (Reading::Float, Reading::Float) if narrows => Opcode::FPTrunc,
             (Reading::Float, Reading::Float) => Opcode::FPExt,
-            (Reading::Float, result) => {
-                let intrinsic = if result == Reading::Signed { "fptosi.sat" } else { "fptoui.sat" };
-                return self.emit.intrinsic(intrinsic, &[target, value.get_type()], &[value])[0];
-            }
+            (Reading::Float, Reading::Signed) => Opcode::FPToSI,
+            (Reading::Float, _) => Opcode::FPToUI,
             (Reading::Signed, Reading::Float) => Opcode::SIToFP,
             (_, Reading::Float) => Opcode::UIToFP,
             _ if narrows => Opcode::Trunc,

@@ -11,6 +11,7 @@ mod format;
 mod lexer;
 mod locations;
 mod metadata;
+mod names;
 mod numbers;
 mod ops;
 mod parser;

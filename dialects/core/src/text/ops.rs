@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::lexer::Rule;
-use super::parser::Named;
+use super::names::Named;
 use super::{Binding, Parser};
 use crate::{
     Attribute, Block, Body, Builder, Context, Diagnostic, Dictionary, Location, Module, OpInfo, OpState, Result,

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::lexer::{Rule, Token, tokenize};
 use super::locations::OriginAlias;
+use super::names::{Named, Names};
 use super::{Separated, display};
-use crate::{Affine, Attribute, Body, Context, Diagnostic, Location, Op, Result, Source, Type, Value};
+use crate::{Affine, Attribute, Body, Context, Diagnostic, Location, Result, Source, Type, Value};
 
 /// How deeply regions, types, attributes and locations may nest.
 const MAX_NESTING: usize = 200;
@@ -20,13 +21,6 @@ pub struct Binding {
     pub(super) location: Location,
 }
 
-/// What a `%name` stands for.
-#[derive(Clone, Copy)]
-pub(super) enum Named {
-    Argument(Value),
-    Results { op: Op, first: u32, count: u32 },
-}
-
 /// A cursor over the tokens of a text.
 pub struct Parser<'a> {
     pub(super) source: &'a Arc<Source>,
@@ -35,7 +29,7 @@ pub struct Parser<'a> {
     depth: usize,
     /// The function being read.
     pub(super) body: Body,
-    pub(super) names: FxHashMap<&'a str, Named>,
+    pub(super) names: Names<'a>,
     /// The keys of `names` in order of definition, so that a region's can be dropped at its end.
     pub(super) defined: Vec<&'a str>,
     /// Type aliases, and the shaped types seen so far, by their text.
@@ -48,11 +42,11 @@ impl<'a> Parser<'a> {
     pub(super) fn new(context: &Arc<Context>, source: &'a Arc<Source>, range: Range<usize>) -> Result<Self> {
         Ok(Self {
             source,
-            tokens: tokenize(source, range, context.threads())?,
+            tokens: tokenize(source, range.clone(), context.threads())?,
             position: 0,
             depth: 0,
             body: Body::new(context),
-            names: FxHashMap::default(),
+            names: Names::new(range.len() / 8),
             defined: Vec::new(),
             types: FxHashMap::default(),
             attribute_aliases: FxHashMap::default(),

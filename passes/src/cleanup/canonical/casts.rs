@@ -3,7 +3,7 @@
 use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten, Scalar};
 use terrace_dialects::graph::{self, Bitcast, Convert};
 
-use super::size_limit;
+use super::{fits_in, size_limit};
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(same_type::<Convert>).add(convert_chain);
@@ -32,7 +32,7 @@ fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
     let size_fits = |limit: i64| !through.is_float() && i128::from(limit) <= Scalar::highest(through).to_i128();
     let wraps = |element: Element| !element.is_float() && element != Element::I1;
     let keeps_low_bits = [from, through, to].into_iter().all(wraps) && to.bits() <= through.bits();
-    (is_exact || keeps_low_bits || size_limit(r, x).is_some_and(size_fits)).then(|| {
+    (is_exact || keeps_low_bits || size_limit(r, x).is_some_and(size_fits) || fits_in(r, x, through)).then(|| {
         let direct = graph::convert(r, x, to);
         r.replace(outer, [direct])
     })

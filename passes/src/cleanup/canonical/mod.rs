@@ -19,6 +19,7 @@ mod fast_math;
 mod fold;
 mod indices;
 mod layout;
+mod ranges;
 mod upstream;
 mod windows;
 
@@ -28,6 +29,7 @@ use terrace_dialects::shape;
 
 pub(crate) use self::facts::{is_never_negative_zero, same_shape, same_size, size_limit};
 pub(crate) use self::fold::Folder;
+pub(crate) use self::ranges::fits_in;
 use crate::{Options, Pass};
 
 /// The pass `canonicalize`, which applies the patterns of every dialect.
@@ -51,6 +53,7 @@ pub(super) fn register(patterns: &mut Patterns) {
     fold::register(patterns);
     algebra::register(patterns);
     casts::register(patterns);
+    ranges::register(patterns);
     indices::register(patterns);
     layout::register(patterns);
     broadcasts::register(patterns);

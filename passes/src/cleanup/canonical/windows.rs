@@ -4,13 +4,14 @@ use std::iter::zip;
 
 use terrace_core::op::AttributeValue;
 use terrace_core::{Affine, Body, Op, Patterns, Rewriter, Rewritten, Value};
-use terrace_dialects::graph::{Slice, Update};
+use terrace_dialects::graph::{self, Reshape, Scatter, Slice, Update};
+use terrace_dialects::index;
 
 use super::facts::same_shape;
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(unclamp_slice).add(whole_slice).add(slice_chain);
-    patterns.add(unclamp_update).add(whole_update).add(empty_update);
+    patterns.add(unclamp_update).add(whole_update).add(empty_update).add(scatter_of_one_window);
 }
 
 /// For each dimension where it is static, the greatest offset at which a window fits in an op's first operand.
@@ -68,6 +69,31 @@ fn whole_update(update: Update, r: &mut Rewriter) -> Option<Rewritten> {
 fn empty_update(update: Update, r: &mut Rewriter) -> Option<Rewritten> {
     let target = update.target(r);
     (r.ty(update.window(r)).count() == Some(0) && r.is_speculatable(update.op())).then(|| r.replace(update, [target]))
+}
+
+/// A scatter of one window, to a known place that is in range, is an update.
+fn scatter_of_one_window(scatter: Scatter, r: &mut Rewriter) -> Option<Rewritten> {
+    let (&[target], &[updates]) = (&scatter.targets(r)[..], &scatter.updates(r)[..]) else { return None };
+    let (whole, shape) = (r.ty(target).static_shape()?, r.ty(updates).static_shape()?);
+    let (batch, window) = shape.split_at(shape.len() - whole.len());
+    let mut offsets = vec![0; whole.len()];
+    for (indices, axis) in zip(scatter.indices(r), scatter.axes(r)) {
+        offsets[axis] = r.splat_value(indices)?.to_i128().try_into().ok()?;
+    }
+    let fits = (0..whole.len()).all(|d| (0..=whole[d] - window[d]).contains(&offsets[d]));
+    let combiner = scatter.combiner(r);
+    let (function, replaces) =
+        (graph::combining_function(r, combiner, 0), r.yielded(combiner)[0] == r.arguments(combiner)[1]);
+    (fits && batch.iter().all(|&size| size == 1) && (replaces || function.is_some())).then(|| {
+        let (offsets, sizes) = (index::constants(&offsets), index::constants(window));
+        let mut new = Reshape::build(r, updates, &sizes);
+        if let Some(function) = function {
+            let old = Slice::build(r, target, &offsets, &sizes, vec![1; sizes.len()], false);
+            new = graph::apply(r, function, &[old, new]);
+        }
+        let updated = Update::place(r, target, new, &offsets);
+        r.replace(scatter, [updated])
+    })
 }
 
 /// Whether a slice has constant offsets and is certain to be in range.

@@ -7,13 +7,14 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use terrace_core::Element;
 use terrace_dialects::graph::Function;
+use terrace_formulas::coefficients::{ATAN, ERFC, EXPM1, LN_2_PIECES, SIN, TAN, TWO_OVER_PI_DIGITS};
+use terrace_formulas::{Arithmetic, exponential, logarithm};
 
-use super::coefficients::{ATAN, ERFC, EXPM1, LN_2_PIECES, SIN, TAN, TWO_OVER_PI_DIGITS};
 use super::pair::{Pair, fused};
-use super::{Arithmetic, exponential, logarithm};
+use super::real::estrin;
 use crate::scalar::formula::{Operand, Term};
 
-const MATH: Arithmetic = Arithmetic { element: Element::F64, fma: true, library: false };
+const MATH: Arithmetic = Arithmetic { is_single: false, fma: true };
 
 /// The functions that have no other expansion.
 pub(super) const FUNCTIONS: [Function; 6] =
@@ -70,7 +71,7 @@ fn log(x: Term) -> Pair {
     let (k, m) = logarithm::split(MATH, x);
     let s = Pair::from(m - 1.0) / Pair::sum(m, 1.0);
     let (square, later_terms) = (s * s, (5..=27).step_by(2).map(|n| 2.0 / f64::from(n)).collect::<Vec<_>>());
-    let factor = Pair::constant(TWO_THIRDS, x) + square.high * MATH.estrin(square.high, &later_terms);
+    let factor = Pair::constant(TWO_THIRDS, x) + square.high * estrin(MATH, square.high, &later_terms);
     let sum = (Pair::constant(PRECISE_LN_2, x) * k + (s + s + s * square * factor)).normalized();
     Pair { high: logarithm::with_special_cases(sum.high, x), ..sum }
 }
@@ -81,7 +82,8 @@ fn exp(x: Pair) -> Term {
     const LIMIT: f64 = 800.0;
     let (high, low) = (x.high.max(-LIMIT).min(LIMIT), x.low.only_if(x.high.abs().lt(LIMIT), 0.0));
     let (n, bits) = MATH.nearest_integer(high, LOG2_E, 0);
-    let r = Pair::sum(fused(n, -LN_2_PIECES.double[0], high), fused(n, -LN_2_PIECES.double[1], low));
+    let r =
+        Pair::sum(fused(n, -MATH.constants(&LN_2_PIECES)[0], high), fused(n, -MATH.constants(&LN_2_PIECES)[1], low));
     let leading = Pair::sum(r.high, 1.0);
     let power = leading.high + fused(r.high * r.high, MATH.polynomial(r.high, &EXPM1), leading.low + r.low);
     let exponent = bits.convert(Element::I16).convert(Element::I64);
@@ -178,8 +180,8 @@ fn erfc(x: Term) -> Term {
     let magnitude = x.abs().min(28.0);
     let divisor = Pair::sum(magnitude, 4.0);
     let q = Pair::sum(magnitude, -4.0) / divisor;
-    let (leading, later) = ERFC.double.split_at(LEADING_TERMS);
-    let polynomial = leading.iter().rev().fold(Pair::from(MATH.estrin(q.high, later)), |sum, c| sum * q + c.like(x));
+    let (leading, later) = MATH.constants(&ERFC).split_at(LEADING_TERMS);
+    let polynomial = leading.iter().rev().fold(Pair::from(estrin(MATH, q.high, later)), |sum, c| sum * q + c.like(x));
     // The rounding error of the divisor goes into the exponent too.
     let exponent = Pair::product(magnitude, -magnitude) + polynomial + -(divisor.low / divisor.high);
     let tail = exp(exponent.normalized()) / divisor.high;

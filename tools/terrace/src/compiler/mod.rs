@@ -297,7 +297,9 @@ impl Compiler {
 
     fn lowering_pipeline(&self) -> Pipeline {
         // On a machine that Cranelift does not know, the error comes when there is code to generate.
-        let for_host = |host: Host| self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma());
+        let for_host = |host: Host| {
+            self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma()).math_kernels(host.has_wider_kernels())
+        };
         match self.backend {
             Backend::Cranelift => pipelines::cpu_lowering(&Host::detect().map_or(self.passes, for_host)),
             Backend::Llvm => pipelines::cpu_lowering(&llvm::for_host(self.passes)),

@@ -1,12 +1,13 @@
-// RUN: terrace-opt %s --decompose="whole-rows=true" | FileCheck %s
+// RUN: terrace-opt %s --decompose="dynamic-rows=true" | FileCheck %s
 // RUN: terrace-opt %s --decompose | FileCheck %s --check-prefix=DEFAULT
-// RUN: %check-pass %s --decompose="whole-rows=true"
+// RUN: %check-pass %s --decompose="dynamic-rows=true"
+// RUN: %check-pass %s --decompose --fuse --bufferize --elide-copies
 
 // CHECK-LABEL: @rows
+// CHECK: scan.if
 // CHECK: graph.update {{.*}} tensor<1x6xf32> into
 // DEFAULT-LABEL: @rows
-// DEFAULT-NOT: graph.update
-// DEFAULT: graph.insert
+// DEFAULT: graph.update {{.*}} tensor<1x6xf32> into
 func.func @rows(%x: tensor<5x6xf32>, %updates: tensor<4x1x6xf32>) -> tensor<5x6xf32> {
   %at = graph.constant dense<[-1, 4, 1, 4]> : tensor<4xi64>
   %y = graph.scatter %x at %at axes [0] with %updates
@@ -23,4 +24,16 @@ func.func @moved_along_the_row(%x: tensor<5xf32>, %updates: tensor<3x2xf32>) -> 
   %y = graph.scatter %x at %at axes [0] with %updates
       : (tensor<5xf32>, tensor<3xi64>, tensor<3x2xf32>) -> tensor<5xf32> combine graph.add
   return %y : tensor<5xf32>
+}
+
+// CHECK-LABEL: @dynamic_rows
+// CHECK: graph.update
+// DEFAULT-LABEL: @dynamic_rows
+// DEFAULT-NOT: graph.update
+// DEFAULT: graph.insert
+func.func @dynamic_rows(%x: tensor<?x?xf32>, %updates: tensor<4x1x?xf32>) -> tensor<?x?xf32> {
+  %at = graph.constant dense<[-1, 4, 5, 4]> : tensor<4xi64>
+  %y = graph.scatter %x at %at axes [0] with %updates
+      : (tensor<?x?xf32>, tensor<4xi64>, tensor<4x1x?xf32>) -> tensor<?x?xf32> combine graph.add
+  return %y : tensor<?x?xf32>
 }

@@ -1,20 +1,20 @@
-//! The constants of the expansions. `fit.py` writes this file.
+//! The constants of the formulas. `fit.py` writes this file.
 
-use super::Table;
+use crate::Table;
 
 /// `ln 2`, as a sum whose leading terms are short, so that their products with a quotient are exact.
-pub(super) const LN_2_PIECES: Table =
+pub const LN_2_PIECES: Table =
     Table { single: &[6.93145752e-01, 1.42860677e-06], double: &[0.6931471805592082, 7.371002565167799e-13] };
 
 /// `π/2`, as a sum whose leading terms are short, so that their products with a quotient are exact.
-pub(super) const HALF_PI_PIECES: Table = Table {
+pub const HALF_PI_PIECES: Table = Table {
     single: &[1.57031250e+00, 4.83751297e-04, 7.54953362e-08, 2.56334407e-12],
     double: &[1.5707963109016418, 1.5893254712295857e-08, 6.123233932053594e-17, 6.36831716351095e-25],
 };
 
 /// `P` in `exp r = 1 + r + r² P(r)`, for `|r| ≤ ln 2`. The relative errors, before any rounding, are 1.4e-08 and
 /// 1.0e-17.
-pub(super) const EXP: Table = Table {
+pub const EXP: Table = Table {
     single: &[5.00000358e-01, 1.66666135e-01, 4.16612588e-02, 8.33610911e-03, 1.41046755e-03, 1.96113382e-04],
     double: &[
         0.4999999999999993,
@@ -34,7 +34,7 @@ pub(super) const EXP: Table = Table {
 
 /// `P` in `expm1 r = r + r² P(r)`, for `|r| ≤ ln 2 / 2`. The relative errors, before any rounding, are 1.3e-08 and
 /// 2.6e-19.
-pub(super) const EXPM1: Table = Table {
+pub const EXPM1: Table = Table {
     single: &[4.99999970e-01, 1.66665435e-01, 4.16672006e-02, 8.36658012e-03, 1.38825097e-03],
     double: &[
         0.5,
@@ -53,7 +53,7 @@ pub(super) const EXPM1: Table = Table {
 
 /// `P` in `tanh r = r + r³ P(r²)`, for `|r| ≤ ln 2 / 4`. The relative errors, before any rounding, are 1.6e-10 and
 /// 4.1e-18.
-pub(super) const TANH: Table = Table {
+pub const TANH: Table = Table {
     single: &[-3.33333224e-01, 1.33311808e-01, -5.27260527e-02],
     double: &[
         -0.3333333333333248,
@@ -67,7 +67,7 @@ pub(super) const TANH: Table = Table {
 
 /// `P` in `log((1 + s) / (1 - s)) = 2s + s³ P(s²)`, for `|s| ≤ 3 - 2√2`. The relative errors, before any rounding, are
 /// 8.1e-10 and 1.2e-18.
-pub(super) const LOG: Table = Table {
+pub const LOG: Table = Table {
     single: &[6.66667759e-01, 3.99774969e-01, 2.98730731e-01],
     double: &[
         0.6666666666666735,
@@ -81,7 +81,7 @@ pub(super) const LOG: Table = Table {
 };
 
 /// `P` in `sin r = r + r³ P(r²)`, for `|r| ≤ π/2`. The relative errors, before any rounding, are 6.1e-09 and 2.8e-19.
-pub(super) const SIN: Table = Table {
+pub const SIN: Table = Table {
     single: &[-1.66666597e-01, 8.33306555e-03, -1.98095397e-04, 2.60563138e-06],
     double: &[
         -0.16666666666666666,
@@ -97,7 +97,7 @@ pub(super) const SIN: Table = Table {
 
 /// `P` in `erf x = -expm1(-x - x P(x))`, for `x` from 0 to 4, or to 6 for `f64`. The relative errors, before any
 /// rounding, are 4.0e-09 and 2.2e-17.
-pub(super) const ERF: Table = Table {
+pub const ERF: Table = Table {
     single: &[
         1.28379166e-01,
         6.36619389e-01,
@@ -138,7 +138,7 @@ pub(super) const ERF: Table = Table {
 };
 
 /// `P` in `tan r = r + r³ P(r²)`, for `|r| ≤ π/4`. The relative error, before any rounding, is 1.4e-17.
-pub(super) const TAN: Table = Table {
+pub const TAN: Table = Table {
     single: &[],
     double: &[
         0.33333333333332704,
@@ -159,7 +159,7 @@ pub(super) const TAN: Table = Table {
 };
 
 /// `P` in `atan t = t + t³ P(t²)`, for `|t| ≤ 1`. The relative error, before any rounding, is 4.2e-18.
-pub(super) const ATAN: Table = Table {
+pub const ATAN: Table = Table {
     single: &[],
     double: &[
         -0.3333333333333309,
@@ -187,7 +187,7 @@ pub(super) const ATAN: Table = Table {
 
 /// `P` in `erfc x = exp(P(q) - x²) / (x + 4)`, where `q = (x - 4) / (x + 4)`, for `x` from 0 to 28. The relative error,
 /// before any rounding, is 2.9e-18.
-pub(super) const ERFC: Table = Table {
+pub const ERFC: Table = Table {
     single: &[],
     double: &[
         0.09166322957682943,
@@ -221,8 +221,121 @@ pub(super) const ERFC: Table = Table {
     ],
 };
 
+/// `P` in `erf⁻¹ x = x P(w - 3.125)`, where `w = -log(1 - x²)` is at most 6.25. The relative error, before any
+/// rounding, is 3.9e-18.
+pub const ERF_INV: Table = Table {
+    single: &[],
+    double: &[
+        1.6536545626831027,
+        0.24015818242558834,
+        -0.006033670871426948,
+        -0.0007407025341546167,
+        0.00018673420802028611,
+        -1.3882523394029357e-05,
+        -1.3654691767892355e-06,
+        4.234788169119069e-07,
+        -2.9070390372832467e-08,
+        -4.112660499112373e-09,
+        1.0512228493070463e-09,
+        -5.414300675525967e-11,
+        -1.2978609909190686e-11,
+        2.630519792759676e-12,
+        -8.076689234348528e-14,
+        -4.00187882896073e-14,
+        6.529074032601311e-15,
+        -3.954474540669138e-17,
+        -1.2298691614708764e-16,
+        1.5521086107495226e-17,
+        6.640030922100109e-19,
+        -3.477707010479033e-19,
+        1.7785305095281117e-20,
+        3.2015538158338428e-21,
+        -3.215995965386422e-22,
+    ],
+};
+
+/// `P` in `erf⁻¹ x = x P(w - 3.125)`, where `w = -log(1 - x²)` is at most 6.25, for results in `f32`. The relative
+/// error, before any rounding, is 8.7e-10.
+pub const ERF_INV_ROUGH: Table = Table {
+    single: &[],
+    double: &[
+        1.6536545628168076,
+        0.2401581787956008,
+        -0.006033672068621077,
+        -0.0007406917426930036,
+        0.00018673594413161902,
+        -1.3891736349016507e-05,
+        -1.3663984848623447e-06,
+        4.268910082115346e-07,
+        -2.884244982835236e-08,
+        -4.743178662045474e-09,
+        1.025579326226201e-09,
+        5.334839501819997e-12,
+        -1.2195765385538951e-11,
+    ],
+};
+
+/// `P` in `erf⁻¹ x = x P(√w - 4.25)`, for any greater `w`. The relative error, before any rounding, is 1.7e-19.
+pub const ERF_INV_TAIL: Table = Table {
+    single: &[],
+    double: &[
+        4.09222342366813,
+        1.0099782771612558,
+        0.0007127499726596054,
+        -0.0006078940274756079,
+        0.00021217671326689453,
+        -6.441975055613159e-05,
+        2.1980128303671218e-05,
+        -1.019766633409228e-05,
+        5.807267687915449e-06,
+        -3.211122641551729e-06,
+        1.4901760859575643e-06,
+        -5.152739245143896e-07,
+        9.329048948347354e-08,
+        2.5632163558315378e-08,
+        -3.014519045141315e-08,
+        1.3417582274107684e-08,
+        -3.0613161585714473e-09,
+        -1.761930850479739e-10,
+        4.5648986037099644e-10,
+        -1.9278957027720542e-10,
+        3.790257195111869e-11,
+        4.099469500518143e-12,
+        -5.832314594615182e-12,
+        1.4795595224408158e-12,
+        1.9553601200667672e-13,
+        -7.487860796682925e-14,
+        -6.105900995156994e-14,
+        1.1304489495558378e-14,
+        1.0355309888001134e-14,
+        -2.566649372796943e-15,
+        -4.949317778230684e-16,
+        1.5187587245820412e-16,
+    ],
+};
+
+/// `P` in `erf⁻¹ x = x P(√w - 4.25)`, for any greater `w` that an `f32` can give. The relative error, before any
+/// rounding, is 2.9e-11.
+pub const ERF_INV_TAIL_ROUGH: Table = Table {
+    single: &[],
+    double: &[
+        4.09222297488228,
+        1.0099706821835133,
+        0.0006573465310617344,
+        -0.000837597277825263,
+        -0.0003882408986719896,
+        -0.001099536997185309,
+        -0.0011687395791598293,
+        -0.0009053415880728529,
+        -0.00040145468850542296,
+        -8.877867968815744e-05,
+        7.487006398614491e-06,
+        4.335189422134616e-06,
+    ],
+};
+
 /// `2/π` in base 2⁵².
-pub(super) const TWO_OVER_PI_DIGITS: &[f64] = &[
+pub const TWO_OVER_PI_DIGITS: &[f64] = &[
     2867080569611329.0,
     1453537852117493.0,
     930032448317785.0,

@@ -1,4 +1,4 @@
-"""Derives the constants of `expand-math`, by the Remez exchange algorithm.
+"""Derives the constants of the formulas, by the Remez exchange algorithm.
 
 python fit.py | rustfmt > coefficients.rs
 """
@@ -45,7 +45,7 @@ def to_f32(value: Real) -> float:
 def emit(name: str, doc: str, single: list[Real], double: list[Real]) -> None:
     print("\n" + textwrap.fill(doc, 120, initial_indent="/// ", subsequent_indent="/// "))
     literals = [", ".join(f"{to_f32(c):.8e}" for c in single), ", ".join(repr(float(c)) for c in double)]
-    print(f"pub(super) const {name}: Table = Table {{ single: &[{literals[0]}], double: &[{literals[1]}] }};")
+    print(f"pub const {name}: Table = Table {{ single: &[{literals[0]}], double: &[{literals[1]}] }};")
 
 
 def polynomial(
@@ -67,7 +67,7 @@ def pieces(value: Real, widths: list[int]) -> Iterator[Real]:
 
 
 def main() -> None:
-    print("//! The constants of the expansions. `fit.py` writes this file.\n\nuse super::Table;")
+    print("//! The constants of the formulas. `fit.py` writes this file.\n\nuse crate::Table;")
     ln2, half_pi = mp.log(2), mp.pi / 2
     doc = "as a sum whose leading terms are short, so that their products with a quotient are exact."
     emit("LN_2_PIECES", f"`ln 2`, {doc}", list(pieces(ln2, [16])), list(pieces(ln2, [40])))
@@ -130,7 +130,7 @@ def main() -> None:
 
 
 def library_constants() -> None:
-    """What only the functions of `library.rs` need. They compute in `f64` alone."""
+    """What only the compiler's rarer functions need. They compute in `f64` alone."""
 
     def double(name: str, doc: str, target: Curve, weight: Curve, low: Real, high: Real, terms: int) -> None:
         coefficients, error = remez(target, weight, low, high * SLACK, terms)
@@ -160,9 +160,21 @@ def library_constants() -> None:
     )
     doc = "`P` in `erfc x = exp(P(q) - x²) / (x + 4)`, where `q = (x - 4) / (x + 4)`, for `x` from 0 to 28."
     double("ERFC", doc, log_scaled_erfc, lambda _: 1, -1, mp.mpf(3) / 4, 28)
+
+    def inverse_erf_ratio(w: Real) -> Real:
+        x = mp.sqrt(-mp.expm1(-w))
+        return mp.erfinv(x) / x
+
+    doc = "`P` in `erf⁻¹ x = x P(w - 3.125)`, where `w = -log(1 - x²)` is at most 6.25"
+    for name, terms, use in [("", 25, "."), ("_ROUGH", 13, ", for results in `f32`.")]:
+        double(f"ERF_INV{name}", doc + use, lambda u: inverse_erf_ratio(u + 3.125), lambda _: 1, -3.125, 3.125, terms)
+    doc = "`P` in `erf⁻¹ x = x P(√w - 4.25)`, for any greater `w`"
+    for name, terms, high, use in [("", 32, 1.76, "."), ("_ROUGH", 12, -0.25, " that an `f32` can give.")]:
+        tail = (lambda v: inverse_erf_ratio((v + 4.25) ** 2), lambda v: 1 / (v + 4.25))
+        double(f"ERF_INV_TAIL{name}", doc + use, *tail, -1.75, high, terms)
     with mp.workprec(1300):
         digits = [float(int(2 / mp.pi * 2 ** (52 * place)) % 2**52) for place in range(1, 24)]
-    print(f"\n/// `2/π` in base 2⁵².\npub(super) const TWO_OVER_PI_DIGITS: &[f64] = &{digits};")
+    print(f"\n/// `2/π` in base 2⁵².\npub const TWO_OVER_PI_DIGITS: &[f64] = &{digits};")
 
 
 if __name__ == "__main__":
