@@ -1,0 +1,176 @@
+//! Writes a well-typed program that cannot fail, from a seed.
+//!
+//! Results are compared without a tolerance, so there are two kinds. A *strict* program is for `--strict-fp`, and has any
+//! floats. In the other every float is a small integer, so no regrouping or fused multiply-add can round.
+
+mod control;
+mod elementwise;
+mod indexing;
+mod layout;
+mod reductions;
+mod supply;
+
+use std::fmt::{self, Display};
+
+use fastrand::Rng;
+use terrace_core::text::Separated;
+use terrace_core::{Dim, Element, Type};
+
+pub(crate) fn program(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let (is_strict, max_elements) = (rng.bool(), if rng.u8(..30) == 0 { 12_000 } else { 300 });
+    let (scope, parameters, text, names, depth) = Default::default();
+    let mut g = Generator { rng, is_strict, max_elements, scope, parameters, text, names, depth };
+    let count = g.rng.usize(2..14);
+    g.ops(count);
+
+    let mut results: Vec<_> = g.unused(0).into_iter().map(|array| (array, "")).collect();
+    if is_strict && g.one_in(3) {
+        results.push((g.elementary(), " {hunt.rounded}"));
+    }
+    let types = results.iter().map(|(array, attributes)| format!("{}{attributes}", array.ty()));
+    format!(
+        "func.func @main({}) -> ({}) attributes {{hunt.seed = {}{}}} {{\n{}return {}\n}}\n",
+        Separated(&g.parameters),
+        Separated(types),
+        seed as i64,
+        if is_strict { ", hunt.strict" } else { "" },
+        g.text,
+        typed(&Vec::from_iter(results.iter().map(|(array, _)| array.clone()))),
+    )
+}
+
+/// The size that a dimension has at run time, and whether its type hides that.
+#[derive(Clone, Copy, PartialEq)]
+struct Size {
+    n: i64,
+    is_dynamic: bool,
+}
+
+impl From<i64> for Size {
+    fn from(n: i64) -> Self {
+        Self { n, is_dynamic: false }
+    }
+}
+
+fn count(shape: &[Size]) -> i64 {
+    shape.iter().map(|size| size.n).product()
+}
+
+/// A tensor of the program.
+#[derive(Clone)]
+struct Array {
+    name: String,
+    element: Element,
+    shape: Vec<Size>,
+    /// The greatest magnitude of an element, if it is a float that is not strict.
+    bound: i64,
+}
+
+impl Array {
+    fn ty(&self) -> Type {
+        tensor_type(&self.shape, self.element)
+    }
+
+    fn is_static(&self) -> bool {
+        self.ty().is_static()
+    }
+}
+
+impl Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+fn tensor_type(shape: &[Size], element: Element) -> Type {
+    Type::tensor(shape.iter().map(|size| if size.is_dynamic { Dim::DYNAMIC } else { size.n.into() }), element)
+}
+
+/// `%a, %b : A, B`
+fn typed(arrays: &[Array]) -> String {
+    format!("{} : {}", Separated(arrays), Separated(arrays.iter().map(Array::ty)))
+}
+
+/// Writes an op and what it needs, unless it does not suit the operand that it is given.
+type Rule = fn(&mut Generator, Array) -> Option<Array>;
+
+struct Generator {
+    rng: Rng,
+    is_strict: bool,
+    max_elements: i64,
+    /// The tensors that may be used here, and whether they have been.
+    scope: Vec<(Array, bool)>,
+    parameters: Vec<String>,
+    text: String,
+    names: usize,
+    /// How many regions are open.
+    depth: usize,
+}
+
+impl Generator {
+    fn ops(&mut self, count: usize) {
+        let families =
+            [elementwise::RULES, elementwise::RULES, layout::RULES, indexing::RULES, reductions::RULES, control::RULES];
+        let mut left = count;
+        while left > 0 {
+            let family = self.pick(&families);
+            let (rule, operand) = (self.pick(family), self.any());
+            if let Some(result) = rule(self, operand.clone()) {
+                self.mark_used(&operand);
+                self.offer(result);
+                left -= 1;
+            }
+        }
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn one_in(&mut self, n: u32) -> bool {
+        self.rng.u32(..n) == 0
+    }
+
+    /// One of a tensor's dimensions, if it has any.
+    fn dimension(&mut self, array: &Array) -> Option<usize> {
+        self.rng.choice(0..array.shape.len())
+    }
+
+    fn name(&mut self) -> String {
+        self.names += 1;
+        format!("%v{}", self.names)
+    }
+
+    fn line(&mut self, text: impl Display) {
+        self.text += &format!("{text}\n");
+    }
+
+    /// Writes an op with one result, and returns its name.
+    fn value(&mut self, op: impl Display) -> String {
+        let name = self.name();
+        self.line(format_args!("{name} = {op}"));
+        name
+    }
+
+    /// Writes an op whose text ends just before the type of its result, which is as `like` but for its shape.
+    fn array(&mut self, op: impl Display, like: &Array, shape: &[Size]) -> Array {
+        let name = self.value(format_args!("{op} {}", tensor_type(shape, like.element)));
+        Array { name, shape: shape.to_vec(), ..*like }
+    }
+
+    /// Lets later ops use a tensor.
+    fn offer(&mut self, array: Array) {
+        let array = self.bounded(array, supply::MAX_BOUND);
+        self.scope.push((array, false));
+    }
+
+    fn mark_used(&mut self, array: &Array) {
+        self.scope.iter_mut().filter(|(own, _)| own.name == array.name).for_each(|(_, is_used)| *is_used = true);
+    }
+
+    /// What nothing has used of the scope from `first` on.
+    fn unused(&self, first: usize) -> Vec<Array> {
+        self.scope[first..].iter().filter(|(_, is_used)| !is_used).map(|(array, _)| array.clone()).collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! Reductions, products, sorts and factorizations.
+
+use terrace_core::{Element, Scalar};
+use terrace_dialects::shape::{other_dimensions, pick};
+
+use super::{Array, Generator, Rule, Size, count, tensor_type};
+use crate::data;
+
+pub(super) const RULES: &[Rule] = &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve];
+
+/// The most multiplications that the interpreter is asked for in one op, as a multiple of the elements in a tensor.
+const PRODUCT_WORK: i64 = 16;
+
+impl Generator {
+    /// The text of a combiner whose result is no greater than the sum of its terms.
+    pub(super) fn combiner(&mut self, element: Element) -> String {
+        if self.one_in(8) {
+            let (old, new) = (self.name(), self.name());
+            return format!("combine({old}: {element}, {new}: {element}) {{ graph.yield {new} : {element} }}");
+        }
+        let names: &[_] = match element {
+            Element::I1 => &["and", "or", "xor"],
+            _ if !element.is_float() => &["add", "add", "mul", "min", "max", "xor", "sub"],
+            _ if self.is_strict => &["add", "add", "mul", "min", "max"],
+            _ => &["add", "add", "min", "max", "sub"],
+        };
+        format!("combine graph.{}", self.pick(names))
+    }
+
+    fn reduce(&mut self, x: &Array, over: &[usize]) -> Array {
+        let (start, combiner) = (self.scalar(x.element), self.combiner(x.element));
+        let shape = pick(&x.shape, &other_dimensions(over, x.shape.len()));
+        let types = format!("{} -> {}", x.ty(), tensor_type(&shape, x.element));
+        let name = self.value(format_args!("graph.reduce {x} from {start} over {over:?} : {types} {combiner}"));
+        Array { name, shape, bound: x.bound * count(&pick(&x.shape, over)) + data::SMALL, ..*x }
+    }
+
+    /// A tensor of rank 0 that depends on another.
+    pub(super) fn total(&mut self, x: Array) -> Array {
+        self.mark_used(&x);
+        if x.shape.is_empty() { x } else { self.reduce(&x, &Vec::from_iter(0..x.shape.len())) }
+    }
+
+    fn can_multiply(&self, x: &Array, others: i64) -> bool {
+        x.element != Element::I1 && count(&x.shape) * others <= PRODUCT_WORK * self.max_elements >> self.depth
+    }
+}
+
+fn reduce(g: &mut Generator, x: Array) -> Option<Array> {
+    let d = g.dimension(&x)?;
+    let over: Vec<_> = (0..x.shape.len()).filter(|&other| other == d || g.one_in(4)).collect();
+    let total = g.reduce(&x, &over);
+    if g.rng.bool() {
+        return Some(total);
+    }
+    let total = g.bounded(total, data::SMALL);
+    let spread = g.broadcast(&total, &x.shape, &other_dimensions(&over, x.shape.len()));
+    Some(g.combine(&x, &spread))
+}
+
+/// The position of an extreme, with a combiner that is mostly the usual one.
+fn search(g: &mut Generator, x: Array) -> Option<Array> {
+    let (d, e, index) =
+        (g.dimension(&x).filter(|_| x.element != Element::I1)?, x.element, g.pick(&[Element::I32, Element::I64]));
+    let (start, stays) =
+        if g.rng.bool() { (Scalar::lowest(e), ["ge", "ge", "gt"]) } else { (Scalar::highest(e), ["le", "le", "lt"]) };
+    let (positions, start, zero) = (g.iota(&x.shape, d, index), g.constant(start), g.constant(Scalar::int(index, 0)));
+    let (shape, stays) = (pick(&x.shape, &other_dimensions(&[d], x.shape.len())), g.pick(&stays));
+    let (types, name) = ([x.ty(), positions.ty(), tensor_type(&shape, e), tensor_type(&shape, index)], g.name());
+    g.line(format_args!(
+        "{name}:2 = graph.reduce {x}, {positions} from {start}, {zero} over [{d}] : {}, {} -> {}, {}
+        combine(%a: {e}, %i: {index}, %b: {e}, %j: {index}) {{
+          %wins = graph.compare {stays}, %a, %b : {e}
+          %is_nan = graph.compare ne, %a, %a : {e}
+          %stays = graph.or %wins, %is_nan : i1
+          %best = graph.select %stays, %a, %b : {e}
+          %at = graph.select %stays, %i, %j : {index}
+          graph.yield %best, %at : {e}, {index}
+        }}",
+        types[0], types[1], types[2], types[3],
+    ));
+    Some(Array { name: format!("{name}#1"), element: index, shape, bound: 1 })
+}
+
+/// The widths, strides and dilations of a window that fits some dimensions, and how many positions it has along each.
+fn sliding(g: &mut Generator, space: &[Size]) -> Option<([Vec<i64>; 3], Vec<Size>)> {
+    let lists =
+        [4, 3, 3].map(|end| Vec::from_iter(space.iter().map(|size| if size.n > 3 { g.rng.i64(1..end) } else { 1 })));
+    let [widths, strides, dilations] = &lists;
+    let positions = |(d, size): (usize, &Size)| {
+        let room = size.n - (widths[d] - 1) * dilations[d] - 1;
+        (room >= 0).then_some(Size { n: room / strides[d] + 1, ..*size })
+    };
+    let shape = space.iter().enumerate().map(positions).collect::<Option<_>>()?;
+    Some((lists, shape))
+}
+
+fn pool(g: &mut Generator, x: Array) -> Option<Array> {
+    let ([window, strides, dilations], shape) = sliding(g, &x.shape).filter(|_| !x.shape.is_empty())?;
+    let (start, combiner) = (g.scalar(x.element), g.combiner(x.element));
+    let name = g.value(format_args!(
+        "graph.reduce_window {x} from {start} window {window:?} strides {strides:?} dilations {dilations:?} : {} -> {} {combiner}",
+        x.ty(),
+        tensor_type(&shape, x.element),
+    ));
+    Some(Array { name, shape, bound: x.bound * window.iter().product::<i64>() + data::SMALL, ..x })
+}
+
+fn contract(g: &mut Generator, x: Array) -> Option<Array> {
+    let mut order = Vec::from_iter(0..x.shape.len());
+    g.rng.shuffle(&mut order);
+    let summed = order.split_off(order.len().checked_sub(g.pick(&[1, 1, 1, 2]))?);
+    let batch = order.split_off(order.len().saturating_sub(g.pick(&[0, 0, 1])));
+    order.sort_unstable();
+    let free = Vec::from_iter((!g.one_in(4)).then(|| g.size(&pick(&x.shape, &order))));
+    let shared = pick(&x.shape, &[&batch[..], &summed].concat());
+    let (first, other) =
+        if g.rng.bool() { (0, [&shared[..], &free].concat()) } else { (free.len(), [&free[..], &shared].concat()) };
+    let (shape, terms) =
+        ([pick(&x.shape, &batch), pick(&x.shape, &order), free.clone()].concat(), count(&pick(&x.shape, &summed)));
+    (g.can_multiply(&x, count(&free)) && g.has_room_for(&shape) && g.has_room_for(&other) && terms < 4096)
+        .then_some(())?;
+    let (y, its) = (g.operand(&other, x.element), Vec::from_iter(first..first + shared.len()));
+    let (its_batch, its_summed) = its.split_at(batch.len());
+    let op = format!(
+        "graph.contract {x}, {y} batch {batch:?} x {its_batch:?} over {summed:?} x {its_summed:?} : ({}, {}) ->",
+        x.ty(),
+        y.ty()
+    );
+    Some(g.array(op, &Array { bound: x.bound * y.bound * terms, ..x }, &shape))
+}
+
+fn convolve(g: &mut Generator, x: Array) -> Option<Array> {
+    let [batch, ref space @ .., channels] = x.shape[..] else { return None };
+    (!space.is_empty() && !channels.is_dynamic && (1..100).contains(&channels.n)).then_some(())?;
+    let ([window, strides, dilations], positions) = sliding(g, space)?;
+    let groups = g.pick(&Vec::from_iter([1, 1, 2, channels.n].into_iter().filter(|groups| channels.n % groups == 0)));
+    let (features, taps) = (groups * g.pick(&[1, 1, 3, 8]), window.iter().product::<i64>());
+    let shape = [&[batch], &positions[..], &[features.into()]].concat();
+    (g.can_multiply(&x, taps * features / groups) && g.has_room_for(&shape)).then_some(())?;
+    let sizes = window.into_iter().chain([channels.n / groups, features]).map(Size::from);
+    let kernel = g.operand(&Vec::from_iter(sizes), x.element);
+    let op = format!(
+        "graph.convolution {x}, {kernel} strides {strides:?} dilations {dilations:?} groups {groups} : ({}, {}) ->",
+        x.ty(),
+        kernel.ty()
+    );
+    Some(g.array(op, &Array { bound: x.bound * kernel.bound * taps * channels.n, ..x }, &shape))
+}
+
+/// NaN has no place in an order.
+fn sort(g: &mut Generator, x: Array) -> Option<Array> {
+    let (d, e) = (g.dimension(&x).filter(|_| !g.is_strict || !x.element.is_float())?, x.element);
+    (count(&x.shape) <= 600).then_some(())?;
+    let precedes =
+        format!("precedes(%a: {e}, %b: {e}) {{ %less = graph.compare lt, %a, %b : {e} graph.yield %less : i1 }}");
+    Some(Array { name: g.value(format_args!("graph.sort {x} along {d} : {} {precedes}", x.ty())), ..x })
+}
+
+fn solve(g: &mut Generator, x: Array) -> Option<Array> {
+    let [ref batch @ .., rows, _] = x.shape[..] else { return None };
+    let square = [batch, &[rows, rows]].concat();
+    (g.is_strict && matches!(x.element, Element::F32 | Element::F64) && rows.n < 10 && g.has_room_for(&square))
+        .then_some(())?;
+    let mut matrix = g.operand(&square, x.element);
+    if g.one_in(3) {
+        let name = g.name();
+        g.line(format_args!("{name}:3 = graph.lu {matrix} : {}", matrix.ty()));
+        matrix.name = format!("{name}#0");
+    } else if g.one_in(4) {
+        matrix = g.array(format_args!("graph.cholesky {matrix} :"), &matrix, &square);
+    }
+    let flags = String::from_iter([" upper", " transposed", " unit_diagonal"].into_iter().filter(|_| g.rng.bool()));
+    Some(g.array(format_args!("graph.triangular_solve {matrix}, {x}{flags} : {},", matrix.ty()), &x, &x.shape))
+}
