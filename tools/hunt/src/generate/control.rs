@@ -34,6 +34,7 @@ impl Generator {
         end: impl FnOnce(&mut Self, Vec<Array>),
     ) -> String {
         let (outer, first) = (std::mem::take(&mut self.text), self.scope.len());
+        let counters = self.counters.len();
         self.depth += 1;
         begin(self);
         self.scope.extend(arguments.iter().map(|argument| (argument.clone(), true)));
@@ -60,6 +61,7 @@ impl Generator {
         end(self, next);
         self.depth -= 1;
         self.scope.truncate(first);
+        self.counters.truncate(counters);
         format!("{{\n{}}}", std::mem::replace(&mut self.text, outer))
     }
 
@@ -69,6 +71,7 @@ impl Generator {
         let integer = self.value(format_args!("graph.convert {position} : index to {element}"));
         let array = self.fill(&integer, &[], element);
         self.scope.push((array, true));
+        self.counters.push(position.to_owned());
     }
 
     fn yield_all(&mut self, next: Vec<Array>) {
@@ -189,7 +192,11 @@ fn open(g: &mut Generator, x: Array) -> Option<Array> {
     let region = g.region(
         &states,
         &states[1..],
-        |_| {},
+        |g| {
+            let integer = g.value(format_args!("graph.extract {}[] : {}", states[0], step.ty()));
+            let position = g.value(format_args!("graph.convert {integer} : {element} to index"));
+            g.counters.push(position);
+        },
         |g, next| {
             let counter = g.array(format_args!("graph.add {}, {step} :", states[0]), &step, &[]);
             g.yield_all([vec![counter], next].concat());

@@ -19,8 +19,8 @@ use terrace_core::{Dim, Element, Type};
 pub(crate) fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let (is_strict, max_elements) = (rng.bool(), if rng.u8(..30) == 0 { 12_000 } else { 300 });
-    let (scope, parameters, text, names, depth) = Default::default();
-    let mut g = Generator { rng, is_strict, max_elements, scope, parameters, text, names, depth };
+    let (scope, counters, parameters, text, names, depth) = Default::default();
+    let mut g = Generator { rng, is_strict, max_elements, scope, counters, parameters, text, names, depth };
     let count = g.rng.usize(2..14);
     g.ops(count);
 
@@ -101,6 +101,8 @@ struct Generator {
     max_elements: i64,
     /// The tensors that may be used here, and whether they have been.
     scope: Vec<(Array, bool)>,
+    /// The positions of the loops around.
+    counters: Vec<String>,
     parameters: Vec<String>,
     text: String,
     names: usize,

@@ -113,6 +113,11 @@ impl Generator {
 
     /// An `index` of any value.
     pub(super) fn position(&mut self) -> String {
+        if let Some(counter) = self.rng.choice(self.counters.clone()).filter(|_| !self.one_in(4)) {
+            let (offset, function) = (self.pick(&[0, 0, 1, -1, 3]), self.pick(&["add", "add", "sub"]));
+            let offset = self.constant(terrace_core::Scalar::index(offset));
+            return self.value(format_args!("graph.{function} {offset}, {counter} : index"));
+        }
         let element = self.pick(&[Element::I8, Element::I32, Element::I64]);
         let integer = self.computed_scalar(element);
         self.value(format_args!("graph.convert {integer} : {element} to index"))
