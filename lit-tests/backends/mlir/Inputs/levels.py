@@ -7,15 +7,16 @@ import difflib
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 
-def output(*command, text=None, stream="stdout"):
+def output(*command: str | Path, text: str | None = None, stream: str = "stdout") -> str:
     done = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
     assert done.returncode == 0, f"{command} failed:\n{done.stderr[:4000]}"
-    return getattr(done, stream)
+    return done.stderr if stream == "stderr" else done.stdout
 
 
-def check_levels(program):
+def check_levels(program: str | Path) -> None:
     generic = ["terrace-opt", "--mlir-print-op-generic"]
     levels = [output(*generic, program)]
     for pipeline in ["--cpu-pipeline", "--gpu-pipeline"]:

@@ -20,7 +20,7 @@ from measure import Workload, arrays
 WORKLOADS = programs.LOOPS | programs.DENSE
 
 
-def check_engine(workload):
+def check_engine(workload: Workload) -> None:
     exported, results = (workload.program.with_suffix(suffix) for suffix in (".upstream.mlir", ".npz"))
     output("terrace", "compile", workload.program, "--emit", "mlir", "-o", exported)
     output("mlir-opt", exported)
@@ -30,7 +30,7 @@ def check_engine(workload):
         results.unlink()
 
 
-def main(mode, *names):
+def main(mode: str, *names: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in names or WORKLOADS:
             print(name, flush=True)

@@ -42,7 +42,7 @@ impl Generator {
     }
 
     fn can_multiply(&self, x: &Array, others: i64) -> bool {
-        x.element != Element::I1 && count(&x.shape) * others <= PRODUCT_WORK * self.max_elements >> self.depth
+        x.element != Element::I1 && count(&x.shape) * others <= (PRODUCT_WORK * self.max_elements) >> self.depth
     }
 }
 
