@@ -74,11 +74,13 @@ pub(super) fn tile_sizes(products: &[Product], depth: usize) -> Option<Vec<i64>>
     if total < MIN_TILE * ENOUGH_TILES / 2 || (total <= CACHED_RESULT && first.terms() >= LONG_SUM) {
         return None;
     }
-    let (budget, columns) = ((total / ENOUGH_TILES).clamp(MIN_TILE, MAX_TILE), *first.factors.last()?);
+    let columns = *first.factors.last()?;
     // Few rows should make one tile, rather than several that are too small for a thread each.
     let is_column = |factors: [bool; 2]| factors == columns;
-    let is_whole =
-        first.dynamic(is_column) == 0 && (first.dynamic(|_| true) > 0 || first.extent(&[], is_column) < 2 * COLUMNS.0);
+    let (width, has_any_rows) = (first.extent(&[], is_column), first.dynamic(|_| true) > 0);
+    let is_whole = first.dynamic(is_column) == 0 && (has_any_rows || width < 2 * COLUMNS.0);
+    let least = if is_whole && has_any_rows { width.saturating_mul(MIN_REUSE).max(MIN_TILE) } else { MIN_TILE };
+    let budget = (total / ENOUGH_TILES).max(least).min(MAX_TILE);
     let mut tile = vec![1; depth];
     for d in (0..depth).rev() {
         let (room, granule) = match is_column(first.factors[d]) {

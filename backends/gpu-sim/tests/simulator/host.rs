@@ -99,8 +99,13 @@ fn a_kernel_takes_scalars_and_dynamic_sizes() {
         let activity = caller.activity().unwrap();
         assert_eq!((activity.launches, activity.allocations), (launches, allocations));
     }
-    let message = "out of memory: cannot allocate 8796093022208 bytes on the device, which has 8589934587 free";
-    assert_blames(&caller.call(&[index(1 << 40)]).unwrap_err(), message);
+    // Other tests share the device, so how much of it is free varies.
+    let error = caller.call(&[index(1 << 40)]).unwrap_err();
+    let free = error.message().split_once("which has ").unwrap().1;
+    assert_blames(
+        &error,
+        &format!("out of memory: cannot allocate 8796093022208 bytes on the device, which has {free}"),
+    );
     assert_eq!(caller.call(&[index(1)]).unwrap()[0].get(0).to_f64(), 254.5);
 }
 
