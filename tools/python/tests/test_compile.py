@@ -265,6 +265,11 @@ def test_many_threads(scale):
         assert all(pool.map(lambda n: np.array_equal(scale(n, x[:n]), n * x[:n]), range(300)))
 
 
+def test_a_first_call_imports_no_numpy():
+    script = "import sys, terrace; sys.exit('numpy' not in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
 @pytest.mark.parametrize("backend", ["cranelift", "interp"])
 def test_ctrl_c_stops_an_endless_loop(backend):
     # The thread that sends the signal can only run if the call has released the GIL.

@@ -10,6 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+# Otherwise the first call would import it: slowly, and only half if Ctrl-C came meanwhile.
+import numpy as np  # noqa: F401
+
 from . import _native
 from ._native import Function, Parameter, __version__
 from ._options import Options, backends, check_options
