@@ -36,7 +36,9 @@ impl<'a> Builder<'a> {
     /// A builder that inserts after an op that is not a terminator, with that op's location.
     pub fn after(body: &'a mut Body, op: impl Into<Op>) -> Self {
         let op = op.into();
-        let point = Point::Before(body.next(op).expect("a terminator follows the op"));
+        // A block of an unregistered op needs no terminator.
+        let point = body.next(op).map(Point::Before).or_else(|| body.parent(op).map(Point::End));
+        let point = point.expect("the op is in a block");
         Self { location: body.location(op).clone(), body, point }
     }
 
