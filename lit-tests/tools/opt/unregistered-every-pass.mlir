@@ -41,3 +41,17 @@ func.func @on_buffers(%x: memref<512xf32>, %value: f32) {
   }) : () -> ()
   return
 }
+
+// -----
+
+func.func @open_ends(%start: tensor<32x32xf32>, %rows: tensor<8x32xf32>, %value: f32) {
+  "mine.open"() ({
+    %e = graph.exp %value : f32
+  }, {
+    %last = scan.scan %t to 8 sequence(%x = %rows : tensor<8x32xf32>) state(%sum = %start : tensor<32x32xf32>) {
+      %next = graph.mul %sum, %start : tensor<32x32xf32>
+      scan.next %next : tensor<32x32xf32>
+    }
+  }) : () -> ()
+  return
+}

@@ -20,6 +20,8 @@ use super::{Budget, add_trace, bytes, erase_dead_ops, goes_backward, total_bytes
 const LARGEST_KEPT_SUM: i64 = 256;
 
 pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
+    // The sums of a scan that ends its block have no reader.
+    let Some(after) = body.next(scan.op()) else { return };
     let mut parts = scan.parts(body);
     let mut sums = Vec::new();
     parts.states.retain(|state| {
@@ -33,7 +35,7 @@ pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
         return;
     }
 
-    let (after, backward) = (body.next(scan.op()).expect("a terminator follows the scan"), goes_backward(&parts));
+    let backward = goes_backward(&parts);
     let mut trace = |factor: &Factor| add_trace(body, scan, &mut parts, factor.value, backward);
     let all_terms = sums.iter().flat_map(|(_, terms)| terms);
     let mut stacks =

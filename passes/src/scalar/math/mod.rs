@@ -47,7 +47,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             continue;
         }
         let run = independent_run(body, op);
-        let end = body.next(run[run.len() - 1]).expect("a terminator follows");
+        // Only a block of an unregistered op can end here, and no backend takes that.
+        let Some(end) = body.next(run[run.len() - 1]) else { continue };
         let expand_one = |op: Op| {
             let (before, after) = (body.previous(op), body.next(op));
             let math = Arithmetic { is_single: ty.element() == Element::F32, fma };
