@@ -6,16 +6,13 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use terrace::{Backend, Compiler, Interpreter};
-use terrace_core::{Attribute, Body, Diagnostic, Element, Module, Result, Scalar, Source, Tensor, bail, ensure};
-use terrace_dialects::func::Func;
+use terrace::{Backend, Compiler, Error, Executable, Interpreter, View, ViewMut};
+use terrace_core::{Diagnostic, Module, Result, Source, Tensor};
 use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, builtin_passes};
 
-use crate::data;
-
-/// How far an elementary function may be from the interpreter's, which is itself within 1.
-const ULPS: u64 = 4;
+use crate::case::Case;
+use crate::fence::Fenced;
 
 /// Options that make passes act on small programs as they do on large ones.
 const EAGER: [(&str, &str); 3] =
@@ -37,63 +34,80 @@ pub(crate) enum Subject {
     GpuSim,
 }
 
-pub(crate) fn all(source: &Arc<Source>, subjects: &[Subject]) -> Result<()> {
-    let case = Case::new(Module::parse(&terrace::context(), source)?)?;
-    subjects.iter().try_for_each(|&subject| {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| case.check(subject)));
-        let outcome = outcome.unwrap_or_else(|_| Err(Diagnostic::new("it panics")));
-        outcome.map_err(|error| Diagnostic::new(format!("{subject:?}: {}", error.message())))
-    })
+impl Subject {
+    pub(crate) fn backend(self) -> Option<Backend> {
+        match self {
+            Self::Passes | Self::EachPass => None,
+            Self::Cranelift => Some(Backend::Cranelift),
+            Self::Llvm => Some(Backend::Llvm),
+            Self::GpuSim => Some(Backend::GpuSim),
+        }
+    }
 }
 
-/// A generated program. Its attributes say what its arguments are, so they survive a reduction.
-struct Case {
-    module: Module,
-    seed: u64,
-    is_strict: bool,
-    /// Whether each result is that of an elementary function.
-    is_rounded: Vec<bool>,
-    arguments: Vec<Tensor>,
-    expected: Vec<Tensor>,
+/// Returns whether it has also compared derivatives with finite differences.
+pub(crate) fn all(source: &Arc<Source>, subjects: &[Subject]) -> Result<bool> {
+    let module = Module::parse(&terrace::context(), source)?;
+    let case = blaming("Interpreter", || Case::new(module))?;
+    subjects.iter().try_for_each(|&subject| blaming(&format!("{subject:?}"), || case.check(subject)))?;
+    Ok(case.has_differences)
+}
+
+fn blaming<T>(subject: &str, check: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| Err(Diagnostic::new("it panics")));
+    outcome.map_err(|error| Diagnostic::new(format!("{subject}: {}", error.message())))
+}
+
+pub(crate) fn diagnostic(error: Error) -> Diagnostic {
+    error.diagnostic().clone()
 }
 
 impl Case {
-    fn new(module: Module) -> Result<Self> {
-        let Some((body, function)) = module.lookup("main").and_then(|body| Some((body, Func::of(body)?))) else {
-            bail!("there is no function @main")
-        };
-        let (attributes, ty) = (body.extra_attributes(function.op()), function.function_type(body));
-        let seed = attributes.get("hunt.seed").and_then(Attribute::as_int).unwrap_or_default() as u64;
-        let is_strict = attributes.get("hunt.strict").is_some();
-        let arguments =
-            (0..ty.inputs().len()).map(|n| argument(body, function, n, is_strict)).collect::<Result<Vec<_>>>()?;
-        let is_rounded =
-            (0..ty.results().len()).map(|n| function.result_attributes(body, n).get("hunt.rounded").is_some());
-        let (is_rounded, expected) = (is_rounded.collect(), Interpreter::new(&module).call("main", &arguments)?);
-        Ok(Self { module, seed, is_strict, is_rounded, arguments, expected })
+    fn check(&self, subject: Subject) -> Result<()> {
+        match (subject, subject.backend()) {
+            (_, Some(backend)) => self.check_backend(backend),
+            (Subject::EachPass, _) => self.check_passes(true),
+            _ => self.check_passes(false).or_else(|error| self.check_passes(true).and(Err(error))),
+        }
     }
 
-    fn check(&self, subject: Subject) -> Result<()> {
-        let backend = match subject {
-            Subject::Passes => {
-                return self.check_passes(false).or_else(|error| self.check_passes(true).and(Err(error)));
-            }
-            Subject::EachPass => return self.check_passes(true),
-            Subject::Cranelift => Backend::Cranelift,
-            Subject::Llvm => Backend::Llvm,
-            Subject::GpuSim => Backend::GpuSim,
-        };
+    fn check_backend(&self, backend: Backend) -> Result<()> {
         let mut rng = Rng::with_seed(self.seed);
         let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold(rng.u8(..4) > 0);
         let compiler = compiler.threads(NonZero::new(rng.usize(1..=3)).expect("it is positive")).cache(None);
-        let run = || {
-            let executable = compiler.compile(self.module.clone())?;
-            let mut caller = executable.caller()?;
-            // The second call finds what the first has left in the arena.
-            Ok([caller.call_donating(self.arguments.clone())?, caller.call_donating(self.arguments.clone())?])
+        let executable = compiler.compile(self.module.clone()).map_err(diagnostic)?;
+        let mut caller = executable.caller().map_err(diagnostic)?;
+        // The second call finds what the first has left in the arena.
+        for _ in 0..2 {
+            self.compare(&caller.call_donating(self.arguments.clone()).map_err(diagnostic)?)?;
+        }
+        [true, false].into_iter().try_for_each(|is_at_end| self.compare(&self.call_fenced(&executable, is_at_end)?))
+    }
+
+    /// Calls with the arguments, the results and the arena each beside a guard page, and the last two poisoned.
+    fn call_fenced(&self, executable: &Executable, is_at_end: bool) -> Result<Vec<Tensor>> {
+        let room = |like: &Tensor| Fenced::poisoned(like.count() * like.element().bytes(), is_at_end);
+        let copy = |tensor: &Tensor| {
+            let mut memory = room(tensor);
+            memory.bytes().copy_from_slice(tensor.expanded()?.bytes().unwrap_or_default());
+            Ok(memory)
         };
-        let calls = run().map_err(|error: terrace::Error| error.diagnostic().clone())?;
-        calls.iter().try_for_each(|results| self.compare(results))
+        let mut inputs = self.arguments.iter().map(copy).collect::<Result<Vec<_>>>()?;
+        let mut outputs = Vec::from_iter(self.expected.iter().map(room));
+        let mut arena = Fenced::poisoned(executable.workspace_bytes(), is_at_end);
+
+        let arguments = inputs.iter_mut().zip(&self.arguments);
+        let arguments = arguments.map(|(memory, like)| View::from_bytes(like.element(), like.shape(), memory.freeze()));
+        let results = outputs.iter_mut().zip(&self.expected);
+        let results = results.map(|(memory, like)| ViewMut::from_bytes(like.element(), like.shape(), memory.bytes()));
+        let (arguments, mut results) = (arguments.collect::<Result<Vec<_>>>()?, results.collect::<Result<Vec<_>>>()?);
+        executable
+            .caller()
+            .and_then(|mut it| it.call_in(arena.bytes(), &arguments, &mut results))
+            .map_err(diagnostic)?;
+        drop(results);
+        let results = outputs.iter_mut().zip(&self.expected);
+        results.map(|(memory, like)| Tensor::from_bytes(like.element(), like.shape(), memory.bytes())).collect()
     }
 
     fn check_passes(&self, after_each: bool) -> Result<()> {
@@ -130,38 +144,4 @@ impl Case {
         }
         Pipeline::parse(text.trim_end_matches(','), &builtin_passes())
     }
-
-    fn compare(&self, found: &[Tensor]) -> Result<()> {
-        ensure!(found.len() == self.expected.len(), "it has {} results", found.len());
-        for (n, (found, expected)) in found.iter().zip(&self.expected).enumerate() {
-            ensure!(found.shape() == expected.shape(), "result {n} has the shape {:?}", found.shape());
-            let differs = |(found, expected)| !self.agree(found, expected, self.is_rounded[n]);
-            if let Some(at) = found.iter().zip(expected.iter()).position(differs) {
-                bail!("a result differs\n  element {at} of result {n} is {}, not {}", found.get(at), expected.get(at));
-            }
-        }
-        Ok(())
-    }
-
-    /// The same bits, apart from a NaN's. A sum that may be regrouped may also give the other zero.
-    fn agree(&self, found: Scalar, expected: Scalar, is_rounded: bool) -> bool {
-        let (x, y) = (found.to_f64(), expected.to_f64());
-        found.bits() == expected.bits()
-            || expected.element().is_float()
-                && ((x.is_nan() && y.is_nan())
-                    || (!self.is_strict && x == y)
-                    || (is_rounded && !x.is_nan() && found.bits().abs_diff(expected.bits()) <= ULPS))
-    }
-}
-
-fn argument(body: &Body, function: Func, position: usize, is_strict: bool) -> Result<Tensor> {
-    let (attributes, ty) =
-        (function.argument_attributes(body, position), function.function_type(body).inputs()[position]);
-    let number = attributes.get("hunt.number").and_then(Attribute::as_int).unwrap_or_default();
-    let shape = match attributes.get("hunt.shape") {
-        _ if ty == Element::Index.into() => return Tensor::splat(Scalar::index(number), &[]),
-        Some(Attribute::Ints(shape)) => shape.to_vec(),
-        _ => ty.static_shape().ok_or_else(|| Diagnostic::new(format!("argument {position} has no `hunt.shape`")))?,
-    };
-    Ok(data::tensor(&mut Rng::with_seed(number as u64), ty.element(), &shape, is_strict))
 }

@@ -6,15 +6,22 @@ use terrace_core::{Element, Scalar, Tensor};
 /// The greatest magnitude of a float that is not strict.
 pub(crate) const SMALL: i64 = 4;
 
-/// Unless `is_strict`, floats are small integers.
-pub(crate) fn tensor(rng: &mut Rng, element: Element, shape: &[i64], is_strict: bool) -> Tensor {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Floats {
+    /// NaN and infinities included.
+    Any,
+    Small,
+    SmallIntegers,
+}
+
+pub(crate) fn tensor(rng: &mut Rng, element: Element, shape: &[i64], floats: Floats) -> Tensor {
     // A NaN would soon be everywhere, so most tensors have none.
     let rarity = [2, 40, u32::MAX, u32::MAX][rng.usize(..4)];
     let next = |_: &[i64]| {
         let is_special = rng.u32(..rarity) == 0;
         Ok(match element.is_float() {
-            true if !is_strict => Scalar::int(element, rng.i64(-SMALL..=SMALL)),
-            true if is_special => special_float(rng, element),
+            true if floats == Floats::SmallIntegers => Scalar::int(element, rng.i64(-SMALL..=SMALL)),
+            true if is_special && floats == Floats::Any => special_float(rng, element),
             true => Scalar::float(element, 8.0 * rng.f64() - 4.0),
             false if element == Element::I1 => rng.bool().into(),
             false if is_special => special_integer(rng, element),

@@ -1,15 +1,21 @@
 //! Hunts miscompiles: generates programs, and compares the interpreter on each with the passes and the backends.
 
+mod case;
 mod check;
 mod data;
+mod derivatives;
+mod fence;
 mod generate;
+mod sweep;
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use check::Subject;
 use clap::{Parser, Subcommand};
+use indicatif::ProgressBar;
 use terrace::command::{self, report};
 use terrace_core::{Result, Source};
 
@@ -38,6 +44,15 @@ enum Action {
     Show { seed: u64 },
     /// Checks such a program from a file, as a command for `terrace-opt --reduce`
     Check { file: PathBuf },
+    /// Measures the errors of elementary functions on the backends
+    Sweep {
+        /// The default is all of them
+        #[arg(value_parser = sweep::FUNCTIONS.map(|(name, _)| name))]
+        functions: Vec<String>,
+        /// Tries only every so many of the `f32`s
+        #[arg(long, default_value = "1")]
+        stride: NonZero<u32>,
+    },
 }
 
 fn range(text: &str) -> Result<Range<u64>, &'static str> {
@@ -50,28 +65,41 @@ fn main() -> ExitCode {
     let outcome = command::with_large_stack(|| match action {
         Action::Run { seeds, failures } => run(seeds, &on, &failures),
         Action::Show { seed } => command::write(Path::new("-"), generate::program(seed).as_bytes()),
-        Action::Check { file } => check::all(&command::read_source(&file)?, &on),
+        Action::Check { file } => check::all(&command::read_source(&file)?, &on).map(drop),
+        Action::Sweep { functions, stride } => sweep(&functions, stride, &on),
     });
     outcome.map_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run(seeds: Range<u64>, subjects: &[Subject], folder: &Path) -> Result<()> {
-    let (count, mut failures) = (seeds.end - seeds.start, 0);
-    for seed in seeds {
+    let (count, mut failures, mut differences) = (seeds.end - seeds.start, 0, 0);
+    let progress = ProgressBar::new(count);
+    for seed in progress.wrap_iter(seeds) {
         // A program that crashes the process stays behind too.
         let (file, text) = (folder.join(format!("hunt-{seed}.mlir")), generate::program(seed));
         std::fs::write(&file, &text).map_err(|error| cannot_write(&file, &error))?;
         match check::all(&Source::new(file.display().to_string(), text), subjects) {
-            Ok(()) => std::fs::remove_file(&file).map_err(|error| cannot_write(&file, &error))?,
+            Ok(has_differences) => {
+                differences += u64::from(has_differences);
+                std::fs::remove_file(&file).map_err(|error| cannot_write(&file, &error))?;
+            }
             Err(error) => {
-                report(format_args!("{}: {}", file.display(), error.message()));
+                progress.suspend(|| report(format_args!("{}: {}", file.display(), error.message())));
                 failures += 1;
             }
         }
     }
     terrace_core::ensure!(failures == 0, "{failures} of {count} programs disagree");
-    report(format_args!("{count} programs agree"));
+    report(format_args!("{count} programs agree, {differences} of them with finite differences too"));
     Ok(())
+}
+
+fn sweep(functions: &[String], stride: NonZero<u32>, subjects: &[Subject]) -> Result<()> {
+    let backends = Vec::from_iter(subjects.iter().filter_map(|subject| subject.backend()));
+    terrace_core::ensure!(!backends.is_empty(), "`--on` names no backend");
+    let mut chosen =
+        sweep::FUNCTIONS.into_iter().filter(|(name, _)| functions.is_empty() || functions.iter().any(|it| it == name));
+    chosen.try_for_each(|(name, reference)| sweep::sweep(name, reference, stride.get(), &backends).map(report))
 }
 
 fn cannot_write(file: &Path, error: &std::io::Error) -> terrace_core::Diagnostic {

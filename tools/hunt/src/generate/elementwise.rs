@@ -64,10 +64,21 @@ fn cast(g: &mut Generator, mut x: Array) -> Option<Array> {
 /// An elementary function, rounded so coarsely that its error cannot show.
 fn stepped(g: &mut Generator, x: Array) -> Option<Array> {
     (x.element.is_float() && !g.is_strict).then_some(())?;
+    if g.is_smooth {
+        return Some(squashed(g, &x));
+    }
     let (x, name) = (g.bounded(x, data::SMALL), g.pick(&STEPPED));
     let (y, four) = (g.apply(name, &[&x]), g.number_like(&x, 4));
     let scaled = g.apply("mul", &[&y, &four]);
     Some(Array { bound: if name == "exp" { 219 } else { 4 }, ..g.apply("round_even", &[&scaled]) })
+}
+
+/// `x / sqrt(1 + x * x)`, which is smooth, and the same on every backend.
+fn squashed(g: &mut Generator, x: &Array) -> Array {
+    let (square, one) = (g.apply("mul", &[x, x]), g.number_like(x, 1));
+    let sum = g.apply("add", &[&square, &one]);
+    let root = g.apply("sqrt", &[&sum]);
+    Array { bound: 1, ..g.apply("div", &[x, &root]) }
 }
 
 impl Generator {
@@ -79,7 +90,7 @@ impl Generator {
         self.apply(name, &[&x])
     }
 
-    fn apply(&mut self, name: &str, operands: &[&Array]) -> Array {
+    pub(super) fn apply(&mut self, name: &str, operands: &[&Array]) -> Array {
         let like = Array { bound: operands.iter().map(|x| x.bound).max().unwrap_or_default(), ..operands[0].clone() };
         self.array(format_args!("graph.{name} {} :", terrace_core::text::Separated(operands)), &like, &like.shape)
     }

@@ -1,7 +1,8 @@
 //! Writes a well-typed program that cannot fail, from a seed.
 //!
-//! Results are compared without a tolerance, so there are two kinds. A *strict* program is for `--strict-fp`, and has any
-//! floats. In the other every float is a small integer, so no regrouping or fused multiply-add can round.
+//! Results are compared without a tolerance, so there are several kinds. A *strict* program is for `--strict-fp`, and
+//! has any floats. In an *exact* one every float is a small integer, so no regrouping or fused multiply-add can round. A
+//! *smooth* one is made like that, but takes any small `f64`s and gives one number, which is to be differentiated.
 
 mod control;
 mod elementwise;
@@ -18,13 +19,16 @@ use terrace_core::{Dim, Element, Type};
 
 pub(crate) fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
-    let (is_strict, max_elements) = (rng.bool(), if rng.u8(..30) == 0 { 12_000 } else { 300 });
+    let is_smooth = rng.u8(..8) == 0;
+    let is_strict = rng.bool() && !is_smooth;
+    let max_elements = if rng.u8(..30) == 0 && !is_smooth { 12_000 } else { 300 };
     let (scope, counters, parameters, text, names, depth) = Default::default();
-    let mut g = Generator { rng, is_strict, max_elements, scope, counters, parameters, text, names, depth };
-    let count = g.rng.usize(2..14);
+    let mut g = Generator { rng, is_strict, is_smooth, max_elements, scope, counters, parameters, text, names, depth };
+    let count = g.rng.usize(2..if is_smooth { 7 } else { 14 });
     g.ops(count);
 
-    let mut results: Vec<_> = g.unused(0).into_iter().map(|array| (array, "")).collect();
+    let results = if is_smooth { vec![g.loss()] } else { g.unused(0) };
+    let mut results: Vec<_> = results.into_iter().map(|array| (array, "")).collect();
     if is_strict && g.one_in(3) {
         results.push((g.elementary(), " {hunt.rounded}"));
     }
@@ -34,7 +38,11 @@ pub(crate) fn program(seed: u64) -> String {
         Separated(&g.parameters),
         Separated(types),
         seed as i64,
-        if is_strict { ", hunt.strict" } else { "" },
+        match (is_strict, is_smooth) {
+            (true, _) => ", hunt.strict",
+            (_, true) => ", hunt.smooth",
+            _ => "",
+        },
         g.text,
         typed(&Vec::from_iter(results.iter().map(|(array, _)| array.clone()))),
     )
@@ -98,6 +106,7 @@ type Rule = fn(&mut Generator, Array) -> Option<Array>;
 struct Generator {
     rng: Rng,
     is_strict: bool,
+    is_smooth: bool,
     max_elements: i64,
     /// The tensors that may be used here, and whether they have been.
     scope: Vec<(Array, bool)>,

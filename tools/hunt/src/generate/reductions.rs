@@ -28,7 +28,12 @@ impl Generator {
     }
 
     fn reduce(&mut self, x: &Array, over: &[usize]) -> Array {
-        let (start, combiner) = (self.scalar(x.element), self.combiner(x.element));
+        let combiner = self.combiner(x.element);
+        self.reduce_by(&combiner, x, over)
+    }
+
+    fn reduce_by(&mut self, combiner: &str, x: &Array, over: &[usize]) -> Array {
+        let start = self.scalar(x.element);
         let shape = pick(&x.shape, &other_dimensions(over, x.shape.len()));
         let types = format!("{} -> {}", x.ty(), tensor_type(&shape, x.element));
         let name = self.value(format_args!("graph.reduce {x} from {start} over {over:?} : {types} {combiner}"));
@@ -39,6 +44,18 @@ impl Generator {
     pub(super) fn total(&mut self, x: Array) -> Array {
         self.mark_used(&x);
         if x.shape.is_empty() { x } else { self.reduce(&x, &Vec::from_iter(0..x.shape.len())) }
+    }
+
+    /// A weighted sum of all that is unused, in which each element counts.
+    pub(super) fn loss(&mut self) -> Array {
+        let mut loss = self.fresh(&[], Element::F64);
+        for x in self.unused(0) {
+            let (weights, x) = (self.fresh(&x.shape, Element::F64), self.convert(x, Element::F64));
+            let terms = self.apply("mul", &[&x, &weights]);
+            let sum = self.reduce_by("combine graph.add", &terms, &Vec::from_iter(0..x.shape.len()));
+            loss = self.apply("add", &[&loss, &sum]);
+        }
+        loss
     }
 
     fn can_multiply(&self, x: &Array, others: i64) -> bool {

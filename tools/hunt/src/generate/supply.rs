@@ -1,10 +1,10 @@
 //! Finds or makes operands.
 
 use terrace_core::text::Separated;
-use terrace_core::{Attribute, Element};
+use terrace_core::{Attribute, Element, Tensor};
 
 use super::{Array, Generator, Size, count, tensor_type};
-use crate::data;
+use crate::data::{self, Floats};
 
 /// The greatest bound of a tensor in scope. A sum of 4,096 products of such numbers is exact in `f32`.
 pub(super) const MAX_BOUND: i64 = 64;
@@ -16,6 +16,7 @@ impl Generator {
     pub(super) fn element(&mut self) -> Element {
         use Element::*;
         match self.rng.u8(..10) {
+            0..8 if self.is_smooth => F64,
             0..5 => self.pick(&[F32, F64]),
             5 if self.is_strict => self.pick(&[F16, BF16]),
             5..8 => self.pick(&[I32, I64]),
@@ -72,7 +73,7 @@ impl Generator {
             let number = self.scalar(element);
             return self.fill(&number, shape, element);
         } else if ty.is_static() && (1..200).contains(&count(shape)) && self.one_in(4) {
-            let tensor = data::tensor(&mut self.rng, element, &numbers, self.is_strict);
+            let tensor = self.data(element, &numbers);
             self.value(format_args!("graph.constant {}", Attribute::from(tensor)))
         } else {
             let shape = if ty.is_static() {
@@ -86,6 +87,10 @@ impl Generator {
         Array { name, element, shape: shape.to_vec(), bound: data::SMALL }
     }
 
+    fn data(&mut self, element: Element, shape: &[i64]) -> Tensor {
+        data::tensor(&mut self.rng, element, shape, if self.is_strict { Floats::Any } else { Floats::SmallIntegers })
+    }
+
     fn parameter(&mut self, ty: String) -> String {
         let name = self.name();
         self.parameters.push(format!("{name}: {ty}"));
@@ -94,7 +99,7 @@ impl Generator {
 
     /// A constant scalar.
     pub(super) fn scalar(&mut self, element: Element) -> String {
-        let number = data::tensor(&mut self.rng, element, &[], self.is_strict).get(0);
+        let number = self.data(element, &[]).get(0);
         self.constant(number)
     }
 

@@ -76,7 +76,7 @@ impl PassFlags {
         Pipeline::parse(text, &self.passes)
     }
 
-    fn add_to(&self, command: Command) -> Command {
+    pub(super) fn add_to(&self, command: Command) -> Command {
         let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append);
         let text = flag(PASS_PIPELINE).value_name("PIPELINE").help("Run a pipeline: builtin.module(func.func(cse))");
         let passes = self.passes.iter().map(|pass| {

@@ -58,10 +58,15 @@ impl Driver {
     /// Does what the process's arguments say. Wrong usage ends the process with status 2.
     pub fn main(&self) -> ExitCode {
         let command = Settings::augment_args(Command::new(self.name)).version(env!("CARGO_PKG_VERSION"));
-        let (matches, pipeline) = self.flags.parse_arguments(command);
+        let (matches, pipeline) = self.flags.parse_arguments(command.clone());
         let settings = Settings::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some(unknown) = settings.dumps.named_passes().find(|name| !self.flags.has_pass(name)) {
             clap::Error::raw(ErrorKind::InvalidValue, format!("there is no pass `{unknown}`\n")).exit();
+        }
+        if let Some(shell) = settings.completions {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut self.flags.add_to(command), self.name, &mut script);
+            return command::main(|| Ok(command::write(&settings.output, &script)?));
         }
         let mut context = Context::clone(&self.context);
         context.allow_unregistered_dialects(settings.allow_unregistered_dialect);

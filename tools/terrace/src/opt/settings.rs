@@ -20,6 +20,9 @@ pub(super) struct Settings {
     /// List the dialects, and do nothing else
     #[arg(long)]
     pub(super) show_dialects: bool,
+    /// Print a script that completes this command in a shell, and do nothing else
+    #[arg(long, value_name = "SHELL")]
+    pub(super) completions: Option<clap_complete::Shell>,
     /// Accept the generic form of ops whose dialect is not known
     #[arg(long)]
     pub(super) allow_unregistered_dialect: bool,

@@ -39,7 +39,7 @@ pub(crate) enum Action {
     Compile(Compile),
     /// Show a program's signature, kernels and memory plan
     Inspect {
-        /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
+        /// Terrace IR, StableHLO text, an ONNX model or a bundle, or `-` for standard input
         program: PathBuf,
         /// Also draw the memory plan, as time against offset
         #[arg(long, value_name = "FILE")]
@@ -61,11 +61,13 @@ pub(crate) enum Action {
         #[arg(long, value_name = "STEPS", default_value_t = terrace_passes::packing::THOROUGH)]
         effort: u64,
     },
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
 pub(crate) struct Call {
-    /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
+    /// Terrace IR, StableHLO text, an ONNX model or a bundle, or `-` for standard input
     pub(crate) program: PathBuf,
     /// An .npz file, an .npy file, or a literal such as `3` or `[1.5, 2]`. `NAME=` before it names the argument
     #[arg(short, long = "input", value_name = "INPUT", allow_hyphen_values = true)]
@@ -76,7 +78,7 @@ pub(crate) struct Call {
 
 #[derive(Args)]
 pub(crate) struct Compile {
-    /// Terrace IR, StableHLO text or a bundle, or `-` for standard input
+    /// Terrace IR, StableHLO text, an ONNX model or a bundle, or `-` for standard input
     #[arg(required_unless_present = "print_pipeline")]
     pub(crate) program: Option<PathBuf>,
     /// Where to write, or `-` for standard output

@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod outputs;
 mod pack;
+mod progress;
 mod ranks;
 
 use std::path::Path;
@@ -15,6 +16,8 @@ use clap::{CommandFactory, Parser};
 use terrace::Object;
 use terrace::command::{self, Failure};
 
+const COMPILING: &str = "compiling";
+
 fn main() -> ExitCode {
     let action = Action::parse();
     command::main(|| match &action {
@@ -23,17 +26,24 @@ fn main() -> ExitCode {
         Action::Compile(settings) => compile(settings),
         Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
         Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Action::command(), "terrace", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     })
 }
 
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
     let rank = ranks::join()?;
-    let executable = call.options.compiler().compile(call.options.read(&call.program)?)?;
+    let program = call.options.read(&call.program)?;
+    let executable =
+        progress::during(COMPILING, || progress::printing_above(call.options.compiler()).compile(program))?;
     executable.host_ops().iter().for_each(|op| command::report(format_args!("warning: {op}")));
     let signature = executable.signature();
     let arguments = command::read_arguments(signature, &ranks::inputs(&call.inputs, rank))?;
     signature.check(&arguments)?;
-    let results = executable.caller()?.call_donating(arguments)?;
+    let results = progress::during("running", || executable.caller()?.call_donating(arguments))?;
     match output.and_then(|path| ranks::output(path, rank)) {
         Some(path) => Ok(outputs::save(&path, signature, &results)?),
         None if rank == 0 => print(&outputs::show(signature, &results)),
@@ -50,14 +60,16 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
     if let Some(conflict) = settings.conflict() {
         Action::command().error(ErrorKind::ArgumentConflict, conflict).exit();
     }
+    let program = settings.options.read(program)?;
     if settings.emit == EmitName::Object {
         let name = settings.c_name.clone().unwrap_or_else(|| Object::name_for(output));
-        return Ok(compiler.object(settings.options.read(program)?, &name)?.write(output)?);
+        return Ok(progress::during(COMPILING, || compiler.object(program, &name))?.write(output)?);
     }
     if let Some(stage) = settings.emit.stage() {
-        return Ok(command::write(output, compiler.emit(settings.options.read(program)?, stage)?.as_bytes())?);
+        return Ok(command::write(output, progress::during(COMPILING, || compiler.emit(program, stage))?.as_bytes())?);
     }
-    let bundle = compiler.bundle(settings.options.read(program)?, &settings.bundle_options()?)?;
+    let options = settings.bundle_options()?;
+    let bundle = progress::during(COMPILING, || compiler.bundle(program, &options))?;
     command::write(output, bundle.as_bytes())?;
     if let Some(lossy) = settings.weights.filter(|&encoding| encoding != EncodingName::Raw) {
         command::report(format!(
@@ -70,7 +82,8 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
 }
 
 fn inspect(program: &Path, svg: Option<&Path>, as_json: bool, options: &Options) -> Result<(), Failure> {
-    let report = options.compiler().inspect(options.read(program)?)?;
+    let program = options.read(program)?;
+    let report = progress::during(COMPILING, || options.compiler().inspect(program))?;
     if let Some(path) = svg {
         command::write(path, report.to_svg().as_bytes())?;
     }

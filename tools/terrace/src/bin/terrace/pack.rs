@@ -12,7 +12,8 @@ use terrace_passes::packing::{self, Request};
 pub(crate) fn pack(input: &Path, output: &Path, effort: u64) -> Result<()> {
     let table = Table::read(&command::read_source(input)?)?;
     let requests = table.requests()?;
-    let Some(packing) = packing::pack(&requests, effort) else { bail!("the sizes add up to more than 63 bits hold") };
+    let packing = crate::progress::during("packing", || packing::pack(&requests, effort));
+    let Some(packing) = packing else { bail!("the sizes add up to more than 63 bits hold") };
     packing::check(&requests, packing.offsets())
         .map_err(|error| Diagnostic::new(format!("the packing is wrong: {error}")))?;
     let csv = table.with_offsets(packing.offsets()).map_err(|error| Diagnostic::new(error.to_string()))?;

@@ -11,6 +11,7 @@ use std::hash::BuildHasher;
 use std::path::Path;
 
 use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
 use terrace_core::text::PrintOptions;
 use terrace_core::{Module, Result, Traits};
 
@@ -36,11 +37,13 @@ pub(super) fn run(flags: &Flags, module: Module, options: PrintOptions, output: 
     let Some(command) = &flags.command else { return Ok(module) };
     let oracle = Oracle::new(command, flags.matching.as_deref(), &module.print(options))?;
     let start = Size::of(&module);
-    let mut reducer = Reducer { best: module, oracle, options, output, tried: HashSet::new() };
+    let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let mut reducer = Reducer { best: module, oracle, options, output, tried: HashSet::new(), progress };
     loop {
         let before = Size::of(&reducer.best);
         edits::KINDS.iter().try_for_each(|places| reducer.sweep(&places(&reducer.best)))?;
         if Size::of(&reducer.best) == before {
+            reducer.progress.finish_and_clear();
             report(format_args!("reduced {} ops to {} in {} runs", start.ops, before.ops, reducer.tried.len() + 1));
             return Ok(reducer.best);
         }
@@ -77,6 +80,7 @@ struct Reducer<'a> {
     output: &'a Path,
     /// The hashes of the texts that the command has had.
     tried: HashSet<u64>,
+    progress: ProgressBar,
 }
 
 impl Reducer<'_> {
@@ -93,6 +97,8 @@ impl Reducer<'_> {
             return Ok(());
         }
         let text = candidate.print(self.options);
+        self.progress.set_message(format!("{} ops after {} runs", Size::of(&self.best).ops, self.tried.len() + 1));
+        self.progress.tick();
         if self.tried.insert(self.tried.hasher().hash_one(&text)) && self.oracle.fails_alike(&text)? {
             self.best = candidate;
             if !command::is_standard_stream(self.output) && (self.output.is_file() || !self.output.exists()) {
