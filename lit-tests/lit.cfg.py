@@ -1,6 +1,6 @@
 # The RUN and CHECK tests. `scripts/test` runs them all. To run one:
 #
-#     cargo build --workspace --all-features --lib --bins --examples
+#     cargo build --workspace --exclude terrace-fuzz --all-features --lib --bins --examples
 #     lit -v lit-tests/tools/opt/split.mlir
 #
 # `lit` and `filecheck` come from PyPI; `scripts/test` leaves both in target/venv/bin.

@@ -16,7 +16,7 @@ use terrace_core::{
 use crate::effect::{is_observable, token_type};
 use crate::func::Func;
 use crate::graph::one_type;
-use crate::shape::{Size, Sized, pick};
+use crate::shape::{ResultSizes, Size, pick};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("autodiff", "Requests for derivatives");
@@ -138,7 +138,7 @@ impl Behavior for StopGradient {
     }
 }
 
-impl Sized for StopGradient {
+impl ResultSizes for StopGradient {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.operand(b), dimension)
     }

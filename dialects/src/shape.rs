@@ -10,10 +10,10 @@ use crate::{buffer, graph, symbols};
 
 /// An interface: where the size of one of an op's dynamic result dimensions comes from.
 #[derive(Clone, Copy)]
-pub struct ResultSize(fn(Op, &mut Builder, Value, usize) -> Size);
+struct ResultSize(fn(Op, &mut Builder, Value, usize) -> Size);
 
-/// Implemented by the ops that have the [`ResultSize`] interface.
-pub trait Sized: OpType {
+/// Implemented by the ops whose dynamic sizes follow from their operands.
+pub trait ResultSizes: OpType {
     /// The size of a dynamic dimension of `result`, one of the op's results, in terms of its operands.
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size;
 
@@ -27,6 +27,7 @@ pub trait Sized: OpType {
 }
 
 /// The size of one dimension of a value, if it can be had without asking that value itself.
+#[doc(hidden)]
 pub fn derived_size(b: &mut Builder, value: Value, dimension: usize) -> Option<Affine> {
     match trace(b, value, dimension) {
         Err(source) if source == (value, dimension) => None,
@@ -124,6 +125,7 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
 
 /// The earliest op of a function's block before which one can build with sizes. [`size`] may return the result of any op
 /// there that asks an argument for one, so those are moved ahead of it.
+#[doc(hidden)]
 pub fn first_working_op(body: &mut Body, block: Block) -> Op {
     let is_query = |op: Op| {
         (body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op)) && body.definer(body.operands(op)[0]).is_none()
@@ -165,22 +167,25 @@ pub(crate) fn check_rank<T>(name: &str, list: &[T], rank: usize) -> Result<()> {
 pub(crate) fn check_steps(name: &str, list: &[i64], rank: usize) -> Result<()> {
     ensure!(
         list.iter().all(|step| (1..=Type::MAX_ELEMENTS).contains(step)),
-        "the {name} must be positive, and at most 2^48"
+        "the {name} must be positive, and at most 2^39"
     );
     check_rank(name, list, rank)
 }
 
 /// The dimensions below `rank` that are not among `dimensions`.
+#[doc(hidden)]
 pub fn other_dimensions(dimensions: &[usize], rank: usize) -> Vec<usize> {
     (0..rank).filter(|dimension| !dimensions.contains(dimension)).collect()
 }
 
 /// The entries of a list at some positions.
+#[doc(hidden)]
 pub fn pick<T: Clone>(list: &[T], positions: &[usize]) -> Vec<T> {
     positions.iter().map(|&position| list[position].clone()).collect()
 }
 
 /// The permutation that undoes another.
+#[doc(hidden)]
 pub fn inverse(permutation: &[usize]) -> Vec<usize> {
     let mut inverse = vec![0; permutation.len()];
     permutation.iter().enumerate().for_each(|(position, &source)| inverse[source] = position);

@@ -12,7 +12,7 @@ use terrace_core::{
 };
 
 use crate::graph::{Yield, one, one_type};
-use crate::shape::{Size, Sized, check_dimensions, other_dimensions, pick, resized_type, tensor_type};
+use crate::shape::{ResultSizes, Size, check_dimensions, other_dimensions, pick, resized_type, tensor_type};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("structured", "Iteration spaces with scalar bodies: what fusion makes");
@@ -279,7 +279,7 @@ impl Behavior for Generate {
     }
 }
 
-impl Sized for Generate {
+impl ResultSizes for Generate {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         let mut space = self.space(b);
         let dimension = if b.position(result) < space.inits.len() { space.kept()[dimension] } else { dimension };
@@ -342,7 +342,7 @@ impl Behavior for Empty {
     }
 }
 
-impl Sized for Empty {
+impl ResultSizes for Empty {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -362,7 +362,7 @@ impl Behavior for Resize {
     }
 }
 
-impl Sized for Resize {
+impl ResultSizes for Resize {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.input(b), dimension) }
     }

@@ -21,7 +21,7 @@ use std::{fmt, ptr};
 
 use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result};
-use terrace_native::{Device, Launch, Program};
+use terrace_native::{Device, DeviceId, Launch, Program};
 
 use self::context::Context;
 use self::driver::call;
@@ -63,8 +63,8 @@ impl Cuda {
 }
 
 impl Device for Cuda {
-    fn memory(&self) -> (&'static str, usize) {
-        ("cuda", self.number)
+    fn memory(&self) -> DeviceId {
+        DeviceId::new("cuda", self.number)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u64> {

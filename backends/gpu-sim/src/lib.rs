@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use terrace_core::{Diagnostic, Module, Result};
 use terrace_dialects::kernel;
-use terrace_native::{Device, Launch};
+use terrace_native::{Device, DeviceId, Launch};
 
 use self::code::Kernel;
 use self::memory::Memory;
@@ -53,8 +53,8 @@ fn memory() -> MutexGuard<'static, Memory> {
 }
 
 impl Device for Simulator {
-    fn memory(&self) -> (&'static str, usize) {
-        ("gpu-sim", 0)
+    fn memory(&self) -> DeviceId {
+        DeviceId::new("gpu-sim", 0)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u64> {

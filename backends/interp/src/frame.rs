@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::SecondaryMap;
 use terrace_core::text::{Quoted, SymbolName};
-use terrace_core::{Block, Body, Datum, Location, Machine, Op, Result, Tensor, Unevaluable, Value, bail, ensure};
+use terrace_core::{
+    Block, Body, Datum, Location, Machine, Op, Result, Tensor, Unevaluable, Value, bail, check_room, ensure,
+};
 
 use crate::lifetimes::Lifetimes;
 use crate::{Callback, Interpreter};
@@ -93,6 +95,14 @@ impl<'a, 'i> Frame<'a, 'i> {
         let results = body.evaluate(op, self)?;
         if results.len() != body.results(op).len() {
             return Err(body.error(op, format!("`{}` has given {} results", body.name(op), results.len())));
+        }
+        // A splat takes no memory, but it would take as long to use as a tensor that does not fit.
+        for datum in &results {
+            if let Datum::Tensor(splat) = datum
+                && splat.bytes().is_none()
+            {
+                check_room(splat.count(), splat.element().bytes()).map_err(|error| error.at(body.location(op)))?;
+            }
         }
         self.bind(body.results(op), results);
         Step { body, op, values: &self.values, has_run: true }.show(&mut self.interpreter.after_op)?;

@@ -98,15 +98,16 @@ impl<'a> Interpreter<'a> {
         Self { keeps_values, ..self }
     }
 
-    /// Makes a call fail at the first op that gives a NaN. A constant NaN may be moved about, as long as it meets no
+    /// Whether a call fails at the first op that gives a NaN. A constant NaN may be moved about, as long as it meets no
     /// other number: programs keep one to select in case of an error.
     #[must_use]
-    pub fn stop_at_nan(self) -> Self {
-        self.after_op(nan::refuse)
+    pub fn stop_at_nan(self, stops_at_nan: bool) -> Self {
+        if stops_at_nan { self.after_op(nan::refuse) } else { self }
     }
 
     /// What serves `host.call` and `host.apply`, by the name of the function.
     #[must_use]
+    #[doc(hidden)]
     pub fn host_functions(self, host_functions: HostFunctions<'a>) -> Self {
         Self { host_functions: Some(host_functions), ..self }
     }
@@ -120,6 +121,7 @@ impl<'a> Interpreter<'a> {
 
     /// Makes a call fail soon after a flag is set.
     #[must_use]
+    #[doc(hidden)]
     pub fn cancel_by(self, cancelled: &'a AtomicBool) -> Self {
         Self { cancelled: Some(cancelled), ..self }
     }
@@ -142,12 +144,14 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The contents of the globals that have been used so far. Unlike the interpreter, they can go to another thread.
+    #[doc(hidden)]
     pub fn save_globals(&self) -> Result<Globals> {
         let saved = self.globals.iter().map(|(name, datum)| Ok((name.clone(), to_tensor(datum.clone())?)));
         saved.collect::<Result<_>>().map(Globals)
     }
 
     /// Carries on from the globals that an interpreter of the same module has saved.
+    #[doc(hidden)]
     pub fn restore_globals(&mut self, Globals(saved): &Globals) -> Result<()> {
         let restored = saved.iter().map(|(name, tensor)| Ok((name.clone(), Buffer::from_tensor(tensor)?.into())));
         self.globals = restored.collect::<Result<_>>()?;

@@ -106,10 +106,19 @@ impl Session {
     }
 }
 
-/// The first bracket, outside strings and comments, that lies in more than [`MAX_DEPTH`] others.
+/// The first bracket, outside strings and comments, that lies in more than [`MAX_DEPTH`] others, or the
+/// first operator that follows as many in one expression.
 fn too_deep(text: &str) -> Option<usize> {
     let (mut open, mut bytes) = (Vec::new(), text.bytes().enumerate().peekable());
+    let mut operators = 0;
     while let Some((offset, byte)) = bytes.next() {
+        let rest = &text.as_bytes()[offset..];
+        let is_operator = ["-", "+", "*", "div", "mod"].iter().any(|operator| rest.starts_with(operator.as_bytes()));
+        operators =
+            if b",={}".contains(&byte) { 0 } else { operators + usize::from(is_operator && !rest.starts_with(b"->")) };
+        if operators > MAX_DEPTH {
+            return Some(offset);
+        }
         match byte {
             b'(' | b'[' | b'{' | b'<' if open.len() == MAX_DEPTH => return Some(offset),
             b'(' | b'[' | b'{' | b'<' => open.push(byte),

@@ -1,5 +1,6 @@
 //! What host code needs of a GPU.
 
+use crate::DeviceId;
 use std::time::Duration;
 
 use terrace_core::Result;
@@ -10,7 +11,7 @@ use terrace_core::Result;
 /// failure of a kernel may come back from a later method, and comes from [`Self::finish`] at the latest.
 pub trait Device: Send {
     /// Which memory it has. Devices that give the same may use each other's addresses.
-    fn memory(&self) -> (&'static str, usize);
+    fn memory(&self) -> DeviceId;
 
     /// Memory of unspecified contents, aligned to 256. The size is not zero.
     fn allocate(&mut self, bytes: usize) -> Result<u64>;

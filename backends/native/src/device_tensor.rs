@@ -21,6 +21,31 @@ enum Residence {
     Device(Arc<Allocation>),
 }
 
+/// A GPU. It displays as its backend and its number, such as `cuda:0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DeviceId {
+    backend: &'static str,
+    number: usize,
+}
+
+impl DeviceId {
+    #[doc(hidden)]
+    pub fn new(backend: &'static str, number: usize) -> Self {
+        Self { backend, number }
+    }
+
+    /// Its number, as its driver counts.
+    pub fn number(self) -> usize {
+        self.number
+    }
+}
+
+impl fmt::Display for DeviceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.backend, self.number)
+    }
+}
+
 /// An array on the device of a program, which gets the memory back when this is dropped.
 pub(crate) struct Allocation {
     pub(crate) element: Element,
@@ -47,8 +72,8 @@ impl DeviceTensor {
         self.view().ty()
     }
 
-    /// The kind and the number of its GPU, such as `("cuda", 0)`, unless it lies on the host.
-    pub fn device(&self) -> Option<(&'static str, usize)> {
+    /// Its GPU, unless it lies on the host.
+    pub fn device(&self) -> Option<DeviceId> {
         match &self.0 {
             Residence::Host(_) => None,
             Residence::Device(allocation) => allocation.owner.device(),
@@ -77,7 +102,7 @@ impl From<Tensor> for DeviceTensor {
 impl fmt::Debug for DeviceTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.device() {
-            Some((kind, number)) => write!(f, "DeviceTensor({} on {kind} {number})", self.ty()),
+            Some(device) => write!(f, "DeviceTensor({} on {device})", self.ty()),
             None => write!(f, "DeviceTensor({} on the host)", self.ty()),
         }
     }

@@ -9,7 +9,7 @@ use terrace_core::{Diagnostic, Result, Tensor, Type, bail, ensure};
 use crate::gpu::{Block, Gpu};
 use crate::image::Image;
 use crate::service::provide_result;
-use crate::{Binding, Caller, Device, DeviceTensor, Frame, Place, Program, Word};
+use crate::{Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Place, Program, Word};
 
 /// The entry function. It returns zero, or the status of a failure.
 type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
@@ -30,7 +30,7 @@ struct Shared {
     entry: Entry,
     /// Held during a call, if calls share anything that they change.
     turn: Mutex<Option<Gpu>>,
-    device: Option<(&'static str, usize)>,
+    device: Option<DeviceId>,
     /// The memory of arrays that have been dropped, perhaps during another thread's turn.
     returned: Mutex<Vec<Block>>,
     _image: Image,
@@ -140,7 +140,7 @@ impl Executable {
     }
 
     /// The [memory](Device::memory) of its device, if it has one.
-    pub fn device(&self) -> Option<(&'static str, usize)> {
+    pub fn device(&self) -> Option<DeviceId> {
         self.0.device
     }
 

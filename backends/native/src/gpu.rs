@@ -8,7 +8,7 @@ use terrace_core::{Diagnostic, Element, Result, Tensor, bail};
 
 use crate::device_tensor::Allocation;
 use crate::view::byte_count;
-use crate::{Activity, Device, DeviceNeeds, DeviceTensor, Executable, Launch};
+use crate::{Activity, Device, DeviceId, DeviceNeeds, DeviceTensor, Executable, Launch};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Block {
@@ -43,7 +43,7 @@ impl Gpu {
         Ok(gpu)
     }
 
-    pub(crate) fn memory(&self) -> (&'static str, usize) {
+    pub(crate) fn memory(&self) -> DeviceId {
         self.device.memory()
     }
 

@@ -27,7 +27,7 @@ pub use builder::ProgramBuilder;
 pub use call::{Argument, Destination, Host, Surroundings};
 pub use caller::Caller;
 pub use device::{Activity, Device, Launch};
-pub use device_tensor::DeviceTensor;
+pub use device_tensor::{DeviceId, DeviceTensor};
 pub use executable::Executable;
 pub use program::{Binding, DeviceNeeds, Frame, HostCall, Kernel, Port, Program, Word};
 pub use service::Service;

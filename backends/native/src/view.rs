@@ -67,6 +67,7 @@ impl<'a> View<'a> {
 
     /// Whether it could be a value of this type, whatever the kind of that.
     #[inline]
+    #[doc(hidden)]
     pub fn fits(&self, ty: Type) -> bool {
         fits(ty, self.element, self.shape)
     }
@@ -160,6 +161,7 @@ impl<'a> ViewMut<'a> {
 
     /// Room for a result whose size is not known yet. A call writes it to the first of the bytes and sets the
     /// [shape](Self::shape), or fails if they are too few. Fails unless they are aligned to an element.
+    #[doc(hidden)]
     pub fn flexible(element: Element, bytes: &'a mut [u8]) -> Result<Self> {
         let count = bytes.len() / element.bytes();
         let view = Self::from_bytes(element, &[count as i64], &mut bytes[..count * element.bytes()])?;
@@ -173,6 +175,7 @@ impl<'a> ViewMut<'a> {
 
     /// Whether it could be a value of this type, whatever the kind of that.
     #[inline]
+    #[doc(hidden)]
     pub fn fits(&self, ty: Type) -> bool {
         if self.is_flexible { ty.try_element() == Some(self.element) } else { fits(ty, self.element, &self.shape) }
     }
@@ -183,6 +186,7 @@ impl<'a> ViewMut<'a> {
     }
 
     /// Overwrites it with an array of the same type.
+    #[doc(hidden)]
     pub fn assign(&mut self, source: View) -> Result<()> {
         source.copy_to(self.bytes_for(source.element, source.shape)?)
     }

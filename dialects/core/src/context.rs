@@ -114,6 +114,7 @@ impl Context {
     }
 
     /// The dialects' own types and attributes, in order of registration.
+    #[doc(hidden)]
     pub fn declarations(&self) -> &[Declaration] {
         &self.declarations
     }

@@ -60,6 +60,7 @@ impl Diagnostic {
 
     /// The same error, with what `replace` gives for each of its locations.
     #[must_use]
+    #[doc(hidden)]
     pub fn relocated(mut self, replace: impl Fn(&Location) -> Location) -> Self {
         let Parts { location, labels, .. } = &mut *self.0;
         location.iter_mut().chain(labels.iter_mut().map(|label| &mut label.0)).for_each(|it| *it = replace(it));

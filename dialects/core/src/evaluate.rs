@@ -8,6 +8,8 @@ use crate::text::Quoted;
 use crate::{Affine, Block, Datum, Diagnostic, Result, Tensor, Value};
 
 /// Runs ops. The interpreter is a machine, and so is the constant folder.
+///
+/// Only Terrace implements it, so it may gain methods.
 pub trait Machine {
     /// What a value in scope holds.
     fn get(&self, value: Value) -> &Datum;

@@ -23,7 +23,7 @@ mod verify;
 pub use affine::Affine;
 pub use attribute::{Attribute, Dictionary};
 pub use context::{Context, Dialect};
-pub use data::{Buffer, Datum, Number, Scalar, Tensor, for_each_index, row_major_strides};
+pub use data::{Buffer, Datum, Number, Scalar, Tensor, check_room, for_each_index, row_major_strides};
 pub use declared::{Declaration, DialectAttribute, DialectType, DialectValue};
 pub use diagnostic::{Diagnostic, Result};
 pub use evaluate::{Machine, Unevaluable};

@@ -15,11 +15,12 @@ const STACK_BYTES: usize = 64 << 20;
 
 impl Module {
     /// Does some work on each body, on as many threads as the context allows. The results are in the bodies' order.
-    pub fn map_bodies<'a, R: Send>(&'a self, work: impl Fn(&'a Body) -> R + Sync) -> Vec<R> {
+    pub(crate) fn map_bodies<'a, R: Send>(&'a self, work: impl Fn(&'a Body) -> R + Sync) -> Vec<R> {
         map(self.useful_threads(), self.bodies().iter(), work)
     }
 
     /// As [`Self::map_bodies`], for work that edits them.
+    #[doc(hidden)]
     pub fn map_bodies_mut<R: Send>(&mut self, work: impl Fn(&mut Body) -> R + Sync) -> Vec<R> {
         map(self.useful_threads(), self.bodies_mut().iter_mut(), work)
     }

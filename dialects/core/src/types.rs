@@ -219,7 +219,7 @@ pub struct Type(&'static TypeData);
 
 impl Type {
     /// The most elements that a static shape may have. Byte counts and offsets then cannot overflow.
-    pub const MAX_ELEMENTS: i64 = 1 << 48;
+    pub const MAX_ELEMENTS: i64 = 1 << 39;
 
     /// The most dimensions that the readers of programs accept.
     pub const MAX_RANK: usize = 64;

@@ -13,7 +13,7 @@ use terrace_core::{
 
 use super::storage::CONTIGUOUS;
 use crate::host;
-use crate::shape::{Size, Sized, check_rank, tensor_type};
+use crate::shape::{ResultSizes, Size, check_rank, tensor_type};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -69,7 +69,7 @@ impl Behavior for Routine {
     }
 }
 
-impl Sized for Routine {
+impl ResultSizes for Routine {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         Size::Is(self.result_sizes(b).swap_remove(b.position(result)).swap_remove(dimension))
     }

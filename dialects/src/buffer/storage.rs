@@ -9,7 +9,7 @@ use terrace_core::{
 };
 
 use crate::graph::{one, one_type};
-use crate::shape::{Size, Sized, check_rank, resized_type, tensor_type};
+use crate::shape::{ResultSizes, Size, check_rank, resized_type, tensor_type};
 
 pub(super) const STATIC_MEMREF: Constraint =
     Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
@@ -87,7 +87,7 @@ impl Behavior for Alloc {
     }
 }
 
-impl Sized for Alloc {
+impl ResultSizes for Alloc {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -109,7 +109,7 @@ impl Behavior for Resize {
     }
 }
 
-impl Sized for Resize {
+impl ResultSizes for Resize {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.source(b), dimension) }
     }
@@ -168,7 +168,7 @@ impl Behavior for Output {
     }
 }
 
-impl Sized for Output {
+impl ResultSizes for Output {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }

@@ -7,7 +7,7 @@ use terrace_core::{
 
 use super::storage::{CONTIGUOUS, dynamic_size, shape_with, verify_dynamic_sizes};
 use crate::graph::{one, one_type, verify_window};
-use crate::shape::{Size, Sized, check_range, check_rank};
+use crate::shape::{ResultSizes, Size, check_range, check_rank};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -102,7 +102,7 @@ impl Behavior for Subview {
     }
 }
 
-impl Sized for Subview {
+impl ResultSizes for Subview {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -158,7 +158,7 @@ impl Behavior for Reshape {
     }
 }
 
-impl Sized for Reshape {
+impl ResultSizes for Reshape {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -189,7 +189,7 @@ impl Behavior for View {
     }
 }
 
-impl Sized for View {
+impl ResultSizes for View {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }

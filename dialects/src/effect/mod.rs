@@ -21,7 +21,7 @@ pub use world::{Alone, Job, World};
 
 use crate::graph::{one, one_type};
 use crate::scan::Parallel;
-use crate::shape::{Size, Sized};
+use crate::shape::{ResultSizes, Size};
 
 const TOKEN: Constraint = Constraint::of::<Token>();
 
@@ -245,7 +245,7 @@ impl Behavior for AllReduce {
     }
 }
 
-impl Sized for AllReduce {
+impl ResultSizes for AllReduce {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.value(b), dimension)
     }
@@ -264,7 +264,7 @@ impl Behavior for AllGather {
     }
 }
 
-impl Sized for AllGather {
+impl ResultSizes for AllGather {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         dimension.checked_sub(1).map_or(Size::Unknown, |inner| Size::SameAs(self.value(b), inner))
     }
@@ -281,7 +281,7 @@ impl Behavior for Broadcast {
     }
 }
 
-impl Sized for Broadcast {
+impl ResultSizes for Broadcast {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.value(b), dimension)
     }

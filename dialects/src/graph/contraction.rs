@@ -8,7 +8,7 @@ use terrace_core::{
 
 use super::reduction::{dynamic_window_count, window_count};
 use super::{Function, one, one_type};
-use crate::shape::{self, Size, Sized, check_dimensions, check_steps, other_dimensions, pick};
+use crate::shape::{self, ResultSizes, Size, check_dimensions, check_steps, other_dimensions, pick};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -58,10 +58,10 @@ fn dot(index: &[i64], strides: &[i64]) -> i64 {
 /// For each index of `summed`, its distance from the first term in each operand.
 fn term_offsets(summed: &[i64], lhs_strides: &[i64], rhs_strides: &[i64]) -> Result<Vec<(i64, i64)>> {
     let mut offsets = Vec::new();
+    ensure!(offsets.try_reserve_exact(summed.iter().product::<i64>() as usize).is_ok(), "out of memory");
     for_each_index(summed, |index| {
-        ensure!(offsets.try_reserve(1).is_ok(), "out of memory");
         offsets.push((dot(index, lhs_strides), dot(index, rhs_strides)));
-        Ok(())
+        Result::<()>::Ok(())
     })?;
     Ok(offsets)
 }
@@ -150,7 +150,7 @@ impl Behavior for Contract {
     }
 }
 
-impl Sized for Contract {
+impl ResultSizes for Contract {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         let dimensions = |operand: Value| (0..b.ty(operand).rank()).map(|d| (operand, d)).collect::<Vec<_>>();
         let (operand, dimension) = self.in_result(b, &dimensions(self.lhs(b)), &dimensions(self.rhs(b)))[dimension];
@@ -215,7 +215,7 @@ impl Behavior for Convolution {
     }
 }
 
-impl Sized for Convolution {
+impl ResultSizes for Convolution {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         let Some(d) = dimension.checked_sub(1) else { return Size::SameAs(self.image(b), 0) };
         let size = shape::size(b, self.image(b), dimension);

@@ -8,7 +8,7 @@ use terrace_core::{
 };
 
 use super::{Function, Predicate, one, one_type};
-use crate::shape::{Size, Sized};
+use crate::shape::{ResultSizes, Size};
 
 /// An interface: the function that an op applies.
 #[derive(Clone, Copy)]
@@ -102,7 +102,7 @@ macro_rules! functions {
             }
         }
 
-        impl Sized for $op {
+        impl ResultSizes for $op {
             fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
                 Size::SameAs(b.operands(self.0)[0], dimension)
             }
@@ -197,7 +197,7 @@ functions! {
     Erfc "erfc" (operand);
 }
 
-fn attach<T: Sized>(context: &mut Context, function: fn(Op, &Body) -> Function) {
+fn attach<T: ResultSizes>(context: &mut Context, function: fn(Op, &Body) -> Function) {
     context.attach(T::info(), Applies(function));
     T::attach_sizes(context);
 }

@@ -55,6 +55,7 @@ impl Function {
     }
 
     /// Roughly how many simple instructions it takes.
+    #[doc(hidden)]
     pub fn cost(self) -> usize {
         use Function::*;
         match self {

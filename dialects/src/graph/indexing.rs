@@ -13,7 +13,7 @@ use terrace_core::{
 use super::combiner::combiner_syntax;
 use super::{Iota, Reshape, Yield, one, one_type};
 use crate::index;
-use crate::shape::{self, Size, Sized, check_dimensions, check_range, check_rank};
+use crate::shape::{self, ResultSizes, Size, check_dimensions, check_range, check_rank};
 
 const INTEGERS: Constraint =
     Constraint::new("a tensor of integers", |ty| ty.is_tensor() && !ty.element().is_float() && ty.element().bits() > 1);
@@ -116,7 +116,7 @@ impl Behavior for Gather {
     }
 }
 
-impl Sized for Gather {
+impl ResultSizes for Gather {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         let indices = self.indices(b)[0];
         match dimension.checked_sub(b.ty(indices).rank()) {
@@ -174,7 +174,7 @@ impl Behavior for Scatter {
     }
 }
 
-impl Sized for Scatter {
+impl ResultSizes for Scatter {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.targets(b)[0], dimension)
     }

@@ -9,7 +9,7 @@ use terrace_core::{
 
 use super::{one, one_type};
 use crate::index;
-use crate::shape::{self, Size, Sized, check_dimensions, check_rank, extent, inverse, pick, tensor_type};
+use crate::shape::{self, ResultSizes, Size, check_dimensions, check_rank, extent, inverse, pick, tensor_type};
 
 const SCALAR_OR_TENSOR: Constraint = Constraint::new("a scalar or tensor", |ty| ty.is_scalar() || ty.is_tensor());
 
@@ -125,7 +125,7 @@ impl Behavior for Broadcast {
     }
 }
 
-impl Sized for Broadcast {
+impl ResultSizes for Broadcast {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -147,7 +147,7 @@ impl Behavior for Reshape {
     }
 }
 
-impl Sized for Reshape {
+impl ResultSizes for Reshape {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -168,7 +168,7 @@ impl Behavior for Transpose {
     }
 }
 
-impl Sized for Transpose {
+impl ResultSizes for Transpose {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.input(b), self.permutation(b)[dimension])
     }
@@ -188,7 +188,7 @@ impl Behavior for Reverse {
     }
 }
 
-impl Sized for Reverse {
+impl ResultSizes for Reverse {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.input(b), dimension)
     }
@@ -229,7 +229,7 @@ impl Behavior for Pad {
     }
 }
 
-impl Sized for Pad {
+impl ResultSizes for Pad {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         let (input, interior) = (self.input(b), self.interior(b)[dimension]);
         let size = shape::size(b, input, dimension);
@@ -277,7 +277,7 @@ impl Behavior for Concatenate {
     }
 }
 
-impl Sized for Concatenate {
+impl ResultSizes for Concatenate {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         let inputs = self.inputs(b);
         if dimension != self.dimension(b) {

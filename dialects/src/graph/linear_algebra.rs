@@ -8,12 +8,13 @@ use std::ops::{Index, IndexMut};
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Element, Machine, Result, Scalar, Tensor, Type, Value, ensure, ops,
+    Behavior, Body, Builder, Context, Datum, Element, Machine, Result, Scalar, Tensor, Type, Value, check_room, ensure,
+    ops,
 };
 
 use super::{Function, one, one_type};
 use crate::index;
-use crate::shape::{self, Size, Sized};
+use crate::shape::{self, ResultSizes, Size};
 
 const MATRICES: Constraint = Constraint::new("a tensor of floats of rank 2 or more", |ty| {
     ty.is_tensor() && ty.element().is_float() && ty.rank() > 1
@@ -80,11 +81,11 @@ impl Behavior for Cholesky {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let input = machine.get(self.matrix(body)).tensor();
         ensure!(is_square(input.shape()), "the matrix is not square: {:?}", input.shape());
-        one(Matrix::stack(input, Matrix::each(input).map(Matrix::cholesky))?)
+        one(Matrix::stack(input, Matrix::each(input)?.map(Matrix::cholesky))?)
     }
 }
 
-impl Sized for Cholesky {
+impl ResultSizes for Cholesky {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.matrix(b), dimension)
     }
@@ -119,7 +120,8 @@ impl Behavior for Lu {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let input = machine.get(self.matrix(body)).tensor();
         let [batch @ .., rows, columns] = input.shape() else { unreachable!("the operand holds matrices") };
-        let (factors, (pivots, permutations)): (Vec<_>, (Vec<_>, Vec<_>)) = Matrix::each(input).map(Matrix::lu).unzip();
+        let (factors, (pivots, permutations)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            Matrix::each(input)?.map(Matrix::lu).unzip();
         let lists = |lists: Vec<Vec<usize>>, length: i64| {
             let positions = lists.into_iter().flatten().map(|row| Scalar::int(Element::I64, row as i64));
             Tensor::from_elements(Element::I64, &[batch, &[length]].concat(), positions)
@@ -129,7 +131,7 @@ impl Behavior for Lu {
     }
 }
 
-impl Sized for Lu {
+impl ResultSizes for Lu {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         let matrix = self.matrix(b);
         if result != self.pivots(b) || dimension + 2 < b.ty(matrix).rank() {
@@ -178,11 +180,11 @@ impl Behavior for TriangularSolve {
             }
             x
         };
-        one(Matrix::stack(rhs, Matrix::each(matrix).zip(Matrix::each(rhs)).map(solve))?)
+        one(Matrix::stack(rhs, Matrix::each(matrix)?.zip(Matrix::each(rhs)?).map(solve))?)
     }
 }
 
-impl Sized for TriangularSolve {
+impl ResultSizes for TriangularSolve {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.rhs(b), dimension)
     }
@@ -206,15 +208,16 @@ struct Matrix {
 
 impl Matrix {
     /// The matrices of a batch. There are none if they would have no rows, since no result has an element then.
-    fn each(batch: &Tensor) -> impl Iterator<Item = Self> {
+    fn each(batch: &Tensor) -> Result<impl Iterator<Item = Self>> {
         let [outer @ .., rows, columns] = batch.shape() else { unreachable!("the operand holds matrices") };
         let count = if *rows == 0 { 0 } else { outer.iter().product::<i64>() as usize };
         let (rows, columns) = (*rows as usize, *columns as usize);
         let wide = if batch.element().is_half() { Element::F32 } else { batch.element() };
-        (0..count).map(move |position| {
+        check_room(count * rows * columns.max(1), 2 * size_of::<Scalar>())?;
+        Ok((0..count).map(move |position| {
             let span = position * rows * columns..(position + 1) * rows * columns;
             Self { rows, columns, elements: span.map(|at| Scalar::float(wide, batch.get(at).to_f64())).collect() }
-        })
+        }))
     }
 
     /// A batch of the same type as another.

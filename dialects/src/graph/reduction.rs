@@ -9,7 +9,7 @@ use terrace_core::{
 use super::combiner::combiner_syntax;
 use super::{Function, Yield};
 use crate::index;
-use crate::shape::{self, Size, Sized, check_dimensions, check_steps, extent, inverse, other_dimensions, pick};
+use crate::shape::{self, ResultSizes, Size, check_dimensions, check_steps, extent, inverse, other_dimensions, pick};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -121,7 +121,7 @@ impl Behavior for Reduce {
     }
 }
 
-impl Sized for Reduce {
+impl ResultSizes for Reduce {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.inputs(b)[0], self.kept_dimensions(b)[dimension])
     }
@@ -172,7 +172,7 @@ impl Behavior for ReduceWindow {
     }
 }
 
-impl Sized for ReduceWindow {
+impl ResultSizes for ReduceWindow {
     fn result_size(self, b: &mut Builder, _: Value, d: usize) -> Size {
         let size = shape::size(b, self.inputs(b)[0], d);
         dynamic_window_count(b, size, self.window(b)[d], self.strides(b)[d], self.dilations(b)[d])

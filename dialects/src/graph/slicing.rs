@@ -7,7 +7,7 @@ use terrace_core::{
 };
 
 use super::{one, one_type};
-use crate::shape::{Size, Sized, check_range, check_rank, check_steps, extent, tensor_type};
+use crate::shape::{ResultSizes, Size, check_range, check_rank, check_steps, extent, tensor_type};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -129,7 +129,7 @@ impl Behavior for Slice {
     }
 }
 
-impl Sized for Slice {
+impl ResultSizes for Slice {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }
@@ -165,7 +165,7 @@ impl Behavior for Update {
     }
 }
 
-impl Sized for Update {
+impl ResultSizes for Update {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.target(b), dimension)
     }
@@ -218,7 +218,7 @@ impl Behavior for Insert {
     }
 }
 
-impl Sized for Insert {
+impl ResultSizes for Insert {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.target(b), dimension)
     }

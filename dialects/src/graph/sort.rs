@@ -4,11 +4,11 @@ use terrace_core::op::constraint::TENSOR;
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
     Behavior, Body, Builder, Context, Datum, Element, Machine, OpState, OpType, Result, Tensor, Traits, Type, Value,
-    ensure, for_each_index, ops,
+    check_room, ensure, for_each_index, ops,
 };
 
 use super::{Function, Predicate, Yield, apply};
-use crate::shape::{Size, Sized, check_dimensions};
+use crate::shape::{ResultSizes, Size, check_dimensions};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -72,6 +72,7 @@ impl Behavior for Sort {
         let mut lines = inputs[0].shape().to_vec();
         ensure!(inputs.iter().all(|input| input.shape() == lines), "the operands' shapes differ");
         let length = std::mem::replace(&mut lines[dimension], 1);
+        check_room(length as usize, (inputs.len() + 4) * size_of::<Datum>())?;
         let mut results: Vec<Tensor> = inputs.iter().map(|input| input.tensor().clone()).collect();
         for_each_index(&lines, |start| {
             let at = |position: i64| [&start[..dimension], &[position], &start[dimension + 1..]].concat();
@@ -101,7 +102,7 @@ impl Behavior for Sort {
     }
 }
 
-impl Sized for Sort {
+impl ResultSizes for Sort {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::SameAs(self.inputs(b)[0], dimension)
     }

@@ -7,7 +7,7 @@ use terrace_core::{
 };
 
 use super::{one, one_type};
-use crate::shape::{self, Size, Sized, check_dimensions, tensor_type};
+use crate::shape::{self, ResultSizes, Size, check_dimensions, tensor_type};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -101,7 +101,7 @@ impl Behavior for Iota {
     }
 }
 
-impl Sized for Iota {
+impl ResultSizes for Iota {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         Size::Is(self.sizes(b).swap_remove(dimension))
     }

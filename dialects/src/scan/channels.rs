@@ -7,6 +7,7 @@ use super::{For, If, Switch, While};
 
 /// The path of one value through a loop or branch.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Channel {
     /// What a loop starts it with.
     pub initial: Option<Value>,

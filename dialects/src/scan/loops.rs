@@ -8,7 +8,7 @@ use terrace_core::{
 };
 
 use super::Yield;
-use crate::shape::{Size, Sized, check_rank};
+use crate::shape::{ResultSizes, Size, check_rank};
 use crate::{buffer, structured};
 
 pub(super) fn register(context: &mut Context) {
@@ -211,7 +211,7 @@ impl Behavior for For {
     }
 }
 
-impl Sized for For {
+impl ResultSizes for For {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         Size::SameAs(self.initial(b)[b.position(result)], dimension)
     }
@@ -262,7 +262,7 @@ impl Behavior for While {
     }
 }
 
-impl Sized for While {
+impl ResultSizes for While {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         let position = b.position(result);
         if grows(b, self.region(b), position) {

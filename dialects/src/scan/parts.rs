@@ -6,6 +6,7 @@ use super::{Access, Accesses, Next, Scan};
 
 /// A tensor that a scan reads row by row.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Sequence {
     /// The tensor.
     pub source: Value,

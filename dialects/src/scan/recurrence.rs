@@ -7,12 +7,12 @@ use terrace_core::op::constraint::{ANY, BOOL, INDEX, TENSOR};
 use terrace_core::text::{Parser, Printer, Separated};
 use terrace_core::{
     Attribute, Behavior, Body, Builder, Context, Datum, Dim, Element, Machine, OpState, Result, Scalar, Tensor, Type,
-    Value, ensure, ops,
+    Value, check_room, ensure, ops,
 };
 
 use super::loops::{check_shape, verify_state};
 use super::{Parts, Sequence, State, syntax};
-use crate::shape::{Size, Sized};
+use crate::shape::{ResultSizes, Size};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
@@ -50,6 +50,7 @@ ops! {
 
 /// How a scan goes through one sequence, state or trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Access {
     /// Whether it starts from the last row. A state does not.
     pub backward: bool,
@@ -58,6 +59,11 @@ pub struct Access {
 }
 
 impl Access {
+    /// An access with this direction and these taps. The default goes forward, and has none.
+    pub fn new(backward: bool, taps: Vec<i64>) -> Self {
+        Self { backward, taps }
+    }
+
     /// How many arguments it gives the body.
     pub fn arity(&self) -> usize {
         self.taps.len().max(1)
@@ -225,7 +231,7 @@ impl Behavior for Scan {
     }
 }
 
-impl Sized for Scan {
+impl ResultSizes for Scan {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         let parts = self.parts(b);
         match (b.position(result).checked_sub(parts.states.len()), parts.steps) {
@@ -267,6 +273,9 @@ fn history(state: &State, initial: &Datum) -> Result<VecDeque<Datum>> {
     (0..state.access.reach_back()).map(|position| row(initial.tensor(), position)).collect()
 }
 
+/// About the bytes that a row of a trace takes beside its elements.
+const ROW_OVERHEAD: usize = 256;
+
 fn run(scan: Scan, parts: &Parts, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
     let steps = machine.indices(parts.steps.as_slice()).pop();
     ensure!(steps.is_none_or(|steps| steps >= 0), "the number of steps is negative");
@@ -304,6 +313,10 @@ fn run(scan: Scan, parts: &Parts, body: &Body, machine: &mut dyn Machine) -> Res
         for (((trace, rows), shape), emitted) in parts.traces.iter().zip(&mut traces).zip(&row_shapes).zip(&mut yielded)
         {
             ensure!(emitted.shape() == shape, "a step emits the shape {:?} into a trace of {shape:?}", emitted.shape());
+            if rows.len() == rows.capacity() {
+                let known = steps.filter(|_| parts.stop.is_none()).map_or(2 * rows.len(), |steps| steps as usize);
+                check_room(known, ROW_OVERHEAD + emitted.tensor().count() * emitted.tensor().element().bytes())?;
+            }
             if trace.backward { rows.push_front(emitted) } else { rows.push_back(emitted) }
         }
         if yielded.next().is_some_and(|stop| stop.scalar().is_true()) {

@@ -71,7 +71,7 @@ impl Symbols {
     }
 
     /// Names the dimensions of an argument of type `ty`. An empty name is none.
-    pub fn name_dimensions(&mut self, argument: usize, ty: Type, names: &[&str]) -> Result<()> {
+    fn name_dimensions(&mut self, argument: usize, ty: Type, names: &[&str]) -> Result<()> {
         let rank = ty.rank();
         ensure!(names.len() == rank, "`{DIMS}` of argument {argument} must have {rank} names, not {}", names.len());
         for (dimension, &name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
@@ -88,7 +88,7 @@ impl Symbols {
     }
 
     /// Adds a constraint on the symbols that have been named.
-    pub fn constrain(&mut self, text: &str) -> Result<()> {
+    fn constrain(&mut self, text: &str) -> Result<()> {
         let malformed = |error: Diagnostic| Diagnostic::new(format!("in the constraint `{text}`: {}", error.message()));
         self.constraints.push(Constraint::parse(text, &self.symbols).map_err(malformed)?);
         Ok(())

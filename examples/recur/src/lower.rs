@@ -45,7 +45,7 @@ fn each(op: Each, r: &mut Rewriter) -> Result<Rewritten> {
     }
     for start in starts {
         let taps = (-depth(r, start)..0).collect();
-        let rows = scan.add_state(r, start, Access { backward: false, taps }).previous.clone();
+        let rows = scan.add_state(r, start, Access::new(false, taps)).previous.clone();
         let b = &mut scan.inside(r);
         let numbers: Vec<_> = rows.into_iter().map(|row| Extract::build(b, row, &[])).collect();
         arguments.push(FromElements::build(b, &numbers, b.ty(start)));

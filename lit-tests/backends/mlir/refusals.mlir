@@ -16,3 +16,4 @@ func.func @main(%x: memref<4xf32>, %a: f32, %n: i32) -> (f32, index, i32) {
 
 // RUN: %python %S/../../dialects/core/Inputs/nest.py regions 20000 | sed s/scan/scf/ | not terrace-opt 2>&1 | FileCheck %s --check-prefix=DEEP
 // DEEP: error: this is nested more than 400 deep
+// RUN: %python -c "print('#m = affine_map<(i) -> (' + '- ' * 9999 + 'i)> func.func @f() { linalg.yield }')" | not terrace-opt 2>&1 | FileCheck %s --check-prefix=DEEP

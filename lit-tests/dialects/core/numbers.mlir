@@ -44,14 +44,14 @@ func.func @extreme_integers() {
 
 // CHECK:      func.func @dense()
 // CHECK-NEXT:   %0 = graph.constant dense<7> : tensor<2x2xi16>
-// CHECK-NEXT:   %1 = graph.constant dense<1.000000e+00> : tensor<1000000x1000000xf32>
+// CHECK-NEXT:   %1 = graph.constant dense<1.000000e+00> : tensor<100000x1000000xf32>
 // CHECK-NEXT:   %2 = graph.constant dense<> : tensor<3x0xf32>
 // CHECK-NEXT:   %3 = graph.constant dense<[1.000000e+00, -2.000000e+00]> : tensor<2xf32>
 // CHECK-NEXT:   %4 = graph.constant dense<1> : tensor<3xi16>
 // CHECK-NEXT:   %5 = graph.constant dense<[true, false, true]> : tensor<3xi1>
 func.func @dense() {
   %splat = graph.constant dense<[[7, 7], [7, 7]]> : tensor<2x2xi16>
-  %huge_splat = graph.constant dense<1.0> : tensor<1000000x1000000xf32>
+  %huge_splat = graph.constant dense<1.0> : tensor<100000x1000000xf32>
   %empty = graph.constant dense<> : tensor<3x0xf32>
   %hexadecimal = graph.constant dense<"0x0000803F000000C0"> : tensor<2xf32>
   %hexadecimal_splat = graph.constant dense<"0x0100"> : tensor<3xi16>

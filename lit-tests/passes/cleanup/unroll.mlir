@@ -20,7 +20,7 @@ func.func @nest(%m: tensor<2x8xf32>, %start: f32) -> f32 {
 
 // CHECK-LABEL: @costly
 // CHECK-NEXT: scan.for
-// RUN: terrace-opt %s --unroll=budget=75 | FileCheck %s --check-prefix=LARGER
+// RUN: terrace-opt %s --unroll=max-work=75 | FileCheck %s --check-prefix=LARGER
 // LARGER-LABEL: @costly
 // LARGER-COUNT-3: graph.tanh
 func.func @costly(%x: f32) -> f32 {

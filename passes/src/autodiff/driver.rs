@@ -10,7 +10,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::text::SymbolName;
-use terrace_core::{Block, Body, Builder, Context, Module, Op, OpType, Result, Value, bail};
+use terrace_core::{Block, Body, Builder, Context, Module, Op, OpType, Result, Value, bail, ensure};
 use terrace_dialects::autodiff::{Custom, Forward, Reverse, StopGradient, is_differentiable};
 use terrace_dialects::func::Call;
 use terrace_dialects::graph::Predicate;
@@ -25,6 +25,8 @@ use crate::{Options, Pass};
 
 /// How deeply calls and requests may nest.
 const MAX_DEPTH: usize = 100;
+/// The most ops in a function that is to be differentiated. Each order of derivative has a few times those of the last.
+const MAX_OPS: usize = 250_000;
 
 /// The pass `differentiate`. In a frontend's pipeline it marks where derivatives are taken.
 pub static DIFFERENTIATE: Pass =
@@ -107,6 +109,8 @@ impl Resolver<'_> {
         self.callers.push(callee.to_owned());
         self.resolve_all(body, block)?;
         self.callers.pop();
+        let is_small = ops_within(body, block).len() <= MAX_OPS;
+        ensure!(is_small, "cannot differentiate {}, which comes to more than {MAX_OPS} ops", SymbolName(callee));
         if let Some(request) = body.cast::<Reverse>(op) {
             reverse(body, block, request)?;
         } else if let Some(request) = body.cast::<Forward>(op) {

@@ -36,7 +36,7 @@ impl Derivative {
     pub const ZERO: Self = Self { is_zero: true, ..Self::new(|_, _, _| Ok(()), |_, _, _| Ok(())) };
 
     /// For an op that has no rules but an expansion.
-    pub const NONE: Self = Self::new(missing, missing);
+    pub(crate) const NONE: Self = Self::new(missing, missing);
 
     /// A rule for each mode. `forward` builds after the op, and sets its results' derivatives from its operands'.
     /// `reverse` builds after the whole function, and accumulates its operands' derivatives from its results'.
@@ -54,7 +54,7 @@ impl Derivative {
 
     /// Adds a step that may first replace the op by others, which have rules. It returns whether it did.
     #[must_use]
-    pub const fn with_expansion(self, expansion: Expansion) -> Self {
+    pub(crate) const fn with_expansion(self, expansion: Expansion) -> Self {
         Self { expansion, ..self }
     }
 }

@@ -23,16 +23,15 @@ pub(crate) fn number_values(body: &Body, ops: impl Iterator<Item = Op>, leaders:
 }
 
 fn fingerprint_given(body: &Body, op: Op, leader: impl Fn(Value) -> Value) -> u64 {
-    let number = |value| leader(value).as_u32();
     let mut hasher = FxHasher::default();
-    hash_op(body, op, &mut hasher, number);
+    hash_op(body, op, &mut hasher, |value| Some(leader(value)));
     for nested in body.nested(op) {
-        hash_op(body, nested, &mut hasher, |value| if body.is_defined_in(value, op) { 0 } else { number(value) });
+        hash_op(body, nested, &mut hasher, |value| (!body.is_defined_in(value, op)).then(|| leader(value)));
     }
     hasher.finish()
 }
 
-fn hash_op(body: &Body, op: Op, hasher: &mut FxHasher, number: impl Fn(Value) -> u32) {
+fn hash_op(body: &Body, op: Op, hasher: &mut FxHasher, identity: impl Fn(Value) -> Option<Value>) {
     body.info(op).hash(hasher);
     slots(body, op).for_each(|slot| slot.hash(hasher));
     body.results(op).iter().for_each(|&result| body.ty(result).hash(hasher));
@@ -40,11 +39,11 @@ fn hash_op(body: &Body, op: Op, hasher: &mut FxHasher, number: impl Fn(Value) ->
     if body.has(op, Traits::COMMUTATIVE)
         && let [lhs, rhs, rest @ ..] = operands
     {
-        let (lhs, rhs) = (number(*lhs), number(*rhs));
+        let (lhs, rhs) = (identity(*lhs), identity(*rhs));
         (lhs.min(rhs), lhs.max(rhs)).hash(hasher);
         operands = rest;
     }
-    operands.iter().for_each(|&operand| number(operand).hash(hasher));
+    operands.iter().for_each(|&operand| identity(operand).hash(hasher));
 }
 
 /// Whether two ops are the same but for the order of commutative operands and the names of the values inside them.

@@ -20,7 +20,7 @@ pub(super) static INLINE: Pass =
     Pass::on_module("inline", "Replaces calls by their callees, and removes unused private functions", run);
 
 /// The most ops that inlining may add to a module.
-const MAX_GROWTH: usize = 4_000_000;
+const MAX_GROWTH: usize = 1_000_000;
 
 /// How deeply inlining may nest regions. Passes recurse over them.
 const MAX_DEPTH: usize = 128;

@@ -18,10 +18,10 @@ pub(super) static UNROLL: Pass =
     Pass::on_functions("unroll", "Unrolls small loops of constant trip count in full", run).with_options(OPTIONS);
 
 static OPTIONS: &[PassOption] =
-    &[PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a loop may become")];
+    &[PassOption::int("max-work", 64, 0..=1 << 16, "The most simple instructions that a loop may become")];
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let budget = options.int("budget");
+    let budget = options.int("max-work");
     for repeat in body.find::<For>().into_iter().rev() {
         if let Some(count) = repeat.trip_count(body)
             && count.saturating_mul(step_cost(body, repeat)) <= budget

@@ -20,7 +20,7 @@ use crate::{Options, Pass, PassOption};
 
 pub(super) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
     .with_options(&[
-        PassOption::int("budget", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
+        PassOption::int("max-work", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
         PassOption::int(
             "max-ops",
             640,
@@ -38,7 +38,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let parts = scan.parts(body);
         if let Some(steps @ 1..) = parts.steps.as_ref().and_then(|steps| steps.as_constant())
             && parts.stop.is_none()
-            && (step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("budget"))
+            && (step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("max-work"))
                 || (is_better_fused(body, scan) && size(body, scan).saturating_mul(steps) <= options.int("max-ops")))
             && rows::passes_its_checks(body, &parts)
         {

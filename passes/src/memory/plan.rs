@@ -87,7 +87,7 @@ impl Planner {
         let Some(packing) = packing::pack(&requests, self.effort).filter(fits) else {
             let bytes = |alloc: Alloc| estimated_bytes(body.ty(alloc.result(body)));
             let largest = allocs.iter().copied().max_by_key(|&alloc| bytes(alloc)).expect("there are buffers");
-            let error = body.error(largest, "the function needs more than 2^48 bytes of memory");
+            let error = body.error(largest, "the function needs more than 2^39 bytes of memory");
             return Err(error.with_note(format!("its largest buffer takes {} bytes", bytes(largest))));
         };
         packing::check(&requests, packing.offsets())

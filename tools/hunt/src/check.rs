@@ -73,7 +73,7 @@ impl Case {
 
     fn check_backend(&self, backend: Backend) -> Result<()> {
         let mut rng = Rng::with_seed(self.seed);
-        let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold(rng.u8(..4) > 0);
+        let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold_constants(rng.u8(..4) > 0);
         let compiler = compiler.threads(NonZero::new(rng.usize(1..=3)).expect("it is positive")).cache(None);
         let executable = compiler.compile(self.module.clone()).map_err(diagnostic)?;
         let mut caller = executable.caller().map_err(diagnostic)?;
@@ -103,7 +103,7 @@ impl Case {
         let (arguments, mut results) = (arguments.collect::<Result<Vec<_>>>()?, results.collect::<Result<Vec<_>>>()?);
         executable
             .caller()
-            .and_then(|mut it| it.call_in(arena.bytes(), &arguments, &mut results))
+            .and_then(|mut it| it.call_in_workspace(arena.bytes(), &arguments, &mut results))
             .map_err(diagnostic)?;
         drop(results);
         let results = outputs.iter_mut().zip(&self.expected);

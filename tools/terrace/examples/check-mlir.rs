@@ -115,7 +115,7 @@ impl Check<'_> {
     }
 
     fn compiler(&self) -> Compiler {
-        Compiler::default().entry(self.name).fold(false)
+        Compiler::default().entry(self.name).fold_constants(false)
     }
 
     fn on_engine(&self, engine: &Engine) -> Result<Vec<Tensor>> {

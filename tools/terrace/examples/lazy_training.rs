@@ -37,7 +37,7 @@ impl Parameter {
 
 fn loss([input, recurrent, output]: &[Array; 3], numbers: &Array) -> Array {
     let (_, predictions) = scan(Array::zeros(F32, [BATCH, HIDDEN]), numbers.clone(), |hidden, x| {
-        let hidden = (x.expand(-1) * input + hidden.matmul(recurrent)).tanh().named("hidden");
+        let hidden = (x.expand_dims(-1) * input + hidden.matmul(recurrent)).tanh().named("hidden");
         (hidden.clone(), hidden.matmul(output))
     });
     let wanted = numbers.slice(0, 1, LENGTH) + numbers.slice(0, 0, -1);

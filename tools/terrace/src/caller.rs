@@ -20,8 +20,7 @@ use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, Signature, 
 /// | [`call`](Self::call) | Tensors | Borrowed from the caller |
 /// | [`call_donating`](Self::call_donating) | Tensors that are given up | New or donated tensors |
 /// | [`call_views`](Self::call_views) | Anything that has a [`View`] | New tensors |
-/// | [`call_into`](Self::call_into), [`call_in`](Self::call_in) | The same | The memory that is given |
-/// | [`call_partly_into`](Self::call_partly_into) | The same | The memory that is given, or else borrowed from the caller |
+/// | [`call_into`](Self::call_into), [`call_in_workspace`](Self::call_in_workspace) | The same | The memory that is given |
 /// | [`call_on_device`](Self::call_on_device) | The same | Left where the program runs |
 ///
 /// ```
@@ -88,6 +87,7 @@ impl Caller {
 
     /// As [`Self::call_into`], but a result that is given no memory is lent as by [`Self::call`]. The tensors in the places
     /// of the other results mean nothing.
+    #[doc(hidden)]
     pub fn call_partly_into(
         &mut self,
         arguments: &[View],
@@ -103,7 +103,12 @@ impl Caller {
 
     /// As [`Self::call_into`], with at least [`Executable::workspace_bytes`] to use instead of the caller's own arena. So
     /// functions that never run at once can share one.
-    pub fn call_in(&mut self, arena: &mut [u8], arguments: &[View], results: &mut [ViewMut]) -> Result<(), Error> {
+    pub fn call_in_workspace(
+        &mut self,
+        arena: &mut [u8],
+        arguments: &[View],
+        results: &mut [ViewMut],
+    ) -> Result<(), Error> {
         let needed = self.executable.workspace_bytes();
         if arena.len() < needed {
             let message = format!("the arena has {} bytes, but the call needs {needed}", arena.len());

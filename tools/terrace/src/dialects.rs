@@ -1,6 +1,3 @@
-//! The built-in dialects that a frontend lowers to, with helpers for [indices](index), [sizes](shape) and
-//! [their names](symbols).
+//! The built-in dialects that a frontend lowers to, with helpers for [indices](index) and [sizes](shape).
 
-pub use terrace_dialects::{
-    arith, autodiff, buffer, effect, func, graph, host, index, math, scan, shape, structured, symbols, vector,
-};
+pub use terrace_dialects::{autodiff, effect, func, graph, index, scan, shape};

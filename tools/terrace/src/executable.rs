@@ -67,7 +67,7 @@ impl Executable {
         self.native()?.device_arena_bytes()
     }
 
-    /// How many bytes [`Caller::call_in`] needs: the arena, and a little for the addresses that the code uses.
+    /// How many bytes [`Caller::call_in_workspace`] needs: the arena, and a little for the addresses that the code uses.
     pub fn workspace_bytes(&self) -> usize {
         self.native().map_or(0, terrace_native::Executable::workspace_bytes)
     }
@@ -78,7 +78,7 @@ impl Executable {
     }
 
     /// The ops that its code leaves to the interpreter or to a host function, which is slow.
-    /// [`Compiler::host_ops`](crate::Compiler::host_ops) can forbid them.
+    /// [`Compiler::allow_host_ops`](crate::Compiler::allow_host_ops) can forbid them.
     pub fn host_ops(&self) -> &[HostOp] {
         &self.0.host_ops
     }

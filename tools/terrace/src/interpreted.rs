@@ -40,7 +40,7 @@ impl Interpreted {
             interpreter = interpreter.cancel_by(cancelled);
         }
         if self.stops_at_nan {
-            interpreter = interpreter.stop_at_nan();
+            interpreter = interpreter.stop_at_nan(true);
         }
         let Some(globals) = &self.globals else { return interpreter.call(function, arguments) };
 

@@ -10,4 +10,9 @@
 //! | Rewrite it | [`Patterns`], [`Conversion`] and [`Body::convert_types`] |
 //! | Report errors | [`Diagnostic`], [`Location`], [`bail!`] and [`ensure!`] |
 
-pub use terrace_core::*;
+pub use terrace_core::{
+    Affine, Analysis, Attribute, Behavior, Block, Body, Buffer, Builder, Context, Conversion, Datum, Diagnostic,
+    Dialect, DialectAttribute, DialectType, DialectValue, Dictionary, Dim, Element, Location, Machine, Mapping, Module,
+    Number, Op, OpInfo, OpState, OpType, Origin, Patterns, Result, Rewriter, Rewritten, Scalar, Source, Tensor, Traits,
+    Type, TypeKind, Use, Value, bail, ensure, keywords, op, ops, text,
+};

@@ -67,6 +67,7 @@ pub use cancellation::Cancellation;
 pub use compiler::{Backend, Compiler, Emit};
 pub use error::Error;
 pub use executable::Executable;
+pub use half::{bf16, f16};
 pub use host::{HostError, HostOp};
 pub use job::{rank, ranks};
 pub use ndarray;
@@ -78,9 +79,8 @@ pub use report::Report;
 pub use signature::{Parameter, Signature};
 pub use state::State;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
-pub use terrace_dialects::symbols::{Constraint, Symbol, Symbols};
-pub use terrace_interp::{Interpreter, Step};
-pub use terrace_native::{Activity, DeviceTensor, View, ViewMut};
+pub use terrace_interp::{Interpreter, Step as InterpreterStep};
+pub use terrace_native::{Activity, DeviceId, DeviceTensor, View, ViewMut};
 pub use timings::Timings;
 
 /// Registers the built-in dialects and what the built-in passes attach to them.

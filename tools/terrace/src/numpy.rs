@@ -31,16 +31,14 @@ const TYPE_CODES: &[(Element, &str)] = &[
 ];
 
 /// Whether some bytes start as an `.npz` file does.
-pub fn is_npz(bytes: &[u8]) -> bool {
+pub(crate) fn is_npz(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK")
 }
 
 /// The array in an `.npy` file.
 pub fn read_npy(mut bytes: &[u8]) -> Result<Tensor> {
     ensure!(bytes.starts_with(MAGIC), "this is not NumPy data");
-    // Only a record's header nests, and the time to parse one can double with each level.
-    let text = bytes.iter().skip(MAGIC.len() + 4).take_while(|&&byte| byte != b'\n');
-    ensure!(text.filter(|byte| b"([{".contains(byte)).count() <= 2, "arrays of records are not supported");
+    check_header(bytes)?;
     let header = NpyHeader::from_reader(&mut bytes).map_err(malformed)?;
     let DType::Plain(ty) = header.dtype() else { bail!("arrays of records are not supported") };
     let element = element_of(&ty)?;
@@ -58,6 +56,22 @@ pub fn read_npy(mut bytes: &[u8]) -> Result<Tensor> {
     } else {
         Ok(tensor)
     }
+}
+
+/// Refuses the headers that `npyz` would not survive.
+fn check_header(bytes: &[u8]) -> Result<()> {
+    let text = match bytes[MAGIC.len()..] {
+        [1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
+        [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => None,
+    };
+    let text = String::from_utf8_lossy(text.ok_or_else(|| malformed("it ends inside its header"))?);
+    // Only a record's header nests, and the time to parse one can double with each level.
+    ensure!(text.matches(['(', '[', '{']).count() <= 2, "arrays of records are not supported");
+    let shape = text.split_once(['(', '[']).and_then(|(_, rest)| rest.split([')', ']']).next()).unwrap_or_default();
+    let sizes = shape.split(',').map(str::trim).filter(|size| !size.is_empty());
+    let sizes = sizes.map(|size| size.trim_end_matches('L').parse().map_err(malformed)).collect::<Result<Vec<_>>>()?;
+    Tensor::splat(false.into(), &sizes).map(drop)
 }
 
 /// The arrays in an `.npz` file, with their names.
@@ -78,6 +92,35 @@ pub fn read_npz(bytes: &[u8]) -> Result<Vec<(String, Tensor)>> {
 
 /// The `.npy` file for an array.
 pub fn write_npy(tensor: &Tensor) -> Result<Vec<u8>> {
+    let mut file = room_for([tensor])?;
+    append_npy(&mut file, tensor).map(|()| file)
+}
+
+/// The uncompressed `.npz` file for some arrays with distinct names.
+pub fn write_npz<'a>(arrays: impl IntoIterator<Item = (&'a str, &'a Tensor)>) -> Result<Vec<u8>> {
+    let arrays = Vec::from_iter(arrays);
+    let mut archive = ZipWriter::new(Cursor::new(room_for(arrays.iter().map(|&(_, tensor)| tensor))?));
+    for (name, tensor) in arrays {
+        let is_large = file_bytes(tensor) >= u32::MAX as usize;
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(is_large);
+        archive.start_file(format!("{name}.npy"), options).map_err(unwritable)?;
+        append_npy(&mut archive, tensor)?;
+    }
+    Ok(archive.finish().map_err(unwritable)?.into_inner())
+}
+
+/// Enough for an array and the headers around it.
+fn file_bytes(tensor: &Tensor) -> usize {
+    tensor.count() * tensor.element().bytes() + 4096
+}
+
+fn room_for<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<Vec<u8>> {
+    let (bytes, mut room) = (tensors.into_iter().map(file_bytes).sum(), Vec::new());
+    ensure!(room.try_reserve_exact(bytes).is_ok(), "out of memory: cannot allocate {bytes} bytes for the file");
+    Ok(room)
+}
+
+fn append_npy(file: &mut impl Write, tensor: &Tensor) -> Result<()> {
     let Some((_, code)) = TYPE_CODES.iter().find(|&&(element, _)| element == tensor.element()) else {
         bail!("NumPy has no type for {}", tensor.element());
     };
@@ -86,24 +129,13 @@ pub fn write_npy(tensor: &Tensor) -> Result<Vec<u8>> {
     // The version and the header's length take four bytes, and the data starts at a multiple of 64.
     let prefix = MAGIC.len() + 4;
     let length = (prefix + fields.len() + 1).next_multiple_of(64) - prefix;
-    let Ok(short_length) = u16::try_from(length) else { bail!("the array has too many dimensions for NumPy") };
-    let header = format!("{fields:0$}\n", length - 1);
-    let tensor = tensor.expanded()?;
-    Ok([MAGIC, &[1, 0], &short_length.to_le_bytes(), header.as_bytes(), tensor.bytes().unwrap_or_default()].concat())
+    let (header, tensor) = (format!("{fields:0$}\n", length - 1), tensor.expanded()?);
+    let parts = [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), header.as_bytes(), tensor.bytes().unwrap_or_default()];
+    parts.into_iter().try_for_each(|part| file.write_all(part)).map_err(unwritable)
 }
 
-/// The uncompressed `.npz` file for some arrays with distinct names.
-pub fn write_npz<'a>(arrays: impl IntoIterator<Item = (&'a str, &'a Tensor)>) -> Result<Vec<u8>> {
-    let failed = |error: &dyn Display| Diagnostic::new(format!("cannot make the archive: {error}"));
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, tensor) in arrays {
-        let contents = write_npy(tensor)?;
-        let is_large = contents.len() >= u32::MAX as usize;
-        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(is_large);
-        archive.start_file(format!("{name}.npy"), options).map_err(|error| failed(&error))?;
-        archive.write_all(&contents).map_err(|error| failed(&error))?;
-    }
-    Ok(archive.finish().map_err(|error| failed(&error))?.into_inner())
+fn unwritable(error: impl Display) -> Diagnostic {
+    Diagnostic::new(format!("cannot make the file: {error}"))
 }
 
 fn element_of(ty: &TypeStr) -> Result<Element> {

@@ -5,8 +5,7 @@
 //! [`Context::attach`](crate::Context::attach).
 
 pub use terrace_passes::{
-    CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Mode, Options, Pass, PassManager, PassOption, Pipeline,
-    Slope, Step,
+    CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Options, Pass, PassOption, Pipeline, Slope, Step,
 };
 
 /// Every pass that `terrace-opt` has a flag for.

@@ -32,7 +32,7 @@ impl Program {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let bytes = fs::read(path).map_err(|error| unreadable(&name, error))?;
         Ok(match Self::from_bytes(name, bytes)? {
-            Self::Onnx(model) => Self::Onnx(model.located(std::path::absolute(path).unwrap_or_else(|_| path.into()))),
+            Self::Onnx(model) => Self::Onnx(model.with_path(std::path::absolute(path).unwrap_or_else(|_| path.into()))),
             other => other,
         })
     }

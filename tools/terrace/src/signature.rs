@@ -88,11 +88,13 @@ impl Signature {
     }
 
     /// The names of its arguments' dynamic sizes, and the constraints on them.
+    #[doc(hidden)]
     pub fn symbols(&self) -> &Symbols {
         &self.symbols
     }
 
     /// How messages refer to an argument: by its position, and its name if it has one.
+    #[doc(hidden)]
     pub fn describe_argument(&self, position: usize) -> String {
         match self.arguments.get(position).and_then(Parameter::name) {
             Some(name) => format!("argument {position} (`{name}`)"),

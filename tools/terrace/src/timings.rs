@@ -10,7 +10,8 @@ pub struct Timings {
 }
 
 impl Timings {
-    /// The stages in order of their first run. One that ran several times has the sum.
+    /// The stages in order of their first run. One that ran several times has the sum. Which stages there
+    /// are may change between releases.
     pub fn stages(&self) -> Vec<(&'static str, Duration)> {
         let mut stages: Vec<(&str, Duration)> = Vec::new();
         for &(stage, time) in &self.runs {

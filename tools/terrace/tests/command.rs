@@ -87,6 +87,70 @@ fn a_failure_leaves_the_output_as_it_was() {
     assert_eq!(fs::read_dir(&sandbox.0).unwrap().count(), 3, "a temporary file is left");
 }
 
+#[cfg(unix)]
+impl Sandbox {
+    /// The status and the messages of a command, under a limit of the shell's.
+    fn limited(&self, limit: &str, line: &str) -> (Option<i32>, String) {
+        let (inner, mut shell) = (self.command(line), Command::new("sh"));
+        shell
+            .args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        let output = shell.current_dir(&self.0).output().unwrap();
+        (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_full_disk_leaves_the_output_as_it_was() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.0.path().join("out"), "old").unwrap();
+    std::os::unix::fs::symlink("absent", sandbox.0.path().join("link")).unwrap();
+    for line in ["terrace run good.mlir --input true", "terrace compile good.mlir", "terrace-opt good.mlir"] {
+        for output in ["out", "link"] {
+            let (status, message) = sandbox.limited("-f 0", &format!("{line} -o {output}"));
+            assert!(status == Some(1) && message.starts_with("error: cannot write"), "{line}: {status:?} {message}");
+        }
+    }
+    assert_eq!(fs::read(sandbox.0.path().join("out")).unwrap(), b"old");
+    assert_eq!(fs::read_dir(&sandbox.0).unwrap().count(), 4, "a part of a file is left");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn memory_that_cannot_be_had_is_an_error() {
+    let sandbox = Sandbox::new();
+    let precedes = "precedes(%a: f32, %b: f32) { %less = graph.compare lt, %a, %b : f32  graph.yield %less : i1 }";
+    let trace = "%all = scan.scan %t to 4000000000 trace(tensor<4000000000xf32>) { scan.next emit %one : tensor<f32> }";
+    for (size, ops, backends, expected) in [
+        ("1000000x2000000", "", "cranelift interp gpu-sim", "too many elements: the limit is 2^39"),
+        ("100000x100000", "", "cranelift interp gpu-sim", "out of"),
+        ("20000x20000", "%lu:3 = graph.lu %x : !big", "interp", "out of memory"),
+        ("1x400000000", &format!("%sorted = graph.sort %x along 1 : !big {precedes}"), "interp", "out of memory"),
+        ("1x1", &format!("%one = graph.constant dense<1.0> : tensor<f32> {trace}"), "interp", "out of memory"),
+    ] {
+        let text = format!(
+            "!big = tensor<{size}xf32> func.func @main() -> !big {{ %x = graph.constant dense<1.0> : !big {ops} return %x : !big }}"
+        );
+        fs::write(sandbox.0.path().join("big.mlir"), text).unwrap();
+        for backend in backends.split(' ') {
+            let (status, message) = sandbox.limited("-v 4194304", &format!("terrace run big.mlir --backend {backend}"));
+            assert!(matches!(status, Some(1 | 3)) && message.contains(expected), "{size} on {backend}: {message}");
+        }
+    }
+}
+
+#[test]
+fn completions_name_the_flags_and_the_passes() {
+    for (line, flag) in
+        [("terrace completions bash", "--strict-fp"), ("terrace-opt --completions zsh", "--raise-scans")]
+    {
+        let output = Sandbox::new().command(line).output().unwrap();
+        assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains(flag), "{line}");
+    }
+}
+
 #[test]
 fn a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();

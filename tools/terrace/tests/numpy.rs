@@ -63,8 +63,10 @@ fn bad_headers_are_errors() {
         ("'|O'", "(1,)", "is not supported"),
         ("[('a', '<f4')]", "(2,)", "records"),
         ("'<f4'", "(3,)", "the data has 8 bytes, but its shape needs 12"),
-        ("'<f4'", "(-2,)", "malformed"),
-        ("'<f4'", "(1099511627776,)", "the data has 8 bytes"),
+        ("'<f4'", "(-2,)", "negative size"),
+        ("'<f4'", "(68719476736,)", "the data has 8 bytes"),
+        ("'<f4'", "(4294967296, 4294967296)", "too many elements"),
+        ("'<f4'", &format!("({})", "1, ".repeat(65)), "at most 64 dimensions"),
         ("'<f4'", "(1073741824, 1073741824)", "too many elements"),
         ("'<f4'", &nested, "records"),
     ] {
@@ -78,5 +80,6 @@ fn truncated_files_are_errors() {
     let tensor = counting(Element::F32, &[4]);
     let (single, archive) = (write_npy(&tensor).unwrap(), write_npz([("x", &tensor)]).unwrap());
     assert!((0..single.len()).all(|length| read_npy(&single[..length]).is_err()));
+    assert!(read_npy(b"\x93NUMPY\x02\0\xFF\xFF\xFF\xFF{").is_err());
     assert!((0..archive.len() - 2).all(|length| read_npz(&archive[..length]).is_err()));
 }

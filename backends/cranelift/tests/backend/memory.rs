@@ -139,7 +139,7 @@ fn an_allocation_that_cannot_succeed_is_a_located_error() {
 
 #[test]
 fn an_arena_that_cannot_be_had_is_an_error() {
-    let executable = compile("func.func @main() { %0 = buffer.arena : memref<281474976710656xi8> return }");
-    assert_eq!(executable.arena_bytes(), 1 << 48);
+    let executable = compile("func.func @main() { %0 = buffer.arena : memref<549755813888xi8> return }");
+    assert_eq!(executable.arena_bytes(), 1 << 39);
     assert!(executable.caller(1).unwrap_err().message().starts_with("out of memory"));
 }

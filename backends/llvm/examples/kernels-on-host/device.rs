@@ -14,7 +14,7 @@ use inkwell::targets::{InitializationConfig, Target, TargetMachine};
 use inkwell::values::{BasicMetadataValueEnum, FunctionValue};
 use inkwell::{AddressSpace, OptimizationLevel};
 use terrace_core::{Module, Result};
-use terrace_native::{Device, Launch};
+use terrace_native::{Device, DeviceId, Launch};
 
 /// Runs one thread of a kernel, given the address of its parameters.
 type Thread = unsafe extern "C" fn(*const u64);
@@ -84,8 +84,8 @@ fn pointer(address: u64) -> *mut u8 {
 }
 
 impl Device for HostDevice {
-    fn memory(&self) -> (&'static str, usize) {
-        ("host", 0)
+    fn memory(&self) -> DeviceId {
+        DeviceId::new("host", 0)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u64> {

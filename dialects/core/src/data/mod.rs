@@ -8,7 +8,7 @@ mod tensor;
 pub use buffer::Buffer;
 pub use number::Number;
 pub use scalar::Scalar;
-pub use tensor::Tensor;
+pub use tensor::{Tensor, check_room};
 
 use crate::Attribute;
 

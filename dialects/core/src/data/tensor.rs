@@ -15,7 +15,6 @@ use crate::{Diagnostic, Element, Result, Scalar, Type};
 #[repr(C, align(64))]
 struct Line([u8; 64]);
 
-#[derive(Clone)]
 struct Storage {
     shape: SmallVec<[i64; 4]>,
     count: usize,
@@ -52,7 +51,7 @@ impl Tensor {
     /// A tensor whose elements are all `value`.
     pub fn splat(value: Scalar, shape: &[i64]) -> Result<Self> {
         let mut tensor = Self::allocate(value.element(), shape, true)?;
-        value.write(bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut tensor.storage).lines));
+        value.write(bytemuck::cast_slice_mut(&mut tensor.own_storage()?.lines));
         Ok(tensor)
     }
 
@@ -91,6 +90,7 @@ impl Tensor {
 
     /// The same numbers, as a vector if `ty` is a vector type and as a tensor otherwise.
     #[must_use]
+    #[doc(hidden)]
     pub fn like(self, ty: Type) -> Self {
         Self { vector: ty.is_vector(), ..self }
     }
@@ -101,7 +101,7 @@ impl Tensor {
             return Err(Diagnostic::new(format!("cannot reshape {:?} to {shape:?}", self.shape())));
         }
         let mut reshaped = self.clone();
-        Arc::make_mut(&mut reshaped.storage).shape = shape.into();
+        reshaped.own_storage()?.shape = shape.into();
         Ok(reshaped)
     }
 
@@ -217,7 +217,19 @@ impl Tensor {
             *self = self.expanded()?;
         }
         let length = self.count() * self.element.bytes();
-        Ok(&mut bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut self.storage).lines)[..length])
+        Ok(&mut bytemuck::cast_slice_mut(&mut self.own_storage()?.lines)[..length])
+    }
+
+    /// As `Arc::make_mut`, but memory that cannot be had is an error.
+    #[inline]
+    fn own_storage(&mut self) -> Result<&mut Storage> {
+        if Arc::strong_count(&self.storage) > 1 {
+            let (Storage { shape, count, lines: shared }, mut lines) = (&*self.storage, Vec::new());
+            lines.try_reserve_exact(shared.len()).map_err(|_| out_of_memory(size_of_val(&shared[..])))?;
+            lines.extend_from_slice(shared);
+            self.storage = Arc::new(Storage { shape: shape.clone(), count: *count, lines });
+        }
+        Ok(Arc::get_mut(&mut self.storage).expect("nothing else holds it"))
     }
 }
 
@@ -228,6 +240,9 @@ fn gather<const WIDTH: usize>(target: &mut [u8], source: &[u8], step: usize) {
 }
 
 pub(super) fn checked_count(shape: &[i64]) -> Result<usize> {
+    if shape.len() > Type::MAX_RANK {
+        return Err(Diagnostic::new(format!("a tensor may have at most {} dimensions", Type::MAX_RANK)));
+    }
     if shape.iter().any(|&size| size < 0) {
         return Err(Diagnostic::new(format!("the shape {shape:?} has a negative size")));
     }
@@ -242,6 +257,17 @@ pub(super) fn check_index(index: &[i64], shape: &[i64]) -> Result<()> {
         return Ok(());
     }
     Err(Diagnostic::new(format!("index out of range: {index:?} in the shape {shape:?}")))
+}
+
+/// Fails unless there is room for so many items of some bytes each. It goes ahead of work whose own allocations would abort.
+#[doc(hidden)]
+pub fn check_room(count: usize, bytes_each: usize) -> Result<()> {
+    let (bytes, mut room) = (count.saturating_mul(bytes_each), Vec::<u8>::new());
+    if bytes > 1 << 20 {
+        room.try_reserve_exact(bytes).map_err(|_| out_of_memory(bytes))?;
+        std::hint::black_box(&room);
+    }
+    Ok(())
 }
 
 pub(super) fn out_of_memory(bytes: usize) -> Diagnostic {

@@ -227,7 +227,7 @@ macro_rules! __op {
 }
 
 /// Declares an enumeration for attributes. It is a keyword in custom syntax, and its position, as an `i64`, in the
-/// generic form.
+/// generic form. So add new ones at the end.
 #[macro_export]
 macro_rules! keywords {
     ($(#[$meta:meta])* $ty:ident { $($(#[$variant_meta:meta])* $variant:ident = $keyword:literal),* $(,)? }) => {

@@ -104,6 +104,7 @@ pub trait Behavior: OpType {
 /// How many values or regions a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Arity {
     /// Exactly one.
     One,
@@ -126,6 +127,7 @@ impl Arity {
 /// A declared group of operands, results or regions.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Field {
     /// The name of its accessor.
     pub name: &'static str,
@@ -145,6 +147,7 @@ impl Field {
 /// A declared attribute.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct AttributeField {
     /// Its name, and that of its accessor.
     pub name: &'static str,
@@ -205,16 +208,22 @@ pub struct OpInfo {
     /// Its traits.
     pub traits: Traits,
     /// Its groups of operands.
+    #[doc(hidden)]
     pub operands: &'static [Field],
     /// The names of its lists of index expressions.
+    #[doc(hidden)]
     pub index_lists: &'static [&'static str],
     /// Its attributes.
+    #[doc(hidden)]
     pub attributes: &'static [AttributeField],
     /// Its regions.
+    #[doc(hidden)]
     pub regions: &'static [Field],
     /// Its results, as one group or none.
+    #[doc(hidden)]
     pub results: &'static [Field],
     /// Its custom syntax: a template, or a sketch where it parses itself. Without one it has the generic form only.
+    #[doc(hidden)]
     pub syntax: Option<&'static str>,
     #[doc(hidden)]
     pub hooks: Hooks,

@@ -18,9 +18,11 @@ impl Parser<'_> {
             },
             (Rule::symbol, _) => Attribute::Symbol(self.symbol()?),
             (Rule::dense, _) => {
-                self.advance();
+                let Some(inside) = self.advance()["dense<".len()..].strip_suffix('>') else {
+                    return Err(located(Diagnostic::new("this constant has no closing `>`")));
+                };
                 self.expect(":")?;
-                dense::literal(&text["dense<".len()..text.len() - 1], self.ty()?).map_err(located)?.into()
+                dense::literal(inside, self.ty()?).map_err(located)?.into()
             }
             (Rule::builtin, _) if text.starts_with("dense_resource") => {
                 return Err(self.error("`dense_resource` constants are not supported: write the data inline"));
@@ -34,6 +36,7 @@ impl Parser<'_> {
             (Rule::hash | Rule::builtin, _) if text.contains(['.', '<']) => Attribute::Opaque(self.advance().into()),
             (Rule::hash, _) => {
                 let alias = self.attribute_aliases.get(text).cloned();
+                self.use_alias(text);
                 self.advance();
                 alias.ok_or_else(|| located(Diagnostic::new(format!("the alias `{text}` is not defined"))))?
             }

@@ -51,7 +51,9 @@ pub(super) fn literal(text: &str, ty: Type) -> Result<Tensor> {
     let (Some(shape), true) = (ty.static_shape(), ty.is_tensor() || ty.is_vector()) else {
         bail!("a dense constant must be a tensor or vector of static shape, not {ty}");
     };
-    let (text, element) = (text.trim(), ty.element());
+    let code = |line| str::split(line, "//").next().unwrap_or_default();
+    let uncommented = text.contains('/').then(|| Vec::from_iter(text.split(['\n', '\r']).map(code)).join(" "));
+    let (text, element) = (uncommented.as_deref().unwrap_or(text).trim(), ty.element());
     let tensor = match text.as_bytes().first() {
         None if ty.count() == Some(0) => Tensor::zeros(element, &shape)?,
         None => bail!("this constant has no elements, but its type is {ty}"),

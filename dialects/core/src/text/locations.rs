@@ -71,12 +71,13 @@ impl Parser<'_> {
             Some(OriginAlias::Read(origin)) => origin.clone(),
             Some(&OriginAlias::Unread(definition)) => {
                 let resume = std::mem::replace(&mut self.position, definition);
-                let origin = self.optional_origin()?.expect("an alias is found by its `loc`");
+                let origin = self.define_alias(name, Self::optional_origin)?.expect("an alias is found by its `loc`");
                 self.position = resume;
                 self.origin_aliases.insert(name, OriginAlias::Read(origin.clone()));
                 origin
             }
         };
+        self.use_alias(name);
         self.advance();
         Ok(origin)
     }

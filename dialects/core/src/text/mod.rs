@@ -3,6 +3,7 @@
 //! pest splits the text into tokens, of which a shaped type or a dense literal is one. A [`Parser`] is a cursor over
 //! them that each op's syntax drives, so a dialect adds syntax without touching the grammar.
 
+mod aliases;
 mod attributes;
 mod declared;
 mod dense;

@@ -8,6 +8,8 @@ use crate::{Element, Scalar, Tensor};
 const MAX_SHOWN: usize = 1000;
 /// How many items an abridged dimension keeps at each end.
 const EDGE: usize = 3;
+/// How many elements are shown at most, however many short dimensions there are.
+const MAX_ABRIDGED: usize = 10_000;
 
 /// Displays the elements of a tensor as nested lists, abridged if there are many. With `{:#}` each row has its own line.
 pub struct Numbers<'a>(pub &'a Tensor);
@@ -23,7 +25,10 @@ fn block(tensor: &Tensor, depth: usize, row: usize, breaks_lines: bool) -> Strin
     let Some(&size) = tensor.shape().get(depth) else { return number(tensor.get(row)) };
     let size = size as usize;
     let item = |i| block(tensor, depth + 1, row * size + i, breaks_lines);
-    let items: Vec<_> = if tensor.count() > MAX_SHOWN && size > 2 * EDGE {
+    let shown: usize = tensor.shape()[depth..].iter().map(|&size| (size as usize).min(2 * EDGE)).product();
+    let items: Vec<_> = if shown > MAX_ABRIDGED && size > 1 {
+        vec![item(0), "...".to_owned()]
+    } else if tensor.count() > MAX_SHOWN && size > 2 * EDGE {
         (0..EDGE).map(item).chain(["...".to_owned()]).chain((size - EDGE..size).map(item)).collect()
     } else {
         (0..size).map(item).collect()

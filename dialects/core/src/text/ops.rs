@@ -18,6 +18,7 @@ impl Module {
     }
 
     /// As [`Self::parse`], for a range of the source's bytes.
+    #[doc(hidden)]
     pub fn parse_range(context: &Arc<Context>, source: &Arc<Source>, range: Range<usize>) -> Result<Self> {
         let mut module = Self::new(context);
         let mut parser = Parser::new(context, source, range)?;
@@ -50,26 +51,6 @@ impl<'a> Parser<'a> {
             module.metadata = self.metadata()?;
         }
         self.token(Rule::EOI, "the end of the text after the module").map(drop)
-    }
-
-    fn aliases(&mut self) -> Result<()> {
-        while matches!(self.kind(), Rule::hash | Rule::bang) {
-            let (location, name) = (self.location(), self.advance());
-            self.expect("=")?;
-            let redefined = if name.starts_with('!') {
-                let ty = self.ty()?;
-                self.types.insert(name, ty).is_some()
-            } else if self.optional_origin()?.is_none() {
-                let attribute = self.attribute()?;
-                self.attribute_aliases.insert(name, attribute).is_some()
-            } else {
-                false
-            };
-            if redefined {
-                return Err(Diagnostic::new(format!("the alias `{name}` is defined twice")).at(&location));
-            }
-        }
-        Ok(())
     }
 
     fn custom_module(&mut self, module: &mut Module) -> Result<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::aliases::Bulk;
 use super::lexer::{Rule, Token, tokenize};
 use super::locations::OriginAlias;
 use super::names::{Named, Names};
@@ -26,7 +27,9 @@ pub struct Parser<'a> {
     pub(super) source: &'a Arc<Source>,
     pub(super) tokens: Vec<Token>,
     pub(super) position: usize,
-    depth: usize,
+    pub(super) depth: usize,
+    /// That of what has been read since the start of the alias that is being defined.
+    pub(super) bulk: Bulk,
     /// The function being read.
     pub(super) body: Body,
     pub(super) names: Names<'a>,
@@ -36,6 +39,7 @@ pub struct Parser<'a> {
     pub(super) types: FxHashMap<&'a str, Type>,
     pub(super) attribute_aliases: FxHashMap<&'a str, Attribute>,
     pub(super) origin_aliases: FxHashMap<&'a str, OriginAlias>,
+    pub(super) alias_bulks: FxHashMap<&'a str, Bulk>,
 }
 
 impl<'a> Parser<'a> {
@@ -45,12 +49,14 @@ impl<'a> Parser<'a> {
             tokens: tokenize(source, range.clone(), context.threads())?,
             position: 0,
             depth: 0,
+            bulk: Bulk::default(),
             body: Body::new(context),
             names: Names::new(range.len() / 8),
             defined: Vec::new(),
             types: FxHashMap::default(),
             attribute_aliases: FxHashMap::default(),
             origin_aliases: FxHashMap::default(),
+            alias_bulks: FxHashMap::default(),
         })
     }
 
@@ -102,7 +108,7 @@ impl<'a> Parser<'a> {
         let found: String = self.peek(0).chars().take(40).take_while(|&c| c != '\n').collect();
         self.error(match self.kind() {
             Rule::EOI => format!("expected {what}, but the text ends"),
-            Rule::stray if found == "\"" => "this string has no closing quote".to_owned(),
+            Rule::stray if found.starts_with('"') => "this string has no closing quote".to_owned(),
             _ => format!("expected {what}, found `{found}`"),
         })
     }
@@ -180,6 +186,7 @@ impl<'a> Parser<'a> {
             return Err(self.error(format!("this is nested more than {MAX_NESTING} deep")));
         }
         self.depth += 1;
+        self.bulk.depth = self.bulk.depth.max(self.depth);
         let value = read(self);
         self.depth -= 1;
         value

@@ -7,6 +7,7 @@ use super::Parser;
 use super::lexer::{Grammar, Rule};
 use crate::{Attribute, Diagnostic, Dim, Element, Result, Type, bail, ensure};
 
+const TOO_LARGE: &str = "the limit is 2^39";
 const UNRANKED: &str = "types without a rank are not supported";
 
 impl Parser<'_> {
@@ -14,7 +15,11 @@ impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
         let text = self.peek(0);
         let ty = match self.kind() {
-            Rule::shaped | Rule::bang if let Some(&known) = self.types.get(text) => known,
+            Rule::shaped if let Some(&known) = self.types.get(text) => known,
+            Rule::bang if let Some(&known) = self.types.get(text) => {
+                self.use_alias(text);
+                known
+            }
             Rule::shaped => {
                 let ty = shaped_type(text).map_err(|error| error.at(&self.location()))?;
                 self.types.insert(text, ty);
@@ -69,7 +74,7 @@ fn dim(size: &Pair<Rule>) -> Result<Dim> {
         "?" => Ok(Dim::DYNAMIC),
         digits => match digits.parse::<i64>() {
             Ok(size) if size.unsigned_abs() <= Type::MAX_ELEMENTS as u64 => Ok(size.into()),
-            _ => bail!("the size {digits} is too large"),
+            _ => bail!("the size {digits} is too large: {TOO_LARGE}"),
         },
     }
 }
@@ -101,6 +106,7 @@ fn shaped_type(text: &str) -> Result<Type> {
         ("vector", None, _) => bail!("a vector has one static dimension of 1 to 1024 lanes"),
         _ => bail!("only a memref has strides, one for each dimension"),
     };
-    ensure!(ty.is_within_limits(), "{ty} has a negative size or too many elements");
+    ensure!(ty.shape().iter().all(|size| size.get().is_none_or(|size| size >= 0)), "{ty} has a negative size");
+    ensure!(ty.is_within_limits(), "{ty} has too many elements: {TOO_LARGE}");
     Ok(ty)
 }

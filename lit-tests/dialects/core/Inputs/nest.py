@@ -6,6 +6,7 @@ import sys
 KINDS = {
     "regions": ("func.func @main(%c: i1) {", "scan.if %c {", "", "scan.yield }", "return }"),
     "attributes": ("func.func private @f() attributes {a =", "[", "1", "]", "}"),
+    "literal": ("func.func private @f() attributes {a = dense<", "[", "1", "]", "> : tensor<1xf32>}"),
     "types": ("func.func private @f(", "tuple<", "f32", ">", ")"),
     "locations": ("func.func private @f() loc(", '"name"(', "unknown", ")", ")"),
 }

@@ -1,6 +1,6 @@
 // RUN: terrace-opt %s --hoist-sequence-work | FileCheck %s
 // RUN: %check-pass %s --hoist-sequence-work
-// RUN: terrace-opt %s --hoist-sequence-work='budget=79' | FileCheck %s --check-prefix TIGHT
+// RUN: terrace-opt %s --hoist-sequence-work='max-bytes=79' | FileCheck %s --check-prefix TIGHT
 
 // TIGHT-NOT: tensor<5x4xf32>
 

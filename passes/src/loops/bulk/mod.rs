@@ -23,7 +23,7 @@ use crate::algorithms::is_on_matrices;
 use crate::{Options, PassOption};
 
 const BUDGET: PassOption =
-    PassOption::int("budget", 64 << 20, 0..=1 << 48, "The most bytes of new tensors to spend on one scan");
+    PassOption::int("max-bytes", 64 << 20, 0..=1 << 48, "The most bytes of new tensors to spend on one scan");
 
 /// Where the number of steps is not known, a step may store this many times the bytes that it streams already.
 const DYNAMIC_GROWTH: i64 = 4;
@@ -61,7 +61,7 @@ struct Budget(i64);
 
 impl Budget {
     fn new(body: &Body, parts: &Parts, options: &Options) -> Self {
-        let total = options.int("budget");
+        let total = options.int("max-bytes");
         Self(match parts.steps.as_ref().and_then(Affine::as_constant) {
             Some(steps) => total / steps,
             None => {

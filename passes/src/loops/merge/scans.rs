@@ -23,7 +23,7 @@ use crate::{Options, Pass, PassOption};
 
 pub(in crate::loops) static MERGE_SCANS: Pass =
     Pass::on_functions("merge-scans", "Joins independent scans that take the same steps", run).with_options(&[
-        PassOption::int("budget", 256, 0..=1 << 48, "The most simple instructions in a step of a joined scan"),
+        PassOption::int("max-work", 256, 0..=1 << 48, "The most simple instructions in a step of a joined scan"),
     ]);
 
 /// A scan is compared with this many of the latest groups at its depth.
@@ -37,7 +37,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             continue;
         }
         let mut graph = Dependences::of(body, block);
-        let pairs = choose(body, &graph, options.int("budget"));
+        let pairs = choose(body, &graph, options.int("max-work"));
         if pairs.is_empty() {
             continue;
         }

@@ -153,6 +153,6 @@ fn count_steps(body: &mut Body, scan: Scan, parts: &mut Parts) -> Value {
 fn add_state(body: &mut Body, scan: Scan, parts: &mut Parts, initial: Value, taps: Vec<i64>, next: Value) -> Value {
     let previous = vec![body.push_argument(scan.region(body), body.ty(next))];
     let result = body.push_result(scan.op(), body.ty(initial));
-    parts.states.push(State { initial, access: Access { backward: false, taps }, previous, next, result });
+    parts.states.push(State { initial, access: Access::new(false, taps), previous, next, result });
     result
 }

@@ -24,7 +24,7 @@ const ELEMENTS: [(&str, usize); 14] = [
 ];
 
 /// Generated code relies on the IR's limit, so as not to overflow.
-const MAX_ELEMENTS: i64 = 1 << 48;
+const MAX_ELEMENTS: i64 = 1 << 39;
 
 /// `TERRACE_DYNAMIC`.
 pub(crate) const DYNAMIC: i64 = -1;

@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     // Anything else would be the name of a file.
     if text.starts_with('[') && !text.contains('=') {
         for signature in PROGRAMS.iter().map(Executable::signature) {
-            let arguments = terrace_fuzz::shown(command::read_arguments(signature, &[text.into()]));
+            let arguments = terrace_fuzz::shown(command::read_arguments(signature, &[text]));
             arguments.map(|arguments| terrace_fuzz::shown(signature.check(&arguments)));
         }
     }

@@ -81,10 +81,6 @@ class Jitted(Generic[P, R]):
                 pass
         return cast(R, self._traceable(*args, **kwargs))
 
-    def cache_info(self) -> functools._CacheInfo:
-        """How many calls have found their signature compiled, and how many have not."""
-        return self._specialization.cache_info()
-
     def clear_cache(self) -> None:
         """Forgets all that has been compiled."""
         self._specialization.cache_clear()

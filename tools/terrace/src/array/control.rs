@@ -136,7 +136,7 @@ fn recurrence<S: Arrays, X: Arrays, Y: Arrays>(
                 let terminator = b.terminator(region.block);
                 b.mutate(terminator, Next::state(&next, emitted, None));
 
-                let accesses = |count, backward| Accesses(vec![Access { backward, taps: Vec::new() }; count]);
+                let accesses = |count, backward| Accesses(vec![Access::new(backward, Vec::new()); count]);
                 let (reads, carries, writes) =
                     (accesses(rows, backward), accesses(next.len(), false), accesses(emitted.len(), backward));
                 let initial = [initial, token.as_slice()].concat();

@@ -63,7 +63,7 @@ impl Array {
 
     /// Adds a dimension of size 1, which becomes this axis.
     #[track_caller]
-    pub fn expand(&self, at: i64) -> Self {
+    pub fn expand_dims(&self, at: i64) -> Self {
         op([self.into()], |b, operands| with_unit_axis(b, operands[0], at))
     }
 
@@ -95,7 +95,7 @@ impl Array {
 
     /// This array with one row replaced, as [`Self::at`] finds it. The value is broadcast to a row.
     #[track_caller]
-    pub fn with(&self, row: impl Into<Operand>, value: impl Into<Operand>) -> Self {
+    pub fn with_row(&self, row: impl Into<Operand>, value: impl Into<Operand>) -> Self {
         op([self.into(), value.into(), row.into()], |b, operands| {
             let (target, value) = (operands[0], with_common_element(b, &operands[..2])?[1]);
             let (mut sizes, mut offsets) = (shape::sizes(b, target), vec![Affine::default(); b.ty(target).rank()]);

@@ -9,7 +9,7 @@ use super::Arrays;
 use super::structure::leaves;
 use super::trace::{Mode, Trace, here};
 use crate::cache::{Key, Locations};
-use crate::{Activity, Caller, Cancellation, Compiler, DeviceTensor, Error, View};
+use crate::{Activity, Caller, Cancellation, Compiler, DeviceId, DeviceTensor, Error, View};
 
 /// How many programs keep their callers, and so their arenas. The code of others may still be in the compiler's cache.
 const CAPACITY: usize = 32;
@@ -136,7 +136,7 @@ pub fn check() -> Result<(), Error> {
 }
 
 impl Runner {
-    pub(super) fn device(&self) -> Option<(&'static str, usize)> {
+    pub(super) fn device(&self) -> Option<DeviceId> {
         self.compiler.device_memory()
     }
 

@@ -57,7 +57,7 @@ pub use structure::Arrays;
 use terrace_core::{Diagnostic, Element, Tensor, Type, Value};
 
 use self::trace::Trace;
-use crate::{DeviceTensor, Error};
+use crate::{DeviceId, DeviceTensor, Error};
 
 /// An array that a trace will compute, one that exists, or an error value. Clones are the same array.
 #[derive(Clone)]
@@ -70,7 +70,7 @@ struct Node {
 
 #[derive(Clone)]
 enum Content {
-    Traced { trace: u64, value: Value, ty: Type, device: Option<(&'static str, usize)> },
+    Traced { trace: u64, value: Value, ty: Type, device: Option<DeviceId> },
     Ready(DeviceTensor),
     Constant(Tensor),
     Failed(Error),
@@ -131,7 +131,7 @@ impl Array {
     }
 
     /// The [GPU](DeviceTensor::device) on which it lies or will lie, if any. This runs nothing.
-    pub fn device(&self) -> Option<(&'static str, usize)> {
+    pub fn device(&self) -> Option<DeviceId> {
         match &self.node().content {
             Content::Traced { device, .. } => *device,
             Content::Ready(tensor) => tensor.device(),

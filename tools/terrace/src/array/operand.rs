@@ -70,7 +70,7 @@ impl From<&str> for Operand {
 ///
 /// A size is a number, an integer array of rank 0, or a name that an [argument](Array::argument) has declared.
 pub trait Shape {
-    /// The sizes, in order.
+    #[doc(hidden)]
     fn into_sizes(self) -> Vec<Operand>;
 }
 

@@ -66,7 +66,7 @@ pub struct Bundle {
 
 impl Bundle {
     /// Whether some bytes start as a bundle does.
-    pub fn is_bundle(bytes: &[u8]) -> bool {
+    pub(crate) fn is_bundle(bytes: &[u8]) -> bool {
         bytes.starts_with(container::MAGIC)
     }
 

@@ -1,6 +1,7 @@
 //! Gives each argument its value from the command line.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, Type, bail};
 
@@ -18,10 +19,10 @@ enum Given<'a> {
 ///
 /// Named values go first: to the argument of that name, or by position if the name is `arr_N`. The values without a
 /// name then fill the remaining arguments in order.
-pub fn read_arguments(signature: &Signature, inputs: &[PathBuf]) -> Result<Vec<Tensor>> {
+pub fn read_arguments(signature: &Signature, inputs: &[impl AsRef<OsStr>]) -> Result<Vec<Tensor>> {
     let mut values = Vec::new();
     for input in inputs {
-        values.extend(read(input)?);
+        values.extend(read(Path::new(input))?);
     }
     let slots = place(signature, values).map_err(|error| error.with_note(format!("the entry is {signature}")))?;
     let tensors = slots.into_iter().zip(signature.arguments()).enumerate().map(|(position, (given, argument))| {

@@ -19,6 +19,8 @@ use crate::{Error, Program};
 
 /// Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 256 << 20;
+/// As in Linux.
+const MAX_LINKS: usize = 40;
 
 /// An error that ends a tool. `?` makes one of a [`Diagnostic`] or an [`Error`].
 #[derive(Debug)]
@@ -40,6 +42,9 @@ impl From<Error> for Failure {
 /// Runs a tool [on a large stack](with_large_stack), and reports its failure. The status is then 3 if a program has
 /// failed at run time, and otherwise 1.
 pub fn main(tool: impl FnOnce() -> Result<(), Failure> + Send) -> ExitCode {
+    // A write past the limit on a file's size then fails, as on a full disk, and its draft is removed.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     with_large_stack(|| {
         tool().map(|()| ExitCode::SUCCESS).unwrap_or_else(|Failure(diagnostic, status)| {
             report(diagnostic);
@@ -61,11 +66,13 @@ pub fn with_large_stack<T: Send>(main: impl FnOnce() -> T + Send) -> T {
 }
 
 /// Whether a file name stands for standard input or output.
+#[doc(hidden)]
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
 /// The contents of a file.
+#[doc(hidden)]
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let outcome =
@@ -86,6 +93,7 @@ pub fn read_program(path: &Path) -> Result<Program> {
 }
 
 /// What to call an input file in messages.
+#[doc(hidden)]
 pub fn input_name(path: &Path) -> String {
     if is_standard_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
@@ -137,7 +145,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// A temporary file with these bytes, and what to rename it to, unless something other than an ordinary file is there.
 fn draft(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     // Renaming would put an ordinary file in the place of a link, a pipe or a device.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = fs::canonicalize(path).unwrap_or_else(|_| end_of_links(path));
     let existing = fs::symlink_metadata(&path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return Ok(None);
@@ -150,6 +158,12 @@ fn draft(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf
     }
     draft.as_file().sync_all()?;
     Ok(Some((draft, path)))
+}
+
+/// Where a link to a file that does not exist yet leads.
+fn end_of_links(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok().filter(|_| !link.exists())?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.

@@ -14,7 +14,9 @@ use terrace_passes::{Pipeline, Step};
 
 use self::frontend::Frontend;
 use crate::host::HostFunctions;
-use crate::{Bundle, BundleOptions, Cache, Error, Executable, HostError, Object, Profile, Program, Report, llvm};
+use crate::{
+    Bundle, BundleOptions, Cache, DeviceId, Error, Executable, HostError, Object, Profile, Program, Report, llvm,
+};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -169,6 +171,7 @@ impl Compiler {
     }
 
     /// Whether to allow rewrites that are wrong for NaN, infinities and signed zeros, such as `x * 0 → 0`.
+    /// [`Self::strict_fp`] overrides it.
     #[must_use]
     pub fn fast_math(self, fast_math: bool) -> Self {
         Self { passes: self.passes.fast_math(fast_math), ..self }
@@ -177,12 +180,13 @@ impl Compiler {
     /// Whether to compute with the data in constants while compiling, as is the default. Tests turn it off so that
     /// their constants reach the generated code.
     #[must_use]
-    pub fn fold(self, fold: bool) -> Self {
+    pub fn fold_constants(self, fold: bool) -> Self {
         Self { passes: self.passes.fold(fold), ..self }
     }
 
     /// Whether buffers are updated in place and share memory, as is the default. Tests turn it off to have an oracle.
     #[must_use]
+    #[doc(hidden)]
     pub fn in_place(self, in_place: bool) -> Self {
         Self { passes: self.passes.in_place(in_place), ..self }
     }
@@ -254,7 +258,7 @@ impl Compiler {
     /// Whether compiled code may call host functions, and leave to the interpreter the ops that only have an `evaluate`.
     /// By default it may, and [`Executable::host_ops`] lists them. The ops of `effect` are always allowed.
     #[must_use]
-    pub fn host_ops(self, allows_host_ops: bool) -> Self {
+    pub fn allow_host_ops(self, allows_host_ops: bool) -> Self {
         Self { allows_host_ops, ..self }
     }
 
@@ -280,10 +284,10 @@ impl Compiler {
     }
 
     /// What [`DeviceTensor::device`](crate::DeviceTensor::device) says of the results of its programs.
-    pub(crate) fn device_memory(&self) -> Option<(&'static str, usize)> {
+    pub(crate) fn device_memory(&self) -> Option<DeviceId> {
         match self.backend {
-            Backend::Cuda => Some(("cuda", self.device)),
-            Backend::GpuSim => Some(("gpu-sim", 0)),
+            Backend::Cuda => Some(DeviceId::new("cuda", self.device)),
+            Backend::GpuSim => Some(DeviceId::new("gpu-sim", 0)),
             Backend::Cranelift | Backend::Llvm | Backend::Interpreter => None,
         }
     }

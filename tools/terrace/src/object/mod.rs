@@ -10,11 +10,11 @@ use std::path::Path;
 
 use terrace_core::{Diagnostic, Module, Result, ensure};
 use terrace_dialects::host::Invoke;
-use terrace_dialects::symbols::Term;
+use terrace_dialects::symbols::{Constraint, Symbol, Term};
 use terrace_native::Target;
 use terrace_runtime::manifest::{self, Manifest};
 
-use crate::{Constraint, Error, Parameter, Signature, Symbol, command};
+use crate::{Error, Parameter, Signature, command};
 
 /// A program for the system's linker, with the header that declares it. It needs the C library `terrace_rt` and no compiler.
 ///
@@ -54,6 +54,7 @@ impl Object {
     }
 
     /// A name for an object that is written to `path`: that of the file, as far as C allows.
+    #[doc(hidden)]
     pub fn name_for(path: impl AsRef<Path>) -> String {
         let spell = |c: char| match c {
             _ if c.is_ascii_alphanumeric() => c.to_string(),

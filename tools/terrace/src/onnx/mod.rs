@@ -25,14 +25,14 @@ pub struct OnnxModel {
 }
 
 impl OnnxModel {
-    /// A model, with what to call it in messages. It may not have external data unless it is [located](Self::located).
+    /// A model, with what to call it in messages. It may not have external data unless it has [a path](Self::with_path).
     pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
         Self { name: name.into(), bytes: bytes.into(), path: None }
     }
 
     /// Gives the path of the model's file. Its external data is read from that folder, and from nowhere else.
     #[must_use]
-    pub fn located(self, path: impl Into<PathBuf>) -> Self {
+    pub fn with_path(self, path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..self }
     }
 

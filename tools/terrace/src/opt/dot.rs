@@ -41,8 +41,8 @@ struct Function<'a> {
 }
 
 impl Function<'_> {
-    fn id(&self, handle: impl Display) -> String {
-        format!("f{}_{handle}", self.number)
+    fn id(&self, handle: impl fmt::Debug) -> String {
+        format!("f{}_{handle:?}", self.number)
     }
 
     fn op(&self, f: &mut Formatter<'_>, op: Op, depth: usize) -> fmt::Result {

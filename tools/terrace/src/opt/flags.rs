@@ -47,7 +47,7 @@ impl PassFlags {
 
     /// Adds a flag that stands for a whole pipeline.
     #[must_use]
-    pub fn with_pipeline(mut self, name: &'static str, summary: &'static str, make: fn() -> Pipeline) -> Self {
+    fn with_pipeline(mut self, name: &'static str, summary: &'static str, make: fn() -> Pipeline) -> Self {
         self.pipelines.push(NamedPipeline { name, summary, make });
         self
     }

@@ -76,10 +76,9 @@ impl Driver {
         let (timings, statistics) = Default::default();
         let job =
             Job { context: context.into(), flags: &self.flags, settings: &settings, pipeline, timings, statistics };
-        command::with_large_stack(|| job.run()).unwrap_or_else(|error| {
-            report(error);
-            ExitCode::FAILURE
-        })
+        let mut status = ExitCode::FAILURE;
+        command::main(|| Ok(job.run().map(|outcome| status = outcome)?));
+        status
     }
 }
 

@@ -101,6 +101,7 @@ impl Profile {
 
     /// The same call with the timings of another compilation, such as the program's own without probes.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_timings(self, timings: Timings) -> Self {
         Self { timings, ..self }
     }

@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// The bytes that all threads have allocated so far, freed or not.
 pub(crate) static BYTES: AtomicUsize = AtomicUsize::new(0);
 
+/// Those of them that have been freed.
+pub(crate) static FREED: AtomicUsize = AtomicUsize::new(0);
+
 struct Counting;
 
 #[global_allocator]
@@ -21,6 +24,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        FREED.fetch_add(layout.size(), Ordering::Relaxed);
         // SAFETY: `alloc` got this memory from the system's allocator.
         unsafe { System.dealloc(pointer, layout) }
     }

@@ -39,6 +39,22 @@ fn refusal(results: impl FnOnce(Array) -> Array) -> String {
 }
 
 #[test]
+fn dimensions_are_added_permuted_and_searched() {
+    check(
+        |x| {
+            let repeated = x.at(1).broadcast_to([2, 3]).with_row(0, 9.0);
+            [x.expand_dims(1).permute(&[2, 1, 0]), repeated.argmin(0), repeated, x.broadcast_from(0)]
+        },
+        [
+            (&[3, 1, 2], &[1.0, 4.0, 2.0, 5.0, 3.0, 6.0]),
+            (&[3], &[1.0, 1.0, 1.0]),
+            (&[2, 3], &[9.0, 9.0, 9.0, 4.0, 5.0, 6.0]),
+            (&[2, 3], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
+        ],
+    );
+}
+
+#[test]
 fn operators_broadcast_as_in_numpy() {
     check(
         |x| {
@@ -74,7 +90,17 @@ fn arrays_are_rearranged_and_indexed() {
             let moved =
                 [x.transpose().reshape([-1]), head, joined, Array::stack(&[x.at(0), x.at(-1)], -1), x.pad(1, 1, 0, 9)];
             let [a, b, c, d, e] = moved;
-            [a, b, c, d, e, x.with(1, 0), x.take(&indices()), x.add_at(&indices(), 10), Array::iota(I64, x.size(0) * 2)]
+            [
+                a,
+                b,
+                c,
+                d,
+                e,
+                x.with_row(1, 0),
+                x.take(&indices()),
+                x.add_at(&indices(), 10),
+                Array::iota(I64, x.size(0) * 2),
+            ]
         },
         [
             (&[6], &[1.0, 4.0, 2.0, 5.0, 3.0, 6.0]),

@@ -1,7 +1,7 @@
 //! The ways in which arguments come and results go.
 
 use terrace::ndarray::{Array2, array, s};
-use terrace::{Backend, Compiler, Element, Error, Tensor, View, ViewMut};
+use terrace::{Backend, Compiler, DeviceId, Element, Error, Tensor, View, ViewMut};
 
 use crate::{compilers, floats, source};
 
@@ -64,12 +64,12 @@ fn a_call_works_in_the_arena_that_it_is_given() {
     let (mut caller, mut y) = (executable.caller().unwrap(), Array2::<f32>::zeros((40, 40)));
     let mut memory = vec![0xAA_u8; executable.workspace_bytes() + 2];
     let end = memory.len() - 1;
-    caller.call_in(&mut memory[1..end], &[(&x).into()], &mut [(&mut y).try_into().unwrap()]).unwrap();
+    caller.call_in_workspace(&mut memory[1..end], &[(&x).into()], &mut [(&mut y).try_into().unwrap()]).unwrap();
     assert_eq!(y, &x * 16.0);
     assert!(memory.iter().filter(|&&byte| byte != 0xAA).count() >= 40 * 40 * 4);
     assert_eq!((memory[0], memory[end]), (0xAA, 0xAA));
 
-    let too_small = caller.call_in(&mut memory[2..end], &[(&x).into()], &mut [(&mut y).try_into().unwrap()]);
+    let too_small = caller.call_in_workspace(&mut memory[2..end], &[(&x).into()], &mut [(&mut y).try_into().unwrap()]);
     assert!(matches!(too_small, Err(Error::Input(_))));
 }
 
@@ -97,7 +97,10 @@ fn arrays_stay_on_the_device_from_one_program_to_another() {
         assert_eq!((activity.uploads, activity.downloads), (0, 0));
     }
     drop((first, second));
-    assert_eq!((z.device(), z.to_tensor().unwrap().get(41).to_f64()), (Some(("gpu-sim", 0)), 2_f64.powi(25)));
+    assert_eq!(
+        (z.device(), z.to_tensor().unwrap().get(41).to_f64()),
+        (Some(DeviceId::new("gpu-sim", 0)), 2_f64.powi(25))
+    );
 
     let on_the_cpu = terrace::compile(&source(CUBE)).unwrap().caller().unwrap().call_on_device(&[y.view()]).unwrap();
     assert_eq!((on_the_cpu[0].device(), on_the_cpu[0].to_tensor().unwrap()), (None, z.to_tensor().unwrap()));

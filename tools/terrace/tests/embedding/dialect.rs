@@ -155,7 +155,7 @@ fn parse(text: &str) -> Result<Module> {
 }
 
 fn run(compiler: Compiler, text: &str, number: f64) -> Vec<f64> {
-    let executable = compiler.context(context()).host_ops(false).compile(&source(text)).unwrap();
+    let executable = compiler.context(context()).allow_host_ops(false).compile(&source(text)).unwrap();
     executable.run(&[Tensor::scalar(number)]).unwrap().iter().map(|result| result.get(0).to_f64()).collect()
 }
 

@@ -101,7 +101,7 @@ fn host_ops_are_reported_and_can_be_forbidden() {
     let at = |line, column| format!("`demo.odd` runs on the host, at loc(\"test.mlir\":{line}:{column})");
     assert_eq!(reported, [at(6, 17), at(7, 20)]);
 
-    let refusal = Compiler::default().host_ops(false).compile(with_demo(ROWS)).unwrap_err().to_string();
+    let refusal = Compiler::default().allow_host_ops(false).compile(with_demo(ROWS)).unwrap_err().to_string();
     assert!(refusal.contains("test.mlir:6:17") && refusal.contains("%ordered = demo.odd"), "{refusal}");
 }
 

@@ -18,7 +18,7 @@ const CHAIN: &str = "
 #[test]
 fn callbacks_see_each_op_and_can_stop_the_call() {
     let (module, log) = (Compiler::default().import(&source(CHAIN)).unwrap(), RefCell::new(Vec::new()));
-    let note = |when: &str, step: &terrace::Step| {
+    let note = |when: &str, step: &terrace::InterpreterStep| {
         log.borrow_mut().push(format!(
             "{when} {} {}->{}",
             step.name(),

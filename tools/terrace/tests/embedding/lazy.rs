@@ -6,7 +6,7 @@ use terrace::Element::{F32, I32};
 use terrace::array::{
     Array, Lazy, Reduction, assert, call_host, grad, if_else, print, ranks, receive, repeat, while_loop,
 };
-use terrace::{Backend, Compiler, Error, State, Tensor, Type};
+use terrace::{Backend, Compiler, DeviceId, Error, State, Tensor, Type};
 use terrace_core::text::PrintOptions;
 
 use crate::{array, compilers, numbers};
@@ -50,7 +50,10 @@ fn types_and_static_values_are_answered_without_running() {
     let (mut lazy, x) = (Lazy::new(Compiler::default().backend(Backend::GpuSim)), array(&[2, 3], &[1.0; 6]));
     lazy.scope(|| {
         let y = x.transpose().exp();
-        assert_eq!((y.shape().unwrap(), y.element().unwrap(), y.device()), (vec![3, 2], F32, Some(("gpu-sim", 0))));
+        assert_eq!(
+            (y.shape().unwrap(), y.element().unwrap(), y.device()),
+            (vec![3, 2], F32, Some(DeviceId::new("gpu-sim", 0)))
+        );
         assert_eq!(numbers(&(y.size(0).cast(F32) * Array::iota(F32, 3))), [0.0, 3.0, 6.0]);
         assert_eq!(numbers(&(y.cast(I32) * Array::zeros(I32, ())).at(1)), [0.0; 2]);
         assert_eq!(y.known(), None);

@@ -4,7 +4,7 @@ use std::thread;
 
 use terrace::Element::{F32, I64};
 use terrace::array::{Array, Function, Lazy, assert, grad, repeat};
-use terrace::{Backend, BundleOptions, Compiler, Error, State, Tensor};
+use terrace::{Backend, BundleOptions, Compiler, DeviceId, Error, State, Tensor};
 
 use crate::{compilers, floats};
 
@@ -30,6 +30,17 @@ fn rules_see_the_old_values_and_the_last_wins() {
         let fibonacci: Vec<_> = (0..6).map(|_| step.call(&[]).unwrap()[0].get(0).to_i64()).collect();
         assert_eq!((fibonacci, count(&a), count(&b)), (vec![0, 1, 1, 2, 3, 5], 8, 13));
     }
+}
+
+#[test]
+fn a_module_has_a_copy_of_the_state() {
+    let total = counter("total", 5);
+    let step = Function::build(|| {
+        total.update(total.read() + 1);
+        total.read()
+    });
+    let step = terrace::compile(step.unwrap().to_module().unwrap()).unwrap();
+    assert_eq!(([(); 2].map(|()| step.run(&[]).unwrap()[0].get(0).to_i64()), count(&total)), ([5, 6], 5));
 }
 
 #[test]
@@ -123,7 +134,7 @@ fn so_do_lazy_steps() {
     let (weights, x) = (weights(), Array::from(floats(&[1.0; 64])));
     let mut lazy = Lazy::new(Compiler::default().backend(Backend::GpuSim));
     let uploads = (0..5).map(|_| {
-        assert_eq!(lazy.scope(|| train(&weights, &x)).device(), Some(("gpu-sim", 0)));
+        assert_eq!(lazy.scope(|| train(&weights, &x)).device(), Some(DeviceId::new("gpu-sim", 0)));
         lazy.activity().unwrap().uploaded_bytes
     });
     assert_eq!(uploads.sum::<u64>(), WEIGHT_BYTES + 5 * 64 * 4);

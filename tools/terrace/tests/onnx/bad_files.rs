@@ -25,7 +25,7 @@ fn malformed_graphs_are_explained() {
     refused(with_nodes(&[node("y = Neg(y)")]), "`y` is used");
     refused(with_nodes(&[node("y = Neg(x)"), node("y = Abs(x)")]), "`y` is defined twice");
     refused(with_nodes(&[]).initializer(tensor("y", FLOAT, &[2]).float(4, 1.0)), "1 elements, but its shape needs 2");
-    refused(with_nodes(&[]).initializer(tensor("y", FLOAT, &[1 << 40]).with(9, [0; 4])), "the data has 4 bytes");
+    refused(with_nodes(&[]).initializer(tensor("y", FLOAT, &[1 << 36]).with(9, [0; 4])), "the data has 4 bytes");
     refused(with_nodes(&[]).initializer(tensor("y", FLOAT, &[-1])), "negative size");
     refused(graph(&[value("x", 8, &[])], &[], &["x"]), "the input `x`: the data type STRING is not supported");
     refused(graph(&[new().with(1, "x")], &[], &["x"]), "the input `x`: only tensors are supported");

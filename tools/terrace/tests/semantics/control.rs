@@ -327,5 +327,5 @@ fn storage_that_cannot_grow_is_an_error() {
     )
     .gives(&["1", "7 8"], &["7"])
     .fails(&["-1", "7 8"], "negative")
-    .fails(&["281474976710656", "7 8"], "out of memory");
+    .fails(&["549755813888", "7 8"], "out of memory");
 }

@@ -206,8 +206,8 @@ impl Options {
             .checkpoint(self.checkpoint)
             .strict_fp(self.strict_fp)
             .fast_math(self.fast_math)
-            .fold(!self.no_fold)
-            .host_ops(!self.no_host_ops)
+            .fold_constants(!self.no_fold)
+            .allow_host_ops(!self.no_host_ops)
             .stop_at_nan(self.stop_at_nan)
             .cache(self.cache.as_ref().map(|path| Cache::default().directory(path)));
         if let Some(entry) = &self.entry {

@@ -5,10 +5,12 @@ use std::sync::{Arc, mpsc};
 
 use terrace_core::{Element, Module, Result, Scalar, Tensor, Unevaluable};
 use terrace_dialects::effect::{Alone, World};
-use terrace_interp::Interpreter;
+use terrace_interp::{Interpreter, Step};
 
 /// Made-up inputs may keep a loop from ending.
 const MAX_OPS: u64 = 20_000_000;
+/// An op counts once more for so many elements of its results.
+const ELEMENTS_AN_OP: u64 = 16;
 
 pub(super) struct Observation {
     results: Vec<Tensor>,
@@ -21,10 +23,13 @@ impl Observation {
         let (sender, lines) = mpsc::channel();
         let printer = move |line: &str| sender.send(line.to_owned()).map_err(std::io::Error::other);
         let world = World::default().with_job(Arc::new(Alone::default())).with_printer(printer);
-        let mut fuel = 0..MAX_OPS;
+        let mut fuel = MAX_OPS;
         let exhausted = || Unevaluable::error(format!("a call has not ended after {MAX_OPS} ops"));
-        let interpreter = Interpreter::new(module).resource(&world);
-        let results = interpreter.before_op(|_| fuel.next().map(drop).ok_or_else(exhausted)).call(function, inputs)?;
+        let spend = |step: &Step| {
+            let elements = step.results().map(|result| result.shape().iter().product::<i64>() as u64).sum::<u64>();
+            fuel.checked_sub(1 + elements / ELEMENTS_AN_OP).map(|left| fuel = left).ok_or_else(exhausted)
+        };
+        let results = Interpreter::new(module).resource(&world).after_op(spend).call(function, inputs)?;
         Ok(Self { results, printed: lines.try_iter().collect() })
     }
 
