@@ -20,6 +20,7 @@ PAGES = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "doc/terrace
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>|<h([34]) class="code-header">(.*?)</h\2>', re.DOTALL)
 # What follows is not the item's own.
 END = re.compile(r'<h2 id="(?:blanket-implementations|implementors|foreign-impls)"')
+INHERITED = re.compile(r'<h2 id="deref-methods.*?(?=<h2 id="trait-implementations")', re.DOTALL)
 # The other traits that the compiler implements are not promised.
 AUTOMATIC = re.compile(r"impl.* (!|Freeze|Unpin|UnsafeUnpin|(Ref)?UnwindSafe|StructuralPartialEq)\w* for ")
 
@@ -34,7 +35,7 @@ def describe(page: Path) -> Iterator[str]:
     """The path of an item and its declaration, then its methods, and then the traits that it implements."""
     kind, name, _ = page.name.split(".")
     traits, is_own = [], True
-    for declaration, level, header in DECLARATION.findall(END.split(page.read_text())[0]):
+    for declaration, level, header in DECLARATION.findall(INHERITED.sub("", END.split(page.read_text())[0])):
         line = plain(declaration or header)
         if declaration:
             path = "::".join([*page.parent.relative_to(PAGES).parts, name])
@@ -51,9 +52,15 @@ def describe(page: Path) -> Iterator[str]:
 
 def main() -> int:
     shutil.rmtree(PAGES, ignore_errors=True)
-    command = ["cargo", "doc", "--locked", "--no-deps", "--lib", "--package", "terrace"]
+    command = ["cargo", "doc", "--locked", "--no-deps", "--lib", "--workspace"]
     subprocess.run(command, cwd=ROOT, env=os.environ | {"RUSTDOCFLAGS": "-D warnings"}, check=True)
-    lines = [line for page in sorted(PAGES.glob("**/*.*.html")) for line in describe(page)]
+    lines, seen = [], set()
+    for page in sorted(PAGES.glob("**/*.*.html"), key=lambda page: (page.parent, page.name)):
+        declaration, *members = [*describe(page)] or [""]
+        # An item that has several paths has its members under the first.
+        key = (page.name, *members)
+        lines += [declaration, *([] if key in seen else members)] if declaration else []
+        seen.add(key)
     if sys.argv[1:] == ["--update"]:
         SNAPSHOT.write_text("\n".join(lines) + "\n")
     changes = list(difflib.unified_diff(SNAPSHOT.read_text().splitlines(), lines, "snapshot", "now", lineterm=""))

@@ -112,7 +112,7 @@ impl<'a> Interpreter<'a> {
         Self { host_functions: Some(host_functions), ..self }
     }
 
-    /// Provides something that a dialect's ops act on, and ask for by its type, such as the `World` of `effect`.
+    /// Provides something that a dialect's ops act on, and ask for by its type.
     #[must_use]
     pub fn resource(mut self, resource: &'a dyn Any) -> Self {
         self.resources.push(resource);

@@ -62,14 +62,15 @@ fn the_command_lines_are_as_released() {
     });
     let name_in = |line: &str| {
         let line = line.trim();
-        if let Some(values) = line.find("[possible values") {
-            return Some(format!("    {}\n", &line[values..]));
+        let values = line.find("[possible values").map_or("", |start| &line[start..]);
+        let option = line.split_once('=').map(|(name, _)| name).filter(|name| !name.contains(' '));
+        match option {
+            _ if line.starts_with(['-', '<']) || line.starts_with("Usage:") => {
+                Some(format!("{} {values}", line.split("  ").next().unwrap()).trim_end().to_owned() + "\n")
+            }
+            Some(name) => Some(format!("    {name}\n")),
+            None => (!values.is_empty()).then(|| format!("    {values}\n")),
         }
-        let option = line.split_once('=').filter(|(name, _)| !name.contains(' ') && !name.starts_with('-'));
-        let is_named = line.starts_with("Usage:") || line.starts_with('-');
-        option
-            .map(|(name, _)| format!("    {name}\n"))
-            .or_else(|| is_named.then(|| format!("{}\n", line.split("  ").next().unwrap())))
     };
     insta::assert_snapshot!(help.collect::<String>().lines().filter_map(name_in).collect::<String>());
 }
