@@ -137,7 +137,7 @@ pub fn signatures() -> Pipeline {
 }
 
 /// What the interpreter needs: the import, and derivatives.
-pub fn interpreter(_: &PipelineOptions) -> Pipeline {
+pub fn interpreter() -> Pipeline {
     assemble(&["convert-stablehlo-to-graph", "differentiate"])
 }
 

@@ -12,7 +12,7 @@ mod views;
 pub use access::{Apply, Contract, Copy, Elementary, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
 pub use routines::{Call, Routine};
-pub use storage::{Alloc, Arena, Constant, Output, Resize};
+pub use storage::{Alloc, Arena, Constant, Output, Resize, duplicate};
 pub use views::{Dim, Flatten, Reshape, Subview, View};
 
 pub(crate) fn register(context: &mut terrace_core::Context) {

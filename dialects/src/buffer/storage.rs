@@ -173,3 +173,11 @@ impl ResultSizes for Output {
         dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }
 }
+
+/// A new buffer with the same contents.
+pub fn duplicate(b: &mut Builder, buffer: Value) -> Value {
+    let (sizes, element) = (crate::shape::sizes(b, buffer), b.ty(buffer).element());
+    let copy = Alloc::of(b, &sizes, element);
+    super::Copy::build(b, buffer, copy);
+    copy
+}

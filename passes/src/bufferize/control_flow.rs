@@ -2,11 +2,11 @@
 //! buffers of the states that grow, since those move.
 
 use terrace_core::{Block, Builder, Context, Op, OpType, Result, Value};
-use terrace_dialects::buffer::{self, Alloc};
+use terrace_dialects::buffer::{self, Alloc, duplicate};
 use terrace_dialects::scan::{self, Channel, For, If, Switch, While};
 use terrace_dialects::{shape, structured};
 
-use super::driver::{Bufferize, Bufferizer, duplicate, own_buffer};
+use super::driver::{Bufferize, Bufferizer, own_buffer};
 use super::root;
 
 pub(super) fn register(context: &mut Context) {

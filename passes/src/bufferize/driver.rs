@@ -13,7 +13,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
-use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Store};
+use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Store, duplicate};
 use terrace_dialects::func::{Call, Func};
 use terrace_dialects::shape;
 
@@ -102,13 +102,6 @@ fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
 pub(crate) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
     let sizes = shape::sizes(b, buffer);
     Alloc::of(b, &sizes, b.ty(buffer).element())
-}
-
-/// A new buffer with the same contents.
-pub(super) fn duplicate(b: &mut Builder, buffer: Value) -> Value {
-    let copy = alloc_like(b, buffer);
-    buffer::Copy::build(b, buffer, copy);
-    copy
 }
 
 /// A buffer if it is a whole allocation of `block` that is not `taken`, and otherwise a copy.

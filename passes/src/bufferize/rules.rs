@@ -3,12 +3,12 @@
 use terrace_core::{
     Affine, Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value, ensure, for_each_index,
 };
-use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal};
+use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal, duplicate};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, host, index, shape};
 
-use super::driver::{Bufferize, Bufferizer, duplicate};
+use super::driver::{Bufferize, Bufferizer};
 
 pub(super) fn register(context: &mut Context) {
     for info in [graph::Constant::info(), graph::OpaqueConstant::info(), arith::Constant::info()] {

@@ -12,7 +12,7 @@
 use terrace_core::{Body, Builder, Op, OpType, Result, Scalar, Traits, Value};
 use terrace_dialects::buffer::{
     Alloc, Apply, Arena, Constant, Contract, Copy, Dim, Flatten, GetGlobal, Load, Output, Reshape, Routine, Store,
-    Subview, View,
+    Subview, View, duplicate,
 };
 use terrace_dialects::func::{Call, Return};
 use terrace_dialects::host::Probe;
@@ -54,7 +54,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             zero(body, alloc);
         } else if let Some(copy) = body.cast::<Copy>(op).filter(|&copy| may_overlap(body, copy)) {
             let source = copy.source(body);
-            let temporary = ownership::duplicate(&mut Builder::before(body, op), source);
+            let temporary = duplicate(&mut Builder::before(body, op), source);
             body.set_operand(op, 0, temporary);
         }
     }

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Alloc, Constant, Copy, Dim, Store};
+use terrace_dialects::buffer::{Alloc, Constant, Copy, Dim, Store, duplicate};
 use terrace_dialects::scan::{self, Scan};
-use terrace_dialects::shape::{self, first_working_op};
+use terrace_dialects::shape::first_working_op;
 
 /// Gives private copies to the arguments that may be written, and to results that are not buffers of their own.
 /// Refuses writes to constants, and buffers that outlive the step of a loop that allocates them.
@@ -39,14 +39,6 @@ pub(super) fn enforce(body: &mut Body, ops: &[Op]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A new buffer with the same contents.
-pub(super) fn duplicate(b: &mut Builder, buffer: Value) -> Value {
-    let sizes = shape::sizes(b, buffer);
-    let copy = Alloc::of(b, &sizes, b.ty(buffer).element());
-    Copy::build(b, buffer, copy);
-    copy
 }
 
 fn written(body: &Body, op: Op) -> Option<Value> {

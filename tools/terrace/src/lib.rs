@@ -1,6 +1,7 @@
 //! A compiler for tensor programs with loops and branches.
 //!
-//! A [`Compiler`] turns Terrace IR or StableHLO text into an [`Executable`], which runs on [`Tensor`]s:
+//! A [`Compiler`] turns a [`Program`], such as Terrace IR, StableHLO or an ONNX model, into an [`Executable`], which runs
+//! on [`Tensor`]s:
 //!
 //! ```
 //! use terrace::{Compiler, Source, Tensor};

@@ -2,34 +2,13 @@
 //!
 //! The count covers every thread, so this file has one test: another would allocate at the same time.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+mod counting;
+
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
+use counting::BYTES;
 use terrace::{Compiler, Scalar, Source, Tensor};
-
-/// All the bytes that were ever asked for, which is no less than the most that were held at once.
-static BYTES: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: it leaves all the work to the system's allocator.
-#[allow(unsafe_code)]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        // SAFETY: the caller's promises are those that the system's allocator needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: `alloc` got this memory from the system's allocator.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 const STEPS: i64 = 1_000_000;
 

@@ -68,7 +68,7 @@ fn the_passes_of_each_pipeline() {
     insta::assert_snapshot!("cpu", listing(&pipelines::cpu(&options)));
     insta::assert_snapshot!("cpu_strict_unfolded", listing(&pipelines::cpu(&options.strict_fp(true).fold(false))));
     insta::assert_snapshot!("gpu_lowering", listing(&pipelines::gpu_lowering(&options)));
-    insta::assert_snapshot!("interpreter", listing(&pipelines::interpreter(&options)));
+    insta::assert_snapshot!("interpreter", listing(&pipelines::interpreter()));
 }
 
 #[test]

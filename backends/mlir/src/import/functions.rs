@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrace_core::{Attribute, Body, Builder, Context, Dictionary, Result, Tensor, Traits, Type, Value, bail, ensure};
-use terrace_dialects::buffer::{self, Global};
+use terrace_dialects::buffer::{self, Global, duplicate};
 use terrace_dialects::func::{Call, Func, Return};
 
 use super::build::{conform, make_all};
@@ -51,7 +51,7 @@ impl Importer<'_> {
         }
         for value in &mut returned {
             if b.ty(*value).is_memref() && !b.ty(*value).is_contiguous() {
-                *value = memory::duplicate(b, *value);
+                *value = duplicate(b, *value);
             }
         }
         b.set_operands(end, 0, &returned);

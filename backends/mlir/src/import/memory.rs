@@ -2,7 +2,7 @@
 //! ops that depend on the declared one have no rule.
 
 use terrace_core::{Body, Builder, Result, Traits, Value, ensure};
-use terrace_dialects::buffer::{self, Alloc, Copy, GetGlobal, ReadGlobal, Store, WriteGlobal};
+use terrace_dialects::buffer::{self, Alloc, Copy, GetGlobal, ReadGlobal, Store, WriteGlobal, duplicate};
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{graph, shape};
 
@@ -73,14 +73,6 @@ fn to_buffer(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value])
     let sizes = shape::sizes(b, operands[0]);
     let buffer = Alloc::of(b, &sizes, node.ty().element());
     store_all(b, operands[0], buffer).map(|()| vec![buffer])
-}
-
-/// A new buffer with the same contents.
-pub(super) fn duplicate(b: &mut Builder, buffer: Value) -> Value {
-    let (sizes, element) = (shape::sizes(b, buffer), b.ty(buffer).element());
-    let copy = Alloc::of(b, &sizes, element);
-    Copy::build(b, buffer, copy);
-    copy
 }
 
 /// What a buffer holds now, as a tensor.

@@ -23,7 +23,7 @@ use crate::algorithms::is_on_matrices;
 use crate::{Options, PassOption};
 
 const BUDGET: PassOption =
-    PassOption::int("max-bytes", 64 << 20, 0..=1 << 48, "The most bytes of new tensors to spend on one scan");
+    PassOption::int("max-bytes", 64 << 20, 0..=1 << 38, "The most bytes of new tensors to spend on one scan");
 
 /// Where the number of steps is not known, a step may store this many times the bytes that it streams already.
 const DYNAMIC_GROWTH: i64 = 4;

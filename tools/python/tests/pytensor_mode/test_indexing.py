@@ -38,6 +38,7 @@ def test_slices_that_are_given_at_run_time():
         lambda i, rows, columns: (i, slice(1, None), -1),
         lambda i, rows, columns: (Ellipsis, None, i),
         lambda i, rows, columns: (rows,),
+        lambda i, rows, columns: (slice(None, None, 2**62), i),
         lambda i, rows, columns: (rows, columns),
         lambda i, rows, columns: (slice(None, None, -2), columns),
         lambda i, rows, columns: (rows, slice(i, None), i),

@@ -33,7 +33,7 @@ impl Key {
     }
 
     pub(super) fn to_hex(&self) -> String {
-        self.digest.iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(self.digest)
     }
 }
 

@@ -1,9 +1,6 @@
 //! Arrays written on the command line: `3`, `true`, `-inf`, `[[1.5, 2], [nan, 4]]`.
 
-use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, bail, ensure};
-
-/// As in NumPy.
-const MAX_RANK: usize = 64;
+use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, Type, bail, ensure};
 
 /// Whether a text is meant as a literal, and not as the name of a file.
 pub(crate) fn is_literal(text: &str) -> bool {
@@ -36,7 +33,7 @@ impl Reader<'_> {
             self.rest = rest;
             return Ok(Vec::new());
         }
-        ensure!(depth < MAX_RANK, "the literal has more than {MAX_RANK} dimensions");
+        ensure!(depth < Type::MAX_RANK, "the literal has more than {} dimensions", Type::MAX_RANK);
         let (mut length, mut inner) = (0, None);
         while !self.eat(']') {
             ensure!(!self.rest.is_empty(), "the literal lacks a closing `]`");

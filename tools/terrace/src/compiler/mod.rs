@@ -2,6 +2,7 @@
 
 mod frontend;
 mod stages;
+mod unit;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -295,7 +296,7 @@ impl Compiler {
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
             Backend::Cranelift | Backend::Llvm | Backend::Cuda | Backend::GpuSim => pipelines::graph(&self.passes),
-            Backend::Interpreter => pipelines::interpreter(&self.passes),
+            Backend::Interpreter => pipelines::interpreter(),
         }
     }
 

@@ -2,23 +2,16 @@
 
 use std::sync::Arc;
 
-use terrace_core::{Diagnostic, Module, Result, Tensor, Traits, bail, ensure};
-use terrace_cuda::Cuda;
-use terrace_dialects::kernel;
-use terrace_gpu_sim::Simulator;
-use terrace_native::{Device, Target};
+use terrace_core::{Diagnostic, Module, Result, Tensor, bail, ensure};
 use terrace_passes::pipelines::{self, FloatingPoint};
 use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
 
+use super::unit::Unit;
 use super::{Backend, Compiler, Emit, Frontend};
 use crate::bundle::Draft;
-use crate::cache::{Compiled, Key, Locations};
-use crate::executable::{Code, Parts};
-use crate::host::HostOp;
-use crate::interpreted::Interpreted;
+use crate::cache::Compiled;
 use crate::profile::KernelTime;
-use crate::report::Summary;
-use crate::specialize::{self, Specializer};
+use crate::specialize::{self};
 use crate::state::States;
 use crate::{
     Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings, entry, gradient, llvm, mlir,
@@ -27,25 +20,13 @@ use crate::{
 /// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
 const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
 
-/// A program on its way.
-struct Unit {
-    /// The options, with those that a bundle brings.
-    compiler: Compiler,
-    module: Module,
-    /// What the entry was declared as, states included.
-    signature: Signature,
-    /// The arguments whose values it must be compiled for. If there are any, no pass has run.
-    awaited: Vec<usize>,
-    states: States,
-    timings: Timings,
-}
-
 impl Compiler {
     #[allow(unsafe_code)]
     pub(super) fn executable(&self, program: Program) -> Result<Executable> {
         let mut timings = Timings::default();
         if let Program::Bundle(bundle) = &program
             && self.is_served_by(bundle)
+            && !self.stops_at_nan
             && let Some((signature, native)) = timings.measure("load", || bundle.trusted_code())?
         {
             let module = Module::new(&crate::context());
@@ -83,6 +64,7 @@ impl Compiler {
                 kernels = KernelTime::all(module, &entry);
             }
         };
+        self.host_functions.check(&unit.module).map_err(Error::Compile)?;
         // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
         let executable = unit.compile(observe).and_then(|compiled| unsafe { unit.load(&compiled, None) });
         Ok((executable.map_err(Error::Compile)?, kernels))
@@ -165,7 +147,7 @@ impl Compiler {
             && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
     }
 
-    fn architecture(&self) -> &str {
+    pub(super) fn architecture(&self) -> &str {
         self.gpu_architecture.as_deref().unwrap_or(DEFAULT_GPU_ARCHITECTURE)
     }
 
@@ -229,7 +211,7 @@ impl Compiler {
         unit.optimize().map(|_| unit)
     }
 
-    fn run(
+    pub(super) fn run(
         &self,
         pipeline: &Pipeline,
         module: &mut Module,
@@ -241,117 +223,5 @@ impl Compiler {
             observe(step.pass().name(), module);
         };
         PassManager::default().verify_each(self.verify_each).instrument(&mut instrument).run(pipeline, module)
-    }
-}
-
-impl Unit {
-    /// Takes it to the graph level, and returns the ops that are left to the host.
-    fn optimize(&mut self) -> Result<Vec<HostOp>> {
-        let compiler = &self.compiler;
-        compiler.run(&compiler.graph_pipeline(), &mut self.module, &mut self.timings, |_, _| {})?;
-        let host_ops = if compiler.backend == Backend::Interpreter { Vec::new() } else { HostOp::all(&self.module) };
-        if !compiler.allows_host_ops {
-            HostOp::refuse(&host_ops)?;
-        }
-        Ok(host_ops)
-    }
-
-    fn lower(&mut self, observe: impl FnMut(&str, &Module)) -> Result<()> {
-        self.compiler.run(&self.compiler.lowering_pipeline(), &mut self.module, &mut self.timings, observe)
-    }
-
-    /// The native code of a unit that has been lowered.
-    fn generate(&mut self) -> Result<Option<terrace_native::Program>> {
-        let Self { compiler, module, signature, timings, .. } = self;
-        let mut code = match compiler.backend {
-            Backend::Interpreter => return Ok(None),
-            Backend::Llvm => timings.measure("llvm", || llvm::compile(module, signature.name())),
-            backend => timings.measure("cranelift", || backend.role().compile(module, signature.name())),
-        }?;
-        if compiler.backend == Backend::Cuda {
-            code.ptx = Some(timings.measure("llvm", || llvm::ptx(module, compiler.architecture()))?);
-        }
-        Ok(Some(code))
-    }
-
-    /// Finishes the compilation of a unit at the graph level, and takes notes on the way.
-    fn summarize(&mut self) -> Result<(Summary, Option<terrace_native::Program>)> {
-        let (mut summary, signature) = (Summary::new(&self.signature), self.signature.clone());
-        self.lower(|pass, module| summary.observe(pass, module, &signature))?;
-        let code = self.generate()?;
-        code.iter().for_each(|code| summary.observe_code(code));
-        Ok((summary, code))
-    }
-
-    fn compile(&mut self, observe: impl FnMut(&str, &Module)) -> Result<Compiled> {
-        let host_ops = self.optimize()?;
-        self.lower(observe)?;
-        let native = self.generate()?;
-        let mut module = Module::new(self.module.context());
-        let is_needed = |body: &terrace_core::Body| match (&native, self.compiler.backend) {
-            (None, _) => true,
-            (_, Backend::GpuSim) if kernel::threads(body).is_some() => true,
-            (Some(code), _) => body.has(body.root(), Traits::SEALED) && !code.frame.host_calls.is_empty(),
-        };
-        module.bodies_mut().extend(self.module.bodies_mut().drain(..).filter(is_needed));
-        Ok(Compiled { native, module: Arc::new(module), host_ops })
-    }
-
-    fn compile_or_reuse(&mut self) -> Result<(Arc<Compiled>, Option<Locations>)> {
-        self.compiler.host_functions.check(&self.module)?;
-        let Some(cache) = self.compiler.cache.clone().filter(|cache| cache.admits(&self.module)) else {
-            return Ok((Arc::new(self.compile(|_, _| {})?), None));
-        };
-        let Compiler { backend, passes, allows_host_ops, verify_each, .. } = self.compiler;
-        let target = (env!("CARGO_PKG_VERSION"), Target::host(), self.compiler.architecture());
-        let options = format!("{:?}", (target, backend, passes, allows_host_ops, verify_each));
-        let key = self.timings.measure("hash", || Key::new(&self.module, options));
-        let locations = Locations::take(&mut self.module);
-        let compiled = cache.get_or_compile(&key, Module::new(self.module.context()), || self.compile(|_, _| {}));
-        Ok((compiled.map_err(|error| locations.restore(error))?, Some(locations)))
-    }
-
-    /// Loads what it has been compiled to, on the backend's device if that has one.
-    ///
-    /// # Safety
-    /// As for [`terrace_native::Executable::load`].
-    #[allow(unsafe_code)]
-    unsafe fn load(mut self, compiled: &Compiled, locations: Option<Locations>) -> Result<Executable> {
-        let (compiler, module) = (&self.compiler, compiled.module.clone());
-        let code = self.timings.measure("load", || {
-            let Some(code) = compiled.native.clone() else {
-                return Ok(Code::Interpreted(Interpreted::new(module, compiler.stops_at_nan)));
-            };
-            // SAFETY: the caller's promises, and each device holds the kernels that the code was made with.
-            let loaded = unsafe {
-                let device: Option<Box<dyn Device>> = match compiler.backend {
-                    Backend::Cuda => Some(Box::new(Cuda::new(compiler.device, &code)?)),
-                    Backend::GpuSim => Some(Box::new(Simulator::new(&module)?)),
-                    _ => None,
-                };
-                match device {
-                    Some(device) => terrace_native::Executable::load_on(code, device),
-                    None => terrace_native::Executable::load(code),
-                }
-            };
-            loaded.map(|code| Code::Native(code, module))
-        });
-        let mut host_ops = compiled.host_ops.clone();
-        let Some(locations) = locations else { return Ok(self.finish(code?, host_ops, None)) };
-        host_ops.iter_mut().for_each(|op| op.location = locations.get(&op.location));
-        Ok(self.finish(code.map_err(|error| locations.restore(error))?, host_ops, Some(locations)))
-    }
-
-    /// An executable that compiles at its calls.
-    fn defer(self) -> Executable {
-        let (compiler, module, awaited) = (self.compiler.clone(), self.module.clone(), self.awaited.clone());
-        let specializer = Specializer::new(compiler, module, self.signature.name(), awaited);
-        self.finish(Code::Deferred(Box::new(specializer)), Vec::new(), None)
-    }
-
-    fn finish(self, code: Code, host_ops: Vec<HostOp>, locations: Option<Locations>) -> Executable {
-        let Self { compiler: Compiler { threads, host_functions, .. }, signature, states, timings, .. } = self;
-        let signature = signature.without_states(&states);
-        Executable(Arc::new(Parts { signature, code, threads, timings, host_functions, host_ops, locations, states }))
     }
 }
