@@ -3,7 +3,7 @@
 mod mutate;
 
 pub use mutate::mutate_text;
-use terrace::{Backend, Compiler, Module, Program, Source, command};
+use terrace::{Backend, Compiler, Emit, Module, Program, Source, command};
 
 /// A text that parses must also read back as it prints, and compile or be refused.
 pub fn read_text(bytes: &[u8]) {
@@ -17,10 +17,11 @@ pub fn read_text(bytes: &[u8]) {
     });
 }
 
-/// Compiles a program, for a backend that `choice` picks. It does not run, because it may rightly never end.
+/// Compiles a program, for a backend that `choice` picks. It is not loaded or run, because it may rightly take all
+/// memory or never end.
 pub fn compile(program: impl Into<Program>, choice: usize) {
     let backend = if choice.is_multiple_of(4) { Backend::GpuSim } else { Backend::Cranelift };
-    shown(Compiler::default().backend(backend).cache(None).verify_each(true).compile(program));
+    shown(Compiler::default().backend(backend).verify_each(true).emit(program, Emit::Assembly));
 }
 
 /// The value, or nothing once the error has been rendered.
