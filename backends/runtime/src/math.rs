@@ -13,6 +13,11 @@ mod source {
     pub(super) fn powf(x: f32, y: f32) -> f32 {
         x.powf(y)
     }
+
+    /// The crate's own is up to 3.3 ULP off.
+    pub(super) fn erfcf(x: f32) -> f32 {
+        erfc(x.into()) as f32
+    }
 }
 
 macro_rules! functions {

@@ -231,3 +231,8 @@ fn maths_functions_are_found_by_their_c_names() {
     assert_eq!([0.5, 1.5, 2.5, -3.5].map(|x| roundeven(x)), [0.0, 2.0, 2.0, -4.0]);
     assert_eq!(powf(2.0, 3.0), 8.0);
 }
+
+#[test]
+fn erfcf_is_right_where_single_precision_loses_the_most() {
+    assert_eq!(math::erfcf(1.332_548_7), 0.059_496_228);
+}

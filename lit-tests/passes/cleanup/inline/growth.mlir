@@ -2,7 +2,7 @@
 
 // Each function doubles the one below it.
 func.func @main() {
-  // expected-error @+1 {{inlining this call grows the program past 4000000 ops}}
+  // expected-error @+1 {{inlining this call grows the program past 1000000 ops}}
   call @f0() : () -> ()
   return
 }
