@@ -132,7 +132,7 @@ fn may_overlap(body: &Body, other: Value, written: Value) -> bool {
 pub(super) fn axes(body: &Body, sites: &[Site], seed: Nest) -> Vec<Axis> {
     let space = seed.space(body);
     let mut dimensions = space.kept();
-    dimensions.retain(|&d| space.sizes[d] != 1);
+    dimensions.retain(|&d| space.sizes[d] != 0 && space.sizes[d] != 1);
     dimensions.sort_by_key(|&d| std::cmp::Reverse(super::estimate([&space.sizes[d]])));
     let mut axes: Vec<Axis> = Vec::new();
     for axis in dimensions.into_iter().filter_map(|dimension| Axis::through(body, sites, seed, dimension)) {

@@ -78,6 +78,14 @@ pub(super) fn fits_one_block(body: &Body, op: Op) -> bool {
     nests.all(|nest| points(&nest.sizes(body)).is_some_and(|points| points <= limit)) && is_self_contained(body, op)
 }
 
+/// Whether some ops give a size to a buffer inside another, which the host makes before that one's kernel starts.
+fn is_sized_by(body: &Body, op: Op, others: &[Op]) -> bool {
+    let allocations = body.nested(op).into_iter().filter(|&nested| body.is::<Alloc>(nested));
+    allocations
+        .flat_map(|alloc| body.operands(alloc))
+        .any(|&size| body.definer(size).is_some_and(|it| others.contains(&it)))
+}
+
 struct Placer {
     order: Order,
     residence: Residence,
@@ -90,6 +98,10 @@ impl Placer {
         let (mut run, mut inputs) = (Vec::new(), 0);
         for op in body.op_list(block) {
             if self.residence.is_serial_work(op) {
+                if is_sized_by(body, op, &run) {
+                    self.finish(body, std::mem::take(&mut run));
+                    inputs = 0;
+                }
                 run.push(op);
                 inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
                 if inputs < MAX_HOST_INPUTS {

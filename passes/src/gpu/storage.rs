@@ -122,11 +122,12 @@ pub(super) fn choose(
     Some(chosen)
 }
 
-/// Whether the loads among some accesses cover a shape, so that copying it reads nothing that may be unwritten.
+/// Whether some accesses load each element of a shape before they may store to it, so that copying it ahead of them reads
+/// nothing that is unwritten.
 fn is_read_whole(body: &Body, sites: &[&Site], shape: &[i64]) -> bool {
     let count = shape.iter().product::<i64>();
-    let mut read = FxHashSet::default();
-    for site in sites.iter().filter(|site| !site.writes && site.base == site.root && count <= BLOCK_BYTES) {
+    let mut is_read_first = FxHashMap::default();
+    for site in sites.iter().filter(|_| count <= BLOCK_BYTES) {
         // Each index is one position, or runs over a nest's dimension from there.
         let extent = |(i, &size): (&Affine, &i64)| match *i.terms() {
             _ if size == 1 => Some((0, 1)),
@@ -134,16 +135,19 @@ fn is_read_whole(body: &Body, sites: &[&Site], shape: &[i64]) -> bool {
             [(own, 1)] => Some((i.constant(), site.nest?.sizes(body)[body.position(own)].as_constant()?.min(size))),
             _ => None,
         };
-        let Some((first, sizes)) = site.index.iter().zip(shape).map(extent).collect::<Option<(Vec<_>, Vec<_>)>>()
-        else {
-            continue;
+        let window = || site.index.iter().zip(shape).map(extent).collect::<Option<(Vec<_>, Vec<_>)>>();
+        let (first, sizes) = match (site.base == site.root).then(window).flatten() {
+            Some(window) => window,
+            None if site.writes => break,
+            None => continue,
         };
         let _ = for_each_index(&sizes, |index| {
-            read.insert((0..shape.len()).fold(0, |position, d| position * shape[d] + first[d] + index[d]));
+            let position = (0..shape.len()).fold(0, |position, d| position * shape[d] + first[d] + index[d]);
+            is_read_first.entry(position).or_insert(!site.writes);
             Ok::<_, ()>(())
         });
     }
-    read.len() as i64 == count
+    is_read_first.into_values().filter(|&is_read| is_read).count() as i64 == count
 }
 
 impl Private {
