@@ -52,7 +52,7 @@ def describe(page: Path) -> Iterator[str]:
 
 def main() -> int:
     shutil.rmtree(PAGES, ignore_errors=True)
-    command = ["cargo", "doc", "--locked", "--no-deps", "--lib", "--workspace"]
+    command = ["cargo", "doc", "--locked", "--no-deps", "--lib", "--workspace", "--all-features"]
     subprocess.run(command, cwd=ROOT, env=os.environ | {"RUSTDOCFLAGS": "-D warnings"}, check=True)
     lines, seen = [], set()
     for page in sorted(PAGES.glob("**/*.*.html"), key=lambda page: (page.parent, page.name)):

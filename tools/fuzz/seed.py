@@ -27,7 +27,7 @@ def programs() -> Iterator[str]:
 def arrays() -> Iterator[bytes]:
     for dtype, save in itertools.product(["?", "<i2", ">f8"], [np.save, np.savez, np.savez_compressed]):
         file = io.BytesIO()
-        save(file, np.arange(6).astype(dtype).reshape(2, 3).T)  # type: ignore[operator]
+        save(file, np.arange(6).astype(dtype).reshape(2, 3).T)
         yield file.getvalue()
 
 

@@ -23,7 +23,7 @@
   }) : () -> ()
   "func.func"() <{function_type = () -> (), sym_name = "dense"}> ({
     %0 = "graph.constant"() <{value = dense<7> : tensor<2x2xi16>}> : () -> tensor<2x2xi16>
-    %1 = "graph.constant"() <{value = dense<1.000000e+00> : tensor<100000x1000000xf32>}> : () -> tensor<1000000x1000000xf32>
+    %1 = "graph.constant"() <{value = dense<1.000000e+00> : tensor<100000x1000000xf32>}> : () -> tensor<100000x1000000xf32>
     %2 = "graph.constant"() <{value = dense<> : tensor<3x0xf32>}> : () -> tensor<3x0xf32>
     %3 = "graph.constant"() <{value = dense<[1.000000e+00, -2.000000e+00]> : tensor<2xf32>}> : () -> tensor<2xf32>
     %4 = "graph.constant"() <{value = dense<1> : tensor<3xi16>}> : () -> tensor<3xi16>
