@@ -136,6 +136,13 @@ def test_until_with_a_bound_that_could_never_be_stored():
     check(write, 1.0, expected=lambda _: [2.0 ** np.arange(1, 9)])
 
 
+def test_until_with_wide_rows_and_the_greatest_int32_as_its_bound():
+    def write(x):
+        return scan(lambda x: (x * 2, until(x[0] > 10)), None, [x], n_steps=2**31 - 1)
+
+    check(write, np.ones(1000), expected=lambda x: [np.outer([2, 4, 8, 16], x)])
+
+
 def test_the_gradient_of_an_early_stop():
     def write(ys):
         xs = scan(lambda y, x: (1.3 * x + y, until(1.3 * x + y > 5)), [ys], [pt.constant(0.2, dtype="float64")])

@@ -15,6 +15,7 @@ from .fallback import Fallback
 from .ir import control
 from .ir.builder import Builder
 from .ir.layout import conform
+from .ir.sizes import is_too_large
 from .ir.text import AlwaysFails, Site, quoted
 from .ir.values import INT64, Value, listed, tensor_type
 from .objects import Literal, Objects, is_native, layout_of
@@ -130,9 +131,10 @@ class Translator(Builder):
 
 
 def _typed_as(variable: Variable, value: Value) -> Value:
-    """Rules count on a value having at least the static sizes of its variable."""
+    """Rules count on a value having at least the static sizes of its variable, if any type can."""
     _, shape = layout_of(variable.type)
-    if all(size is None or size == own for size, own in zip(shape, value.shape, strict=True)):
+    wanted = tuple(own if size is None else size for size, own in zip(shape, value.shape, strict=True))
+    if wanted == value.shape or is_too_large(wanted):
         return value
     return conform(value, shape, f"an array does not have the shape of its type, {variable.type}")
 

@@ -8,13 +8,15 @@ of a trace's rows comes to be known before its loop. A truth is a size that is 0
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import inf
+from math import inf, prod
 from typing import TypeAlias
 
 from .text import Region
 
 # How many maxima `least` looks into. Each doubles its work.
 _CASE_DEPTH = 4
+# The most elements that a tensor of Terrace has.
+MAX_ELEMENTS = 2**39
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,16 @@ class Affine:
 
 
 Size: TypeAlias = int | Affine
+
+
+def is_too_large(shape: Iterable[Size]) -> bool:
+    """Whether no type can have these static sizes."""
+    return prod(size for size in shape if isinstance(size, int)) > MAX_ELEMENTS
+
+
+def hidden(number: int, region: Region) -> Size:
+    """A number as a dynamic size."""
+    return Symbol(region.pure(f"graph.constant {number} : index"), region, low=number, high=number).size
 
 
 def least(size: Size, depth: int = _CASE_DEPTH) -> float:

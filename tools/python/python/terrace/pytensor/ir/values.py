@@ -24,7 +24,7 @@ BOOL, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 # Tensors up to this size may hold shapes, so their elements are followed.
 SMALL = 32
 # Beyond this, an integer expression is no size, and may have wrapped.
-_LARGEST_FACTOR = 2**39
+_LARGEST_FACTOR = 2**48
 
 
 def element_type(dtype: np.dtype[Any]) -> str:

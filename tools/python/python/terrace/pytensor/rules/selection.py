@@ -27,7 +27,7 @@ from ..ir.values import BOOL, INT64, Shape, Value, apply, where
 
 _OUT_OF_BOUNDS = "index out of bounds"
 # No array is this long, so a bound beyond it means the same, and sums of bounds do not overflow.
-_FAR = 2**39
+_FAR = sizes.MAX_ELEMENTS
 
 
 class Span(NamedTuple):
