@@ -140,7 +140,7 @@ def test_until_with_wide_rows_and_the_greatest_int32_as_its_bound():
     def write(x):
         return scan(lambda x: (x * 2, until(x[0] > 10)), None, [x], n_steps=2**31 - 1)
 
-    check(write, np.ones(1000), expected=lambda x: [np.outer([2, 4, 8, 16], x)])
+    check(write, np.ones(1000), expected=lambda x: [np.outer([2, 4, 8, 16, 32], x)])
 
 
 def test_the_gradient_of_an_early_stop():
