@@ -41,6 +41,9 @@ impl<'a> Oracle<'a> {
         oracle.first = oracle.run(program).map_err(cannot_run)?;
         oracle.limit = PATIENCE + 10 * start.elapsed();
         let how = matching.map(|text| format!(" with the text `{text}`")).unwrap_or_default();
+        // If the reducer is interrupted, nothing else stops a command that loops in a process group of its own.
+        let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        oracle.script.insert_str(0, &format!("ulimit -t {} 2>/dev/null\n", (oracle.limit.as_secs() + 2) * cores));
         let status = oracle.first.as_ref().map(|first| first.status.code());
         ensure!(status.is_some(), "`{command}` does not fail on this program{how}, so there is nothing to reduce");
         ensure!(!matches!(status, Some(Some(126 | 127))), "the shell cannot start `{command}`");
