@@ -119,6 +119,12 @@ func.func @one_hot(%indices: tensor<?xi64>, %depth: tensor<i64>, %values: tensor
 
 // RUN: %python %S/Inputs/expect.py %s range '7' '0' '-3' \
 // RUN:   --gives '[7,4,1]'
+// RUN: %python %S/Inputs/expect.py %s range 2305843009213693951 -2305843009213693951 1 --gives '[]'
+// RUN: not terrace run %s --entry range --input=9223372036854775807 --input=-9223372036854775808 --input=1 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=WRAPS
+// RUN: not terrace run %s --entry range --input=0 --input=10 --input=9223372036854775807 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=WRAPS
+// WRAPS: its inputs must lie between -2^61 and 2^61
 func.func @range(%start: tensor<i64>, %limit: tensor<i64>, %delta: tensor<i64>) -> !onnx.value {
   %out = onnx.node "Range" opset 11 (%start, %limit, %delta)
   return %out : !onnx.value

@@ -95,6 +95,12 @@ fn arithmetic_range(n: &Node, b: &mut Builder) -> Result<Value> {
         sizes::of_scalar(b, steps)
     } else {
         let [start, limit, delta] = [start, limit, delta].map(|scalar| sizes::of_scalar(b, scalar));
+        // Beyond this the count would wrap.
+        for (predicate, bound) in [(Predicate::Lt, 1 << 61), (Predicate::Gt, -1 << 61)] {
+            for input in [&start, &limit, &delta] {
+                sizes::require(b, input, predicate, &bound.into(), "its inputs must lie between -2^61 and 2^61")?;
+            }
+        }
         sizes::require(b, &delta, Predicate::Ne, &0.into(), "its delta is zero")?;
         let is_rising = sizes::compare(b, Predicate::Gt, &delta, &0.into());
         let shortfall = sizes::select(b, is_rising, &(delta.clone() - 1), &(delta.clone() + 1));
