@@ -88,6 +88,15 @@ func.func @attention(%q: tensor<?x?x?xf32>, %k: tensor<?x?x?xf32>, %v: tensor<?x
   return %out : !onnx.value
 }
 
+// One step from an empty state gives `key * value * beta`, and that times the query. One `beta` may serve both heads.
+// RUN: %python %S/Inputs/expect.py %s linear_attention '[[[1,2]]]' '[[[3,4]]]' '[[[5,6]]]' '[[[0.5]]]' --gives '[[[7.5,24]]]'
+// RUN: %python %S/Inputs/expect.py %s linear_attention '[[[1,2]]]' '[[[3,4]]]' '[[[5,6]]]' '[[[0.5,2]]]' --gives '[[[7.5,96]]]'
+func.func @linear_attention(%q: tensor<?x?x?xf32>, %k: tensor<?x?x?xf32>, %v: tensor<?x?x?xf32>, %beta: tensor<?x?x?xf32>) -> !onnx.value {
+  %none = onnx.none
+  %out = onnx.node "LinearAttention" opset 27 (%q, %k, %v, %none, %none, %beta) {q_num_heads = 2, kv_num_heads = 2, update_rule = "delta"}
+  return %out : !onnx.value
+}
+
 // RUN: %python %S/Inputs/expect.py %s rotary_embedding '[[[[-1.0,1.5],[0.5,-0.5]]]]' '[[-1.0],[1.5],[0.5]]' '[[-0.5],[-1.5],[1.0]]' '[[2,0]]' \
 // RUN:   --gives '[[[[-2.0,-0.25],[-0.75,0.25]]]]'
 func.func @rotary_embedding(%x: tensor<?x?x?x?xf32>, %cos_cache: tensor<?x?xf32>, %sin_cache: tensor<?x?xf32>, %position_ids: tensor<?x?xi64>) -> !onnx.value {

@@ -141,10 +141,13 @@ fn linear_attention(n: &Node, b: &mut Builder) -> Result<Vec<Value>> {
     let state_heads = if n.int("v_num_heads", 0)? == 0 { key_heads } else { n.count("v_num_heads")? };
     let output_heads = Affine::from(query_heads.max(state_heads));
     let mut unpacked = |position: usize, count: i64, shared: &Affine| {
-        let packed = graph::convert(b, n.input(position)?, Element::F32);
-        // One rate may serve all the heads.
-        let is_shared = position == 5 && b.ty(packed).shape().last() == Some(&1.into());
-        let heads = unpack(b, packed, if is_shared { 1 } else { count })?;
+        let mut packed = graph::convert(b, n.input(position)?, Element::F32);
+        if position == 5 {
+            // One rate may serve all the heads.
+            let [batch, steps, _] = dims(b, packed)?;
+            packed = broadcast::expand(b, packed, &[batch, steps, count.into()])?;
+        }
+        let heads = unpack(b, packed, count)?;
         share_heads(b, heads, shared)
     };
     let mut inputs = vec![unpacked(0, query_heads, &output_heads)?, unpacked(1, key_heads, &state_heads.into())?];
