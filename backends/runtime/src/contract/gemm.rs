@@ -20,7 +20,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::nest::{Loop, Nest, Operands, Table, iterations, split_innermost, walk};
+use super::nest::{Loop, Nest, Offsets, Operands, Table, iterations, split_innermost, walk};
 use super::pack::{MAX_DEPTH, Panels, depth_offsets, pack};
 use super::prefetch::Prefetch;
 use super::tile::{self, Panel, Rows, TILE_ROWS};
@@ -50,6 +50,8 @@ const BLOCKS_PER_THREAD: usize = 4;
 /// A block up to this size spends too long fetching to be cut for balance alone.
 const EFFICIENT_ROWS: usize = 512;
 const EFFICIENT_COLUMNS: usize = 128;
+/// With at most this many rows a product waits for distant columns, which arrive fastest in wide blocks.
+const MEMORY_BOUND_ROWS: usize = 64;
 
 /// One thread's working memory. Any bytes are a valid value.
 #[repr(C, align(64))]
@@ -65,10 +67,7 @@ pub(super) struct Scratch {
 const _: () = assert!(align_of::<Scratch>() <= ALIGNMENT);
 
 pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Scalar>, nest: &mut Nest) {
-    let depth = nest.depth();
-    let (lhs_step, rhs_step) = (|each: &Loop| each.step.lhs, |each: &Loop| each.step.rhs);
-    if cost::<V>(nest.columns(), nest.rows(), depth, lhs_step) < cost::<V>(nest.rows(), nest.columns(), depth, rhs_step)
-    {
+    if is_faster_swapped::<V>(nest) {
         nest.swap_inputs();
         operands = operands.swapped();
     }
@@ -83,23 +82,52 @@ pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Sc
     });
 }
 
-/// Roughly the cycles that a product takes with vectors along `columns`, in whose input a loop moves by `step`.
-fn cost<V: Simd>(rows: &[Loop], columns: &[Loop], depth: &[Loop], step: impl Fn(&Loop) -> isize) -> f32 {
-    let (column, inner_depth) = (split_innermost(columns).0, split_innermost(depth).0);
-    let [rows, columns, depth] = [rows, columns, depth].map(iterations);
-    let vectors = columns.div_ceil(V::LANES);
+/// Whether vectors had better run along the rows than along the columns.
+pub(super) fn is_faster_swapped<V: Simd>(nest: &Nest) -> bool {
+    let depth = split_innermost(nest.depth()).0;
+    let side = |loops, input: fn(Offsets) -> isize| {
+        let inner = split_innermost(loops).0.step;
+        Side { lines: iterations(loops), across: input(inner), down: input(depth.step), out: inner.out }
+    };
+    let (rows, columns) = (side(nest.rows(), |step| step.lhs), side(nest.columns(), |step| step.rhs));
+    cost::<V>(columns, rows, nest.depth()) < cost::<V>(rows, columns, nest.depth())
+}
+
+/// The rows or the columns of a product.
+#[derive(Clone, Copy)]
+struct Side {
+    lines: usize,
+    /// The distance in its input from one line to the next, and from one step of the depth to the next.
+    across: isize,
+    down: isize,
+    /// The distance between lines in the output.
+    out: isize,
+}
+
+/// Roughly the cycles that a product takes with vectors along `columns`.
+fn cost<V: Simd>(rows: Side, columns: Side, depth: &[Loop]) -> f32 {
+    let (inner_depth, depth) = (split_innermost(depth).0.size, iterations(depth));
+    let vectors = |side: Side| side.lines.div_ceil(V::LANES) as f32;
     let lanes = V::LANES as f32;
 
     // The cycles for one vector. Tiles with few sums wait for their latency.
-    let multiply = if vectors == 1 { 0.7 } else { 0.5 };
-    let pack = match (step(&column), step(&inner_depth)) {
+    let multiply = if columns.lines <= V::LANES { 0.7 } else { 0.5 };
+    let pack = |side: Side| match (side.across, side.down) {
         (1, _) => 1.5,
         (_, 1) => 4.0,
         _ => lanes,
     };
-    let store = if column.step.out == 1 { 1.0 } else { 2.0 * lanes.min(columns as f32) };
-    let (rows, slabs) = (rows.max(4) as f32, depth.div_ceil(MAX_DEPTH) as f32);
-    vectors as f32 * (depth as f32 * (rows * multiply + pack) + rows * slabs * store)
+    let pack_rows = if is_scattered::<V>(rows.down, inner_depth.min(MAX_DEPTH)) { pack(rows) } else { 0.0 };
+    let store = if columns.out == 1 { 1.0 } else { 2.0 * lanes.min(columns.lines as f32) };
+
+    let sums = rows.lines.max(4) as f32 * vectors(columns);
+    let step = sums * multiply + vectors(columns) * pack(columns) + vectors(rows) * pack_rows;
+    depth as f32 * step + depth.div_ceil(MAX_DEPTH) as f32 * sums * store
+}
+
+/// Whether `steps` elements of a row, `step` apart, would thrash the cache if they were read in place.
+fn is_scattered<V: Simd>(step: isize, steps: usize) -> bool {
+    step.unsigned_abs() > V::LANES && step.unsigned_abs() * steps * size_of::<V::Scalar>() > L1_BYTES
 }
 
 /// A length cut into parts that are whole granules, but for the last.
@@ -144,7 +172,6 @@ struct Plan<'a, V: Simd> {
     columns_copied: bool,
     /// Whether the right input is too large to count on finding it in a near cache.
     columns_distant: bool,
-    /// Whether a row's elements are so far apart that reading them in place would thrash the cache.
     rows_scattered: bool,
     vector: PhantomData<fn(V)>,
 }
@@ -173,7 +200,7 @@ impl<'a, V: Simd> Plan<'a, V> {
             spacing,
             columns_copied: rows > FEW_ROWS && !is_compact(inner_depth.step.rhs),
             columns_distant: columns * depth * Self::ELEMENT_BYTES > CACHED_BYTES,
-            rows_scattered: inner_depth.step.lhs.unsigned_abs() > V::LANES && span(inner_depth.step.lhs) > L1_BYTES,
+            rows_scattered: is_scattered::<V>(inner_depth.step.lhs, inner_depth.size.min(slab_depth)),
             vector: PhantomData,
         };
         plan.cut_for_threads();
@@ -186,12 +213,13 @@ impl<'a, V: Simd> Plan<'a, V> {
 
     /// Cuts the longer side of the blocks until the threads can share them evenly.
     fn cut_for_threads(&mut self) {
+        let waits_for_memory = self.columns_distant && self.rows.length <= MEMORY_BOUND_ROWS;
         while self.threads > 1 {
             let (blocks, rows, columns) =
                 (self.blocks(), self.rows.divisible_extent(), self.columns.divisible_extent());
             let plenty = blocks >= self.threads * BLOCKS_PER_THREAD;
             let small = rows <= EFFICIENT_ROWS && columns <= EFFICIENT_COLUMNS;
-            let enough = blocks.is_multiple_of(self.threads) && (plenty || small);
+            let enough = blocks.is_multiple_of(self.threads) && (plenty || small || waits_for_memory);
             if enough || blocks >= 2 * self.threads * BLOCKS_PER_THREAD || rows.max(columns) == 0 {
                 break;
             }

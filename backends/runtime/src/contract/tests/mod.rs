@@ -2,8 +2,10 @@ mod fenced;
 mod harness;
 
 use self::harness::{Case, Random, all_instruction_sets, host_instruction_sets};
+use super::gemm::is_faster_swapped;
 use super::nest::{Loop, Nest};
 use super::{Axis, MAX_AXES};
+use crate::simd::portable::Portable;
 
 /// The axes of an einsum such as `"mk,kn->mn"` on dense row-major operands. Sizes go in alphabetical order.
 fn einsum(formula: &str, sizes: &[i64]) -> Vec<Axis> {
@@ -216,4 +218,17 @@ fn adjacent_axes_merge() {
     nest.extend(&einsum("badcf,dce->baef", &[2, 3, 4, 5, 6, 1]));
     let sizes = |loops: &[Loop]| loops.iter().map(|each| each.size).collect::<Vec<_>>();
     assert_eq!([nest.batch(), nest.rows(), nest.columns(), nest.depth()].map(sizes), [&[][..], &[6], &[6], &[20]]);
+}
+
+#[test]
+fn vectors_follow_the_adjacent_side_of_large_weights() {
+    for rows in 7..=64 {
+        for [depth, columns] in [[384, 384], [384, 1536], [1536, 384]] {
+            let mut nest = Nest::EMPTY;
+            nest.extend(&einsum("mk,kn->mn", &[depth, rows, columns]));
+            assert!(!is_faster_swapped::<Portable<f32, 8, 2>>(&nest), "{rows}x{depth}x{columns}");
+            nest.swap_inputs();
+            assert!(is_faster_swapped::<Portable<f32, 8, 2>>(&nest), "{rows}x{depth}x{columns}, transposed");
+        }
+    }
 }
