@@ -37,3 +37,21 @@ func.func @dynamic_rows(%x: tensor<?x?xf32>, %updates: tensor<4x1x?xf32>) -> ten
       : (tensor<?x?xf32>, tensor<4xi64>, tensor<4x1x?xf32>) -> tensor<?x?xf32> combine graph.add
   return %y : tensor<?x?xf32>
 }
+
+// CHECK-LABEL: @empty_target
+// CHECK-NOT: graph.update
+// CHECK: return %arg0
+func.func @empty_target(%x: tensor<0x4xf32>, %at: tensor<1xi32>, %y: tensor<1x2x4xf32>) -> tensor<0x4xf32> {
+  %r = graph.scatter %x at %at axes [0] with %y
+      : (tensor<0x4xf32>, tensor<1xi32>, tensor<1x2x4xf32>) -> tensor<0x4xf32> combine graph.add
+  return %r : tensor<0x4xf32>
+}
+
+// CHECK-LABEL: @empty_window
+// CHECK-NOT: graph.update
+// CHECK: return %arg0
+func.func @empty_window(%x: tensor<3x4xf32>, %at: tensor<1xi32>, %y: tensor<1x0x4xf32>) -> tensor<3x4xf32> {
+  %r = graph.scatter %x at %at axes [0] with %y
+      : (tensor<3x4xf32>, tensor<1xi32>, tensor<1x0x4xf32>) -> tensor<3x4xf32> combine graph.add
+  return %r : tensor<3x4xf32>
+}

@@ -27,6 +27,10 @@ pub(crate) fn to_loops(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> 
 pub(super) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Rewritten> {
     let (targets, updates, axes) = (scatter.targets(b), scatter.updates(b), scatter.axes(b));
     let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
+    if sizes.iter().chain(&batch).any(|size| *size == 0) {
+        // No update has a place, and the ops that would make one could not be built.
+        return Ok(b.replace(scatter, targets));
+    }
     let window = batch.split_off(batch.len() - sizes.len());
     let in_row = |d: usize| {
         let is_static = window[d].as_constant().and(sizes[d].as_constant()).is_some();
