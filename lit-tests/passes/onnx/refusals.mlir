@@ -15,7 +15,8 @@
 // CHECK: `Squeeze`: its `axes` must be known when it is compiled
 // CHECK: `Loop`: a state that changes between steps, from tensor<2xf32> to tensor<4xf32>, is not supported
 // CHECK: `Multinomial`: it is not supported
-func.func @main(%x: tensor<2xf32>, %n: tensor<i64>, %c: tensor<i1>) {
+// CHECK: `Reshape`: its `shape` is for more than 64 dimensions
+func.func @main(%x: tensor<2xf32>, %n: tensor<i64>, %c: tensor<i1>, %long: tensor<50000xi64>) {
   %random = onnx.node "Bernoulli" opset 15 (%x)
   %skipped = onnx.node "Neg" opset 13 (%random)
   %old = onnx.node "Clip" opset 6 (%skipped)
@@ -36,5 +37,6 @@ func.func @main(%x: tensor<2xf32>, %n: tensor<i64>, %c: tensor<i1>) {
     %inner = onnx.node "Multinomial" opset 13 (%x)
     onnx.yield %inner
   }
+  %deep = onnx.node "Reshape" opset 14 (%x, %long)
   return
 }

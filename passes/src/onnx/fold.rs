@@ -50,8 +50,15 @@ fn check(body: &Body, op: Op) -> Result<()> {
 pub(super) fn elements(b: &mut Builder, tensor: Value) -> Vec<Value> {
     Known::default().elements(b, tensor).unwrap_or_else(|| {
         let (ty, mut elements) = (b.ty(tensor), Vec::new());
+        // Each search for an equal op goes through those made so far.
+        let shares = ty.count() <= Some(MAX_ELEMENTS);
         let Ok(()) = for_each_index::<std::convert::Infallible>(&ty.static_shape().unwrap_or_default(), |at| {
-            elements.push(sizes::shared(b, Extract::state(tensor, &index::constants(at)), ty.element().into()));
+            let at = index::constants(at);
+            elements.push(if shares {
+                sizes::shared(b, Extract::state(tensor, &at), ty.element().into())
+            } else {
+                Extract::build(b, tensor, &at)
+            });
             Ok(())
         });
         elements

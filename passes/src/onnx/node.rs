@@ -128,12 +128,20 @@ impl Node<'_> {
         self.to_size(b, scalar, position)
     }
 
-    /// A list of integers that is an input, or in older opsets the attribute of the same name.
-    pub(super) fn optional_sizes(&self, b: &mut Builder, position: usize) -> Result<Option<Vec<Affine>>> {
+    /// A list of any number of integers that is an input, or in older opsets the attribute of the same name.
+    pub(super) fn optional_lengths(&self, b: &mut Builder, position: usize) -> Result<Option<Vec<Affine>>> {
         if !self.has_input(position) {
             return Ok(self.ints(self.operator.input_name(position))?.as_deref().map(index::constants));
         }
         self.scalars(b, position)?.into_iter().map(|it| self.to_size(b, it, position)).collect::<Result<_>>().map(Some)
+    }
+
+    /// As [`Self::optional_lengths`], for a list that has at most two entries for each dimension.
+    pub(super) fn optional_sizes(&self, b: &mut Builder, position: usize) -> Result<Option<Vec<Affine>>> {
+        let sizes = self.optional_lengths(b, position)?;
+        let fits = sizes.as_ref().is_none_or(|sizes| sizes.len() <= 2 * Type::MAX_RANK);
+        ensure!(fits, "its `{}` is for more than {} dimensions", self.operator.input_name(position), Type::MAX_RANK);
+        Ok(sizes)
     }
 
     pub(super) fn sizes(&self, b: &mut Builder, position: usize) -> Result<Vec<Affine>> {

@@ -59,7 +59,7 @@ fn position(n: &Node, b: &mut Builder, input: usize, length: usize, beyond: i64)
 fn split_to_sequence(n: &Node, b: &mut Builder) -> Result<Item> {
     let (input, axis) = (n.input(0)?, n.axis(b, n.input(0)?, 0)?);
     if n.optional(1)?.is_some_and(|lengths| b.ty(lengths).rank() > 0) {
-        let lengths = n.sizes(b, 1)?;
+        let lengths = n.optional_lengths(b, 1)?.unwrap_or_default();
         return cut(b, input, axis, lengths).map(Item::Sequence);
     }
     let (size, each) = (fixed(&shape::size(b, input, axis), "the axis")?, n.integers(b, 1)?.map_or(1, |each| each[0]));

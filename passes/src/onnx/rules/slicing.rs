@@ -39,7 +39,7 @@ fn split_node(n: &Node, b: &mut Builder) -> Result<Vec<Value>> {
     let (input, count) = (n.input(0)?, n.output_count() as i64);
     let axis = n.axis(b, input, 0)?;
     ensure!(count > 0 && n.int("num_outputs", count)? == count, "it has the wrong number of outputs");
-    let lengths = n.optional_sizes(b, 1)?.unwrap_or_else(|| {
+    let lengths = n.optional_lengths(b, 1)?.unwrap_or_else(|| {
         let size = shape::size(b, input, axis);
         let each = sizes::div_up(b, &size, count);
         [vec![each.clone(); count as usize - 1], vec![size - each * (count - 1)]].concat()
