@@ -138,10 +138,17 @@ impl Node<'_> {
 
     /// As [`Self::optional_lengths`], for a list that has at most two entries for each dimension.
     pub(super) fn optional_sizes(&self, b: &mut Builder, position: usize) -> Result<Option<Vec<Affine>>> {
-        let sizes = self.optional_lengths(b, position)?;
-        let fits = sizes.as_ref().is_none_or(|sizes| sizes.len() <= 2 * Type::MAX_RANK);
-        ensure!(fits, "its `{}` is for more than {} dimensions", self.operator.input_name(position), Type::MAX_RANK);
-        Ok(sizes)
+        let name = self.operator.input_name(position);
+        let length = match self.optional(position)? {
+            Some(list) => b.ty(list).count(),
+            None => self.ints(name)?.map(|list| list.len() as i64),
+        };
+        ensure!(
+            length <= Some(2 * Type::MAX_RANK as i64),
+            "its `{name}` is for more than {} dimensions",
+            Type::MAX_RANK
+        );
+        self.optional_lengths(b, position)
     }
 
     pub(super) fn sizes(&self, b: &mut Builder, position: usize) -> Result<Vec<Affine>> {

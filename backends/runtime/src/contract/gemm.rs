@@ -117,7 +117,7 @@ fn cost<V: Simd>(rows: Side, columns: Side, depth: &[Loop]) -> f32 {
         (_, 1) => 4.0,
         _ => lanes,
     };
-    let pack_rows = if is_scattered::<V>(rows.down, inner_depth.min(MAX_DEPTH)) { pack(rows) } else { 0.0 };
+    let pack_rows = if is_scattered::<V>(rows.down, inner_depth.min(MAX_DEPTH), V::LANES) { pack(rows) } else { 0.0 };
     let store = if columns.out == 1 { 1.0 } else { 2.0 * lanes.min(columns.lines as f32) };
 
     let sums = rows.lines.max(4) as f32 * vectors(columns);
@@ -125,9 +125,9 @@ fn cost<V: Simd>(rows: Side, columns: Side, depth: &[Loop]) -> f32 {
     depth as f32 * step + depth.div_ceil(MAX_DEPTH) as f32 * sums * store
 }
 
-/// Whether `steps` elements of a row, `step` apart, would thrash the cache if they were read in place.
-fn is_scattered<V: Simd>(step: isize, steps: usize) -> bool {
-    step.unsigned_abs() > V::LANES && step.unsigned_abs() * steps * size_of::<V::Scalar>() > L1_BYTES
+/// Whether `steps` runs of `width` elements, `step` apart, would thrash the cache if they were read in place.
+fn is_scattered<V: Simd>(step: isize, steps: usize, width: usize) -> bool {
+    step.unsigned_abs() > width && step.unsigned_abs() * steps * size_of::<V::Scalar>() > L1_BYTES
 }
 
 /// A length cut into parts that are whole granules, but for the last.
@@ -186,10 +186,9 @@ impl<'a, V: Simd> Plan<'a, V> {
         let inner_depth = split_innermost(nest.depth()).0;
         let slabs = Cut::new(depth, 1, MAX_DEPTH);
         let slab_depth = slabs.part(0).len();
-        let span = |step: isize| step.unsigned_abs() * inner_depth.size.min(slab_depth) * Self::ELEMENT_BYTES;
+        let steps = inner_depth.size.min(slab_depth);
 
         let spacing = rhs_spacing(nest.columns()).zip(rhs_spacing(nest.depth()));
-        let is_compact = |step: isize| span(step) <= L1_BYTES || step.unsigned_abs() <= Self::PANEL_WIDTH;
         let work = (batch * rows.max(TILE_ROWS) * columns.div_ceil(V::LANES)).saturating_mul(depth);
         let mut plan = Self {
             nest,
@@ -198,9 +197,9 @@ impl<'a, V: Simd> Plan<'a, V> {
             columns: Cut::new(columns, Self::PANEL_WIDTH, MAX_COLUMNS),
             slabs,
             spacing,
-            columns_copied: rows > FEW_ROWS && !is_compact(inner_depth.step.rhs),
+            columns_copied: rows > FEW_ROWS && is_scattered::<V>(inner_depth.step.rhs, steps, Self::PANEL_WIDTH),
             columns_distant: columns * depth * Self::ELEMENT_BYTES > CACHED_BYTES,
-            rows_scattered: is_scattered::<V>(inner_depth.step.lhs, inner_depth.size.min(slab_depth)),
+            rows_scattered: is_scattered::<V>(inner_depth.step.lhs, steps, V::LANES),
             vector: PhantomData,
         };
         plan.cut_for_threads();
