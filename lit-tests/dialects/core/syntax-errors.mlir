@@ -138,3 +138,24 @@ func.func @f() {
   %c = graph.constant dense<1> : tensor<?xi8>
   return
 }
+
+// -----
+
+// expected-error @below {{is never closed}}
+func.func private @f() -> !other.list<f32
+func.func private @swallowed(tensor<2xf32>)
+
+// -----
+
+// expected-error @below {{is never closed}}
+func.func private @f() attributes {a = #other.pair<tensor<2xf32>}
+
+// -----
+
+// expected-error @below {{is never closed}}
+#map = affine_map<(d0) -> (d0)
+
+// -----
+
+// expected-error @below {{is never closed}}
+#table = dense<[1, 2] // >

@@ -18,9 +18,7 @@ impl Parser<'_> {
             },
             (Rule::symbol, _) => Attribute::Symbol(self.symbol()?),
             (Rule::dense, _) => {
-                let Some(inside) = self.advance()["dense<".len()..].strip_suffix('>') else {
-                    return Err(located(Diagnostic::new("this constant has no closing `>`")));
-                };
+                let inside = &self.advance()["dense<".len()..text.len() - ">".len()];
                 self.expect(":")?;
                 dense::literal(inside, self.ty()?).map_err(located)?.into()
             }

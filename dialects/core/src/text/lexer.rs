@@ -50,9 +50,23 @@ pub(super) fn tokenize(source: &Arc<Source>, range: Range<usize>, threads: usize
         }
         offset = end;
     }
+    if let Some(last) = tokens.last().filter(|last| last.end as usize == range.end && is_cut_off(source.text(), **last))
+    {
+        let start = last.start as usize;
+        let bracket = start + source.text()[last.span()].find('<').unwrap_or_default();
+        return Err(Diagnostic::new("this `<` is never closed").at(&Location::new(source, start..bracket + 1)));
+    }
     let end = tokens.last().map_or(range.start as u32, |token| token.end);
     tokens.push(Token { kind: Rule::EOI, start: end, end });
     Ok(tokens)
+}
+
+/// Whether a token has an open bracket, and so would take whatever followed.
+fn is_cut_off(text: &str, token: Token) -> bool {
+    matches!(token.kind, Rule::shaped | Rule::dense | Rule::builtin | Rule::hash | Rule::bang) && {
+        let longer = format!("{} ", &text[token.span()]);
+        Grammar::parse(token.kind, &longer).is_ok_and(|taken| taken.as_str() == longer)
+    }
 }
 
 /// Cuts a range of a text into pieces of whole lines and about equal length.
