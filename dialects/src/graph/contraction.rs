@@ -19,7 +19,7 @@ pub(super) fn register(context: &mut Context) {
 ops! {
     /// Multiplies two tensors and sums over pairs of dimensions, from +0 and in any order. With nothing to sum over it
     /// is the plain product. The result has the batch dimensions, then the rest of `lhs`, then the rest of `rhs`.
-    /// `f16` and `bf16` accumulate in `f32`.
+    /// A batch dimension is static if it is in either operand. `f16` and `bf16` accumulate in `f32`.
     Contract("graph.contract") {
         operands { lhs: one(TENSOR), rhs: one(TENSOR) }
         attributes { lhs_batch: Vec<usize>, rhs_batch: Vec<usize>, lhs_summed: Vec<usize>, rhs_summed: Vec<usize> }
@@ -120,7 +120,12 @@ impl Behavior for Contract {
                 "dimension {l} of {lhs} does not match dimension {r} of {rhs}"
             );
         }
-        one_type(lhs.with_shape(self.in_result(body, lhs.shape(), rhs.shape())))
+        // Passes exchange the operands, which must not change what is static.
+        let mut shape = self.in_result(body, lhs.shape(), rhs.shape());
+        for (size, other) in shape.iter_mut().zip(pick(rhs.shape(), &self.rhs_batch(body))) {
+            *size = size.get().or(other.get()).into();
+        }
+        one_type(lhs.with_shape(shape))
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

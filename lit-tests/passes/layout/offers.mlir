@@ -98,3 +98,12 @@ func.func @contract(%a: tensor<2x7x9xf32>, %b: tensor<2x8x7xf32>) -> tensor<2x8x
   %back = graph.transpose %y dims [0, 2, 1] : tensor<2x9x8xf32> -> tensor<2x8x9xf32>
   return %back : tensor<2x8x9xf32>
 }
+
+// CHECK-LABEL: @half_known_batch
+// CHECK: graph.contract %arg1, %arg0 {{.*}} -> tensor<5x8x9xf32>
+func.func @half_known_batch(%a: tensor<5x7x9xf32>, %b: tensor<?x8x7xf32>) -> tensor<5x8x9xf32> {
+  %t = graph.transpose %a dims [0, 2, 1] : tensor<5x7x9xf32> -> tensor<5x9x7xf32>
+  %y = graph.contract %t, %b batch [0] x [0] over [2] x [2] : (tensor<5x9x7xf32>, tensor<?x8x7xf32>) -> tensor<5x9x8xf32>
+  %back = graph.transpose %y dims [0, 2, 1] : tensor<5x9x8xf32> -> tensor<5x8x9xf32>
+  return %back : tensor<5x8x9xf32>
+}

@@ -6,7 +6,7 @@ use terrace_core::{Element, Scalar};
 use super::supply::MAX_BOUND;
 use super::{Array, Generator, Rule, Size, count, typed};
 
-pub(super) const RULES: &[Rule] = &[scan, scan, scan, counted, open, branch];
+pub(super) const RULES: &[Rule] = &[scan, scan, scan, counted, open, branch, guarded];
 
 const MAX_DEPTH: usize = 3;
 
@@ -65,6 +65,15 @@ impl Generator {
         format!("{{\n{}}}", std::mem::replace(&mut self.text, outer))
     }
 
+    /// Writes something that may never run.
+    fn dead_if<T>(&mut self, is_dead: bool, write: impl FnOnce(&mut Self) -> T) -> T {
+        let was_dead = self.is_dead;
+        self.is_dead |= is_dead;
+        let written = write(self);
+        self.is_dead = was_dead;
+        written
+    }
+
     /// Lets later ops use a loop's position.
     fn offer_position(&mut self, position: &str) {
         let element = self.pick(&[Element::I32, Element::I64]);
@@ -110,7 +119,7 @@ fn scan(g: &mut Generator, x: Array) -> Option<Array> {
 
     if !g.one_in(4) {
         let (like, taps) = (g.pick(&starts), g.pick(&[&[0][..], &[0], &[0, 1], &[-2, 0]]));
-        let rows = Size { n: n + taps[taps.len() - 1] - taps[0] + g.pick(&[0, 0, 0, 2]), ..steps };
+        let rows = Size { n: n + taps[taps.len() - 1] - taps[0] + g.pick(&[0, 0, 0, 2]), ..g.retyped(&[steps])[0] };
         let (source, direction) = (g.operand(&stacked(rows, &like), like.element), g.pick(&["", "", " backward"]));
         let rows: Vec<_> = taps.iter().map(|_| g.namesake(&like)).collect();
         let taps = if taps.len() > 1 { format!(" taps {taps:?}") } else { String::new() };
@@ -128,32 +137,39 @@ fn scan(g: &mut Generator, x: Array) -> Option<Array> {
     }
 
     // The length of a trace that may end early is not known here, so only its total is used.
-    let (stops, row) = (g.one_in(6), states.iter().find(|state| state.is_static() && !g.one_in(3)).cloned());
+    let (stops, row) = (g.one_in(6), states.iter().find(|_| !g.one_in(3)).cloned());
     let trace = row
         .as_ref()
         .map(|row| Array { shape: stacked(Size { is_dynamic: stops || steps.is_dynamic, n }, row), ..row.clone() });
     if let Some(trace) = &trace {
-        head += &format!(" trace({}{})", if g.one_in(4) { "backward " } else { "" }, trace.ty());
+        let sizes = Vec::from_iter(trace.shape[1..].iter().filter(|size| size.is_dynamic).map(|&it| g.size_text(it)));
+        let sizes = if sizes.is_empty() { String::new() } else { format!(" sizes({})", Separated(sizes)) };
+        head += &format!(" trace({}{}{sizes})", if g.one_in(4) { "backward " } else { "" }, trace.ty());
     }
-    let region = g.region(
-        &arguments,
-        &states,
-        |g| g.offer_position(&t),
-        |g, next| {
-            let emitted = row.map(|row| {
-                let emitted = g.operand(&row.shape, row.element);
-                let own = next.iter().find(|next| next.ty() == row.ty() && g.rng.bool()).cloned();
-                format!(" emit {}", typed(&[own.unwrap_or(emitted)]))
-            });
-            let until = stops.then(|| format!(" until {}", g.computed_scalar(Element::I1)));
-            g.line(format_args!(
-                "scan.next {}{}{}",
-                typed(&next),
-                emitted.unwrap_or_default(),
-                until.unwrap_or_default()
-            ));
-        },
-    );
+    let region = g.dead_if(n == 0, |g| {
+        g.region(
+            &arguments,
+            &states,
+            |g| g.offer_position(&t),
+            |g, next| {
+                let emitted = row.map(|row| {
+                    let emitted = g.operand(&row.shape, row.element);
+                    let own = next
+                        .iter()
+                        .find(|next| next.shape == row.shape && next.element == row.element && g.rng.bool())
+                        .cloned();
+                    format!(" emit {}", typed(&[own.unwrap_or(emitted)]))
+                });
+                let until = stops.then(|| format!(" until {}", g.computed_scalar(Element::I1)));
+                g.line(format_args!(
+                    "scan.next {}{}{}",
+                    typed(&next),
+                    emitted.unwrap_or_default(),
+                    until.unwrap_or_default()
+                ));
+            },
+        )
+    });
     let op = format!("{head} {region}");
     let Some(trace) = trace.clone().filter(|_| stops) else {
         return g.finish(op, &Vec::from_iter(starts.into_iter().chain(trace)));
@@ -168,8 +184,10 @@ fn counted(g: &mut Generator, x: Array) -> Option<Array> {
     let starts = g.carried(x)?;
     let end = Size { n: g.rng.i64(0..7), is_dynamic: g.one_in(4) };
     let (i, states) = (g.name(), Vec::from_iter(starts.iter().map(|start| g.namesake(start))));
-    let head = format!("scan.for {i} = {} to {} step {}", g.rng.i64(-1..2), g.size_text(end), g.pick(&[1, 1, 2]));
-    let region = g.region(&states, &states, |g| g.offer_position(&i), Generator::yield_all);
+    let start = g.rng.i64(-1..2);
+    let head = format!("scan.for {i} = {start} to {} step {}", g.size_text(end), g.pick(&[1, 1, 2]));
+    let region =
+        g.dead_if(start >= end.n, |g| g.region(&states, &states, |g| g.offer_position(&i), Generator::yield_all));
     g.finish(format!("{head} state({}) {region}", bindings(&states, &starts)), &starts)
 }
 
@@ -218,4 +236,14 @@ fn branch(g: &mut Generator, x: Array) -> Option<Array> {
         false => format!("scan.if {choice} -> ({types}) {} else {}", arm(), arm()),
     };
     g.finish(op, &results)
+}
+
+/// A branch that is never taken, which the compiler may or may not know.
+fn guarded(g: &mut Generator, x: Array) -> Option<Array> {
+    let results = g.carried(x)?;
+    let zero = g.size_text(Size { n: 0, is_dynamic: true });
+    let never = g.value(format_args!("graph.convert {zero} : index to i1"));
+    let [dead, live] =
+        [true, false].map(|is_dead| g.dead_if(is_dead, |g| g.region(&results, &results, |_| {}, Generator::yield_all)));
+    g.finish(format!("scan.if {never} -> ({}) {dead} else {live}", Separated(results.iter().map(Array::ty))), &results)
 }

@@ -1,6 +1,7 @@
 //! Ops that read and write at positions.
 
 use terrace_core::Element;
+use terrace_core::text::Separated;
 
 use super::{Array, Generator, Rule, Size, count};
 
@@ -12,6 +13,26 @@ struct Window {
     /// Such as `[1, %i] clamped`.
     offsets: String,
     strides: Vec<i64>,
+}
+
+/// What a gather reads or a scatter writes.
+struct Windows {
+    indices: Vec<Array>,
+    axes: Vec<usize>,
+    batch: Vec<Size>,
+    window: Vec<Size>,
+}
+
+impl Windows {
+    fn shape(&self) -> Vec<Size> {
+        [&self.batch[..], &self.window].concat()
+    }
+
+    /// `%x at %i axes [0]`, and the types of those tensors.
+    fn text(&self, x: &Array) -> (String, String) {
+        let types = Separated([x].into_iter().chain(&self.indices).map(Array::ty));
+        (format!("{x} at {} axes {:?}", Separated(&self.indices), self.axes), types.to_string())
+    }
 }
 
 impl Generator {
@@ -27,12 +48,14 @@ impl Generator {
                 continue;
             }
             let most = (size.n - 1) / stride + 1;
-            let n = self.pick(&[1, most, (most - 1).max(1), (most + 1) / 2]);
+            let n = if self.one_in(30) { 0 } else { self.pick(&[1, most, (most - 1).max(1), (most + 1) / 2]) };
             shape.push(Size { n, is_dynamic: self.one_in(12) });
-            offsets.push(if is_clamped {
+            offsets.push(if is_clamped || self.errs() {
                 self.position()
             } else {
-                self.rng.i64(0..size.n - (n - 1) * stride).to_string()
+                let extent = ((n - 1) * stride + 1).max(0);
+                let offset = Size { n: self.rng.i64(0..=size.n - extent), is_dynamic: self.one_in(12) };
+                self.size_text(offset)
             });
             strides.push(stride);
         }
@@ -53,14 +76,25 @@ impl Generator {
         self.array(op, &Array { bound: x.bound.max(part.bound), ..x.clone() }, &x.shape)
     }
 
-    /// Some indices into one dimension of a tensor, that dimension, and the shape of the windows that they give.
-    fn windows(&mut self, x: &Array) -> Option<(Array, usize, Vec<Size>)> {
-        let (d, mut window) = (self.dimension(x).filter(|_| count(&x.shape) > 0)?, x.shape.clone());
-        window[d] = self.pick(&[1, 1, 1, 2, 5]).min(window[d].n).into();
-        let batch = if self.one_in(3) { vec![1.into()] } else { vec![self.size(&window)] };
-        let (shape, element) =
-            ([&batch[..], &window].concat(), self.pick(&[Element::I32, Element::I64, Element::U8, Element::U64]));
-        self.has_room_for(&shape).then(|| (self.operand(&batch, element), d, shape))
+    /// Windows at indices into one or two dimensions of a tensor. Those that `may_overhang` can be larger than it.
+    fn windows(&mut self, x: &Array, may_overhang: bool) -> Option<Windows> {
+        let mut axes = vec![self.dimension(x)?];
+        axes.extend(self.dimension(x).filter(|d| !axes.contains(d) && self.one_in(3)));
+        let mut window = x.shape.clone();
+        for (d, size) in window.iter_mut().enumerate() {
+            if axes.contains(&d) || self.one_in(8) {
+                let n = self.pick(&[1, 1, 1, 1, 1, 2, 2, 5, 0]);
+                *size = Size { n: if may_overhang { n } else { n.min(size.n) }, is_dynamic: self.one_in(12) };
+            }
+        }
+        let mut batch = Vec::new();
+        for _ in 0..self.pick(&[0, 1, 1, 1, 1, 2]) {
+            batch.push(if self.one_in(3) { 1.into() } else { self.size(&[&batch[..], &window].concat()) });
+        }
+        let element = self.pick(&[Element::I32, Element::I64, Element::U8, Element::U64]);
+        self.has_room_for(&[&batch[..], &window].concat()).then_some(())?;
+        let indices = axes.iter().map(|_| self.operand(&batch, element)).collect();
+        Some(Windows { indices, axes, batch, window })
     }
 }
 
@@ -94,26 +128,24 @@ fn shift(g: &mut Generator, x: Array) -> Option<Array> {
 }
 
 fn insert(g: &mut Generator, x: Array) -> Option<Array> {
-    (count(&x.shape) > 0).then_some(())?;
-    let [from, to] = [(); 2].map(|()| Vec::from_iter(x.shape.iter().map(|size| g.rng.i64(0..size.n))));
+    let beyond = i64::from(g.errs());
+    (count(&x.shape) + beyond > 0).then_some(())?;
+    let [from, to] = [(); 2].map(|()| Vec::from_iter(x.shape.iter().map(|size| g.rng.i64(-beyond..size.n + beyond))));
     let element = g.value(format_args!("graph.extract {x}{from:?} : {}", x.ty()));
     Some(g.array(format_args!("graph.insert {x}{to:?} with {element} :"), &x, &x.shape))
 }
 
 fn gather(g: &mut Generator, x: Array) -> Option<Array> {
-    let (indices, d, shape) = g.windows(&x)?;
-    let sizes = g.sizes(&shape[1..]);
-    Some(g.array(
-        format_args!("graph.gather {x} at {indices} axes [{d}] sizes {sizes} : {}, {} ->", x.ty(), indices.ty()),
-        &x,
-        &shape,
-    ))
+    let windows = g.windows(&x, false)?;
+    let ((operands, types), sizes) = (windows.text(&x), g.sizes(&windows.window));
+    Some(g.array(format_args!("graph.gather {operands} sizes {sizes} : {types} ->"), &x, &windows.shape()))
 }
 
 fn scatter(g: &mut Generator, x: Array) -> Option<Array> {
-    let (indices, d, shape) = g.windows(&x)?;
-    let (updates, combiner) = (g.operand(&shape, x.element), g.combiner(x.element));
-    let types = format!("({}, {}, {}) -> {0}", x.ty(), indices.ty(), updates.ty());
-    let name = g.value(format_args!("graph.scatter {x} at {indices} axes [{d}] with {updates} : {types} {combiner}"));
-    Some(Array { name, bound: x.bound + updates.bound * shape[0].n, ..x })
+    let windows = g.windows(&x, true)?;
+    let (updates, combiner) = (g.operand(&windows.shape(), x.element), g.combiner(x.element));
+    let (operands, types) = windows.text(&x);
+    let types = format!("({types}, {}) -> {}", updates.ty(), x.ty());
+    let name = g.value(format_args!("graph.scatter {operands} with {updates} : {types} {combiner}"));
+    Some(Array { name, bound: x.bound + updates.bound * count(&windows.batch), ..x })
 }

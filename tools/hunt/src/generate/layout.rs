@@ -3,15 +3,22 @@
 use terrace_core::Element;
 use terrace_dialects::shape::pick;
 
-use super::{Array, Generator, Rule, Size};
+use super::{Array, Generator, Rule, Size, count};
 use crate::data;
 
-pub(super) const RULES: &[Rule] = &[broadcast, reshape, reshape, transpose, reverse, pad, concatenate, iota];
+pub(super) const RULES: &[Rule] =
+    &[broadcast, reshape, reshape, transpose, reverse, pad, concatenate, iota, from_elements];
 
 fn broadcast(g: &mut Generator, x: Array) -> Option<Array> {
     let (mut shape, at) = (x.shape.clone(), g.rng.usize(..=x.shape.len()));
     shape.insert(at, g.size(&x.shape));
     let dimensions: Vec<_> = (0..shape.len()).filter(|&d| d != at).collect();
+    for &d in &dimensions {
+        if shape[d] == 1.into() && g.rng.bool() {
+            shape[d] = g.size(&shape);
+        }
+    }
+    let shape = g.retyped(&shape);
     g.has_room_for(&shape).then(|| g.broadcast(&x, &shape, &dimensions))
 }
 
@@ -20,12 +27,13 @@ fn reshape(g: &mut Generator, x: Array) -> Option<Array> {
     if d > 0 && g.rng.bool() {
         let inner = shape.remove(d);
         shape[d - 1] = Size { n: shape[d - 1].n * inner.n, is_dynamic: shape[d - 1].is_dynamic || inner.is_dynamic };
-    } else {
+    } else if !g.one_in(4) {
         let factors: Vec<_> = (1..=16).filter(|factor| shape[d].n % factor == 0).collect();
         let factor = g.pick(&factors);
         shape[d].n /= factor;
         shape.insert(d + g.rng.usize(..2), factor.into());
     }
+    let shape = g.retyped(&shape);
     let sizes = g.has_room_for(&shape).then(|| g.sizes(&shape))?;
     Some(g.array(format_args!("graph.reshape {x} to {sizes} : {} ->", x.ty()), &x, &shape))
 }
@@ -72,6 +80,15 @@ fn iota(g: &mut Generator, x: Array) -> Option<Array> {
     let d = g.dimension(&x).filter(|_| x.element != Element::I1)?;
     let positions = g.iota(&x.shape, d, x.element);
     Some(g.combine(&x, &positions))
+}
+
+fn from_elements(g: &mut Generator, x: Array) -> Option<Array> {
+    (x.is_static() && (1..=8).contains(&count(&x.shape))).then_some(())?;
+    let scalar = |_| if g.rng.bool() { g.scalar(x.element) } else { g.computed_scalar(x.element) };
+    let elements = Vec::from_iter((0..count(&x.shape)).map(scalar)).join(", ");
+    let y =
+        g.array(format_args!("graph.from_elements {elements} :"), &Array { bound: data::SMALL, ..x.clone() }, &x.shape);
+    Some(g.combine(&x, &y))
 }
 
 impl Generator {

@@ -3,6 +3,8 @@
 //! Results are compared without a tolerance, so there are several kinds. A *strict* program is for `--strict-fp`, and
 //! has any floats. In an *exact* one every float is a small integer, so no regrouping or fused multiply-add can round. A
 //! *smooth* one is made like that, but takes any small `f64`s and gives one number, which is to be differentiated.
+//!
+//! Code that never runs may be wrong in any way that its types allow. No pass may run it, or trip over it.
 
 mod control;
 mod elementwise;
@@ -22,8 +24,8 @@ pub(crate) fn program(seed: u64) -> String {
     let is_smooth = rng.u8(..8) == 0;
     let is_strict = rng.bool() && !is_smooth;
     let max_elements = if rng.u8(..30) == 0 && !is_smooth { 12_000 } else { 300 };
-    let (scope, counters, parameters, text, names, depth) = Default::default();
-    let mut g = Generator { rng, is_strict, is_smooth, max_elements, scope, counters, parameters, text, names, depth };
+    let is_cramped = rng.u8(..6) == 0;
+    let mut g = Generator { rng, is_strict, is_smooth, is_cramped, max_elements, ..Generator::default() };
     let count = g.rng.usize(2..if is_smooth { 7 } else { 14 });
     g.ops(count);
 
@@ -103,10 +105,15 @@ fn typed(arrays: &[Array]) -> String {
 /// Writes an op and what it needs, unless it does not suit the operand that it is given.
 type Rule = fn(&mut Generator, Array) -> Option<Array>;
 
+#[derive(Default)]
 struct Generator {
     rng: Rng,
     is_strict: bool,
     is_smooth: bool,
+    /// Whether most sizes are 0 or 1.
+    is_cramped: bool,
+    /// Whether what is written now never runs.
+    is_dead: bool,
     max_elements: i64,
     /// The tensors that may be used here, and whether they have been.
     scope: Vec<(Array, bool)>,
@@ -141,6 +148,11 @@ impl Generator {
 
     fn one_in(&mut self, n: u32) -> bool {
         self.rng.u32(..n) == 0
+    }
+
+    /// Whether to write something that would fail.
+    fn errs(&mut self) -> bool {
+        self.is_dead && self.one_in(3)
     }
 
     /// One of a tensor's dimensions, if it has any.

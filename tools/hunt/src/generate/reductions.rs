@@ -130,11 +130,13 @@ fn contract(g: &mut Generator, x: Array) -> Option<Array> {
     let batch = order.split_off(order.len().saturating_sub(g.pick(&[0, 0, 1])));
     order.sort_unstable();
     let free = Vec::from_iter((!g.one_in(4)).then(|| g.size(&pick(&x.shape, &order))));
-    let shared = pick(&x.shape, &[&batch[..], &summed].concat());
+    let shared = g.retyped(&pick(&x.shape, &[&batch[..], &summed].concat()));
     let (first, other) =
         if g.rng.bool() { (0, [&shared[..], &free].concat()) } else { (free.len(), [&free[..], &shared].concat()) };
+    let common = |(&d, its): (&usize, &Size)| if its.is_dynamic { x.shape[d] } else { *its };
+    let batch_shape = Vec::from_iter(batch.iter().zip(&shared).map(common));
     let (shape, terms) =
-        ([pick(&x.shape, &batch), pick(&x.shape, &order), free.clone()].concat(), count(&pick(&x.shape, &summed)));
+        ([batch_shape, pick(&x.shape, &order), free.clone()].concat(), count(&pick(&x.shape, &summed)));
     (g.can_multiply(&x, count(&free)) && g.has_room_for(&shape) && g.has_room_for(&other) && terms < 4096)
         .then_some(())?;
     let (y, its) = (g.operand(&other, x.element), Vec::from_iter(first..first + shared.len()));

@@ -27,8 +27,15 @@ impl Generator {
     /// A size by which a shape may grow.
     pub(super) fn size(&mut self, others: &[Size]) -> Size {
         let room = ((self.max_elements >> self.depth) / count(others).max(1)).max(1);
-        let n = if self.one_in(50) { 0 } else { self.pick(&SIZES[..SIZES.partition_point(|&n| n <= room)]) };
+        let room = if self.is_cramped { room.min(2) } else { room };
+        let is_empty = self.one_in(if self.is_cramped { 4 } else { 50 });
+        let n = if is_empty { 0 } else { self.pick(&SIZES[..SIZES.partition_point(|&n| n <= room)]) };
         Size { n, is_dynamic: self.one_in(7) }
+    }
+
+    /// The same sizes, of which a type may hide others.
+    pub(super) fn retyped(&mut self, shape: &[Size]) -> Vec<Size> {
+        shape.iter().map(|&size| Size { is_dynamic: size.is_dynamic != self.one_in(10), ..size }).collect()
     }
 
     pub(super) fn has_room_for(&self, shape: &[Size]) -> bool {
@@ -129,11 +136,15 @@ impl Generator {
     }
 
     /// A size as a number or an `index`.
-    pub(super) fn size_text(&mut self, size: Size) -> String {
+    pub(super) fn size_text(&mut self, mut size: Size) -> String {
+        if size.is_dynamic && self.errs() {
+            size.n = self.pick(&[-1, 0, 1, size.n + 1, 1 << 40]);
+        }
         let holder =
             |(array, _): &(Array, bool)| Some((array.clone(), array.shape.iter().position(|own| *own == size)?));
         match self.scope.iter().rev().find_map(holder) {
             _ if !size.is_dynamic => size.n.to_string(),
+            _ if self.one_in(4) => self.constant(terrace_core::Scalar::index(size.n)),
             Some((array, d)) => self.value(format_args!("graph.dim {array}, {d} : {}", array.ty())),
             None => self.parameter(format!("index {{hunt.number = {}}}", size.n)),
         }
