@@ -1,5 +1,5 @@
 // RUN: terrace-opt %s --split-arg-reductions | FileCheck %s
-// RUN: %check-pass %s --split-arg-reductions --check-trials=20
+// RUN: %check-pass %s --split-arg-reductions --check-trials=20 --check-failures=keep --check-dynamic-size=3
 
 // The roots have ties and NaNs.
 // CHECK-LABEL: @first_greatest
@@ -151,4 +151,22 @@ func.func @extreme_is_used(%x: tensor<3x9xf32>) -> tensor<3xf32> {
     graph.yield %best, %at : f32, i32
   }
   return %r#0 : tensor<3xf32>
+}
+
+// It still fails if the shapes differ.
+// CHECK-LABEL: @other_length
+// CHECK: graph.iota [%arg1] along 0
+// CHECK: combine graph.min
+func.func @other_length(%x: tensor<?xi8>, %n: index) -> tensor<i64> {
+  %start = graph.constant 127 : i8
+  %zero = graph.constant 0 : i64
+  %positions = graph.iota [%n] along 0 : tensor<?xi64>
+  %r:2 = graph.reduce %x, %positions from %start, %zero over [0]
+      : tensor<?xi8>, tensor<?xi64> -> tensor<i8>, tensor<i64> combine(%a: i8, %i: i64, %b: i8, %j: i64) {
+    %stays = graph.compare le, %a, %b : i8
+    %best = graph.select %stays, %a, %b : i8
+    %at = graph.select %stays, %i, %j : i64
+    graph.yield %best, %at : i8, i64
+  }
+  return %r#1 : tensor<i64>
 }

@@ -128,7 +128,9 @@ fn split(b: &mut Builder, reduce: Reduce, extreme: Function) {
     let length = sizes[d].as_constant();
     let is_narrow = ty.element().bits() <= 32 && length.is_some_and(|length| length <= i32::MAX.into());
     let index = if is_narrow { Element::I32 } else { Element::I64 };
-    let positions = Iota::build(b, &sizes, d, ty.with_element(index));
+    // They keep their own sizes, which must still be checked against the input's.
+    let own_sizes = shape::sizes(b, reduce.inputs(b)[1]);
+    let positions = Iota::build(b, &own_sizes, d, ty.with_element(index));
     let none = b.constant(Scalar::highest(index));
     let misses = Broadcast::fill(b, none, &sizes);
     let hits = graph::apply(b, Function::Select, &[is_hit, positions, misses]);
