@@ -17,7 +17,8 @@ pub(crate) struct Case {
     pub(crate) seed: u64,
     pub(crate) is_strict: bool,
     pub(crate) arguments: Vec<Tensor>,
-    pub(crate) expected: Vec<Tensor>,
+    /// The results, unless the program is faulty and fails.
+    pub(crate) expected: Option<Vec<Tensor>>,
     /// Whether the expected results are derivatives that finite differences have confirmed.
     pub(crate) has_differences: bool,
     /// The results that are those of an elementary function.
@@ -37,6 +38,7 @@ impl Case {
             (_, Some(_)) => Floats::Small,
             _ => Floats::SmallIntegers,
         };
+        let is_faulty = attributes.get("hunt.faulty").is_some();
         let mut arguments =
             (0..ty.inputs().len()).map(|n| argument(body, function, n, floats)).collect::<Result<Vec<_>>>()?;
         let is_rounded = |&n: &usize| function.result_attributes(body, n).get("hunt.rounded").is_some();
@@ -46,14 +48,15 @@ impl Case {
         if floats == Floats::Small {
             (module, has_differences) = derivatives::check(&module, &mut arguments, &mut Rng::with_seed(seed))?;
         }
-        let (is_strict, expected) =
-            (floats != Floats::SmallIntegers, Interpreter::new(&module).call("main", &arguments)?);
+        let (is_strict, outcome) =
+            (floats != Floats::SmallIntegers, Interpreter::new(&module).call("main", &arguments));
+        let expected = if is_faulty { outcome.ok() } else { Some(outcome?) };
         Ok(Self { module, seed, is_strict, arguments, expected, has_differences, rounded })
     }
 
-    pub(crate) fn compare(&self, found: &[Tensor]) -> Result<()> {
-        ensure!(found.len() == self.expected.len(), "it has {} results", found.len());
-        for (n, (found, expected)) in found.iter().zip(&self.expected).enumerate() {
+    pub(crate) fn compare(&self, found: &[Tensor], expected: &[Tensor]) -> Result<()> {
+        ensure!(found.len() == expected.len(), "it has {} results", found.len());
+        for (n, (found, expected)) in found.iter().zip(expected).enumerate() {
             ensure!(found.shape() == expected.shape(), "result {n} has the shape {:?}", found.shape());
             let differs = |(found, expected)| !self.agree(found, expected, self.rounded.contains(&n));
             if let Some(at) = found.iter().zip(expected.iter()).position(differs) {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use terrace::{Backend, Compiler, Error, Executable, Interpreter, View, ViewMut};
+use terrace::{Backend, Compiler, Error, Executable, Interpreter, ViewMut};
 use terrace_core::{Diagnostic, Module, Result, Source, Tensor};
 use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, builtin_passes};
 
 use crate::case::Case;
-use crate::fence::Fenced;
+use crate::failures;
+use crate::fence::{self, Fenced};
 
 /// Options that make passes act on small programs as they do on large ones.
 const EAGER: [(&str, &str); 3] =
@@ -45,12 +46,12 @@ impl Subject {
     }
 }
 
-/// Returns whether it has also compared derivatives with finite differences.
-pub(crate) fn all(source: &Arc<Source>, subjects: &[Subject]) -> Result<bool> {
+/// Returns the case that has passed.
+pub(crate) fn all(source: &Arc<Source>, subjects: &[Subject]) -> Result<Case> {
     let module = Module::parse(&terrace::context(), source)?;
     let case = blaming("Interpreter", || Case::new(module))?;
     subjects.iter().try_for_each(|&subject| blaming(&format!("{subject:?}"), || case.check(subject)))?;
-    Ok(case.has_differences)
+    Ok(case)
 }
 
 fn blaming<T>(subject: &str, check: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -64,65 +65,71 @@ pub(crate) fn diagnostic(error: Error) -> Diagnostic {
 
 impl Case {
     fn check(&self, subject: Subject) -> Result<()> {
-        match (subject, subject.backend()) {
-            (_, Some(backend)) => self.check_backend(backend),
-            (Subject::EachPass, _) => self.check_passes(true),
-            _ => self.check_passes(false).or_else(|error| self.check_passes(true).and(Err(error))),
+        match (subject, subject.backend(), &self.expected) {
+            (_, Some(backend), Some(expected)) => self.check_backend(backend, expected),
+            (_, Some(backend), None) => failures::check_backend(&self.compile(backend)?, &self.arguments),
+            (_, None, None) => failures::check_lowered(self.lowered()?, &self.arguments),
+            (Subject::EachPass, None, Some(expected)) => self.check_each_pass(expected),
+            (_, None, Some(expected)) => (self.lowered().and_then(|module| self.check_module(&module, expected)))
+                .or_else(|error| self.check_each_pass(expected).and(Err(error))),
         }
     }
 
-    fn check_backend(&self, backend: Backend) -> Result<()> {
+    fn compile(&self, backend: Backend) -> Result<Executable> {
         let mut rng = Rng::with_seed(self.seed);
         let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold_constants(rng.u8(..4) > 0);
         let compiler = compiler.threads(NonZero::new(rng.usize(1..=3)).expect("it is positive")).cache(None);
-        let executable = compiler.compile(self.module.clone()).map_err(diagnostic)?;
+        compiler.compile(self.module.clone()).map_err(diagnostic)
+    }
+
+    fn check_backend(&self, backend: Backend, expected: &[Tensor]) -> Result<()> {
+        let executable = self.compile(backend)?;
         let mut caller = executable.caller().map_err(diagnostic)?;
         // The second call finds what the first has left in the arena.
         for _ in 0..2 {
-            self.compare(&caller.call_donating(self.arguments.clone()).map_err(diagnostic)?)?;
+            self.compare(&caller.call_donating(self.arguments.clone()).map_err(diagnostic)?, expected)?;
         }
-        [true, false].into_iter().try_for_each(|is_at_end| self.compare(&self.call_fenced(&executable, is_at_end)?))
+        let check = |is_at_end| self.compare(&self.call_fenced(&executable, expected, is_at_end)?, expected);
+        [true, false].into_iter().try_for_each(check)
     }
 
     /// Calls with the arguments, the results and the arena each beside a guard page, and the last two poisoned.
-    fn call_fenced(&self, executable: &Executable, is_at_end: bool) -> Result<Vec<Tensor>> {
-        let room = |like: &Tensor| Fenced::poisoned(like.count() * like.element().bytes(), is_at_end);
-        let copy = |tensor: &Tensor| {
-            let mut memory = room(tensor);
-            memory.bytes().copy_from_slice(tensor.expanded()?.bytes().unwrap_or_default());
-            Ok(memory)
-        };
-        let mut inputs = self.arguments.iter().map(copy).collect::<Result<Vec<_>>>()?;
-        let mut outputs = Vec::from_iter(self.expected.iter().map(room));
+    fn call_fenced(&self, executable: &Executable, expected: &[Tensor], is_at_end: bool) -> Result<Vec<Tensor>> {
+        let mut inputs = fence::copies(&self.arguments, is_at_end)?;
+        let mut outputs = Vec::from_iter(expected.iter().map(|like| Fenced::for_tensor(like, is_at_end)));
         let mut arena = Fenced::poisoned(executable.workspace_bytes(), is_at_end);
 
-        let arguments = inputs.iter_mut().zip(&self.arguments);
-        let arguments = arguments.map(|(memory, like)| View::from_bytes(like.element(), like.shape(), memory.freeze()));
-        let results = outputs.iter_mut().zip(&self.expected);
+        let results = outputs.iter_mut().zip(expected);
         let results = results.map(|(memory, like)| ViewMut::from_bytes(like.element(), like.shape(), memory.bytes()));
-        let (arguments, mut results) = (arguments.collect::<Result<Vec<_>>>()?, results.collect::<Result<Vec<_>>>()?);
+        let (arguments, mut results) =
+            (fence::views(&mut inputs, &self.arguments)?, results.collect::<Result<Vec<_>>>()?);
         executable
             .caller()
             .and_then(|mut it| it.call_in_workspace(arena.bytes(), &arguments, &mut results))
             .map_err(diagnostic)?;
         drop(results);
-        let results = outputs.iter_mut().zip(&self.expected);
+        let results = outputs.iter_mut().zip(expected);
         results.map(|(memory, like)| Tensor::from_bytes(like.element(), like.shape(), memory.bytes())).collect()
     }
 
-    fn check_passes(&self, after_each: bool) -> Result<()> {
+    fn lowered(&self) -> Result<Module> {
+        let mut module = self.module.clone();
+        self.pipeline()?.run(&mut module)?;
+        module.verify().map(|()| module)
+    }
+
+    fn check_module(&self, module: &Module, expected: &[Tensor]) -> Result<()> {
+        self.compare(&Interpreter::new(module).call("main", &self.arguments)?, expected)
+    }
+
+    fn check_each_pass(&self, expected: &[Tensor]) -> Result<()> {
         let (pipeline, mut module) = (self.pipeline()?, self.module.clone());
-        let interpret = |module: &Module| self.compare(&Interpreter::new(module).call("main", &self.arguments)?);
-        if !after_each {
-            pipeline.run(&mut module)?;
-            return module.verify().and_then(|()| interpret(&module));
-        }
         let mut text = module.to_string();
         for step in pipeline.steps() {
             let one = Pipeline::parse(&step.to_string(), &builtin_passes())?;
             let outcome = PassManager::default().verify_each(true).run(&one, &mut module).and_then(|()| {
                 let before = std::mem::replace(&mut text, module.to_string());
-                if before == text { Ok(()) } else { interpret(&module) }
+                if before == text { Ok(()) } else { self.check_module(&module, expected) }
             });
             outcome.map_err(|error| Diagnostic::new(format!("after `{}`, {}", step.pass().name(), error.message())))?;
         }

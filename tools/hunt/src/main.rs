@@ -4,6 +4,7 @@ mod case;
 mod check;
 mod data;
 mod derivatives;
+mod failures;
 mod fence;
 mod generate;
 mod sweep;
@@ -72,15 +73,16 @@ fn main() -> ExitCode {
 }
 
 fn run(seeds: Range<u64>, subjects: &[Subject], folder: &Path) -> Result<()> {
-    let (count, mut failures, mut differences) = (seeds.end - seeds.start, 0, 0);
+    let (count, mut failures, mut differences, mut faulty) = (seeds.end - seeds.start, 0, 0, 0);
     let progress = ProgressBar::new(count);
     for seed in progress.wrap_iter(seeds) {
         // A program that crashes the process stays behind too.
         let (file, text) = (folder.join(format!("hunt-{seed}.mlir")), generate::program(seed));
         std::fs::write(&file, &text).map_err(|error| cannot_write(&file, &error))?;
         match check::all(&Source::new(file.display().to_string(), text), subjects) {
-            Ok(has_differences) => {
-                differences += u64::from(has_differences);
+            Ok(case) => {
+                differences += u64::from(case.has_differences);
+                faulty += u64::from(case.expected.is_none());
                 std::fs::remove_file(&file).map_err(|error| cannot_write(&file, &error))?;
             }
             Err(error) => {
@@ -90,7 +92,9 @@ fn run(seeds: Range<u64>, subjects: &[Subject], folder: &Path) -> Result<()> {
         }
     }
     terrace_core::ensure!(failures == 0, "{failures} of {count} programs disagree");
-    report(format_args!("{count} programs agree, {differences} of them with finite differences too"));
+    let agreeing = count - faulty;
+    report(format_args!("{agreeing} programs agree, {differences} of them with finite differences too"));
+    report(format_args!("{faulty} more fail on the interpreter, and touch only their own memory"));
     Ok(())
 }
 

@@ -1,10 +1,11 @@
-//! Writes a well-typed program that cannot fail, from a seed.
+//! Writes a well-typed program from a seed.
 //!
 //! Results are compared without a tolerance, so there are several kinds. A *strict* program is for `--strict-fp`, and
 //! has any floats. In an *exact* one every float is a small integer, so no regrouping or fused multiply-add can round. A
 //! *smooth* one is made like that, but takes any small `f64`s and gives one number, which is to be differentiated.
 //!
-//! Code that never runs may be wrong in any way that its types allow. No pass may run it, or trip over it.
+//! Code that never runs may be wrong in any way that its types allow. No pass may run it, or trip over it. Only in a
+//! *faulty* program, which is strict, is other code wrong too.
 
 mod control;
 mod elementwise;
@@ -24,8 +25,8 @@ pub(crate) fn program(seed: u64) -> String {
     let is_smooth = rng.u8(..8) == 0;
     let is_strict = rng.bool() && !is_smooth;
     let max_elements = if rng.u8(..30) == 0 && !is_smooth { 12_000 } else { 300 };
-    let is_cramped = rng.u8(..6) == 0;
-    let mut g = Generator { rng, is_strict, is_smooth, is_cramped, max_elements, ..Generator::default() };
+    let (is_cramped, is_faulty) = (rng.u8(..6) == 0, is_strict && rng.u8(..4) == 0);
+    let mut g = Generator { rng, is_strict, is_smooth, is_faulty, is_cramped, max_elements, ..Generator::default() };
     let count = g.rng.usize(2..if is_smooth { 7 } else { 14 });
     g.ops(count);
 
@@ -41,6 +42,7 @@ pub(crate) fn program(seed: u64) -> String {
         Separated(types),
         seed as i64,
         match (is_strict, is_smooth) {
+            _ if is_faulty => ", hunt.strict, hunt.faulty",
             (true, _) => ", hunt.strict",
             (_, true) => ", hunt.smooth",
             _ => "",
@@ -110,6 +112,7 @@ struct Generator {
     rng: Rng,
     is_strict: bool,
     is_smooth: bool,
+    is_faulty: bool,
     /// Whether most sizes are 0 or 1.
     is_cramped: bool,
     /// Whether what is written now never runs.
@@ -152,7 +155,7 @@ impl Generator {
 
     /// Whether to write something that would fail.
     fn errs(&mut self) -> bool {
-        self.is_dead && self.one_in(3)
+        (self.is_dead || self.is_faulty) && self.one_in(3)
     }
 
     /// One of a tensor's dimensions, if it has any.

@@ -138,7 +138,7 @@ impl Generator {
     /// A size as a number or an `index`.
     pub(super) fn size_text(&mut self, mut size: Size) -> String {
         if size.is_dynamic && self.errs() {
-            size.n = self.pick(&[-1, 0, 1, size.n + 1, 1 << 40]);
+            size.n = self.pick(&[-1, 0, 1, size.n + 1, if self.is_dead { 1 << 40 } else { size.n + 40 }]);
         }
         let holder =
             |(array, _): &(Array, bool)| Some((array.clone(), array.shape.iter().position(|own| *own == size)?));
