@@ -327,6 +327,12 @@ impl<'c> Emitter<'_, 'c> {
         align(instruction(slot), alignment);
         slot
     }
+
+    /// Uses the stack frame here, so that it is set up no later.
+    pub(crate) fn pin_prologue(&self) {
+        let store = self.builder.build_store(self.stack_slot(1, 1).into_pointer_value(), self.integer(Element::I8, 0));
+        built(store).set_volatile(true).expect("it is a store");
+    }
 }
 
 fn instruction(result: Register) -> InstructionValue {

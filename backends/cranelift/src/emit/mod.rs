@@ -15,7 +15,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Constant, Function, InsertBuilder, Inst, InstBuilder, InstructionData, JumpTableData,
-    MemFlagsData, Opcode, SigRef, Signature, StackSlotData, StackSlotKind, Type, Value,
+    MemFlagsData, Opcode, SigRef, Signature, StackSlot, StackSlotData, StackSlotKind, Type, Value,
 };
 pub(crate) use float::Extreme;
 pub(crate) use layout::Layout;
@@ -67,6 +67,8 @@ pub(crate) struct Emitter<'f> {
     signatures: FxHashMap<Signature, SigRef>,
     /// The block that returns its parameter, which all failures share.
     failure: Option<Block>,
+    /// The stack slot that calls share for their arrays.
+    array_slot: Option<StackSlot>,
 }
 
 /// A point to which [`Emitter::close_scope`] goes back.
@@ -98,6 +100,7 @@ impl<'f> Emitter<'f> {
             recent_constants: Vec::new(),
             signatures: FxHashMap::default(),
             failure: None,
+            array_slot: None,
         };
         (emitter, parameters)
     }
@@ -274,10 +277,14 @@ impl<'f> Emitter<'f> {
         self.cursor.func.dfg.inst_results(call)
     }
 
-    /// Stores values on the stack, `stride` bytes apart, and returns the address of the first.
+    /// Stores values on the stack, `stride` bytes apart, and returns the address of the first. The next such array
+    /// overwrites them, so that the frame does not grow with the number of calls.
     pub(crate) fn stack_array(&mut self, values: &[Value], stride: usize) -> Value {
-        let data = StackSlotData::new(StackSlotKind::ExplicitSlot, (values.len() * stride) as u32, 4);
-        let slot = self.cursor.func.create_sized_stack_slot(data);
+        let function = &mut *self.cursor.func;
+        let new_slot = || function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 4));
+        let slot = *self.array_slot.get_or_insert_with(new_slot);
+        let room = &mut function.sized_stack_slots[slot].size;
+        *room = (*room).max((values.len() * stride) as u32);
         for (position, &value) in values.iter().enumerate() {
             self.ins().stack_store(I64, value, slot, (position * stride) as i32);
         }

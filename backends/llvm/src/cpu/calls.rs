@@ -16,7 +16,8 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
         let addresses = [call.inputs(body), call.outputs(body)].concat().into_iter().map(|buffer| self.get(buffer));
         let words: Registers = addresses.chain(call.parameters(body).iter().map(|it| self.index(it))).collect();
         self.platform.output.program.frame.requirements.parallel_loops = true;
-        self.call_runtime(&call.routine(body), &[self.stack_array(&words, WORD_BYTES)], None);
+        let array = self.stack_array(&words, WORD_BYTES);
+        self.call_runtime(&call.routine(body), &[array], None);
     }
 
     pub(super) fn apply_kernel(&mut self, apply: Apply) {

@@ -88,6 +88,8 @@ impl Host {
         emit.set_attribute("prefer-vector-width", &(8 * self.vector_bytes()).to_string());
         // A frame with many spills must not step over the stack's guard page.
         emit.set_attribute("probe-stack", "inline-asm");
+        // LLVM 22's loop of probes overwrites `r11`, which may be live if the prologue has sunk past an early exit.
+        emit.pin_prologue();
         emit
     }
 }

@@ -97,11 +97,13 @@ struct Cpu<'p, 'c> {
     peak_bytes: usize,
     /// The number of the thread, in a task.
     thread: Option<Register<'c>>,
+    /// The stack slot that calls share for their arrays, and its bytes.
+    array_slot: Option<(Register<'c>, usize)>,
 }
 
 impl<'p, 'c> Cpu<'p, 'c> {
     fn new(input: Input<'p>, output: &'p mut ProgramBuilder, frame: Register<'c>, arenas: Register<'c>) -> Self {
-        Self { input, output, frame, arenas, used_bytes: 0, peak_bytes: 0, thread: None }
+        Self { input, output, frame, arenas, used_bytes: 0, peak_bytes: 0, thread: None, array_slot: None }
     }
 }
 
@@ -200,9 +202,13 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
         self.emit.call(self.address(callee), &[&[self.address(Word::CONTEXT)], arguments].concat(), result)
     }
 
-    /// The address of an array on the stack that holds these registers, `stride` bytes apart.
-    fn stack_array(&self, registers: &[Register<'c>], stride: usize) -> Register<'c> {
-        let array = self.emit.stack_slot((registers.len() * stride) as u32, WORD_BYTES);
+    /// The address of an array on the stack that holds these registers, `stride` bytes apart. The next such array
+    /// overwrites it, so that the frame does not grow with the number of calls.
+    fn stack_array(&mut self, registers: &[Register<'c>], stride: usize) -> Register<'c> {
+        let bytes = (registers.len() * stride).next_power_of_two();
+        self.platform.array_slot.take_if(|&mut (_, room)| room < bytes);
+        let new_slot = || (self.emit.stack_slot(bytes as u32, WORD_BYTES), bytes);
+        let (array, _) = *self.platform.array_slot.get_or_insert_with(new_slot);
         for (&register, at) in registers.iter().zip((0..).step_by(stride)) {
             self.emit.store(register, self.emit.displaced(array, at), WORD_BYTES);
         }

@@ -123,7 +123,8 @@ impl<'c> Translator<'_, 'c, Cpu<'_, 'c>> {
                 self.absolute(place)
             }
             Axes::Computed(fields) => {
-                self.stack_array(&fields.iter().map(|field| self.index(field)).collect::<Registers>(), WORD_BYTES)
+                let fields: Registers = fields.iter().map(|field| self.index(field)).collect();
+                self.stack_array(&fields, WORD_BYTES)
             }
         };
         let kernel = format!("contract_{}", body.ty(contract.output(body)).element());
