@@ -44,6 +44,23 @@ func.func @two_sizes(%x: memref<?xf64>, %y: memref<?x?xi8>) -> (memref<?xf64>, m
   return %x, %y : memref<?xf64>, memref<?x?xi8>
 }
 
+// The loop must take no step, and then the call needs no memory.
+// CHECK-LABEL: @huge_in_any_case
+// CHECK-NOT: buffer.view
+// CHECK-COUNT-2: buffer.alloc {{.*}} : memref<8x?xf32>
+func.func @huge_in_any_case(%x: memref<?xf32>, %v: f32) {
+  %n = buffer.dim %x, 0 : memref<?xf32>
+  %huge = graph.constant 1099511627776 : index
+  scan.for %i = 0 to 0 {
+    %a = buffer.alloc [8, %huge] : memref<8x?xf32>
+    buffer.store %v, %a[0, 0] : memref<8x?xf32>
+    %b = buffer.alloc [8, %n + %huge] : memref<8x?xf32>
+    buffer.store %v, %b[0, 0] : memref<8x?xf32>
+    scan.yield
+  }
+  return
+}
+
 // One size depends on the data, and the branch may be what avoids the square.
 // CHECK-LABEL: @left_to_run_time
 // CHECK-NOT: buffer.view

@@ -23,7 +23,7 @@ use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
 const MAX_BUFFERS: usize = 1 << 14;
-/// The most that a buffer weighs in the packing, and the most elements in its static dimensions.
+/// The most that a buffer weighs in the packing, and the most elements that it has whatever the arguments.
 const MAX_WEIGHT: u64 = 1 << 33;
 /// The longest chain of ops between an argument and a size.
 const MAX_DEPTH: usize = 24;
@@ -82,12 +82,12 @@ fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashM
 }
 
 /// Whether room may be set aside for a buffer before it is needed. A branch may be what avoids a huge one, so a buffer
-/// there must be a multiple of one argument's size.
+/// there must be a multiple of one argument's size. One that is huge for any arguments may be in a loop that takes no step.
 fn may_be_reserved(body: &Body, alloc: Alloc) -> bool {
     let is_branch = |op| op != body.root() && !body.has(op, Traits::REPEATS);
     let is_modest = matches!(body.operands(alloc.op()), &[size] if is_argument_size(body, size));
-    let sizes = body.ty(alloc.result(body)).shape().iter().filter_map(|size| size.get());
-    let row = sizes.fold(1, i64::saturating_mul);
+    let fixed_part = |size: &Affine| size.as_constant().unwrap_or_else(|| index::expand(body, size).constant().max(1));
+    let row = alloc.sizes(body).iter().map(fixed_part).fold(1, i64::saturating_mul);
     (1..=MAX_WEIGHT as i64).contains(&row) && (is_modest || !body.ancestors(alloc.op()).skip(1).any(is_branch))
 }
 
