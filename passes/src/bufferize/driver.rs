@@ -13,9 +13,9 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
-use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Store, duplicate};
+use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Output, Store, duplicate};
 use terrace_dialects::func::{Call, Func};
-use terrace_dialects::shape;
+use terrace_dialects::{kernel, shape};
 
 use super::liveness::Liveness;
 use super::{is_argument, is_donated, root};
@@ -40,7 +40,9 @@ pub(super) struct Bufferizer {
 }
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let (Some(function), Some(entry)) = (Func::of(body), body.entry()) else { return Ok(()) };
+    // A kernel takes its scalars as they are.
+    let function = Func::of(body).filter(|_| kernel::threads(body).is_none());
+    let (Some(function), Some(entry)) = (function, body.entry()) else { return Ok(()) };
     let mut bufferizer = Bufferizer {
         liveness: Liveness::new(body),
         always_copy: options.flag("always-copy"),
@@ -82,11 +84,12 @@ fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
     let mut results = Vec::new();
     for value in b.yielded(entry).to_vec() {
         let ty = buffer_type(b.ty(value))?;
+        let is_planned = b.producer::<Output>(value).is_some_and(|output| output.position(b) == results.len());
         let result = if b.ty(value).is_scalar() {
             let cell = Alloc::build(b, &[], ty);
             Store::build(b, value, cell, &[]);
             cell
-        } else if is_donated(b, value) && !results.contains(&value) {
+        } else if is_planned || (is_donated(b, value) && !results.contains(&value)) {
             value
         } else {
             own_buffer(b, value, entry, &results)

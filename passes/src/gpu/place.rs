@@ -10,11 +10,11 @@
 //! Arguments go up once and results come down once, so there is no round trip and no transfer in a loop. A large nest and
 //! a `scan.parallel` are a kernel each. A run of small nests, scalar work and loops of such becomes one kernel of one
 //! block. The host drives the other loops and branches, and keeps the scalars that follow from sizes and small arguments.
-//! A function that has been placed is left as it is.
+//! It expects what `expand-copies` leaves. A function that has been placed is left as it is.
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{self, Alloc, Dim, Load, Store};
+use terrace_dialects::buffer::{self, Alloc, Arena, Dim, Load, Output, Store};
 use terrace_dialects::kernel::{self, Download, Upload};
 use terrace_dialects::scan::Parallel;
 use terrace_dialects::shape;
@@ -45,13 +45,29 @@ pub(super) fn is_placed(body: &Body) -> bool {
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
+    check_stage(body, entry)?;
     bypass_views(body);
     let residence = cells::keep_states_on_device(body, entry);
     let mut placer = Placer { order: Order::of(body), residence, kernels: Vec::new() };
-    placer.block(body, entry);
+    placer.block(body, entry)?;
     cells::pass_scalars(body, &placer.kernels);
     move_storage(body, entry, &placer.kernels);
     Ok(())
+}
+
+/// Refuses a function that is not yet in buffers, or whose buffers already have their places on the host.
+fn check_stage(body: &Body, entry: Block) -> Result<()> {
+    let mut signature = body.arguments(entry).iter().chain(body.yielded(entry));
+    let gives_tensor = |&op: &Op| body.results(op).iter().any(|&result| body.ty(result).is_tensor());
+    let ops = body.walk();
+    let unbufferized = signature.any(|&value| !body.ty(value).is_memref()).then(|| body.root());
+    if let Some(op) = unbufferized.or_else(|| ops.iter().copied().find(gives_tensor)) {
+        return Err(body.error(op, "only buffers can be placed on the device; run `bufferize` first"));
+    }
+    match ops.into_iter().find(|&op| body.is::<Output>(op) || body.is::<Arena>(op)) {
+        Some(op) => Err(body.error(op, "this buffer already has a place on the host; run `plan-memory` later")),
+        None => Ok(()),
+    }
 }
 
 /// Makes loads and stores name what their views are of, since the host would have to read an offset that is on the device.
@@ -94,12 +110,12 @@ struct Placer {
 }
 
 impl Placer {
-    fn block(&mut self, body: &mut Body, block: Block) {
+    fn block(&mut self, body: &mut Body, block: Block) -> Result<()> {
         let (mut run, mut inputs) = (Vec::new(), 0);
         for op in body.op_list(block) {
             if self.residence.is_serial_work(op) {
                 if is_sized_by(body, op, &run) {
-                    self.finish(body, std::mem::take(&mut run));
+                    self.finish(body, std::mem::take(&mut run))?;
                     inputs = 0;
                 }
                 run.push(op);
@@ -112,16 +128,17 @@ impl Placer {
                 continue;
             }
             inputs = 0;
-            self.finish(body, std::mem::take(&mut run));
+            self.finish(body, std::mem::take(&mut run))?;
             if body.parent(op) != Some(block) {
                 continue;
             }
             if body.is::<Nest>(op) || body.is::<Parallel>(op) {
                 self.kernels.push(op);
             } else if self.residence.is_driven(op) {
-                body.blocks(op).to_vec().into_iter().for_each(|region| self.block(body, region));
+                body.blocks(op).to_vec().into_iter().try_for_each(|region| self.block(body, region))?;
             }
         }
+        Ok(())
     }
 
     /// Whether an op of the host need not wait for the run before it.
@@ -130,11 +147,14 @@ impl Placer {
         is_quiet && !body.operands(op).iter().any(|&operand| self.residence.is_on_device(operand))
     }
 
-    fn finish(&mut self, body: &mut Body, run: Vec<Op>) {
-        if !run.is_empty() {
-            let instance = Instances::of(body, &run, None, i64::MAX, &self.order).expect("each op fits one block");
-            self.kernels.push(instance.build(body));
-        }
+    fn finish(&mut self, body: &mut Body, run: Vec<Op>) -> Result<()> {
+        let Some(&first) = run.first() else { return Ok(()) };
+        let Some(instance) = Instances::of(body, &run, None, i64::MAX, &self.order) else {
+            let op = run.into_iter().find(|&op| !is_self_contained(body, op)).unwrap_or(first);
+            return Err(body.error(op, "a kernel cannot hold this op; it needs what `expand-copies` leaves"));
+        };
+        self.kernels.push(instance.build(body));
+        Ok(())
     }
 }
 

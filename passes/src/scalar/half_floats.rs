@@ -1,7 +1,7 @@
 //! Replaces `f16` and `bf16` scalars and vectors by their bits, for targets that have no such types.
 //!
 //! Each op widens its operands to `f32`, computes there and rounds back, which is what it means anyway. Buffers keep
-//! their types. Tensors of these types must be gone, and all arithmetic must be in `graph`.
+//! their types. Tensors and reductions of these types must be gone, and all arithmetic must be in `graph`.
 //!
 //! ```text
 //! %x = buffer.load %in[] : memref<bf16>    =>    %x = buffer.load %in[] : memref<bf16> as ui16
@@ -13,6 +13,7 @@
 use terrace_core::{Body, Element, Op, Result, Traits, Type, Value};
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::{self, Function};
+use terrace_dialects::structured::Nest;
 
 use super::formula::{Term, expand};
 use super::retype::{constant, defined_by, reinterpret, retype};
@@ -63,6 +64,12 @@ fn touches(body: &Body, op: Op, is_such: fn(Type) -> bool) -> bool {
     body.operands(op).iter().copied().any(is_such) || defined_by(body, op).any(is_such)
 }
 
+/// Whether an op ties its scalars to the element type of an array, which stays as it is.
+fn is_about_arrays(body: &Body, op: Op) -> bool {
+    let op = body.parent_op(op).filter(|_| body.is::<graph::Yield>(op)).unwrap_or(op);
+    body.is::<Nest>(op) || touches(body, op, Type::is_tensor)
+}
+
 /// Expands an op that touches halves. One that only moves them stays, since it moves their bits as well.
 fn expand_op(body: &mut Body, op: Op) -> Result<()> {
     if let Some(value) = constant(body, op) {
@@ -77,9 +84,11 @@ fn expand_op(body: &mut Body, op: Op) -> Result<()> {
             let to = body.ty(body.result(op)).element();
             expand(body, op, |operands| compute(function, operands, to));
         }
-        None if body.has(op, Traits::ELEMENTWISE) || touches(body, op, Type::is_tensor) => {
+        None if body.has(op, Traits::ELEMENTWISE) || is_about_arrays(body, op) => {
             let error = body.error(op, format!("cannot expand the half-precision values of `{}`", body.name(op)));
-            return Err(error.with_note("tensors must be gone, and arithmetic must be in `graph` ops"));
+            return Err(
+                error.with_note("tensors and reducing nests must be gone, and arithmetic must be in `graph` ops")
+            );
         }
         None => {}
     }
