@@ -3,6 +3,7 @@
 pub mod arith;
 pub mod autodiff;
 pub mod buffer;
+pub mod build;
 pub mod effect;
 pub mod func;
 pub mod graph;

@@ -1,4 +1,4 @@
-//! Terrace's pass manager, passes and pipelines.
+//! Terrace's passes and pipelines.
 
 mod algorithms;
 mod autodiff;
@@ -9,10 +9,8 @@ mod cleanup;
 mod fusion;
 mod gpu;
 mod host;
-mod import;
 mod layout;
 mod loops;
-mod manager;
 mod memory;
 mod onnx;
 pub mod packing;
@@ -28,18 +26,11 @@ pub use cleanup::{CANONICALIZE, Writes};
 pub use host::host_ops;
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
-pub use manager::*;
 pub use memory::planned_buffers;
 pub use onnx::onnx_operators;
 pub use scalar::Counterparts;
 use terrace_core::Context;
-
-/// Builders of `graph` ops for frontends. Each makes no op that would change nothing, and gives an error if its operands do
-/// not fit.
-pub mod build {
-    pub use crate::import::elementary::Elementary;
-    pub use crate::import::tensors::{cast, element_of, iota, make, make_all, pad, reshape, squeeze, transpose, unify};
-}
+pub use terrace_core::pass::*;
 
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
 pub fn register(context: &mut Context) {

@@ -15,6 +15,7 @@ mod ir;
 mod location;
 pub mod op;
 mod parallel;
+pub mod pass;
 mod refusals;
 mod rewrite;
 pub mod text;

@@ -9,8 +9,8 @@ use terrace_dialects::graph::Bitcast;
 use terrace_dialects::scan::{self, Scan};
 
 use super::Derivative;
-use crate::import::bits::is_step;
 use crate::stablehlo::is_token;
+use terrace_dialects::build::bits::is_step;
 
 /// Every op in a block, at any depth.
 pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {

@@ -6,8 +6,8 @@ use terrace_dialects::scan;
 use terrace_dialects::shape::{self, other_dimensions};
 
 use super::{fold, sizes};
-use crate::import::tensors;
-pub(super) use crate::import::tensors::{iota, make, reshape, squeeze};
+use terrace_dialects::build::tensors;
+pub(super) use terrace_dialects::build::tensors::{iota, make, reshape, squeeze};
 
 /// The sizes of a tensor that must have rank `N`.
 pub(super) fn dims<const N: usize>(b: &mut Builder, tensor: Value) -> Result<[Affine; N]> {

@@ -8,8 +8,8 @@ use terrace_dialects::{index, shape};
 
 use super::arrays::{either, reshape};
 use super::sizes;
-use crate::import::formula::{Term, formula};
-use crate::import::tensors::{has_sizes, make};
+use terrace_dialects::build::formula::{Term, formula};
+use terrace_dialects::build::tensors::{has_sizes, make};
 
 /// A formula of tensors that are broadcast together.
 pub(super) fn map<const N: usize>(

@@ -7,8 +7,8 @@ use terrace_dialects::{index, shape};
 
 use super::arrays::{self, fill, move_axis, pinned, reshape, with_sizes};
 use super::{broadcast, indices, reductions, sizes};
-use crate::import::formula::formula;
 use crate::loops::Editor;
+use terrace_dialects::build::formula::formula;
 
 /// The most ops in a step that is copied to find the sizes of its rows. It keeps nested loops from doubling for ever.
 const MAX_COPIED_OPS: usize = 100_000;

@@ -7,8 +7,8 @@ use terrace_dialects::shape::{self, pick};
 use super::arrays::{iota, make, only_element, reshape, size_tensor};
 use super::broadcast::map;
 use super::sizes;
-use crate::import::formula::formula;
-use crate::import::tensors::make_all;
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::tensors::make_all;
 
 /// The function that does the work of `function` on a type. Booleans have no order of their own.
 pub(super) fn for_element(function: Function, element: Element) -> Result<Function> {

@@ -8,7 +8,7 @@ use terrace_dialects::stablehlo::{self as hlo, ComparisonDirection, ComparisonTy
 use super::convert::rules;
 use super::formula::{Term, formula};
 use super::tensors::{cast, constant_like, iota, make, spread, unify};
-use crate::import::bits::sign_flip;
+use terrace_dialects::build::bits::sign_flip;
 
 pub(super) fn register(context: &mut Context) {
     macro_rules! counterparts {

@@ -6,7 +6,9 @@ use terrace_dialects::stablehlo::{self as hlo, chlo};
 use super::convert::rules;
 use super::formula::{Term, formula};
 use super::tensors::unify;
-use crate::import::elementary::{acos, acosh, asin, asinh, atanh, cosh, exp2, in_f32_or_wider, log2, sinh, widened};
+use terrace_dialects::build::elementary::{
+    acos, acosh, asin, asinh, atanh, cosh, exp2, in_f32_or_wider, log2, sinh, widened,
+};
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;

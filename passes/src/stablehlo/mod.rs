@@ -31,7 +31,7 @@ use terrace_core::Context;
 pub(crate) use tuples::is_token;
 
 use crate::Pass;
-use crate::import::{formula, tensors};
+use terrace_dialects::build::{formula, tensors};
 
 pub(crate) static PASSES: &[&Pass] =
     &[&tuples::FLATTEN_TUPLES, &symbols::NAME_SYMBOLS, &convert::CONVERT_STABLEHLO_TO_GRAPH];

@@ -27,62 +27,43 @@
 //! To add a dialect or a language, see [`ir`], [`dialects`] and [`passes`], then [`Compiler::frontend`] and [`opt`].
 
 pub mod array;
-mod bundle;
-mod cache;
-mod caller;
-mod cancellation;
+mod backend;
+mod call;
 pub mod command;
-mod compiler;
-pub mod dialects;
-mod engine;
-mod entry;
+mod compile;
 mod error;
-mod executable;
-mod gradient;
-mod host;
-mod interpreted;
-pub mod ir;
-mod job;
-mod llvm;
-mod mlir;
-pub mod numpy;
-mod object;
-mod onnx;
-pub mod opt;
-pub mod passes;
-mod profile;
-mod program;
-pub mod reference;
-mod report;
-mod signature;
-mod specialize;
-mod state;
-mod timings;
+mod formats;
+mod inspect;
+mod store;
+mod toolkit;
 
 use std::sync::Arc;
 
-pub use bundle::{Bundle, BundleOptions, Encoding};
-pub use cache::Cache;
-pub use caller::Caller;
-pub use cancellation::Cancellation;
-pub use compiler::{Backend, Compiler, Emit};
+pub use call::caller::Caller;
+pub use call::cancellation::Cancellation;
+pub use call::executable::Executable;
+pub use call::host::{HostError, HostOp};
+pub use call::job::{rank, ranks};
+pub use call::signature::{Parameter, Signature};
+pub use call::state::State;
+pub use command::{opt, reference};
+pub use compile::program::Program;
+pub use compile::timings::Timings;
+pub use compile::{Backend, Compiler, Emit};
 pub use error::Error;
-pub use executable::Executable;
+pub use formats::numpy;
+pub use formats::onnx::OnnxModel;
 pub use half::{bf16, f16};
-pub use host::{HostError, HostOp};
-pub use job::{rank, ranks};
+pub use inspect::profile::{KernelTime, Profile};
+pub use inspect::report::Report;
 pub use ndarray;
-pub use object::Object;
-pub use onnx::OnnxModel;
-pub use profile::{KernelTime, Profile};
-pub use program::Program;
-pub use report::Report;
-pub use signature::{Parameter, Signature};
-pub use state::State;
+pub use store::bundle::{Bundle, BundleOptions, Encoding};
+pub use store::cache::Cache;
+pub use store::object::Object;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
 pub use terrace_native::{Activity, DeviceId, DeviceTensor, View, ViewMut};
-pub use timings::Timings;
+pub use toolkit::{dialects, ir, passes};
 
 /// Registers the built-in dialects and what the built-in passes attach to them.
 pub fn register(context: &mut Context) {

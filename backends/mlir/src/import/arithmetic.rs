@@ -2,8 +2,8 @@
 
 use terrace_core::{Builder, Context, Element, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::arith::{CmpF, FloatPredicate, IntegerPredicate, Meaning, Reading};
+use terrace_dialects::build::Elementary;
 use terrace_dialects::graph::{self, Function, Predicate, apply};
-use terrace_passes::build::Elementary;
 
 use super::build::{make, spread_like};
 use super::{Importer, Rule, unspecified};

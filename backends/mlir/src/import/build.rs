@@ -1,10 +1,10 @@
 //! What the rules build with.
 
 use terrace_core::{Affine, Block, Builder, Element, Result, Scalar, Type, Value, ensure};
+pub(super) use terrace_dialects::build::{make, make_all, transpose};
 use terrace_dialects::graph::{self, Broadcast, Predicate};
 use terrace_dialects::scan::{Assert, For, Yield};
 use terrace_dialects::{buffer, index, shape};
-pub(super) use terrace_passes::build::{make, make_all, transpose};
 
 /// A value as a type that may differ in signedness, and in which sizes are static. The layout of a buffer stays.
 pub(super) fn conform(b: &mut Builder, mut value: Value, ty: Type) -> Result<Value> {
@@ -59,7 +59,7 @@ pub(super) fn require_equal(b: &mut Builder, lhs: &Affine, rhs: &Affine, message
 /// A tensor or a buffer under other sizes.
 pub(super) fn reshape(b: &mut Builder, array: Value, sizes: &[Affine]) -> Result<Value> {
     if !b.ty(array).is_memref() {
-        terrace_passes::build::reshape(b, array, sizes)
+        terrace_dialects::build::reshape(b, array, sizes)
     } else if shape::sizes(b, array) == sizes {
         Ok(array)
     } else {

@@ -251,7 +251,7 @@ fn pack(importer: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value
         if let [fill] = importer.get_all(node.group(2))[..] {
             let (sizes, rank) = (shape::sizes(b, input), tiling.padded.len());
             let high = tiling.padded.iter().zip(sizes).map(|(padded, size)| padded.clone() - size).collect();
-            input = terrace_passes::build::pad(b, input, fill, &[vec![0.into(); rank], high], &vec![0; rank])?;
+            input = terrace_dialects::build::pad(b, input, fill, &[vec![0.into(); rank], high], &vec![0; rank])?;
         }
         let split = build::reshape(b, input, &tiling.split)?;
         transpose(b, split, &tiling.permutation)

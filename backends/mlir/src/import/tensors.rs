@@ -170,7 +170,7 @@ fn pad(importer: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value]
         && region.arguments.iter().all(|argument| !region.terminator().operands.contains(&argument.id));
     if is_uniform {
         let fill = importer.region(b, region, &[])[0];
-        return Ok(vec![terrace_passes::build::pad(b, input, fill, &edges, &vec![0; rank])?]);
+        return Ok(vec![terrace_dialects::build::pad(b, input, fill, &edges, &vec![0; rank])?]);
     }
     let sizes: Vec<_> = (0..rank).map(|d| shape::size(b, input, d) + &edges[0][d] + &edges[1][d]).collect();
     let background = importer.generate(b, node, &sizes)?[0];

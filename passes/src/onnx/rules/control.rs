@@ -4,7 +4,7 @@ use terrace_core::Block;
 use terrace_dialects::scan;
 
 use super::prelude::*;
-use crate::import::tensors::cast;
+use terrace_dialects::build::tensors::cast;
 
 operators! {
     "If-1(cond) else_branch then_branch" => branch,

@@ -3,7 +3,7 @@
 use super::normalization::for_channels;
 use super::prelude::*;
 use super::window::{Kind, Window, numbers};
-use crate::import::tensors;
+use terrace_dialects::build::tensors;
 
 operators! {
     "CausalConvWithState-27(input, weight, bias?, past_state?) activation dilation" in f32 => causal,

@@ -1,7 +1,7 @@
 //! Arithmetic, logic, comparisons and casts.
 
 use super::prelude::*;
-use crate::import::elementary::{self, widened};
+use terrace_dialects::build::elementary::{self, widened};
 
 operators! {
     "Abs-6(X)" => |n, b| apply(n, b, Function::Abs),

@@ -57,7 +57,6 @@ mod prelude {
     pub(super) use terrace_dialects::graph::{self, Function, Predicate};
     pub(super) use terrace_dialects::{index, shape};
 
-    pub(super) use crate::import::formula::{Term, formula};
     pub(super) use crate::onnx::arrays::*;
     pub(super) use crate::onnx::broadcast::{self, map};
     pub(super) use crate::onnx::einsum::{einsum, matmul};
@@ -67,4 +66,5 @@ mod prelude {
     pub(super) use crate::onnx::operator::operators;
     pub(super) use crate::onnx::reductions::*;
     pub(super) use crate::onnx::sizes;
+    pub(super) use terrace_dialects::build::formula::{Term, formula};
 }

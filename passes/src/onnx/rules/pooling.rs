@@ -5,7 +5,7 @@ use terrace_core::Block;
 use super::prelude::*;
 use super::reduction::{lp_norm, lp_norm_by};
 use super::window::{Placement, Window};
-use crate::import::tensors;
+use terrace_dialects::build::tensors;
 
 operators! {
     "AveragePool-7(X) auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides" in f32 => average,

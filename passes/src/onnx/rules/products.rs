@@ -47,7 +47,7 @@ fn grouped(n: &Node, b: &mut Builder) -> Result<Value> {
 
 /// The product of the diagonal of U, negated for each row that was swapped with another.
 fn determinant(n: &Node, b: &mut Builder) -> Result<Value> {
-    let factored = crate::import::tensors::make_all(b, graph::Lu::state(n.input(0)?))?;
+    let factored = terrace_dialects::build::tensors::make_all(b, graph::Lu::state(n.input(0)?))?;
     let (diagonal, pivots) = (einsum(b, "...ii->...i", &factored[..1])?, factored[1]);
     let (sizes, last) = (shape::sizes(b, diagonal), b.ty(diagonal).rank() - 1);
     let rows = iota(b, &sizes, last, b.ty(pivots).element())?;

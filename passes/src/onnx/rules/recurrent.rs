@@ -5,7 +5,7 @@ use terrace_core::Attribute;
 use super::activations::Activation;
 use super::indexing::sequence_lengths;
 use super::prelude::*;
-use crate::import::tensors::constants;
+use terrace_dialects::build::tensors::constants;
 
 operators! {
     "GRU-7(X, W, R, B?, sequence_lens?, initial_h?) activation_alpha activation_beta activations clip direction \

@@ -1,8 +1,8 @@
 //! Reductions and running totals.
 
 use super::prelude::*;
-use crate::import::tensors::make;
 use crate::onnx::loops::{Direction, running_total};
+use terrace_dialects::build::tensors::make;
 
 operators! {
     "ArgMax-1(data) axis keepdims select_last_index" => |n, b| position_of(n, b, Predicate::Gt),

@@ -3,7 +3,7 @@
 use terrace_core::Type;
 
 use super::prelude::*;
-use crate::import::tensors::reverse;
+use terrace_dialects::build::tensors::reverse;
 
 operators! {
     "CenterCropPad-18(input_data, #shape) axes" => center_crop_pad,

@@ -1,10 +1,10 @@
 //! Loops and branches, whose regions are closures. Each closure runs once, to be traced, and may use any outer array.
 
 use terrace_core::{Affine, Block, Builder, Location, Result, Size, Type, Value, bail, ensure};
+use terrace_dialects::build::{cast, make_all};
 use terrace_dialects::graph::Predicate;
 use terrace_dialects::scan::{Access, Accesses, Assert, If, Next, Scan, Switch, While};
 use terrace_dialects::{effect, index, shape};
-use terrace_passes::build::{cast, make_all};
 
 use super::operand::{position, scalar, wrap};
 use super::structure::{leaves, operands, refill};

@@ -1,8 +1,8 @@
 //! Arrays from nothing, and sizes as arrays.
 
 use terrace_core::{Element, ensure};
+use terrace_dialects::build::iota;
 use terrace_dialects::{index, shape};
-use terrace_passes::build::iota;
 
 use super::operand::{axis, broadcast_to, number_as, position, positions, wrap};
 use super::trace::op;

@@ -2,11 +2,11 @@
 //! were recorded.
 
 use terrace_core::{Builder, OpState, Result, Type, Value};
+use terrace_dialects::build::{make, make_all};
 pub use terrace_dialects::effect::Reduction;
 use terrace_dialects::effect::{AllGather, AllReduce, Broadcast, Print, Rank, Ranks, Receive, Send};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{host, index};
-use terrace_passes::build::{make, make_all};
 
 use super::operand::{position, scalar, wrap};
 use super::structure::operands;

@@ -4,8 +4,8 @@ use std::ops;
 
 use terrace_core::Element;
 use terrace_dialects::autodiff::StopGradient;
+use terrace_dialects::build::make;
 use terrace_dialects::graph::{Function, Predicate};
-use terrace_passes::build::make;
 
 use super::operand::{broadcast_together, with_common_element};
 use super::trace::op;

@@ -11,9 +11,10 @@ use super::outline::{Excerpt, link};
 use super::structure::leaves;
 use super::trace::{Mode, Trace, current, here, traced};
 use super::{Array, Arrays, Shape};
-use crate::signature::NAME_ATTRIBUTE;
-use crate::state::States;
-use crate::{Error, entry};
+use crate::Error;
+use crate::call::signature::NAME_ATTRIBUTE;
+use crate::call::state::States;
+use crate::compile::entry;
 
 /// A program that was written with [`Array`]s, ready to [compile](crate::Compiler::compile). It displays as its IR.
 ///

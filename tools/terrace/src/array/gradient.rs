@@ -2,7 +2,7 @@
 
 use terrace_core::{Scalar, ensure};
 use terrace_dialects::autodiff::{Reverse, StopGradient, is_differentiable};
-use terrace_passes::build::make_all;
+use terrace_dialects::build::make_all;
 
 use super::control::{Region, combine};
 use super::outline::Excerpt;

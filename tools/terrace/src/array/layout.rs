@@ -1,12 +1,12 @@
 //! Rearranging arrays, and reading and replacing parts of them. An axis of -1 is the last.
 
 use terrace_core::{Affine, Builder, Element, Result, Scalar, Value, ensure};
+use terrace_dialects::build::{self, cast, element_of, make};
 use terrace_dialects::graph::{
     self, Concatenate, Function, Gather, Predicate, Reduce, Reverse, Scatter, Slice, Update,
 };
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{index, shape};
-use terrace_passes::build::{self, cast, element_of, make};
 
 use super::operand::{axis, broadcast_to, position, positions, scalar, with_common_element};
 use super::trace::op;

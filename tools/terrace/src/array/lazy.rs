@@ -8,7 +8,7 @@ use terrace_core::Module;
 use super::Arrays;
 use super::structure::leaves;
 use super::trace::{Mode, Trace, here};
-use crate::cache::{Key, Locations};
+use crate::store::cache::{Key, Locations};
 use crate::{Activity, Caller, Cancellation, Compiler, DeviceId, DeviceTensor, Error, View};
 
 /// How many programs keep their callers, and so their arenas. The code of others may still be in the compiler's cache.

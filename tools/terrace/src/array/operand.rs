@@ -1,9 +1,9 @@
 //! What ops take: arrays, numbers and shapes, and how they are made to agree.
 
 use terrace_core::{Affine, Builder, Element, Result, Scalar, Value, bail, ensure};
+use terrace_dialects::build::{element_of, make};
 use terrace_dialects::graph::{self, Broadcast, FromElements, Function};
 use terrace_dialects::{index, shape};
-use terrace_passes::build::{element_of, make};
 
 use super::Array;
 

@@ -142,7 +142,7 @@ impl Trace {
                 None => effect::Start::build(&mut Builder::before(&mut self.body, first)),
             };
             let b = &mut Builder::before(&mut self.body, first);
-            let new = if ty.is_scalar() { terrace_passes::build::element_of(b, new) } else { new };
+            let new = if ty.is_scalar() { terrace_dialects::build::element_of(b, new) } else { new };
             b.replace_uses(old, new);
         }
         self.erase(ops);

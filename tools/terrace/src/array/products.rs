@@ -1,9 +1,9 @@
 //! Matrix products, convolutions and linear algebra.
 
 use terrace_core::{Builder, Result, Value, ensure};
+use terrace_dialects::build::{self, make};
 use terrace_dialects::graph::{Cholesky, Contract, Convolution, TriangularSolve};
 use terrace_dialects::shape;
-use terrace_passes::build::{self, make};
 
 use super::Array;
 use super::operand::{broadcast_to, common_sizes, with_common_element};

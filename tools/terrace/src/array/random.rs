@@ -3,9 +3,9 @@
 use std::f64::consts::TAU;
 
 use terrace_core::Element::{self, F32, F64, I32, I64, U32, U64};
+use terrace_dialects::build::{iota, reshape};
 use terrace_dialects::graph;
 use terrace_dialects::index;
-use terrace_passes::build::{iota, reshape};
 
 use super::operand::{broadcast_to, positions, scalar};
 use super::trace::op;

@@ -3,9 +3,9 @@
 use std::ops::RangeFull;
 
 use terrace_core::{Builder, Element, Result, Scalar, Value, ensure};
+use terrace_dialects::build::{self, make};
 use terrace_dialects::graph::{self, Function, Predicate, Reduce, Sort};
 use terrace_dialects::{index, shape};
-use terrace_passes::build::{self, make};
 
 use super::Array;
 use super::operand::{axis, broadcast_to};

@@ -1,7 +1,7 @@
 //! Reading and updating a state in a trace.
 
 use terrace_core::Location;
-use terrace_passes::build::cast;
+use terrace_dialects::build::cast;
 
 use super::operand::{broadcast_to, number_as};
 use super::trace::{Mode, Trace, current, here, traced};

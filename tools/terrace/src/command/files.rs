@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use terrace_core::{Diagnostic, Result, Source};
 
 use crate::Program;
-use crate::program::source;
+use crate::compile::program::source;
 
 /// As in Linux.
 const MAX_LINKS: usize = 40;

@@ -3,6 +3,8 @@
 mod files;
 mod inputs;
 mod literal;
+pub mod opt;
+pub mod reference;
 
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};

@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Element, OpState, Result, Scalar, Value};
+use terrace_dialects::build::{element_of, iota};
 use terrace_dialects::graph::{self, Broadcast, Extract, Function, Predicate, Reduce};
 use terrace_dialects::index;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape::{other_dimensions, pick};
-use terrace_passes::build::{element_of, iota};
 
 use super::Nest;
-use crate::import::build::transpose;
+use terrace_dialects::build::build::transpose;
 
 /// What one dimension of a lifted tensor stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,7 +127,7 @@ impl<'a> Lifter<'a> {
             None => Vec::new(),
             Some(first) if varying.all(|other| other.axes == first.axes) => {
                 for operand in &mut operands {
-                    operand.value = crate::import::build::spread_like(b, operand.value, first.value);
+                    operand.value = terrace_dialects::build::build::spread_like(b, operand.value, first.value);
                 }
                 first.axes
             }

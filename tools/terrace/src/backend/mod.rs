@@ -1,0 +1,3 @@
+//! The backends.
+
+pub(crate) mod llvm;

@@ -1,0 +1,147 @@
+//! Runs the code of an executable, be it native or interpreted, on all of its arguments and results.
+
+use terrace_core::{Diagnostic, Module, Result, Tensor};
+use terrace_interp::Interpreter;
+use terrace_native::{Argument, Destination, Surroundings};
+
+use crate::call::executable::Code;
+use crate::call::host::HostFunctions;
+use crate::call::job;
+use crate::inspect::profile::Recorder;
+use crate::{Activity, Cancellation, DeviceTensor, Error, Executable};
+
+pub(crate) struct Engine {
+    executable: Executable,
+    native: Option<Box<terrace_native::Caller>>,
+    /// The interpreter's.
+    results: Vec<Tensor>,
+}
+
+/// Who looks on while a call runs.
+#[derive(Default)]
+pub(crate) struct Watchers {
+    pub(crate) cancellation: Option<Cancellation>,
+    pub(crate) times_kernels: bool,
+    pub(crate) recorder: Option<Box<Recorder>>,
+}
+
+impl Engine {
+    pub(crate) fn new(executable: Executable) -> Result<Self, Error> {
+        let native = match &executable.0.code {
+            Code::Native(code, _) => Some(Box::new(code.caller(executable.threads()).map_err(Error::Run)?)),
+            _ => None,
+        };
+        Ok(Self { executable, native, results: Vec::new() })
+    }
+
+    pub(crate) fn executable(&self) -> &Executable {
+        &self.executable
+    }
+
+    #[inline]
+    pub(crate) fn run<'a>(
+        &mut self,
+        arguments: impl Iterator<Item = Argument<'a>>,
+        destinations: &mut [Destination],
+        arena: Option<&mut [u8]>,
+        watchers: &mut Watchers,
+    ) -> Result<(), Error> {
+        let cancellation = watchers.cancellation.as_ref();
+        let is_cancelled = || cancellation.is_some_and(Cancellation::is_cancelled);
+        let parts = &*self.executable.0;
+        let outcome = match (&parts.code, &mut self.native) {
+            _ if is_cancelled() => Err(Diagnostic::new("the call was cancelled")),
+            (Code::Native(_, module), Some(native)) => {
+                let recorder = watchers.recorder.as_deref_mut();
+                let mut host = Host { module, functions: &parts.host_functions, cancellation, recorder };
+                let mut surroundings = Surroundings::default();
+                surroundings.arena = arena;
+                surroundings.host = Some(&mut host);
+                surroundings.cancelled = cancellation.map(Cancellation::flag);
+                native.time_kernels(watchers.times_kernels);
+                native.call_with(arguments, destinations, surroundings)
+            }
+            _ => self.interpret(arguments.collect(), destinations, cancellation),
+        };
+        outcome.map_err(|error| {
+            self.executable.module().into_iter().for_each(|module| job::report_failure(module, &error));
+            let error = self.executable.locate(error);
+            if is_cancelled() { Error::Cancelled(error) } else { Error::Run(error) }
+        })
+    }
+
+    fn interpret(
+        &mut self,
+        arguments: Vec<Argument>,
+        destinations: &mut [Destination],
+        cancellation: Option<&Cancellation>,
+    ) -> Result<()> {
+        let parts = &*self.executable.0;
+        let Code::Interpreted(program) = &parts.code else { unreachable!("an engine has code to run") };
+        let arguments = arguments.iter().map(|argument| argument.view().to_tensor()).collect::<Result<Vec<_>>>()?;
+        let cancelled = cancellation.map(Cancellation::flag);
+        let deliver = |results: &[Tensor]| {
+            for (destination, result) in destinations.iter_mut().zip(results) {
+                match destination {
+                    Destination::Given(view) => view.assign(result.into())?,
+                    Destination::Resident(slot) => *slot = Some(result.clone().into()),
+                    _ => {}
+                }
+            }
+            Ok(())
+        };
+        self.results = program.call(parts.signature.name(), &arguments, &parts.host_functions, cancelled, deliver)?;
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn results(&self) -> &[Tensor] {
+        self.native.as_ref().map_or(&self.results, |native| native.results())
+    }
+
+    pub(crate) fn take_result(&mut self, position: usize) -> Tensor {
+        match &mut self.native {
+            Some(native) => native.take_result(position),
+            None => std::mem::replace(&mut self.results[position], Tensor::scalar(false)),
+        }
+    }
+
+    pub(crate) fn recycle(&mut self, position: usize, old: DeviceTensor) {
+        if let Some(native) = &mut self.native {
+            native.recycle(position, old);
+        }
+    }
+
+    pub(crate) fn activity(&self) -> Option<Activity> {
+        self.native.as_ref()?.activity()
+    }
+
+    pub(crate) fn workspace_bytes(&self) -> usize {
+        self.native.as_ref().map_or(0, |native| native.workspace_bytes())
+    }
+}
+
+/// What native code turns to.
+struct Host<'a> {
+    module: &'a Module,
+    functions: &'a HostFunctions,
+    cancellation: Option<&'a Cancellation>,
+    recorder: Option<&'a mut Recorder>,
+}
+
+impl terrace_native::Host for Host<'_> {
+    fn invoke(&mut self, function: &str, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let call_host = |name: &str, arguments: &[Tensor]| self.functions.call(name, arguments);
+        let interpreter = Interpreter::new(self.module).host_functions(&call_host).keep_values(true);
+        let interpreter = interpreter.resource(self.functions.world());
+        match self.cancellation {
+            Some(cancellation) => interpreter.cancel_by(cancellation.flag()),
+            None => interpreter,
+        }
+        .call(function, arguments)
+    }
+
+    fn probe(&mut self, kernel: usize, ends: bool) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.probe(kernel, ends));
+    }
+}

@@ -1,0 +1,192 @@
+//! What a compiled function takes and gives.
+
+use std::fmt;
+
+use terrace_core::text::{Separated, SymbolName};
+use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Origin, Result, Type, Value};
+use terrace_dialects::func::Func;
+pub(crate) use terrace_dialects::func::NAME as NAME_ATTRIBUTE;
+use terrace_dialects::symbols::Symbols;
+
+use crate::call::state::States;
+use crate::{Error, View, ViewMut};
+
+/// The arguments and results of a function, as its source declares them.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    name: String,
+    arguments: Vec<Parameter>,
+    results: Vec<Parameter>,
+    symbols: Symbols,
+}
+
+/// An argument or a result. Whatever its type, it is passed as a [`Tensor`](crate::Tensor): a scalar is one of rank 0.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    name: Option<String>,
+    ty: Type,
+}
+
+impl Signature {
+    pub(crate) fn of(body: &Body, function: Func) -> Result<Self> {
+        let ty = function.function_type(body);
+        let parameter = |ty: Type, name| match ty.try_element() {
+            Some(_) => Ok(Parameter { name, ty }),
+            None => Err(body.error(function, format!("an entry takes and returns arrays and scalars, not {ty}"))),
+        };
+        let declared =
+            |attributes: Dictionary| attributes.get(NAME_ATTRIBUTE).and_then(Attribute::as_str).map(String::from);
+        let arguments = ty.inputs().iter().enumerate().map(|(position, &ty)| {
+            let written = || written_name(body, body.arguments(body.entry()?)[position]);
+            parameter(ty, declared(function.argument_attributes(body, position)).or_else(written))
+        });
+        let results = (ty.results().iter().enumerate())
+            .map(|(position, &ty)| parameter(ty, declared(function.result_attributes(body, position))));
+        Ok(Self {
+            name: function.sym_name(body).to_string(),
+            arguments: arguments.collect::<Result<_>>()?,
+            results: results.collect::<Result<_>>()?,
+            symbols: Symbols::of(body, function)?,
+        })
+    }
+
+    /// The signature of a function with these arguments that also returns a gradient for each in `wrt`.
+    pub(crate) fn with_gradients(&self, name: &str, wrt: &[usize]) -> Self {
+        let gradients = wrt.iter().map(|&position| Parameter { name: None, ..self.arguments[position] });
+        let results = self.results.iter().cloned().chain(gradients).collect();
+        Self { name: name.to_owned(), results, ..self.clone() }
+    }
+
+    /// Writes the names into a function's attributes, where they survive printing.
+    pub(crate) fn record_names(&self, body: &mut Body, function: Func) {
+        let named = |mut attributes: Dictionary, parameter: &Parameter| {
+            if let Some(name) = parameter.name() {
+                attributes.insert(NAME_ATTRIBUTE, name.into());
+            }
+            Attribute::Dictionary(attributes)
+        };
+        let arguments = self.arguments.iter().zip(0..).map(|(it, n)| named(function.argument_attributes(body, n), it));
+        let results = self.results.iter().zip(0..).map(|(it, n)| named(function.result_attributes(body, n), it));
+        for (name, list) in [("arg_attrs", arguments.collect()), ("res_attrs", results.collect())] {
+            body.set_attribute(function.op(), name, Attribute::Array(list));
+        }
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its arguments.
+    pub fn arguments(&self) -> &[Parameter] {
+        &self.arguments
+    }
+
+    /// Its results.
+    pub fn results(&self) -> &[Parameter] {
+        &self.results
+    }
+
+    /// The names of its arguments' dynamic sizes, and the constraints on them.
+    #[doc(hidden)]
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    /// How messages refer to an argument: by its position, and its name if it has one.
+    #[doc(hidden)]
+    pub fn describe_argument(&self, position: usize) -> String {
+        match self.arguments.get(position).and_then(Parameter::name) {
+            Some(name) => format!("argument {position} (`{name}`)"),
+            None => format!("argument {position}"),
+        }
+    }
+
+    /// Checks the number, element types and shapes of the arguments of a call, and its symbols. It allocates nothing
+    /// unless it fails.
+    #[inline]
+    pub fn check<'a, A>(&self, arguments: &'a [A]) -> Result<(), Error>
+    where
+        &'a A: Into<View<'a>>,
+    {
+        let view = |position: usize| (&arguments[position]).into();
+        let (expected, given) = (self.arguments.len(), arguments.len());
+        let message = if expected != given {
+            format!("{} takes {expected} arguments, but was given {given}", SymbolName(&self.name))
+        } else if let Some(n) = (0..given).find(|&n| !view(n).fits(self.arguments[n].ty)) {
+            format!("{} must be {}, but was given {}", self.describe_argument(n), self.arguments[n].ty, view(n).ty())
+        } else {
+            let size = |argument: usize, dimension: usize| view(argument).shape()[dimension];
+            return self.symbols.check(size, |argument| self.describe_argument(argument)).map_err(Error::Input);
+        };
+        Err(Error::Input(Diagnostic::new(message)))
+    }
+
+    /// Checks the memory that is given for the results, as far as their types tell.
+    pub(crate) fn check_results<'a, 'm: 'a>(
+        &self,
+        buffers: impl ExactSizeIterator<Item = Option<&'a ViewMut<'m>>>,
+    ) -> Result<(), Error> {
+        let (expected, given) = (self.results.len(), buffers.len());
+        let mut buffers = buffers.enumerate().filter_map(|(n, buffer)| Some((n, buffer?)));
+        let message = if expected != given {
+            format!("{} gives {expected} results, but was given {given} buffers for them", SymbolName(&self.name))
+        } else if let Some((n, buffer)) = buffers.find(|(n, buffer)| !buffer.fits(self.results[*n].ty)) {
+            format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffer.ty())
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(Diagnostic::new(message)))
+    }
+
+    /// The same, but dimensions of one name may differ.
+    pub(crate) fn without_symbols(self) -> Self {
+        Self { symbols: Symbols::default(), ..self }
+    }
+
+    /// What is left for the user to see of a function whose last arguments and results are states.
+    pub(crate) fn without_states(mut self, states: &States) -> Self {
+        self.arguments.truncate(self.arguments.len() - states.arguments.len());
+        self.results.truncate(self.results.len() - states.updates.len());
+        self
+    }
+}
+
+impl Parameter {
+    /// Its `terrace.name` attribute. An argument without one has the name in its `loc("name")`, or that of its value.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Its type.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+}
+
+/// The name in an argument's `loc("name")`, or else its `%name` unless a printer made that up.
+fn written_name(body: &Body, argument: Value) -> Option<String> {
+    let location = body.value_location(argument);
+    if let Some(Origin::Named(name, _)) = location.origin().map(AsRef::as_ref) {
+        return Some(name.to_string());
+    }
+    let (source, span) = location.span()?;
+    let name = source.text().get(span)?.strip_prefix('%')?;
+    name.trim_start_matches("arg").parse::<usize>().is_err().then(|| name.to_owned())
+}
+
+/// `@main(x: tensor<4xf32>, f64) -> (tensor<f32>)`.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({}) -> ({})", SymbolName(&self.name), Separated(&self.arguments), Separated(&self.results))
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{name}: {}", self.ty),
+            None => self.ty.fmt(f),
+        }
+    }
+}

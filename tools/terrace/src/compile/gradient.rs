@@ -1,0 +1,60 @@
+//! Wraps the entry in a function that also returns its gradients.
+
+use std::sync::Arc;
+
+use terrace_core::text::{Separated, SymbolName};
+use terrace_core::{Body, Builder, Module, Result, Type, bail, ensure};
+use terrace_dialects::autodiff::{Reverse, is_differentiable};
+use terrace_dialects::func::{Func, Return};
+use terrace_dialects::symbols::CONSTRAINTS;
+
+use crate::Signature;
+use crate::compile::entry;
+
+/// Adds a function that gives the entry's result, and then its gradient for each argument in `wrt`. Returns the new
+/// function's signature.
+pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkpoint: bool) -> Result<Signature> {
+    let (body, function) = entry::choose(module, Some(entry.name()))?;
+    let (location, ty) = (body.location(function.op()).clone(), function.function_type(body));
+    let (attributes, constraints) = (function.arg_attrs(body), body.attribute(function.op(), CONSTRAINTS).cloned());
+    check(entry, wrt).map_err(|error| error.at(&location))?;
+
+    let mut name = format!("{}_grad", entry.name());
+    while module.lookup(&name).is_some() {
+        name.push('_');
+    }
+    let signature = entry.with_gradients(&name, wrt);
+    let results: Vec<_> = signature.results().iter().map(|result| result.ty()).collect();
+    let mut wrapper = Body::new(module.context());
+    let b = &mut Builder::root(&mut wrapper, location);
+    let block = b.region(ty.inputs(), |b, arguments| {
+        let request = Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results);
+        Return::build(b, &request.results(b));
+    });
+    let ty = Type::function(ty.inputs(), results);
+    let root = b.create(Func::state(Arc::from(name), ty, None, attributes, None, block));
+    constraints.into_iter().for_each(|constraints| b.set_attribute(root, CONSTRAINTS, constraints));
+    module.bodies_mut().push(wrapper);
+    Ok(signature)
+}
+
+fn check(entry: &Signature, wrt: &[usize]) -> Result<()> {
+    let name = SymbolName(entry.name());
+    ensure!(
+        matches!(entry.results(), [only] if only.ty().rank() == 0 && is_differentiable(only.ty())),
+        "a gradient needs one floating-point number as the result, but {name} returns ({})",
+        Separated(entry.results())
+    );
+    for (i, &position) in wrt.iter().enumerate() {
+        let described = entry.describe_argument(position);
+        let Some(argument) = entry.arguments().get(position) else {
+            bail!(
+                "there is no {described} to differentiate by: {name} takes {}, counted from 0",
+                entry.arguments().len()
+            );
+        };
+        ensure!(!wrt[..i].contains(&position), "the gradient for {described} is asked for twice");
+        ensure!(is_differentiable(argument.ty()), "{described} is {}, which has no gradient", argument.ty());
+    }
+    Ok(())
+}

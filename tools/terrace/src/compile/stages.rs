@@ -1,0 +1,237 @@
+//! From a program to an executable, a bundle, a report or text.
+
+use std::sync::Arc;
+
+use terrace_core::{Diagnostic, Module, Result, Tensor, bail, ensure};
+use terrace_passes::pipelines::{self, FloatingPoint};
+use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
+
+use super::unit::Unit;
+use super::{Backend, Compiler, Emit, Frontend};
+use crate::backend::llvm;
+use crate::call::state::States;
+use crate::compile::entry;
+use crate::compile::gradient;
+use crate::compile::specialize::{self};
+use crate::formats::mlir;
+use crate::formats::onnx::Fallback;
+use crate::inspect::profile::KernelTime;
+use crate::store::bundle::Draft;
+use crate::store::cache::Compiled;
+use crate::{Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings};
+
+/// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
+const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
+
+impl Compiler {
+    #[allow(unsafe_code)]
+    pub(super) fn executable(&self, program: Program) -> Result<Executable> {
+        let mut timings = Timings::default();
+        if let Program::Bundle(bundle) = &program
+            && self.is_served_by(bundle)
+            && !self.stops_at_nan
+            && let Some((signature, native)) = timings.measure("load", || bundle.trusted_code())?
+        {
+            let module = Module::new(&crate::context());
+            let compiled = Compiled { native: Some(native), module: Arc::new(module.clone()), host_ops: Vec::new() };
+            let (compiler, awaited, states) = (self.clone(), Vec::new(), States::default());
+            // SAFETY: the caller of `trusted` vouches for the code, and it was made for this ABI and for such a machine.
+            return unsafe {
+                Unit { compiler, module, signature, awaited, fallback: None, states, timings }.load(&compiled, None)
+            };
+        }
+        let mut unit = self.read(program)?;
+        if !unit.awaited.is_empty() {
+            return Ok(unit.defer());
+        }
+        let (compiled, locations) = unit.compile_or_reuse()?;
+        // SAFETY: it was made for this machine, by a pipeline that keeps accesses in range.
+        unsafe { unit.load(&compiled, locations) }
+    }
+
+    /// An executable for these arguments, and the kernels that its probes number.
+    #[allow(unsafe_code)]
+    pub(super) fn probed_executable(
+        &self,
+        program: Program,
+        arguments: &[Tensor],
+    ) -> Result<(Executable, Vec<KernelTime>), Error> {
+        let mut unit = self.read(program).map_err(Error::Compile)?;
+        if !unit.awaited.is_empty() {
+            unit.signature.check(arguments)?;
+            let values: Vec<_> = unit.awaited.iter().map(|&position| arguments[position].clone()).collect();
+            let module = specialize::with_values(&unit.module, unit.signature.name(), &unit.awaited, &values);
+            return self.probed_executable(module.map_err(Error::Compile)?.into(), arguments);
+        }
+        // Its probes would number other kernels.
+        unit.fallback = None;
+        let (entry, mut kernels) = (unit.signature.name().to_owned(), Vec::new());
+        let observe = |pass: &str, module: &Module| {
+            if pass == "insert-probes" {
+                kernels = KernelTime::all(module, &entry);
+            }
+        };
+        self.host_functions.check(&unit.module).map_err(Error::Compile)?;
+        // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
+        let executable = unit.compile(observe).and_then(|compiled| unsafe { unit.load(&compiled, None) });
+        Ok((executable.map_err(Error::Compile)?, kernels))
+    }
+
+    pub(super) fn graph_module(&self, program: Program) -> Result<Module> {
+        self.optimized(program).map(|unit| unit.module)
+    }
+
+    pub(super) fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
+        if stage == Emit::Mlir {
+            let mut unit = self.clone().backend(Backend::default()).optimized(program)?;
+            self.run(&pipelines::upstream_lowering(), &mut unit.module, &mut unit.timings, |_, _| {})?;
+            return mlir::export(&unit.module);
+        }
+        let mut unit = self.optimized(program)?;
+        unit.lower(|_, _| {})?;
+        let Unit { compiler, module, signature, .. } = unit;
+        let _postponement = llvm::postpone_forks(self.backend);
+        match (stage, self.backend) {
+            (Emit::Ir | Emit::Mlir, _) => Ok(module.to_string()),
+            (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
+            (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
+            (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),
+            (Emit::Clif, Backend::Llvm) => bail!("the LLVM backend has no CLIF to emit"),
+            (Emit::Llvm, Backend::Cuda) => llvm::emit_kernel_llvm(&module, compiler.architecture()),
+            (Emit::Ptx, Backend::Cuda) => llvm::ptx(&module, compiler.architecture()),
+            (Emit::Ptx, _) => bail!("only the backend `cuda` emits PTX"),
+            (Emit::Llvm, _) => bail!("this backend does not use LLVM, so it has no LLVM IR to emit"),
+            (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
+            (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
+        }
+    }
+
+    pub(super) fn report_of(&self, program: Program) -> Result<Report> {
+        self.optimized(program)?.summarize().map(|(summary, _)| Report::new(summary, None))
+    }
+
+    pub(super) fn bundle_of(&self, program: Program, options: &BundleOptions) -> Result<Bundle> {
+        let inherited = if let Program::Bundle(bundle) = &program { Some(bundle.clone()) } else { None };
+        let mut unit = self.optimized(program)?;
+        let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        let (summary, code) = unit.summarize()?;
+        // The simulator runs kernels from their IR, as the host does its functions, so the code alone would be of no use.
+        let code = code.filter(|code| self.backend != Backend::GpuSim && code.frame.host_calls.is_empty());
+        let gpu_architecture = (self.backend == Backend::Cuda).then(|| unit.compiler.architecture());
+        let floating_point = unit.compiler.passes.floating_point().into();
+        draft.finish(summary, floating_point, code, self.backend == Backend::Llvm, gpu_architecture)
+    }
+
+    pub(super) fn object_of(&self, program: Program, name: &str) -> Result<Object> {
+        Object::check_name(name)?;
+        ensure!(
+            matches!(self.backend, Backend::Cranelift | Backend::Llvm),
+            "an object holds code for the CPU, so it needs the backend `cranelift` or `llvm`"
+        );
+        let mut unit = self.optimized(program)?;
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        unit.lower(|_, _| {})?;
+        Object::check_self_contained(&unit.module)?;
+        let code = unit.generate()?.expect("both backends generate code");
+        Object::new(name, &unit.signature, &code, self.threads)
+    }
+
+    /// Whether what a bundle was compiled to is what these options ask for.
+    pub(super) fn is_served_by(&self, bundle: &Bundle) -> bool {
+        let has_code = match (self.backend, bundle.gpu_architecture()) {
+            (Backend::Cranelift, None) => true,
+            (Backend::Llvm, None) => bundle.is_by_llvm(),
+            (Backend::Cuda, Some(stored)) => self.gpu_architecture.as_deref().is_none_or(|asked| asked == stored),
+            _ => false,
+        };
+        has_code && self.asks_for_the_function_of(bundle)
+    }
+
+    pub(super) fn asks_for_the_function_of(&self, bundle: &Bundle) -> bool {
+        let floating_point = self.passes.floating_point();
+        self.gradients.is_empty()
+            && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
+            && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
+    }
+
+    pub(super) fn architecture(&self) -> &str {
+        self.gpu_architecture.as_deref().unwrap_or(DEFAULT_GPU_ARCHITECTURE)
+    }
+
+    /// Reads a program, and cuts it down to its entry.
+    fn read(&self, program: Program) -> Result<Unit> {
+        let is_interpreted = self.backend == Backend::Interpreter;
+        ensure!(is_interpreted || !self.stops_at_nan, "only the interpreter can stop at the first NaN");
+        let mut compiler = self.clone();
+        if let Program::Bundle(bundle) = &program {
+            let (asked, stored) = (self.passes.floating_point(), bundle.floating_point());
+            ensure!(
+                asked != FloatingPoint::Strict || stored == FloatingPoint::Strict,
+                "the bundle was not compiled with strict floating point, so its sums may have been reordered"
+            );
+            compiler.frontend = Frontend::default();
+            if self.gpu_architecture.is_none() {
+                compiler.gpu_architecture = bundle.gpu_architecture().map(String::from);
+            }
+            if asked == FloatingPoint::Default {
+                compiler.passes =
+                    self.passes.strict_fp(stored == FloatingPoint::Strict).fast_math(stored == FloatingPoint::Fast);
+            }
+            compiler.passes = compiler.passes.settled(self.gradients.is_empty());
+        }
+        let states =
+            if let Program::Function(function) = &program { function.states.clone() } else { States::default() };
+        ensure!(
+            self.gradients.is_empty() || states.updates.is_empty(),
+            "a function that updates a state has no gradient"
+        );
+        let mut timings = Timings::default();
+        let mut module = program.into_module(self.context.as_ref(), &mut timings)?;
+        let (body, function) = entry::choose(&module, self.entry.as_deref())?;
+        let awaited = specialize::positions(body, function);
+        let fallback = Fallback::of(self, &module, &function.sym_name(body))?;
+        if awaited.is_empty() {
+            self.run(&compiler.frontend.early(), &mut module, &mut timings, |_, _| {})?;
+        }
+        let (body, function) = entry::choose(&module, self.entry.as_deref())?;
+        let mut signature = Signature::of(body, function)?;
+        if awaited.is_empty() {
+            if !self.gradients.is_empty() {
+                signature = gradient::wrap(&mut module, &signature, &self.gradients, self.checkpoint)?;
+            }
+            entry::isolate(&mut module, signature.name())?;
+            let ty = entry::type_of(&module, signature.name())?;
+            self.run(&compiler.frontend.late(&compiler.pipeline_options()), &mut module, &mut timings, |_, _| {})?;
+            let now = entry::type_of(&module, signature.name())?;
+            ensure!(now == ty, "the frontend's passes after `differentiate` change the entry from {ty} to {now}");
+        }
+        Ok(Unit { compiler, module, signature, awaited, fallback, states, timings })
+    }
+
+    /// Reads a program that is not going to be called here, and takes it to the graph level.
+    fn optimized(&self, program: Program) -> Result<Unit> {
+        let program = if let Program::Function(function) = program { function.detach()?.into() } else { program };
+        let mut unit = self.read(program)?;
+        if let Some(&position) = unit.awaited.first() {
+            let argument = unit.signature.describe_argument(position);
+            let error = Diagnostic::new(format!("the value of {argument} decides a rank, an axis or the like"));
+            return Err(error.with_note("so the program can only be compiled when it is called"));
+        }
+        unit.optimize().map(|_| unit)
+    }
+
+    pub(super) fn run(
+        &self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+        timings: &mut Timings,
+        mut observe: impl FnMut(&str, &Module),
+    ) -> Result<()> {
+        let mut instrument = |step: &Step, module: &Module, outcome: &Outcome| {
+            timings.add(step.pass().name(), outcome.time());
+            observe(step.pass().name(), module);
+        };
+        PassManager::default().verify_each(self.verify_each).instrument(&mut instrument).run(pipeline, module)
+    }
+}
