@@ -58,7 +58,7 @@ ops! {
 
 /// An interface: marks another dialect's terminator as one that may stand for `return`.
 #[derive(Clone, Copy)]
-pub(crate) struct EndsFunctions;
+pub struct EndsFunctions;
 
 /// An argument for [`Func::define`].
 #[derive(Clone, Debug)]

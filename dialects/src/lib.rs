@@ -5,16 +5,16 @@ pub mod autodiff;
 pub mod buffer;
 pub mod build;
 pub mod effect;
+pub mod fold;
 pub mod func;
 pub mod graph;
 pub mod host;
 pub mod index;
 pub mod kernel;
 pub mod math;
-pub mod onnx;
+pub mod ranges;
 pub mod scan;
 pub mod shape;
-pub mod stablehlo;
 pub mod structured;
 pub mod symbols;
 pub mod vector;
@@ -35,6 +35,4 @@ pub fn register(context: &mut Context) {
     kernel::register(context);
     effect::register(context);
     host::register(context);
-    stablehlo::register(context);
-    onnx::register(context);
 }

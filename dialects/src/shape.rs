@@ -149,7 +149,7 @@ pub(crate) fn resized_type(ty: Type) -> Result<Type> {
 }
 
 /// Checks that `dimensions` are distinct dimensions of something of rank `rank`.
-pub(crate) fn check_dimensions(dimensions: &[usize], rank: usize) -> Result<()> {
+pub fn check_dimensions(dimensions: &[usize], rank: usize) -> Result<()> {
     for (position, dimension) in dimensions.iter().enumerate() {
         ensure!(*dimension < rank, "there is no dimension {dimension}: the rank is {rank}");
         ensure!(!dimensions[..position].contains(dimension), "dimension {dimension} is named twice");
@@ -158,13 +158,13 @@ pub(crate) fn check_dimensions(dimensions: &[usize], rank: usize) -> Result<()> 
 }
 
 /// Checks that a list has one entry for each dimension.
-pub(crate) fn check_rank<T>(name: &str, list: &[T], rank: usize) -> Result<()> {
+pub fn check_rank<T>(name: &str, list: &[T], rank: usize) -> Result<()> {
     ensure!(list.len() == rank, "there must be {rank} {name}, not {}", list.len());
     Ok(())
 }
 
 /// Checks that a list has one positive entry for each dimension.
-pub(crate) fn check_steps(name: &str, list: &[i64], rank: usize) -> Result<()> {
+pub fn check_steps(name: &str, list: &[i64], rank: usize) -> Result<()> {
     ensure!(
         list.iter().all(|step| (1..=Type::MAX_ELEMENTS).contains(step)),
         "the {name} must be positive, and at most 2^39"

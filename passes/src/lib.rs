@@ -12,29 +12,25 @@ mod host;
 mod layout;
 mod loops;
 mod memory;
-mod onnx;
 pub mod packing;
 pub mod pipelines;
 mod rounding;
 mod scalar;
 mod schedule;
-mod stablehlo;
 
 pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
 pub use checks::{Checker, Preconditions};
-pub use cleanup::{CANONICALIZE, Writes};
+pub use cleanup::{CANONICALIZE, GroupRole, Groups, Writes, has_own_effect};
 pub use host::host_ops;
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
 pub use memory::planned_buffers;
-pub use onnx::onnx_operators;
 pub use scalar::Counterparts;
 use terrace_core::Context;
 pub use terrace_core::pass::*;
 
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
 pub fn register(context: &mut Context) {
-    stablehlo::register(context);
     cleanup::register(context);
     branches::register(context);
     loops::register(context);
@@ -50,8 +46,6 @@ pub fn register(context: &mut Context) {
 /// The built-in passes, roughly in the order that a program meets them.
 pub fn builtin_passes() -> Vec<&'static Pass> {
     [
-        onnx::PASSES,
-        stablehlo::PASSES,
         cleanup::PASSES,
         branches::PASSES,
         loops::PASSES,

@@ -138,19 +138,14 @@ fn when(condition: bool, passes: &str) -> &str {
     if condition { passes } else { "" }
 }
 
-/// What an ONNX model goes through as soon as it is read. It marks the arguments whose values the compiler must wait for.
-pub fn onnx_inputs() -> Pipeline {
-    assemble(&["mark-onnx-inputs"])
-}
-
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
-    assemble(&["convert-onnx-to-graph,flatten-tuples,name-symbols"])
+    assemble(&["flatten-tuples"])
 }
 
-/// What the interpreter needs: the import, and derivatives.
+/// What the interpreter needs: derivatives.
 pub fn interpreter() -> Pipeline {
-    assemble(&["convert-stablehlo-to-graph", "differentiate"])
+    assemble(&["differentiate"])
 }
 
 /// From any level to loops over scalars and vectors, for a CPU backend to translate: [`signatures`], [`graph`] and then
@@ -174,7 +169,6 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
     assemble(&[
         // Import.
         "inline",
-        "convert-stablehlo-to-graph,inline",
         when(bounds_checks, "insert-bounds-checks"),
         "convert-arith-to-graph,promote-globals",
         when(!fold, "hide-constants"),
@@ -250,13 +244,12 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     ])
 }
 
-/// From any level to what [`upstream_lowering`] leaves, with no optimization of loops or layouts.
+/// From what [`signatures`] leaves to what [`upstream_lowering`] does, with no optimization of loops or layouts.
 pub fn upstream() -> Pipeline {
-    let mut pipeline = signatures();
-    pipeline.append(assemble(&[
-        "inline,convert-stablehlo-to-graph,inline,insert-bounds-checks,convert-arith-to-graph,promote-globals",
+    let mut pipeline = assemble(&[
+        "inline,insert-bounds-checks,convert-arith-to-graph,promote-globals",
         "canonicalize,differentiate,inline,expand-running-sums{reassociate=false}",
-    ]));
+    ]);
     pipeline.append(upstream_lowering());
     pipeline
 }

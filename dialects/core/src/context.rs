@@ -40,6 +40,7 @@ pub struct Context {
     declarations: Vec<Declaration>,
     short_names: FxHashMap<&'static OpInfo, &'static str>,
     interfaces: FxHashMap<(&'static OpInfo, TypeId), Arc<dyn Any + Send + Sync>>,
+    dialect_interfaces: Vec<Arc<dyn Any + Send + Sync>>,
     constant_makers: Vec<ConstantMaker>,
     canonicalizations: Arc<Patterns>,
 }
@@ -96,6 +97,16 @@ impl Context {
     /// The interface `I` of an op, if one is attached.
     pub fn interface<I: Any + Copy>(&self, op: &'static OpInfo) -> Option<I> {
         self.interfaces.get(&(op, TypeId::of::<I>()))?.downcast_ref().copied()
+    }
+
+    /// Adds an interface that speaks for a whole dialect, such as one about its types.
+    pub fn add_dialect_interface<I: Any + Copy + Send + Sync>(&mut self, interface: I) {
+        self.dialect_interfaces.push(Arc::new(interface));
+    }
+
+    /// The interface `I` of each dialect that has added one.
+    pub fn dialect_interfaces<I: Any + Copy>(&self) -> impl Iterator<Item = I> {
+        self.dialect_interfaces.iter().filter_map(|interface| interface.downcast_ref().copied())
     }
 
     /// The patterns that bring ops to their canonical form, for adding to.

@@ -97,6 +97,7 @@ fn split_exponent(x: Term) -> [Term; 2] {
     [exponent, x * power_of_two(-exponent)]
 }
 
+/// The logarithm to base 2. It is exact for a power of two.
 pub fn log2(x: Term) -> Term {
     let [exponent, fraction] = split_exponent(x);
     fraction.log() * LOG2_E + exponent
@@ -111,10 +112,12 @@ fn log10(x: Term) -> Term {
     exponent * LEADING + (fraction.log() * LOG10_E + exponent * (LOG10_2 - LEADING + ROUNDED_OFF))
 }
 
+/// The inverse sine.
 pub fn asin(x: Term) -> Term {
     x.atan2(cosine_from_sine(x))
 }
 
+/// The inverse cosine.
 pub fn acos(x: Term) -> Term {
     cosine_from_sine(x).atan2(x)
 }
@@ -129,6 +132,7 @@ fn beyond_exp_limit<'f>(value: Term<'f>, magnitude: Term<'f>) -> Term<'f> {
     value.unless(magnitude.gt(EXP_LIMIT), root * 0.5 * root)
 }
 
+/// The hyperbolic sine.
 pub fn sinh(x: Term) -> Term {
     let magnitude = x.magnitude();
     let grown = magnitude.expm1();
@@ -136,24 +140,28 @@ pub fn sinh(x: Term) -> Term {
     beyond_exp_limit((grown + ratio) * 0.5, magnitude).copy_sign(x)
 }
 
+/// The hyperbolic cosine.
 pub fn cosh(x: Term) -> Term {
     let magnitude = x.magnitude();
     let grown = magnitude.exp();
     beyond_exp_limit(grown * 0.5 + 0.5 / grown, magnitude)
 }
 
+/// The inverse hyperbolic sine.
 pub fn asinh(x: Term) -> Term {
     let (magnitude, square) = (x.magnitude(), x * x);
     let moderate = (magnitude + square / ((square + 1.0).sqrt() + 1.0)).log1p();
     moderate.unless(magnitude.gt(HUGE), magnitude.log() + LN_2).copy_sign(x)
 }
 
+/// The inverse hyperbolic cosine.
 pub fn acosh(x: Term) -> Term {
     let excess = x - 1.0;
     let moderate = (excess + (excess * (x + 1.0)).sqrt()).log1p();
     moderate.unless(x.gt(HUGE), x.log() + LN_2).unless(x.lt(1.0), f64::NAN)
 }
 
+/// The inverse hyperbolic tangent.
 pub fn atanh(x: Term) -> Term {
     let magnitude = x.magnitude();
     (((magnitude + magnitude) / (1.0 - magnitude)).log1p() * 0.5).copy_sign(x)

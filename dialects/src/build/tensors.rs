@@ -104,6 +104,7 @@ pub fn transpose(b: &mut Builder, value: Value, permutation: &[usize]) -> Result
     if permutation.is_sorted() { Ok(value) } else { make(b, graph::Transpose::state(value, permutation)) }
 }
 
+/// Reverses the order of the elements along some dimensions.
 pub fn reverse(b: &mut Builder, value: Value, dimensions: Vec<usize>) -> Result<Value> {
     if dimensions.is_empty() { Ok(value) } else { make(b, graph::Reverse::state(value, dimensions)) }
 }

@@ -47,7 +47,7 @@ pub(crate) fn register(context: &mut Context) {
 }
 
 /// The inferred type of an op with one result.
-pub(crate) fn one_type(ty: Type) -> Result<Option<Vec<Type>>> {
+pub fn one_type(ty: Type) -> Result<Option<Vec<Type>>> {
     Ok(Some(vec![ty]))
 }
 

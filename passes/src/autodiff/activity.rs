@@ -5,12 +5,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Block, Body, Diagnostic, Op, Result, Traits, Type, TypeKind, Value};
 use terrace_dialects::autodiff::is_differentiable;
+use terrace_dialects::build::bits::is_step;
+use terrace_dialects::effect::token_type;
 use terrace_dialects::graph::Bitcast;
 use terrace_dialects::scan::{self, Scan};
 
 use super::Derivative;
-use crate::stablehlo::is_token;
-use terrace_dialects::build::bits::is_step;
 
 /// Every op in a block, at any depth.
 pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {
@@ -63,7 +63,7 @@ fn through_bits(body: &Body, ops: &[Op], varied: &FxHashSet<Value>, useful: &FxH
 /// A value of a dialect's own type on the way from a varied argument to a result. Its part would be missed too.
 fn through_other_types(body: &Body, block: Block, ops: &[Op], arguments: &[Value]) -> Option<Value> {
     fn is_other(ty: Type) -> bool {
-        matches!(ty.kind(), TypeKind::Dialect | TypeKind::Opaque) && !is_token(ty)
+        matches!(ty.kind(), TypeKind::Dialect | TypeKind::Opaque) && ty != token_type()
     }
     let results = ops.iter().flat_map(|&op| body.results(op)).copied();
     let mut others = results.filter(|&value| is_other(body.ty(value))).peekable();

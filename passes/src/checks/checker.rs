@@ -5,10 +5,9 @@ use smallvec::SmallVec;
 use terrace_core::{Affine, Block, Body, Builder, Location, Op, Result, Traits, Type, Value};
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::index;
+use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::structured::Generate;
-
-use super::ranges::Ranges;
 
 pub(super) const SHAPES_DIFFER: &str = "the operands' shapes differ";
 pub(super) const INDEX_OUT_OF_RANGE: &str = "index out of range";

@@ -6,15 +6,12 @@ mod generate;
 mod insert;
 mod ownership;
 mod preconditions;
-mod ranges;
-mod sizes;
 mod symbols;
 
 pub use checker::Checker;
 pub use preconditions::Preconditions;
-pub(crate) use ranges::Ranges;
-pub(crate) use sizes::after_definition;
 use terrace_core::Context;
+pub(crate) use terrace_dialects::ranges::after_definition;
 
 use crate::Pass;
 

@@ -30,7 +30,7 @@ pub(super) fn register(context: &mut Context) {
 }
 
 /// Whether an op itself, whatever its regions hold, does more than compute, read and allocate.
-pub(crate) fn has_own_effect(body: &Body, op: Op) -> bool {
+pub fn has_own_effect(body: &Body, op: Op) -> bool {
     let harmless = Traits::PURE | Traits::READS | Traits::ALLOCATES | Traits::REGION_EFFECTS | Traits::TERMINATOR;
     !body.info(op).traits.intersects(harmless)
 }

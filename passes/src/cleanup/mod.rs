@@ -8,18 +8,21 @@ mod equivalence;
 mod hide_constants;
 mod inline;
 mod known_memory;
+mod tuples;
 mod unroll;
 
 pub use canonical::CANONICALIZE;
-pub(crate) use canonical::{Folder, fits_in, is_never_negative_zero, same_shape, same_size, size_limit};
+pub(crate) use canonical::{fits_in, is_never_negative_zero, same_shape, same_size, size_limit};
 pub(crate) use dce::values_needed_by;
-pub use effects::Writes;
+pub use effects::{Writes, has_own_effect};
 pub(crate) use equivalence::number_values;
 use terrace_core::Context;
+pub use tuples::{GroupRole, Groups};
 
 use crate::Pass;
 
 pub(crate) static PASSES: &[&Pass] = &[
+    &tuples::FLATTEN_TUPLES,
     &inline::INLINE,
     &canonical::CANONICALIZE,
     &canonical::FAST_MATH,

@@ -52,7 +52,6 @@ pub use compile::timings::Timings;
 pub use compile::{Backend, Compiler, Emit};
 pub use error::Error;
 pub use formats::numpy;
-pub use formats::onnx::OnnxModel;
 pub use half::{bf16, f16};
 pub use inspect::profile::{KernelTime, Profile};
 pub use inspect::report::Report;
@@ -63,12 +62,14 @@ pub use store::object::Object;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
 pub use terrace_native::{Activity, DeviceId, DeviceTensor, View, ViewMut};
+pub use terrace_onnx::OnnxModel;
 pub use toolkit::{dialects, ir, passes};
 
 /// Registers the built-in dialects and what the built-in passes attach to them.
 pub fn register(context: &mut Context) {
     terrace_dialects::register(context);
     terrace_passes::register(context);
+    formats::register(context);
 }
 
 /// The registry of everything that is built in. It is made on first use, and then shared.

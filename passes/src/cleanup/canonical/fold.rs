@@ -1,9 +1,7 @@
 //! Constant folding. An op's own `evaluate` does the arithmetic.
 
-use rustc_hash::FxHashMap;
-use terrace_core::{
-    Block, Body, Datum, Machine, Op, Patterns, Result, Rewriter, Rewritten, Traits, Value, bail, ensure,
-};
+use terrace_core::{Body, Datum, Op, Patterns, Rewriter, Rewritten, Traits, Value};
+use terrace_dialects::fold::Folder;
 use terrace_dialects::graph::{Extract, OpaqueConstant, Slice};
 
 use super::facts::sources;
@@ -11,9 +9,6 @@ use super::facts::sources;
 /// The most elements that a folded op may read or make one by one. Anything larger is quicker to compute at run time
 /// than to interpret and to keep.
 const MAX_ELEMENTS: i64 = 256;
-
-/// The most ops that folding one op may run in its regions.
-const MAX_STEPS: usize = 2048;
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add_for_traits(Traits::CONSTANT, unify).add_for_traits(Traits::PURE, fold);
@@ -68,47 +63,4 @@ fn is_cheap(body: &Body, op: Op) -> bool {
     let are_splats = || body.operands(op).iter().all(|&operand| body.splat_value(operand).is_some());
     (are_small(body.results(op)) && (reads_a_part || are_small(body.operands(op))))
         || (body.has(op, Traits::ELEMENTWISE) && are_splats())
-}
-
-/// The machine that knows only constants.
-pub(crate) struct Folder<'a> {
-    body: &'a Body,
-    values: FxHashMap<Value, Datum>,
-    steps: usize,
-}
-
-impl<'a> Folder<'a> {
-    /// The results of an op, if all its inputs are `known` and it does not fail.
-    pub(crate) fn evaluate(body: &'a Body, op: Op, known: impl Fn(Value) -> Option<Datum>) -> Option<Vec<Datum>> {
-        let values = body.inputs(op).map(|input| Some((input, known(input)?)));
-        body.evaluate(op, &mut Self { body, values: values.collect::<Option<_>>()?, steps: 0 }).ok()
-    }
-}
-
-impl Machine for Folder<'_> {
-    fn get(&self, value: Value) -> &Datum {
-        &self.values[&value]
-    }
-
-    fn run(&mut self, block: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
-        let body = self.body;
-        self.values.extend(body.arguments(block).iter().copied().zip(arguments));
-        for op in body.ops(block) {
-            self.steps += 1;
-            ensure!(self.steps <= MAX_STEPS && !body.is::<OpaqueConstant>(op), "this is left to run time");
-            if !body.has(op, Traits::TERMINATOR) {
-                let results = body.evaluate(op, self)?;
-                self.values.extend(body.results(op).iter().copied().zip(results));
-            }
-        }
-        Ok(self.get_all(body.yielded(block)))
-    }
-
-    fn call(&mut self, _: &str, _: Vec<Datum>) -> Result<Vec<Datum>> {
-        bail!("a call is not a constant")
-    }
-
-    fn global(&mut self, _: &str) -> Result<Datum> {
-        bail!("a global is not a constant")
-    }
 }

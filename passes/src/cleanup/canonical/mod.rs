@@ -28,7 +28,6 @@ use terrace_dialects::graph::{self, Broadcast, Function};
 use terrace_dialects::shape;
 
 pub(crate) use self::facts::{is_never_negative_zero, same_shape, same_size, size_limit};
-pub(crate) use self::fold::Folder;
 pub(crate) use self::ranges::fits_in;
 use crate::{Options, Pass};
 

@@ -11,7 +11,7 @@ use crate::call::host::{HostFunctions, HostOp};
 use crate::call::interpreted::Interpreted;
 use crate::call::state::States;
 use crate::compile::specialize::Specializer;
-use crate::formats::onnx::Fallback;
+use crate::formats::fallback::Fallback;
 use crate::store::cache::Locations;
 use crate::{Caller, DeviceTensor, Error, Signature, Timings, View};
 

@@ -22,7 +22,7 @@ impl Frontend {
     /// The passes after which the entry has its final signature.
     pub(super) fn early(&self) -> Pipeline {
         let mut pipeline = self.early.clone();
-        pipeline.append(pipelines::signatures());
+        pipeline.append(crate::formats::signatures());
         pipeline
     }
 

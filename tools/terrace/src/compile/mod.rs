@@ -313,8 +313,8 @@ impl Compiler {
 
     fn graph_pipeline(&self) -> Pipeline {
         match self.backend {
-            Backend::Interpreter => pipelines::interpreter(),
-            _ => pipelines::graph(&self.pipeline_options()),
+            Backend::Interpreter => crate::formats::converted(pipelines::interpreter()),
+            _ => crate::formats::inlined_and_converted(pipelines::graph(&self.pipeline_options())),
         }
     }
 

@@ -57,7 +57,7 @@ impl Program {
             Self::Text(source) => mlir::parse(&context, &source, 0..source.text().len()),
             Self::Module(module) => module.verify().map(|()| module),
             Self::Bundle(bundle) => bundle.module(&context, &bundle.tensors()?),
-            Self::Onnx(model) => model.module(&context),
+            Self::Onnx(model) => model.to_module(&context),
             Self::Function(function) => function.module.verify().map(|()| function.module),
         })
     }

@@ -15,7 +15,7 @@ use crate::call::host::HostOp;
 use crate::call::interpreted::Interpreted;
 use crate::call::state::States;
 use crate::compile::specialize::Specializer;
-use crate::formats::onnx::Fallback;
+use crate::formats::fallback::Fallback;
 use crate::inspect::report::Summary;
 use crate::store::cache::{Compiled, Key, Locations};
 use crate::{Executable, Signature, Timings};

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use terrace_core::{Context, Diagnostic, Module, Result, Source};
+
 #[cfg(feature = "mlir")]
 use terrace_mlir as bridge;
 use terrace_passes::{Options, Pass, PassOption, pipelines};
@@ -26,7 +27,8 @@ pub(crate) static RUN_UPSTREAM: Pass =
         .with_options(&[PassOption::text("pipeline", "", "The passes, as `mlir-opt --pass-pipeline` takes them")]);
 
 fn run_upstream(module: &mut Module, options: &Options) -> Result<()> {
-    pipelines::upstream().run(module)?;
+    super::signatures().run(module)?;
+    super::inlined_and_converted(pipelines::upstream()).run(module)?;
     bridge::transform(module, options.text("pipeline"))
 }
 

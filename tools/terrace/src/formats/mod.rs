@@ -1,5 +1,45 @@
-//! The formats of other projects, which programs and tensors are read from.
+//! The formats of other projects, which programs and tensors are read from, and the passes that import those programs.
 
+pub(crate) mod fallback;
 pub(crate) mod mlir;
 pub mod numpy;
-pub(crate) mod onnx;
+
+use terrace_core::Context;
+use terrace_passes::{Pass, Pipeline, builtin_passes, pipelines};
+
+pub(crate) fn register(context: &mut Context) {
+    terrace_stablehlo::register(context);
+    terrace_onnx::register(context);
+}
+
+/// The passes that the formats bring.
+pub(crate) static PASSES: &[&Pass] = &[
+    &terrace_onnx::MARK_ONNX_INPUTS,
+    &terrace_onnx::CONVERT_ONNX_TO_GRAPH,
+    &terrace_stablehlo::NAME_SYMBOLS,
+    &terrace_stablehlo::CONVERT_STABLEHLO_TO_GRAPH,
+];
+
+/// What every program goes through first. It completes the signatures of the functions.
+pub(crate) fn signatures() -> Pipeline {
+    let mut pipeline = Pipeline::default();
+    pipeline.push(&terrace_onnx::CONVERT_ONNX_TO_GRAPH);
+    pipeline.append(pipelines::signatures());
+    pipeline.push(&terrace_stablehlo::NAME_SYMBOLS);
+    pipeline
+}
+
+/// Converts what [`signatures`] leaves of the formats, and then runs `rest`.
+pub(crate) fn converted(rest: Pipeline) -> Pipeline {
+    let mut pipeline = Pipeline::default();
+    pipeline.push(&terrace_stablehlo::CONVERT_STABLEHLO_TO_GRAPH);
+    pipeline.append(rest);
+    pipeline
+}
+
+/// As [`converted`], but calls are inlined first, so that the conversion sees which of their arguments are constants.
+pub(crate) fn inlined_and_converted(rest: Pipeline) -> Pipeline {
+    let mut pipeline = Pipeline::parse("inline", &builtin_passes()).expect("`inline` is built in");
+    pipeline.append(converted(rest));
+    pipeline
+}

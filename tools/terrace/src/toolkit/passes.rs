@@ -10,6 +10,6 @@ pub use terrace_passes::{
 
 /// Every pass that `terrace-opt` has a flag for.
 pub fn builtin_passes() -> Vec<&'static Pass> {
-    [terrace_passes::builtin_passes(), vec![&crate::formats::mlir::RUN_UPSTREAM, &crate::opt::dot::VIEW_OP_GRAPH]]
-        .concat()
+    let tools = [&crate::formats::mlir::RUN_UPSTREAM, &crate::opt::dot::VIEW_OP_GRAPH];
+    [crate::formats::PASSES, &terrace_passes::builtin_passes(), &tools].concat()
 }

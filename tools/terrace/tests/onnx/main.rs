@@ -16,7 +16,7 @@ fn the_page_lists_the_supported_operators() {
     let (before, rest) = page.split_once("```text\n").unwrap();
     let (listed, after) = rest.split_once("\n```").unwrap();
     let mut lines = vec![String::new()];
-    for name in terrace_passes::onnx_operators() {
+    for name in terrace_onnx::operator_names() {
         match lines.last_mut().filter(|line| line.len() + name.len() < 100) {
             Some(line) => *line = format!("{line} {name}").trim().to_owned(),
             None => lines.push(name.to_owned()),

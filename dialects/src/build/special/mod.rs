@@ -1,0 +1,3 @@
+//! The special functions, as formulas.
+
+pub mod gamma;

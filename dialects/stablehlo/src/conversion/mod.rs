@@ -1,0 +1,55 @@
+//! The conversion from StableHLO. [`convert`] drives it, and each family of ops has a file of rules.
+
+mod broadcasting;
+mod callees;
+mod checks;
+mod contraction;
+mod control;
+mod convert;
+mod custom_calls;
+mod elementwise;
+mod functions;
+mod indexing;
+mod layout;
+mod linear_algebra;
+mod normalization;
+mod processes;
+mod ragged;
+mod random;
+mod reduction;
+mod scan;
+mod sizes;
+mod sorting;
+mod special;
+mod strides;
+mod symbols;
+mod totals;
+mod tuples;
+mod unused;
+
+use terrace_core::Context;
+
+pub use self::convert::CONVERT_STABLEHLO_TO_GRAPH;
+pub use self::symbols::NAME_SYMBOLS;
+
+pub(crate) fn register(context: &mut Context) {
+    context.add_dialect_interface(tuples::GROUPS);
+    broadcasting::register(context);
+    checks::register(context);
+    contraction::register(context);
+    control::register(context);
+    custom_calls::register(context);
+    elementwise::register(context);
+    functions::register(context);
+    indexing::register(context);
+    layout::register(context);
+    linear_algebra::register(context);
+    normalization::register(context);
+    processes::register(context);
+    ragged::register(context);
+    random::register(context);
+    reduction::register(context);
+    scan::register(context);
+    sorting::register(context);
+    special::register(context);
+}

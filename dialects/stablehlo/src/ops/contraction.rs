@@ -1,0 +1,229 @@
+//! Sums of products, and the ops that undo one.
+
+use std::sync::Arc;
+
+use terrace_core::op::AttributeValue;
+use terrace_core::op::constraint::TENSOR;
+use terrace_core::text::{Parser, Printer};
+use terrace_core::{Attribute, Behavior, Body, Op, OpState, Result, ensure, ops};
+use terrace_dialects::shape::check_rank;
+
+use super::reduction::verify_window;
+use super::syntax::{common_type_syntax, expect_all, parse_tail, print_tail};
+use super::{
+    Algorithm, ConvDimensions, DotDimensions, FLOATS, Flags, INTEGERS, Padding, Precisions, Transposition, Truth,
+};
+
+ops! {
+    /// The product of two vectors or matrices.
+    Dot("stablehlo.dot") {
+        operands { lhs: one(TENSOR), rhs: one(TENSOR) }
+        attributes { precision_config: Option<Precisions> }
+        results { result: one(TENSOR) }
+        traits { PURE }
+        syntax "$lhs, $rhs$(, precision = $precision_config)?$attrs : $signature"
+    }
+
+    /// Multiplies two tensors and sums over pairs of dimensions.
+    DotGeneral("stablehlo.dot_general") {
+        operands { lhs: one(TENSOR), rhs: one(TENSOR) }
+        attributes {
+            dot_dimension_numbers: DotDimensions,
+            precision_config: Option<Precisions>,
+            algorithm: Option<Algorithm>,
+        }
+        results { result: one(TENSOR) }
+        traits { PURE }
+        syntax "$lhs, $rhs, $dot_dimension_numbers$(, precision = $precision_config)?$(, algorithm = $algorithm)?\
+                $attrs : $signature"
+    }
+
+    /// The product that an equation such as `ij,jk->ik` describes.
+    Einsum("stablehlo.einsum") {
+        operands { lhs: one(TENSOR), rhs: one(TENSOR) }
+        attributes { einsum_config: Arc<str> }
+        results { result: one(TENSOR) }
+        traits { PURE }
+        syntax "$lhs, $rhs, config = $einsum_config$attrs : $signature"
+    }
+
+    /// As `stablehlo.einsum`, of one operand.
+    UnaryEinsum("stablehlo.unary_einsum") {
+        operands { operand: one(TENSOR) }
+        attributes { einsum_config: Arc<str> }
+        results { result: one(TENSOR) }
+        traits { PURE }
+        syntax "$operand, config = $einsum_config$attrs : $signature"
+    }
+
+    /// Correlates the padded and dilated `lhs` with the kernel `rhs`, in any layout.
+    Convolution("stablehlo.convolution") {
+        operands { lhs: one(TENSOR), rhs: one(TENSOR) }
+        attributes {
+            dimension_numbers: ConvDimensions,
+            window_strides: Option<Vec<i64>>,
+            padding: Option<Padding>,
+            lhs_dilation: Option<Vec<i64>>,
+            rhs_dilation: Option<Vec<i64>>,
+            window_reversal: Option<Flags>,
+            feature_group_count: i64,
+            batch_group_count: i64,
+        }
+        results { result: one(TENSOR) }
+        traits { PURE }
+        syntax "(%lhs, %rhs) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {stride = [1], ...} {...} : signature"
+    }
+
+    /// As `stablehlo.convolution`, with the padding as an operand.
+    DynamicConv("stablehlo.dynamic_conv") {
+        operands { lhs: one(TENSOR), rhs: one(TENSOR), padding: one(INTEGERS) }
+        attributes {
+            dimension_numbers: ConvDimensions,
+            window_strides: Option<Vec<i64>>,
+            lhs_dilation: Option<Vec<i64>>,
+            rhs_dilation: Option<Vec<i64>>,
+            window_reversal: Option<Flags>,
+            feature_group_count: i64,
+            batch_group_count: i64,
+        }
+        results { result: one(TENSOR) }
+        traits { PURE }
+    }
+
+    /// The Cholesky factor in the `lower` or else the upper triangle, with zeros in the other. It is NaN for a matrix
+    /// that is not positive definite.
+    Cholesky("stablehlo.cholesky") {
+        operands { a: one(FLOATS) }
+        attributes { lower: Option<Truth> }
+        results { result: one(FLOATS) }
+        traits { PURE }
+        syntax "$a$(, lower = $lower)?$attrs :"
+    }
+
+    /// The `x` for which `a * x` is `b`, or `x * a` is. Only one triangle of `a` is read.
+    TriangularSolve("stablehlo.triangular_solve") {
+        operands { a: one(FLOATS), b: one(FLOATS) }
+        attributes { left_side: Truth, lower: Truth, unit_diagonal: Truth, transpose_a: Transposition }
+        results { result: one(FLOATS) }
+        traits { PURE }
+    }
+}
+
+impl Behavior for Dot {
+    fn verify(self, body: &Body) -> Result<()> {
+        for ty in body.types(body.operands(self.op())) {
+            ensure!(matches!(ty.rank(), 1 | 2), "{ty} is neither a vector nor a matrix");
+        }
+        Ok(())
+    }
+}
+
+impl Behavior for DotGeneral {}
+impl Behavior for Einsum {}
+impl Behavior for UnaryEinsum {}
+
+/// One entry of a convolution's `window = {...}`.
+struct WindowEntry {
+    keyword: &'static str,
+    attribute: &'static str,
+    parse: fn(&mut Parser) -> Result<Option<Attribute>>,
+    print: fn(&Attribute, &mut Printer),
+}
+
+impl WindowEntry {
+    const fn new<T: AttributeValue>(keyword: &'static str, attribute: &'static str) -> Self {
+        Self { keyword, attribute, parse: |parser| Ok(T::parse(parser)?.into_attribute()), print: T::print }
+    }
+}
+
+const WINDOW: [WindowEntry; 5] = [
+    WindowEntry::new::<Vec<i64>>("stride", "window_strides"),
+    WindowEntry::new::<Padding>("pad", "padding"),
+    WindowEntry::new::<Vec<i64>>("lhs_dilate", "lhs_dilation"),
+    WindowEntry::new::<Vec<i64>>("rhs_dilate", "rhs_dilation"),
+    WindowEntry::new::<Flags>("reverse", "window_reversal"),
+];
+
+/// Checks what the two convolutions share, and returns the number of spatial dimensions.
+fn verify_convolution(body: &Body, op: Op, layouts: ConvDimensions, padding: Option<Padding>) -> Result<usize> {
+    let rank = layouts.input.len();
+    ensure!(layouts.kernel.len() == rank && layouts.output.len() == rank, "the layouts differ in rank");
+    for ty in body.types(&[body.operands(op)[0], body.operands(op)[1], body.result(op)]) {
+        ensure!(ty.rank() == rank, "{ty} does not have the rank of its layout");
+    }
+    let steps = ["window_strides", "lhs_dilation", "rhs_dilation"];
+    verify_window(steps.map(|name| (name, Vec::from_attribute(body.attribute(op, name)))), padding, rank - 2)?;
+    if let Some(reversal) = Flags::from_attribute(body.attribute(op, "window_reversal")) {
+        check_rank("flags for reversal", &reversal, rank - 2)?;
+    }
+    let groups = ["feature_group_count", "batch_group_count"].map(|name| body.attribute(op, name)?.as_int());
+    ensure!(
+        matches!(groups, [Some(1), Some(1..)] | [Some(1..), Some(1)]),
+        "one group count must be 1, and the other positive"
+    );
+    Ok(rank - 2)
+}
+
+impl Behavior for Convolution {
+    fn verify(self, body: &Body) -> Result<()> {
+        verify_convolution(body, self.op(), self.dimension_numbers(body), self.padding(body)).map(drop)
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = OpState::new(Self::INFO);
+        state.set_all_operands(&parser.list("(", ")", Parser::operand)?)?;
+        expect_all(parser, &["dim_numbers", "="])?;
+        state.set_slot(0, ConvDimensions::parse(parser)?.into_attribute());
+        expect_all(parser, &[",", "window", "="])?;
+        parser.list("{", "}", |parser| {
+            let Some(entry) = WINDOW.iter().find(|entry| parser.eat(entry.keyword)) else {
+                return Err(parser.expected("`stride`, `pad`, `lhs_dilate`, `rhs_dilate` or `reverse`"));
+            };
+            parser.expect("=")?;
+            if let Some(value) = (entry.parse)(parser)? {
+                state.set_attribute(entry.attribute, value);
+            }
+            Ok(())
+        })?;
+        parse_tail(parser, state)
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        printer.text("(");
+        printer.values(body.operands(self.op()));
+        printer.text(format_args!(") dim_numbers = {}, window = {{", self.dimension_numbers(body)));
+        let given = WINDOW.iter().filter_map(|entry| Some((entry, body.attribute(self.op(), entry.attribute)?)));
+        printer.separated(given, |printer, (entry, value)| {
+            printer.text(format_args!("{} = ", entry.keyword));
+            (entry.print)(value, printer);
+        });
+        printer.text("}");
+        let placed: Vec<_> = WINDOW.iter().map(|entry| entry.attribute).chain(["dimension_numbers"]).collect();
+        print_tail(printer, self.op(), &placed);
+    }
+}
+
+impl Behavior for DynamicConv {
+    fn verify(self, body: &Body) -> Result<()> {
+        let spatial = verify_convolution(body, self.op(), self.dimension_numbers(body), None)?;
+        ensure!(
+            *body.ty(self.padding(body)).shape() == [spatial as i64, 2],
+            "there must be {spatial} pairs of padding"
+        );
+        Ok(())
+    }
+}
+
+impl Behavior for Cholesky {
+    common_type_syntax!();
+}
+
+impl Behavior for TriangularSolve {
+    fn verify(self, body: &Body) -> Result<()> {
+        let (a, b) = (body.ty(self.a(body)), body.ty(self.b(body)));
+        ensure!(a.rank() >= 2 && a.rank() == b.rank(), "{a} and {b} must have one rank, of at least 2");
+        ensure!(a.element() == b.element(), "{a} and {b} differ in their elements");
+        Ok(())
+    }
+}

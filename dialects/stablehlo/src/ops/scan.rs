@@ -1,0 +1,76 @@
+//! CHLO's loop along one dimension of some tensors.
+
+use terrace_core::op::AttributeValue;
+use terrace_core::op::constraint::TENSOR;
+use terrace_core::text::{Parser, Printer};
+use terrace_core::{Behavior, Body, OpState, Result, Type, ensure, ops};
+use terrace_dialects::shape::{check_dimensions, other_dimensions, pick};
+
+use super::syntax::expect_all;
+use super::{Return, Truth};
+
+ops! {
+    /// Runs `step` on each slice of the inputs along a dimension and on the state. It returns a slice of each output
+    /// and then the next state. The results are the outputs and then the last state.
+    Scan("chlo.scan") {
+        operands { inputs: many(TENSOR), inits: many(TENSOR) }
+        attributes { dimension: usize }
+        regions { step: one }
+        results { results: many(TENSOR) }
+        traits { REGION_EFFECTS, REPEATS }
+        syntax "(%x) inits (%start) dimension=0 attributes {is_reverse = true} { ... } : signature"
+    }
+}
+
+impl Scan {
+    /// Whether it starts at the last slice.
+    pub fn is_reverse(self, body: &Body) -> bool {
+        Truth::from_attribute(body.attribute(self.op(), "is_reverse")).is_some_and(|truth| *truth)
+    }
+}
+
+impl Behavior for Scan {
+    fn verify(self, body: &Body) -> Result<()> {
+        let (results, state) = (body.types(&self.results(body)), body.types(&self.inits(body)));
+        ensure!(results.len() >= state.len(), "there must be a result for each initial value");
+        let dimension = self.dimension(body);
+        let slice = |ty: &Type| -> Result<Type> {
+            check_dimensions(&[dimension], ty.rank())?;
+            Ok(ty.with_shape(pick(ty.shape(), &other_dimensions(&[dimension], ty.rank()))))
+        };
+        let with_state = |tensors: &[Type]| -> Result<Vec<Type>> {
+            tensors.iter().map(slice).chain(state.iter().copied().map(Ok)).collect()
+        };
+        let arguments = with_state(&body.types(&self.inputs(body)))?;
+        let returned = with_state(&results[..results.len() - state.len()])?;
+        Return::verify_block(body, self.step(body), &arguments, &returned)
+    }
+
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = OpState::new(Self::INFO);
+        state.set_operands(0, &parser.list("(", ")", Parser::operand)?);
+        parser.expect("inits")?;
+        state.set_operands(1, &parser.list("(", ")", Parser::operand)?);
+        expect_all(parser, &["dimension", "="])?;
+        state.set_slot(0, usize::parse(parser)?.into_attribute());
+        let mut state = state.with_attributes(&parser.keyword_dictionary()?);
+        state.push_blocks(&[parser.region(Vec::new())?]);
+        parser.expect(":")?;
+        let results = parser.signature(state.operands_mut())?;
+        Ok(state.with_results(results))
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        printer.text("(");
+        printer.values(&self.inputs(body));
+        printer.text(") inits (");
+        printer.values(&self.inits(body));
+        printer.text(format_args!(") dimension={}", self.dimension(body)));
+        printer.keyword_attributes(self.op());
+        printer.space();
+        printer.labelled_region(self.step(body));
+        printer.text(" : ");
+        printer.signature(self.op());
+    }
+}
