@@ -74,6 +74,11 @@ pub fn div(b: &mut Builder, lhs: &Affine, divisor: i64) -> Affine {
     }
 }
 
+/// `count / divisor`, rounded up. The count is not negative, and the divisor is positive.
+pub fn ceil_div(b: &mut Builder, count: &Affine, divisor: i64) -> Affine {
+    div(b, &(count.clone() + (divisor - 1)), divisor)
+}
+
 /// The lesser of two expressions.
 pub fn min(b: &mut Builder, lhs: &Affine, rhs: &Affine) -> Affine {
     match (lhs.as_constant(), rhs.as_constant()) {

@@ -123,6 +123,18 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
     size.into()
 }
 
+/// The value and the dimension whose size `size` is, if it asks for one.
+pub fn queried(body: &Body, size: Value) -> Option<(Value, usize)> {
+    let of_tensor = body.producer::<graph::Dim>(size).map(|dim| (dim.source(body), dim.dimension(body)));
+    of_tensor.or_else(|| body.producer::<buffer::Dim>(size).map(|dim| (dim.source(body), dim.dimension(body))))
+}
+
+/// The first op that may use a value.
+pub fn after_definition(body: &Body, value: Value) -> Op {
+    let next = body.definer(value).map_or_else(|| body.first(body.scope(value)?), |op| body.next(op));
+    next.expect("a terminator follows the value")
+}
+
 /// The earliest op of a function's block before which one can build with sizes. [`size`] may return the result of any op
 /// there that asks an argument for one, so those are moved ahead of it.
 #[doc(hidden)]

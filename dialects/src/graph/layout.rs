@@ -3,8 +3,8 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::{SCALAR, TENSOR};
 use terrace_core::{
-    Affine, Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Tensor, Type, Value, ensure, for_each_index,
-    ops,
+    Affine, Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Scalar, Tensor, Type, Value, ensure,
+    for_each_index, ops,
 };
 
 use super::{one, one_type};
@@ -94,6 +94,32 @@ impl Broadcast {
     pub fn fill(b: &mut Builder, scalar: Value, sizes: &[Affine]) -> Value {
         Self::build(b, scalar, sizes, [])
     }
+}
+
+/// A value of the shape of `model` whose elements are all `number`.
+pub fn filled_like(b: &mut Builder, model: Value, number: Scalar) -> Value {
+    let ty = b.ty(model).with_element(number.element());
+    if ty.is_static() {
+        return b.splat(ty, number);
+    }
+    let scalar = b.constant(number);
+    let sizes = shape::sizes(b, model);
+    Broadcast::fill(b, scalar, &sizes)
+}
+
+/// A value of the type and shape of `model`, a float or floats, whose elements are all `number`.
+pub fn float_like(b: &mut Builder, model: Value, number: f64) -> Value {
+    let number = Scalar::float(b.ty(model).element(), number);
+    filled_like(b, model, number)
+}
+
+/// The number that all the elements of a value are, if it is a constant or a broadcast of one that cannot fail.
+pub fn uniform(body: &Body, value: Value) -> Option<Scalar> {
+    let Some(broadcast) = body.producer::<Broadcast>(value) else { return body.splat_value(value) };
+    let input = broadcast.input(body);
+    let number = body.splat_value(input)?;
+    let mut sizes = body.ty(input).shape().iter().zip(broadcast.dimensions(body));
+    sizes.all(|(&size, dimension)| size == 1 || size == body.ty(value).shape()[dimension]).then_some(number)
 }
 
 impl Behavior for Broadcast {

@@ -212,7 +212,7 @@ impl Matrix {
         let [outer @ .., rows, columns] = batch.shape() else { unreachable!("the operand holds matrices") };
         let count = if *rows == 0 { 0 } else { outer.iter().product::<i64>() as usize };
         let (rows, columns) = (*rows as usize, *columns as usize);
-        let wide = if batch.element().is_half() { Element::F32 } else { batch.element() };
+        let wide = super::accumulator_for(batch.element());
         check_room(count * rows * columns.max(1), 2 * size_of::<Scalar>())?;
         Ok((0..count).map(move |position| {
             let span = position * rows * columns..(position + 1) * rows * columns;

@@ -22,7 +22,7 @@ pub use contraction::{Contract, Convolution};
 pub use elementwise::*;
 pub use function::{Function, Predicate};
 pub use indexing::{Gather, Scatter};
-pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Transpose};
+pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Transpose, filled_like, float_like, uniform};
 pub use linear_algebra::{Cholesky, Lu, TriangularSolve};
 pub use reduction::{Reduce, ReduceWindow, RunningSum};
 pub use slicing::{Extract, Insert, Slice, Update};

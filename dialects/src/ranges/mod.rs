@@ -1,72 +1,73 @@
-//! Decides comparisons of indices at compile time, where it can.
+//! The range analysis: the interval that an integer is certain to lie in, and the comparisons which that decides.
 //!
-//! Every integer has an interval, which is exact arithmetic as long as nothing can wrap. To compare two expressions,
-//! the positions of loops in their difference are first replaced by their worst bounds, which proves `%i < %n` inside
-//! `scan.for %i = 0 to %n` whatever `%n` is.
+//! Intervals start at constants, sizes and the positions of loops, and pass through arithmetic for as long as nothing
+//! can wrap. The interval of a tensor holds all of its elements. To compare two expressions, the positions of loops in
+//! their difference are replaced by their worst bounds, which proves `%i < %n` inside `scan.for %i = 0 to %n` whatever
+//! `%n` is.
 
+mod interval;
 mod sizes;
 
+pub use interval::Interval;
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Element, Scalar, Type, Value};
+use terrace_core::{Affine, Body, Element, Type, Value};
 
-use self::sizes::queried;
-pub use self::sizes::{Sizes, after_definition};
-use crate::graph::{self, Function};
-use crate::scan::{For, Scan};
-use crate::structured::Generate;
+use crate::graph::{self, Broadcast, Function, Iota, Predicate};
+use crate::scan::{Assert, For, Parallel, Scan};
+use crate::shape;
+use crate::structured::{Generate, Nest};
 
-/// How many ops, or loops, deep the analysis looks.
+/// How many ops, or loops, deep a question looks. A guard on compile time.
 const DEPTH: usize = 12;
 
-/// The least and the greatest value of an integer.
-#[derive(Clone, Copy)]
-struct Interval {
-    least: i128,
-    most: i128,
-}
+/// How many users of a size are searched for an assertion. A guard on compile time.
+const MAX_USERS: usize = 128;
 
-impl Interval {
-    fn new(least: impl Into<i128>, most: impl Into<i128>) -> Self {
-        Self { least: least.into(), most: most.into() }
-    }
-
-    fn of_type(element: Element) -> Self {
-        Self::new(Scalar::lowest(element).to_i128(), Scalar::highest(element).to_i128())
-    }
-
-    /// The interval of a function that is monotonic in each of its operands.
-    fn combine(self, other: Self, function: impl Fn(i128, i128) -> i128) -> Self {
-        let corners = [self.least, self.most].map(|x| [other.least, other.most].map(|y| function(x, y)));
-        let corners = corners.as_flattened().iter().copied();
-        Self::new(corners.clone().fold(i128::MAX, i128::min), corners.fold(i128::MIN, i128::max))
-    }
-
-    /// Itself, if its values do not wrap in this type.
-    fn within(self, element: Element) -> Option<Self> {
-        let all = Self::of_type(element);
-        (all.least <= self.least && self.most <= all.most).then_some(self)
-    }
-}
-
-/// What is known so far of the sizes and integers of one function.
+/// The analysis of one function. It works on demand, and remembers what it finds.
 #[derive(Default)]
 pub struct Ranges {
-    /// The one form of each size.
-    pub sizes: Sizes,
-    intervals: FxHashMap<Value, Interval>,
+    /// The interval of each value, and how deep the search for it went.
+    intervals: FxHashMap<Value, (Interval, usize)>,
+    /// The one expression of each dimension's size.
+    sizes: FxHashMap<(Value, usize), Affine>,
+    trusts_assertions: bool,
 }
 
 impl Ranges {
-    /// Whether `rhs` is certain to exceed `lhs` by at least `margin`. Both are normalized.
+    /// An analysis that also takes a size to be within the limit that its block asserts. It must not decide comparisons
+    /// for a rewrite, or each such assertion would prove itself.
+    pub fn trusting_assertions() -> Self {
+        Self { trusts_assertions: true, ..Self::default() }
+    }
+
+    /// The interval of an integer, or of the elements of a tensor of integers.
+    pub fn of(&mut self, body: &Body, value: Value) -> Interval {
+        self.interval(body, value, DEPTH)
+    }
+
+    /// The interval of an expression over integers of any types, as if it were computed without wrapping.
+    pub fn of_sum(&mut self, body: &Body, expression: &Affine) -> Interval {
+        self.sum(body, expression, DEPTH).unwrap_or(Interval::UNBOUNDED)
+    }
+
+    /// Whether a value holds integers that are all numbers of another integer type too.
+    pub fn fits_in(&mut self, body: &Body, value: Value, element: Element) -> bool {
+        !element.is_float() && !body.ty(value).element().is_float() && self.of(body, value).fits(element)
+    }
+
+    /// Whether `rhs` is certain to exceed `lhs` by at least `margin`. It proves the most of [normalized](Self::normalize)
+    /// expressions, and may make ops that ask for the sizes in the bounds of loops.
     pub fn proves(&mut self, body: &mut Body, lhs: &Affine, rhs: &Affine, margin: i64) -> bool {
         if lhs == rhs {
             return margin <= 0;
         }
-        let is_exact = [lhs, rhs].iter().all(|side| self.exact(body, side, DEPTH).is_some());
-        let mut difference = checked_add(rhs, lhs, -1).filter(|_| is_exact);
+        if self.index(body, lhs, DEPTH).is_none() || self.index(body, rhs, DEPTH).is_none() {
+            return false;
+        }
+        let mut difference = checked_add(rhs, lhs, -1);
         for _ in 0..DEPTH {
             let Some(current) = difference else { break };
-            if self.exact(body, &current, DEPTH).is_some_and(|interval| interval.least >= margin.into()) {
+            if self.of_sum(body, &current).least >= margin.into() {
                 return true;
             }
             difference = self.without_position(body, &current);
@@ -79,88 +80,120 @@ impl Ranges {
         let depth = |position: Value| Some(body.ancestors(body.owner(body.scope(position)?)?).count());
         let positions = expression.terms().iter().filter_map(|&term| Some((term, loop_bounds(body, term.0)?)));
         let ((position, coefficient), [lower, upper]) = positions.max_by_key(|(term, _)| depth(term.0))?;
-        let bound = self.sizes.normalize(body, if coefficient > 0 { &lower } else { &upper });
-        self.exact(body, &bound, DEPTH)?;
+        let bound = self.normalize(body, if coefficient > 0 { &lower } else { &upper });
+        self.index(body, &bound, DEPTH)?;
         let worst = checked_add(&bound, &i64::from(coefficient < 0).into(), -1)?;
         checked_add(&(expression.clone() - Affine::from(position) * coefficient), &worst, coefficient)
     }
 
-    /// The interval of an expression, unless it may wrap.
-    fn exact(&mut self, body: &Body, expression: &Affine, depth: usize) -> Option<Interval> {
-        let mut sum = Interval::new(expression.constant(), expression.constant());
-        for &(term, factor) in expression.terms() {
-            let scaled = self.interval(body, term, depth).combine(Interval::new(factor, factor), |x, y| x * y);
-            sum = sum.combine(scaled.within(Element::Index)?, |x, y| x + y);
-        }
-        sum.within(Element::Index)
+    fn sum(&mut self, body: &Body, expression: &Affine, depth: usize) -> Option<Interval> {
+        expression.terms().iter().try_fold(Interval::point(expression.constant()), |sum, &(term, coefficient)| {
+            let scaled = self.interval(body, term, depth).combine(Interval::point(coefficient), i128::checked_mul)?;
+            sum.combine(scaled, i128::checked_add)
+        })
+    }
+
+    /// The interval of an index expression, unless it may wrap.
+    fn index(&mut self, body: &Body, expression: &Affine, depth: usize) -> Option<Interval> {
+        self.sum(body, expression, depth).filter(|sum| sum.fits(Element::Index))
     }
 
     fn interval(&mut self, body: &Body, value: Value, depth: usize) -> Interval {
-        if let Some(&known) = self.intervals.get(&value) {
+        if let Some(constant) = body.splat_value(value) {
+            return Interval::point(constant.to_i128());
+        }
+        if let Some(&(known, searched)) = self.intervals.get(&value)
+            && searched >= depth
+        {
             return known;
         }
         let element = body.ty(value).element();
-        let derived = depth.checked_sub(1).and_then(|depth| self.derive(body, value, depth)?.within(element));
-        let interval = derived.unwrap_or_else(|| Interval::of_type(element));
-        self.intervals.insert(value, interval);
+        let unwrapped = depth.checked_sub(1).and_then(|depth| self.derive(body, value, depth));
+        let interval = unwrapped.filter(|it| it.fits(element)).unwrap_or_else(|| Interval::of_type(element));
+        self.intervals.insert(value, (interval, depth));
         interval
     }
 
+    /// The interval of a value, if the op that gives it does not wrap.
     fn derive(&mut self, body: &Body, value: Value, depth: usize) -> Option<Interval> {
-        if let Some(constant) = body.splat_value(value) {
-            return Some(Interval::new(constant.to_i128(), constant.to_i128()));
+        if let Some((function, operands)) = graph::application(body, value) {
+            return self.of_function(body, function, operands, depth);
         }
-        if let Some((source, _)) = queried(body, value) {
+        if let Some(broadcast) = body.producer::<Broadcast>(value) {
+            return Some(self.interval(body, broadcast.input(body), depth));
+        }
+        if let Some((source, _)) = shape::queried(body, value) {
             let others: i64 = body.ty(source).shape().iter().filter_map(|size| Some(size.get()?.max(1))).product();
-            return Some(Interval::new(0, Type::MAX_ELEMENTS / others));
+            let asserted = self.trusts_assertions.then(|| asserted_limit(body, value)).flatten();
+            return Some(Interval::new(0, asserted.unwrap_or(i64::MAX).min(Type::MAX_ELEMENTS / others)));
         }
-        if let Some(bounds) = loop_bounds(body, value) {
-            let [lower, upper] = bounds.map(|bound| self.exact(body, &bound, depth));
-            let any = Interval::of_type(Element::Index);
-            let least = lower.unwrap_or(any).least;
-            return Some(Interval::new(least, least.max(upper.unwrap_or(any).most - 1)));
-        }
+        let bounds = match body.producer::<Iota>(value) {
+            Some(iota) => [0.into(), iota.sizes(body).swap_remove(iota.dimension(body))],
+            None => loop_bounds(body, value)?,
+        };
+        let any = Interval::of_type(Element::Index);
+        let [lower, upper] = bounds.map(|bound| self.index(body, &bound, depth).unwrap_or(any));
+        Some(Interval::new(lower.least, lower.least.max(upper.most - 1)))
+    }
 
-        let (function, operands) = graph::application(body, value)?;
-        let operands = &operands[usize::from(function == Function::Select)..];
+    fn of_function(&mut self, body: &Body, function: Function, operands: &[Value], depth: usize) -> Option<Interval> {
         if body.ty(operands[0]).element().is_float() {
             return None;
         }
-        let [x, y] = [operands[0], operands[operands.len() - 1]].map(|operand| self.interval(body, operand, depth));
-        Some(match function {
-            Function::Convert => x,
-            Function::Add => x.combine(y, |x, y| x + y),
-            Function::Sub => x.combine(y, |x, y| x - y),
-            Function::Mul => x.combine(y, i128::saturating_mul),
-            Function::Min => x.combine(y, i128::min),
-            Function::Max => x.combine(y, i128::max),
-            Function::Div if y.least > 0 => x.combine(y, |x, y| x / y),
-            Function::Rem if y.least > 0 && x.least >= 0 => Interval::new(0, y.most - 1),
-            Function::And if y.least >= 0 => Interval::new(0, y.most),
-            Function::Select => Interval::new(x.least.min(y.least), x.most.max(y.most)),
-            _ => return None,
-        })
+        let mut operand = |position: usize| self.interval(body, operands[position], depth);
+        match function {
+            Function::Convert => Some(operand(0)),
+            Function::Select => Some(operand(1).hull(operand(2))),
+            Function::Add => operand(0).combine(operand(1), i128::checked_add),
+            Function::Sub => operand(0).combine(operand(1), i128::checked_sub),
+            Function::Mul => operand(0).combine(operand(1), i128::checked_mul),
+            Function::Min => operand(0).combine(operand(1), |x, y| Some(x.min(y))),
+            Function::Max => operand(0).combine(operand(1), |x, y| Some(x.max(y))),
+            Function::Div if operand(1).least > 0 => operand(0).combine(operand(1), i128::checked_div),
+            Function::Rem if operand(1).least > 0 => {
+                // A remainder has the sign of its dividend, and is no further from zero.
+                let dividend = operand(0);
+                let largest = operand(1).most - 1;
+                Some(Interval::new(dividend.least.clamp(-largest, 0), dividend.most.clamp(0, largest)))
+            }
+            Function::And if operand(1).least >= 0 => Some(Interval::new(0, operand(1).most)),
+            _ => None,
+        }
     }
 }
 
-/// For the position of a loop, its first value and one that it stays below.
+/// For the position of a loop or an index of a structured op, its first value and one that it stays below.
 fn loop_bounds(body: &Body, position: Value) -> Option<[Affine; 2]> {
     let block = body.scope(position).filter(|_| body.definer(position).is_none())?;
-    let (owner, number) = (body.owner(block)?, body.position(position));
-    if let Some(generate) = body.cast::<Generate>(owner).filter(|generate| generate.region(body) == block) {
-        return Some([0.into(), generate.sizes(body).swap_remove(number)]);
+    let owner = body.owner(block).filter(|&owner| body.blocks(owner)[0] == block)?;
+    if body.is::<Generate>(owner) || body.is::<Nest>(owner) || body.is::<Parallel>(owner) {
+        return Some([0.into(), body.index_list(owner, 0).swap_remove(body.position(position))]);
     }
-    if let Some(scan) = body.cast::<Scan>(owner).filter(|_| number == 0) {
+    if body.position(position) != 0 {
+        return None;
+    }
+    if let Some(scan) = body.cast::<Scan>(owner) {
         return Some([0.into(), scan.steps(body).pop().unwrap_or(i64::MAX.into())]);
     }
-    let counted = body.cast::<For>(owner).filter(|_| number == 0)?;
+    let counted = body.cast::<For>(owner)?;
     let [lower, upper] = counted.bounds(body).try_into().ok()?;
     let after_last = counted.trip_count(body).map(|steps| lower.clone() + (steps - 1) * counted.step(body) + 1);
     Some([lower, after_last.unwrap_or(upper)])
 }
 
+/// The least constant that a size's own block asserts it not to exceed.
+fn asserted_limit(body: &Body, size: Value) -> Option<i64> {
+    let limits = body.users(size).take(MAX_USERS).filter_map(|user| {
+        let holds = *body.results(user).first()?;
+        let (Function::Compare(Predicate::Le), &[lhs, limit]) = graph::application(body, holds)? else { return None };
+        let is_asserted = body.users(holds).any(|op| body.is::<Assert>(op) && body.parent(op) == body.scope(size));
+        body.splat_value(limit).filter(|_| lhs == size && is_asserted)
+    });
+    limits.map(|limit| limit.to_i64().max(0)).min()
+}
+
 /// `base + other * factor`, unless one of its numbers may wrap.
-fn checked_add(base: &Affine, other: &Affine, factor: i64) -> Option<Affine> {
+pub fn checked_add(base: &Affine, other: &Affine, factor: i64) -> Option<Affine> {
     let is_exact = |a: i64, b: i64| b.checked_mul(factor).and_then(|scaled| scaled.checked_add(a)).is_some();
     let terms_are_exact =
         other.terms().iter().all(|&(term, coefficient)| is_exact(base.coefficient(term), coefficient));

@@ -5,11 +5,10 @@
 
 use terrace_core::{Builder, Context, Element, Op, OpType, Result, Scalar, Value};
 use terrace_dialects::effect::{AllGather, AllReduce, Broadcast, Print, Rank, Reduction};
-use terrace_dialects::graph::{self, Function, Predicate, Reduce, Reshape, Update};
+use terrace_dialects::graph::{self, Function, Predicate, Reduce, Reshape, Update, float_like};
 use terrace_dialects::{index, shape};
 
 use super::masks::masked;
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives};
 use crate::loops::{read_row, row_offsets};
 
@@ -53,7 +52,7 @@ fn times_partial(op: AllReduce, b: &mut Builder, term: Value) -> Value {
 /// Dividing the whole product by this rank's factor would be wrong where that is zero.
 fn product_of_others(b: &mut Builder, own: Value) -> Value {
     let (all, rank) = (AllGather::build(b, own, None).results(b)[0], Rank::build(b));
-    let (ones, sizes) = (filled_like(b, own, 1.0), [vec![1.into()], shape::sizes(b, own)].concat());
+    let (ones, sizes) = (float_like(b, own, 1.0), [vec![1.into()], shape::sizes(b, own)].concat());
     let row = Reshape::build(b, ones, &sizes);
     let others = Update::place(b, all, row, &row_offsets(rank.into(), sizes.len()));
     let one = b.constant(Scalar::float(b.ty(own).element(), 1.0));

@@ -14,12 +14,12 @@ use terrace_core::{Block, Body, Builder, Context, Module, Op, OpType, Result, Va
 use terrace_dialects::autodiff::{Custom, Forward, Reverse, StopGradient, is_differentiable};
 use terrace_dialects::func::Call;
 use terrace_dialects::graph::Predicate;
+use terrace_dialects::graph::float_like;
 use terrace_dialects::index;
 use terrace_dialects::scan::{Assert, Yield};
 use terrace_dialects::shape::{self, pick};
 
 use super::activity::{active_values, ops_within};
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives, Mode, checkpoint};
 use crate::rounding::settle_regions;
 use crate::{Options, Pass, PassOption};
@@ -202,7 +202,7 @@ fn reverse(body: &mut Body, block: Block, request: Reverse) -> Result<()> {
     let (ops, terminator, seeds) = (body.op_list(block), body.terminator(block), request.seeds(body));
     let b = &mut Builder::before(body, terminator);
     for (position, result) in floats(b, b.yielded(block)).into_iter().enumerate() {
-        let seed = seeds.get(position).copied().unwrap_or_else(|| filled_like(b, result, 1.0));
+        let seed = seeds.get(position).copied().unwrap_or_else(|| float_like(b, result, 1.0));
         assert_same_shape(b, result, seed);
         derivatives.accumulate(b, result, |_| seed);
     }

@@ -4,9 +4,8 @@
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use terrace_core::{Builder, Context, Op, OpType, Result, Traits, Value, bail};
-use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::graph::{self, Function, Predicate, float_like};
 
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives, kinks, masks};
 
 pub(super) fn register(context: &mut Context) {
@@ -61,8 +60,8 @@ fn times_partial(b: &mut Builder, op: Op, position: usize, d: Value) -> Result<V
 
     /// Builds a formula in prefix form. A number is a constant of the result's type.
     macro_rules! f {
-        ($number:literal) => { filled_like(b, z, $number) };
-        ({ $number:expr }) => { filled_like(b, z, $number) };
+        ($number:literal) => { float_like(b, z, $number) };
+        ({ $number:expr }) => { float_like(b, z, $number) };
         ($value:ident) => { $value };
         ((= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Eq), $lhs $rhs) };
         ((!= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Ne), $lhs $rhs) };

@@ -3,12 +3,11 @@
 
 use terrace_core::{Affine, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Value};
 use terrace_dialects::graph::{
-    self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Sort, Update, Yield,
+    self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Sort, Update, Yield, float_like,
 };
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives};
 
 pub(super) fn register(context: &mut Context) {
@@ -56,7 +55,7 @@ fn indices_like(b: &mut Builder, model: Value, position: &Affine) -> Value {
 /// Integers as indices, moved into `least..=most`.
 fn clamped(b: &mut Builder, mut integers: Value, least: &Affine, most: &Affine) -> Value {
     if b.ty(integers).element() == Element::U64 {
-        let largest = filled_like(b, integers, (1_u64 << 62) as f64);
+        let largest = float_like(b, integers, (1_u64 << 62) as f64);
         integers = graph::apply(b, Function::Min, &[integers, largest]);
     }
     let positions = graph::convert(b, integers, Element::Index);
@@ -109,7 +108,7 @@ fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
     let count = index::product(b, &sizes);
     let positions =
         Iota::build(b, std::slice::from_ref(&count), 0_usize, terrace_core::Type::tensor([count.dim()], Element::I64));
-    let one = filled_like(b, positions, 1.0);
+    let one = float_like(b, positions, 1.0);
     let numbers = graph::apply(b, Function::Add, &[positions, one]);
     let (numbers, zero) = (Reshape::build(b, numbers, &sizes), b.constant(Scalar::int(Element::I64, 0)));
     let nobody = Broadcast::fill(b, zero, &target_sizes);
@@ -122,7 +121,7 @@ fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
 
 /// `values` where two tensors are equal, and zero elsewhere.
 fn where_equal(b: &mut Builder, lhs: Value, rhs: Value, values: Value) -> Value {
-    let (equal, zeros) = (graph::apply(b, Function::Compare(Predicate::Eq), &[lhs, rhs]), filled_like(b, values, 0.0));
+    let (equal, zeros) = (graph::apply(b, Function::Compare(Predicate::Eq), &[lhs, rhs]), float_like(b, values, 0.0));
     graph::apply(b, Function::Select, &[equal, values, zeros])
 }
 
@@ -137,7 +136,7 @@ fn scatter_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Re
     });
     derivatives.accumulate(b, scatter.targets(b)[0], |b| {
         let Some((_, writers)) = writers else { return cotangent };
-        let nobody = filled_like(b, writers, 0.0);
+        let nobody = float_like(b, writers, 0.0);
         where_equal(b, writers, nobody, cotangent)
     });
     Ok(())

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Value};
-use terrace_dialects::graph::{Broadcast, Compare, Predicate, Select};
+use terrace_dialects::graph::{self, Compare, Predicate, Select};
 
 /// The most values that are followed from a magnitude, which keeps a derivative linear in the size of the program.
 const MAX_VALUES: usize = 1024;
@@ -37,10 +37,6 @@ fn side_of_zero(body: &Body, compare: Compare, x: Value) -> Option<f64> {
         _ => return None,
     };
     let (lhs, rhs) = (compare.lhs(body), compare.rhs(body));
-    if lhs == x && is_zero(body, rhs) { Some(side) } else { (rhs == x && is_zero(body, lhs)).then_some(-side) }
-}
-
-fn is_zero(body: &Body, value: Value) -> bool {
-    let number = body.producer::<Broadcast>(value).map_or(value, |broadcast| broadcast.input(body));
-    body.splat_value(number).is_some_and(|number| number.to_f64() == 0.0)
+    let is_zero = |value| graph::uniform(body, value).is_some_and(|number| number.to_f64() == 0.0);
+    if lhs == x && is_zero(rhs) { Some(side) } else { (rhs == x && is_zero(lhs)).then_some(-side) }
 }

@@ -5,11 +5,10 @@ use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Scalar
 use terrace_dialects::autodiff::is_differentiable;
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Extract, FromElements, Function, Insert, Pad, Reduce, Reshape, Reverse, RunningSum,
-    Slice, Transpose, Update,
+    Slice, Transpose, Update, float_like,
 };
 use terrace_dialects::{index, shape};
 
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives};
 
 pub(super) fn register(context: &mut Context) {
@@ -97,7 +96,7 @@ fn pad(op: Pad, b: &mut Builder, derivatives: &mut Derivatives, cotangent: Value
     let sizes = shape::sizes(b, input);
     derivatives.accumulate(b, input, |b| Slice::build(b, cotangent, &low, &sizes, strides.clone(), false));
     derivatives.accumulate(b, op.fill(b), |b| {
-        let zeros = filled_like(b, input, 0.0);
+        let zeros = float_like(b, input, 0.0);
         let padding = Update::build(b, cotangent, zeros, &low, strides, false);
         total(b, padding)
     });
@@ -128,7 +127,7 @@ fn update(op: Update, b: &mut Builder, derivatives: &mut Derivatives, cotangent:
     let sizes = shape::sizes(b, window);
     derivatives.accumulate(b, window, |b| Slice::build(b, cotangent, &offsets, &sizes, strides.clone(), clamped));
     derivatives.accumulate(b, op.target(b), |b| {
-        let zeros = filled_like(b, window, 0.0);
+        let zeros = float_like(b, window, 0.0);
         Update::build(b, cotangent, zeros, &offsets, strides, clamped)
     });
 }
@@ -147,7 +146,7 @@ fn insert(op: Insert, b: &mut Builder, derivatives: &mut Derivatives, cotangent:
     let (element, index) = (op.element(b), op.index(b));
     derivatives.accumulate(b, element, |b| Extract::build(b, cotangent, &index));
     derivatives.accumulate(b, op.target(b), |b| {
-        let zero = filled_like(b, element, 0.0);
+        let zero = float_like(b, element, 0.0);
         Insert::build(b, cotangent, zero, &index)
     });
 }
@@ -164,7 +163,7 @@ fn from_elements(op: FromElements, b: &mut Builder, derivatives: &mut Derivative
 
 fn running_sum(op: RunningSum, b: &mut Builder, derivatives: &mut Derivatives, cotangent: Value) {
     derivatives.accumulate(b, op.input(b), |b| {
-        let zero = filled_like(b, op.init(b), 0.0);
+        let zero = float_like(b, op.init(b), 0.0);
         RunningSum::build(b, cotangent, zero, op.dimension(b), !op.backward(b))
     });
     derivatives.accumulate(b, op.init(b), |b| total(b, cotangent));

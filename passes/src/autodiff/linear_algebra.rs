@@ -3,11 +3,11 @@
 use terrace_core::{Affine, Builder, Context, Op, OpType, Result, Scalar, Value};
 use terrace_dialects::graph::{
     self, Broadcast, Cholesky, Contract, Gather, Iota, Lu, Predicate, Select, Slice, Sort, Transpose, TriangularSolve,
-    Update,
+    Update, float_like,
 };
 use terrace_dialects::{index, shape};
 
-use super::sweep::{filled_like, reshaped_like};
+use super::sweep::reshaped_like;
 use super::{Derivative, Derivatives};
 
 pub(super) fn register(context: &mut Context) {
@@ -201,13 +201,13 @@ fn merged(b: &mut Builder, side: Predicate, inside: Value, outside: Value) -> Va
 
 /// As [`merged`], with zeros outside.
 fn part(b: &mut Builder, side: Predicate, matrices: Value) -> Value {
-    let zeros = filled_like(b, matrices, 0.0);
+    let zeros = float_like(b, matrices, 0.0);
     merged(b, side, matrices, zeros)
 }
 
 /// The lower triangle, with half of the diagonal.
 fn halved_lower(b: &mut Builder, matrices: Value) -> Value {
-    let (half, lower) = (filled_like(b, matrices, 0.5), part(b, Predicate::Gt, matrices));
+    let (half, lower) = (float_like(b, matrices, 0.5), part(b, Predicate::Gt, matrices));
     let halved = graph::Mul::build(b, matrices, half);
     merged(b, Predicate::Eq, halved, lower)
 }

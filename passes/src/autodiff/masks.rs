@@ -5,15 +5,12 @@
 //! made with `d`, and masked afterwards.
 
 use terrace_core::{Body, Builder, Value};
-use terrace_dialects::graph::{self, Broadcast, Function};
-
-use super::sweep::filled_like;
+use terrace_dialects::graph::{self, Function, float_like};
 
 /// The mask and the values of `select(mask, values, 0)`.
 pub(super) fn split(body: &Body, value: Value) -> Option<(Value, Value)> {
     let (Function::Select, &[mask, values, other]) = graph::application(body, value)? else { return None };
-    let other = body.producer::<Broadcast>(other).map_or(other, |broadcast| broadcast.input(body));
-    (body.splat_value(other)?.bits() == 0).then_some((mask, values))
+    (graph::uniform(body, other)?.bits() == 0).then_some((mask, values))
 }
 
 /// `values` where a mask is true, and zero elsewhere.
@@ -22,7 +19,7 @@ pub(super) fn masked(b: &mut Builder, mask: Value, values: Value) -> Value {
         Some((inner, values)) => (graph::apply(b, Function::And, &[mask, inner]), values),
         None => (mask, values),
     };
-    let zeros = filled_like(b, values, 0.0);
+    let zeros = float_like(b, values, 0.0);
     graph::apply(b, Function::Select, &[mask, values, zeros])
 }
 

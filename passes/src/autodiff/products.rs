@@ -2,13 +2,12 @@
 
 use terrace_core::{Body, Builder, Context, Op, OpType, Result, Value};
 use terrace_dialects::graph::{
-    self, Broadcast, Contract, Convolution, Function, Predicate, Reduce, ReduceWindow, Transpose,
+    self, Broadcast, Contract, Convolution, Function, Predicate, Reduce, ReduceWindow, Transpose, float_like,
 };
 use terrace_dialects::shape::{self, inverse};
 
 use super::linear::{apply_to_tangents, sum, total};
 use super::masks::masked;
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives, expansions};
 
 pub(super) fn register(context: &mut Context) {
@@ -99,7 +98,7 @@ impl Winners {
         let masks =
             [[input, best], [init, result]].map(|pair| graph::apply(b, Function::Compare(Predicate::Eq), &pair));
         let [elements, init] = masks.map(|mask| graph::convert(b, mask, b.ty(input).element()));
-        let (elements, one) = (sum(b, elements, reduce.dimensions(b)), filled_like(b, result, 1.0));
+        let (elements, one) = (sum(b, elements, reduce.dimensions(b)), float_like(b, result, 1.0));
         let count = graph::apply(b, Function::Add, &[elements, init]);
         Self { of_input: masks[0], of_init: masks[1], count: graph::apply(b, Function::Max, &[count, one]) }
     }

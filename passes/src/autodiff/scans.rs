@@ -14,10 +14,10 @@
 
 use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Value};
 use terrace_dialects::graph::Update;
+use terrace_dialects::graph::float_like;
 use terrace_dialects::scan::{Access, Scan, Sequence, State};
 use terrace_dialects::{index, shape};
 
-use super::sweep::filled_like;
 use super::{Derivative, Derivatives, Mode, normalize, residuals};
 use crate::loops::Editor;
 use crate::loops::{row_offsets, tapped_rows};
@@ -136,6 +136,6 @@ fn among_unread_rows(b: &mut Builder, sequence: &Sequence, rows: Value, steps: &
         return rows;
     }
     let (zeros, first) =
-        (filled_like(b, sequence.source, 0.0), if sequence.access.backward { length - steps } else { 0.into() });
+        (float_like(b, sequence.source, 0.0), if sequence.access.backward { length - steps } else { 0.into() });
     Update::place(b, zeros, rows, &row_offsets(first, b.ty(rows).rank()))
 }

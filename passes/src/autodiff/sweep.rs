@@ -1,8 +1,8 @@
 //! The interface that gives an op a derivative, and the sweeps over a block that call it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Builder, Mapping, Op, OpType, Result, Scalar, Value, bail};
-use terrace_dialects::graph::{Broadcast, Mul, Reshape};
+use terrace_core::{Block, Body, Builder, Mapping, Op, OpType, Result, Value, bail};
+use terrace_dialects::graph::{Mul, Reshape, float_like};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
 
@@ -104,7 +104,7 @@ impl Derivatives {
 
     /// A value's derivative, made of zeros if need be.
     pub fn get_or_zeros(&self, b: &mut Builder, value: Value) -> Value {
-        self.get(value).unwrap_or_else(|| filled_like(b, value, 0.0))
+        self.get(value).unwrap_or_else(|| float_like(b, value, 0.0))
     }
 
     /// Replaces a value's derivative.
@@ -176,17 +176,6 @@ impl Derivatives {
         self.active.extend(active);
         Ok(copies)
     }
-}
-
-/// A value of the same type and shape whose elements are all `number`.
-pub(super) fn filled_like(b: &mut Builder, value: Value, number: f64) -> Value {
-    let ty = b.ty(value);
-    let scalar = Scalar::float(ty.element(), number);
-    if ty.is_static() {
-        return b.splat(ty, scalar);
-    }
-    let (scalar, sizes) = (b.constant(scalar), shape::sizes(b, value));
-    Broadcast::fill(b, scalar, &sizes)
 }
 
 /// A tensor with as many elements as `model`, under that one's type.

@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
 
     /// The size of a dimension of an operand or a result.
     pub fn size(&mut self, value: Value, dimension: usize) -> Affine {
-        self.ranges.sizes.get(self.body, value, dimension)
+        self.ranges.size(self.body, value, dimension)
     }
 
     /// The sizes of all the dimensions of an operand or a result.
@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn normalize(&mut self, expression: &Affine) -> Affine {
-        self.ranges.sizes.normalize(self.body, expression)
+        self.ranges.normalize(self.body, expression)
     }
 
     /// Requires two lists of sizes to be equal.
@@ -119,7 +119,7 @@ impl<'a> Checker<'a> {
         let mut conditions = vec![(0.into(), Predicate::Le, offset.clone()), (0.into(), Predicate::Le, count.clone())];
         if stride > 1 && count.as_constant().is_none() {
             // This keeps the extent from overflowing.
-            let most = index::div(&mut self.builder(), &(size.clone() + (stride - 1)), stride);
+            let most = index::ceil_div(&mut self.builder(), size, stride);
             conditions.push((count.clone(), Predicate::Le, most));
         }
         conditions.push((offset.clone(), Predicate::Le, size.clone() - self.extent(count, stride)));

@@ -11,7 +11,6 @@ mod symbols;
 pub use checker::Checker;
 pub use preconditions::Preconditions;
 use terrace_core::Context;
-pub(crate) use terrace_dialects::ranges::after_definition;
 
 use crate::Pass;
 

@@ -12,7 +12,7 @@ mod tuples;
 mod unroll;
 
 pub use canonical::CANONICALIZE;
-pub(crate) use canonical::{fits_in, is_never_negative_zero, same_shape, same_size, size_limit};
+pub(crate) use canonical::{is_never_negative_zero, same_shape, same_size};
 pub(crate) use dce::values_needed_by;
 pub use effects::{Writes, has_own_effect};
 pub(crate) use equivalence::number_values;

@@ -18,9 +18,7 @@ use terrace_dialects::{graph, index, shape};
 
 use super::reductions::{Work, on_first};
 use super::team::Team;
-use super::{
-    BLOCK, MULTIPROCESSORS, ceil_div, div_rem, estimate, inside, launch, power_of_two, products, transposes, when,
-};
+use super::{BLOCK, MULTIPROCESSORS, div_rem, estimate, inside, launch, power_of_two, products, transposes, when};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
 use crate::{Options, Pass, PassOption};
@@ -62,7 +60,7 @@ fn launch_instances(body: &mut Body, instances: Parallel, reassociate: bool) -> 
     }
     let b = &mut Builder::before(body, instances);
     let per_block = if threads == 1 && count != 1 { LONE_BLOCK } else { 1 };
-    let (blocks, mut outcome) = (ceil_div(b, &count, per_block), Ok(()));
+    let (blocks, mut outcome) = (index::ceil_div(b, &count, per_block), Ok(()));
     launch(b, blocks, threads * per_block, |b, block, thread| {
         let (instance, thread) = if threads == 1 { (block * per_block + thread, 0.into()) } else { (block, thread) };
         let is_inside = inside(b, &instance, &count, per_block);
@@ -107,7 +105,7 @@ fn launch_threads(b: &mut Builder, count: &Affine, fill: impl FnOnce(&mut Builde
     // Smaller blocks spread a modest number of threads over more multiprocessors.
     let threads = power_of_two(estimate([count]) / (2 * MULTIPROCESSORS), LONE_BLOCK, BLOCK);
     let threads = if count.as_constant().is_some() { threads } else { BLOCK };
-    let blocks = ceil_div(b, count, threads);
+    let blocks = index::ceil_div(b, count, threads);
     launch(b, blocks, threads, |b, block, thread| {
         let position = block * threads + thread;
         let is_inside = inside(b, &position, count, threads);

@@ -55,10 +55,6 @@ fn with_nested(body: &Body, ops: &[Op]) -> Vec<Op> {
     ops.iter().flat_map(|&op| std::iter::once(op).chain(body.nested(op))).collect()
 }
 
-fn ceil_div(b: &mut Builder, count: &Affine, divisor: i64) -> Affine {
-    index::div(b, &(count.clone() + (divisor - 1)), divisor)
-}
-
 /// The quotient and the remainder of a number that is not negative.
 fn div_rem(b: &mut Builder, number: &Affine, divisor: i64) -> (Affine, Affine) {
     let quotient = index::div(b, number, divisor);

@@ -15,7 +15,7 @@ use terrace_dialects::{index, shape, vector};
 use super::axes::{self, Site};
 use super::points::Point;
 use super::storage::users;
-use super::{BLOCK, MULTIPROCESSORS, all, ceil_div, div_rem, estimate, inside, when};
+use super::{BLOCK, MULTIPROCESSORS, all, div_rem, estimate, inside, when};
 use crate::bufferize::resolve;
 use crate::rounding::{Totals, fusible_product};
 use crate::schedule::linear::Kernel;
@@ -111,7 +111,8 @@ pub(super) fn launch(body: &mut Body, nest: Nest, reassociate: bool) -> Result<b
         estimate(&sizes(&product.batch)),
         [0, 1].map(|it| estimate(&sizes(&product.sides[it]))),
     );
-    let counts = [sizes(&product.batch), [0, 1].map(|side| ceil_div(b, &extents[side], tile.side)).to_vec()].concat();
+    let counts =
+        [sizes(&product.batch), [0, 1].map(|side| index::ceil_div(b, &extents[side], tile.side)).to_vec()].concat();
     let blocks = index::product(b, &counts);
     super::launch(b, blocks, tile.threads, |b, block, thread| {
         let mut batch = delinearize(b, &block, &counts);

@@ -10,7 +10,7 @@ use terrace_dialects::{index, shape};
 
 use super::cells::{carrier, reinterpret};
 use super::points::{Lanes, Point};
-use super::{ceil_div, div_rem, estimate, power_of_two, when};
+use super::{div_rem, estimate, power_of_two, when};
 use crate::rounding::{SHORT_CHAIN, Totals};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
@@ -69,7 +69,7 @@ impl<'a> Work<'a> {
     pub(super) fn vectors(&self, b: &mut Builder, is_wanted: bool) -> (Lanes, Vec<Affine>) {
         let (mut counts, last) = (self.kept_sizes(), self.kept.last().filter(|_| is_wanted));
         let lanes = last.map_or(Lanes::ONE, |&last| Lanes::along(b, self.kernel, last));
-        counts.last_mut().into_iter().for_each(|count| *count = ceil_div(b, count, lanes.count));
+        counts.last_mut().into_iter().for_each(|count| *count = index::ceil_div(b, count, lanes.count));
         (lanes, counts)
     }
 

@@ -9,7 +9,7 @@ use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
 use super::points::Point;
-use super::{BLOCK, all, ceil_div, div_rem, estimate, inside, when};
+use super::{BLOCK, all, div_rem, estimate, inside, when};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 
@@ -22,7 +22,7 @@ const MIN_SIZE: i64 = 8;
 pub(super) fn launch(b: &mut Builder, kernel: &Kernel) -> bool {
     let Some((loads, plane)) = crossed_loads(b, kernel) else { return false };
     let mut counts = kernel.space.sizes.clone();
-    plane.iter().for_each(|&d| counts[d] = ceil_div(b, &counts[d], WARP));
+    plane.iter().for_each(|&d| counts[d] = index::ceil_div(b, &counts[d], WARP));
     let (blocks, sizes) = (index::product(b, &counts), shape::pick(&kernel.space.sizes, &plane));
     super::launch(b, blocks, BLOCK, |b, block, thread| {
         // The extra column puts the elements of a column in different banks.

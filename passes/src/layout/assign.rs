@@ -17,13 +17,13 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::graph::{Contract, Dim, Transpose};
 use terrace_dialects::scan::{self, For, Scan};
+use terrace_dialects::shape::after_definition;
 use terrace_dialects::shape::{inverse, pick};
 
 use super::conversions::{self, foldable, matters};
 use super::interface::row_major;
 use super::pbqp::Problem;
 use super::{Candidate, Layout, Layouts, Proposals};
-use crate::checks::after_definition;
 use crate::{Options, Pass};
 
 pub(super) static ASSIGN_LAYOUTS: Pass =

@@ -3,10 +3,9 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Attribute, Body, Builder, Op, Result, Tensor, Traits, Type, Value};
 use terrace_dialects::graph::Transpose;
-use terrace_dialects::shape::pick;
+use terrace_dialects::shape::{after_definition, pick};
 
 use super::Layout;
-use crate::checks::after_definition;
 
 /// The size that a dynamic dimension is taken to have.
 const ASSUMED_SIZE: i64 = 256;

@@ -319,7 +319,7 @@ fn check_before_loop(b: &mut Builder, parts: &Parts) {
 fn check_not_negative(b: &mut Builder, number: &Affine, message: &str) {
     let is_known = |value: Value| match graph::application(b, value) {
         Some((Function::Max, operands)) => operands.iter().filter_map(|&x| b.splat_value(x)).any(|x| x.to_i64() >= 0),
-        _ => rows::queried_dimension(b, value).is_some(),
+        _ => shape::queried(b, value).is_some(),
     };
     if number.as_constant().is_none_or(|number| number < 0) && !number.as_value().is_some_and(is_known) {
         let holds = index::compare(b, Predicate::Ge, number, &0.into());

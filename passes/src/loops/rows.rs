@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Block, Body, Builder, Op, Scalar, Value};
-use terrace_dialects::graph::{self, Broadcast, Reshape, Reverse, Slice, Update};
+use terrace_dialects::graph::{Broadcast, Reshape, Reverse, Slice, Update};
 use terrace_dialects::scan::{Parts, Scan, Sequence};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Empty;
@@ -69,17 +69,12 @@ pub(super) fn results_of_no_steps(b: &mut Builder, parts: &Parts) -> Vec<Value> 
     results
 }
 
-/// The value and the dimension whose size a value is, if it asks for one.
-pub(super) fn queried_dimension(body: &Body, size: Value) -> Option<(Value, usize)> {
-    body.producer::<graph::Dim>(size).map(|query| (query.source(body), query.dimension(body)))
-}
-
 /// `lhs - rhs`, if it is a constant. Queries for the same size cancel.
 pub(super) fn difference(body: &Body, lhs: &Affine, rhs: &Affine) -> Option<i64> {
     let difference = lhs.clone() - rhs;
     let first_like = |value: Value| {
-        let query = queried_dimension(body, value)?;
-        difference.terms().iter().map(|term| term.0).find(|&other| queried_dimension(body, other) == Some(query))
+        let query = shape::queried(body, value)?;
+        difference.terms().iter().map(|term| term.0).find(|&other| shape::queried(body, other) == Some(query))
     };
     difference.substitute(|value| first_like(value).unwrap_or(value).into()).as_constant()
 }
@@ -87,7 +82,7 @@ pub(super) fn difference(body: &Body, lhs: &Affine, rhs: &Affine) -> Option<i64>
 /// Whether a tensor is known to have at least `count` rows. Unlike [`shape::size`] it makes no ops, so a pattern may ask.
 pub(super) fn has_rows(body: &Body, stacked: Value, count: &Affine) -> bool {
     if let [(size, 1)] = *count.terms()
-        && queried_dimension(body, size) == Some((stacked, 0))
+        && shape::queried(body, size) == Some((stacked, 0))
     {
         return count.constant() <= 0;
     }

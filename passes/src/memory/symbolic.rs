@@ -117,7 +117,7 @@ impl Sizes {
         // This many rows are whole cache lines.
         let group = CACHE_LINE as i64 >> row.trailing_zeros().min(CACHE_LINE.ilog2());
         let known = self.quotients.iter().find(|known| known.0 == dynamic && known.1 == group);
-        let groups = known.map(|known| known.2.clone()).unwrap_or_else(|| index::div(b, &(rows + (group - 1)), group));
+        let groups = known.map(|known| known.2.clone()).unwrap_or_else(|| index::ceil_div(b, &rows, group));
         let groups = Affine::from(index::value(b, &groups));
         self.quotients.push((dynamic, group, groups.clone()));
         self.bytes.push((sizes, width, groups.clone() * (row * group)));

@@ -3,8 +3,8 @@
 //! A sum of floats follows Kahan: it carries the error of its last addition, and takes that from the next term. So the
 //! error of the whole is that of one block, however many blocks there are.
 
-use terrace_core::{Body, Builder, Scalar, Value};
-use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_core::{Body, Builder, Value};
+use terrace_dialects::graph::{self, Function, Predicate, float_like};
 
 /// The function of each total. Their *state* is the totals, and then the error of each that is a sum of floats.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ impl Totals<'_> {
         let mut state = inits.to_vec();
         for (&function, &init) in self.0.iter().zip(inits) {
             if is_float_sum(b, function, init) {
-                state.push(number_like(b, init, 0.0));
+                state.push(float_like(b, init, 0.0));
             }
         }
         state
@@ -63,11 +63,6 @@ fn is_float_sum(body: &Body, function: Function, value: Value) -> bool {
     function == Function::Add && body.ty(value).element().is_float()
 }
 
-fn number_like(b: &mut Builder, model: Value, number: f64) -> Value {
-    let ty = b.ty(model);
-    b.splat(ty, Scalar::float(ty.element(), number))
-}
-
 /// The next total, and how much too large that is.
 fn add_compensated(b: &mut Builder, total: Value, error: Value, term: Value) -> (Value, Value) {
     let corrected = graph::Sub::build(b, term, error);
@@ -75,8 +70,8 @@ fn add_compensated(b: &mut Builder, total: Value, error: Value, term: Value) -> 
     let gained = graph::Sub::build(b, next, total);
     let error = graph::Sub::build(b, gained, corrected);
     // The error of an infinite total would turn the next one into NaN.
-    let (magnitude, infinity) = (graph::Abs::build(b, error), number_like(b, error, f64::INFINITY));
+    let (magnitude, infinity) = (graph::Abs::build(b, error), float_like(b, error, f64::INFINITY));
     let is_finite = graph::apply(b, Function::Compare(Predicate::Lt), &[magnitude, infinity]);
-    let zero = number_like(b, error, 0.0);
+    let zero = float_like(b, error, 0.0);
     (next, graph::Select::build(b, is_finite, error, zero))
 }

@@ -11,12 +11,11 @@
 //! ```
 
 use terrace_core::{Body, Element, Op, Result, Traits, Type, Value};
-use terrace_dialects::func::Func;
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::structured::Nest;
 
 use super::formula::{Term, expand};
-use super::retype::{constant, defined_by, reinterpret, retype};
+use super::retype::{self, constant, defined_by, reinterpret, retype};
 use crate::{Options, Pass};
 
 pub(super) static EXPAND_HALF_FLOATS: Pass =
@@ -43,15 +42,9 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     }
     let ops = body.walk();
     retype(body, &ops, |element| if element.is_half() { Element::U16 } else { element });
-    for op in ops {
-        if body.is::<graph::Bitcast>(op) && body.ty(body.operands(op)[0]) == body.ty(body.result(op)) {
-            body.replace_uses(body.result(op), body.operands(op)[0]);
-            body.erase(op);
-        }
-    }
-    if let Some(function) = Func::of(body) {
-        function.refresh_type(body);
-    }
+    let is_idle = |&op: &Op| body.is::<graph::Bitcast>(op) && body.ty(body.operands(op)[0]) == body.ty(body.result(op));
+    let idle_casts = ops.into_iter().filter(is_idle).collect();
+    retype::finish(body, idle_casts);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Gives scalars and vectors another element type of the same width.
 
 use terrace_core::{Attribute, Body, Element, Op, Scalar, Tensor, Value};
+use terrace_dialects::func::Func;
 use terrace_dialects::graph;
 
 /// Changes the element type of each scalar and vector that the function takes, or that one of `ops` defines.
@@ -15,6 +16,17 @@ pub(super) fn retype(body: &mut Body, ops: &[Op], change: impl Fn(Element) -> El
     for value in changed {
         let ty = body.ty(value);
         body.set_type(value, ty.with_element(change(ty.element())));
+    }
+}
+
+/// Ends a change of types: erases the casts that it has made idle, and brings the function's type up to date.
+pub(super) fn finish(body: &mut Body, idle_casts: Vec<Op>) {
+    for cast in idle_casts {
+        body.replace_uses(body.result(cast), body.operands(cast)[0]);
+        body.erase(cast);
+    }
+    if let Some(function) = Func::of(body) {
+        function.refresh_type(body);
     }
 }
 

@@ -5,10 +5,10 @@ use terrace_core::{Affine, Body, Builder, Element, Op, Result, Type, Value};
 use terrace_dialects::buffer::Flatten;
 use terrace_dialects::graph::Convert;
 use terrace_dialects::index;
+use terrace_dialects::ranges::Ranges;
 use terrace_dialects::structured::{Nest, Space};
 
 use super::nest;
-use crate::cleanup::fits_in;
 use crate::memory::address;
 
 /// A set of a nest's dimensions.
@@ -166,8 +166,12 @@ impl Kernel {
     pub(crate) fn counts_by(&self, body: &Body, op: Op, dimension: usize) -> Option<i64> {
         let index = body.cast::<Convert>(op)?.operand(body);
         let element = body.ty(body.result(op)).element();
-        let is_exact = if element.is_float() { fits_in(body, index, Element::I32) } else { element != Element::I1 };
-        (body.ty(index) == Type::index() && is_exact).then_some(())?;
+        if body.ty(index) != Type::index() || element == Element::I1 {
+            return None;
+        }
+        if element.is_float() && !Ranges::default().fits_in(body, index, Element::I32) {
+            return None;
+        }
         self.slope(&index::expand(body, &index.into()), dimension)
     }
 

@@ -170,7 +170,7 @@ impl Model<'_> {
             .map(|value| self.body.ty(value));
         let elements =
             types.filter(|ty| ty.is_scalar()).map(|ty| ty.element()).filter(|&element| element != Element::Index);
-        let widest = elements.map(|element| if element.is_half() { Element::F32 } else { element }.bytes()).max()?;
+        let widest = elements.map(|element| graph::accumulator_for(element).bytes()).max()?;
         let count = (width / widest).min(size(self.kernel, dimension) as usize);
         (count >= 2).then(|| 1 << count.ilog2())
     }

@@ -216,11 +216,7 @@ impl Group {
     fn tile(&self, body: &mut Body, tiling: &[i64]) {
         let sizes = &self.members[0].sizes;
         let b = &mut Builder::before(body, self.members[self.members.len() - 1].nest);
-        let counts: Vec<_> = sizes
-            .iter()
-            .zip(tiling)
-            .map(|(extent, &size)| index::div(b, &(extent.clone() + (size - 1)), size))
-            .collect();
+        let counts: Vec<_> = sizes.iter().zip(tiling).map(|(extent, &size)| index::ceil_div(b, extent, size)).collect();
         let (count, region) = (index::product(b, &counts), b.new_block(&[Type::index()]));
         Parallel::build(b, &[count], region);
 

@@ -56,3 +56,33 @@ func.func @remainder(%n: i32) -> (i1, i1, i1) {
   %c = graph.compare eq, %rest, %zero : i32
   return %a, %b, %c : i1, i1, i1
 }
+
+// A size is not negative, and a product of two counters is bounded by their last values.
+// CHECK-LABEL: @sizes_and_products
+// CHECK-NOT: {{graph.max|graph.min}}
+// CHECK:     return
+func.func @sizes_and_products(%x: tensor<?xf32>) -> index {
+  %zero = graph.constant 0 : index
+  %bound = graph.constant 81 : index
+  %n = graph.dim %x, 0 : tensor<?xf32>
+  %start = graph.max %n, %zero : index
+  %r = scan.for %i = 0 to 11 step 3 state(%sum = %start : index) {
+    %square = graph.mul %i, %i : index
+    %term = graph.min %square, %bound : index
+    %next = graph.add %sum, %term : index
+    scan.yield %next : index
+  }
+  return %r : index
+}
+
+// An assertion does not prove itself.
+// CHECK-LABEL: @asserted
+// CHECK:      %[[FITS:.*]] = graph.compare le
+// CHECK-NEXT: scan.assert %[[FITS]]
+func.func @asserted(%x: tensor<?xf32>) -> index {
+  %n = graph.dim %x, 0 : tensor<?xf32>
+  %limit = graph.constant 127 : index
+  %fits = graph.compare le, %n, %limit : index
+  scan.assert %fits, "too long"
+  return %n : index
+}

@@ -147,3 +147,22 @@ func.func @unknown_start(%a: f32, %start: i32) -> (i32, f32) {
   }
   return %r#0, %r#1 : i32, f32
 }
+
+// A counter that reaches an inclusive bound could wrap, but this bound's range leaves it room.
+// CHECK-LABEL: @capped_bound
+// CHECK: scan.scan
+func.func @capped_bound(%n: i8, %a: f32) -> f32 {
+  %zero = graph.constant 0 : i8
+  %one = graph.constant 1 : i8
+  %cap = graph.constant 100 : i8
+  %bound = graph.min %n, %cap : i8
+  %r:2 = scan.while state(%i = %zero : i8, %s = %a : f32) {
+    %go = graph.compare le, %i, %bound : i8
+    scan.yield %go : i1
+  } do(%i, %s) {
+    %y = graph.add %s, %a : f32
+    %next = graph.add %i, %one : i8
+    scan.yield %next, %y : i8, f32
+  }
+  return %r#1 : f32
+}

@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 use terrace_core::{Body, Element, Op, OpType, Patterns, Rewriter, Rewritten, Scalar, Traits, Value};
 use terrace_dialects::graph::{
     self, Add, And, Compare, Div, Function, Max, Min, Mul, Neg, Not, Or, Pow, Select, ShiftLeft, ShiftRightArithmetic,
-    ShiftRightLogical, Sub, Xor,
+    ShiftRightLogical, Sub, Xor, filled_like, uniform,
 };
 
-use super::facts::{is_never_negative_zero, repeated_operand, same_shape, uniform, with_number};
-use super::{filled_like, replace_by, replace_by_number};
+use super::facts::{is_never_negative_zero, repeated_operand, same_shape, with_number};
+use super::{replace_by, replace_by_number};
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add_for_traits(Traits::COMMUTATIVE, constant_to_the_right);

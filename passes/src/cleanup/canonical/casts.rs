@@ -1,9 +1,8 @@
 //! Conversions and bitcasts.
 
-use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten, Scalar};
+use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten};
 use terrace_dialects::graph::{self, Bitcast, Convert};
-
-use super::{fits_in, size_limit};
+use terrace_dialects::ranges::{Interval, Ranges};
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(same_type::<Convert>).add(convert_chain);
@@ -29,10 +28,9 @@ fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
     let [from, through, to] = [x, outer.operand(r), outer.result(r)].map(|value| r.ty(value).element());
     // A float saturates where an integer wraps, and they round to the half types differently.
     let is_exact = holds(through, from) && (from.is_float() == through.is_float() || holds(to, from));
-    let size_fits = |limit: i64| !through.is_float() && i128::from(limit) <= Scalar::highest(through).to_i128();
     let wraps = |element: Element| !element.is_float() && element != Element::I1;
     let keeps_low_bits = [from, through, to].into_iter().all(wraps) && to.bits() <= through.bits();
-    (is_exact || keeps_low_bits || size_limit(r, x).is_some_and(size_fits) || fits_in(r, x, through)).then(|| {
+    (is_exact || keeps_low_bits || Ranges::trusting_assertions().fits_in(r, x, through)).then(|| {
         let direct = graph::convert(r, x, to);
         r.replace(outer, [direct])
     })
@@ -40,12 +38,11 @@ fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
 
 /// Whether every number of type `narrow` is one of type `wide`.
 fn holds(wide: Element, narrow: Element) -> bool {
-    let range = |element| Scalar::lowest(element).to_i128()..=Scalar::highest(element).to_i128();
     match (significant_bits(wide), narrow.is_float()) {
         (Some(_), true) => wide == narrow || wide.bits() > narrow.bits(),
         (Some(bits), false) => narrow.bits() <= bits,
         (None, true) => false,
-        (None, false) => range(wide).contains(range(narrow).start()) && range(wide).contains(range(narrow).end()),
+        (None, false) => Interval::of_type(narrow).fits(wide),
     }
 }
 

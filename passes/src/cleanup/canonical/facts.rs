@@ -1,25 +1,16 @@
 //! What patterns can learn about a value without changing anything. Each search is bounded.
 
-use terrace_core::{Affine, Body, Op, Scalar, Traits, Type, Value};
-use terrace_dialects::graph::{self, Broadcast, Function, Predicate, Reshape};
-use terrace_dialects::scan::Assert;
+use terrace_core::{Affine, Body, Op, Scalar, Traits, Value};
+use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
 use terrace_dialects::{index, symbols};
 
 /// How many ops one question may look at.
 const SEARCH_LIMIT: usize = 32;
 
-/// The number that all the elements of a value are, whatever its shape.
-pub(super) fn uniform(body: &Body, value: Value) -> Option<Scalar> {
-    match body.producer::<Broadcast>(value).map(|broadcast| broadcast.input(body)) {
-        Some(input) => body.splat_value(input).filter(|_| body.ty(input).count() == Some(1)),
-        None => body.splat_value(value),
-    }
-}
-
 /// The left operand of a binary op and the number on its right, if the shapes are certain to agree.
 pub(super) fn with_number(body: &Body, op: impl Into<Op>) -> Option<(Value, Scalar)> {
     let &[lhs, rhs] = body.operands(op.into()) else { return None };
-    Some((lhs, uniform(body, rhs).filter(|_| same_shape(body, lhs, rhs))?))
+    Some((lhs, graph::uniform(body, rhs).filter(|_| same_shape(body, lhs, rhs))?))
 }
 
 /// The value that both operands of a binary op are.
@@ -155,16 +146,4 @@ pub(super) fn sources(body: &Body, op: Op) -> Option<&[Value]> {
         || body.is::<graph::Extract>(op)
         || body.is::<graph::Insert>(op);
     moves.then(|| &body.operands(op)[..body.operand_range(op, body.info(op).operands.len() - 1).end])
-}
-
-/// The most that a value can be, if it is the size of a dimension. An assertion in its block may have narrowed that.
-pub(crate) fn size_limit(body: &Body, size: Value) -> Option<i64> {
-    body.producer::<graph::Dim>(size)?;
-    let asserted = body.users(size).take(4 * SEARCH_LIMIT).filter_map(|user| {
-        let holds = *body.results(user).first()?;
-        let (Function::Compare(Predicate::Le), &[lhs, limit]) = graph::application(body, holds)? else { return None };
-        body.users(holds).find(|&op| lhs == size && body.is::<Assert>(op) && body.parent(op) == body.scope(size))?;
-        Some(body.splat_value(limit)?.to_i64().max(0))
-    });
-    Some(asserted.fold(Type::MAX_ELEMENTS, i64::min))
 }

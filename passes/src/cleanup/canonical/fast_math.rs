@@ -1,10 +1,10 @@
 //! Identities of the real numbers, which may change rounding, NaN, the infinities and the sign of zero.
 
 use terrace_core::{OpType, Patterns, Rewriter, Rewritten, Scalar};
-use terrace_dialects::graph::{self, Add, Div, Exp, Expm1, Function, Log, Log1p, Mul, Pow, Sqrt, Sub};
+use terrace_dialects::graph::{self, Add, Div, Exp, Expm1, Function, Log, Log1p, Mul, Pow, Sqrt, Sub, filled_like};
 
 use super::facts::{repeated_operand, with_number};
-use super::{filled_like, replace_by, replace_by_number};
+use super::{replace_by, replace_by_number};
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(zero_term::<Add>).add(zero_term::<Sub>).add(subtract_itself);

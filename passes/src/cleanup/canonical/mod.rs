@@ -24,11 +24,9 @@ mod upstream;
 mod windows;
 
 use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Value};
-use terrace_dialects::graph::{self, Broadcast, Function};
-use terrace_dialects::shape;
+use terrace_dialects::graph::{self, Function, filled_like};
 
-pub(crate) use self::facts::{is_never_negative_zero, same_shape, same_size, size_limit};
-pub(crate) use self::ranges::fits_in;
+pub(crate) use self::facts::{is_never_negative_zero, same_shape, same_size};
 use crate::{Options, Pass};
 
 /// The pass `canonicalize`, which applies the patterns of every dialect.
@@ -66,16 +64,6 @@ pub(super) fn register(patterns: &mut Patterns) {
 fn replace_by(r: &mut Rewriter, op: impl Into<Op>, function: Function, operands: &[Value]) -> Rewritten {
     let value = graph::apply(r, function, operands);
     r.replace(op, [value])
-}
-
-/// A value of the shape of `model` whose elements are all `number`.
-fn filled_like(r: &mut Rewriter, model: Value, number: Scalar) -> Value {
-    let ty = r.ty(model).with_element(number.element());
-    if ty.is_static() {
-        return r.splat(ty, number);
-    }
-    let (scalar, sizes) = (r.constant(number), shape::sizes(r, model));
-    Broadcast::fill(r, scalar, &sizes)
 }
 
 /// Replaces an elementwise op by one whose elements are all an integer.

@@ -49,7 +49,8 @@ pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
             let location = b.location(term.adder).clone();
             let b = &mut b.located(location);
             let sum = term.product.sum_over_steps(b, stacks);
-            let is_first = term.function == Function::Add && splat(b, total).is_some_and(|start| start.bits() == 0);
+            let is_first =
+                term.function == Function::Add && graph::uniform(b, total).is_some_and(|start| start.bits() == 0);
             total = if is_first { sum } else { graph::apply(b, term.function, &[total, sum]) };
         }
         b.replace_uses(state.result, total);
@@ -71,7 +72,7 @@ fn terms(body: &Body, state: &State) -> Option<Vec<Term>> {
     // A contraction would round half floats less often, and would lose a sum that is -0 throughout.
     let keeps_meaning = is_large
         && !ty.element().is_half()
-        && (!ty.element().is_float() || splat(body, state.initial)? != Scalar::float(ty.element(), -0.0));
+        && (!ty.element().is_float() || graph::uniform(body, state.initial)? != Scalar::float(ty.element(), -0.0));
     if !keeps_meaning || !state.access.taps.is_empty() {
         return None;
     }
@@ -94,10 +95,6 @@ fn terms(body: &Body, state: &State) -> Option<Vec<Term>> {
 }
 
 /// The number that all of a tensor's elements are.
-fn splat(body: &Body, value: Value) -> Option<Scalar> {
-    body.splat_value(body.producer::<Broadcast>(value).map_or(value, |broadcast| broadcast.input(body)))
-}
-
 /// What a dimension of a factor is in a product.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Axis {

@@ -114,6 +114,6 @@ fn steps_with_rows(b: &mut Builder, parts: &Parts, steps: &Affine) -> Affine {
             count = index::min(b, &count, &usable);
         }
     }
-    let is_size = count.as_value().is_some_and(|count| rows::queried_dimension(b, count).is_some());
+    let is_size = count.as_value().is_some_and(|count| shape::queried(b, count).is_some());
     if is_size { count } else { index::max(b, &count, &0.into()) }
 }

@@ -2,10 +2,11 @@
 
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{self, Extract, Function, Reshape, Slice, Update};
+use terrace_dialects::ranges::checked_add;
 use terrace_dialects::scan::{Parts, Scan, Sequence, State, Trace};
 use terrace_dialects::shape;
 
-use super::linear::{Linear, subtract, unwrap};
+use super::linear::{Linear, unwrap};
 use crate::loops::rows::{self, prepend};
 
 /// A position that moves by one row a step.
@@ -39,8 +40,8 @@ impl Walk {
                 limits.push(term.into());
             }
         }
-        let is_below = |limit| subtract(limit, &self.position).is_some_and(|room| linear.range(body, &room).low > 0);
-        linear.range(body, &self.position).low >= 0 && limits.iter().any(is_below)
+        let mut rooms = limits.iter().filter_map(|limit| checked_add(limit, &self.position, -1));
+        linear.range(body, &self.position).least >= 0 && rooms.any(|room| linear.range(body, &room).least > 0)
     }
 }
 
@@ -164,7 +165,7 @@ fn filling_update(
 
 /// A state keeps its shape, so a query for one of its sizes can ask its initial value.
 fn size_at_start(b: &mut Builder, size: Value, states: &[State]) -> Affine {
-    let query = rows::queried_dimension(b, size).and_then(|(source, dimension)| {
+    let query = shape::queried(b, size).and_then(|(source, dimension)| {
         states.iter().find(|state| state.previous[0] == source).map(|state| (state.initial, dimension))
     });
     query.map_or(size.into(), |(initial, dimension)| shape::size(b, initial, dimension))

@@ -3,9 +3,10 @@
 use terrace_core::{Affine, Body, Builder, Element, Scalar, Value};
 use terrace_dialects::graph::{self, Broadcast, Extract, Function, Predicate};
 use terrace_dialects::index;
+use terrace_dialects::ranges::Interval;
 use terrace_dialects::scan::While;
 
-use super::linear::{Linear, Range, is_one_integer, unwrap};
+use super::linear::{Linear, is_one_integer, unwrap};
 
 /// A state that is one integer, to which each step adds a constant.
 pub(super) struct Counter {
@@ -78,19 +79,19 @@ impl Count {
         let overshoot = match (predicate, direction) {
             (Predicate::Lt, 1) | (Predicate::Gt, -1) => 0,
             (Predicate::Le, 1) | (Predicate::Ge, -1) => direction,
-            (Predicate::Ne, 1) if stride == 1 && starts.high <= bounds.low => 0,
-            (Predicate::Ne, -1) if stride == 1 && starts.low >= bounds.high => 0,
+            (Predicate::Ne, 1) if stride == 1 && starts.most <= bounds.least => 0,
+            (Predicate::Ne, -1) if stride == 1 && starts.least >= bounds.most => 0,
             _ => return None,
         };
 
         // The counter passes the bound by at most `slack`. Neither it nor the arithmetic of `build` may wrap.
         let slack = stride - 1 + i128::from(overshoot.abs());
         let (ends, span) = match direction {
-            1 => (Range { high: bounds.high + slack, ..bounds }, bounds.high + slack - starts.low),
-            _ => (Range { low: bounds.low - slack, ..bounds }, starts.high - bounds.low + slack),
+            1 => (Interval { most: bounds.most + slack, ..bounds }, bounds.most + slack - starts.least),
+            _ => (Interval { least: bounds.least - slack, ..bounds }, starts.most - bounds.least + slack),
         };
         let fits = ends.fits(body.ty(start).element()) && ends.fits(Element::I64) && starts.fits(Element::I64);
-        let least = if direction == 1 { bounds.low - starts.high } else { starts.low - bounds.high };
+        let least = if direction == 1 { bounds.least - starts.most } else { starts.least - bounds.most };
         let distance = (last + overshoot - first) * direction;
         let is_sound = distance.as_constant().is_none() || least >= i64::MIN.into();
         (fits && span <= i64::MAX.into() && is_sound).then_some(Self { counter, bound, overshoot, distance })
@@ -113,8 +114,7 @@ impl Count {
                 }
             }
         };
-        let stride = self.counter.stride.abs();
-        index::div(b, &(distance + (stride - 1)), stride)
+        index::ceil_div(b, &distance, self.counter.stride.abs())
     }
 }
 

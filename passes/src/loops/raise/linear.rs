@@ -1,16 +1,14 @@
-//! Sees the integers in and around a loop as linear expressions, and bounds them.
+//! Sees the integers in and around a loop as linear expressions, which the range analysis then bounds.
 //!
 //! The terms of these expressions are single integers of any type, so they are only for reasoning and never go into an
 //! op. Integer arithmetic wraps: an expression is at first only congruent to its value, and is equal to it once its
 //! range is seen to fit the value's type.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-use terrace_core::{Affine, Body, Element, Op, Scalar, Type, Value};
+use terrace_core::{Affine, Body, Element, Op, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Extract, FromElements, Function, Reshape};
-
-use crate::cleanup::size_limit;
-use crate::loops::rows::queried_dimension;
+use terrace_dialects::ranges::{Interval, Ranges, checked_add};
+use terrace_dialects::shape;
 
 /// How many ops deep a value is expanded.
 const DEPTH: usize = 32;
@@ -39,26 +37,7 @@ pub(super) fn unwrap(body: &Body, mut value: Value) -> Value {
     value
 }
 
-/// The integers from `low` to `high`, inclusive.
-#[derive(Clone, Copy)]
-pub(super) struct Range {
-    pub(super) low: i128,
-    pub(super) high: i128,
-}
-
-impl Range {
-    fn of(element: Element) -> Self {
-        Self { low: Scalar::lowest(element).to_i128(), high: Scalar::highest(element).to_i128() }
-    }
-
-    /// Whether a type has all of them.
-    pub(super) fn fits(self, element: Element) -> bool {
-        let all = Self::of(element);
-        all.low <= self.low && self.high <= all.high
-    }
-}
-
-/// The analysis, for one loop.
+/// The linear expressions of one loop.
 pub(super) struct Linear {
     loop_op: Op,
     /// The step, and the last value that it takes.
@@ -66,11 +45,13 @@ pub(super) struct Linear {
     expansions: FxHashMap<Value, Affine>,
     /// The query that stands for all those of the same size.
     sizes: FxHashMap<(Value, usize), Value>,
+    ranges: Ranges,
 }
 
 impl Linear {
     pub(super) fn new(loop_op: Op) -> Self {
-        Self { loop_op, steps: None, expansions: FxHashMap::default(), sizes: FxHashMap::default() }
+        let ranges = Ranges::trusting_assertions();
+        Self { loop_op, steps: None, expansions: FxHashMap::default(), sizes: FxHashMap::default(), ranges }
     }
 
     /// From now on, ranges are those within the loop, where `step` goes from zero to `last`.
@@ -95,16 +76,20 @@ impl Linear {
     }
 
     /// Bounds an expression. Being linear in the step, it has its extremes at the first step and the last.
-    pub(super) fn range(&self, body: &Body, expression: &Affine) -> Range {
-        let Some((step, last)) = &self.steps else { return interval(body, expression, &0.into(), 0) };
-        let first = expression.substitute(|value| if value == *step { 0.into() } else { value.into() });
-        // A loop that runs has `last >= 0`, which often gives a tighter bound.
-        let at = |times: i128| {
-            let [less, same, more] = [times - 1, times, times + 1].map(|times| interval(body, &first, last, times));
-            Range { low: same.low.max(less.low), high: same.high.min(more.high) }
-        };
-        let (start, end) = (at(0), at(expression.coefficient(*step).into()));
-        Range { low: start.low.min(end.low), high: start.high.max(end.high) }
+    pub(super) fn range(&mut self, body: &Body, expression: &Affine) -> Interval {
+        let Some((step, last)) = &self.steps else { return self.ranges.of_sum(body, expression) };
+        let at_first = expression.substitute(|value| if value == *step { 0.into() } else { value.into() });
+        let at_last = checked_add(&at_first, last, expression.coefficient(*step));
+        let [start, end] = [Some(at_first), at_last].map(|extreme| {
+            let mut plus_last = |times: i64| {
+                let sum = extreme.as_ref().and_then(|extreme| checked_add(extreme, last, times));
+                sum.map_or(Interval::UNBOUNDED, |sum| self.ranges.of_sum(body, &sum))
+            };
+            // A loop that runs has `last >= 0`, which often gives a tighter bound.
+            let plain = plus_last(0);
+            Interval::new(plain.least.max(plus_last(-1).least), plain.most.min(plus_last(1).most))
+        });
+        start.hull(end)
     }
 
     fn exact_within(&mut self, body: &Body, value: Value, depth: usize) -> Affine {
@@ -131,7 +116,7 @@ impl Linear {
         if let Some(constant) = body.splat_value(value) {
             return Some(constant.to_i64().into());
         }
-        if let Some(query) = queried_dimension(body, value) {
+        if let Some(query) = shape::queried(body, value) {
             return Some((*self.sizes.entry(query).or_insert(value)).into());
         }
         let (function, operands) = graph::application(body, value)?;
@@ -149,8 +134,9 @@ impl Linear {
             Function::Convert if body.ty(value).element().bits() <= from.element().bits() => Some(operand(0)),
             Function::Convert => Some(self.exact_within(body, operands[0], depth)),
             Function::Min | Function::Max => {
-                let gap = self.gap(body, operands[0], operands[1], depth)?;
-                let is_first_less = (gap.high <= 0 || gap.low >= 0).then_some(gap.high <= 0)?;
+                let [lhs, rhs] = self.comparands(body, operands[0], operands[1], depth)?;
+                let is_first_less =
+                    (lhs.most <= rhs.least || lhs.least >= rhs.most).then_some(lhs.most <= rhs.least)?;
                 Some(self.congruent(body, operands[usize::from(is_first_less != (function == Function::Min))], depth))
             }
             Function::Select => {
@@ -166,45 +152,18 @@ impl Linear {
         let (Function::Compare(predicate), &[lhs, rhs]) = graph::application(body, unwrap(body, condition))? else {
             return None;
         };
-        let gap = self.gap(body, lhs, rhs, depth)?;
-        let outcome = |sign: i128| predicate.holds(Some(sign.cmp(&0)));
-        (gap.low.signum()..=gap.high.signum()).all(|sign| outcome(sign) == outcome(gap.low)).then(|| outcome(gap.low))
+        let [lhs, rhs] = self.comparands(body, lhs, rhs, depth)?;
+        lhs.compare(predicate, rhs)
     }
 
-    /// Bounds `lhs - rhs`.
-    fn gap(&mut self, body: &Body, lhs: Value, rhs: Value, depth: usize) -> Option<Range> {
-        is_one_integer(body.ty(lhs)).then_some(())?;
-        let (lhs, rhs) = (self.exact_within(body, lhs, depth), self.exact_within(body, rhs, depth));
-        if let Some(constant) = rhs.as_constant() {
-            let range = self.range(body, &lhs);
-            return Some(Range { low: range.low - i128::from(constant), high: range.high - i128::from(constant) });
+    /// Two intervals that compare as two integers do. The terms that the integers share have cancelled.
+    fn comparands(&mut self, body: &Body, lhs: Value, rhs: Value, depth: usize) -> Option<[Interval; 2]> {
+        if !is_one_integer(body.ty(lhs)) {
+            return None;
         }
-        subtract(&lhs, &rhs).map(|gap| self.range(body, &gap))
+        let lhs = self.exact_within(body, lhs, depth);
+        let rhs = self.exact_within(body, rhs, depth);
+        let difference = checked_add(&lhs, &(rhs.clone() - rhs.constant()), -1)?;
+        Some([self.range(body, &difference), Interval::point(rhs.constant())])
     }
-}
-
-/// `lhs - rhs`, unless its numbers are so large that they may wrap.
-pub(super) fn subtract(lhs: &Affine, rhs: &Affine) -> Option<Affine> {
-    let is_small = |side: &Affine| {
-        side.terms().iter().map(|term| term.1).chain([side.constant()]).all(|number| number.unsigned_abs() < 1 << 61)
-    };
-    (is_small(lhs) && is_small(rhs)).then(|| lhs.clone() - rhs)
-}
-
-/// Bounds `base + extra * times` from the types of the terms.
-fn interval(body: &Body, base: &Affine, extra: &Affine, times: i128) -> Range {
-    let combine = |base: i64, extra: i64| i128::from(base) + i128::from(extra) * times;
-    let mut values: SmallVec<[Value; 4]> = base.terms().iter().map(|term| term.0).collect();
-    values.extend(extra.terms().iter().map(|term| term.0).filter(|&value| base.coefficient(value) == 0));
-    let constant = combine(base.constant(), extra.constant());
-    let sum = values.into_iter().try_fold(Range { low: constant, high: constant }, |sum, value| {
-        let range = match size_limit(body, value) {
-            Some(limit) => Range { low: 0, high: limit.into() },
-            None => Range::of(body.ty(value).element()),
-        };
-        let factor = combine(base.coefficient(value), extra.coefficient(value));
-        let (a, b) = (range.low.checked_mul(factor)?, range.high.checked_mul(factor)?);
-        Some(Range { low: sum.low.checked_add(a.min(b))?, high: sum.high.checked_add(a.max(b))? })
-    });
-    sum.unwrap_or(Range { low: i128::MIN, high: i128::MAX })
 }

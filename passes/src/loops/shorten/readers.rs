@@ -2,8 +2,8 @@
 
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{Dim, Extract, Reshape, Slice};
-use terrace_dialects::index;
 use terrace_dialects::scan::{Parts, Trace};
+use terrace_dialects::{index, shape};
 
 use crate::loops::rows;
 
@@ -117,7 +117,7 @@ impl Length<'_> {
     /// How far a position is from the end of a value that has `scale` positions for each row.
     fn distance(&self, position: &Affine, scale: i64) -> Option<i64> {
         let is_length = |value: Value| {
-            rows::queried_dimension(self.body, value).is_some_and(|(source, dimension)| {
+            shape::queried(self.body, value).is_some_and(|(source, dimension)| {
                 dimension == 0 && self.parts.traces.iter().any(|trace| trace.result == source)
             })
         };

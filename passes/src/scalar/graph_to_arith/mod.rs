@@ -17,10 +17,9 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 use terrace_core::{Body, Context, Element, Op, OpInfo, OpState, Result, Value};
 use terrace_dialects::arith::{self, FloatPredicate, IntegerPredicate, Meaning};
-use terrace_dialects::func::Func;
 use terrace_dialects::graph::{self, Function, Predicate};
 
-use super::retype::{constant, reinterpret, retype};
+use super::retype::{self, constant, reinterpret, retype};
 use crate::{Options, Pass};
 
 pub(super) static CONVERT_GRAPH_TO_ARITH: Pass =
@@ -46,13 +45,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         body.mutate(op, state);
     }
     retype(body, &ops, signless);
-    for op in idle_casts {
-        body.replace_uses(body.result(op), body.operands(op)[0]);
-        body.erase(op);
-    }
-    if let Some(function) = Func::of(body) {
-        function.refresh_type(body);
-    }
+    retype::finish(body, idle_casts);
     Ok(())
 }
 
