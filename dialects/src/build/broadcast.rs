@@ -1,13 +1,13 @@
-//! NumPy's broadcasting, in which a dynamic size may turn out to be 1.
+//! NumPy's broadcasting.
 //!
-//! Where two dynamic sizes are not known to be equal, a branch at run time repeats the tensor that needs it.
+//! A dynamic size may turn out to be 1. So where two dynamic sizes are not known to be equal, a branch at run time repeats
+//! the tensor that needs it. The functions whose names end in `statically` repeat only a static 1, and need no branch.
 
 use terrace_core::{Affine, Body, Builder, Result, Value, bail, ensure};
 
-use super::arrays::{either, reshape};
 use super::formula::{Term, formula};
 use super::sizes;
-use super::tensors::{has_sizes, make};
+use super::tensors::{either, has_sizes, make, reshape, transpose};
 use crate::graph::{self, Function, Predicate};
 use crate::{index, shape};
 
@@ -37,26 +37,53 @@ pub fn together(b: &mut Builder, tensors: &[Value]) -> Result<Vec<Value>> {
     tensors.iter().map(|&tensor| expand(b, tensor, &sizes)).collect()
 }
 
+/// Some scalars and tensors, broadcast to one shape. Their dynamic sizes must be that shape's.
+pub fn together_statically(b: &mut Builder, values: &[Value]) -> Result<Vec<Value>> {
+    let mut sizes = Vec::new();
+    for &value in values {
+        sizes = join_shapes_statically(&sizes, &shape::sizes(b, value))?;
+    }
+    values.iter().map(|&value| expand_statically(b, value, &sizes)).collect()
+}
+
 /// The shape that two shapes broadcast to.
 pub fn join_shapes(b: &mut Builder, lhs: &[Affine], rhs: &[Affine]) -> Result<Vec<Affine>> {
+    aligned(lhs, rhs).map(|[lhs, rhs]| join(b, &lhs, &rhs)).collect()
+}
+
+/// As [`join_shapes`], but of two dynamic sizes the first serves for both.
+pub fn join_shapes_statically(lhs: &[Affine], rhs: &[Affine]) -> Result<Vec<Affine>> {
+    aligned(lhs, rhs).map(|[lhs, rhs]| Ok(evident_join(&lhs, &rhs)?.unwrap_or(lhs))).collect()
+}
+
+/// The sizes of two shapes in pairs, with ones in front of the shorter.
+fn aligned(lhs: &[Affine], rhs: &[Affine]) -> impl Iterator<Item = [Affine; 2]> {
     let rank = lhs.len().max(rhs.len());
     let [lhs, rhs] = [lhs, rhs].map(|sizes| [&vec![1.into(); rank - sizes.len()], sizes].concat());
-    lhs.iter().zip(&rhs).map(|(lhs, rhs)| join(b, lhs, rhs)).collect()
+    lhs.into_iter().zip(rhs).map(Into::into)
 }
 
 /// The size that two sizes broadcast to. It is [`expand`] that checks dynamic ones.
 pub fn join(b: &mut Builder, lhs: &Affine, rhs: &Affine) -> Result<Affine> {
-    Ok(match (lhs.as_constant(), rhs.as_constant()) {
-        _ if lhs == rhs || *rhs == 1 => lhs.clone(),
-        (Some(1), _) | (None, Some(_)) => rhs.clone(),
-        (Some(lhs), Some(rhs)) => bail!("the sizes {lhs} and {rhs} cannot be broadcast together"),
-        (Some(_), None) => lhs.clone(),
+    Ok(match evident_join(lhs, rhs)? {
+        Some(size) => size,
         _ if is_capped(b, lhs, rhs) || is_joined_from(b, rhs, lhs) => rhs.clone(),
         _ if is_capped(b, rhs, lhs) || is_joined_from(b, lhs, rhs) => lhs.clone(),
         _ => {
             let is_one = sizes::compare(b, Predicate::Eq, lhs, &1.into());
             sizes::select(b, is_one, rhs, lhs)
         }
+    })
+}
+
+/// The size that two sizes broadcast to, unless they are different dynamic ones.
+fn evident_join(lhs: &Affine, rhs: &Affine) -> Result<Option<Affine>> {
+    Ok(match (lhs.as_constant(), rhs.as_constant()) {
+        _ if lhs == rhs || *rhs == 1 => Some(lhs.clone()),
+        (Some(1), _) | (None, Some(_)) => Some(rhs.clone()),
+        (Some(lhs), Some(rhs)) => bail!("cannot broadcast the sizes {lhs} and {rhs} together"),
+        (Some(_), None) => Some(lhs.clone()),
+        (None, None) => None,
     })
 }
 
@@ -79,19 +106,38 @@ fn is_joined_from(body: &Body, joined: &Affine, size: &Affine) -> bool {
 
 /// Repeats a tensor to a shape, at whose end its own dimensions go.
 pub fn expand(b: &mut Builder, mut tensor: Value, sizes: &[Affine]) -> Result<Value> {
-    let ty = b.ty(tensor);
-    ensure!(ty.rank() <= sizes.len(), "{ty} cannot be broadcast to rank {}", sizes.len());
-    let first = sizes.len() - ty.rank();
+    let first = first_dimension(b, tensor, sizes)?;
     for (dimension, wanted) in sizes[first..].iter().enumerate() {
         let own = shape::size(b, tensor, dimension);
         if own.as_constant().is_none() && own != *wanted && *wanted != 1 && !is_capped(b, &own, wanted) {
             tensor = stretch(b, tensor, dimension, wanted)?;
         }
     }
-    if has_sizes(b, tensor, sizes) {
-        return Ok(tensor);
+    expand_statically(b, tensor, sizes)
+}
+
+/// As [`expand`], for a scalar or a tensor whose dynamic sizes must be the shape's.
+pub fn expand_statically(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
+    let first = first_dimension(b, value, sizes)?;
+    in_dimensions(b, value, sizes, &Vec::from_iter(first..sizes.len()))
+}
+
+/// Where a value's dimensions start, if they go at the end of a shape.
+fn first_dimension(body: &Body, value: Value, sizes: &[Affine]) -> Result<usize> {
+    let ty = body.ty(value);
+    ensure!(ty.rank() <= sizes.len(), "cannot broadcast {ty} to rank {}", sizes.len());
+    Ok(sizes.len() - ty.rank())
+}
+
+/// Repeats a scalar or a tensor to a shape. Its own dimensions go to `places`, which may be in any order.
+pub fn in_dimensions(b: &mut Builder, value: Value, sizes: &[Affine], places: &[usize]) -> Result<Value> {
+    let mut order = Vec::from_iter(0..places.len());
+    order.sort_by_key(|&dimension| places[dimension]);
+    let ordered = transpose(b, value, &order)?;
+    if b.ty(ordered).is_tensor() && has_sizes(b, ordered, sizes) {
+        return Ok(ordered);
     }
-    make(b, graph::Broadcast::state(tensor, sizes, Vec::from_iter(first..sizes.len())))
+    make(b, graph::Broadcast::state(ordered, sizes, shape::pick(places, &order)))
 }
 
 /// Gives a dynamic dimension the size `wanted`, which it must have unless it is 1.

@@ -2,10 +2,10 @@
 
 use terrace_core::{Affine, Builder, Element, Result, Value, bail, ensure};
 
-use super::arrays::{make, range, squeeze, transpose, with_sizes};
 use super::broadcast;
 use super::indices::gather_from_any;
 use super::reductions::reduce;
+use super::tensors::{make, range, squeeze, transpose, with_sizes};
 use crate::graph::{self, Function};
 use crate::shape::{self, other_dimensions, pick};
 

@@ -1,14 +1,18 @@
 //! Elementwise ops written as arithmetic: `formula(b, [x], |[x]| (x.exp() + 1.0).log())`.
+//!
+//! A number in a formula takes the type of the term beside it, so one formula serves scalars, vectors and tensors alike.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops;
 
-use crate::graph::{self, Function, Predicate};
-use terrace_core::{Builder, Element, Scalar, Value};
+use smallvec::SmallVec;
+use terrace_core::{Block, Body, Builder, Element, Op, Scalar, Type, Value};
 
 use super::tensors::constant_like;
+use crate::graph::{self, Function, Predicate};
+use crate::{scan, vector};
 
-/// Builds a formula of some scalars, or of some tensors of one shape.
+/// Builds a formula of some scalars, or of some vectors or tensors of one shape.
 pub fn formula<const N: usize>(
     b: &mut Builder,
     operands: [Value; N],
@@ -23,30 +27,54 @@ pub fn formulas<const N: usize>(
     operands: [Value; N],
     write: impl for<'f> FnOnce([Term<'f>; N]) -> Vec<Term<'f>>,
 ) -> Vec<Value> {
-    let elements = operands.map(|value| b.ty(value).element());
-    let builder = RefCell::new(b);
-    let emit = |make: &dyn Fn(&mut Builder) -> Value| {
-        let b = &mut **builder.borrow_mut();
-        let value = make(b);
-        (value, b.ty(value).element())
-    };
-    let terms = std::array::from_fn(|i| Term { value: operands[i], element: elements[i], emit: &emit });
+    let site = Site::new(b.reborrow());
+    let terms = operands.map(|value| Term { site: &site, value });
     write(terms).into_iter().map(|term| term.value).collect()
 }
 
-/// Runs a function on the formula's builder, and gives the value that it made with its element type.
-type Emit<'f> = &'f dyn Fn(&dyn Fn(&mut Builder) -> Value) -> (Value, Element);
+/// Replaces an op that has one result by a formula of its operands.
+pub fn expand(body: &mut Body, op: Op, write: impl for<'f> FnOnce(&[Term<'f>]) -> Term<'f>) {
+    let operands: SmallVec<[Value; 3]> = body.operands(op).into();
+    let value = {
+        let site = Site::new(Builder::before(body, op));
+        let terms: SmallVec<[Term; 3]> = operands.iter().map(|&value| Term { site: &site, value }).collect();
+        write(&terms).value
+    };
+    body.replace_uses(body.result(op), value);
+    body.erase(op);
+}
+
+/// Where the ops of a formula go.
+struct Site<'f> {
+    builder: RefCell<Builder<'f>>,
+    /// The block of the branch or loop that the formula is filling, if any.
+    region: Cell<Option<Block>>,
+}
+
+impl<'f> Site<'f> {
+    fn new(builder: Builder<'f>) -> Self {
+        Self { builder: builder.into(), region: Cell::new(None) }
+    }
+
+    fn build<T>(&self, action: impl FnOnce(&mut Builder) -> T) -> T {
+        let builder = &mut self.builder.borrow_mut();
+        match self.region.get() {
+            Some(block) => action(&mut builder.moved_to_end(block)),
+            None => action(builder),
+        }
+    }
+}
 
 /// A value in a formula.
 #[derive(Clone, Copy)]
 pub struct Term<'f> {
+    site: &'f Site<'f>,
     value: Value,
-    element: Element,
-    emit: Emit<'f>,
 }
 
-/// A term, or a number that takes the type of the term beside it.
+/// A term, or a number that becomes one.
 pub trait Operand<'f>: Copy {
+    /// This as a term in the shape of `other`. A Rust number takes its element type too.
     fn beside(self, other: Term<'f>) -> Term<'f>;
 }
 
@@ -56,63 +84,89 @@ impl<'f> Operand<'f> for Term<'f> {
     }
 }
 
+impl<'f> Operand<'f> for Scalar {
+    fn beside(self, other: Term<'f>) -> Term<'f> {
+        other.then(|b| constant_like(b, other.value, self))
+    }
+}
+
 impl<'f> Operand<'f> for f64 {
     fn beside(self, other: Term<'f>) -> Term<'f> {
-        other.constant(Scalar::float(other.element, self))
+        Scalar::float(other.element(), self).beside(other)
     }
 }
 
 impl<'f> Operand<'f> for i64 {
     fn beside(self, other: Term<'f>) -> Term<'f> {
-        other.constant(Scalar::int(other.element, self))
+        Scalar::int(other.element(), self).beside(other)
     }
 }
 
 macro_rules! methods {
     (unary: $($unary:ident $unary_function:expr),*; binary: $($binary:ident $binary_function:expr),*;) => {
-        $(pub fn $unary(self) -> Self {
-            self.apply($unary_function, [self])
-        })*
-
-        $(pub fn $binary(self, other: impl Operand<'f>) -> Self {
-            self.apply($binary_function, [self, other.beside(self)])
-        })*
+        $(
+            #[doc = concat!("Applies `", stringify!($unary_function), "`.")]
+            pub fn $unary(self) -> Self {
+                self.apply($unary_function, &[])
+            }
+        )*
+        $(
+            #[doc = concat!("Applies `", stringify!($binary_function), "`.")]
+            pub fn $binary(self, other: impl Operand<'f>) -> Self {
+                self.apply($binary_function, &[other.beside(self)])
+            }
+        )*
     };
 }
 
 impl<'f> Term<'f> {
+    fn ty(self) -> Type {
+        self.site.builder.borrow().ty(self.value)
+    }
+
+    /// Its element type.
     pub fn element(self) -> Element {
-        self.element
+        self.ty().element()
     }
 
-    fn then(self, make: impl Fn(&mut Builder) -> Value) -> Self {
-        let (value, element) = (self.emit)(&make);
-        Self { value, element, ..self }
+    fn then(self, make: impl FnOnce(&mut Builder) -> Value) -> Self {
+        Self { value: self.site.build(make), ..self }
     }
 
-    fn apply<const N: usize>(self, function: Function, operands: [Self; N]) -> Self {
-        self.then(|b| graph::apply(b, function, &operands.map(|operand| operand.value)))
+    /// Applies a function to this term and any others.
+    pub fn apply(self, function: Function, others: &[Self]) -> Self {
+        let operands: SmallVec<[Value; 3]> = [self].iter().chain(others).map(|term| term.value).collect();
+        self.then(|b| graph::apply(b, function, &operands))
     }
 
-    fn constant(self, value: Scalar) -> Self {
-        self.then(|b| constant_like(b, self.value, value))
-    }
-
+    /// The same number in another element type.
     pub fn convert(self, element: Element) -> Self {
         self.then(|b| graph::convert(b, self.value, element))
     }
 
+    /// The same bits as another element type.
     pub fn bitcast(self, element: Element) -> Self {
         self.then(|b| graph::bitcast(b, self.value, element))
     }
 
-    /// `replacement` where the condition holds, and itself elsewhere.
-    pub fn unless(self, condition: Self, replacement: impl Operand<'f>) -> Self {
-        self.apply(Function::Select, [condition, replacement.beside(self), self])
+    /// Its bits, as a signed integer.
+    pub fn bits(self) -> Self {
+        self.bitcast(self.element().to_signed())
     }
 
+    /// `replacement` where the condition holds, and itself elsewhere.
+    pub fn unless(self, condition: Self, replacement: impl Operand<'f>) -> Self {
+        condition.apply(Function::Select, &[replacement.beside(self), self])
+    }
+
+    /// Itself where the condition holds, and `replacement` elsewhere.
+    pub fn only_if(self, condition: Self, replacement: impl Operand<'f>) -> Self {
+        condition.apply(Function::Select, &[self, replacement.beside(self)])
+    }
+
+    /// Whether a predicate holds of it and another.
     pub fn compare(self, predicate: Predicate, other: impl Operand<'f>) -> Self {
-        self.apply(Function::Compare(predicate), [self, other.beside(self)])
+        self.apply(Function::Compare(predicate), &[other.beside(self)])
     }
 
     /// The absolute value, but with a slope of ±1 at ±0, so that a smooth function made from it has the right one.
@@ -120,10 +174,12 @@ impl<'f> Term<'f> {
         self.copy_sign(1.0)
     }
 
+    /// Whether it is NaN.
     pub fn nan(self) -> Self {
-        self.compare(Predicate::Ne, self)
+        self.ne(self)
     }
 
+    /// Whether it is neither infinite nor NaN.
     pub fn finite(self) -> Self {
         self.abs().lt(f64::INFINITY)
     }
@@ -131,12 +187,69 @@ impl<'f> Term<'f> {
     methods! {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
             log1p Function::Log1p, sin Function::Sin, cos Function::Cos, tan Function::Tan, erf Function::Erf,
-            round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil,
+            round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil, trunc Function::Trunc,
             tanh Function::Tanh, logistic Function::Logistic;
         binary: min Function::Min, max Function::Max, pow Function::Pow, atan2 Function::Atan2, copy_sign Function::CopySign,
-            eq Function::Compare(Predicate::Eq), lt Function::Compare(Predicate::Lt),
-            le Function::Compare(Predicate::Le), gt Function::Compare(Predicate::Gt),
-            ge Function::Compare(Predicate::Ge);
+            eq Function::Compare(Predicate::Eq), ne Function::Compare(Predicate::Ne),
+            lt Function::Compare(Predicate::Lt), le Function::Compare(Predicate::Le),
+            gt Function::Compare(Predicate::Gt), ge Function::Compare(Predicate::Ge);
+    }
+}
+
+/// The lanes of vectors.
+impl Term<'_> {
+    /// How many lanes it has. A scalar has one.
+    pub fn lane_count(self) -> usize {
+        self.ty().count().unwrap_or(1) as usize
+    }
+
+    /// One lane of a vector, or a scalar itself.
+    pub fn lane(self, lane: usize) -> Self {
+        if self.ty().is_scalar() { self } else { self.then(|b| vector::Extract::build(b, self.value, vec![lane])) }
+    }
+
+    /// The vector with these lanes.
+    pub fn from_lanes(lanes: &[Self]) -> Self {
+        let values: Vec<_> = lanes.iter().map(|lane| lane.value).collect();
+        let ty = Type::vector(lanes.len(), lanes[0].element());
+        lanes[0].then(|b| vector::FromElements::build(b, &values, ty))
+    }
+}
+
+/// Branches and loops.
+impl Term<'_> {
+    /// As [`Self::unless`], for a scalar or vector. The replacement is computed only if some lane needs it.
+    pub fn unless_rarely(self, condition: Self, replacement: impl FnOnce() -> Self) -> Self {
+        let any = (1..condition.lane_count()).fold(condition.lane(0), |any, lane| any | condition.lane(lane));
+        let rare = self.region(&[], |_| [self.unless(condition, replacement())]);
+        let usual = self.region(&[], |_| [self]);
+        let types = [self.ty()];
+        self.then(|b| scan::If::build(b, any.value, rare, usual, &types).results(b)[0])
+    }
+
+    /// The state after `count` steps of a loop.
+    pub fn iterate<const N: usize>(
+        initial: [Self; N],
+        count: i64,
+        step: impl FnOnce([Self; N]) -> [Self; N],
+    ) -> [Self; N] {
+        let first = initial[0];
+        let arguments: Vec<_> = [Type::index()].into_iter().chain(initial.map(Self::ty)).collect();
+        let block = first.region(&arguments, |arguments| step(std::array::from_fn(|i| arguments[i + 1])));
+        let state = scan::For::state(&initial.map(|term| term.value), &[0.into(), count.into()], 1, block);
+        let op = first.site.build(|b| b.create(state));
+        std::array::from_fn(|i| first.then(|b| b.results(op)[i]))
+    }
+
+    /// A block that yields the terms that `fill` makes in it.
+    fn region<const N: usize>(self, types: &[Type], fill: impl FnOnce(&[Self]) -> [Self; N]) -> Block {
+        let block = self.site.build(|b| b.new_block(types));
+        let arguments: Vec<_> = (0..types.len()).map(|i| self.then(|b| b.arguments(block)[i])).collect();
+        let outside = self.site.region.replace(Some(block));
+        let yielded = fill(&arguments).map(|term| term.value);
+        self.site.build(|b| scan::Yield::build(b, &yielded));
+        self.site.region.set(outside);
+        block
     }
 }
 
@@ -146,7 +259,7 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, other: R) -> Self {
-                self.apply(Function::$function, [self, other.beside(self)])
+                self.apply(Function::$function, &[other.beside(self)])
             }
         })*
 
@@ -170,7 +283,7 @@ impl ops::Neg for Term<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.apply(Function::Neg, [self])
+        self.apply(Function::Neg, &[])
     }
 }
 
@@ -178,6 +291,6 @@ impl ops::Not for Term<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.apply(Function::Not, [self])
+        self.apply(Function::Not, &[])
     }
 }

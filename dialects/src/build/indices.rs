@@ -1,11 +1,11 @@
-//! The gathers and scatters that rules are written in.
+//! Gathers and scatters, with indices as NumPy takes them.
 
 use terrace_core::{Affine, Attribute, Builder, Element, Result, Value, ensure};
 
-use super::arrays::{either, iota, make, regroup, reshape, size_tensor, transpose, with_sizes, zeros};
 use super::broadcast::{self, map};
 use super::reductions::{assert_all, for_element};
 use super::sizes;
+use super::tensors::{either, iota, make, regroup, reshape, size_tensor, transpose, with_sizes, zeros};
 use crate::graph::{self, Function, Predicate};
 use crate::shape::{self, inverse, other_dimensions, pick};
 

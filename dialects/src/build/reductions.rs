@@ -1,12 +1,11 @@
-//! The reductions that rules are written in.
+//! Reductions along axes.
 
 use terrace_core::{Affine, Block, Builder, Element, Result, Scalar, Type, Value, ensure};
 
-use super::arrays::{iota, make, only_element, reshape, size_tensor};
 use super::broadcast::map;
 use super::formula::formula;
 use super::sizes;
-use super::tensors::make_all;
+use super::tensors::{iota, make, make_all, only_element, reshape, size_tensor};
 use crate::graph::{self, Function, Predicate};
 use crate::shape::{self, pick};
 

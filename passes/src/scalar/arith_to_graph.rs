@@ -12,10 +12,10 @@
 use smallvec::SmallVec;
 use terrace_core::{Body, Builder, Element, Op, Result, Value};
 use terrace_dialects::arith::{self, Meaning, Reading};
-use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::build::formula::{Term, expand};
+use terrace_dialects::graph::{self, Function};
 use terrace_dialects::{shape, vector};
 
-use super::formula::{Term, expand};
 use crate::{Options, Pass};
 
 pub(super) static CONVERT_ARITH_TO_GRAPH: Pass =
@@ -66,16 +66,15 @@ fn convert(body: &mut Body, op: Op, function: Function, operand_reading: Reading
 
 /// The comparison that holds as the table says when `x` is less, equal, greater, and unordered.
 fn compare_floats<'a>(table: [bool; 4], x: Term<'a>, y: Term<'a>) -> Term<'a> {
-    let compare = |predicate| x.apply(Function::Compare(predicate), &[y]);
     match table {
-        [true, false, true, true] => compare(Predicate::Ne),
-        [.., true] => compare_floats(table.map(|holds| !holds), x, y).apply(Function::Not, &[]),
+        [true, false, true, true] => x.ne(y),
+        [.., true] => !compare_floats(table.map(|holds| !holds), x, y),
         [false, false, false, false] => x.lt(x),
-        [true, false, false, false] => compare(Predicate::Lt),
-        [true, true, false, false] => compare(Predicate::Le),
-        [false, true, false, false] => compare(Predicate::Eq),
-        [false, true, true, false] => compare(Predicate::Ge),
-        [false, false, true, false] => compare(Predicate::Gt),
+        [true, false, false, false] => x.lt(y),
+        [true, true, false, false] => x.le(y),
+        [false, true, false, false] => x.eq(y),
+        [false, true, true, false] => x.ge(y),
+        [false, false, true, false] => x.gt(y),
         [true, false, true, false] => x.lt(y) | x.gt(y),
         [true, true, true, false] => x.lt(y) | x.ge(y),
     }

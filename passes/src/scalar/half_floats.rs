@@ -11,10 +11,10 @@
 //! ```
 
 use terrace_core::{Body, Element, Op, Result, Traits, Type, Value};
+use terrace_dialects::build::formula::{Term, expand};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::structured::Nest;
 
-use super::formula::{Term, expand};
 use super::retype::{self, constant, defined_by, reinterpret, retype};
 use crate::{Options, Pass};
 
@@ -118,7 +118,7 @@ fn widen(x: Term) -> Term {
     // Multiplying corrects the bias and normalizes subnormals. The top exponent has to stay the top one.
     let magnitude = ((bits & (SIGN - 1)) << EXTRA_FRACTION).bitcast(Element::F32) * (1_u128 << EXTRA_BIAS) as f64;
     let finite = magnitude.bits();
-    let magnitude = finite.except(magnitude.ge(65536.0), finite | i64::from(f32::INFINITY.to_bits()));
+    let magnitude = finite.unless(magnitude.ge(65536.0), finite | i64::from(f32::INFINITY.to_bits()));
     (magnitude | ((bits & SIGN) << 16)).bitcast(Element::F32)
 }
 
@@ -138,7 +138,7 @@ fn f16_bits(x: Term) -> Term {
     let normal = shift_rounding(magnitude.bits() - (EXTRA_BIAS << 23), EXTRA_FRACTION);
     // The last bit of 0.5 is worth as much as that of a subnormal, so the addition does the rounding.
     let subnormal = (magnitude + 0.5).bits() - i64::from(0.5_f32.to_bits());
-    normal.except(magnitude.lt(1.0 / 16384.0), subnormal) | ((x.bits() >> 16) & SIGN)
+    normal.unless(magnitude.lt(1.0 / 16384.0), subnormal) | ((x.bits() >> 16) & SIGN)
 }
 
 /// Shifts right, rounding to nearest with ties to even.
@@ -151,6 +151,6 @@ fn shift_rounding(bits: Term, count: i64) -> Term {
 fn round_to_odd(x: Term) -> Term {
     let nearest = x.convert(Element::F32);
     let (bits, rounded) = (nearest.bits(), nearest.convert(Element::F64));
-    let truncated = bits.except(rounded.abs().gt(x.abs()), bits - 1);
-    (truncated | 1).except(rounded.eq(x), bits).bitcast(Element::F32)
+    let truncated = bits.unless(rounded.abs().gt(x.abs()), bits - 1);
+    (truncated | 1).unless(rounded.eq(x), bits).bitcast(Element::F32)
 }

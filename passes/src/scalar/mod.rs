@@ -1,7 +1,6 @@
 //! The lowering of arithmetic on scalars and vectors.
 
 mod arith_to_graph;
-mod formula;
 mod graph_to_arith;
 mod half_floats;
 mod math;

@@ -20,7 +20,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 use terrace_core::pass::{Options, Pass};
 use terrace_core::{Attribute, Block, Body, Builder, Element, Op, Refusals, Result, Value, bail, ensure};
-use terrace_dialects::build::arrays::widen;
+use terrace_dialects::build::tensors::widen;
 use terrace_dialects::func::{Func, Return};
 use terrace_dialects::graph;
 

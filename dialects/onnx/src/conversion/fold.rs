@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Attribute, Body, Builder, Datum, Element, Op, Result, Scalar, Tensor, Traits, Type, Value};
 use terrace_core::{OpType, ensure};
-use terrace_dialects::build::arrays::listed_elements;
 use terrace_dialects::build::sizes;
+use terrace_dialects::build::tensors::listed_elements;
 use terrace_dialects::fold::Folder;
 use terrace_dialects::graph::{self, Broadcast, Concatenate, FromElements, Function, Gather, Reshape, Reverse, Slice};
 use terrace_dialects::graph::{Extract, Reduce, Transpose};

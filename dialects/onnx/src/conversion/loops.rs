@@ -1,8 +1,8 @@
 //! Builds scans for the rules.
 
 use terrace_core::{Affine, Builder, Element, Result, Scalar, Type, Value, ensure};
-use terrace_dialects::build::arrays::{self, fill, move_axis, pinned, reshape, with_sizes};
 use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::tensors::{self, fill, move_axis, pinned, reshape, with_sizes};
 use terrace_dialects::build::{broadcast, indices, reductions, sizes};
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::scan::Editor;
@@ -87,7 +87,7 @@ fn sizes_from_first_step<'s>(
     let (copy, mut arguments) = (&mut b.moved_to_end(first_step), vec![zero]);
     for sequence in &editor.parts.sequences {
         let position = if sequence.access.backward { steps.clone() - 1 } else { 0.into() };
-        arguments.push(arrays::at(copy, sequence.source, 0, position)?);
+        arguments.push(tensors::at(copy, sequence.source, 0, position)?);
     }
     arguments.extend(editor.parts.states.iter().map(|state| state.initial));
     let found = copy.clone_block(editor.scan.region(copy), &arguments);
@@ -132,15 +132,15 @@ pub(super) fn count_before(b: &mut Builder, mask: Value) -> Result<Value> {
 
 /// The positions at which a list of booleans is true.
 pub(super) fn positions_where(b: &mut Builder, mask: Value) -> Result<Value> {
-    let (ones, [length]) = (graph::convert(b, mask, Element::I64), arrays::dims(b, mask)?);
+    let (ones, [length]) = (graph::convert(b, mask, Element::I64), tensors::dims(b, mask)?);
     let count = reductions::reduce(b, Function::Add, ones, &[0])?;
-    let count = arrays::only_element(b, count)?;
+    let count = tensors::only_element(b, count)?;
     let count = sizes::of_scalar(b, count);
     // This tells the later nodes its range.
     let count = sizes::min(b, &count, &length);
     let count = sizes::max(b, &count, &0.into());
     let places = count_before(b, mask)?;
     let places = broadcast::map(b, [places, mask], |[place, is_kept]| place.unless(!is_kept, -1))?;
-    let (target, positions) = (arrays::zeros(b, Element::I64, &[count])?, arrays::range(b, &length, Element::I64)?);
+    let (target, positions) = (tensors::zeros(b, Element::I64, &[count])?, tensors::range(b, &length, Element::I64)?);
     indices::scatter(b, target, &[places], positions, None)
 }

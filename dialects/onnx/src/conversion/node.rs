@@ -6,8 +6,9 @@ use std::sync::Arc;
 use terrace_core::op::AttributeValue;
 use terrace_core::{Affine, Attribute, Body, Builder, Diagnostic, Dictionary, Element, Result, Tensor, Type, Value};
 use terrace_core::{bail, ensure};
-use terrace_dialects::build::arrays::only_element;
-use terrace_dialects::build::{arrays, sizes};
+pub(super) use terrace_dialects::build::axis;
+use terrace_dialects::build::tensors::only_element;
+use terrace_dialects::build::{sizes, tensors};
 use terrace_dialects::index;
 
 use super::convert::Converter;
@@ -109,7 +110,7 @@ impl Node<'_> {
         let (input, name) = (self.input(position)?, self.operator.input_name(position));
         ensure!(b.ty(input).is_static(), "the length of its `{name}` must be known when it is compiled");
         ensure!(b.ty(input).count() <= Some(ops::MAX_OUTPUTS as i64), "its `{name}` is too long");
-        Ok(arrays::elements(b, input))
+        Ok(tensors::elements(b, input))
     }
 
     /// The one element of an input.
@@ -259,12 +260,6 @@ impl Node<'_> {
     pub(super) fn axis(&self, body: &Body, tensor: Value, default: i64) -> Result<usize> {
         axis(self.int("axis", default)?, body.ty(tensor).rank())
     }
-}
-
-/// The dimension that an axis names. A negative one counts from the end.
-pub(super) fn axis(axis: i64, rank: usize) -> Result<usize> {
-    ensure!((-(rank as i64)..rank as i64).contains(&axis), "there is no axis {axis}: the rank is {rank}");
-    Ok(axis.rem_euclid(rank as i64) as usize)
 }
 
 /// The dimensions that distinct axes name.

@@ -1,9 +1,9 @@
 //! The rules for assertions: the `check` ops, and the custom calls that are assertions too.
 
-use terrace_core::{Attribute, Builder, Context, Element, Result, Scalar, Type, Value, bail, ensure};
+use terrace_core::{Attribute, Builder, Context, Element, Result, Type, Value, bail, ensure};
 use terrace_dialects::build::formula::{Operand, Term, formula};
+use terrace_dialects::build::reductions::assert_all;
 use terrace_dialects::build::tensors::{element_of, unify};
-use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan;
 
 use super::convert::rules;
@@ -61,7 +61,7 @@ pub(super) fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -
     let [actual, expected] = tensors.map(|tensor| b.ty(tensor));
     ensure!(actual.element() == expected.element(), "the types differ: {actual} and {expected}");
     let tensors = unify(b, &tensors)?;
-    let mut agree = formula(b, [tensors[0], tensors[1]], |[x, y]| match nearness {
+    let agree = formula(b, [tensors[0], tensors[1]], |[x, y]| match nearness {
         _ if !actual.element().is_float() => x.eq(y),
         Nearness::Equal => are_same(x, y),
         Nearness::Absolute(tolerance) => {
@@ -72,17 +72,12 @@ pub(super) fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -
             distance.ge(least as i64) & distance.le(most as i64)
         }
     });
-    if actual.rank() > 0 {
-        let truth = b.constant(Scalar::from(true));
-        agree = graph::Reduce::with(b, Function::And, agree, truth, (0..actual.rank()).collect());
-    }
     let message = match nearness {
         Nearness::Equal => "check failed: the tensors are not equal".to_owned(),
         Nearness::Absolute(tolerance) => format!("check failed: the tensors differ by more than {tolerance}"),
         Nearness::Ulps { least, most } => format!("check failed: the tensors are not {least} to {most} ULP apart"),
     };
-    let holds = element_of(b, agree);
-    scan::Assert::build(b, holds, message);
+    assert_all(b, agree, &message)?;
     Ok(Vec::new())
 }
 

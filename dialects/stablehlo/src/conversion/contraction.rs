@@ -2,13 +2,13 @@
 
 use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::build::einsum::einsum;
+use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{make, pad, reshape, reverse, transpose};
 use terrace_dialects::shape::{self, inverse};
 use terrace_dialects::{graph, index};
 
 use super::convert::rules;
 use super::reduction::{edges, gaps, or_ones};
-use super::sizes;
 use crate::ops::{self as hlo, Algorithm, ConvDimensions, Flags};
 
 /// The attributes of either kind of convolution.
@@ -44,7 +44,7 @@ pub(super) fn register(context: &mut Context) {
             convolution(op.op(), b, attributes_of!(op, b), edges)
         },
         hlo::DynamicConv => |op, b| {
-            let pairs = sizes::read(b, op.padding(b));
+            let pairs = positions::read(b, op.padding(b));
             let edges = [0, 1].map(|side| pairs.iter().skip(side).step_by(2).cloned().collect());
             convolution(op.op(), b, attributes_of!(op, b), edges)
         },

@@ -5,13 +5,13 @@
 
 use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{self, cast, element_of, iota, make, make_all, reshape, squeeze, transpose};
 use terrace_dialects::shape::{self, inverse, other_dimensions, pick};
 use terrace_dialects::{graph, index};
 
 use super::convert::rules;
 use super::reduction::{combiner, promote_all};
-use super::sizes;
 use super::strides::stride;
 use crate::ops::{self as hlo, GatherDimensions};
 
@@ -26,7 +26,7 @@ pub(super) fn register(context: &mut Context) {
         hlo::DynamicUpdateSlice => dynamic_update_slice,
         hlo::Gather => |op, b| gather(op.op(), b, op.dimension_numbers(b), index::constants(&op.slice_sizes(b))),
         hlo::DynamicGather => |op, b| {
-            let sizes = sizes::read(b, op.slice_sizes(b));
+            let sizes = positions::read(b, op.slice_sizes(b));
             gather(op.op(), b, op.dimension_numbers(b), sizes)
         },
         hlo::TorchIndexSelect => index_select,
@@ -41,10 +41,10 @@ fn slice(b: &mut Builder, operand: Value, [starts, limits]: [Vec<Affine>; 2], st
 }
 
 fn real_dynamic_slice(op: hlo::RealDynamicSlice, b: &mut Builder) -> Result<Value> {
-    let strides = sizes::read(b, op.strides(b));
+    let strides = positions::read(b, op.strides(b));
     let fixed: Vec<_> = strides.iter().map(|stride| stride.as_constant().unwrap_or(1)).collect();
     ensure!(fixed.iter().all(|&stride| stride > 0), "the strides must be positive");
-    let bounds = [op.start_indices(b), op.limit_indices(b)].map(|bound| sizes::read(b, bound));
+    let bounds = [op.start_indices(b), op.limit_indices(b)].map(|bound| positions::read(b, bound));
     let window = slice(b, op.operand(b), bounds, &fixed)?;
     let mut dynamic = strides.iter().enumerate().filter(|(_, step)| step.as_constant().is_none());
     dynamic.try_fold(window, |tensor, (d, step)| stride(b, tensor, d, step))

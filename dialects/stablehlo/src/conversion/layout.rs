@@ -1,12 +1,13 @@
 //! The rules for ops that make, rearrange, repeat or join whole tensors.
 
 use terrace_core::{Affine, Attribute, Builder, Context, Op, Result, Scalar, Type, Value, bail, ensure};
-use terrace_dialects::build::tensors::{self, cast, common_shape, element_of, has_sizes, make};
+use terrace_dialects::build::broadcast::{expand_statically, in_dimensions};
+use terrace_dialects::build::positions;
+use terrace_dialects::build::tensors::{self, cast, element_of};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{graph, index, shape};
 
 use super::convert::rules;
-use super::sizes;
 use super::strides::dilate;
 use crate::ops::{self as hlo, chlo};
 
@@ -33,7 +34,7 @@ pub(super) fn register(context: &mut Context) {
             pad(op.op(), b, &edges, &index::constants(&op.interior_padding(b)))
         },
         hlo::DynamicPad => dynamic_pad,
-        hlo::Concatenate => concatenate,
+        hlo::Concatenate => |op, b| tensors::concatenate(b, &op.inputs(b), op.dimension(b)),
     }
 }
 
@@ -41,7 +42,7 @@ pub(super) fn register(context: &mut Context) {
 fn result_sizes(op: Op, b: &mut Builder, shape: Option<Value>) -> Vec<Affine> {
     let result = b.result(op);
     match shape {
-        Some(shape) => sizes::read(b, shape),
+        Some(shape) => positions::read(b, shape),
         None => shape::sizes(b, result),
     }
 }
@@ -70,7 +71,7 @@ fn iota(op: Op, b: &mut Builder, dimension: usize, shape: Option<Value>) -> Resu
 fn broadcast(op: hlo::Broadcast, b: &mut Builder) -> Result<Value> {
     let (operand, leading) = (op.operand(b), index::constants(&op.broadcast_sizes(b)));
     let sizes = [&leading[..], &shape::sizes(b, operand)].concat();
-    repeat(b, operand, &sizes, (leading.len()..sizes.len()).collect())
+    expand_statically(b, operand, &sizes)
 }
 
 fn dynamic_broadcast_in_dim(op: hlo::DynamicBroadcastInDim, b: &mut Builder) -> Result<Value> {
@@ -87,15 +88,8 @@ fn broadcast_in_dim(
     dimensions: Vec<usize>,
     shape: Option<Value>,
 ) -> Result<Value> {
-    let mut order = Vec::from_iter(0..dimensions.len());
-    order.sort_by_key(|&d| dimensions[d]);
     let sizes = result_sizes(op, b, shape);
-    let ordered = tensors::transpose(b, operand, &order)?;
-    repeat(b, ordered, &sizes, shape::pick(&dimensions, &order))
-}
-
-fn repeat(b: &mut Builder, value: Value, sizes: &[Affine], dimensions: Vec<usize>) -> Result<Value> {
-    if has_sizes(b, value, sizes) { Ok(value) } else { make(b, graph::Broadcast::state(value, sizes, dimensions)) }
+    in_dimensions(b, operand, &sizes, &dimensions)
 }
 
 fn reshape(op: Op, b: &mut Builder, shape: Option<Value>) -> Result<Value> {
@@ -116,19 +110,6 @@ fn pad(op: Op, b: &mut Builder, edges: &[Vec<Affine>; 2], interior: &[Affine]) -
 
 fn dynamic_pad(op: hlo::DynamicPad, b: &mut Builder) -> Result<Value> {
     let [low, high, interior] = [op.edge_padding_low(b), op.edge_padding_high(b), op.interior_padding(b)]
-        .map(|amounts| sizes::read(b, amounts));
+        .map(|amounts| positions::read(b, amounts));
     pad(op.op(), b, &[low, high], &interior)
-}
-
-fn concatenate(op: hlo::Concatenate, b: &mut Builder) -> Result<Value> {
-    let (mut inputs, dimension) = (op.inputs(b), op.dimension(b));
-    let mut shape = common_shape(b, &inputs);
-    for input in &mut inputs {
-        shape[dimension] = b.ty(*input).shape()[dimension];
-        *input = cast(b, *input, &shape)?;
-    }
-    match inputs[..] {
-        [only] => Ok(only),
-        _ => make(b, graph::Concatenate::state(&inputs, dimension)),
-    }
 }

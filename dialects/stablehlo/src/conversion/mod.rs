@@ -18,7 +18,6 @@ mod ragged;
 mod random;
 mod reduction;
 mod scan;
-mod sizes;
 mod sorting;
 mod special;
 mod strides;

@@ -2,8 +2,9 @@
 //! one dense product does the rest.
 
 use terrace_core::{Builder, Context, Element, Result, Value, ensure};
+use terrace_dialects::build::broadcast::in_dimensions;
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::build::tensors::{iota, make, transpose};
+use terrace_dialects::build::tensors::{iota, make, move_axis};
 use terrace_dialects::graph::{self, Broadcast, Contract, Iota};
 use terrace_dialects::shape::{self, other_dimensions};
 
@@ -45,8 +46,7 @@ fn ragged_product(
     }
     let groups = lhs_batch.len() + free.len();
     let sums = make(b, Contract::state(grouped, rhs, lhs_batch, rhs_batch, lhs_summed, rhs_summed))?;
-    let others = other_dimensions(&[groups], b.ty(sums).rank());
-    transpose(b, sums, &[vec![groups], others].concat())
+    move_axis(b, sums, groups, 0)
 }
 
 /// A tensor with a new last dimension over the groups, and zeros outside each group. The sizes of the groups are one
@@ -63,13 +63,8 @@ fn by_group(b: &mut Builder, tensor: Value, ragged: usize, outer: &[usize], grou
 
     let sizes = [shape::sizes(b, tensor), vec![groups]].concat();
     let places = [&outer[..list_rank], &[rank]].concat();
-    let mut order = Vec::from_iter(0..places.len());
-    order.sort_by_key(|&d| places[d]);
-    let mut spread = |list: Value| {
-        let ordered = transpose(b, list, &order)?;
-        make(b, Broadcast::state(ordered, &sizes, shape::pick(&places, &order)))
-    };
-    let (starts, counts) = (spread(starts)?, spread(counts)?);
+    let starts = in_dimensions(b, starts, &sizes, &places)?;
+    let counts = in_dimensions(b, counts, &sizes, &places)?;
     let copies = make(b, Broadcast::state(tensor, &sizes, Vec::from_iter(0..rank)))?;
     let positions = Iota::like(b, copies, ragged);
     Ok(formula(b, [copies, positions, starts, counts], |[x, position, start, count]| {

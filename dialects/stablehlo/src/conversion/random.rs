@@ -9,22 +9,18 @@ use terrace_core::op::AttributeValue;
 use terrace_core::{Affine, Body, Builder, Context, Element, Module, Result, Tensor, Type, Value, bail, ensure};
 use terrace_dialects::buffer::{Global, ReadGlobal, WriteGlobal};
 use terrace_dialects::build::formula::{Term, formula, formulas};
-use terrace_dialects::build::tensors::{constants, iota, make, reshape, slice};
-use terrace_dialects::graph::{self, Broadcast, Concatenate, Extract, FromElements};
+use terrace_dialects::build::positions;
+use terrace_dialects::build::random::{halves, joined, philox, threefry};
+use terrace_dialects::build::tensors::{constants, iota, make, narrow, regroup, reshape, stack};
+use terrace_dialects::graph::{self, Broadcast, Extract, FromElements};
 use terrace_dialects::{index, shape};
 
 use super::convert::rules;
 use super::custom_calls::inputs;
-use super::sizes;
 use crate::ops::{self as hlo, CustomCall, RngAlgorithm, RngDistribution};
 
 /// The global that holds the state of `stablehlo.rng`.
 const STATE: &str = "stablehlo.rng.state";
-
-const PHILOX_MULTIPLIERS: [i64; 2] = [0xD251_1F53, 0xCD9E_8D57];
-const PHILOX_KEY_STEPS: [i64; 2] = [0x9E37_79B9, 0xBB67_AE85];
-const THREEFRY_PARITY: i64 = 0x1BD1_1BDA;
-const THREEFRY_ROTATIONS: [[i64; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
 
 pub(super) fn register(context: &mut Context) {
     rules! { context;
@@ -42,7 +38,7 @@ pub(super) fn dynamic_bit_generator(op: CustomCall, b: &mut Builder) -> Result<V
     let ([state, shape], Some(algorithm), &[_, bits]) = (inputs(b, op)?, algorithm, &op.results(b)[..]) else {
         bail!("there must be an algorithm and two results");
     };
-    let sizes = sizes::read_exactly(b, shape, b.ty(bits).rank())?;
+    let sizes = positions::read_exactly(b, shape, b.ty(bits).rank())?;
     generate(b, algorithm, state, &sizes, b.ty(bits).element()).map(Vec::from)
 }
 
@@ -58,7 +54,7 @@ pub(super) fn add_state(module: &mut Module) -> Result<()> {
 }
 
 fn rng(op: hlo::Rng, b: &mut Builder) -> Result<Value> {
-    let (sizes, element) = (sizes::read(b, op.shape(b)), b.ty(op.result(b)).element());
+    let (sizes, element) = (positions::read(b, op.shape(b)), b.ty(op.result(b)).element());
     let draw = |b: &mut Builder| -> Result<Value> {
         let state = ReadGlobal::build(b, STATE, Type::tensor([3], Element::U64));
         let [next, bits] = generate(b, RngAlgorithm::Philox, state, &sizes, Element::U64)?;
@@ -111,30 +107,12 @@ fn generate(
     Ok([next, formula(b, [bits], |[bits]| bits.convert(element.to_unsigned()).bitcast(element))])
 }
 
-/// The low and the high half of a `ui64`.
-fn halves(word: Term) -> [Term; 2] {
-    [word, word >> 32].map(|half| half.convert(Element::U32))
-}
-
-fn joined<'f>(low: Term<'f>, high: Term<'f>) -> Term<'f> {
-    low.convert(Element::U64) | (high.convert(Element::U64) << 32)
-}
-
-fn as_word(b: &mut Builder, count: &Affine) -> Value {
-    let count = index::value(b, count);
-    graph::convert(b, count, Element::U64)
-}
-
-/// Takes the elements of some tensors in turn along a dimension, and drops any beyond `sizes`.
-fn interleave(b: &mut Builder, parts: &[Value], dimension: usize, sizes: &[Affine]) -> Result<Value> {
-    let mut spread = shape::sizes(b, parts[0]);
-    let mut merged = spread.clone();
-    spread.insert(dimension + 1, 1.into());
-    merged[dimension] = merged[dimension].clone() * parts.len() as i64;
-    let parts = parts.iter().map(|&part| reshape(b, part, &spread)).collect::<Result<Vec<_>>>()?;
-    let stacked = make(b, Concatenate::state(&parts, dimension + 1))?;
-    let all = reshape(b, stacked, &merged)?;
-    slice(b, all, &vec![0.into(); sizes.len()], sizes, &vec![1; sizes.len()])
+/// Takes the elements of some tensors in turn along a dimension, and drops any beyond `length`.
+fn interleave(b: &mut Builder, parts: &[Value], dimension: usize, length: &Affine) -> Result<Value> {
+    let stacked = stack(b, parts, dimension + 1)?;
+    let count = shape::size(b, parts[0], dimension) * parts.len() as i64;
+    let all = regroup(b, stacked, dimension..dimension + 2, &[count])?;
+    narrow(b, all, dimension, 0, length)
 }
 
 /// The next counter, and the bits in `ui64` or `ui32`. A state without the counter's high word uses the key for that.
@@ -145,29 +123,21 @@ fn philox_bits(b: &mut Builder, state: &[Value], sizes: &[Affine], is_wide: bool
     let offsets = iota(b, &blocks, 0, Element::U64)?;
     let [keys, lows, highs] = [key, low, high].map(|word| Broadcast::fill(b, word, &blocks));
     let parts = formulas(b, [keys, lows, highs, offsets], |[key, low, high, offset]| {
-        let block = philox(advance([low, high], offset), key);
+        let [[x0, x1], [x2, x3]] = advance([low, high], offset).map(halves);
+        let block = philox([x0, x1, x2, x3], halves(key));
         if is_wide { vec![joined(block[0], block[1]), joined(block[2], block[3])] } else { block.into() }
     });
-    let (bits, used) = (interleave(b, &parts, 0, &[count])?, as_word(b, &blocks[0]));
-    Ok((
-        formulas(b, [low, high, used], |[low, high, used]| advance([low, high], used).into()),
-        reshape(b, bits, sizes)?,
-    ))
+    let bits = interleave(b, &parts, 0, &count)?;
+    let used = index::value(b, &blocks[0]);
+    let used = graph::convert(b, used, Element::U64);
+    let counter = formulas(b, [low, high, used], |[low, high, used]| advance([low, high], used).into());
+    Ok((counter, reshape(b, bits, sizes)?))
 }
 
 /// Adds to a counter of 128 bits.
 fn advance<'f>([low, high]: [Term<'f>; 2], steps: Term<'f>) -> [Term<'f>; 2] {
     let sum = low + steps;
     [sum, high + sum.lt(low).convert(Element::U64)]
-}
-
-fn philox<'f>(counter: [Term<'f>; 2], key: Term<'f>) -> [Term<'f>; 4] {
-    let ([[x0, x1], [x2, x3]], key) = (counter.map(halves), halves(key));
-    (0..10).fold([x0, x1, x2, x3], |x, round| {
-        let [first, second] = [0, 1].map(|i| halves(x[2 * i].convert(Element::U64) * PHILOX_MULTIPLIERS[i]));
-        let key = [0, 1].map(|i| key[i] + PHILOX_KEY_STEPS[i] * round);
-        [second[1] ^ x[1] ^ key[0], second[0], first[1] ^ x[3] ^ key[1], first[0]]
-    })
 }
 
 /// As [`philox_bits`]. Two narrow elements share a block. They are neighbours along the first dimension whose size is
@@ -186,21 +156,11 @@ fn threefry_bits(b: &mut Builder, state: &[Value], sizes: &[Affine], is_wide: bo
     let offsets = reshape(b, offsets, &blocks)?;
     let [keys, counters] = [state[0], state[1]].map(|word| Broadcast::fill(b, word, &blocks));
     let parts = formulas(b, [keys, counters, offsets], |[key, counter, offset]| {
-        let [low, high] = threefry(counter + offset, key);
+        let [low, high] = threefry(halves(counter + offset), halves(key));
         if is_wide { vec![joined(low, high)] } else { vec![low, high] }
     });
-    let (bits, used) = (interleave(b, &parts, paired, &whole)?, as_word(b, &count[0]));
+    let bits = interleave(b, &parts, paired, &whole[paired])?;
+    let used = index::value(b, &count[0]);
+    let used = graph::convert(b, used, Element::U64);
     Ok((vec![graph::Add::build(b, state[1], used)], reshape(b, bits, sizes)?))
-}
-
-fn threefry<'f>(counter: Term<'f>, key: Term<'f>) -> [Term<'f>; 2] {
-    let ([x, y], [low, high]) = (halves(counter), halves(key));
-    let keys = [low, high, low ^ high ^ THREEFRY_PARITY];
-    (1..=5).fold([x + low, y + high], |block, group: usize| {
-        let [x, y] = THREEFRY_ROTATIONS[(group - 1) % 2].into_iter().fold(block, |[x, y], distance| {
-            let sum = x + y;
-            [sum, ((y << distance) | (y >> (32 - distance))) ^ sum]
-        });
-        [x + keys[group % 3], y + keys[(group + 1) % 3] + group as i64]
-    })
 }

@@ -5,13 +5,13 @@
 
 use terrace_core::{Affine, Block, Builder, Context, Element, Mapping, Op, Result, Scalar, Type, Value, ensure};
 use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{
     cast, constants, element_of, iota, make, make_all, pad, reshape, spread, unify,
 };
 use terrace_dialects::{graph, index, shape};
 
 use super::convert::{is_foreign, lower, rules};
-use super::sizes;
 use super::totals::running_total;
 use crate::ops::{self as hlo, Padding};
 
@@ -46,8 +46,9 @@ pub(super) fn dynamic_reduce_window(op: hlo::CustomCall, b: &mut Builder) -> Res
         count > 0 && operands.len() == 2 * count + 5 && op.reducer(b).is_some() && b.blocks(op.op()).len() == 1;
     ensure!(is_complete, "there must be a reducer, inputs, their initial values and five lists");
     let (rank, lists) = (b.ty(operands[0]).rank(), &operands[2 * count..]);
-    let steps = lists[..4].iter().map(|&list| sizes::read_exactly(b, list, rank)).collect::<Result<Vec<_>>>()?.concat();
-    let padding = sizes::read_exactly(b, lists[4], 2 * rank)?;
+    let steps =
+        lists[..4].iter().map(|&list| positions::read_exactly(b, list, rank)).collect::<Result<Vec<_>>>()?.concat();
+    let padding = positions::read_exactly(b, lists[4], 2 * rank)?;
     let Some(steps) = constants(&steps) else {
         return running_total(op, b, [&steps[..rank], &steps[rank..], &padding]);
     };

@@ -2,7 +2,8 @@
 
 use terrace_core::{Affine, Builder, Context, Element, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::build::tensors::{constant_like, iota, make, make_all, slice, unify};
+use terrace_dialects::build::positions;
+use terrace_dialects::build::tensors::{constant_like, iota, make, make_all, narrow, unify};
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Predicate, Reduce, Sort, Update};
 use terrace_dialects::scan::{Assert, For};
 use terrace_dialects::{index, shape};
@@ -11,7 +12,6 @@ use super::convert::rules;
 use super::custom_calls::{all_inputs, inputs, setting};
 use super::elementwise::total_order_key;
 use super::reduction::comparator;
-use super::sizes;
 use crate::ops::{self as hlo, CustomCall, chlo};
 
 /// Up to this many elements are found sooner one by one than by sorting all.
@@ -44,22 +44,16 @@ pub(super) fn approximate_top_k(op: CustomCall, b: &mut Builder) -> Result<Vec<V
     let declared = b.ty(results[0]).shape().get(dimension).and_then(|size| size.get());
     let count = match (declared, operands.get(2 * results.len())) {
         (Some(count), _) => count.into(),
-        (None, Some(&k)) => sizes::read_exactly(b, k, 1)?.remove(0),
+        (None, Some(&k)) => positions::read_exactly(b, k, 1)?.remove(0),
         (None, None) => setting(b, op, "top_k")?.into(),
     };
-    sorted.into_iter().map(|tensor| leading(b, tensor, dimension, &count)).collect()
+    sorted.into_iter().map(|tensor| narrow(b, tensor, dimension, 0, &count)).collect()
 }
 
 pub(super) fn dynamic_top_k(op: CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
     let [operand, k] = inputs(b, op)?;
-    let k = sizes::read_exactly(b, k, 1)?.remove(0);
+    let k = positions::read_exactly(b, k, 1)?.remove(0);
     top_k(b, operand, k)
-}
-
-/// The first elements along a dimension.
-fn leading(b: &mut Builder, tensor: Value, dimension: usize, count: &Affine) -> Result<Value> {
-    let sizes = with_entry(&shape::sizes(b, tensor), dimension, count);
-    slice(b, tensor, &vec![0.into(); sizes.len()], &sizes, &vec![1; sizes.len()])
 }
 
 /// A list with one entry replaced.
@@ -93,7 +87,7 @@ fn top_k(b: &mut Builder, operand: Value, k: Affine) -> Result<Vec<Value>> {
         Some(k @ 1..=FEW) => select_greatest(b, keys, all, k)?,
         _ => {
             let ranked = Sort::by_first(b, &[keys, all], last, true)[1];
-            leading(b, ranked, last, &k)?
+            narrow(b, ranked, last, 0, &k)?
         }
     };
     // The values are read from the operand, since those made from the keys would have no derivative.

@@ -3,9 +3,8 @@
 //! Each op that a formula here makes has a counterpart, and gets only operands on which that is defined.
 
 use terrace_core::{Attribute, Body, Element, Op, Scalar, Value};
+use terrace_dialects::build::formula::{Operand, Term, expand};
 use terrace_dialects::graph::Function;
-
-use crate::scalar::formula::{Operand, Term, expand};
 
 /// Rewrites an op that applies `function`, if it needs it.
 pub(super) fn legalize(body: &mut Body, op: Op, function: Function) {
@@ -21,7 +20,7 @@ pub(super) fn legalize(body: &mut Body, op: Op, function: Function) {
         Logistic => expand(body, op, |x| logistic(x[0])),
         Sign => expand(body, op, |x| sign(x[0])),
         _ if from.is_float() => {}
-        Neg => expand(body, op, |x| 0.like(x[0]) - x[0]),
+        Neg => expand(body, op, |x| 0.beside(x[0]) - x[0]),
         Not => expand(body, op, |x| x[0] ^ -1),
         Abs if from.is_unsigned() => expand(body, op, |x| x[0]),
         Pow => match body.splat_value(last).and_then(|exponent| u64::try_from(exponent.to_i128()).ok()) {
@@ -86,17 +85,17 @@ fn saturate(x: Term, to: Element) -> Term {
         return above.min(limit).convert(to);
     }
     // The limit was rounded up, out of range.
-    above.min(Scalar::from_bits(x.element(), limit.bits() - 1)).convert(to).except(x.ge(limit), highest)
+    above.min(Scalar::from_bits(x.element(), limit.bits() - 1)).convert(to).unless(x.ge(limit), highest)
 }
 
 fn logistic(x: Term) -> Term {
-    let small = (-x.abs()).apply(Function::Exp, &[]);
+    let small = (-x.abs()).exp();
     small.only_if(x.lt(0.0), 1.0) / (small + 1.0)
 }
 
 fn sign(x: Term) -> Term {
     match x.element() {
-        element if element.is_float() => 1.0.like(x).copy_sign(x).only_if(x.abs().gt(0.0), x),
+        element if element.is_float() => 1.0.beside(x).copy_sign(x).only_if(x.abs().gt(0.0), x),
         element if element.is_signed() => x.max(-1).min(1),
         _ => x.min(1),
     }
@@ -106,8 +105,8 @@ fn sign(x: Term) -> Term {
 fn divide<'a>(function: Function, x: Term<'a>, y: Term<'a>, may_overflow: bool) -> Term<'a> {
     let by_zero = y.eq(0);
     let is_undefined = if may_overflow { by_zero | (x.eq(Scalar::lowest(x.element())) & y.eq(-1)) } else { by_zero };
-    let result = x.apply(function, &[y.except(is_undefined, 1)]);
-    result.except(by_zero, if function == Function::Div { (-1).like(x) } else { x })
+    let result = x.apply(function, &[y.unless(is_undefined, 1)]);
+    result.unless(by_zero, if function == Function::Div { (-1).beside(x) } else { x })
 }
 
 fn shift<'a>(function: Function, x: Term<'a>, count: Term<'a>) -> Term<'a> {
@@ -124,7 +123,7 @@ fn shift<'a>(function: Function, x: Term<'a>, count: Term<'a>) -> Term<'a> {
 /// An integer power, by squaring and multiplying.
 fn known_power(base: Term, exponent: u64) -> Term {
     match exponent {
-        0 => 1.like(base),
+        0 => 1.beside(base),
         1 => base,
         _ if exponent.is_multiple_of(2) => known_power(base * base, exponent / 2),
         _ => known_power(base * base, exponent / 2) * base,
@@ -134,8 +133,8 @@ fn known_power(base: Term, exponent: u64) -> Term {
 /// The same, in a loop over the exponent's bits.
 fn power<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
     let steps = base.element().bits().into();
-    let [power, ..] = Term::iterate([1.like(base), base, exponent], steps, |[power, square, bits]| {
-        [power.except((bits & 1).ne(0), power * square), square * square, bits >> 1]
+    let [power, ..] = Term::iterate([1.beside(base), base, exponent], steps, |[power, square, bits]| {
+        [power.unless((bits & 1).ne(0), power * square), square * square, bits >> 1]
     });
-    if base.element().is_signed() { power.except(exponent.lt(0) & base.abs().ne(1), 0) } else { power }
+    if base.element().is_signed() { power.unless(exponent.lt(0) & base.abs().ne(1), 0) } else { power }
 }

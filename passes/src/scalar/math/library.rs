@@ -6,13 +6,13 @@
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use terrace_core::Element;
+use terrace_dialects::build::formula::{Operand, Term};
+use terrace_dialects::build::real::estrin;
 use terrace_dialects::graph::Function;
 use terrace_formulas::coefficients::{ATAN, ERFC, EXPM1, LN_2_PIECES, SIN, TAN, TWO_OVER_PI_DIGITS};
 use terrace_formulas::{Arithmetic, exponential, logarithm};
 
 use super::pair::{Pair, fused};
-use super::real::estrin;
-use crate::scalar::formula::{Operand, Term};
 
 const MATH: Arithmetic = Arithmetic { is_single: false, fma: true };
 
@@ -41,13 +41,9 @@ pub(super) fn apply<'a>(function: Function, operands: &[Term<'a>]) -> Term<'a> {
     result.convert(element)
 }
 
-fn nearest(x: Term) -> Term {
-    x.apply(Function::RoundEven, &[])
-}
-
 fn is_odd(integer: Term) -> Term {
     let half = integer * 0.5;
-    nearest(half).ne(half)
+    half.round_even().ne(half)
 }
 
 /// 2 to the power of an integer in the range of normal exponents.
@@ -58,10 +54,10 @@ fn power_of_two(exponent: Term) -> Term {
 /// Adds C's rules for the signs and the special values to a formula for positive bases.
 fn pow<'a>(x: Term<'a>, y: Term<'a>, of_positive: fn(Term<'a>, Term<'a>) -> Term<'a>) -> Term<'a> {
     let base = x.abs();
-    let magnitude = of_positive(base, y).except(y.eq(0.0) | x.eq(1.0) | (base.eq(1.0) & y.eq(y)), 1.0);
-    let is_whole = nearest(y).eq(y);
-    let signed = magnitude.except(is_whole & is_odd(y), magnitude.copy_sign(x));
-    signed.only_if(is_whole, signed.except(x.lt(0.0) & base.lt(f64::INFINITY), f64::NAN))
+    let magnitude = of_positive(base, y).unless(y.eq(0.0) | x.eq(1.0) | (base.eq(1.0) & y.eq(y)), 1.0);
+    let is_whole = y.round_even().eq(y);
+    let signed = magnitude.unless(is_whole & is_odd(y), magnitude.copy_sign(x));
+    signed.only_if(is_whole, signed.unless(x.lt(0.0) & base.lt(f64::INFINITY), f64::NAN))
 }
 
 /// The logarithm to 64 bits, from the series `2s + 2s³/3 + ...` in `s = (m - 1) / (m + 1)`.
@@ -98,18 +94,18 @@ fn rem<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
     const DIGITS: i64 = 43;
     let reduce = |dividend: Term<'a>, divisor: Term<'a>| {
         // The quotient may have been rounded up to the next integer.
-        let rest = fused(-(dividend / divisor).apply(Function::Trunc, &[]), divisor, dividend);
-        rest.except(rest.lt(0.0), rest + divisor)
+        let rest = fused(-(dividend / divisor).trunc(), divisor, dividend);
+        rest.unless(rest.lt(0.0), rest + divisor)
     };
     let (dividend, divisor) = (x.abs(), y.abs());
-    let rest = reduce(dividend, divisor).except_rarely(dividend.gt(divisor * RADIX), || {
+    let rest = reduce(dividend, divisor).unless_rarely(dividend.gt(divisor * RADIX), || {
         let [leading] =
-            Term::iterate([divisor], DIGITS, |[place]| [place.except(dividend.ge(place * RADIX), place * RADIX)]);
+            Term::iterate([divisor], DIGITS, |[place]| [place.unless(dividend.ge(place * RADIX), place * RADIX)]);
         Term::iterate([dividend, leading], DIGITS, |[rest, place]| {
             [reduce(rest, place), (place * RADIX.recip()).max(divisor)]
         })[0]
     });
-    rest.copy_sign(x).except(dividend.lt(divisor), x)
+    rest.copy_sign(x).unless(dividend.lt(divisor), x)
 }
 
 /// `exp(log x / 3)`, and one of Newton's steps.
@@ -124,7 +120,7 @@ fn cbrt(x: Term) -> Term {
 fn sine(x: Term, phase: f64) -> Term {
     let (r, is_odd) = reduce_angle(x, 2.0, phase);
     let sine = MATH.odd_polynomial(r.high, &SIN);
-    sine.except(is_odd, -sine)
+    sine.unless(is_odd, -sine)
 }
 
 /// `tan(nπ/2 + r)` is `tan r` for an even `n`, and `-1 / tan r` for an odd one.
@@ -132,8 +128,8 @@ fn tan(x: Term) -> Term {
     let (r, is_odd) = reduce_angle(x, 1.0, 0.0);
     let square = r.high * r.high;
     let tangent = Pair::sum(r.high, fused(r.high * square, MATH.polynomial(square, &TAN), fused(r.low, square, r.low)));
-    let cotangent = Pair::from((-1.0).like(x)) / tangent;
-    tangent.high.except(is_odd, cotangent.high + cotangent.low).except(x.abs().lt(1e-9), x)
+    let cotangent = Pair::from((-1.0).beside(x)) / tangent;
+    tangent.high.unless(is_odd, cotangent.high + cotangent.low).unless(x.abs().lt(1e-9), x)
 }
 
 /// Writes `x` as `(n - phase) unit + r` with the least `r`, where the unit is some quarter turns. Returns `r` and whether
@@ -147,14 +143,14 @@ fn reduce_angle(x: Term, quarter_turns: f64, phase: f64) -> (Pair, Term) {
     let last_place = (x.abs().bits() >> MATH.fraction_bits()) - (MATH.exponent_bias() + MATH.fraction_bits());
     let first = (last_place - 2).max(0) / DIGIT_BITS;
     let scaled = x * power_of_two((first + 1) * -DIGIT_BITS) * quarter_turns.recip();
-    let start = [first, scaled, phase.like(x), 0.0.like(x), 0.0.like(x)];
+    let start = [first, scaled, phase.beside(x), 0.0.beside(x), 0.0.beside(x)];
     let [.., high, low, n] = Term::iterate(start, DIGITS, |[position, scaled, high, low, mut n]| {
         let digits = TWO_OVER_PI_DIGITS.iter().zip(0_i64..);
-        let digit = digits.fold(0.0.like(x), |other, (&digit, at)| other.except(position.eq(at), digit));
+        let digit = digits.fold(0.0.beside(x), |other, (&digit, at)| other.unless(position.eq(at), digit));
         let (product, mut sum) = (Pair::product(scaled, digit), Pair { high, low });
         for part in [product.high, product.low] {
-            sum = sum + fused(nearest(part * 0.5), -2.0, part);
-            let whole = nearest(sum.high);
+            sum = sum + fused((part * 0.5).round_even(), -2.0, part);
+            let whole = sum.high.round_even();
             (sum, n) = (Pair::sum(sum.high - whole, sum.low), n + whole);
         }
         [position + 1, scaled * ((1_i64 << DIGIT_BITS) as f64).recip(), sum.high, sum.low, n]
@@ -167,10 +163,10 @@ fn reduce_angle(x: Term, quarter_turns: f64, phase: f64) -> (Pair, Term) {
 fn atan2<'a>(y: Term<'a>, x: Term<'a>) -> Term<'a> {
     let (rise, run) = (y.abs(), x.abs());
     let (lesser, greater) = (rise.min(run), rise.max(run));
-    let slope = (lesser / greater).except(lesser.eq(greater), 1.0).except(greater.eq(0.0), 0.0);
+    let slope = (lesser / greater).unless(lesser.eq(greater), 1.0).unless(greater.eq(0.0), 0.0);
     let octant = MATH.odd_polynomial(slope, &ATAN);
-    let quadrant = octant.except(rise.gt(run), FRAC_PI_2.like(x) - octant);
-    quadrant.except(x.bits().lt(0), PI.like(x) - quadrant).copy_sign(y)
+    let quadrant = octant.unless(rise.gt(run), FRAC_PI_2 - octant);
+    quadrant.unless(x.bits().lt(0), PI - quadrant).copy_sign(y)
 }
 
 /// `exp(P(q) - x²) / (x + 4)`, where `q` maps the positive numbers to a short interval.
@@ -181,9 +177,9 @@ fn erfc(x: Term) -> Term {
     let divisor = Pair::sum(magnitude, 4.0);
     let q = Pair::sum(magnitude, -4.0) / divisor;
     let (leading, later) = MATH.constants(&ERFC).split_at(LEADING_TERMS);
-    let polynomial = leading.iter().rev().fold(Pair::from(estrin(MATH, q.high, later)), |sum, c| sum * q + c.like(x));
+    let polynomial = leading.iter().rev().fold(Pair::from(estrin(MATH, q.high, later)), |sum, c| sum * q + c.beside(x));
     // The rounding error of the divisor goes into the exponent too.
     let exponent = Pair::product(magnitude, -magnitude) + polynomial + -(divisor.low / divisor.high);
     let tail = exp(exponent.normalized()) / divisor.high;
-    tail.except(x.lt(0.0), 2.0.like(x) - tail)
+    tail.unless(x.lt(0.0), 2.0 - tail)
 }

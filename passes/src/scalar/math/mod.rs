@@ -14,14 +14,13 @@
 
 mod library;
 mod pair;
-mod real;
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Element, Op, Result, Scalar, Traits};
+use terrace_dialects::build::formula::{Operand, Term, expand};
 use terrace_dialects::graph::{self, Function};
 use terrace_formulas::{Arithmetic, exponential, logarithm, trigonometric};
 
-use super::formula::{Operand, Term, expand};
 use crate::{Options, Pass, PassOption};
 
 /// The values of more formulas than this would not fit in registers.
@@ -73,7 +72,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
                 let in_full = || if library { x.apply(function, &[]) } else { library::apply(function, &[x]) };
                 match function {
                     Function::Sin | Function::Cos => {
-                        usual.except_rarely(x.abs().gt(trigonometric::limit(math)), in_full)
+                        usual.unless_rarely(x.abs().gt(trigonometric::limit(math)), in_full)
                     }
                     _ => usual,
                 }
@@ -147,7 +146,7 @@ fn formula(function: Function) -> Option<fn(Arithmetic, Term) -> Term> {
         Function::Log1p => |math, x| logarithm::log1p(math, x),
         Function::Sin => |math, x| trigonometric::sin(math, x),
         Function::Cos => |math, x| trigonometric::cos(math, x),
-        Function::Rsqrt => |_, x| 1.0.like(x) / x.apply(Function::Sqrt, &[]),
+        Function::Rsqrt => |_, x| 1.0 / x.sqrt(),
         Function::Round => round,
         _ => return None,
     })
@@ -156,5 +155,5 @@ fn formula(function: Function) -> Option<fn(Arithmetic, Term) -> Term> {
 /// Adding a whole half would carry the number just below it up to 1.
 fn round(math: Arithmetic, x: Term) -> Term {
     let almost_half = Scalar::from_bits(x.element(), math.bits_of(0.5) as u64 - 1);
-    (x + almost_half.like(x).copy_sign(x)).apply(Function::Trunc, &[])
+    (x + almost_half.beside(x).copy_sign(x)).trunc()
 }

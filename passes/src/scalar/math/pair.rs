@@ -2,9 +2,8 @@
 
 use std::ops::{Add, Div, Mul};
 
+use terrace_dialects::build::formula::{Operand, Term};
 use terrace_dialects::graph::Function;
-
-use crate::scalar::formula::{Operand, Term};
 
 /// `high + low`, where `low` is about a rounding error of `high`.
 #[derive(Clone, Copy)]
@@ -15,13 +14,13 @@ pub(super) struct Pair<'a> {
 
 /// `x * y + z`, rounded once whatever that costs the target.
 pub(super) fn fused<'a>(x: Term<'a>, y: impl Operand<'a>, z: impl Operand<'a>) -> Term<'a> {
-    x.apply(Function::Fma, &[y.like(x), z.like(x)])
+    x.apply(Function::Fma, &[y.beside(x), z.beside(x)])
 }
 
 impl<'a> Pair<'a> {
     /// `x + y`, exactly.
     pub(super) fn sum(x: Term<'a>, y: impl Operand<'a>) -> Self {
-        let (y, high) = (y.like(x), x + y);
+        let (y, high) = (y.beside(x), x + y);
         let from_y = high - x;
         Self { high, low: (x - (high - from_y)) + (y - from_y) }
     }
@@ -34,7 +33,7 @@ impl<'a> Pair<'a> {
 
     /// A constant, in the type of `other`.
     pub(super) fn constant([high, low]: [f64; 2], other: Term<'a>) -> Self {
-        Self { high: high.like(other), low: low.like(other) }
+        Self { high: high.beside(other), low: low.beside(other) }
     }
 
     /// The same number, with `high` as near to it as can be.
@@ -45,7 +44,7 @@ impl<'a> Pair<'a> {
 
 impl<'a> From<Term<'a>> for Pair<'a> {
     fn from(high: Term<'a>) -> Self {
-        Self { high, low: 0.0.like(high) }
+        Self { high, low: 0.0.beside(high) }
     }
 }
 

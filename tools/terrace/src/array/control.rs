@@ -1,12 +1,13 @@
 //! Loops and branches, whose regions are closures. Each closure runs once, to be traced, and may use any outer array.
 
 use terrace_core::{Affine, Block, Builder, Location, Result, Size, Type, Value, bail, ensure};
-use terrace_dialects::build::{cast, make_all};
+use terrace_dialects::build::positions::read_one;
+use terrace_dialects::build::{cast, make_all, single};
 use terrace_dialects::graph::Predicate;
 use terrace_dialects::scan::{Access, Accesses, Assert, If, Next, Scan, Switch, While};
 use terrace_dialects::{effect, index, shape};
 
-use super::operand::{position, scalar, wrap};
+use super::operand::scalar;
 use super::structure::{leaves, operands, refill};
 use super::trace::{Order, Trace, current, here, traced};
 use super::{Array, Arrays, Operand};
@@ -50,7 +51,7 @@ pub fn repeat<S: Arrays, Y: Arrays>(
     recurrence(&site, Some(steps.into()), false, initial, (), |state, ()| {
         let number = current(|trace| {
             let counter = trace.body.arguments(trace.block())[0];
-            let wrapped = wrap(&mut trace.builder(&site), counter);
+            let wrapped = single(&mut trace.builder(&site), counter);
             trace.array(wrapped)
         });
         step(state, number)
@@ -104,7 +105,7 @@ pub fn switch<R: Arrays>(position: impl Into<Operand>, last: usize, mut case: im
         let (mut models, regions): (Vec<_>, Vec<_>) = cases.unzip();
         let model = models.swap_remove(0);
         let results = combine(&site, &[chooser], regions, leaves(&model).len(), |b, operands, regions, token| {
-            let (chooser, types) = (self::position(b, operands[0])?, join(b, regions, token)?);
+            let (chooser, types) = (read_one(b, operands[0])?, join(b, regions, token)?);
             let (chooser, blocks) = (index::value(b, &chooser), Vec::from_iter(regions.iter().map(|case| case.block)));
             make_all(b, Switch::state(chooser, &blocks).with_results(types))
         });
@@ -159,7 +160,7 @@ fn step_count(b: &mut Builder, sequences: &[Value], given: Option<Value>) -> Res
     let Some((steps, others)) = lengths.split_first() else {
         return given.map_or_else(
             || bail!("a scan needs a sequence: use `repeat` for a number of steps"),
-            |it| position(b, it),
+            |it| read_one(b, it),
         );
     };
     for length in others.iter().filter(|&length| length != steps) {

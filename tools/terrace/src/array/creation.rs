@@ -1,10 +1,12 @@
 //! Arrays from nothing, and sizes as arrays.
 
 use terrace_core::{Element, ensure};
-use terrace_dialects::build::iota;
+use terrace_dialects::build::broadcast::expand_statically;
+use terrace_dialects::build::positions::read_one;
+use terrace_dialects::build::{axis, range, single};
 use terrace_dialects::{index, shape};
 
-use super::operand::{axis, broadcast_to, number_as, position, positions, wrap};
+use super::operand::{number_as, positions};
 use super::trace::op;
 use super::{Array, Operand, Shape};
 
@@ -15,7 +17,7 @@ impl Array {
         op([number.into()].into_iter().chain(shape.into_sizes()), |b, operands| {
             ensure!(b.ty(operands[0]).is_scalar(), "expected a Rust number: to repeat an array, use `broadcast_to`");
             let (number, sizes) = (number_as(b, operands[0], element)?, positions(b, &operands[1..])?);
-            broadcast_to(b, number, &sizes)
+            expand_statically(b, number, &sizes)
         })
     }
 
@@ -35,8 +37,8 @@ impl Array {
     #[track_caller]
     pub fn iota(element: Element, length: impl Into<Operand>) -> Self {
         op([length.into()], |b, operands| {
-            let length = position(b, operands[0])?;
-            iota(b, &[length], 0, element)
+            let length = read_one(b, operands[0])?;
+            range(b, &length, element)
         })
     }
 
@@ -47,7 +49,7 @@ impl Array {
         op([self.into()], |b, operands| {
             let size = shape::size(b, operands[0], axis(dimension, b.ty(operands[0]).rank())?);
             let size = index::value(b, &size);
-            Ok(wrap(b, size))
+            Ok(single(b, size))
         })
     }
 }

@@ -2,13 +2,14 @@
 //! were recorded.
 
 use terrace_core::{Builder, OpState, Result, Type, Value};
-use terrace_dialects::build::{make, make_all};
+use terrace_dialects::build::positions::read_one;
+use terrace_dialects::build::{make, make_all, single};
 pub use terrace_dialects::effect::Reduction;
 use terrace_dialects::effect::{AllGather, AllReduce, Broadcast, Print, Rank, Ranks, Receive, Send};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{host, index};
 
-use super::operand::{position, scalar, wrap};
+use super::operand::scalar;
 use super::structure::operands;
 use super::trace::{current, here, op, ops, traced};
 use super::{Array, Arrays, Operand};
@@ -37,7 +38,7 @@ fn effect(
 }
 
 fn peer(b: &mut Builder, rank: Value) -> Result<Value> {
-    position(b, rank).map(|rank| index::value(b, &rank))
+    read_one(b, rank).map(|rank| index::value(b, &rank))
 }
 
 /// Prints a label and some arrays on one line, each time that this point of the program is reached.
@@ -66,13 +67,13 @@ pub fn call_host(function: &str, arguments: &impl Arrays, results: &[Type]) -> V
 /// The number of this process in its job, as an `index` from 0.
 #[track_caller]
 pub fn rank() -> Array {
-    op([], |b, _| make(b, Rank::state()).map(|rank| wrap(b, rank)))
+    op([], |b, _| make(b, Rank::state()).map(|rank| single(b, rank)))
 }
 
 /// How many processes the job has, as an `index`. Without MPI there is one.
 #[track_caller]
 pub fn ranks() -> Array {
-    op([], |b, _| make(b, Ranks::state()).map(|ranks| wrap(b, ranks)))
+    op([], |b, _| make(b, Ranks::state()).map(|ranks| single(b, ranks)))
 }
 
 /// Waits for the oldest array that a rank has [sent](Array::send) with this tag. It must have this type.

@@ -4,10 +4,11 @@ use std::ops;
 
 use terrace_core::Element;
 use terrace_dialects::autodiff::StopGradient;
+use terrace_dialects::build::broadcast::together_statically;
 use terrace_dialects::build::make;
 use terrace_dialects::graph::{Function, Predicate};
 
-use super::operand::{broadcast_together, with_common_element};
+use super::operand::with_common_element;
 use super::trace::op;
 use super::{Array, Operand};
 
@@ -22,7 +23,7 @@ fn apply<const N: usize>(function: Function, operands: [Operand; N]) -> Array {
         } else {
             function
         };
-        let operands = broadcast_together(b, &[conditions, &values].concat())?;
+        let operands = together_statically(b, &[conditions, &values].concat())?;
         make(b, function.state(&operands))
     })
 }

@@ -1,14 +1,15 @@
 //! Rearranging arrays, and reading and replacing parts of them. An axis of -1 is the last.
 
-use terrace_core::{Affine, Builder, Element, Result, Scalar, Value, ensure};
-use terrace_dialects::build::{self, cast, element_of, make};
-use terrace_dialects::graph::{
-    self, Concatenate, Function, Gather, Predicate, Reduce, Reverse, Scatter, Slice, Update,
-};
-use terrace_dialects::scan::Assert;
-use terrace_dialects::{index, shape};
+use terrace_core::{Affine, Builder, Element, Result, Value, ensure};
+use terrace_dialects::build::broadcast::expand_statically;
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::positions::read_one;
+use terrace_dialects::build::reductions::assert_all;
+use terrace_dialects::build::{self, axis, make, sizes};
+use terrace_dialects::graph::{self, Function, Gather, Reverse, Scatter, Update};
+use terrace_dialects::shape;
 
-use super::operand::{axis, broadcast_to, position, positions, scalar, with_common_element};
+use super::operand::{positions, scalar, with_common_element};
 use super::trace::op;
 use super::{Array, Operand, Shape};
 
@@ -17,21 +18,16 @@ impl Array {
     #[track_caller]
     pub fn reshape(&self, shape: impl Shape) -> Self {
         op([self.into()].into_iter().chain(shape.into_sizes()), |b, operands| {
-            let mut sizes = positions(b, &operands[1..])?;
-            if let Some(open) = sizes.iter().position(|size| *size == -1) {
-                sizes[open] = 1.into();
-                let whole = shape::sizes(b, operands[0]);
-                let (whole, others) = (index::product(b, &whole), index::product(b, &sizes));
-                sizes[open] = match others.as_constant() {
-                    Some(divisor) if divisor < 1 => terrace_core::bail!("the other sizes leave -1 open"),
-                    Some(divisor) => index::div(b, &whole, divisor),
-                    None => {
-                        let operands = [whole, others].map(|count| index::value(b, &count));
-                        graph::apply(b, Function::Div, &operands).into()
-                    }
-                };
+            let mut wanted = positions(b, &operands[1..])?;
+            if let Some(open) = wanted.iter().position(|size| *size == -1) {
+                wanted[open] = 1.into();
+                let own = shape::sizes(b, operands[0]);
+                let whole = sizes::product(b, &own);
+                let others = sizes::product(b, &wanted);
+                ensure!(others.as_constant().is_none_or(|count| count > 0), "the other sizes leave -1 open");
+                wanted[open] = sizes::div(b, &whole, &others);
             }
-            build::reshape(b, operands[0], &sizes)
+            build::reshape(b, operands[0], &wanted)
         })
     }
 
@@ -40,7 +36,7 @@ impl Array {
     pub fn broadcast_to(&self, shape: impl Shape) -> Self {
         op([self.into()].into_iter().chain(shape.into_sizes()), |b, operands| {
             let sizes = positions(b, &operands[1..])?;
-            broadcast_to(b, operands[0], &sizes)
+            expand_statically(b, operands[0], &sizes)
         })
     }
 
@@ -64,7 +60,7 @@ impl Array {
     /// Adds a dimension of size 1, which becomes this axis.
     #[track_caller]
     pub fn expand_dims(&self, at: i64) -> Self {
-        op([self.into()], |b, operands| with_unit_axis(b, operands[0], at))
+        op([self.into()], |b, operands| build::unsqueeze(b, operands[0], axis(at, b.ty(operands[0]).rank() + 1)?))
     }
 
     /// Reverses the order of the elements along an axis.
@@ -78,8 +74,9 @@ impl Array {
     pub fn slice(&self, along: i64, start: impl Into<Operand>, end: impl Into<Operand>) -> Self {
         op([self.into(), start.into(), end.into()], |b, operands| {
             let along = axis(along, b.ty(operands[0]).rank())?;
-            let (start, end) = (bound(b, operands[0], along, operands[1])?, bound(b, operands[0], along, operands[2])?);
-            window(b, operands[0], along, start.clone(), end - start)
+            let start = bound(b, operands[0], along, operands[1])?;
+            let end = bound(b, operands[0], along, operands[2])?;
+            build::narrow(b, operands[0], along, &start, end - &start)
         })
     }
 
@@ -88,8 +85,7 @@ impl Array {
     pub fn at(&self, row: impl Into<Operand>) -> Self {
         op([self.into(), row.into()], |b, operands| {
             let row = bound(b, operands[0], axis(0, b.ty(operands[0]).rank())?, operands[1])?;
-            let one_row = window(b, operands[0], 0, row, 1.into())?;
-            build::squeeze(b, one_row, &[0])
+            build::at(b, operands[0], 0, row)
         })
     }
 
@@ -101,7 +97,7 @@ impl Array {
             let (mut sizes, mut offsets) = (shape::sizes(b, target), vec![Affine::default(); b.ty(target).rank()]);
             offsets[axis(0, sizes.len())?] = bound(b, target, axis(0, sizes.len())?, operands[2])?;
             sizes[0] = 1.into();
-            let row = broadcast_to(b, value, &sizes)?;
+            let row = expand_statically(b, value, &sizes)?;
             make(b, Update::state(target, row, &offsets, vec![1; sizes.len()], false))
         })
     }
@@ -123,11 +119,11 @@ impl Array {
         op([self.into(), values.into(), indices.into()], |b, operands| {
             let (target, values, indices) = (operands[0], with_common_element(b, &operands[..2])?[1], operands[2]);
             let (row, batch) = (row_for_indices(b, target, indices)?.split_off(1), shape::sizes(b, indices));
-            let values = broadcast_to(b, values, &[&batch[..], &row].concat())?;
+            let values = expand_statically(b, values, &[&batch[..], &row].concat())?;
             let element = b.ty(target).element();
             ensure!(Function::Add.accepts(element), "cannot add {element}");
-            let (updates, combiner) =
-                (with_unit_axis(b, values, batch.len() as i64)?, graph::combiner(b, Function::Add, element));
+            let updates = build::unsqueeze(b, values, batch.len())?;
+            let combiner = graph::combiner(b, Function::Add, element);
             make(b, Scatter::state(&[target], &[indices], &[updates], [0], combiner))
         })
     }
@@ -142,76 +138,49 @@ impl Array {
         fill: impl Into<Operand>,
     ) -> Self {
         op([self.into(), fill.into(), before.into(), after.into()], |b, operands| {
-            let (rank, fill) = (b.ty(operands[0]).rank(), with_common_element(b, &operands[..2])?[1]);
-            let (fill, mut edges) = (scalar(b, fill)?, [(); 2].map(|()| vec![Affine::default(); rank]));
-            for (edge, &amount) in edges.iter_mut().zip(&operands[2..]) {
-                edge[axis(along, rank)?] = position(b, amount)?;
-            }
-            build::pad(b, operands[0], fill, &edges, &vec![0; rank])
+            let fill = with_common_element(b, &operands[..2])?[1];
+            let fill = scalar(b, fill)?;
+            let along = axis(along, b.ty(operands[0]).rank())?;
+            let amounts = positions(b, &operands[2..])?;
+            build::pad_from(b, operands[0], fill, along, [&amounts[..1], &amounts[1..]])
         })
     }
 
     /// Joins arrays along an axis.
     #[track_caller]
     pub fn concatenate(parts: &[Self], along: i64) -> Self {
-        op(parts.iter().map(Operand::from), |b, parts| join(b, parts, along))
+        op(parts.iter().map(Operand::from), |b, parts| {
+            build::concatenate(b, parts, axis(along, common_rank(b, parts)?)?)
+        })
     }
 
     /// Joins arrays of one shape along a new axis.
     #[track_caller]
     pub fn stack(parts: &[Self], at: i64) -> Self {
-        op(parts.iter().map(Operand::from), |b, parts| {
-            let parts = parts.iter().map(|&part| with_unit_axis(b, part, at)).collect::<Result<Vec<_>>>()?;
-            join(b, &parts, at)
-        })
+        op(parts.iter().map(Operand::from), |b, parts| build::stack(b, parts, axis(at, common_rank(b, parts)? + 1)?))
     }
 }
 
-fn with_unit_axis(b: &mut Builder, value: Value, at: i64) -> Result<Value> {
-    let mut sizes = shape::sizes(b, value);
-    sizes.insert(axis(at, sizes.len() + 1)?, 1.into());
-    build::reshape(b, value, &sizes)
-}
-
-fn join(b: &mut Builder, parts: &[Value], along: i64) -> Result<Value> {
+fn common_rank(b: &Builder, parts: &[Value]) -> Result<usize> {
     ensure!(!parts.is_empty(), "there is nothing to join");
-    let types = b.types(parts);
-    let along = axis(along, types[0].rank())?;
-    let settle = |&part: &Value| {
-        let known = |d: usize| types.iter().find_map(|ty| ty.shape().get(d)?.get()).into();
-        let sizes = b.ty(part).shape().iter().enumerate();
-        cast(b, part, &Vec::from_iter(sizes.map(|(d, &size)| if d == along { size } else { known(d) })))
-    };
-    let parts = parts.iter().map(settle).collect::<Result<Vec<_>>>()?;
-    make(b, Concatenate::state(&parts, along))
+    Ok(b.ty(parts[0]).rank())
 }
 
 /// A position along an axis.
 fn bound(b: &mut Builder, array: Value, along: usize, given: Value) -> Result<Affine> {
-    let at = position(b, given)?;
+    let at = read_one(b, given)?;
     let is_from_the_end = b.ty(given).is_scalar() && at.as_constant().is_some_and(|at| at < 0);
     Ok(if is_from_the_end { shape::size(b, array, along) + at } else { at })
-}
-
-fn window(b: &mut Builder, array: Value, along: usize, start: Affine, length: Affine) -> Result<Value> {
-    let mut sizes = shape::sizes(b, array);
-    let mut offsets = vec![Affine::default(); sizes.len()];
-    (offsets[along], sizes[along]) = (start, length);
-    make(b, Slice::state(array, &offsets, &sizes, vec![1; sizes.len()], false))
 }
 
 /// Asserts that some indices name rows of an array, and returns its sizes.
 fn row_for_indices(b: &mut Builder, array: Value, indices: Value) -> Result<Vec<Affine>> {
     let (sizes, ty) = (shape::sizes(b, array), b.ty(indices));
     ensure!(!ty.element().is_float() && ty.element() != Element::I1, "indices are integers, not {}", ty.element());
+    let rows = build::size_tensor(b, &sizes[axis(0, sizes.len())?], Element::U64);
+    let rows = build::spread(b, rows, indices);
     // As unsigned numbers, the negative ones are too large as well.
-    let (rows, batch) = (index::value(b, &sizes[axis(0, sizes.len())?]), shape::sizes(b, indices));
-    let (rows, indices) = (graph::convert(b, rows, Element::U64), graph::convert(b, indices, Element::U64));
-    let rows = broadcast_to(b, rows, &batch)?;
-    let (is_inside, all) =
-        (graph::apply(b, Function::Compare(Predicate::Lt), &[indices, rows]), b.constant(Scalar::from(true)));
-    let all = Reduce::with(b, Function::And, is_inside, all, (0..batch.len()).collect());
-    let all = element_of(b, all);
-    Assert::build(b, all, "index out of range");
+    let is_inside = formula(b, [indices, rows], |[index, rows]| index.convert(Element::U64).lt(rows));
+    assert_all(b, is_inside, "index out of range")?;
     Ok(sizes)
 }

@@ -1,9 +1,9 @@
 //! What ops take: arrays, numbers and shapes, and how they are made to agree.
 
 use terrace_core::{Affine, Builder, Element, Result, Scalar, Value, bail, ensure};
-use terrace_dialects::build::{element_of, make};
-use terrace_dialects::graph::{self, Broadcast, FromElements, Function};
-use terrace_dialects::{index, shape};
+use terrace_dialects::build::element_of;
+use terrace_dialects::build::positions::read_one;
+use terrace_dialects::graph::{self, Function};
 
 use super::Array;
 
@@ -124,93 +124,12 @@ pub(super) fn with_common_element(b: &mut Builder, operands: &[Value]) -> Result
     operands.iter().map(|&it| if b.ty(it).is_scalar() { number_as(b, it, element) } else { Ok(it) }).collect()
 }
 
-/// The sizes that NumPy broadcasts some shapes to.
-pub(super) fn common_sizes(shapes: &[Vec<Affine>]) -> Result<Vec<Affine>> {
-    let rank = shapes.iter().map(Vec::len).max().unwrap_or(0);
-    let mut common = vec![Affine::from(1); rank];
-    for shape in shapes {
-        for (so_far, size) in common[rank - shape.len()..].iter_mut().zip(shape) {
-            match (so_far.as_constant(), size.as_constant()) {
-                (_, Some(1)) => {}
-                (Some(1), _) | (None, Some(_)) => *so_far = size.clone(),
-                (Some(first), Some(second)) => {
-                    ensure!(first == second, "cannot broadcast the sizes {first} and {second} together")
-                }
-                _ => {}
-            }
-        }
-    }
-    Ok(common)
-}
-
-/// Repeats a scalar or tensor so that its dimensions become the last of `sizes`.
-pub(super) fn broadcast_to(b: &mut Builder, value: Value, sizes: &[Affine]) -> Result<Value> {
-    let ty = b.ty(value);
-    ensure!(ty.rank() <= sizes.len(), "cannot broadcast {ty} to rank {}", sizes.len());
-    if ty.is_tensor() && ty.shape().iter().copied().eq(sizes.iter().map(Affine::dim)) && shape::sizes(b, value) == sizes
-    {
-        return Ok(value);
-    }
-    make(b, Broadcast::state(value, sizes, Vec::from_iter(sizes.len() - ty.rank()..sizes.len())))
-}
-
-/// Some operands as tensors of one shape.
-pub(super) fn broadcast_together(b: &mut Builder, operands: &[Value]) -> Result<Vec<Value>> {
-    let sizes = common_sizes(&Vec::from_iter(operands.iter().map(|&operand| shape::sizes(b, operand))))?;
-    operands.iter().map(|&operand| broadcast_to(b, operand, &sizes)).collect()
-}
-
 /// The number in a scalar, or in a tensor of rank 0.
 pub(super) fn scalar(b: &mut Builder, value: Value) -> Result<Value> {
     ensure!(b.ty(value).rank() == 0, "expected one number, not {}", b.ty(value));
-    Ok(match b.producer::<FromElements>(value) {
-        Some(wrapped) => wrapped.elements(b)[0],
-        None if b.ty(value).is_scalar() => value,
-        None if let Some(repeated) = b.producer::<Broadcast>(value) => return scalar(b, repeated.input(b)),
-        None => element_of(b, value),
-    })
-}
-
-/// A tensor of rank 0 that holds a scalar.
-pub(super) fn wrap(b: &mut Builder, scalar: Value) -> Value {
-    FromElements::build(b, &[scalar], b.ty(scalar).to_tensor())
-}
-
-/// A size or a position. Arithmetic on sizes is looked through, so that what is static stays so.
-pub(super) fn position(b: &mut Builder, value: Value) -> Result<Affine> {
-    /// A position that a loop of the host's has counted up is not worth following to its start.
-    const MAX_DEPTH: usize = 12;
-    fn follow(b: &mut Builder, value: Value, depth: usize) -> Result<Affine> {
-        let is_size = b.ty(value).element() == Element::Index && b.ty(value).is_tensor() && depth < MAX_DEPTH;
-        if let Some((function, &[lhs, rhs])) = graph::application(b, value).filter(|_| is_size) {
-            let (lhs, rhs) = (follow(b, lhs, depth + 1)?, follow(b, rhs, depth + 1)?);
-            match (function, rhs.as_constant()) {
-                (Function::Add, _) => return Ok(lhs + rhs),
-                (Function::Sub, _) => return Ok(lhs - rhs),
-                (Function::Mul, _) => return Ok(index::mul(b, &lhs, &rhs)),
-                (Function::Div, Some(divisor @ 1..)) => return Ok(index::div(b, &lhs, divisor)),
-                _ => {}
-            }
-        }
-        let number = scalar(b, value)?;
-        Ok(match b.splat_value(number) {
-            Some(constant) => i64::try_from(constant.to_i128()).unwrap_or(i64::MAX).into(),
-            None => index::from_integer(b, number).into(),
-        })
-    }
-    let ty = b.ty(value);
-    let is_integer = ty.rank() == 0 && !ty.element().is_float() && ty.element() != Element::I1;
-    ensure!(is_integer, "a size or position is one integer, not {ty}");
-    follow(b, value, 0)
+    Ok(element_of(b, value))
 }
 
 pub(super) fn positions(b: &mut Builder, values: &[Value]) -> Result<Vec<Affine>> {
-    values.iter().map(|&value| position(b, value)).collect()
-}
-
-/// An axis among `rank`, where -1 is the last.
-pub(super) fn axis(axis: i64, rank: usize) -> Result<usize> {
-    let counted = if axis < 0 { axis + rank as i64 } else { axis };
-    ensure!((0..rank as i64).contains(&counted), "there is no axis {axis} among {rank}");
-    Ok(counted as usize)
+    values.iter().map(|&value| read_one(b, value)).collect()
 }

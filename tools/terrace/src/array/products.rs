@@ -1,12 +1,13 @@
 //! Matrix products, convolutions and linear algebra.
 
 use terrace_core::{Builder, Result, Value, ensure};
+use terrace_dialects::build::broadcast::{expand_statically, join_shapes_statically};
 use terrace_dialects::build::{self, make};
 use terrace_dialects::graph::{Cholesky, Contract, Convolution, TriangularSolve};
 use terrace_dialects::shape;
 
 use super::Array;
-use super::operand::{broadcast_to, common_sizes, with_common_element};
+use super::operand::with_common_element;
 use super::trace::op;
 
 impl Array {
@@ -74,6 +75,9 @@ fn with_common_batch(b: &mut Builder, [lhs, rhs]: [Value; 2]) -> Result<[Value; 
     ensure!(b.ty(lhs).rank() >= 2 && b.ty(rhs).rank() >= 2, "expected matrices");
     let mut batches = [lhs, rhs].map(|matrices| shape::sizes(b, matrices));
     let [left, right] = batches.each_mut().map(|sizes| sizes.split_off(sizes.len() - 2));
-    let batch = common_sizes(&batches)?;
-    Ok([broadcast_to(b, lhs, &[&batch[..], &left].concat())?, broadcast_to(b, rhs, &[batch, right].concat())?])
+    let batch = join_shapes_statically(&batches[0], &batches[1])?;
+    Ok([
+        expand_statically(b, lhs, &[&batch[..], &left].concat())?,
+        expand_statically(b, rhs, &[batch, right].concat())?,
+    ])
 }

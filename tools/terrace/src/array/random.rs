@@ -1,13 +1,16 @@
-//! Random numbers from a counter: Threefry-2x32 with 20 rounds, by Salmon, Moraes, Dror and Shaw.
+//! Random numbers from a counter: Threefry-2x32 with 20 rounds.
 
 use std::f64::consts::TAU;
 
-use terrace_core::Element::{self, F32, F64, I32, I64, U32, U64};
+use terrace_core::Element::{self, F32, F64, I32, I64, U64};
+use terrace_dialects::build::broadcast::{expand_statically, together_statically};
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::random::{halves, joined, threefry};
 use terrace_dialects::build::{iota, reshape};
 use terrace_dialects::graph;
 use terrace_dialects::index;
 
-use super::operand::{broadcast_to, positions, scalar};
+use super::operand::{positions, scalar};
 use super::trace::op;
 use super::{Array, Arrays, Operand, Shape};
 
@@ -91,20 +94,14 @@ impl Random {
 
     #[track_caller]
     fn encrypt(&self, counters: &Array) -> Array {
-        const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
-        const PARITY: u32 = 0x1BD1_1BDA;
-        let (high, low) = ((&self.key >> 32).cast(U32), self.key.cast(U32));
-        let keys = [high.clone(), low.clone(), high ^ low ^ PARITY];
-        let (mut x, mut y) = ((counters >> 32).cast(U32) + &keys[0], counters.cast(U32) + &keys[1]);
-        for group in 1..=5 {
-            for rotation in ROTATIONS[(group - 1) % 2] {
-                x += &y;
-                y = (&y << rotation | &y >> (32 - rotation)) ^ &x;
-            }
-            x += &keys[group % 3];
-            y += &keys[(group + 1) % 3] + group as u32;
-        }
-        x.cast(U64) << 32 | y.cast(U64)
+        op([counters.into(), (&self.key).into()], |b, operands| {
+            let operands = together_statically(b, operands)?;
+            Ok(formula(b, [operands[0], operands[1]], |words| {
+                let [counter, key] = words.map(halves).map(|[low, high]| [high, low]);
+                let [high, low] = threefry(counter, key);
+                joined(low, high)
+            }))
+        })
     }
 }
 
@@ -121,6 +118,6 @@ fn word(integer: Operand) -> Array {
         let number = scalar(b, operands[0])?;
         terrace_core::ensure!(!b.ty(number).element().is_float(), "expected an integer, not {}", b.ty(number));
         let number = graph::convert(b, number, U64);
-        broadcast_to(b, number, &[])
+        expand_statically(b, number, &[])
     })
 }

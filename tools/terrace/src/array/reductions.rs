@@ -2,13 +2,14 @@
 
 use std::ops::RangeFull;
 
-use terrace_core::{Builder, Element, Result, Scalar, Value, ensure};
-use terrace_dialects::build::{self, make};
-use terrace_dialects::graph::{self, Function, Predicate, Reduce, Sort};
-use terrace_dialects::{index, shape};
+use terrace_core::{Builder, Element, Result, Value, ensure};
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::reductions::{arg_best, keep_dims, reduce};
+use terrace_dialects::build::{self, axis, sizes};
+use terrace_dialects::graph::{Function, Predicate, Sort};
+use terrace_dialects::shape;
 
 use super::Array;
-use super::operand::{axis, broadcast_to};
 use super::trace::op;
 
 /// The axes of a reduction: one such as `0` or `-1`, several such as `[0, 2]`, or `..` for all. See also [`kept`].
@@ -56,15 +57,11 @@ impl Axes {
     }
 
     fn reduce(&self, b: &mut Builder, function: Function, input: Value) -> Result<Value> {
-        let (element, mut sizes) = (b.ty(input).element(), shape::sizes(b, input));
-        ensure!(function.accepts(element), "this reduction is not defined on {element}");
-        // A sum of nothing is +0.
-        let start = function.identity(element).filter(|_| function != Function::Add).unwrap_or(Scalar::int(element, 0));
-        let (dimensions, start, combiner) =
-            (self.dimensions(sizes.len())?, b.constant(start), graph::combiner(b, function, element));
-        let reduced = make(b, Reduce::state(&[input], &[start], dimensions.clone(), combiner))?;
-        dimensions.into_iter().for_each(|dimension| sizes[dimension] = 1.into());
-        if self.are_kept { build::reshape(b, reduced, &sizes) } else { Ok(reduced) }
+        let ty = b.ty(input);
+        ensure!(function.accepts(ty.element()), "this reduction is not defined on {}", ty.element());
+        let dimensions = self.dimensions(ty.rank())?;
+        let reduced = reduce(b, function, input, &dimensions)?;
+        if self.are_kept { keep_dims(b, reduced, &dimensions) } else { Ok(reduced) }
     }
 }
 
@@ -98,19 +95,17 @@ impl Array {
     #[track_caller]
     pub fn mean(&self, axes: impl Into<Axes>) -> Self {
         op([self.into()], |b, operands| {
-            let (axes, element, sizes) = (axes.into(), b.ty(operands[0]).element(), shape::sizes(b, operands[0]));
+            let axes = axes.into();
+            let element = b.ty(operands[0]).element();
             ensure!(element.is_float(), "a mean needs floats: cast the {element} first");
             // A half float cannot count far.
-            let wide = graph::convert(b, operands[0], if element.is_half() { Element::F32 } else { element });
-            let (sums, count) = (
-                axes.reduce(b, Function::Add, wide)?,
-                index::product(b, &shape::pick(&sizes, &axes.dimensions(sizes.len())?)),
-            );
-            let (count, sizes, wide) = (index::value(b, &count), shape::sizes(b, sums), b.ty(sums).element());
-            let count = graph::convert(b, count, wide);
-            let counts = broadcast_to(b, count, &sizes)?;
-            let means = graph::apply(b, Function::Div, &[sums, counts]);
-            Ok(graph::convert(b, means, element))
+            let wide = build::widen(b, operands[0]);
+            let sums = axes.reduce(b, Function::Add, wide)?;
+            let own = shape::sizes(b, wide);
+            let count = sizes::product(b, &shape::pick(&own, &axes.dimensions(own.len())?));
+            let count = build::size_tensor(b, &count, b.ty(sums).element());
+            let counts = build::spread(b, count, sums);
+            Ok(formula(b, [sums, counts], |[sum, count]| (sum / count).convert(element)))
         })
     }
 
@@ -131,30 +126,23 @@ impl Array {
     /// The position of the first greatest element along an axis, as `i64`. A NaN counts as greatest.
     #[track_caller]
     pub fn argmax(&self, along: i64) -> Self {
-        self.first_extreme(Function::Max, along)
+        self.first_extreme(Predicate::Gt, along)
     }
 
     /// The position of the first least element along an axis, as `i64`. A NaN counts as least.
     #[track_caller]
     pub fn argmin(&self, along: i64) -> Self {
-        self.first_extreme(Function::Min, along)
+        self.first_extreme(Predicate::Lt, along)
     }
 
     #[track_caller]
-    fn first_extreme(&self, function: Function, along: i64) -> Self {
+    fn first_extreme(&self, better: Predicate, along: i64) -> Self {
         op([self.into()], |b, operands| {
-            let (input, sizes) = (operands[0], shape::sizes(b, operands[0]));
-            let (extremes, dimension) = (kept(along).reduce(b, function, input)?, axis(along, sizes.len())?);
-            ensure!(sizes[dimension] != 0, "an empty axis has no extreme");
-            let (extremes, positions) =
-                (broadcast_to(b, extremes, &sizes)?, build::iota(b, &sizes, dimension, Element::I64)?);
-            let is_extreme = graph::apply(b, Function::Compare(Predicate::Eq), &[input, extremes]);
-            let is_nan = graph::apply(b, Function::Compare(Predicate::Ne), &[input, input]);
-            let (is_chosen, never) =
-                (graph::apply(b, Function::Or, &[is_extreme, is_nan]), b.constant(Scalar::from(i64::MAX)));
-            let never = broadcast_to(b, never, &sizes)?;
-            let candidates = graph::apply(b, Function::Select, &[is_chosen, positions, never]);
-            Axes::from(along).reduce(b, Function::Min, candidates)
+            let ty = b.ty(operands[0]);
+            let along = axis(along, ty.rank())?;
+            ensure!(Function::Max.accepts(ty.element()), "this reduction is not defined on {}", ty.element());
+            ensure!(ty.shape()[along] != 0, "an empty axis has no extreme");
+            arg_best(b, operands[0], along, better, false)
         })
     }
 

@@ -1,9 +1,10 @@
 //! Reading and updating a state in a trace.
 
 use terrace_core::Location;
+use terrace_dialects::build::broadcast::expand_statically;
 use terrace_dialects::build::cast;
 
-use super::operand::{broadcast_to, number_as};
+use super::operand::number_as;
 use super::trace::{Mode, Trace, current, here, traced};
 use super::{Array, Operand};
 use crate::State;
@@ -26,7 +27,7 @@ impl State {
         let conform = |b: &mut terrace_core::Builder, operands: &[terrace_core::Value]| {
             if b.ty(operands[0]).is_scalar() {
                 let number = number_as(b, operands[0], ty.element())?;
-                return broadcast_to(
+                return expand_statically(
                     b,
                     number,
                     &terrace_dialects::index::constants(&ty.static_shape().unwrap_or_default()),

@@ -149,6 +149,39 @@ fn reductions_and_products() {
 }
 
 #[test]
+fn an_extreme_is_the_first_among_equals_and_nan_outranks_all() {
+    check(
+        |x| {
+            let capped = x.minimum(5);
+            let with_nan = x.equal(2).select(f32::NAN, x);
+            let (_, slope) = grad(x, |x| x.reshape([-1]).take(&x.argmax(1)).sum(..));
+            [capped.argmax(1), (x * 0).argmin(0), with_nan.argmax(1), with_nan.argmin(1), slope]
+        },
+        [
+            (&[2], &[2.0, 1.0]),
+            (&[3], &[0.0, 0.0, 0.0]),
+            (&[2], &[1.0, 2.0]),
+            (&[2], &[1.0, 0.0]),
+            (&[2, 3], &[0.0, 0.0, 2.0, 0.0, 0.0, 0.0]),
+        ],
+    );
+}
+
+#[test]
+fn sizes_cancel_and_other_integers_wrap() {
+    let function = Function::build(|| {
+        let x = Array::argument("x", F32, ("n", 2, 3));
+        let wrapped = Array::full(I32, (), i32::MAX) * 2 + 3;
+        [x.reshape((x.size(0), -1)), x.slice(2, 0, x.size(2) * 2 / 3), x.at(wrapped)]
+    });
+    let executable = terrace::compile(function.unwrap()).unwrap();
+    let types = Vec::from_iter(executable.signature().results().iter().map(|result| result.ty().to_string()));
+    assert_eq!(types, ["tensor<?x6xf32>", "tensor<?x2x2xf32>", "tensor<2x3xf32>"]);
+    let x = Tensor::new(&[2, 2, 3], &Vec::from_iter((0..12_u8).map(f32::from))).unwrap();
+    assert_eq!(executable.run(&[x]).unwrap()[2].to_vec::<f32>().unwrap(), [6.0, 7.0, 8.0, 9.0, 10.0, 11.0]);
+}
+
+#[test]
 fn closures_capture_outer_arrays() {
     check(
         |x| {
@@ -223,7 +256,7 @@ fn mistakes_are_refused_and_nothing_is_narrowed() {
         (|x| &x + x.cast(I32), "cannot mix f32 and i32"),
         (|x| x.cast(U8) + 256, "the number 256 does not fit ui8"),
         (|x| x.cast(I32) * 0.5, "does not fit i32"),
-        (|x| x.sum(2), "there is no axis 2 among 2"),
+        (|x| x.sum(2), "there is no axis 2: the rank is 2"),
         (|x| x.sum([1, -1]), "dimension"),
         (|x| x.reshape([4, -1]), "differ in their number of elements"),
         (|x| x.reshape([0, -1]), "leave -1 open"),

@@ -9,7 +9,7 @@ use terrace_dialects::scan::Assert;
 use terrace_dialects::shape::{other_dimensions, pick};
 
 use super::Nest;
-use terrace_dialects::build::build::transpose;
+use crate::import::build::transpose;
 
 /// What one dimension of a lifted tensor stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,7 +127,7 @@ impl<'a> Lifter<'a> {
             None => Vec::new(),
             Some(first) if varying.all(|other| other.axes == first.axes) => {
                 for operand in &mut operands {
-                    operand.value = terrace_dialects::build::build::spread_like(b, operand.value, first.value);
+                    operand.value = crate::import::build::spread_like(b, operand.value, first.value);
                 }
                 first.axes
             }

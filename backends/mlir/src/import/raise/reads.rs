@@ -5,7 +5,7 @@ use terrace_dialects::graph::{Function, Gather, Predicate, Reverse, Slice};
 use terrace_dialects::{index, shape};
 
 use super::lift::{Axis, Lifted, Lifter, union};
-use terrace_dialects::build::build::{self, make};
+use crate::import::build::{self, make};
 
 /// The elements of one dimension of a tensor that a regular index reads, and what they stand for.
 struct Run {

@@ -8,7 +8,7 @@ use terrace_dialects::shape::other_dimensions;
 
 use super::Target;
 use super::lift::{Axis, Lifted, Lifter};
-use terrace_dialects::build::build::{self, make, make_all};
+use crate::import::build::{self, make, make_all};
 
 pub(super) struct Reductions<'a> {
     pub(super) targets: Vec<&'a Target>,

@@ -1,7 +1,6 @@
 //! Branches and loops.
 
 use terrace_core::Block;
-use terrace_dialects::build::tensors::cast;
 use terrace_dialects::scan;
 
 use super::prelude::*;

@@ -1,7 +1,5 @@
 //! Convolutions. `graph.convolution` has its channels last, and the choice of layouts cancels the transposes later.
 
-use terrace_dialects::build::tensors;
-
 use super::normalization::for_channels;
 use super::prelude::*;
 use super::window::{Kind, Window, numbers};
@@ -40,7 +38,7 @@ pub(super) fn convolve(n: &Node, b: &mut Builder, image: Value, weights: Value) 
     let placement = window.place(b, &space)?;
     let (last, zero) = (space.len() + 1, b.constant(Scalar::int(b.ty(image).element(), 0)));
     let image = move_axis(b, image, 1, last)?;
-    let image = pad(b, image, zero, 1, [&placement.low, &placement.high])?;
+    let image = pad_from(b, image, zero, 1, [&placement.low, &placement.high])?;
     let kernel = transpose(b, weights, &Vec::from_iter((2..=last).chain([1, 0])))?;
     correlate(b, [image, kernel], [window.strides, window.dilations], groups(n)?, &placement.counts)
 }
@@ -55,7 +53,7 @@ fn correlate(
 ) -> Result<Value> {
     let (mut shape, last) = (b.ty(image).shape().to_vec(), space.len() + 1);
     shape[last] = b.ty(kernel).shape()[last - 1].zip(groups.into(), i64::saturating_mul);
-    let image = tensors::cast(b, image, &shape)?;
+    let image = cast(b, image, &shape)?;
     let output = make(b, graph::Convolution::state(image, kernel, strides, dilations, groups))?;
     let output = regroup(b, output, 1..last, space)?;
     move_axis(b, output, last, 1)
@@ -90,12 +88,12 @@ fn transposed(n: &Node, b: &mut Builder) -> Result<Value> {
     }
     let gaps = Vec::from_iter([1].iter().chain(&window.strides).chain(&[1]).map(|stride| stride - 1));
     let (image, zero) = (move_axis(b, image, 1, rank + 1)?, b.constant(Scalar::int(b.ty(image).element(), 0)));
-    let image = tensors::pad(b, image, zero, &edges, &gaps)?;
+    let image = pad(b, image, zero, &edges, &gaps)?;
 
     let grouped = split(b, weights, 0, groups)?;
     let kernel = transpose(b, grouped, &Vec::from_iter((3..rank + 3).chain([1, 0, 2])))?;
     let kernel = merge(b, kernel, rank + 1..rank + 3)?;
-    let kernel = tensors::reverse(b, kernel, (0..rank).collect())?;
+    let kernel = reverse(b, kernel, (0..rank).collect())?;
     let output = correlate(b, [image, kernel], [vec![1; rank], window.dilations], groups, &counts)?;
     add_bias(b, output, n.optional(2)?)
 }

@@ -60,11 +60,11 @@ mod prelude {
     pub(super) use crate::conversion::loops::{self, Step};
     pub(super) use crate::conversion::node::{self, Item, Node};
     pub(super) use crate::conversion::operator::operators;
-    pub(super) use terrace_dialects::build::arrays::*;
     pub(super) use terrace_dialects::build::broadcast::{self, map};
     pub(super) use terrace_dialects::build::einsum::{einsum, matmul};
     pub(super) use terrace_dialects::build::formula::{Term, formula};
     pub(super) use terrace_dialects::build::indices::*;
     pub(super) use terrace_dialects::build::reductions::*;
     pub(super) use terrace_dialects::build::sizes;
+    pub(super) use terrace_dialects::build::tensors::*;
 }

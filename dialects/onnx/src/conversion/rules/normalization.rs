@@ -231,7 +231,7 @@ fn local_response(n: &Node, b: &mut Builder) -> Result<Value> {
     let (x, size, ty) = (n.input(0)?, n.count("size")?, b.ty(n.input(0)?));
     let (alpha, beta, bias) = (n.float("alpha", 1e-4)?, n.float("beta", 0.75)?, n.float("bias", 1.0)?);
     let (squares, zero) = (graph::apply(b, Function::Mul, &[x, x]), b.constant(Scalar::int(ty.element(), 0)));
-    let padded = pad(b, squares, zero, 1, [&[((size - 1) / 2).into()], &[(size / 2).into()]])?;
+    let padded = pad_from(b, squares, zero, 1, [&[((size - 1) / 2).into()], &[(size / 2).into()]])?;
     let (window, ones) = (Vec::from_iter((0..ty.rank()).map(|d| if d == 1 { size } else { 1 })), vec![1; ty.rank()]);
     let combiner = graph::combiner(b, Function::Add, ty.element());
     let sums = make(b, graph::ReduceWindow::state(&[padded], &[zero], window, ones.clone(), ones, combiner))?;

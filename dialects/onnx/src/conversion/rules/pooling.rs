@@ -1,7 +1,6 @@
 //! Pools.
 
 use terrace_core::Block;
-use terrace_dialects::build::tensors;
 
 use super::prelude::*;
 use super::reduction::{lp_norm, lp_norm_by};
@@ -61,21 +60,20 @@ impl Pool {
             let init = b.constant(start);
             padded.push(if fill == start {
                 let high: Vec<_> = high.iter().zip(&self.overhang).map(|(high, more)| high.clone() + more).collect();
-                pad(b, input, init, 2, [low, &high])?
+                pad_from(b, input, init, 2, [low, &high])?
             } else {
                 let fill = b.constant(fill);
-                let inner = pad(b, input, fill, 2, [low, high])?;
-                pad(b, inner, init, 2, [&none, &self.overhang])?
+                let inner = pad_from(b, input, fill, 2, [low, high])?;
+                pad_from(b, inner, init, 2, [&none, &self.overhang])?
             });
             inits.push(init);
         }
         let [kernel, strides, dilations] = [&self.window.kernel, &self.window.strides, &self.window.dilations]
             .map(|steps| [&[1, 1], &steps[..]].concat());
         let (rank, planes) = (kernel.len(), shape::sizes(b, inputs[0]));
-        let results =
-            tensors::make_all(b, graph::ReduceWindow::state(&padded, &inits, kernel, strides, dilations, combiner))?;
+        let results = make_all(b, graph::ReduceWindow::state(&padded, &inits, kernel, strides, dilations, combiner))?;
         let (offsets, sizes) = (vec![Affine::from(0); rank], [&planes[..2], counts].concat());
-        results.into_iter().map(|result| tensors::slice(b, result, &offsets, &sizes, &vec![1; rank])).collect()
+        results.into_iter().map(|result| slice(b, result, &offsets, &sizes, &vec![1; rank])).collect()
     }
 
     fn sum(&self, b: &mut Builder, x: Value, padding: i64) -> Result<Value> {

@@ -1,7 +1,6 @@
 //! Recurrent layers. Each direction is a scan, before which the inputs of all its steps are projected at once.
 
 use terrace_core::Attribute;
-use terrace_dialects::build::tensors::constants;
 
 use super::activations::Activation;
 use super::indexing::sequence_lengths;

@@ -1,7 +1,5 @@
 //! Reductions and running totals.
 
-use terrace_dialects::build::tensors::make;
-
 use super::prelude::*;
 use crate::conversion::loops::{Direction, running_total};
 
@@ -131,7 +129,7 @@ fn cumulative_sum(n: &Node, b: &mut Builder) -> Result<Value> {
     if exclusive {
         // Each term moves one step on, and the last drops out.
         let (length, before) = (shape::size(b, terms, axis), i64::from(!backward));
-        let padded = pad(b, terms, zero, axis, [&[before.into()], &[(1 - before).into()]])?;
+        let padded = pad_from(b, terms, zero, axis, [&[before.into()], &[(1 - before).into()]])?;
         terms = narrow(b, padded, axis, 1 - before, length)?;
     }
     make(b, graph::RunningSum::state(terms, zero, axis, backward))

@@ -1,7 +1,6 @@
 //! Operators that cut tensors, or add to their edges.
 
 use terrace_core::Type;
-use terrace_dialects::build::tensors::reverse;
 
 use super::prelude::*;
 
@@ -94,7 +93,7 @@ fn pad_node(n: &Node, b: &mut Builder) -> Result<Value> {
         let has_fill = n.optional(2)?.is_some_and(|fill| b.ty(fill).count() != Some(0));
         let fill =
             if has_fill { n.scalar(b, 2)? } else { b.constant(Scalar::float(ty.element(), n.float("value", 0.0)?)) };
-        return pad(b, data, fill, 0, [&edges[0], &edges[1]]);
+        return pad_from(b, data, fill, 0, [&edges[0], &edges[1]]);
     }
     for axis in (0..ty.rank()).filter(|&axis| edges[0][axis] != 0 || edges[1][axis] != 0) {
         data = extend(b, data, axis, [&edges[0][axis], &edges[1][axis]], mode)?;
@@ -127,7 +126,7 @@ fn center_crop_pad(n: &Node, b: &mut Builder) -> Result<Value> {
     for (axis, wanted) in axes.into_iter().zip(wanted) {
         let (added, zero) = (wanted - shape::size(b, data, axis), b.constant(Scalar::int(ty.element(), 0)));
         let low = sizes::div(b, &added, &2.into());
-        data = pad(b, data, zero, axis, [std::slice::from_ref(&low), &[added - &low]])?;
+        data = pad_from(b, data, zero, axis, [std::slice::from_ref(&low), &[added - &low]])?;
     }
     Ok(data)
 }

@@ -1,16 +1,16 @@
-//! Lets the formulas write ops.
+//! Lets the formulas of [`terrace_formulas`] write ops.
 
-use terrace_dialects::graph::Function;
 use terrace_formulas::{Arithmetic, Real};
 
-use crate::scalar::formula::{Operand, Term};
+use super::formula::{Operand, Term};
+use crate::graph::Function;
 
 impl Real for Term<'_> {
     type Bits = Self;
     type Condition = Self;
 
     fn constant(self, value: f64) -> Self {
-        value.like(self)
+        value.beside(self)
     }
 
     fn fused(self, factor: Self, addend: Self) -> Self {
@@ -59,7 +59,7 @@ impl Real for Term<'_> {
 }
 
 /// A polynomial, by Estrin's scheme: neighbouring terms pair up into a polynomial in `x²`, and so on.
-pub(super) fn estrin<T: Real>(math: Arithmetic, x: T, terms: &[impl terrace_formulas::Operand<T>]) -> T {
+pub fn estrin<T: Real>(math: Arithmetic, x: T, terms: &[impl terrace_formulas::Operand<T>]) -> T {
     // For three terms Horner's rule is no deeper, and needs no square.
     if terms.len() <= 3 { math.horner(x, terms) } else { estrin(math, x * x, &pairs(math, x, terms)) }
 }
