@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use cranelift_module::{DataDescription, Linkage, Module, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use terrace_core::{Diagnostic, Result};
-use terrace_runtime::manifest::Table;
+use terrace_runtime::call::object::Table;
 use terrace_runtime::{ABI, ALIGNMENT};
 
 use crate::Host;

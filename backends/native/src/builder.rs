@@ -12,10 +12,10 @@ use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel;
 use terrace_dialects::scan::Assert;
 use terrace_runtime::ALIGNMENT;
+use terrace_runtime::call::GlobalAtRisk;
 
-use crate::program::MemRef;
 use crate::writes::may_be_written;
-use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Word, rollback, spaces};
+use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Word, array_type, rollback, spaces};
 
 /// Constants up to this size are copied into the image, where one register reaches them all.
 const SMALL_CONSTANT_BYTES: usize = 1024;
@@ -60,7 +60,7 @@ impl ProgramBuilder {
                 None => Place::Given,
             };
             let is_only_transferred = place == Place::Given && is_only_transferred(body, argument);
-            let port = Port { is_only_transferred, ..frame.add_port(body.ty(argument), place) };
+            let port = Port { is_only_transferred, ..frame.add_port(array_type(body.ty(argument)), place) };
             frame.arguments.push(port);
         }
         for (position, &result) in results.iter().enumerate() {
@@ -74,7 +74,7 @@ impl ProgramBuilder {
             };
             let is_only_transferred =
                 matches!(place, Place::Given | Place::Requested) && is_only_transferred(body, result);
-            let port = Port { is_only_transferred, ..frame.add_port(body.ty(result), place) };
+            let port = Port { is_only_transferred, ..frame.add_port(array_type(body.ty(result)), place) };
             frame.results.push(port);
         }
     }
@@ -147,7 +147,10 @@ impl ProgramBuilder {
         let word = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?, binding);
         self.globals.insert(name.into(), word);
         if self.globals_at_risk.contains(name) {
-            self.program.frame.globals_at_risk.push(self.program.globals.len() - 1);
+            let number = self.program.globals.len() - 1;
+            let global = &self.program.globals[number];
+            let bytes = global.count() * global.element().bytes();
+            self.program.frame.globals_at_risk.push(GlobalAtRisk { number, bytes });
         }
         Ok(word)
     }
@@ -162,10 +165,11 @@ impl ProgramBuilder {
     /// The number of a new site for [`Service::Invoke`](crate::Service::Invoke).
     pub fn host_call(&mut self, body: &Body, invoke: Invoke) -> Result<usize> {
         let [arguments, results]: [Vec<_>; 2] = [invoke.arguments(body), invoke.results(body)]
-            .map(|values| values.into_iter().map(|value| MemRef(body.ty(value))).collect());
-        if arguments.iter().chain(&results).any(|ty| !ty.0.is_memref()) {
+            .map(|values| values.into_iter().map(|value| body.ty(value)).collect());
+        if arguments.iter().chain(&results).any(|ty| !ty.is_memref()) {
             return Err(body.error(invoke, "cannot lower `host.invoke` on tensors"));
         }
+        let [arguments, results] = [arguments, results].map(|types| types.into_iter().map(array_type).collect());
         let calls = &mut self.program.frame.host_calls;
         calls.push(HostCall { function: invoke.callee(body).to_string(), arguments, results });
         Ok(calls.len() - 1)

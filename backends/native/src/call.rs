@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{mem, ptr};
 
-use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Element, Result, Tensor};
+use terrace_runtime::call::{self, Embedder};
 
 use crate::device_tensor::Allocation;
 use crate::gpu::Gpu;
-use crate::{DeviceTensor, Executable, Port, View, ViewMut, Word};
+use crate::program::ir_element;
+use crate::{DeviceTensor, Executable, Port, View, ViewMut, diagnostic};
 
 /// What a call is given for an argument.
 #[derive(Debug)]
@@ -57,7 +58,7 @@ pub trait Host {
 /// What a call may be given beside its arguments. The default is nothing.
 #[derive(Default)]
 #[non_exhaustive]
-pub struct Surroundings<'a> {
+pub struct CallOptions<'a> {
     /// At least [`Executable::workspace_bytes`] to use instead of the caller's own arena.
     pub arena: Option<&'a mut [u8]>,
     /// Long loops fail once this is set.
@@ -67,62 +68,72 @@ pub struct Surroundings<'a> {
 }
 
 /// A call that is being prepared or is running.
-pub(crate) struct Call<'c, 'a, 'm> {
+pub(crate) type Call<'c, 'a, 'm> = call::Call<'c, CallState<'c, 'a, 'm>>;
+
+/// The tensors, the host and the device of one call.
+pub(crate) struct CallState<'c, 'a, 'm> {
     pub(crate) executable: &'c Executable,
-    pub(crate) words: Words,
     pub(crate) kept: &'c mut [Tensor],
     pub(crate) destinations: &'c mut [Destination<'a, 'm>],
+    /// What takes the place of a kept result that is handed over.
+    pub(crate) empty: &'c Tensor,
     /// For each site that calls the host, its last results.
     pub(crate) host_results: &'c mut [Vec<Tensor>],
     pub(crate) host: Option<&'c mut dyn Host>,
     pub(crate) gpu: Option<&'c mut Gpu>,
     /// The addresses on the host that stand for arrays on the device. A transfer of one is a copy on the device.
     pub(crate) proxies: Vec<(usize, u64)>,
-    /// Why a service has failed.
-    pub(crate) failure: Option<Diagnostic>,
 }
 
-impl Call<'_, '_, '_> {
-    /// The address that the code writes a result of this shape to.
-    #[inline]
-    pub(crate) fn result_address(&mut self, position: usize, shape: &[i64]) -> Result<usize> {
-        let port = &self.executable.frame().results[position];
-        if port.is_only_transferred
-            && let Some(Destination::Resident(slot)) = self.destinations.get_mut(position)
-            && let Some(gpu) = &mut self.gpu
-        {
-            let allocation = Arc::new(gpu.array(self.executable, port.ty.element(), shape)?);
-            let proxy = proxy(&allocation);
-            self.proxies.push((proxy, allocation.block.address));
-            *slot = Some(DeviceTensor::on_device(allocation));
-            return Ok(proxy);
-        }
-        Ok(self.result_bytes(position, shape)?.as_mut_ptr().expose_provenance())
+// SAFETY: a result's memory is that of a tensor or a view of just its type, which the call borrows exclusively.
+unsafe impl Embedder for CallState<'_, '_, '_> {
+    type Error = Diagnostic;
+
+    fn error(error: call::Error) -> Diagnostic {
+        diagnostic(error)
     }
 
-    /// The memory on the host for a result of this shape.
+    fn failure(&self, number: usize, cause: Option<Diagnostic>) -> Diagnostic {
+        let Some(failure) = self.executable.failure(number) else { return Diagnostic::new("the program failed") };
+        match (cause, failure.location()) {
+            (Some(cause), Some(location)) => cause.at(location),
+            (Some(cause), None) => cause,
+            (None, _) => failure.clone(),
+        }
+    }
+
     #[inline]
-    pub(crate) fn result_bytes(&mut self, position: usize, shape: &[i64]) -> Result<&mut [u8]> {
-        let element = self.executable.frame().results[position].ty.element();
-        match self.destinations.get_mut(position) {
-            Some(Destination::Given(view)) => view.bytes_for(element, shape),
-            _ => resize(&mut self.kept[position], element, shape),
+    fn result(&mut self, position: usize, port: &Port, shape: &[i64]) -> Result<*mut u8> {
+        let element = ir_element(port.ty.element);
+        match (self.destinations.get_mut(position), &mut self.gpu) {
+            (Some(Destination::Given(view)), _) => Ok(view.bytes_for(element, shape)?.as_mut_ptr()),
+            (Some(Destination::Resident(resident)), Some(gpu)) if port.is_only_transferred => {
+                let allocation = Arc::new(gpu.array(self.executable, element, shape)?);
+                let proxy = proxy(&allocation);
+                self.proxies.push((proxy, allocation.block.address));
+                *resident = Some(DeviceTensor::on_device(allocation));
+                Ok(ptr::without_provenance_mut(proxy))
+            }
+            _ => Ok(resize(&mut self.kept[position], element, shape)?.as_mut_ptr()),
         }
     }
 
     /// Fills in the resident results that the code has left on the host.
-    pub(crate) fn settle(&mut self, empty: &Tensor) -> Result<()> {
+    #[inline]
+    fn finish(&mut self) -> Result<()> {
         for (destination, kept) in self.destinations.iter_mut().zip(&mut *self.kept) {
-            if let Destination::Resident(slot @ None) = destination {
-                *slot = Some(match &mut self.gpu {
+            if let Destination::Resident(resident @ None) = destination {
+                *resident = Some(match &mut self.gpu {
                     Some(gpu) => gpu.keep(self.executable, kept)?,
-                    None => mem::replace(kept, empty.clone()).into(),
+                    None => mem::replace(kept, self.empty.clone()).into(),
                 });
             }
         }
         Ok(())
     }
+}
 
+impl CallState<'_, '_, '_> {
     /// The array on the device that an address on the host stands for, if any.
     pub(crate) fn behind(&self, address: usize) -> Option<u64> {
         self.proxies.iter().find(|proxy| proxy.0 == address).map(|proxy| proxy.1)
@@ -136,36 +147,9 @@ pub(crate) fn proxy(allocation: &Allocation) -> usize {
 
 /// The bytes of `tensor`, which is replaced unless it has this type.
 #[inline]
-pub(crate) fn resize<'t>(tensor: &'t mut Tensor, element: Element, shape: &[i64]) -> Result<&'t mut [u8]> {
+fn resize<'t>(tensor: &'t mut Tensor, element: Element, shape: &[i64]) -> Result<&'t mut [u8]> {
     if tensor.element() != element || !tensor.shape().iter().eq(shape) {
         *tensor = Tensor::zeros(element, shape)?;
     }
     tensor.bytes_mut()
-}
-
-/// The address in an arena that has all of the program's words below it.
-#[derive(Clone, Copy)]
-pub(crate) struct Words(pub(crate) *mut u8);
-
-impl Words {
-    pub(crate) fn get(self, word: Word) -> usize {
-        // SAFETY: the word is inside the arena, and aligned.
-        unsafe { self.0.offset(word.offset() as isize).cast::<usize>().read() }
-    }
-
-    pub(crate) fn set(self, word: Word, value: usize) {
-        // SAFETY: the word is inside the arena, and aligned.
-        unsafe { self.0.offset(word.offset() as isize).cast::<usize>().write(value) }
-    }
-
-    #[inline]
-    pub(crate) fn set_sizes(self, port: &Port, shape: &[i64]) {
-        let dynamic = port.ty.shape().iter().zip(shape).filter(|(size, _)| size.is_dynamic());
-        port.sizes.iter().zip(dynamic).for_each(|(&word, (_, &size))| self.set(word, size as usize));
-    }
-
-    pub(crate) fn shape(self, port: &Port) -> SmallVec<[i64; 8]> {
-        let mut dynamic = port.sizes.iter().map(|&word| self.get(word) as i64);
-        port.ty.shape().iter().map(|size| size.get().or_else(|| dynamic.next()).unwrap_or_default()).collect()
-    }
 }

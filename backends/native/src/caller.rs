@@ -1,15 +1,15 @@
 //! What repeated calls of compiled code reuse.
 #![allow(unsafe_code)]
 
-use std::sync::atomic::AtomicBool;
-use std::{mem, ptr};
+use std::mem;
 
-use terrace_core::{Diagnostic, Element, Result, Tensor, bail, ensure};
-use terrace_runtime::{ALIGNMENT, Workspace};
+use terrace_core::{Element, Result, Tensor};
+use terrace_runtime::call;
 
-use crate::call::{Call, Words, proxy, resize};
+use crate::call::{Call, CallState, proxy};
 use crate::view::Contents;
-use crate::{Activity, Argument, Destination, DeviceTensor, Executable, Place, Surroundings, View, Word};
+use crate::{Activity, Argument, CallOptions, Destination, DeviceTensor, Executable, Place, View};
+use crate::{diagnostic, runtime_element};
 
 /// What the calls of one [`Executable`] need, one call at a time: a workspace, and the tensors for the results.
 ///
@@ -17,9 +17,9 @@ use crate::{Activity, Argument, Destination, DeviceTensor, Executable, Place, Su
 #[derive(Debug)]
 pub struct Caller {
     executable: Executable,
-    workspace: Workspace,
-    /// For each argument, room for a copy, which is needed if it is not row-major or if the code writes to it.
-    copies: Vec<Tensor>,
+    caller: call::Caller,
+    /// For each argument, the donated tensor that the code works in, unless that becomes a result.
+    donated: Vec<Tensor>,
     results: Vec<Tensor>,
     host_results: Vec<Vec<Tensor>>,
     /// What stands in the place of a tensor that has not been made yet, or has been handed over.
@@ -31,17 +31,17 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn new(executable: Executable, threads: usize) -> Result<Self> {
         let frame = executable.frame();
-        let mut requirements = frame.requirements.clone();
-        requirements.arena_bytes = requirements.arena_bytes.saturating_add(frame.word_bytes());
-        let mut workspace = Workspace::new(&requirements, threads)
-            .map_err(|error| Diagnostic::new(format!("out of memory: {error}")))?;
-        let words = Words(workspace.arena().wrapping_add(frame.word_bytes()));
-        executable.addresses().iter().for_each(|&(word, address)| words.set(word, address));
-
         let empty = Tensor::zeros(Element::I1, &[0])?;
-        let [copies, results] = [&frame.arguments, &frame.results].map(|ports| vec![empty.clone(); ports.len()]);
-        let host_results = vec![Vec::new(); frame.host_calls.len()];
-        Ok(Self { executable, workspace, copies, results, host_results, empty, times_kernels: false, activity: None })
+        Ok(Self {
+            caller: call::Caller::new(executable.code().clone(), threads).map_err(diagnostic)?,
+            donated: vec![empty.clone(); frame.arguments.len()],
+            results: vec![empty.clone(); frame.results.len()],
+            host_results: vec![Vec::new(); frame.host_calls.len()],
+            empty,
+            executable,
+            times_kernels: false,
+            activity: None,
+        })
     }
 
     /// The function that it calls.
@@ -61,7 +61,7 @@ impl Caller {
 
     /// The memory on the host that it holds for intermediate values, which is the most that any call has needed.
     pub fn workspace_bytes(&self) -> usize {
-        self.workspace.total_bytes()
+        self.caller.workspace_bytes()
     }
 
     /// The results of the last call, if that succeeded. Only those that were [kept](Destination::Kept) mean anything.
@@ -84,150 +84,94 @@ impl Caller {
     /// Runs the function. Fails if the arguments do not fit it, or with the located error of a check that did not hold.
     pub fn call(&mut self, arguments: &[Tensor]) -> Result<&[Tensor]> {
         let arguments = arguments.iter().map(|tensor| Argument::Borrowed(tensor.into()));
-        self.call_with(arguments, &mut [], Surroundings::default()).map(|()| &self.results[..])
+        self.call_with(arguments, &mut [], CallOptions::default()).map(|()| &self.results[..])
     }
 
     /// As [`Self::call`], with every choice. The results beyond the `destinations` are kept.
     pub fn call_with<'a>(
         &mut self,
-        mut arguments: impl Iterator<Item = Argument<'a>>,
+        arguments: impl Iterator<Item = Argument<'a>>,
         destinations: &mut [Destination],
-        surroundings: Surroundings,
+        options: CallOptions,
     ) -> Result<()> {
-        static NEVER: AtomicBool = AtomicBool::new(false);
-        let Surroundings { arena, cancelled, host } = surroundings;
-        let words = match arena {
-            Some(arena) => self.move_into(arena)?,
-            None => Words(self.workspace.arena().wrapping_add(self.executable.frame().word_bytes())),
-        };
-        words.set(Word::CONTEXT, self.workspace.context().expose_provenance());
-        words.set(Word::CANCELLED, cancelled.unwrap_or(&NEVER).as_ptr().expose_provenance());
-
-        // A result may lie in a global, so the turn lasts until the results are copied.
-        let mut turn;
-        let mut call = Call {
+        // It is declared first because the call borrows it.
+        let mut locked_gpu;
+        let state = CallState {
             executable: &self.executable,
-            words,
             kept: &mut self.results,
             destinations,
+            empty: &self.empty,
             host_results: &mut self.host_results,
-            host: host.map(|host| host as _),
+            host: options.host.map(|host| host as _),
             gpu: None,
             proxies: Vec::new(),
-            failure: None,
         };
-        let expected = self.copies.len();
-        for (position, copy) in self.copies.iter_mut().enumerate() {
-            let Some(argument) = arguments.next() else { bail!("expected {expected} arguments, not {position}") };
-            pass(&mut call, position, argument, copy)?;
-        }
-        let surplus = arguments.count();
-        ensure!(surplus == 0, "expected {expected} arguments, not {}", expected + surplus);
-
-        turn = self.executable.take_turn()?;
-        call.gpu = turn.as_deref_mut().and_then(Option::as_mut);
-        if let Some(gpu) = &mut call.gpu {
-            gpu.begin_call(self.times_kernels, self.executable.take_returned());
-        }
-        let backups = self.executable.backups();
-        // SAFETY: it is this call's turn.
-        unsafe { backups.save(call.gpu.as_deref_mut()) }?;
-        let mut outcome = run(&mut call);
-        if outcome.is_ok() && !call.destinations.is_empty() {
-            outcome = call.settle(&self.empty);
-        }
-        if outcome.is_err() {
-            // SAFETY: it is still this call's turn.
-            outcome = outcome.and(unsafe { backups.restore(call.gpu.as_deref_mut()) });
-        }
-        if let Some(gpu) = call.gpu {
-            outcome = outcome.and(gpu.end_call());
-            self.activity = Some(gpu.activity());
-        }
-        outcome
-    }
-
-    /// Makes some memory the arena of one call.
-    fn move_into(&self, arena: &mut [u8]) -> Result<Words> {
-        let (needed, given) = (self.executable.workspace_bytes(), arena.len());
-        ensure!(given >= needed, "the arena has {given} bytes, but the call needs {needed}");
-        let start = arena.as_mut_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
-        let words = Words(start.wrapping_add(self.executable.frame().word_bytes()));
-        self.executable.addresses().iter().for_each(|&(word, address)| words.set(word, address));
-        Ok(words)
-    }
-}
-
-/// Tells the code where an argument lies, after copying it if the code cannot use it there.
-#[inline]
-fn pass(call: &mut Call, position: usize, argument: Argument, copy: &mut Tensor) -> Result<()> {
-    let (port, view) = (&call.executable.frame().arguments[position], argument.view());
-    ensure!(view.fits(port.ty), "argument {position} must be {}, not {}", port.ty.to_tensor(), view.ty());
-    call.words.set_sizes(port, view.shape());
-    let address = match (argument, port.place) {
-        (Argument::Borrowed(View { contents: Contents::RowMajor(bytes), .. }), Place::Given) => {
-            bytes.as_ptr().expose_provenance()
-        }
-        (Argument::Donated(tensor), Place::Shared(result))
-            if !matches!(call.destinations.get(result), Some(Destination::Given(_))) =>
-        {
-            call.kept[result] = tensor;
-            call.kept[result].bytes_mut()?.as_mut_ptr().expose_provenance()
-        }
-        (argument, Place::Shared(result)) => {
-            let view = argument.view();
-            let bytes = call.result_bytes(result, view.shape())?;
-            view.copy_to(bytes).map(|()| bytes.as_mut_ptr().expose_provenance())?
-        }
-        (Argument::Donated(tensor), place) => {
-            *copy = tensor;
-            match copy.bytes().filter(|_| place == Place::Given) {
-                Some(bytes) => bytes.as_ptr().expose_provenance(),
-                None => copy.bytes_mut()?.as_mut_ptr().expose_provenance(),
+        let mut call = self.caller.begin(state, options.arena, options.cancelled)?;
+        for argument in arguments {
+            match argument {
+                Argument::Borrowed(view) => lend(&mut call, view)?,
+                Argument::Donated(tensor) => donate(&mut call, tensor, &mut self.donated)?,
             }
         }
-        (Argument::Borrowed(view), place) => {
-            let resident = match view.contents {
-                Contents::OnDevice(it) if place == Place::Given && it.owner.device() == call.executable.device() => {
-                    Some(it)
-                }
-                _ => None,
-            };
-            let address = match resident.filter(|_| port.is_only_transferred) {
-                Some(allocation) => proxy(allocation),
-                None => {
-                    let bytes = resize(copy, view.element(), view.shape())?;
-                    view.copy_to(bytes).map(|()| bytes.as_mut_ptr().expose_provenance())?
-                }
-            };
-            call.proxies.extend(resident.map(|allocation| (address, allocation.block.address)));
-            address
+
+        // Passing an argument may download it from this device, so the lock is taken only now.
+        locked_gpu = self.executable.lock_gpu()?;
+        if let Some(gpu) = locked_gpu.as_deref_mut() {
+            gpu.begin_call(self.times_kernels, self.executable.take_returned())?;
+            call.embedder.gpu = Some(gpu);
         }
-    };
-    call.words.set(port.address, address);
-    Ok(())
+        // SAFETY: the arguments are borrowed or held for the whole call, and the services are this crate's.
+        let outcome = unsafe { call.run() };
+        let Some(gpu) = call.embedder.gpu else { return outcome };
+        let ended = gpu.end_call(outcome.is_ok());
+        self.activity = Some(gpu.activity());
+        outcome.and(ended)
+    }
 }
 
-/// Runs the code once the arguments are passed and it is this call's turn.
+/// Passes the next argument, which the code must not change.
 #[inline]
-fn run(call: &mut Call) -> Result<()> {
-    let (executable, words) = (call.executable, call.words);
-    let ports = &executable.frame().results;
-    for (position, shape) in executable.given_results() {
-        words.set(ports[*position].address, call.result_address(*position, shape)?);
+fn lend(call: &mut Call, view: View) -> Result<()> {
+    let argument = call.bind(runtime_element(view.element()), view.shape())?;
+    match view.contents {
+        Contents::RowMajor(bytes) => call.lend(argument, bytes),
+        Contents::OnDevice(allocation)
+            if argument.port.place == Place::Given
+                && allocation.owner.device() == call.embedder.executable.device() =>
+        {
+            // The code finds it on the device, and needs a copy on the host only if it reads that too.
+            let address = if argument.port.is_only_transferred {
+                call.set_address(argument, proxy(allocation));
+                proxy(allocation)
+            } else {
+                let copy = call.copy_room(argument)?;
+                view.copy_to(copy)?;
+                copy.as_ptr().addr()
+            };
+            call.embedder.proxies.push((address, allocation.block.address));
+            Ok(())
+        }
+        _ => view.copy_to(call.copy_room(argument)?),
     }
-    words.set(Word::CALL, ptr::from_mut(call).expose_provenance());
-    // SAFETY: the words describe buffers of the types that the code was compiled for, in an arena that is large enough.
-    unsafe { executable.enter(words.0) }.map_err(|error| match (call.failure.take(), error.location()) {
-        // The code has only seen a service fail.
-        (Some(reason), Some(location)) => reason.at(location),
-        (reason, _) => reason.unwrap_or(error),
-    })?;
-    for (position, port) in ports.iter().enumerate().filter(|(_, port)| port.place == Place::Private) {
-        let source = ptr::with_exposed_provenance(words.get(port.address));
-        let target = call.result_bytes(position, &words.shape(port))?;
-        // SAFETY: the code has returned a buffer of this shape, and all memory that it could reach is still alive.
-        unsafe { ptr::copy_nonoverlapping(source, target.as_mut_ptr(), target.len()) };
-    }
+}
+
+/// Passes the next argument in its own memory, unless a clone shares that or its result must go elsewhere.
+#[inline]
+fn donate(call: &mut Call, tensor: Tensor, donated: &mut [Tensor]) -> Result<()> {
+    let argument = call.bind(runtime_element(tensor.element()), tensor.shape())?;
+    let place = argument.port.place;
+    let home = match place {
+        Place::Shared(result) if matches!(call.embedder.destinations.get(result), Some(Destination::Given(_))) => {
+            return View::from(&tensor).copy_to(call.copy_room(argument)?);
+        }
+        Place::Shared(result) => &mut call.embedder.kept[result],
+        _ => &mut donated[argument.position],
+    };
+    *home = tensor;
+    let address = match home.bytes() {
+        Some(bytes) if place == Place::Given => bytes.as_ptr().expose_provenance(),
+        _ => home.bytes_mut()?.as_mut_ptr().expose_provenance(),
+    };
+    call.set_address(argument, address);
     Ok(())
 }

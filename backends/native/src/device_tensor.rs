@@ -110,8 +110,7 @@ impl fmt::Debug for DeviceTensor {
 
 impl Allocation {
     pub(crate) fn download(&self, target: &mut [u8]) -> Result<()> {
-        let mut turn = self.owner.take_turn()?;
-        let gpu = turn.as_deref_mut().and_then(Option::as_mut).expect("its owner has a device");
+        let mut gpu = self.owner.lock_gpu()?.expect("its owner has a device");
         gpu.download(self.block.address, target)
     }
 }

@@ -16,12 +16,21 @@ pub(crate) struct Block {
     bytes: usize,
 }
 
+/// Room for what a global held before the current call.
+#[derive(Clone, Copy)]
+struct Backup {
+    global: u64,
+    saved: u64,
+    bytes: usize,
+}
+
 pub(crate) struct Gpu {
     device: Box<dyn Device>,
     needs: DeviceNeeds,
     failures: Vec<Diagnostic>,
     /// The allocations that last as long as the program.
     lasting: Vec<u64>,
+    backups: Vec<Backup>,
     arena: u64,
     status: u64,
     sites: Vec<Option<Block>>,
@@ -34,9 +43,19 @@ pub(crate) struct Gpu {
 
 impl Gpu {
     pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, failures: Vec<Diagnostic>) -> Result<Self> {
-        let (sites, (lasting, host_sites, spare, activity)) = (vec![None; needs.allocation_sites], Default::default());
-        let mut gpu =
-            Self { device, needs, failures, lasting, arena: 0, status: 0, sites, host_sites, spare, activity };
+        let mut gpu = Self {
+            device,
+            sites: vec![None; needs.allocation_sites],
+            needs,
+            failures,
+            lasting: Vec::new(),
+            backups: Vec::new(),
+            arena: 0,
+            status: 0,
+            host_sites: FxHashMap::default(),
+            spare: Vec::new(),
+            activity: Activity::default(),
+        };
         gpu.arena = gpu.reserve(gpu.needs.arena_bytes)?;
         gpu.status = gpu.reserve(size_of::<u32>())?;
         gpu.clear_status()?;
@@ -95,15 +114,27 @@ impl Gpu {
         self.spare.extend(returned);
     }
 
-    pub(crate) fn begin_call(&mut self, times_kernels: bool, returned: Vec<Block>) {
+    /// Makes each failed call put back the global at this address.
+    pub(crate) fn add_backup(&mut self, global: u64, bytes: usize) -> Result<()> {
+        if bytes > 0 {
+            let saved = self.reserve(bytes)?;
+            self.backups.push(Backup { global, saved, bytes });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn begin_call(&mut self, times_kernels: bool, returned: Vec<Block>) -> Result<()> {
         self.activity = Activity { kernel_time: times_kernels.then(Default::default), ..Activity::default() };
         self.take_back(returned);
         self.device.discard(self.arena, 0);
+        self.backups.iter().try_for_each(|backup| self.device.copy(backup.global, backup.saved, backup.bytes))
     }
 
-    /// Waits for the device, whatever the outcome of the host code.
-    pub(crate) fn end_call(&mut self) -> Result<()> {
-        let finished = self.wait();
+    /// Rolls back a failed call, and waits for the device. Every step is taken, and the first error is returned.
+    pub(crate) fn end_call(&mut self, has_succeeded: bool) -> Result<()> {
+        let to_restore = if has_succeeded { &[] } else { &self.backups[..] };
+        let restored = to_restore.iter().try_for_each(|it| self.device.copy(it.saved, it.global, it.bytes));
+        let finished = restored.and(self.wait());
         mem::take(&mut self.spare).into_iter().map(|block| self.device.free(block.address)).fold(finished, Result::and)
     }
 
@@ -118,7 +149,7 @@ impl Gpu {
     }
 
     /// Memory that lasts as long as the program.
-    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<u64> {
+    fn reserve(&mut self, bytes: usize) -> Result<u64> {
         let Block { address, .. } = self.acquire(bytes)?;
         self.lasting.push(address);
         Ok(address)

@@ -3,6 +3,9 @@
 //! A backend gives a [`Program`]: code that holds no address, its data, and the [`Frame`] that says how to call it. So
 //! a program can be stored, and loaded in another process on any machine that [supports](Target::is_supported) it.
 //!
+//! The runtime [makes the call](terrace_runtime::call). This crate adds what needs the compiler's types: tensors and
+//! views, located errors, devices and host functions.
+//!
 //! The host code of a program for a GPU is such a program too. It is loaded together with a [`Device`].
 
 mod axes;
@@ -14,7 +17,6 @@ mod device_tensor;
 mod executable;
 mod gpu;
 mod image;
-mod manifest;
 mod program;
 mod rollback;
 mod service;
@@ -25,14 +27,15 @@ mod writes;
 
 pub use axes::Axes;
 pub use builder::ProgramBuilder;
-pub use call::{Argument, Destination, Host, Surroundings};
+pub use call::{Argument, CallOptions, Destination, Host};
 pub use caller::Caller;
 pub use device::{Activity, Device, Launch};
 pub use device_tensor::{DeviceId, DeviceTensor};
 pub use executable::Executable;
-pub use program::{Binding, DeviceNeeds, Frame, HostCall, Kernel, Port, Program, Word};
-pub use service::Service;
+pub use program::{Program, array_type, diagnostic, runtime_element};
 pub use target::Target;
 pub use terrace_runtime::ABI;
-pub use terrace_runtime::manifest::Place;
+pub use terrace_runtime::call::{
+    Binding, DeviceNeeds, Frame, HostCall, Kernel, Place, Port, Service, Slot, Slot as Word,
+};
 pub use view::{View, ViewMut};

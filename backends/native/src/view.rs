@@ -5,9 +5,10 @@ use std::fmt;
 use bytemuck::Pod;
 use ndarray::{ArrayBase, Data, DataMut, Dimension};
 use terrace_core::{Diagnostic, Element, Number, Result, Tensor, Type, ensure};
+use terrace_runtime::call::ArrayType;
 
-use crate::DeviceTensor;
 use crate::device_tensor::Allocation;
+use crate::{DeviceTensor, diagnostic, runtime_element};
 
 /// An argument that a call reads where it lies: a [`Tensor`], a [`DeviceTensor`], an `ndarray` array or some bytes.
 ///
@@ -41,8 +42,7 @@ impl<'a> View<'a> {
     /// an element, and each `i1` is 0 or 1.
     pub fn from_bytes(element: Element, shape: &'a [i64], bytes: &'a [u8]) -> Result<Self> {
         check_layout(element, shape, bytes)?;
-        let is_valid = element != Element::I1 || bytes.iter().fold(0, |bits, byte| bits | byte) <= 1;
-        ensure!(is_valid, "an i1 holds a byte other than 0 and 1");
+        runtime_element(element).check_values(bytes).map_err(diagnostic)?;
         Ok(Self { element, shape, contents: Contents::RowMajor(bytes) })
     }
 
@@ -63,13 +63,6 @@ impl<'a> View<'a> {
     /// Its type, as a tensor.
     pub fn ty(&self) -> Type {
         Type::tensor(self.shape.iter().copied(), self.element)
-    }
-
-    /// Whether it could be a value of this type, whatever the kind of that.
-    #[inline]
-    #[doc(hidden)]
-    pub fn fits(&self, ty: Type) -> bool {
-        fits(ty, self.element, self.shape)
     }
 
     /// A copy on the host.
@@ -173,11 +166,12 @@ impl<'a> ViewMut<'a> {
         &self.shape
     }
 
-    /// Whether it could be a value of this type, whatever the kind of that.
+    /// Whether it could take a result of this type.
     #[inline]
     #[doc(hidden)]
-    pub fn fits(&self, ty: Type) -> bool {
-        if self.is_flexible { ty.try_element() == Some(self.element) } else { fits(ty, self.element, &self.shape) }
+    pub fn fits(&self, ty: &ArrayType) -> bool {
+        let element = runtime_element(self.element);
+        if self.is_flexible { element == ty.element } else { ty.admits(element, &self.shape) }
     }
 
     /// Its type, as a tensor.
@@ -237,19 +231,10 @@ impl fmt::Debug for ViewMut<'_> {
     }
 }
 
-#[inline]
-fn fits(ty: Type, element: Element, shape: &[i64]) -> bool {
-    ty.try_element() == Some(element)
-        && ty.rank() == shape.len()
-        && ty.shape().iter().zip(shape).all(|(declared, &size)| declared.may_equal(size.into()))
-}
-
 /// How many bytes an array takes. Fails if a size is negative, or the sizes that are not zero multiply to too much.
 pub(crate) fn byte_count(element: Element, shape: &[i64]) -> Result<usize> {
-    let bound = shape.iter().try_fold(1, |count: i64, &size| count.checked_mul(size.max(1)).filter(|_| size >= 0));
-    let is_valid = bound.is_some_and(|bound| bound <= Type::MAX_ELEMENTS);
-    ensure!(is_valid, "the shape {shape:?} has a negative size or too many elements");
-    Ok(shape.iter().product::<i64>() as usize * element.bytes())
+    let bytes = runtime_element(element).array_bytes(shape);
+    bytes.ok_or_else(|| Diagnostic::new(format!("the shape {shape:?} has a negative size or too many elements")))
 }
 
 fn check_layout(element: Element, shape: &[i64], bytes: &[u8]) -> Result<()> {

@@ -1,7 +1,7 @@
-//! What code compiled by Terrace calls while it runs.
+//! What calls code compiled by Terrace, and what that code calls while it runs. It links without the compiler.
 //!
-//! The compiler describes a program's needs as [`Requirements`]. Whoever calls the program makes a
-//! [`Workspace`] from them, and hands it the workspace's arena and [`Context`]. The program may then call:
+//! The compiler describes a program's needs as [`Requirements`]. The [caller](call) makes a [`Workspace`] from
+//! them, and hands the program the workspace's arena and [`Context`]. The program may then call:
 //!
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
@@ -33,12 +33,10 @@
 #![allow(unsafe_code)]
 
 mod arrays;
-mod backup;
+pub mod call;
 mod contract;
 mod features;
 mod linear_algebra;
-#[cfg(feature = "serde")]
-pub mod manifest;
 pub mod math;
 mod memory;
 mod parallel;
@@ -48,7 +46,6 @@ mod team;
 mod workspace;
 
 pub use arrays::has_wide_vectors;
-pub use backup::Backup;
 pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
 pub use features::features;
 pub use memory::{ALIGNMENT, Block, OutOfMemory};
@@ -57,7 +54,7 @@ pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
 
 /// The version of the calling convention, of these functions and of an object's manifest. Stored code runs only under the
 /// version that it was made for, so any change to one of them raises it.
-pub const ABI: u32 = 4;
+pub const ABI: u32 = 5;
 
 /// The address of the function that generated code knows by this name.
 pub fn lookup(name: &str) -> Option<*const u8> {

@@ -59,6 +59,17 @@ impl Block {
         Ok(Self { start, len, allocation: Some((base, layout)) })
     }
 
+    /// The start of at least `len` bytes. The block is replaced if it is too small, and its contents are then lost.
+    #[inline]
+    pub fn reserve(&mut self, len: usize) -> Result<*mut u8, OutOfMemory> {
+        if self.len < len {
+            // Free first, so that the old block and the new need not fit together.
+            *self = Self::default();
+            *self = Self::zeroed(len)?;
+        }
+        Ok(self.start)
+    }
+
     /// The first byte. Aligned and not null even when the block is empty.
     pub fn start(&self) -> *mut u8 {
         self.start

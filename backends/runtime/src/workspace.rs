@@ -2,13 +2,14 @@
 
 use std::{mem, ptr};
 
+use serde::{Deserialize, Serialize};
+
 use crate::contract::{Contractions, SCRATCH_BYTES};
 use crate::memory::{Block, OutOfMemory};
 use crate::team::Members;
 
 /// What a compiled program needs from its [`Workspace`]. The default is nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Requirements {
     /// The size of the arena, which the whole call shares.
@@ -96,13 +97,7 @@ pub unsafe extern "C" fn allocate(context: *mut Context, site: usize, bytes: usi
     // SAFETY: the caller has the context to itself.
     let sites = unsafe { &mut (*context).sites };
     let Some(block) = sites.get_mut(site) else { return ptr::null_mut() };
-    if block.len() < bytes {
-        // Free first, so that the old block and the new need not fit together.
-        *block = Block::default();
-        let Ok(larger) = Block::zeroed(bytes) else { return ptr::null_mut() };
-        *block = larger;
-    }
-    block.start()
+    block.reserve(bytes).unwrap_or(ptr::null_mut())
 }
 
 /// As [`allocate`], but the result starts with the `kept` bytes at `source`, which may lie in the site's own block.

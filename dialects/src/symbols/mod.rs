@@ -13,7 +13,6 @@ mod constraint;
 use std::sync::Arc;
 
 pub use constraint::{Constraint, Term};
-use terrace_core::text::Separated;
 use terrace_core::{Attribute, Body, Diagnostic, Result, Type, Value, bail, ensure};
 
 use crate::func::Func;
@@ -107,28 +106,6 @@ impl Symbols {
     /// The name of a dimension of an argument.
     pub fn name_at(&self, argument: usize, dimension: usize) -> Option<&str> {
         self.symbols.iter().find(|symbol| symbol.places.contains(&(argument, dimension))).map(Symbol::name)
-    }
-
-    /// Checks a call, given the `size` of each dimension of each argument. It allocates nothing unless it fails, and
-    /// then `describe` says how to refer to an argument.
-    pub fn check(&self, size: impl Fn(usize, usize) -> i64, describe: impl Fn(usize) -> String) -> Result<()> {
-        let size = |&(argument, dimension): &(usize, usize)| size(argument, dimension);
-        let source =
-            |place: &(usize, usize)| format!("{} in dimension {} of {}", size(place), place.1, describe(place.0));
-        for Symbol { name, places } in &self.symbols {
-            if let Some(other) = places.iter().find(|&other| size(other) != size(&places[0])) {
-                bail!("the size `{name}` is {}, but {}", source(&places[0]), source(other));
-            }
-        }
-        for constraint in &self.constraints {
-            if !constraint.holds(|symbol| size(&self.symbols[symbol].places[0])) {
-                let mentioned = constraint.symbols().into_iter().map(|symbol| &self.symbols[symbol]);
-                let values: Vec<_> =
-                    mentioned.map(|Symbol { name, places }| format!("`{name}` is {}", source(&places[0]))).collect();
-                bail!("the constraint `{constraint}` does not hold: {}", Separated(&values));
-            }
-        }
-        Ok(())
     }
 }
 

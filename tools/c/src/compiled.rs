@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use terrace::{Backend, Caller, Diagnostic, Element, Executable, Tensor, View, ViewMut, command};
 use terrace_rt::{Array, Buffer, Code, Engine, Error, Function, Result, Status};
 
-pub(crate) fn function(executable: Executable, backend: Backend) -> Result<Function> {
-    let signature = executable.signature().into();
-    Function::new(&signature, Arc::new(Compiled { executable, is_interpreted: backend == Backend::Interpreter }))
+pub(crate) fn function(executable: Executable, backend: Backend) -> Function {
+    let signature = executable.signature().for_runtime().clone();
+    Function::new(signature, Arc::new(Compiled { executable, is_interpreted: backend == Backend::Interpreter }))
 }
 
 pub(crate) fn error(error: terrace::Error) -> Error {

@@ -48,7 +48,7 @@ impl Compiler {
         }
         // A thread of C's may have a very small stack.
         let executable = command::with_large_stack(|| compiler.compile(program)).map_err(compiled::error)?;
-        compiled::function(executable, self.backend)
+        Ok(compiled::function(executable, self.backend))
     }
 }
 

@@ -18,8 +18,10 @@ const DOUBLE_FIRST: &str = "func.func @main(%x: memref<2x?xi32>) -> memref<i32> 
 fn arguments_that_do_not_fit_are_rejected() {
     let mut caller = compile(DOUBLE_FIRST).caller(1).unwrap();
     assert_eq!(caller.call(&[]).unwrap_err().message(), "expected 1 arguments, not 0");
+    let fitting = counting(Element::I32, &[2, 1]);
+    assert_eq!(caller.call(&[fitting.clone(), fitting]).unwrap_err().message(), "expected 1 arguments, not more");
     for wrong in [counting(Element::U32, &[2, 1]), counting(Element::I32, &[3, 1]), counting(Element::I32, &[2])] {
-        let message = format!("argument 0 must be tensor<2x?xi32>, not {}", wrong.ty());
+        let message = format!("argument 0 must be tensor<2x?xi32>, but was given {}", wrong.ty());
         assert_eq!(caller.call(&[wrong]).unwrap_err().message(), message);
     }
 }

@@ -1,79 +1,22 @@
 //! Arrays in memory that someone else owns.
 
-use std::fmt::Write;
 use std::{ptr, slice};
 
 use terrace_runtime::ALIGNMENT;
+use terrace_runtime::call::Element;
 
-/// The spelling and the size of each `terrace_element`, from 1 on.
-const ELEMENTS: [(&str, usize); 14] = [
-    ("i1", 1),
-    ("i8", 1),
-    ("i16", 2),
-    ("i32", 4),
-    ("i64", 8),
-    ("ui8", 1),
-    ("ui16", 2),
-    ("ui32", 4),
-    ("ui64", 8),
-    ("f16", 2),
-    ("bf16", 2),
-    ("f32", 4),
-    ("f64", 8),
-    ("index", 8),
-];
+/// The values of `terrace_element` start at 1.
+pub(crate) fn element_from_code(code: i32) -> Option<Element> {
+    Element::from_index(usize::try_from(code).ok()?.checked_sub(1)?)
+}
 
-/// Generated code relies on the IR's limit, so as not to overflow.
-const MAX_ELEMENTS: i64 = 1 << 39;
-
-/// `TERRACE_DYNAMIC`.
-pub(crate) const DYNAMIC: i64 = -1;
-
-/// A valid `terrace_element`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Element(usize);
-
-impl Element {
-    pub(crate) fn from_code(code: i32) -> Option<Self> {
-        usize::try_from(code).ok()?.checked_sub(1).filter(|&index| index < ELEMENTS.len()).map(Self)
-    }
-
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        ELEMENTS.iter().position(|element| element.0 == name).map(Self)
-    }
-
-    pub(crate) fn code(self) -> i32 {
-        self.0 as i32 + 1
-    }
-
-    /// Its spelling in the IR.
-    pub fn name(self) -> &'static str {
-        ELEMENTS[self.0].0
-    }
-
-    pub(crate) fn bytes(self) -> usize {
-        ELEMENTS[self.0].1
-    }
-
-    /// How many bytes an array takes, unless a size is negative or those that are not zero multiply to too much.
-    pub(crate) fn array_bytes(self, shape: &[i64]) -> Option<usize> {
-        let bound = shape.iter().try_fold(1, |count: i64, &size| count.checked_mul(size.max(1)).filter(|_| size >= 0));
-        (bound? <= MAX_ELEMENTS).then(|| shape.iter().product::<i64>() as usize * self.bytes())
-    }
-
-    /// The type of an array, as the IR spells it.
-    pub(crate) fn tensor_type(self, shape: &[i64]) -> String {
-        let mut text = String::from("tensor<");
-        for &size in shape {
-            _ = if size == DYNAMIC { write!(text, "?x") } else { write!(text, "{size}x") };
-        }
-        text + self.name() + ">"
-    }
+pub(crate) fn element_code(element: Element) -> i32 {
+    element.index() as i32 + 1
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn terrace_element_size(element: i32) -> usize {
-    Element::from_code(element).map_or(0, Element::bytes)
+    element_from_code(element).map_or(0, Element::bytes)
 }
 
 /// Some bytes. Their start is never null.
@@ -131,8 +74,6 @@ impl From<&[u8]> for Buffer {
 /// An argument or a result of a call.
 #[derive(Clone, Debug)]
 pub struct Array {
-    /// The type of its elements.
-    pub element: Element,
     /// The sizes of its dimensions.
     pub shape: Vec<i64>,
     /// Where its elements start.

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
-use terrace_runtime::OutOfMemory;
+use terrace_runtime::call;
 
 /// `terrace_status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +40,14 @@ pub struct Error {
     pub message: String,
 }
 
-impl From<OutOfMemory> for Error {
-    fn from(error: OutOfMemory) -> Self {
-        Status::Run.because(format_args!("out of memory: {error}"))
+impl From<call::Error> for Error {
+    fn from(error: call::Error) -> Self {
+        let status = match error {
+            call::Error::Program(_) => Status::Program,
+            call::Error::Input(_) => Status::Input,
+            call::Error::Run(_) => Status::Run,
+        };
+        status.because(error)
     }
 }
 

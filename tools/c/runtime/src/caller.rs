@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::array::element_from_code;
 use crate::boundary::{self, Output, give, guard, required};
 use crate::function::{Interface, Parameter};
-use crate::{Array, Buffer, Element, Function, Result, Status};
+use crate::{Array, Buffer, Function, Result, Status};
 
 /// Runs some [`Code`](crate::Code), one call at a time.
 pub trait Engine {
@@ -44,7 +45,7 @@ struct State {
 impl State {
     fn new(function: &Function, cancelled: Arc<AtomicBool>) -> Result<Self> {
         let interface = function.interface.clone();
-        let empty = |it: &Parameter| Array { element: it.element, shape: it.shape.clone(), data: Buffer::EMPTY };
+        let empty = |it: &Parameter| Array { shape: it.ty.shape.clone(), data: Buffer::EMPTY };
         Ok(Self {
             engine: function.code.clone().engine(cancelled)?,
             arguments: interface.arguments.iter().map(empty).collect(),
@@ -60,19 +61,18 @@ impl State {
 
     fn set_argument(&mut self, position: usize, element: i32, shape: Result<&[i64]>, data: *mut u8) -> Result {
         let parameter = self.interface.argument(position)?;
-        (self.is_set[position], self.is_checked) = (false, false);
-        let (Parameter { description, .. }, shape) = (parameter, shape?);
-        let Some(element) = Element::from_code(element) else {
+        self.is_set[position] = false;
+        self.is_checked = false;
+        let description = &parameter.description;
+        let shape = shape?;
+        let Some(element) = element_from_code(element) else {
             return Err(Status::Usage.because(format_args!("{element} is not a `terrace_element`")));
         };
         let Some(bytes) = element.array_bytes(shape) else {
             let reason = format_args!("the shape {shape:?} of {description} has a negative size or too many elements");
             return Err(Status::Input.because(reason));
         };
-        if !parameter.admits(element, shape) {
-            let (expected, given) = (parameter.element.tensor_type(&parameter.shape), element.tensor_type(shape));
-            return Err(Status::Input.because(format_args!("{description} must be {expected}, but was given {given}")));
-        }
+        self.interface.signature.check_argument(position, element, shape)?;
         let data = self.memory_for(parameter, data, bytes, "data")?;
         self.arguments[position].set(shape, data);
         self.is_set[position] = true;
@@ -81,12 +81,13 @@ impl State {
 
     fn set_buffer(&mut self, position: usize, start: *mut u8, bytes: usize) -> Result {
         let parameter = self.interface.result(position)?;
-        (self.buffers[position], self.is_checked) = (None, false);
+        self.buffers[position] = None;
+        self.is_checked = false;
         if start.is_null() && bytes == 0 {
             return Ok(());
         }
         let buffer = self.memory_for(parameter, start, bytes, "buffer")?;
-        if let Some(needed) = parameter.element.array_bytes(&parameter.shape).filter(|&needed| needed > bytes) {
+        if let Some(needed) = parameter.ty.element.array_bytes(&parameter.ty.shape).filter(|&needed| needed > bytes) {
             let reason =
                 format_args!("{} needs {needed} bytes, but the buffer for it has {bytes}", parameter.description);
             return Err(Status::Input.because(reason));
@@ -102,7 +103,7 @@ impl State {
             (Status::Usage, "is null")
         } else if isize::try_from(bytes).is_err() {
             (Status::Usage, "is larger than any memory")
-        } else if bytes > 0 && !start.addr().is_multiple_of(parameter.element.bytes()) {
+        } else if bytes > 0 && !start.addr().is_multiple_of(parameter.ty.element.bytes()) {
             (Status::Input, "is not aligned to the size of an element")
         } else if self.held.iter().any(|held| held.overlaps(buffer)) {
             (Status::Input, "lies in a result that the next run overwrites")

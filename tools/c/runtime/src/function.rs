@@ -4,11 +4,11 @@ use std::ffi::{CString, c_char};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use terrace_runtime::manifest::{self, Signature};
+use terrace_runtime::call::{self, ArrayType, Signature};
 
-use crate::array::DYNAMIC;
+use crate::array::element_code;
 use crate::boundary::{self, Output, c_string, give, guard, required};
-use crate::{Element, Engine, Result, Status};
+use crate::{Engine, Result, Status};
 
 /// What a function runs: a linked object, or what the compiler has made.
 pub trait Code: Send + Sync {
@@ -22,8 +22,9 @@ pub struct Function {
     pub(crate) code: Arc<dyn Code>,
 }
 
-/// A signature as C sees it.
+/// A signature, with its names as C's strings.
 pub(crate) struct Interface {
+    pub(crate) signature: Signature,
     name: CString,
     pub(crate) arguments: Vec<Parameter>,
     pub(crate) results: Vec<Parameter>,
@@ -33,30 +34,29 @@ pub(crate) struct Parameter {
     name: CString,
     /// How messages refer to it.
     pub(crate) description: String,
-    pub(crate) element: Element,
-    pub(crate) shape: Vec<i64>,
+    pub(crate) ty: ArrayType,
     size_names: Vec<CString>,
 }
 
 impl Function {
-    /// Fails if C has no name for the type of some element.
-    pub fn new(signature: &Signature, code: Arc<dyn Code>) -> Result<Self> {
-        Ok(Self { interface: Arc::new(Interface::new(signature)?), code })
+    /// The function that runs some code.
+    pub fn new(signature: Signature, code: Arc<dyn Code>) -> Self {
+        Self { interface: Arc::new(Interface::new(signature)), code }
     }
 }
 
 impl Interface {
-    pub(crate) fn new(signature: &Signature) -> Result<Self> {
-        let parameters = |kind: &str, declared: &[manifest::Parameter]| -> Result<Vec<_>> {
-            declared.iter().enumerate().map(|(position, parameter)| Parameter::new(kind, position, parameter)).collect()
-        };
-        let mut arguments = parameters("argument", &signature.arguments)?;
+    pub(crate) fn new(signature: Signature) -> Self {
+        let argument = |(position, declared)| Parameter::new(declared, signature.describe_argument(position));
+        let result = |(position, declared)| Parameter::new(declared, signature.describe_result(position));
+        let mut arguments: Vec<_> = signature.arguments.iter().enumerate().map(argument).collect();
+        let results = signature.results.iter().enumerate().map(result).collect();
         for symbol in &signature.symbols {
             for &(argument, dimension) in &symbol.places {
                 arguments[argument].size_names[dimension] = c_string(&symbol.name);
             }
         }
-        Ok(Self { name: c_string(&signature.name), arguments, results: parameters("result", &signature.results)? })
+        Self { name: c_string(&signature.name), arguments, results, signature }
     }
 
     #[inline]
@@ -77,28 +77,13 @@ fn at<'a, T>(items: &'a [T], position: usize, kind: &str) -> Result<&'a T> {
 }
 
 impl Parameter {
-    fn new(kind: &str, position: usize, declared: &manifest::Parameter) -> Result<Self> {
-        let manifest::Parameter { name, element, shape } = declared;
-        let description = match name {
-            Some(name) => format!("{kind} {position} (`{name}`)"),
-            None => format!("{kind} {position}"),
-        };
-        let Some(element) = Element::from_name(element) else {
-            return Err(Status::Program.because(format_args!("{description} holds {element}, which C cannot pass")));
-        };
-        Ok(Self {
-            name: c_string(name.as_deref().unwrap_or_default()),
+    fn new(declared: &call::Parameter, description: String) -> Self {
+        Self {
+            name: c_string(declared.name.as_deref().unwrap_or_default()),
             description,
-            element,
-            shape: shape.iter().map(|size| size.unwrap_or(DYNAMIC)).collect(),
-            size_names: vec![CString::default(); shape.len()],
-        })
-    }
-
-    #[inline]
-    pub(crate) fn admits(&self, element: Element, shape: &[i64]) -> bool {
-        (element, shape.len()) == (self.element, self.shape.len())
-            && self.shape.iter().zip(shape).all(|(&declared, &size)| declared == DYNAMIC || declared == size)
+            ty: declared.ty.clone(),
+            size_names: vec![CString::default(); declared.ty.shape.len()],
+        }
     }
 
     fn describe(
@@ -109,9 +94,9 @@ impl Parameter {
         shape: Output<*const i64>,
     ) {
         give(name, self.name.as_ptr());
-        give(element, self.element.code());
-        give(rank, self.shape.len());
-        give(shape, self.shape.as_ptr());
+        give(element, element_code(self.ty.element));
+        give(rank, self.ty.shape.len());
+        give(shape, self.ty.shape.as_ptr());
     }
 }
 

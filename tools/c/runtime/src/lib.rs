@@ -14,11 +14,10 @@ mod object;
 
 use std::ffi::c_char;
 
-pub use array::{Array, Buffer, Element};
+pub use array::{Array, Buffer};
 pub use boundary::{Error, Result, Status};
 pub use caller::Engine;
 pub use function::{Code, Function};
-pub use terrace_runtime::manifest::Signature;
 
 #[unsafe(no_mangle)]
 extern "C" fn terrace_version() -> *const c_char {

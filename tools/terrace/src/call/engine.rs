@@ -2,7 +2,7 @@
 
 use terrace_core::{Diagnostic, Module, Result, Tensor};
 use terrace_interp::Interpreter;
-use terrace_native::{Argument, Destination, Surroundings};
+use terrace_native::{Argument, CallOptions, Destination};
 
 use crate::call::executable::Code;
 use crate::call::host::HostFunctions;
@@ -54,12 +54,12 @@ impl Engine {
             (Code::Native(_, module), Some(native)) => {
                 let recorder = watchers.recorder.as_deref_mut();
                 let mut host = Host { module, functions: &parts.host_functions, cancellation, recorder };
-                let mut surroundings = Surroundings::default();
-                surroundings.arena = arena;
-                surroundings.host = Some(&mut host);
-                surroundings.cancelled = cancellation.map(Cancellation::flag);
+                let mut options = CallOptions::default();
+                options.arena = arena;
+                options.host = Some(&mut host);
+                options.cancelled = cancellation.map(Cancellation::flag);
                 native.time_kernels(watchers.times_kernels);
-                native.call_with(arguments, destinations, surroundings)
+                native.call_with(arguments, destinations, options)
             }
             _ => self.interpret(arguments.collect(), destinations, cancellation),
         };

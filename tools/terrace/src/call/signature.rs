@@ -6,7 +6,9 @@ use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Origin, Result, Type, Value};
 use terrace_dialects::func::Func;
 pub(crate) use terrace_dialects::func::NAME as NAME_ATTRIBUTE;
-use terrace_dialects::symbols::Symbols;
+use terrace_dialects::symbols::{Constraint, Symbol, Symbols, Term};
+use terrace_native::{array_type, diagnostic, runtime_element};
+use terrace_runtime::call::{self, Operator};
 
 use crate::call::state::States;
 use crate::{Error, View, ViewMut};
@@ -18,6 +20,8 @@ pub struct Signature {
     arguments: Vec<Parameter>,
     results: Vec<Parameter>,
     symbols: Symbols,
+    /// The same without the compiler's types, which calls are checked against.
+    checked: call::Signature,
 }
 
 /// An argument or a result. Whatever its type, it is passed as a [`Tensor`](crate::Tensor): a scalar is one of rank 0.
@@ -28,6 +32,19 @@ pub struct Parameter {
 }
 
 impl Signature {
+    fn new(name: String, arguments: Vec<Parameter>, results: Vec<Parameter>, symbols: Symbols) -> Self {
+        let parameter = |it: &Parameter| call::Parameter { name: it.name.clone(), ty: array_type(it.ty) };
+        let symbol = |it: &Symbol| call::Symbol { name: it.name().to_owned(), places: it.places().to_vec() };
+        let checked = call::Signature {
+            name: name.clone(),
+            arguments: arguments.iter().map(parameter).collect(),
+            results: results.iter().map(parameter).collect(),
+            symbols: symbols.symbols().iter().map(symbol).collect(),
+            constraints: symbols.constraints().iter().map(runtime_constraint).collect(),
+        };
+        Self { name, arguments, results, symbols, checked }
+    }
+
     pub(crate) fn of(body: &Body, function: Func) -> Result<Self> {
         let ty = function.function_type(body);
         let parameter = |ty: Type, name| match ty.try_element() {
@@ -42,19 +59,16 @@ impl Signature {
         });
         let results = (ty.results().iter().enumerate())
             .map(|(position, &ty)| parameter(ty, declared(function.result_attributes(body, position))));
-        Ok(Self {
-            name: function.sym_name(body).to_string(),
-            arguments: arguments.collect::<Result<_>>()?,
-            results: results.collect::<Result<_>>()?,
-            symbols: Symbols::of(body, function)?,
-        })
+        let arguments = arguments.collect::<Result<_>>()?;
+        let results = results.collect::<Result<_>>()?;
+        Ok(Self::new(function.sym_name(body).to_string(), arguments, results, Symbols::of(body, function)?))
     }
 
     /// The signature of a function with these arguments that also returns a gradient for each in `wrt`.
     pub(crate) fn with_gradients(&self, name: &str, wrt: &[usize]) -> Self {
         let gradients = wrt.iter().map(|&position| Parameter { name: None, ..self.arguments[position] });
         let results = self.results.iter().cloned().chain(gradients).collect();
-        Self { name: name.to_owned(), results, ..self.clone() }
+        Self::new(name.to_owned(), self.arguments.clone(), results, self.symbols.clone())
     }
 
     /// Writes the names into a function's attributes, where they survive printing.
@@ -93,13 +107,16 @@ impl Signature {
         &self.symbols
     }
 
+    /// The same as the runtime knows it.
+    #[doc(hidden)]
+    pub fn for_runtime(&self) -> &call::Signature {
+        &self.checked
+    }
+
     /// How messages refer to an argument: by its position, and its name if it has one.
     #[doc(hidden)]
     pub fn describe_argument(&self, position: usize) -> String {
-        match self.arguments.get(position).and_then(Parameter::name) {
-            Some(name) => format!("argument {position} (`{name}`)"),
-            None => format!("argument {position}"),
-        }
+        self.checked.describe_argument(position)
     }
 
     /// Checks the number, element types and shapes of the arguments of a call, and its symbols. It allocates nothing
@@ -109,17 +126,11 @@ impl Signature {
     where
         &'a A: Into<View<'a>>,
     {
-        let view = |position: usize| (&arguments[position]).into();
-        let (expected, given) = (self.arguments.len(), arguments.len());
-        let message = if expected != given {
-            format!("{} takes {expected} arguments, but was given {given}", SymbolName(&self.name))
-        } else if let Some(n) = (0..given).find(|&n| !view(n).fits(self.arguments[n].ty)) {
-            format!("{} must be {}, but was given {}", self.describe_argument(n), self.arguments[n].ty, view(n).ty())
-        } else {
-            let size = |argument: usize, dimension: usize| view(argument).shape()[dimension];
-            return self.symbols.check(size, |argument| self.describe_argument(argument)).map_err(Error::Input);
+        let argument = |position: usize| {
+            let view: View = (&arguments[position]).into();
+            (runtime_element(view.element()), view.shape())
         };
-        Err(Error::Input(Diagnostic::new(message)))
+        self.checked.check(arguments.len(), argument).map_err(|error| Error::Input(diagnostic(error)))
     }
 
     /// Checks the memory that is given for the results, as far as their types tell.
@@ -131,7 +142,7 @@ impl Signature {
         let mut buffers = buffers.enumerate().filter_map(|(n, buffer)| Some((n, buffer?)));
         let message = if expected != given {
             format!("{} gives {expected} results, but was given {given} buffers for them", SymbolName(&self.name))
-        } else if let Some((n, buffer)) = buffers.find(|(n, buffer)| !buffer.fits(self.results[*n].ty)) {
+        } else if let Some((n, buffer)) = buffers.find(|(n, buffer)| !buffer.fits(&self.checked.results[*n].ty)) {
             format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffer.ty())
         } else {
             return Ok(());
@@ -141,14 +152,14 @@ impl Signature {
 
     /// The same, but dimensions of one name may differ.
     pub(crate) fn without_symbols(self) -> Self {
-        Self { symbols: Symbols::default(), ..self }
+        Self::new(self.name, self.arguments, self.results, Symbols::default())
     }
 
     /// What is left for the user to see of a function whose last arguments and results are states.
     pub(crate) fn without_states(mut self, states: &States) -> Self {
         self.arguments.truncate(self.arguments.len() - states.arguments.len());
         self.results.truncate(self.results.len() - states.updates.len());
-        self
+        Self::new(self.name, self.arguments, self.results, self.symbols)
     }
 }
 
@@ -162,6 +173,17 @@ impl Parameter {
     pub fn ty(&self) -> Type {
         self.ty
     }
+}
+
+fn runtime_constraint(constraint: &Constraint) -> call::Constraint {
+    let term = |term: &Term| match *term {
+        Term::Number(number) => call::Term::Number(number),
+        Term::Symbol(symbol) => call::Term::Symbol(symbol),
+        Term::Operator(spelling) => {
+            call::Term::Operator(Operator::from_spelling(spelling).expect("the runtime has every operator"))
+        }
+    };
+    call::Constraint { text: constraint.to_string(), terms: constraint.terms().iter().map(term).collect() }
 }
 
 /// The name in an argument's `loc("name")`, or else its `%name` unless a printer made that up.

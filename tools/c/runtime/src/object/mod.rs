@@ -1,35 +1,25 @@
 //! Loads an object that has been linked into this program.
 
-mod call;
-mod symbols;
+mod engine;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::{mem, ptr, slice, thread};
+use std::{ptr, slice, thread};
 
-use terrace_fork::LongLock;
-use terrace_runtime::manifest::{Address, Data, Manifest, Table, Word};
-use terrace_runtime::{ABI, Backup, Block};
+use terrace_runtime::call::object::{Data, Manifest, Table};
+use terrace_runtime::call::{self, Binding};
+use terrace_runtime::{ABI, Block};
 
 use crate::boundary::{self, Output, required};
 use crate::function::Interface;
-use crate::{Code, Engine, Function, Result, Status};
-
-/// It returns zero, or the status of a failure.
-type Entry = unsafe extern "C" fn(frame: *mut u8) -> u32;
+use crate::{Function, Result, Status};
 
 struct Object {
-    manifest: Manifest,
     interface: Arc<Interface>,
-    entry: Entry,
-    /// The words that are the same in every call.
-    addresses: Vec<(Word, usize)>,
+    code: Arc<call::Code>,
+    /// The located message for each status from 1 on.
+    failures: Vec<String>,
     threads: usize,
-    /// Held during a call, if there are globals.
-    turn: Option<LongLock<()>>,
-    /// For the globals that the code may write before it fails.
-    backups: Vec<Backup>,
     /// The data that cannot be used where the linker has put it.
     _copies: Vec<Block>,
 }
@@ -55,50 +45,39 @@ impl Object {
         // SAFETY: the caller's promise.
         let (manifest, image) = unsafe { (read_manifest(table)?, (*table).image) };
         check_features(&manifest.features)?;
-        let code = &manifest.code;
 
+        let count = manifest.constants.len() + manifest.globals.len();
+        // SAFETY: the addresses of the constants and of the globals follow the table.
+        let stored = unsafe { slice::from_raw_parts(table.add(1).cast::<*const u8>(), count) };
+        let mut addresses = Vec::new();
         let mut copies = Vec::new();
-        // SAFETY: the address of each datum follows the table.
-        let stored = unsafe { slice::from_raw_parts(table.add(1).cast::<*const u8>(), code.data.len()) };
-        // SAFETY: each has the size that the manifest gives.
-        let place = |(data, &stored)| unsafe { place(data, stored, &mut copies) };
-        let data = code.data.iter().zip(stored).map(place).collect::<Result<Vec<_>>>()?;
+        for (data, &start) in manifest.constants.iter().chain(&manifest.globals).zip(stored) {
+            let is_whole_constant = addresses.len() < manifest.constants.len() && data.stored_bytes == data.bytes;
+            if is_whole_constant {
+                addresses.push(start.expose_provenance());
+                continue;
+            }
+            // SAFETY: the object holds as many bytes as the manifest says.
+            let copy = copies.push_mut(unsafe { expand(data, start) }?);
+            addresses.push(copy.start().expose_provenance());
+        }
 
-        let at_risk = code.data.iter().zip(&data).filter(|(data, _)| data.needs_backup);
-        let backups = at_risk.map(|(data, start)| Backup::new(start.expose_provenance(), data.bytes));
-        let backups = backups.collect::<std::result::Result<_, _>>()?;
-
-        let resolve = |(word, address): &(Word, Address)| {
-            let address = match address {
-                Address::Image(offset) => image.wrapping_add(*offset),
-                Address::Data(number) => data[*number],
-                Address::Provider => call::provide_result as *const u8,
-                Address::Runtime(name) => terrace_runtime::lookup(name).ok_or_else(|| {
-                    Status::Program.because(format_args!("the object needs `{name}`, which this library lacks"))
-                })?,
-            };
-            Ok((*word, address.expose_provenance()))
+        let (constants, globals) = addresses.split_at(manifest.constants.len());
+        let provided = |binding: &Binding| match *binding {
+            Binding::Constant(number) => constants.get(number).copied(),
+            Binding::Global(number) => globals.get(number).copied(),
+            _ => None,
         };
+        // SAFETY: the ABI and the machine have been checked. The image stays in the program, and the copies in the object.
+        let code = unsafe { call::Code::load(manifest.frame, image.expose_provenance(), provided) }?;
+        let threads = threads.or(manifest.threads).or_else(|| thread::available_parallelism().ok());
         Ok(Self {
-            interface: Arc::new(Interface::new(&manifest.signature)?),
-            // SAFETY: the entry has this signature, in the platform's calling convention.
-            entry: unsafe { mem::transmute::<*const u8, Entry>(image.add(code.entry)) },
-            addresses: code.addresses.iter().map(resolve).collect::<Result<_>>()?,
-            threads: threads
-                .or(manifest.threads)
-                .or_else(|| thread::available_parallelism().ok())
-                .map_or(1, usize::from),
-            turn: code.data.iter().any(|data| data.is_mutable).then(LongLock::default),
-            backups,
+            interface: Arc::new(Interface::new(manifest.signature)),
+            code: Arc::new(code),
+            failures: manifest.failures,
+            threads: threads.map_or(1, usize::from),
             _copies: copies,
-            manifest,
         })
-    }
-}
-
-impl Code for Object {
-    fn engine(self: Arc<Self>, cancelled: Arc<AtomicBool>) -> Result<Box<dyn Engine>> {
-        Ok(Box::new(call::Calls::new(self, cancelled)?))
     }
 }
 
@@ -129,22 +108,19 @@ fn check_features(needed: &[String]) -> Result {
     Err(Status::Machine.because(format_args!("the object needs {}, which this machine lacks", missing.join(", "))))
 }
 
-/// Where the code finds a constant or a global. That is a new one of the `copies` unless it is a whole constant.
+/// A whole, writable copy of a constant or a global.
 ///
 /// # Safety
 /// `stored` is valid for reading the bytes that the object holds.
-unsafe fn place(data: &Data, stored: *const u8, copies: &mut Vec<Block>) -> Result<*const u8> {
-    if !data.is_mutable && data.stored_bytes == data.bytes {
-        return Ok(stored);
-    }
-    let copy = copies.push_mut(Block::zeroed(data.bytes)?);
-    // SAFETY: the caller's promise, and the block is new.
-    let (pattern, bytes) = unsafe {
-        (slice::from_raw_parts(stored, data.stored_bytes), slice::from_raw_parts_mut(copy.start(), data.bytes))
-    };
+unsafe fn expand(data: &Data, stored: *const u8) -> Result<Block> {
+    let copy = Block::zeroed(data.bytes).map_err(call::Error::from)?;
+    // SAFETY: the caller's promise.
+    let pattern = unsafe { slice::from_raw_parts(stored, data.stored_bytes) };
     // Zeros cost nothing until they are touched.
     if pattern.iter().any(|&byte| byte != 0) {
+        // SAFETY: the block is new, and has this size.
+        let bytes = unsafe { slice::from_raw_parts_mut(copy.start(), data.bytes) };
         bytes.chunks_exact_mut(pattern.len()).for_each(|chunk| chunk.copy_from_slice(pattern));
     }
-    Ok(copy.start())
+    Ok(copy)
 }

@@ -8,13 +8,12 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use terrace_core::{Diagnostic, Module, Result, ensure};
+use terrace_core::{Diagnostic, Module, Result, Tensor, ensure};
 use terrace_dialects::host::Invoke;
-use terrace_dialects::symbols::{Constraint, Symbol, Term};
-use terrace_native::Target;
-use terrace_runtime::manifest::{self, Manifest};
+use terrace_native::{Binding, Target};
+use terrace_runtime::call::object::{Data, Manifest};
 
-use crate::{Error, Parameter, Signature, command};
+use crate::{Error, Signature, command};
 
 /// A program for the system's linker, with the header that declares it. It needs the C library `terrace_rt` and no compiler.
 ///
@@ -71,11 +70,23 @@ impl Object {
         program: &terrace_native::Program,
         threads: Option<NonZeroUsize>,
     ) -> Result<Self> {
-        let (code, data) = program.describe()?;
+        let frame = program.frame.clone();
+        let needs_service = frame.bindings().iter().any(|(_, binding)| matches!(binding, Binding::Service(_)));
+        let is_self_contained = !needs_service && frame.device.is_none();
+        ensure!(is_self_contained, "the program turns to its host or to a GPU, which an object cannot do");
+
         let features: Vec<_> = Target::host().features().map(String::from).collect();
         let header = header::write(name, signature, &features)?;
-        let constraints = signature.symbols().constraints().iter().map(constraint).collect();
-        let manifest = Manifest { features, threads, signature: signature.into(), constraints, code };
+        let mut data = Vec::new();
+        let manifest = Manifest {
+            features,
+            threads,
+            signature: signature.for_runtime().clone(),
+            frame,
+            constants: program.constants.iter().map(|constant| store(constant, &mut data)).collect(),
+            globals: program.globals.iter().map(|global| store(global, &mut data)).collect(),
+            failures: program.failures.iter().map(ToString::to_string).collect(),
+        };
         let manifest = serde_json::to_vec(&manifest).map_err(|error| Diagnostic::new(error.to_string()))?;
         Ok(Self {
             bytes: terrace_cranelift::object(&format!("{name}_object"), manifest, &program.image, data)?,
@@ -122,31 +133,14 @@ fn is_foreign(path: &Path) -> bool {
     path.is_file() && (read().is_err() || !header::BANNER.as_bytes().starts_with(&start))
 }
 
-fn constraint(constraint: &Constraint) -> manifest::Constraint {
-    let term = |term| match term {
-        Term::Number(number) => manifest::Term::Number(number),
-        Term::Symbol(symbol) => manifest::Term::Symbol(symbol),
-        Term::Operator(operator) => manifest::Term::Operator(operator.to_owned()),
-    };
-    manifest::Constraint { text: constraint.to_string(), terms: constraint.terms().into_iter().map(term).collect() }
-}
-
-#[doc(hidden)]
-impl From<&Signature> for manifest::Signature {
-    fn from(signature: &Signature) -> Self {
-        let parameter = |parameter: &Parameter| manifest::Parameter {
-            name: parameter.name().map(String::from),
-            element: parameter.ty().element().name().to_owned(),
-            shape: parameter.ty().shape().iter().map(|size| size.get()).collect(),
-        };
-        let symbol = |it: &Symbol| manifest::Symbol { name: it.name().to_owned(), places: it.places().to_vec() };
-        Self {
-            name: signature.name().to_owned(),
-            arguments: signature.arguments().iter().map(parameter).collect(),
-            results: signature.results().iter().map(parameter).collect(),
-            symbols: signature.symbols().symbols().iter().map(symbol).collect(),
-        }
-    }
+/// Appends a tensor's bytes to an object's data. A splat is stored as one element.
+fn store(tensor: &Tensor, data: &mut Vec<Vec<u8>>) -> Data {
+    let width = tensor.element().bytes();
+    let stored = data.push_mut(match tensor.bytes() {
+        Some(bytes) => bytes.to_vec(),
+        None => tensor.get(0).bits().to_le_bytes()[..width].to_vec(),
+    });
+    Data { bytes: tensor.count() * width, stored_bytes: stored.len() }
 }
 
 impl fmt::Debug for Object {
