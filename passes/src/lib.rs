@@ -4,6 +4,7 @@ mod algorithms;
 mod autodiff;
 mod branches;
 mod bufferize;
+mod catalog;
 mod checks;
 mod cleanup;
 mod fusion;
@@ -17,14 +18,16 @@ pub mod pipelines;
 mod rounding;
 mod scalar;
 mod schedule;
+pub mod stages;
 
 pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
+pub use catalog::builtin_passes;
 pub use checks::{Checker, Preconditions};
-pub use cleanup::{CANONICALIZE, GroupRole, Groups, Writes, has_own_effect};
-pub use host::host_ops;
+pub use cleanup::{CANONICALIZE, GroupRole, Groups, INLINE, Writes, has_own_effect};
+pub use host::{INSERT_PROBES, host_ops};
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
-pub use memory::planned_buffers;
+pub use memory::{ORDER_FOR_MEMORY, planned_buffers};
 pub use scalar::Counterparts;
 use terrace_core::Context;
 pub use terrace_core::pass::*;
@@ -41,26 +44,4 @@ pub fn register(context: &mut Context) {
     bufferize::register(context);
     layout::register(context);
     scalar::register(context);
-}
-
-/// The built-in passes, roughly in the order that a program meets them.
-pub fn builtin_passes() -> Vec<&'static Pass> {
-    [
-        cleanup::PASSES,
-        branches::PASSES,
-        loops::PASSES,
-        autodiff::PASSES,
-        rounding::PASSES,
-        layout::PASSES,
-        host::PASSES,
-        checks::PASSES,
-        algorithms::PASSES,
-        fusion::PASSES,
-        bufferize::PASSES,
-        schedule::PASSES,
-        gpu::PASSES,
-        memory::PASSES,
-        scalar::PASSES,
-    ]
-    .concat()
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use terrace_core::{Diagnostic, Result};
+use terrace_core::{Diagnostic, Result, pass};
 use terrace_fork::Lazy;
 use terrace_native::Target;
 
@@ -38,18 +38,17 @@ impl Host {
             .map_err(|reason| Diagnostic::new(format!("Cranelift cannot compile for this machine: {reason}")))
     }
 
-    /// The size of the widest vector that a program may use.
-    pub fn vector_bytes(&self) -> usize {
-        VECTOR_BYTES
-    }
-
-    /// Whether the runtime's kernels have wider vectors than that.
-    pub fn has_wider_kernels(&self) -> bool {
-        terrace_runtime::has_wide_vectors()
+    /// What the passes may assume of the code that Cranelift generates for it.
+    pub fn target(&self) -> pass::Target {
+        let mut target = pass::Target::default();
+        target.vector_bytes = VECTOR_BYTES as i64;
+        target.has_fma = self.has_fma();
+        target.has_math_kernels = terrace_runtime::has_wide_vectors();
+        target
     }
 
     /// Whether `math.fma` is an instruction, rather than a call.
-    pub fn has_fma(&self) -> bool {
+    pub(crate) fn has_fma(&self) -> bool {
         self.isa.has_native_fma()
     }
 

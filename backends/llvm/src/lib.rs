@@ -36,5 +36,5 @@ mod gpu;
 mod machine;
 mod translate;
 
-pub use cpu::{Host, compile, emit_assembly, emit_llvm};
+pub use cpu::{Host, compile, emit_assembly, emit_llvm, target};
 pub use gpu::{emit_kernel_llvm, ptx};

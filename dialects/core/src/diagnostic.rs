@@ -37,14 +37,14 @@ impl Diagnostic {
         self
     }
 
-    /// Adds a remark about a place in the source.
+    /// Adds a comment on a place in the source.
     #[must_use]
     pub fn with_label(mut self, location: &Location, label: impl Into<String>) -> Self {
         self.0.labels.push((location.clone(), label.into()));
         self
     }
 
-    /// Adds a closing remark.
+    /// Adds a closing note.
     #[must_use]
     pub fn with_note(mut self, note: impl Into<String>) -> Self {
         self.0.notes.push(note.into());
@@ -76,14 +76,13 @@ impl Diagnostic {
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
     }
-}
 
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// The message under a title of this level, with the source lines.
+    pub(crate) fn render(&self, level: Level) -> String {
         let Parts { message, location, labels, notes, .. } = &*self.0;
-        let mut group = Group::with_title(Level::ERROR.primary_title(message));
+        let mut group = Group::with_title(level.primary_title(message));
         let primary = location.as_ref().and_then(Location::span);
-        let mut remarks = Vec::new();
+        let mut places = Vec::new();
         let (mut annotations, mut is_underlined) = (Vec::new(), false);
         for (location, label) in labels {
             match (location.span(), &primary) {
@@ -92,7 +91,7 @@ impl fmt::Display for Diagnostic {
                     is_underlined |= span == *main_span;
                     annotations.push(kind.span(span).label(label));
                 }
-                _ => remarks.push(format!("{label}, at {location}")),
+                _ => places.push(format!("{label}, at {location}")),
             }
         }
         if let Some((source, span)) = primary {
@@ -107,12 +106,18 @@ impl fmt::Display for Diagnostic {
                 }
                 _ => String::new(),
             };
-            remarks.insert(0, format!("this comes from {name}{file}:{line}:{column}"));
+            places.insert(0, format!("this comes from {name}{file}:{line}:{column}"));
         } else if let Some(location) = location.as_ref().filter(|it| it.span().is_none() && it.origin().is_some()) {
-            remarks.insert(0, format!("this comes from {location}"));
+            places.insert(0, format!("this comes from {location}"));
         }
-        let group = group.elements(remarks.iter().chain(notes).map(|note| Level::NOTE.message(note)));
-        f.write_str(&Renderer::plain().render(&[group]))
+        let group = group.elements(places.iter().chain(notes).map(|note| Level::NOTE.message(note)));
+        Renderer::plain().render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(Level::ERROR))
     }
 }
 

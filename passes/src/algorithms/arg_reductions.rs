@@ -16,7 +16,7 @@ use terrace_dialects::{index, shape};
 
 use crate::{Options, Pass};
 
-pub(super) static SPLIT_ARG_REDUCTIONS: Pass =
+pub(crate) static SPLIT_ARG_REDUCTIONS: Pass =
     Pass::on_functions("split-arg-reductions", "Finds the position of an extreme by two plain reductions", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

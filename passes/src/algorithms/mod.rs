@@ -23,9 +23,9 @@ use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, Tri
 
 use crate::{Options, Pass, PassOption};
 
-pub(crate) static PASSES: &[&Pass] = &[&arg_reductions::SPLIT_ARG_REDUCTIONS, &EXPAND_ALGORITHMS];
+pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
 
-static EXPAND_ALGORITHMS: Pass =
+pub(crate) static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
         PassOption::int("max-work", MAX_WORK, 0..=65536, "The most simple instructions that an op is unrolled to"),
     ]);

@@ -26,10 +26,6 @@ pub use driver::DIFFERENTIATE;
 pub use sweep::{Derivative, Derivatives, Mode, Slope};
 use terrace_core::Context;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[&driver::DIFFERENTIATE];
-
 pub(crate) fn register(context: &mut Context) {
     branches::register(context);
     collectives::register(context);

@@ -18,7 +18,7 @@ use super::condition::Condition;
 use super::{control_regions, is_branch};
 use crate::{Options, Pass};
 
-pub(super) static MERGE_BRANCHES: Pass =
+pub(crate) static MERGE_BRANCHES: Pass =
     Pass::on_functions("merge-branches", "Merges branches on the same condition", run);
 
 /// How many times over the ops of a block may be searched, which keeps the pass linear.

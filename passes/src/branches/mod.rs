@@ -10,10 +10,9 @@ mod work;
 use terrace_core::{Block, Body, Context, Op};
 use terrace_dialects::scan::{If, Switch};
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] =
-    &[&merge::MERGE_BRANCHES, &sink::SINK_INTO_BRANCHES, &selects::BRANCHES_TO_SELECTS];
+pub(crate) use self::merge::MERGE_BRANCHES;
+pub(crate) use self::selects::BRANCHES_TO_SELECTS;
+pub(crate) use self::sink::SINK_INTO_BRANCHES;
 
 pub(crate) fn register(context: &mut Context) {
     known::register(context.canonicalizations_mut());

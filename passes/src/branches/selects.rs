@@ -18,7 +18,7 @@ use super::is_branch;
 use super::work::{elements, work};
 use crate::{Options, Pass};
 
-pub(super) static BRANCHES_TO_SELECTS: Pass =
+pub(crate) static BRANCHES_TO_SELECTS: Pass =
     Pass::on_functions("branches-to-selects", "Replaces cheap branches by selects", run);
 
 /// The most elements that a result may have.

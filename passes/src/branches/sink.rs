@@ -20,7 +20,7 @@ use super::work::{elements, work};
 use super::{control_regions, is_branch, merge};
 use crate::{Options, Pass, PassOption};
 
-pub(super) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
+pub(crate) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
     "sink-into-branches",
     "Moves work into the only branch, or side of a select, that needs it",
     run,

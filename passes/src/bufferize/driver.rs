@@ -19,10 +19,12 @@ use terrace_dialects::{kernel, shape};
 
 use super::liveness::Liveness;
 use super::{is_argument, is_donated, root};
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static BUFFERIZE: Pass =
+pub(crate) static BUFFERIZE: Pass =
     Pass::on_functions("bufferize", "Replaces tensors by buffers, updating in place where that is safe", run)
+        .takes(&stages::PLAIN_LOOPS)
+        .leaves(&stages::BUFFERS)
         .with_options(&[PassOption::flag(
             "always-copy",
             false,

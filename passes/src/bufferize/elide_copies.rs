@@ -25,10 +25,11 @@ use terrace_dialects::shape;
 
 use super::accesses::{Access, Schedule, accesses, reads_where_written, resolve};
 use super::{is_donated, root};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static ELIDE_COPIES: Pass =
-    Pass::on_functions("elide-copies", "Computes buffers where they would have been copied to", run);
+pub(crate) static ELIDE_COPIES: Pass =
+    Pass::on_functions("elide-copies", "Computes buffers where they would have been copied to", run)
+        .takes(&stages::BUFFERS);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry() else { return Ok(()) };

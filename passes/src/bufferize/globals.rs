@@ -20,7 +20,7 @@ use terrace_dialects::scan::{self, Access, Channel, Scan, State, While};
 
 use crate::{Options, Pass};
 
-pub(super) static PROMOTE_GLOBALS: Pass =
+pub(crate) static PROMOTE_GLOBALS: Pass =
     Pass::on_functions("promote-globals", "Reads each global once, and writes it back once", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -14,11 +14,12 @@ pub(crate) use driver::alloc_like;
 use terrace_core::{Body, Context, Value};
 use terrace_dialects::func::Func;
 
-use crate::Pass;
 use crate::cleanup::effects::root;
 
-pub(crate) static PASSES: &[&Pass] =
-    &[&globals::PROMOTE_GLOBALS, &driver::BUFFERIZE, &elide_copies::ELIDE_COPIES, &reuse::REUSE_BUFFERS];
+pub(crate) use self::driver::BUFFERIZE;
+pub(crate) use self::elide_copies::ELIDE_COPIES;
+pub(crate) use self::globals::PROMOTE_GLOBALS;
+pub(crate) use self::reuse::REUSE_BUFFERS;
 
 pub(crate) fn register(context: &mut Context) {
     rules::register(context);

@@ -19,10 +19,11 @@ use terrace_dialects::structured::Nest;
 
 use super::accesses::{Schedule, accesses, reads_where_written};
 use super::is_donated;
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static REUSE_BUFFERS: Pass =
-    Pass::on_functions("reuse-buffers", "Computes buffers in place of dead inputs and donated arguments", run);
+pub(crate) static REUSE_BUFFERS: Pass =
+    Pass::on_functions("reuse-buffers", "Computes buffers in place of dead inputs and donated arguments", run)
+        .takes(&stages::BUFFERS);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry() else { return Ok(()) };

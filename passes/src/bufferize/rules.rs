@@ -1,8 +1,6 @@
 //! How each op without control flow is bufferized.
 
-use terrace_core::{
-    Affine, Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value, ensure, for_each_index,
-};
+use terrace_core::{Affine, Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value, for_each_index};
 use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal, duplicate};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
@@ -123,7 +121,6 @@ fn extract(op: Op, b: &mut Builder, _: &mut Bufferizer) -> Result<()> {
 
 fn slice(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
     let slice = Slice::wrap(op);
-    ensure!(!slice.clamped(b), "cannot lower a clamped slice to buffers: run `insert-checks` first");
     let view = Subview::build(b, slice.input(b), &slice.offsets(b), &slice.sizes(b), slice.strides(b));
     bufferizer.replace(b, op, &[view]);
     Ok(())
@@ -149,7 +146,6 @@ fn insert(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
 
 fn update(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
     let update = Update::wrap(op);
-    ensure!(!update.clamped(b), "cannot lower a clamped update to buffers: run `insert-checks` first");
     let (target, sizes) = (bufferizer.writable(b, op, update.target(b)), shape::sizes(b, update.window(b)));
     let view = Subview::build(b, target, &update.offsets(b), &sizes, update.strides(b));
     buffer::Copy::build(b, update.window(b), view);

@@ -25,7 +25,7 @@ use super::{Checker, ownership};
 use crate::cleanup::effects::root;
 use crate::{Options, Pass};
 
-pub(super) static INSERT_BOUNDS_CHECKS: Pass =
+pub(crate) static INSERT_BOUNDS_CHECKS: Pass =
     Pass::on_functions("insert-bounds-checks", "Makes the buffer ops that a program arrives with safe", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

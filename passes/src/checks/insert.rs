@@ -13,10 +13,10 @@ use terrace_core::{Body, Op, Result, Traits};
 use terrace_dialects::scan::{self, Yield};
 
 use super::{Checker, Preconditions};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static INSERT_CHECKS: Pass =
-    Pass::on_functions("insert-checks", "Asserts the preconditions of ops on tensors", run);
+pub(crate) static INSERT_CHECKS: Pass =
+    Pass::on_functions("insert-checks", "Asserts the preconditions of ops on tensors", run).leaves(&stages::CHECKED);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops = body.walk();

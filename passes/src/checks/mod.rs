@@ -12,9 +12,9 @@ pub use checker::Checker;
 pub use preconditions::Preconditions;
 use terrace_core::Context;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[&bounds::INSERT_BOUNDS_CHECKS, &insert::INSERT_CHECKS, &symbols::CHECK_SYMBOLS];
+pub(crate) use self::bounds::INSERT_BOUNDS_CHECKS;
+pub(crate) use self::insert::INSERT_CHECKS;
+pub(crate) use self::symbols::CHECK_SYMBOLS;
 
 pub(crate) fn register(context: &mut Context) {
     preconditions::register(context);

@@ -16,7 +16,7 @@ use terrace_dialects::{buffer, graph, index, shape};
 
 use crate::{Options, Pass};
 
-pub(super) static CHECK_SYMBOLS: Pass =
+pub(crate) static CHECK_SYMBOLS: Pass =
     Pass::on_functions("check-symbols", "Asserts that dimensions with equal names have equal sizes", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

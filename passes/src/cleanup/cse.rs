@@ -20,7 +20,7 @@ use super::equivalence::{are_equivalent, fingerprint};
 use super::known_memory::KnownMemory;
 use crate::{Options, Pass};
 
-pub(super) static CSE: Pass = Pass::on_functions("cse", "Merges equivalent pure ops and repeated loads", run);
+pub(crate) static CSE: Pass = Pass::on_functions("cse", "Merges equivalent pure ops and repeated loads", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     Available::default().visit_regions(body, body.root());

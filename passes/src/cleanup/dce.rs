@@ -19,7 +19,7 @@ use super::effects::{Writes, has_own_effect, root};
 use crate::loops::is_long_enough;
 use crate::{Options, Pass};
 
-pub(super) static DCE: Pass =
+pub(crate) static DCE: Pass =
     Pass::on_functions("dce", "Removes unneeded ops, loop states, traces, branch results and buffers", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -11,7 +11,7 @@ use terrace_dialects::graph::OpaqueConstant;
 
 use crate::{Options, Pass};
 
-pub(super) static HIDE_CONSTANTS: Pass =
+pub(crate) static HIDE_CONSTANTS: Pass =
     Pass::on_functions("hide-constants", "Makes floating-point and tensor constants opaque to the optimizer", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -16,7 +16,8 @@ use terrace_dialects::func::{Call, Func};
 
 use crate::{Options, Pass};
 
-pub(super) static INLINE: Pass =
+/// `inline`, which replaces calls by their callees.
+pub static INLINE: Pass =
     Pass::on_module("inline", "Replaces calls by their callees, and removes unused private functions", run);
 
 /// The most ops that inlining may add to a module.

@@ -19,18 +19,13 @@ pub(crate) use equivalence::number_values;
 use terrace_core::Context;
 pub use tuples::{GroupRole, Groups};
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[
-    &tuples::FLATTEN_TUPLES,
-    &inline::INLINE,
-    &canonical::CANONICALIZE,
-    &canonical::FAST_MATH,
-    &cse::CSE,
-    &dce::DCE,
-    &hide_constants::HIDE_CONSTANTS,
-    &unroll::UNROLL,
-];
+pub(crate) use self::canonical::FAST_MATH;
+pub(crate) use self::cse::CSE;
+pub(crate) use self::dce::DCE;
+pub(crate) use self::hide_constants::HIDE_CONSTANTS;
+pub use self::inline::INLINE;
+pub(crate) use self::tuples::FLATTEN_TUPLES;
+pub(crate) use self::unroll::UNROLL;
 
 pub(crate) fn register(context: &mut Context) {
     effects::register(context);

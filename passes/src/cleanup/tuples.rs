@@ -16,7 +16,7 @@ use terrace_dialects::{autodiff, effect};
 
 use crate::{Options, Pass};
 
-pub(super) static FLATTEN_TUPLES: Pass =
+pub(crate) static FLATTEN_TUPLES: Pass =
     Pass::on_module("flatten-tuples", "Replaces tuples by their members, and removes tokens", run);
 
 /// A dialect interface: the types that only group other values, and the ops that make them and take them apart.

@@ -14,7 +14,7 @@ use terrace_dialects::scan::For;
 
 use crate::{Options, Pass, PassOption};
 
-pub(super) static UNROLL: Pass =
+pub(crate) static UNROLL: Pass =
     Pass::on_functions("unroll", "Unrolls small loops of constant trip count in full", run).with_options(OPTIONS);
 
 static OPTIONS: &[PassOption] =

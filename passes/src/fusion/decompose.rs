@@ -19,7 +19,7 @@ use crate::{Options, Pass, PassOption};
 /// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset.
 const MAX_TERMS: usize = 4;
 
-pub(super) static DECOMPOSE: Pass =
+pub(crate) static DECOMPOSE: Pass =
     Pass::on_functions("decompose", "Rewrites pads, concatenations and scatters as updates", run).with_options(&[
         PassOption::flag(
             "dynamic-rows",

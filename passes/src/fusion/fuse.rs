@@ -25,7 +25,7 @@ use crate::{Options, Pass, PassOption};
 /// The longest chain of ops in one structured op.
 const MAX_DEPTH: usize = 96;
 
-pub(super) static FUSE: Pass =
+pub(crate) static FUSE: Pass =
     Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run)
         .with_options(&[PassOption::flag(
             "widen-late",

@@ -14,10 +14,11 @@ pub(crate) use formula::index_at;
 pub(crate) use scatter::to_loops as scatter_to_loops;
 use terrace_core::Context;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] =
-    &[&windows::ADD_INTO_WINDOWS, &scalarize::SCALARIZE, &decompose::DECOMPOSE, &fuse::FUSE, &siblings::MERGE_SIBLINGS];
+pub(crate) use self::decompose::DECOMPOSE;
+pub(crate) use self::fuse::FUSE;
+pub(crate) use self::scalarize::SCALARIZE;
+pub(crate) use self::siblings::MERGE_SIBLINGS;
+pub(crate) use self::windows::ADD_INTO_WINDOWS;
 
 pub(crate) fn register(context: &mut Context) {
     formulas::register(context);

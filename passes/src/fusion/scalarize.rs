@@ -26,7 +26,7 @@ const TINY: i64 = 4;
 /// How many ops that only move elements a read looks through.
 const MAX_DEPTH: usize = 32;
 
-pub(super) static SCALARIZE: Pass =
+pub(crate) static SCALARIZE: Pass =
     Pass::on_functions("scalarize", "Turns small tensors into scalars in registers", run).with_options(&[
         PassOption::int("max-elements", 25, 1..=1024, "The most elements that a scalarized tensor has"),
         PassOption::int("max-work", 128, 1..=65536, "The most simple instructions that one op becomes"),

@@ -22,7 +22,7 @@ const WINDOW: usize = 64;
 /// The most ops in a merged body. More would not fit in registers.
 const MAX_OPS: usize = 160;
 
-pub(super) static MERGE_SIBLINGS: Pass =
+pub(crate) static MERGE_SIBLINGS: Pass =
     Pass::on_functions("merge-siblings", "Merges structured ops of one shape that share data", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

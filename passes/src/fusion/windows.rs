@@ -18,7 +18,7 @@ use terrace_dialects::{index, shape};
 use crate::cleanup::is_never_negative_zero;
 use crate::{Options, Pass};
 
-pub(super) static ADD_INTO_WINDOWS: Pass =
+pub(crate) static ADD_INTO_WINDOWS: Pass =
     Pass::on_functions("add-into-windows", "Adds what is padded with zeros only where it is not padding", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -21,10 +21,12 @@ use super::team::Team;
 use super::{BLOCK, MULTIPROCESSORS, div_rem, estimate, inside, launch, power_of_two, products, transposes, when};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static MAP_TO_GRID: Pass =
+pub(crate) static MAP_TO_GRID: Pass =
     Pass::on_functions("map-to-grid", "Turns nests and parallel loops into launches of blocks of threads", run)
+        .takes(&stages::BUFFERS)
+        .leaves(&stages::SCHEDULED)
         .with_options(&[PassOption::flag(
             "reassociate",
             true,

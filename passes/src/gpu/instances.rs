@@ -24,10 +24,11 @@ use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
 use super::{BLOCK, MAX_TEAM_POINTS, estimate, points, power_of_two, products, with_nested};
 use crate::schedule::nest;
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static FIND_INSTANCES: Pass =
-    Pass::on_functions("find-instances", "Cuts batched loops and row-wise nests into independent instances", run);
+pub(crate) static FIND_INSTANCES: Pass =
+    Pass::on_functions("find-instances", "Cuts batched loops and row-wise nests into independent instances", run)
+        .takes(&stages::BUFFERS);
 
 /// The most points that a nest may have for one thread to run it.
 const MAX_THREAD_POINTS: i64 = 64;

@@ -22,10 +22,10 @@ use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan::{self, If};
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] =
-    &[&instances::FIND_INSTANCES, &place::PLACE_ON_DEVICE, &grid::MAP_TO_GRID, &outline::OUTLINE_KERNELS];
+pub(crate) use self::grid::MAP_TO_GRID;
+pub(crate) use self::instances::FIND_INSTANCES;
+pub(crate) use self::outline::OUTLINE_KERNELS;
+pub(crate) use self::place::PLACE_ON_DEVICE;
 
 /// The threads of an ordinary block.
 const BLOCK: i64 = 256;

@@ -17,10 +17,11 @@ use terrace_dialects::vector;
 
 use super::cells::{carrier, reinterpret};
 use super::storage::sink;
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static OUTLINE_KERNELS: Pass =
-    Pass::on_module("outline-kernels", "Turns the bodies of launches into functions, each distinct one once", run);
+pub(crate) static OUTLINE_KERNELS: Pass =
+    Pass::on_module("outline-kernels", "Turns the bodies of launches into functions, each distinct one once", run)
+        .takes(&stages::BUFFERS);
 
 /// The words that fit the 4 KiB of a kernel's parameters, beside its status.
 const MAX_WORDS: usize = 511;

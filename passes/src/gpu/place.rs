@@ -14,7 +14,7 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{self, Alloc, Arena, Dim, Load, Output, Store};
+use terrace_dialects::buffer::{self, Alloc, Dim, Load, Store};
 use terrace_dialects::kernel::{self, Download, Upload};
 use terrace_dialects::scan::Parallel;
 use terrace_dialects::shape;
@@ -25,13 +25,15 @@ use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
 use super::{MAX_TEAM_POINTS, points, with_nested};
 use crate::bufferize::{alloc_like, resolve};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
+pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
     "place-on-device",
     "Moves arrays and the work on them to the device, and inserts transfers",
     run,
-);
+)
+.takes(&stages::BUFFERS)
+.before(&stages::PLANNED);
 
 /// The most points of a nest that is not worth a launch of its own.
 const MAX_SMALL_POINTS: i64 = 2048;
@@ -45,7 +47,6 @@ pub(super) fn is_placed(body: &Body) -> bool {
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
-    check_stage(body, entry)?;
     bypass_views(body);
     let residence = cells::keep_states_on_device(body, entry);
     let mut placer = Placer { order: Order::of(body), residence, kernels: Vec::new() };
@@ -53,21 +54,6 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     cells::pass_scalars(body, &placer.kernels);
     move_storage(body, entry, &placer.kernels);
     Ok(())
-}
-
-/// Refuses a function that is not yet in buffers, or whose buffers already have their places on the host.
-fn check_stage(body: &Body, entry: Block) -> Result<()> {
-    let mut signature = body.arguments(entry).iter().chain(body.yielded(entry));
-    let gives_tensor = |&op: &Op| body.results(op).iter().any(|&result| body.ty(result).is_tensor());
-    let ops = body.walk();
-    let unbufferized = signature.any(|&value| !body.ty(value).is_memref()).then(|| body.root());
-    if let Some(op) = unbufferized.or_else(|| ops.iter().copied().find(gives_tensor)) {
-        return Err(body.error(op, "only buffers can be placed on the device; run `bufferize` first"));
-    }
-    match ops.into_iter().find(|&op| body.is::<Output>(op) || body.is::<Arena>(op)) {
-        Some(op) => Err(body.error(op, "this buffer already has a place on the host; run `plan-memory` later")),
-        None => Ok(()),
-    }
 }
 
 /// Makes loads and stores name what their views are of, since the host would have to read an offset that is on the device.
@@ -183,9 +169,9 @@ fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
     }
 
     let top = shape::first_working_op(body, entry);
-    for argument in
-        body.arguments(entry).to_vec().into_iter().filter(|&argument| moves(body, argument)).collect::<Vec<_>>()
-    {
+    let mut moved = body.arguments(entry).to_vec();
+    moved.retain(|&argument| body.ty(argument).is_memref() && moves(body, argument));
+    for argument in moved {
         let b = &mut Builder::before(body, top);
         let copy = alloc_like(b, argument);
         mark(b, copy);
@@ -194,6 +180,9 @@ fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
     }
     let terminator = body.terminator(entry);
     for (position, result) in body.yielded(entry).to_vec().into_iter().enumerate() {
+        if !body.ty(result).is_memref() {
+            continue;
+        }
         let b = &mut Builder::before(body, terminator);
         let copy = alloc_like(b, result);
         Download::build(b, result, copy);

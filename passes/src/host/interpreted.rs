@@ -16,7 +16,7 @@ use terrace_dialects::host;
 use super::outline::Outliner;
 use crate::{Options, Pass};
 
-pub(super) static OUTLINE_HOST_OPS: Pass =
+pub(crate) static OUTLINE_HOST_OPS: Pass =
     Pass::on_module("outline-host-ops", "Leaves to the interpreter the ops that no pass can lower", run);
 
 /// The dialects that the pipelines take to machine code.

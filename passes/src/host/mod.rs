@@ -8,7 +8,7 @@ pub(crate) mod routines;
 
 pub use interpreted::host_ops;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] =
-    &[&interpreted::OUTLINE_HOST_OPS, &routines::CALL_ROUTINES, &polls::INSERT_POLLS, &probes::INSERT_PROBES];
+pub(crate) use self::interpreted::OUTLINE_HOST_OPS;
+pub(crate) use self::polls::INSERT_POLLS;
+pub use self::probes::INSERT_PROBES;
+pub(crate) use self::routines::CALL_ROUTINES;

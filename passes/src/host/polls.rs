@@ -19,7 +19,7 @@ use terrace_dialects::structured::Nest;
 
 use crate::{Options, Pass, PassOption};
 
-pub(super) static INSERT_POLLS: Pass =
+pub(crate) static INSERT_POLLS: Pass =
     Pass::on_functions("insert-polls", "Makes loops that may run long stop when the call is cancelled", run)
         .with_options(&[PassOption::int(
             "max-work",

@@ -18,7 +18,8 @@ use terrace_dialects::structured::Nest;
 
 use crate::{Options, Pass};
 
-pub(super) static INSERT_PROBES: Pass =
+/// `insert-probes`, after which a profile numbers the kernels.
+pub static INSERT_PROBES: Pass =
     Pass::on_functions("insert-probes", "Tells the profiler when each kernel starts and ends", run);
 
 /// In a loop, a nest or an innermost loop with fewer points has no probes.

@@ -12,7 +12,7 @@ use terrace_dialects::{buffer, shape};
 use super::outline::Outliner;
 use crate::{Options, Pass};
 
-pub(super) static CALL_ROUTINES: Pass =
+pub(crate) static CALL_ROUTINES: Pass =
     Pass::on_module("call-routines", "Calls the runtime's routines for large factorizations and the like", run);
 
 /// An interface for an op on tensors, without regions, whose sizes follow from its operands': the routine that should

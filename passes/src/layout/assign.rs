@@ -26,7 +26,7 @@ use super::pbqp::Problem;
 use super::{Candidate, Layout, Layouts, Proposals};
 use crate::{Options, Pass};
 
-pub(super) static ASSIGN_LAYOUTS: Pass =
+pub(crate) static ASSIGN_LAYOUTS: Pass =
     Pass::on_functions("assign-layouts", "Chooses each tensor's layout so that few conversions remain", run);
 
 /// The steps that a loop is taken to have if they are not known.

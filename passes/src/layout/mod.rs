@@ -10,6 +10,5 @@ mod weights;
 pub use interface::{Candidate, Layout, Layouts, Proposals};
 pub(crate) use offers::register;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[&weights::FOLD_SCALES, &assign::ASSIGN_LAYOUTS];
+pub(crate) use self::assign::ASSIGN_LAYOUTS;
+pub(crate) use self::weights::FOLD_SCALES;

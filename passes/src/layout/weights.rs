@@ -15,7 +15,7 @@ use terrace_dialects::shape::{self, inverse};
 use super::conversions::{erase_if_dead, foldable};
 use crate::{Options, Pass};
 
-pub(super) static FOLD_SCALES: Pass =
+pub(crate) static FOLD_SCALES: Pass =
     Pass::on_functions("fold-scales", "Folds constant scales, as of batch normalization, into constant weights", run);
 
 /// How many ops deep the constants for the features are evaluated.

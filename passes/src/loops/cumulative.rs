@@ -22,7 +22,7 @@ use crate::{Options, Pass, PassOption};
 /// A shorter window is cheap as it is.
 const MIN_LENGTH: i64 = 16;
 
-pub(super) static RAISE_RUNNING_TOTALS: Pass =
+pub(crate) static RAISE_RUNNING_TOTALS: Pass =
     Pass::on_functions("raise-running-totals", "Turns cumulative windowed reductions into running sums and scans", run)
         .with_options(&[PassOption::flag("reassociate", false, "Whether a total of floats may be taken from its end")]);
 

@@ -18,9 +18,10 @@ use terrace_dialects::structured::{Empty, Resize};
 use terrace_dialects::{index, shape};
 
 use super::rows::{self, prepend};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static LOWER_SCANS: Pass = Pass::on_functions("lower-scans", "Lowers scans to plain loops on tensors", run);
+pub(crate) static LOWER_SCANS: Pass =
+    Pass::on_functions("lower-scans", "Lowers scans to plain loops on tensors", run).leaves(&stages::PLAIN_LOOPS);
 
 /// The most elements that a trace gets at once for steps that may never be taken.
 const MOST_RESERVED_ELEMENTS: i64 = 1 << 20;

@@ -20,21 +20,17 @@ pub(crate) use rows::{is_long_enough, read_row, row_offsets, take_rows, tapped_r
 use terrace_core::Context;
 pub(crate) use terrace_dialects::scan::Editor;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[
-    &raise::RAISE_SCANS,
-    &cumulative::RAISE_RUNNING_TOTALS,
-    &invariants::HOIST_INVARIANTS,
-    &bulk::HOIST_SEQUENCE_WORK,
-    &bulk::SINK_TRACE_WORK,
-    &shorten::SHORTEN_TRACES,
-    &recompute::RECOMPUTE_TRACES,
-    &unroll::UNROLL_SCANS,
-    &merge::MERGE_SCANS,
-    &merge::MERGE_STATES,
-    &lower::LOWER_SCANS,
-];
+pub(crate) use self::bulk::HOIST_SEQUENCE_WORK;
+pub(crate) use self::bulk::SINK_TRACE_WORK;
+pub(crate) use self::cumulative::RAISE_RUNNING_TOTALS;
+pub(crate) use self::invariants::HOIST_INVARIANTS;
+pub(crate) use self::lower::LOWER_SCANS;
+pub(crate) use self::merge::MERGE_SCANS;
+pub(crate) use self::merge::MERGE_STATES;
+pub(crate) use self::raise::RAISE_SCANS;
+pub(crate) use self::recompute::RECOMPUTE_TRACES;
+pub(crate) use self::shorten::SHORTEN_TRACES;
+pub(crate) use self::unroll::UNROLL_SCANS;
 
 pub(crate) fn register(context: &mut Context) {
     bulk::register(context);

@@ -19,7 +19,7 @@ use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
 use super::rows;
 use crate::{Options, Pass};
 
-pub(super) static RECOMPUTE_TRACES: Pass =
+pub(crate) static RECOMPUTE_TRACES: Pass =
     Pass::on_functions("recompute-traces", "Computes cheap rows again in the scan that reads them", run);
 
 /// The most ops that take the place of one row. More would cost more than storing and loading it.

@@ -18,7 +18,7 @@ use super::cost::step_cost;
 use super::rows;
 use crate::{Options, Pass, PassOption};
 
-pub(super) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
+pub(crate) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
     .with_options(&[
         PassOption::int("max-work", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
         PassOption::int(

@@ -18,10 +18,12 @@ use terrace_dialects::host::Invoke;
 use terrace_dialects::{index, shape};
 
 use super::address;
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static FLATTEN_BUFFERS: Pass =
-    Pass::on_functions("flatten-buffers", "Turns accesses through views into addresses and linear indices", run);
+pub(crate) static FLATTEN_BUFFERS: Pass =
+    Pass::on_functions("flatten-buffers", "Turns accesses through views into addresses and linear indices", run)
+        .takes(&stages::SCHEDULED)
+        .leaves(&stages::FLAT);
 
 /// The longest chain of ops that is moved out of a loop for the sake of one term.
 const HOISTING_DEPTH: usize = 6;

@@ -10,6 +10,6 @@ mod symbolic;
 pub(crate) use address::address;
 pub use plan::planned_buffers;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[&order::ORDER_FOR_MEMORY, &plan::PLAN_MEMORY, &flatten::FLATTEN_BUFFERS];
+pub(crate) use self::flatten::FLATTEN_BUFFERS;
+pub use self::order::ORDER_FOR_MEMORY;
+pub(crate) use self::plan::PLAN_MEMORY;

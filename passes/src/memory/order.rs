@@ -22,10 +22,12 @@ use super::lifetimes::Lifetimes;
 use super::plan::estimated_bytes;
 use crate::cleanup::effects::{Storage, has_own_effect};
 use crate::packing::{self, Request};
-use crate::{Options, Pass, Writes};
+use crate::{Options, Pass, Writes, stages};
 
-pub(super) static ORDER_FOR_MEMORY: Pass =
-    Pass::on_functions("order-for-memory", "Reorders independent ops to lower the peak of live bytes", run);
+/// `order-for-memory`, after which the kernels stand in their final order.
+pub static ORDER_FOR_MEMORY: Pass =
+    Pass::on_functions("order-for-memory", "Reorders independent ops to lower the peak of live bytes", run)
+        .takes(&stages::BUFFERS);
 
 /// Smaller buffers are not worth moving ops for.
 const MIN_BYTES: u64 = 1024;

@@ -23,13 +23,16 @@ use terrace_dialects::{index, kernel};
 use super::lifetimes::Lifetimes;
 use super::symbolic;
 use crate::packing::{self, Packing, Request};
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static PLAN_MEMORY: Pass =
-    Pass::on_functions("plan-memory", "Places buffers in the results or in an arena", run).with_options(&[
-        PassOption::int("effort", 0, 0..=i64::MAX, "How many steps to search for a tighter packing"),
-        PassOption::flag("share", true, "Whether buffers that are never in use together may share space"),
-    ]);
+pub(crate) static PLAN_MEMORY: Pass =
+    Pass::on_functions("plan-memory", "Places buffers in the results or in an arena", run)
+        .takes(&stages::BUFFERS)
+        .leaves(&stages::PLANNED)
+        .with_options(&[
+            PassOption::int("effort", 0, 0..=i64::MAX, "How many steps to search for a tighter packing"),
+            PassOption::flag("share", true, "Whether buffers that are never in use together may share space"),
+        ]);
 
 /// All sizes and offsets are multiples of this: the width of a vector.
 const GRAIN: u64 = 16;
@@ -62,8 +65,13 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     if arenas.is_empty() && dynamic.is_empty() {
         return Ok(());
     }
-    let planner =
-        Planner { lifetimes: options.flag("share").then(|| body.analysis()), effort: options.int("effort") as u64 };
+    // An offset is a signed integer as wide as an address.
+    let address_bits = 8 * options.target().pointer_bytes as u32 - 1;
+    let planner = Planner {
+        lifetimes: options.flag("share").then(|| body.analysis()),
+        effort: options.int("effort") as u64,
+        max_bytes: (Type::MAX_ELEMENTS as u64).min(1 << address_bits),
+    };
     symbolic::place(body, dynamic, &planner)?;
     arenas.into_iter().try_for_each(|(block, allocs)| place(body, block, &allocs, &planner))
 }
@@ -72,6 +80,8 @@ pub(super) struct Planner {
     /// Without them, every buffer is always alive.
     lifetimes: Option<Arc<Lifetimes>>,
     effort: u64,
+    /// A power of two.
+    max_bytes: u64,
 }
 
 impl Planner {
@@ -83,11 +93,12 @@ impl Planner {
             Request::new(bytes, lifetime).aligned(if bytes < SMALL { GRAIN } else { CACHE_LINE })
         };
         let requests: Vec<_> = allocs.iter().map(request).collect();
-        let fits = |packing: &Packing| packing.bytes() <= Type::MAX_ELEMENTS as u64;
+        let fits = |packing: &Packing| packing.bytes() <= self.max_bytes;
         let Some(packing) = packing::pack(&requests, self.effort).filter(fits) else {
             let bytes = |alloc: Alloc| estimated_bytes(body.ty(alloc.result(body)));
             let largest = allocs.iter().copied().max_by_key(|&alloc| bytes(alloc)).expect("there are buffers");
-            let error = body.error(largest, "the function needs more than 2^39 bytes of memory");
+            let error = body
+                .error(largest, format!("the function needs more than 2^{} bytes of memory", self.max_bytes.ilog2()));
             return Err(error.with_note(format!("its largest buffer takes {} bytes", bytes(largest))));
         };
         packing::check(&requests, packing.offsets())

@@ -13,7 +13,7 @@ use terrace_dialects::graph::{self, Barrier, Function};
 
 use crate::{Options, Pass, PassOption};
 
-pub(super) static DROP_BARRIERS: Pass = Pass::on_functions("drop-barriers", "Removes barriers to optimization", run)
+pub(crate) static DROP_BARRIERS: Pass = Pass::on_functions("drop-barriers", "Removes barriers to optimization", run)
     .with_options(&[PassOption::flag("keep-products", false, "Whether to keep those that may guard a product")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

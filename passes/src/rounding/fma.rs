@@ -26,7 +26,7 @@ use crate::{Options, Pass, PassOption};
 /// The attribute of a multiply that is a term of a longer sum, whose rounding is open anyway.
 const FUSIBLE: &str = "fusible";
 
-pub(super) static FORM_FMA: Pass = Pass::on_functions("form-fma", "Fuses multiplies into adds and subtracts", run)
+pub(crate) static FORM_FMA: Pass = Pass::on_functions("form-fma", "Fuses multiplies into adds and subtracts", run)
     .with_options(&[PassOption::flag("marked-only", false, "Whether to fuse only the multiplies marked `fusible`")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

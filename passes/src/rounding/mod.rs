@@ -14,10 +14,11 @@ pub(crate) use wide_sums::{is_half_sum, widen_sums};
 use terrace_core::{Body, Op};
 use terrace_dialects::graph::{self, Contract, Convolution, Function, Reduce, ReduceWindow};
 
-use crate::Pass;
 use crate::algorithms::is_on_matrices;
 
-pub(crate) static PASSES: &[&Pass] = &[&barriers::DROP_BARRIERS, &fma::FORM_FMA, &running_sums::EXPAND_RUNNING_SUMS];
+pub(crate) use self::barriers::DROP_BARRIERS;
+pub(crate) use self::fma::FORM_FMA;
+pub(crate) use self::running_sums::EXPAND_RUNNING_SUMS;
 
 /// The most terms that one accumulator takes in a row: equal terms, the worst case, then come out about 10 ULP off.
 /// A longer sum is blocked or compensated.

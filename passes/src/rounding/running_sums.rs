@@ -18,7 +18,7 @@ use super::SHORT_CHAIN;
 use crate::loops::{Accumulation, accumulate};
 use crate::{Options, Pass, PassOption};
 
-pub(super) static EXPAND_RUNNING_SUMS: Pass =
+pub(crate) static EXPAND_RUNNING_SUMS: Pass =
     Pass::on_functions("expand-running-sums", "Turns running sums into scans whose totals do not drift", run)
         .with_options(&[PassOption::flag("reassociate", true, "Whether a long sum of floats may round less often")]);
 

@@ -18,7 +18,7 @@ use terrace_dialects::{shape, vector};
 
 use crate::{Options, Pass};
 
-pub(super) static CONVERT_ARITH_TO_GRAPH: Pass =
+pub(crate) static CONVERT_ARITH_TO_GRAPH: Pass =
     Pass::on_functions("convert-arith-to-graph", "Turns arith and math ops into graph ops", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -13,13 +13,13 @@
 use terrace_core::{Body, Element, Op, Result, Traits, Type, Value};
 use terrace_dialects::build::formula::{Term, expand};
 use terrace_dialects::graph::{self, Function};
-use terrace_dialects::structured::Nest;
 
 use super::retype::{self, constant, defined_by, reinterpret, retype};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static EXPAND_HALF_FLOATS: Pass =
-    Pass::on_functions("expand-half-floats", "Replaces f16 and bf16 scalars and vectors by their bits", run);
+pub(crate) static EXPAND_HALF_FLOATS: Pass =
+    Pass::on_functions("expand-half-floats", "Replaces f16 and bf16 scalars and vectors by their bits", run)
+        .takes(&stages::SCHEDULED);
 
 /// The most lanes that still fit a 128-bit register once they are widened.
 const MAX_LANES: usize = 4;
@@ -57,12 +57,6 @@ fn touches(body: &Body, op: Op, is_such: fn(Type) -> bool) -> bool {
     body.operands(op).iter().copied().any(is_such) || defined_by(body, op).any(is_such)
 }
 
-/// Whether an op ties its scalars to the element type of an array, which stays as it is.
-fn is_about_arrays(body: &Body, op: Op) -> bool {
-    let op = body.parent_op(op).filter(|_| body.is::<graph::Yield>(op)).unwrap_or(op);
-    body.is::<Nest>(op) || touches(body, op, Type::is_tensor)
-}
-
 /// Expands an op that touches halves. One that only moves them stays, since it moves their bits as well.
 fn expand_op(body: &mut Body, op: Op) -> Result<()> {
     if let Some(value) = constant(body, op) {
@@ -77,11 +71,9 @@ fn expand_op(body: &mut Body, op: Op) -> Result<()> {
             let to = body.ty(body.result(op)).element();
             expand(body, op, |operands| compute(function, operands, to));
         }
-        None if body.has(op, Traits::ELEMENTWISE) || is_about_arrays(body, op) => {
+        None if body.has(op, Traits::ELEMENTWISE) => {
             let error = body.error(op, format!("cannot expand the half-precision values of `{}`", body.name(op)));
-            return Err(
-                error.with_note("tensors and reducing nests must be gone, and arithmetic must be in `graph` ops")
-            );
+            return Err(error.with_note("arithmetic must be in `graph` ops"));
         }
         None => {}
     }

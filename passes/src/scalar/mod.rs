@@ -10,13 +10,9 @@ pub(crate) use arith_to_graph::convert_arith_to_graph;
 pub use graph_to_arith::Counterparts;
 use terrace_core::Context;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[
-    &arith_to_graph::CONVERT_ARITH_TO_GRAPH,
-    &half_floats::EXPAND_HALF_FLOATS,
-    &math::EXPAND_MATH,
-    &graph_to_arith::CONVERT_GRAPH_TO_ARITH,
-];
+pub(crate) use self::arith_to_graph::CONVERT_ARITH_TO_GRAPH;
+pub(crate) use self::graph_to_arith::CONVERT_GRAPH_TO_ARITH;
+pub(crate) use self::half_floats::EXPAND_HALF_FLOATS;
+pub(crate) use self::math::EXPAND_MATH;
 
 pub(crate) fn register(_context: &mut Context) {}

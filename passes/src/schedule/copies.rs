@@ -6,10 +6,10 @@ use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
 use super::nest;
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static EXPAND_COPIES: Pass =
-    Pass::on_functions("expand-copies", "Turns buffer copies into structured ops", run);
+pub(crate) static EXPAND_COPIES: Pass =
+    Pass::on_functions("expand-copies", "Turns buffer copies into structured ops", run).takes(&stages::BUFFERS);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for copy in body.find::<buffer::Copy>() {

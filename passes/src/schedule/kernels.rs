@@ -17,17 +17,17 @@ use terrace_dialects::structured::{Nest, Space};
 
 use super::nest::{self, Access};
 use crate::memory::address;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static SELECT_KERNELS: Pass =
-    Pass::on_functions("select-kernels", "Calls the runtime's kernels for large sums of products", run).with_options(
-        &[PassOption::int(
+pub(crate) static SELECT_KERNELS: Pass =
+    Pass::on_functions("select-kernels", "Calls the runtime's kernels for large sums of products", run)
+        .takes(&stages::BUFFERS)
+        .with_options(&[PassOption::int(
             "min-work",
             MIN_WORK,
             0..=i64::MAX,
             "The fewest products in one matrix that are worth a call",
-        )],
-    );
+        )]);
 
 const MIN_WORK: i64 = 1024;
 /// The fewest channels of a depthwise convolution, and the fewest pixels, that fill the kernel's vectors and tiles.

@@ -19,13 +19,14 @@ use super::linear::{Dimensions, Kernel};
 use super::nest;
 use super::strips::{self, Strip};
 use super::tile::estimate;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
 /// Each round computes again the cheap ops that its arguments need, so a long chain of functions stays partly inline.
 const MAX_ROUNDS: usize = 4;
 
-pub(super) static CALL_MATH: Pass =
+pub(crate) static CALL_MATH: Pass =
     Pass::on_functions("call-math", "Calls the runtime's kernels for elementary functions of many elements", run)
+        .takes(&stages::BUFFERS)
         .with_options(&[
             PassOption::int("min-bytes", 128, 16..=i64::MAX, "The fewest bytes that are worth a call"),
             PassOption::flag("reassociate", true, "Whether sums of floats may be regrouped"),

@@ -16,13 +16,9 @@ mod vectorize;
 
 pub(crate) use copies::copy_by_nest;
 
-use crate::Pass;
-
-pub(crate) static PASSES: &[&Pass] = &[
-    &copies::EXPAND_COPIES,
-    &kernels::SELECT_KERNELS,
-    &tile::TILE,
-    &math::CALL_MATH,
-    &transposes::BLOCK_TRANSPOSES,
-    &vectorize::VECTORIZE,
-];
+pub(crate) use self::copies::EXPAND_COPIES;
+pub(crate) use self::kernels::SELECT_KERNELS;
+pub(crate) use self::math::CALL_MATH;
+pub(crate) use self::tile::TILE;
+pub(crate) use self::transposes::BLOCK_TRANSPOSES;
+pub(crate) use self::vectorize::VECTORIZE;

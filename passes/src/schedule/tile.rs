@@ -24,7 +24,7 @@ use super::epilogue::{self, Product};
 use super::nest::{self, Access};
 use super::{kernels, split};
 use crate::cleanup::effects::root;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
 /// The size that a dynamic dimension is taken to have.
 const ASSUMED_SIZE: i64 = 256;
@@ -38,8 +38,9 @@ const MIN_CONTIGUOUS: i64 = 32;
 /// The most nests in a group.
 const MAX_GROUP: usize = 32;
 
-pub(super) static TILE: Pass =
+pub(crate) static TILE: Pass =
     Pass::on_functions("tile", "Cuts large structured ops into parallel tiles, and fuses them tile by tile", run)
+        .takes(&stages::BUFFERS)
         .with_options(&[
             PassOption::int("elements", 2048, 1..=1 << 30, "About how many points of each op a tile has"),
             PassOption::int("min-work", 1 << 17, 0..=i64::MAX, "The fewest simple instructions that are worth threads"),

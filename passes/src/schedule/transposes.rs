@@ -16,14 +16,15 @@ use terrace_dialects::{graph, index, shape, vector};
 
 use super::nest::{self, Access};
 use crate::cleanup::effects::Storage;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static BLOCK_TRANSPOSES: Pass = Pass::on_functions(
+pub(crate) static BLOCK_TRANSPOSES: Pass = Pass::on_functions(
     "block-transposes",
     "Transposes squares in registers, where a nest reads across what it writes",
     run,
 )
-.with_options(&[PassOption::int("width", 16, 0..=64, "The bytes in a vector")]);
+.takes(&stages::BUFFERS)
+.with_options(&[PassOption::overriding("width", "vector-bytes")]);
 
 /// The body is written once for each row of a square. A dearer one hides the cost of gathering its lanes anyway.
 const MAX_POINT_COST: i64 = 32;
@@ -31,7 +32,7 @@ const MIN_POINTS: i64 = 256;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for nest in body.find::<Nest>() {
-        if let Some(squares) = Squares::of(body, nest, options.int("width") as usize) {
+        if let Some(squares) = Squares::of(body, nest, options.target().vector_bytes as usize) {
             squares.replace(&mut Builder::before(body, nest), nest);
         }
     }

@@ -19,19 +19,23 @@ use terrace_dialects::structured::Nest;
 use super::emit;
 use super::linear::Kernel;
 use super::strategy::Strategy;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, stages};
 
-pub(super) static VECTORIZE: Pass =
-    Pass::on_functions("vectorize", "Turns structured ops into loops over vectors and scalars", run).with_options(&[
-        PassOption::int("width", 16, 0..=64, "The bytes in a vector; 0 gives scalar loops"),
-        PassOption::flag("reassociate", true, "Whether sums and products of floats may be regrouped"),
-    ]);
+pub(crate) static VECTORIZE: Pass =
+    Pass::on_functions("vectorize", "Turns structured ops into loops over vectors and scalars", run)
+        .takes(&stages::BUFFERS)
+        .leaves(&stages::SCHEDULED)
+        .with_options(&[
+            PassOption::overriding("width", "vector-bytes"),
+            PassOption::flag("reassociate", true, "Whether sums and products of floats may be regrouped"),
+        ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     // Inner nests go first, so that an outer one finds only loops in its body.
     for nest in body.find::<Nest>().into_iter().rev() {
         let kernel = Kernel::new(body, nest)?.merged(body);
-        let strategy = Strategy::choose(body, &kernel, options.int("width") as usize, options.flag("reassociate"));
+        let strategy =
+            Strategy::choose(body, &kernel, options.target().vector_bytes as usize, options.flag("reassociate"));
         emit::loops(&mut Builder::before(body, nest), &kernel, &strategy);
         body.erase(nest);
     }

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use terrace::{Backend, Compiler, Error, Executable, Interpreter, ViewMut};
 use terrace_core::{Diagnostic, Module, Result, Source, Tensor};
 use terrace_passes::pipelines::{self, PipelineOptions};
-use terrace_passes::{PassManager, Pipeline, builtin_passes};
+use terrace_passes::{PassManager, Pipeline, Target, builtin_passes};
 
 use crate::case::Case;
 use crate::failures;
@@ -126,9 +126,10 @@ impl Case {
     fn check_each_pass(&self, expected: &[Tensor]) -> Result<()> {
         let (pipeline, mut module) = (self.pipeline()?, self.module.clone());
         let mut text = module.to_string();
+        let mut manager = PassManager::default().verify_each(true);
         for step in pipeline.steps() {
             let one = Pipeline::parse(&step.to_string(), &builtin_passes())?;
-            let outcome = PassManager::default().verify_each(true).run(&one, &mut module).and_then(|()| {
+            let outcome = manager.run(&one, &mut module).and_then(|()| {
                 let before = std::mem::replace(&mut text, module.to_string());
                 let has_requests = text.contains("autodiff.");
                 if before == text || has_requests { Ok(()) } else { self.check_module(&module, expected) }
@@ -143,7 +144,10 @@ impl Case {
         let extra = if self.is_about_rounding() { 0 } else { rng.usize(..8) };
         let mut text: String = (0..extra).map(|_| format!("{},", free[rng.usize(..free.len())])).collect();
         let options = PipelineOptions::default().strict_fp(self.is_strict).in_place(rng.u8(..8) > 0);
-        let options = options.vector_bytes(16 << rng.usize(..3)).math_kernels(rng.bool());
+        let mut target = Target::default();
+        target.vector_bytes = 16 << rng.usize(..3);
+        target.has_math_kernels = rng.bool();
+        let options = options.target(target);
         for step in pipelines::cpu(&options).steps() {
             let mut written = step.to_string();
             if let Some((_, eager)) = EAGER.iter().find(|(name, _)| step.pass().name() == *name && rng.u8(..4) > 0) {

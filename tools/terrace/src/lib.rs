@@ -24,10 +24,11 @@
 //! To write the program in Rust, or to use lazy tensors, see [`mod@array`]. To call it many times, keep a [`Caller`]. To
 //! ship it compiled, make a [`Bundle`], or an [`Object`] for C.
 //!
-//! To add a dialect or a language, see [`ir`], [`dialects`] and [`passes`], then [`Compiler::frontend`] and [`opt`].
+//! To add a dialect or a language, see [`ir`], [`dialects`] and [`passes`], then [`Compiler::frontend`] and [`opt`]. To add
+//! a machine, see [`backend`].
 
 pub mod array;
-mod backend;
+pub mod backend;
 mod call;
 pub mod command;
 mod compile;
@@ -39,6 +40,7 @@ mod toolkit;
 
 use std::sync::Arc;
 
+pub use backend::{Backend, Emit};
 pub use call::caller::Caller;
 pub use call::cancellation::Cancellation;
 pub use call::executable::Executable;
@@ -47,9 +49,9 @@ pub use call::job::{rank, ranks};
 pub use call::signature::{Parameter, Signature};
 pub use call::state::State;
 pub use command::{opt, reference};
+pub use compile::Compiler;
 pub use compile::program::Program;
 pub use compile::timings::Timings;
-pub use compile::{Backend, Compiler, Emit};
 pub use error::Error;
 pub use formats::numpy;
 pub use half::{bf16, f16};
@@ -63,6 +65,7 @@ pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, S
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
 pub use terrace_native::{Activity, DeviceId, DeviceTensor, View, ViewMut};
 pub use terrace_onnx::OnnxModel;
+pub use terrace_passes::Remark;
 pub use toolkit::{dialects, ir, passes};
 
 /// Registers the built-in dialects and what the built-in passes attach to them.

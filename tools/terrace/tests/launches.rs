@@ -2,6 +2,7 @@
 
 use terrace::{Activity, Backend, Compiler, Element, Module, Scalar, Source, Tensor};
 use terrace_dialects::kernel::Barrier;
+use terrace_passes::Target;
 use terrace_passes::pipelines::{self, PipelineOptions};
 
 fn ramp(shape: &[i64]) -> Tensor {
@@ -74,7 +75,7 @@ fn the_simulator_misses_no_barrier_that_is_taken_from_a_lowered_program() {
     let source = Source::new("test.mlir", scan(301, COUPLED));
     let mut lowered = Module::parse(&terrace::context(), &source).unwrap();
     pipelines::graph(&PipelineOptions::default()).run(&mut lowered).unwrap();
-    pipelines::gpu_lowering(&PipelineOptions::default()).run(&mut lowered).unwrap();
+    pipelines::gpu_lowering(&PipelineOptions::default().target(Target::gpu())).run(&mut lowered).unwrap();
     let run = |module: &Module| {
         let program = terrace_cranelift::Role::GpuHost.compile(module, "main").unwrap();
         let device = Box::new(terrace_gpu_sim::Simulator::new(module).unwrap());

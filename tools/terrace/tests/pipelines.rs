@@ -1,6 +1,7 @@
 //! Snapshots of the pipelines, and of what they make of the examples.
 
 use terrace::{Module, Source};
+use terrace_passes::Target;
 use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{Outcome, PassManager, Pipeline, Step};
 
@@ -11,7 +12,7 @@ fn listing(pipeline: &Pipeline) -> String {
 fn gpu() -> Pipeline {
     let (mut pipeline, options) = (pipelines::signatures(), PipelineOptions::default());
     pipeline.append(pipelines::graph(&options));
-    pipeline.append(pipelines::gpu_lowering(&options));
+    pipeline.append(pipelines::gpu_lowering(&options.target(Target::gpu())));
     pipeline
 }
 
@@ -67,7 +68,7 @@ fn the_passes_of_each_pipeline() {
     let options = PipelineOptions::default();
     insta::assert_snapshot!("cpu", listing(&pipelines::cpu(&options)));
     insta::assert_snapshot!("cpu_strict_unfolded", listing(&pipelines::cpu(&options.strict_fp(true).fold(false))));
-    insta::assert_snapshot!("gpu_lowering", listing(&pipelines::gpu_lowering(&options)));
+    insta::assert_snapshot!("gpu_lowering", listing(&pipelines::gpu_lowering(&options.target(Target::gpu()))));
     insta::assert_snapshot!("interpreter", listing(&pipelines::interpreter()));
 }
 

@@ -7,6 +7,7 @@ mod parallel;
 mod storage;
 
 use inkwell::context::Context;
+use terrace_core::pass::Target;
 use terrace_core::{Element, Module, Op, Result, Type};
 use terrace_dialects::graph::Function;
 use terrace_dialects::scan::Assert;
@@ -26,6 +27,15 @@ const WORD_BYTES: usize = size_of::<u64>();
 /// `memcpy` or `memset`.
 const PASSES: &str = "mergefunc,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(loop-rotate,licm),loop(indvars),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+
+/// What the passes may assume of the code that LLVM generates for this machine.
+pub fn target() -> Result<Target> {
+    let host = Host::detect()?;
+    let mut target = Target::default();
+    target.vector_bytes = host.vector_bytes() as i64;
+    target.has_fma = host.has_fma();
+    Ok(target)
+}
 
 /// Compiles the function `entry` of a verified module for this machine.
 pub fn compile(module: &Module, entry: &str) -> Result<Program> {

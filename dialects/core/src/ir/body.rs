@@ -12,6 +12,7 @@ use super::analysis::Analyses;
 use super::log::Log;
 use super::sizes::KnownSizes;
 use super::{Block, Op, Use, Value};
+use crate::pass::Remarks;
 use crate::{
     Affine, Attribute, Context, Diagnostic, Dictionary, Location, OpInfo, OpState, OpType, Scalar, Traits, Type,
 };
@@ -68,6 +69,7 @@ pub struct Body {
     pub(super) sizes: KnownSizes,
     pub(super) analyses: Analyses,
     pub(super) log: Option<Log>,
+    pub(crate) remarks: Remarks,
     /// While a rewrite driver runs: the ops that were made or changed, or that lost a use.
     pub(super) journal: Option<Vec<Op>>,
 }
@@ -86,6 +88,7 @@ impl Body {
             sizes: KnownSizes::default(),
             analyses: Analyses::default(),
             log: None,
+            remarks: Remarks::default(),
             journal: None,
         }
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use super::{Stage, Target, target};
 use crate::{Body, Module, Result};
 
 /// What a pass runs on.
@@ -19,6 +20,16 @@ pub struct Pass {
     summary: &'static str,
     options: &'static [PassOption],
     pub(super) run: Run,
+    pub(super) earliest: Option<&'static Stage>,
+    pub(super) too_late: Option<&'static Stage>,
+    pub(super) leaves: Option<&'static Stage>,
+}
+
+/// A pass is a static, so it equals only itself.
+impl PartialEq for Pass {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 impl Pass {
@@ -28,7 +39,7 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Body, &Options) -> Result<()>,
     ) -> Self {
-        Self { name, summary, options: &[], run: Run::Functions(run) }
+        Self::new(name, summary, Run::Functions(run))
     }
 
     /// A pass that runs on the whole module.
@@ -37,7 +48,39 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Module, &Options) -> Result<()>,
     ) -> Self {
-        Self { name, summary, options: &[], run: Run::Module(run) }
+        Self::new(name, summary, Run::Module(run))
+    }
+
+    const fn new(name: &'static str, summary: &'static str, run: Run) -> Self {
+        Self { name, summary, options: &[], run, earliest: None, too_late: None, leaves: None }
+    }
+
+    /// Declares the earliest stage that it takes. By default it takes any IR.
+    #[must_use]
+    pub const fn takes(self, stage: &'static Stage) -> Self {
+        Self { earliest: Some(stage), ..self }
+    }
+
+    /// Declares the first stage that is too late for it.
+    #[must_use]
+    pub const fn before(self, stage: &'static Stage) -> Self {
+        Self { too_late: Some(stage), ..self }
+    }
+
+    /// Declares the stage that it leads to. By default it keeps the stage that it is given.
+    #[must_use]
+    pub const fn leaves(self, stage: &'static Stage) -> Self {
+        Self { leaves: Some(stage), ..self }
+    }
+
+    /// The earliest stage that it takes, unless it takes any IR.
+    pub fn input_stage(&self) -> Option<&'static Stage> {
+        self.earliest
+    }
+
+    /// The stage that it leads to, if it lowers.
+    pub fn output_stage(&self) -> Option<&'static Stage> {
+        self.leaves
     }
 
     /// Declares its options.
@@ -81,13 +124,31 @@ enum Kind {
     Flag(bool),
     Int(i64, RangeInclusive<i64>),
     Text(&'static str),
+    /// It stands in for the target's property of this name.
+    Override(&'static str),
 }
 
+/// What an option is set to.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum OptionValue {
+pub enum OptionValue {
+    /// The value of a [flag](PassOption::flag).
     Flag(bool),
+    /// The value of an [integer](PassOption::int).
     Int(i64),
+    /// The value of a [text](PassOption::text).
     Text(String),
+}
+
+impl From<bool> for OptionValue {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+impl From<i64> for OptionValue {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
 }
 
 impl PassOption {
@@ -106,6 +167,16 @@ impl PassOption {
         Self { name, help, kind: Kind::Text(default) }
     }
 
+    /// An option that changes one property of the [`Target`] for this pass alone. `property` is an option of
+    /// [`SET_TARGET`](super::SET_TARGET).
+    pub const fn overriding(name: &'static str, property: &'static str) -> Self {
+        Self { name, help: "", kind: Kind::Override(property) }
+    }
+
+    pub(super) fn overridden_property(&self) -> Option<&'static str> {
+        if let Kind::Override(property) = self.kind { Some(property) } else { None }
+    }
+
     /// Its name.
     pub fn name(&self) -> &'static str {
         self.name
@@ -113,12 +184,15 @@ impl PassOption {
 
     /// What it does, in one line.
     pub fn help(&self) -> &'static str {
-        self.help
+        self.overridden_property().map_or(self.help, |property| target::property(property).help)
     }
 
     /// The value that it has unless one is given, as text.
     pub fn default_value(&self) -> String {
-        self.default().to_string()
+        match self.overridden_property() {
+            Some(property) => format!("the target's {property}"),
+            None => self.default().map(|value| value.to_string()).unwrap_or_default(),
+        }
     }
 
     /// The values that it may have, in words.
@@ -127,14 +201,25 @@ impl PassOption {
             Kind::Flag(_) => "`true` or `false`".to_owned(),
             Kind::Int(_, range) => format!("an integer from {} to {}", range.start(), range.end()),
             Kind::Text(_) => "a text, in quotes or braces if it has spaces".to_owned(),
+            Kind::Override(property) => target::property(property).allowed_values(),
         }
     }
 
-    pub(super) fn default(&self) -> OptionValue {
+    pub(super) fn default(&self) -> Option<OptionValue> {
         match self.kind {
-            Kind::Flag(flag) => OptionValue::Flag(flag),
-            Kind::Int(number, _) => OptionValue::Int(number),
-            Kind::Text(text) => OptionValue::Text(text.to_owned()),
+            Kind::Flag(flag) => Some(OptionValue::Flag(flag)),
+            Kind::Int(number, _) => Some(OptionValue::Int(number)),
+            Kind::Text(text) => Some(OptionValue::Text(text.to_owned())),
+            Kind::Override(_) => None,
+        }
+    }
+
+    pub(super) fn admits(&self, value: &OptionValue) -> bool {
+        match (&self.kind, value) {
+            (Kind::Flag(_), OptionValue::Flag(_)) | (Kind::Text(_), OptionValue::Text(_)) => true,
+            (Kind::Int(_, range), OptionValue::Int(number)) => range.contains(number),
+            (Kind::Override(property), _) => target::property(property).admits(value),
+            _ => false,
         }
     }
 
@@ -145,6 +230,7 @@ impl PassOption {
             (Kind::Flag(_), Some("false" | "0")) => Some(OptionValue::Flag(false)),
             (Kind::Int(_, range), Some(text)) => text.parse().ok().filter(|n| range.contains(n)).map(OptionValue::Int),
             (Kind::Text(_), Some(text)) => Some(OptionValue::Text(text.to_owned())),
+            (Kind::Override(property), _) => target::property(property).parse(text),
             _ => None,
         }
     }
@@ -167,10 +253,17 @@ impl fmt::Display for OptionValue {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(super) declared: &'static [PassOption],
-    pub(super) values: Vec<OptionValue>,
+    /// An option that overrides the target has no value unless one is given.
+    pub(super) values: Vec<Option<OptionValue>>,
+    pub(super) target: Target,
 }
 
 impl Options {
+    /// The machine that the pass compiles for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// The value of an integer option.
     pub fn int(&self, name: &str) -> i64 {
         let Some(&OptionValue::Int(number)) = self.get(name) else { panic!("the pass declares no integer `{name}`") };
@@ -190,6 +283,6 @@ impl Options {
     }
 
     fn get(&self, name: &str) -> Option<&OptionValue> {
-        self.values.get(self.declared.iter().position(|option| option.name == name)?)
+        self.values[self.declared.iter().position(|option| option.name == name)?].as_ref()
     }
 }

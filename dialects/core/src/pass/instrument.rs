@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use crate::{Module, Result, Rewrite};
 
-use super::Step;
+use super::{Remark, Step};
 
 /// What a [`PassManager`](super::PassManager) shows each pass to. An error from it ends the pipeline.
 pub trait Instrument {
     /// Whether [`Outcome::rewrites`] is needed. Keeping those takes time.
     fn wants_rewrites(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Outcome::remarks`] is needed. Finding the reasons takes time.
+    fn wants_remarks(&self) -> bool {
         false
     }
 
@@ -32,6 +37,7 @@ pub trait Instrument {
 pub struct Outcome {
     pub(super) time: Duration,
     pub(super) rewrites: Vec<Rewrite>,
+    pub(super) remarks: Vec<Remark>,
 }
 
 impl Outcome {
@@ -43,6 +49,11 @@ impl Outcome {
     /// Its rewrites, function by function, if an instrument [wants](Instrument::wants_rewrites) them.
     pub fn rewrites(&self) -> &[Rewrite] {
         &self.rewrites
+    }
+
+    /// What it has declined to do, function by function, if an instrument [wants](Instrument::wants_remarks) that.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
     }
 }
 

@@ -104,10 +104,11 @@ impl<'a> Cursor<'a> {
                 true => self.value().map(|(value, location)| (Some(value), location))?,
                 false => (None, location),
             };
-            step.options.values[position] = option.parse(value.as_deref()).ok_or_else(|| {
+            let value = option.parse(value.as_deref()).ok_or_else(|| {
                 let message = format!("the option `{name}` of `{}` must be {}", pass.name(), option.allowed_values());
                 Diagnostic::new(message).at(&location)
             })?;
+            step.options.values[position] = Some(value);
         }
         Ok(step)
     }

@@ -33,7 +33,7 @@ use crate::{Options, Pass};
 pub static CANONICALIZE: Pass =
     Pass::on_functions("canonicalize", "Folds constants and simplifies ops, exactly", canonicalize);
 
-pub(super) static FAST_MATH: Pass =
+pub(crate) static FAST_MATH: Pass =
     Pass::on_functions("fast-math", "Canonicalizes, and simplifies floating point as if it were exact", fast_math);
 
 fn canonicalize(body: &mut Body, _: &Options) -> Result<()> {

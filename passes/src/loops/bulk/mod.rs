@@ -12,12 +12,12 @@ pub(super) use batching::register;
 pub use batching::{Batch, Batching};
 pub(crate) use outer_products::LARGEST_KEPT_SUM;
 use rustc_hash::FxHashSet;
-pub(super) use sequence_work::HOIST_SEQUENCE_WORK;
+pub(crate) use sequence_work::HOIST_SEQUENCE_WORK;
 use terrace_core::{Affine, Block, Body, Builder, Op, Value};
 use terrace_dialects::graph::{self, Contract};
 use terrace_dialects::index;
 use terrace_dialects::scan::{Parts, Scan, Trace};
-pub(super) use trace_work::SINK_TRACE_WORK;
+pub(crate) use trace_work::SINK_TRACE_WORK;
 
 use super::rows;
 use crate::algorithms::is_on_matrices;

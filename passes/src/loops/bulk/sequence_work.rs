@@ -23,7 +23,7 @@ use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass};
 
-pub(in crate::loops) static HOIST_SEQUENCE_WORK: Pass =
+pub(crate) static HOIST_SEQUENCE_WORK: Pass =
     Pass::on_functions("hoist-sequence-work", "Does costly work on sequences in bulk, before the scan", run)
         .with_options(&[BUDGET]);
 

@@ -23,7 +23,7 @@ use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass, PassOption};
 
-pub(in crate::loops) static SINK_TRACE_WORK: Pass =
+pub(crate) static SINK_TRACE_WORK: Pass =
     Pass::on_functions("sink-trace-work", "Does costly work on traces in bulk, after the scan", run).with_options(&[
         BUDGET,
         PassOption::flag("reassociate", true, "Whether to also turn sums of outer products into contractions"),

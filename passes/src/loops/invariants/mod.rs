@@ -25,7 +25,7 @@ use terrace_dialects::scan::{For, Parallel, Scan, While};
 use self::memory::Effects;
 use crate::{Options, Pass};
 
-pub(super) static HOIST_INVARIANTS: Pass =
+pub(crate) static HOIST_INVARIANTS: Pass =
     Pass::on_functions("hoist-invariants", "Moves what does not change out of loops", run);
 
 /// A broadcast or iota of at most this many elements is worth keeping in registers.

@@ -3,5 +3,5 @@
 mod scans;
 mod states;
 
-pub(super) use scans::MERGE_SCANS;
-pub(super) use states::MERGE_STATES;
+pub(crate) use scans::MERGE_SCANS;
+pub(crate) use states::MERGE_STATES;

@@ -21,7 +21,7 @@ use crate::loops::cost::step_cost;
 use crate::loops::rows;
 use crate::{Options, Pass, PassOption};
 
-pub(in crate::loops) static MERGE_SCANS: Pass =
+pub(crate) static MERGE_SCANS: Pass =
     Pass::on_functions("merge-scans", "Joins independent scans that take the same steps", run).with_options(&[
         PassOption::int("max-work", 256, 0..=1 << 48, "The most simple instructions in a step of a joined scan"),
     ]);

@@ -18,7 +18,7 @@ use terrace_dialects::scan::{Scan, State};
 use crate::cleanup::number_values;
 use crate::{Options, Pass};
 
-pub(in crate::loops) static MERGE_STATES: Pass =
+pub(crate) static MERGE_STATES: Pass =
     Pass::on_functions("merge-states", "Drops the states of a scan that always equal another", run);
 
 /// Each round numbers the whole body, so a scan whose classes still split after this many is left alone.

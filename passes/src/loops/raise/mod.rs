@@ -24,7 +24,7 @@ use self::linear::Linear;
 use super::rows::prepend;
 use crate::{Options, Pass};
 
-pub(super) static RAISE_SCANS: Pass =
+pub(crate) static RAISE_SCANS: Pass =
     Pass::on_functions("raise-scans", "Raises counted while loops to scans with sequences and traces", run);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

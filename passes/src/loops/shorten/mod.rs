@@ -23,7 +23,7 @@ use super::lower::LONGEST_SHIFT_REGISTER;
 use super::rows;
 use crate::{Options, Pass};
 
-pub(super) static SHORTEN_TRACES: Pass =
+pub(crate) static SHORTEN_TRACES: Pass =
     Pass::on_functions("shorten-traces", "Computes and keeps only the rows of a trace that are read", run);
 
 /// Rows with more elements than this are not worth shifting along in every step.

@@ -20,10 +20,12 @@ use terrace_dialects::arith::{self, FloatPredicate, IntegerPredicate, Meaning};
 use terrace_dialects::graph::{self, Function, Predicate};
 
 use super::retype::{self, constant, reinterpret, retype};
-use crate::{Options, Pass};
+use crate::{Options, Pass, stages};
 
-pub(super) static CONVERT_GRAPH_TO_ARITH: Pass =
-    Pass::on_functions("convert-graph-to-arith", "Turns graph ops on scalars and vectors into arith and math ops", run);
+pub(crate) static CONVERT_GRAPH_TO_ARITH: Pass =
+    Pass::on_functions("convert-graph-to-arith", "Turns graph ops on scalars and vectors into arith and math ops", run)
+        .takes(&stages::SCHEDULED)
+        .leaves(&stages::ARITHMETIC);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     Counterparts::legalize(body);

@@ -26,15 +26,11 @@ use crate::{Options, Pass, PassOption};
 /// The values of more formulas than this would not fit in registers.
 const MAX_INTERLEAVED: usize = 2;
 
-pub(super) static EXPAND_MATH: Pass =
+pub(crate) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
         .with_options(&[
-            PassOption::flag("fma", true, "Whether to use fused multiply-adds"),
-            PassOption::flag(
-                "library",
-                true,
-                "Whether the target has a maths library, for the functions that are rare",
-            ),
+            PassOption::overriding("fma", "fma"),
+            PassOption::overriding("library", "math-library"),
             PassOption::int(
                 "max-scalars",
                 2048,
@@ -44,7 +40,8 @@ pub(super) static EXPAND_MATH: Pass =
         ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let (fma, library) = (options.flag("fma"), options.flag("library"));
+    let fma = options.target().has_fma;
+    let library = options.target().has_math_library;
     if !library {
         expand_calls(body);
     }

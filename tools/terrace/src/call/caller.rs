@@ -8,7 +8,7 @@ use terrace_core::{Diagnostic, Result, Tensor};
 use terrace_native::{Argument, Destination};
 
 use crate::call::engine::{Engine, Watchers};
-use crate::call::executable::Code;
+use crate::call::executable::Implementation;
 use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, Signature, View, ViewMut};
 
 /// What repeated calls of an [`Executable`] reuse: an arena, and the tensors for the results.
@@ -49,7 +49,7 @@ type Destinations<'a, 'm> = SmallVec<[Destination<'a, 'm>; 8]>;
 
 impl Caller {
     pub(crate) fn new(executable: Executable) -> Result<Self, Error> {
-        let is_ready = !matches!(executable.0.code, Code::Deferred(_));
+        let is_ready = !matches!(executable.0.code, Implementation::Deferred(_));
         let engine = is_ready.then(|| Engine::new(executable.clone())).transpose()?;
         Ok(Self { executable, engine, watchers: Watchers::default() })
     }

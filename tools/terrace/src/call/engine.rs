@@ -1,10 +1,11 @@
-//! Runs the code of an executable, be it native or interpreted, on all of its arguments and results.
+//! Runs the code of an executable, be it native or a runner's, on all of its arguments and results.
 
 use terrace_core::{Diagnostic, Module, Result, Tensor};
 use terrace_interp::Interpreter;
 use terrace_native::{Argument, CallOptions, Destination};
 
-use crate::call::executable::Code;
+use crate::backend::{Call, Runnable};
+use crate::call::executable::{Implementation, Parts};
 use crate::call::host::HostFunctions;
 use crate::call::job;
 use crate::inspect::profile::Recorder;
@@ -13,7 +14,7 @@ use crate::{Activity, Cancellation, DeviceTensor, Error, Executable};
 pub(crate) struct Engine {
     executable: Executable,
     native: Option<Box<terrace_native::Caller>>,
-    /// The interpreter's.
+    /// Those of a runner.
     results: Vec<Tensor>,
 }
 
@@ -27,10 +28,8 @@ pub(crate) struct Watchers {
 
 impl Engine {
     pub(crate) fn new(executable: Executable) -> Result<Self, Error> {
-        let native = match &executable.0.code {
-            Code::Native(code, _) => Some(Box::new(code.caller(executable.threads()).map_err(Error::Run)?)),
-            _ => None,
-        };
+        let native = executable.native().map(|code| code.caller(executable.threads()).map(Box::new));
+        let native = native.transpose().map_err(Error::Run)?;
         Ok(Self { executable, native, results: Vec::new() })
     }
 
@@ -51,7 +50,7 @@ impl Engine {
         let parts = &*self.executable.0;
         let outcome = match (&parts.code, &mut self.native) {
             _ if is_cancelled() => Err(Diagnostic::new("the call was cancelled")),
-            (Code::Native(_, module), Some(native)) => {
+            (Implementation::Loaded(_, module), Some(native)) => {
                 let recorder = watchers.recorder.as_deref_mut();
                 let mut host = Host { module, functions: &parts.host_functions, cancellation, recorder };
                 let mut options = CallOptions::default();
@@ -61,7 +60,7 @@ impl Engine {
                 native.time_kernels(watchers.times_kernels);
                 native.call_with(arguments, destinations, options)
             }
-            _ => self.interpret(arguments.collect(), destinations, cancellation),
+            _ => self.call_runner(arguments.collect(), destinations, cancellation),
         };
         outcome.map_err(|error| {
             self.executable.module().into_iter().for_each(|module| job::report_failure(module, &error));
@@ -70,27 +69,20 @@ impl Engine {
         })
     }
 
-    fn interpret(
+    fn call_runner(
         &mut self,
         arguments: Vec<Argument>,
         destinations: &mut [Destination],
         cancellation: Option<&Cancellation>,
     ) -> Result<()> {
         let parts = &*self.executable.0;
-        let Code::Interpreted(program) = &parts.code else { unreachable!("an engine has code to run") };
-        let arguments = arguments.iter().map(|argument| argument.view().to_tensor()).collect::<Result<Vec<_>>>()?;
-        let cancelled = cancellation.map(Cancellation::flag);
-        let deliver = |results: &[Tensor]| {
-            for (destination, result) in destinations.iter_mut().zip(results) {
-                match destination {
-                    Destination::Given(view) => view.assign(result.into())?,
-                    Destination::Resident(slot) => *slot = Some(result.clone().into()),
-                    _ => {}
-                }
-            }
-            Ok(())
+        let Implementation::Loaded(Runnable::Runner(runner), _) = &parts.code else {
+            unreachable!("an engine has code to run")
         };
-        self.results = program.call(parts.signature.name(), &arguments, &parts.host_functions, cancelled, deliver)?;
+        let arguments = arguments.iter().map(|argument| argument.view().to_tensor()).collect::<Result<Vec<_>>>()?;
+        let Parts { signature, host_functions, .. } = parts;
+        self.results =
+            runner.call(Call { signature, arguments: &arguments, destinations, host_functions, cancellation })?.0;
         Ok(())
     }
 

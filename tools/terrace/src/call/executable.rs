@@ -7,8 +7,8 @@ use std::{fmt, thread};
 use terrace_core::{Diagnostic, Module, Tensor};
 use terrace_fork::Lazy;
 
+use crate::backend::Runnable;
 use crate::call::host::{HostFunctions, HostOp};
-use crate::call::interpreted::Interpreted;
 use crate::call::state::States;
 use crate::compile::specialize::Specializer;
 use crate::formats::fallback::Fallback;
@@ -22,7 +22,7 @@ pub struct Executable(pub(crate) Arc<Parts>);
 
 pub(crate) struct Parts {
     pub(crate) signature: Signature,
-    pub(crate) code: Code,
+    pub(crate) code: Implementation,
     /// What runs instead of `code` if dimensions of one name differ. Without it the signature refuses such a call.
     pub(crate) fallback: Option<Fallback>,
     pub(crate) threads: Option<NonZeroUsize>,
@@ -34,10 +34,9 @@ pub(crate) struct Parts {
     pub(crate) states: States,
 }
 
-pub(crate) enum Code {
-    /// With the module that holds its `host.func`s.
-    Native(terrace_native::Executable, Arc<Module>),
-    Interpreted(Interpreted),
+pub(crate) enum Implementation {
+    /// With what is left of its IR, such as its `host.func`s.
+    Loaded(Runnable, Arc<Module>),
     /// It is compiled at each call with new values of some arguments.
     Deferred(Box<Specializer>),
 }
@@ -48,19 +47,19 @@ impl Executable {
         &self.0.signature
     }
 
-    fn native(&self) -> Option<&terrace_native::Executable> {
-        if let Code::Native(code, _) = &self.0.code { Some(code) } else { None }
+    pub(crate) fn native(&self) -> Option<&terrace_native::Executable> {
+        if let Implementation::Loaded(Runnable::Native(code), _) = &self.0.code { Some(code) } else { None }
     }
 
     pub(crate) fn serves_every_call(&self) -> bool {
-        self.0.fallback.is_none() && !matches!(self.0.code, Code::Deferred(_))
+        self.0.fallback.is_none() && !matches!(self.0.code, Implementation::Deferred(_))
     }
 
     /// The executable whose code is right for some arguments, which fit the signature. It may be compiled now.
     pub(crate) fn for_call<'a>(&self, argument: &dyn Fn(usize) -> View<'a>) -> Result<Self, Error> {
         let other = match (&self.0.code, &self.0.fallback) {
             (_, Some(fallback)) if fallback.is_needed(argument) => fallback.executable(argument)?,
-            (Code::Deferred(specializer), _) => specializer.executable(argument)?,
+            (Implementation::Deferred(specializer), _) => specializer.executable(argument)?,
             _ => return Ok(self.clone()),
         };
         other.for_call(argument)
@@ -69,9 +68,8 @@ impl Executable {
     /// What is left of the program at run time, which includes all its effects.
     pub(crate) fn module(&self) -> Option<&Module> {
         match &self.0.code {
-            Code::Native(_, module) => Some(module),
-            Code::Interpreted(program) => Some(program.module()),
-            Code::Deferred(_) => None,
+            Implementation::Loaded(_, module) => Some(module),
+            Implementation::Deferred(_) => None,
         }
     }
 

@@ -5,7 +5,6 @@ pub(crate) mod cancellation;
 pub(crate) mod engine;
 pub(crate) mod executable;
 pub(crate) mod host;
-pub(crate) mod interpreted;
 pub(crate) mod job;
 pub(crate) mod signature;
 pub(crate) mod state;

@@ -30,10 +30,12 @@ pub fn dialects(context: &Context, wanted: impl Fn(&str) -> bool) -> String {
 
 /// A table of passes, and a section for their options if they have any.
 pub fn passes(passes: &[&Pass]) -> String {
-    let mut page = String::from("| Pass | Runs on | What it does |\n|---|---|---|\n");
+    let mut page = String::from("| Pass | Runs on | Takes | Leaves | What it does |\n|---|---|---|---|---|\n");
     for pass in passes {
         let scope = if pass.runs_on_functions() { "functions" } else { "the module" };
-        page += &format!("| `{}` | {scope} | {} |\n", pass.name(), pass.summary());
+        let [takes, leaves] =
+            [pass.input_stage(), pass.output_stage()].map(|stage| stage.map_or("", |stage| stage.name));
+        page += &format!("| `{}` | {scope} | {takes} | {leaves} | {} |\n", pass.name(), pass.summary());
     }
     if passes.iter().any(|pass| !pass.options().is_empty()) {
         page += "\n## Options\n\n| Pass | Option | Values | Default | What it does |\n|---|---|---|---|---|\n";

@@ -13,7 +13,7 @@ impl Frontend {
     pub(super) fn new(steps: impl Iterator<Item = Step>) -> Self {
         let (mut frontend, mut is_late) = (Self::default(), false);
         for step in steps {
-            is_late |= is_differentiation(&step);
+            is_late |= step.pass() == &DIFFERENTIATE;
             if is_late { frontend.late.push(step) } else { frontend.early.push(step) }
         }
         frontend
@@ -21,16 +21,14 @@ impl Frontend {
 
     /// The passes after which the entry has its final signature.
     pub(super) fn early(&self) -> Pipeline {
-        let mut pipeline = self.early.clone();
-        pipeline.append(crate::formats::signatures());
-        pipeline
+        terrace_core::pipeline![self.early.clone(), crate::formats::signatures()]
     }
 
     /// The passes from `differentiate` on. That one gets the options of the pipeline that it takes the work from.
     pub(super) fn late(&self, options: &PipelineOptions) -> Pipeline {
         let mut pipeline = Pipeline::default();
         for step in self.late.steps() {
-            if is_differentiation(step) {
+            if step.pass() == &DIFFERENTIATE {
                 pipeline.append(pipelines::differentiation(options));
             } else {
                 pipeline.push(step.clone());
@@ -38,8 +36,4 @@ impl Frontend {
         }
         pipeline
     }
-}
-
-fn is_differentiation(step: &Step) -> bool {
-    std::ptr::eq(step.pass(), &DIFFERENTIATE)
 }

@@ -1,11 +1,12 @@
-//! The options of a compilation, and the ways to start one. `stages` does the work.
+//! The options of a compilation, and the ways to start one. `driver` does the work.
 
+mod driver;
 pub(crate) mod entry;
 mod frontend;
 mod gradient;
+mod instruments;
 pub(crate) mod program;
 pub(crate) mod specialize;
-mod stages;
 pub(crate) mod timings;
 mod unit;
 
@@ -13,59 +14,16 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use terrace_core::pipeline;
 use terrace_core::{Context, Module, Result, Tensor};
-use terrace_cranelift::{Host, Role};
-use terrace_passes::pipelines::{self, PipelineOptions};
-use terrace_passes::{Pipeline, Step};
+use terrace_passes::{Instrument, Pipeline, Remark, Step};
 
 use self::frontend::Frontend;
-use crate::backend::llvm;
+use self::instruments::{Instruments, RemarkListener};
+use crate::backend::{CodeGenerator, PipelineOptions, Settings};
 use crate::call::host::HostFunctions;
+use crate::{Backend, Emit};
 use crate::{Bundle, BundleOptions, Cache, DeviceId, Error, Executable, HostError, Object, Profile, Program, Report};
-
-/// What runs a program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Backend {
-    /// Native code for this machine, made by Cranelift.
-    #[default]
-    Cranelift,
-    /// Native code for this machine, made by LLVM, with vectors of full width. It needs the feature `llvm`.
-    Llvm,
-    /// The interpreter, on the program as it is written. It is slow, and it is the specification.
-    Interpreter,
-    /// An NVIDIA GPU. Compiling for it needs the feature `llvm`, and no GPU. Running a [trusted](Bundle::trusted) bundle
-    /// that was compiled for it needs only the driver.
-    Cuda,
-    /// A GPU that is simulated on the CPU. It reports races, divergent barriers, and accesses that are out of range,
-    /// misaligned or of uninitialized memory.
-    GpuSim,
-}
-
-impl Backend {
-    /// What Cranelift makes of the lowered entry.
-    fn role(self) -> Role {
-        if matches!(self, Self::Cuda | Self::GpuSim) { Role::GpuHost } else { Role::Cpu }
-    }
-}
-
-/// A stage of a compilation that can be shown as text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Emit {
-    /// The IR after the backend's pipeline.
-    Ir,
-    /// Cranelift's IR.
-    Clif,
-    /// LLVM's IR, after its optimizer. For CUDA it is that of the kernels.
-    Llvm,
-    /// The machine code, as assembly. For a GPU it is the host's.
-    Assembly,
-    /// The kernels for CUDA.
-    Ptx,
-    /// The program in the dialects of upstream MLIR, whatever the backend. It needs the feature `mlir`.
-    Mlir,
-}
 
 /// The options of a compilation, and the way to start one.
 #[derive(Clone, Debug)]
@@ -85,6 +43,7 @@ pub struct Compiler {
     allows_host_ops: bool,
     stops_at_nan: bool,
     cache: Option<Cache>,
+    instruments: Instruments,
 }
 
 impl Default for Compiler {
@@ -105,6 +64,7 @@ impl Default for Compiler {
             allows_host_ops: true,
             stops_at_nan: false,
             cache: Some(Cache::shared()),
+            instruments: Instruments::default(),
         }
     }
 }
@@ -279,51 +239,53 @@ impl Compiler {
         Self { cache, ..self }
     }
 
+    /// Shows each pass to an instrument, in the compilations of this compiler and of its clones. They do not use the cache.
+    #[must_use]
+    pub fn instrument(mut self, instrument: impl Instrument + Send + 'static) -> Self {
+        self.instruments.push(instrument);
+        self
+    }
+
+    /// Tells `listener` why a program is slower than it might be: an array that is copied in a loop, a loop that is not
+    /// vectorized or threaded, a product that has no kernel, or an op that runs on the host. It is an [`Self::instrument`].
+    #[must_use]
+    pub fn remarks(self, listener: impl FnMut(&Remark) + Send + 'static) -> Self {
+        self.instrument(RemarkListener(listener))
+    }
+
     /// The passes that a program goes through, for these options and this machine.
     pub fn pipeline(&self) -> Pipeline {
-        let mut pipeline = self.frontend.early();
-        pipeline.append(self.frontend.late(&self.pipeline_options()));
-        pipeline.append(self.graph_pipeline());
-        pipeline.append(self.lowering_pipeline());
-        pipeline
+        let generator = self.generator();
+        let options = self.pipeline_options();
+        pipeline![
+            self.frontend.early(),
+            self.frontend.late(&options),
+            generator.optimization(&options),
+            generator.lowering(&options),
+        ]
     }
 
     /// What [`DeviceTensor::device`](crate::DeviceTensor::device) says of the results of its programs.
     pub(crate) fn device_memory(&self) -> Option<DeviceId> {
-        match self.backend {
-            Backend::Cuda => Some(DeviceId::new("cuda", self.device)),
-            Backend::GpuSim => Some(DeviceId::new("gpu-sim", 0)),
-            Backend::Cranelift | Backend::Llvm | Backend::Interpreter => None,
+        self.generator().device(&self.settings())
+    }
+
+    fn generator(&self) -> &'static dyn CodeGenerator {
+        self.backend.generator()
+    }
+
+    fn settings(&self) -> Settings {
+        Settings {
+            gpu_architecture: self.gpu_architecture.clone(),
+            device: self.device,
+            floating_point: self.passes.floating_point(),
+            stops_at_nan: self.stops_at_nan,
         }
     }
 
-    /// Its options, with what the backend knows of the machine.
+    /// Its options, with the backend's target.
     fn pipeline_options(&self) -> PipelineOptions {
-        // On a machine that Cranelift does not know, the error comes when there is code to generate.
-        let for_host = |host: Host| {
-            self.passes.vector_bytes(host.vector_bytes()).fma(host.has_fma()).math_kernels(host.has_wider_kernels())
-        };
-        match self.backend {
-            Backend::Cranelift => Host::detect().map_or(self.passes, for_host),
-            Backend::Llvm => llvm::for_host(self.passes),
-            Backend::Cuda | Backend::GpuSim => self.passes,
-            Backend::Interpreter => self.passes.fma(false),
-        }
-    }
-
-    fn graph_pipeline(&self) -> Pipeline {
-        match self.backend {
-            Backend::Interpreter => crate::formats::converted(pipelines::interpreter()),
-            _ => crate::formats::inlined_and_converted(pipelines::graph(&self.pipeline_options())),
-        }
-    }
-
-    fn lowering_pipeline(&self) -> Pipeline {
-        match self.backend {
-            Backend::Cranelift | Backend::Llvm => pipelines::cpu_lowering(&self.pipeline_options()),
-            Backend::Interpreter => Pipeline::default(),
-            Backend::Cuda | Backend::GpuSim => pipelines::gpu_lowering(&self.passes),
-        }
+        self.passes.target(self.generator().target(&self.settings()))
     }
 
     /// Compiles a program. For a [trusted](Bundle::trusted) bundle it loads the native code instead, if that fits this

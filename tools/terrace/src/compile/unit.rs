@@ -2,25 +2,21 @@
 
 use std::sync::Arc;
 
-use terrace_core::{Module, Result, Traits};
-use terrace_cuda::Cuda;
-use terrace_dialects::kernel;
-use terrace_gpu_sim::Simulator;
-use terrace_native::{Device, Target};
+use terrace_core::{Module, Result};
+use terrace_passes::Pass;
 
 use super::{Backend, Compiler};
-use crate::backend::llvm;
-use crate::call::executable::{Code, Parts};
+use crate::backend::{Code, CodeGenerator, Job};
+use crate::call::executable::{Implementation, Parts};
 use crate::call::host::HostOp;
-use crate::call::interpreted::Interpreted;
 use crate::call::state::States;
 use crate::compile::specialize::Specializer;
 use crate::formats::fallback::Fallback;
 use crate::inspect::report::Summary;
 use crate::store::cache::{Compiled, Key, Locations};
-use crate::{Executable, Signature, Timings};
+use crate::{Cache, Executable, Signature, Timings};
 
-/// A program on its way.
+/// A program that has been read and cut down to its entry, and is yet to be optimized, lowered and loaded.
 pub(super) struct Unit {
     /// The options, with those that a bundle brings.
     pub(super) compiler: Compiler,
@@ -35,10 +31,15 @@ pub(super) struct Unit {
 }
 
 impl Unit {
+    pub(super) fn new(compiler: Compiler, module: Module, signature: Signature, timings: Timings) -> Self {
+        Self { compiler, module, signature, awaited: Vec::new(), fallback: None, states: States::default(), timings }
+    }
+
     /// Takes it to the graph level, and returns the ops that are left to the host.
     pub(super) fn optimize(&mut self) -> Result<Vec<HostOp>> {
         let compiler = &self.compiler;
-        compiler.run(&compiler.graph_pipeline(), &mut self.module, &mut self.timings, |_, _| {})?;
+        let pipeline = compiler.generator().optimization(&compiler.pipeline_options());
+        compiler.run(&pipeline, &mut self.module, &mut self.timings, |_, _| {})?;
         let host_ops = if compiler.backend == Backend::Interpreter { Vec::new() } else { HostOp::all(&self.module) };
         if !compiler.allows_host_ops {
             HostOp::refuse(&host_ops)?;
@@ -46,102 +47,84 @@ impl Unit {
         Ok(host_ops)
     }
 
-    pub(super) fn lower(&mut self, observe: impl FnMut(&str, &Module)) -> Result<()> {
-        self.compiler.run(&self.compiler.lowering_pipeline(), &mut self.module, &mut self.timings, observe)
+    pub(super) fn lower(&mut self, observe: impl FnMut(&Pass, &Module)) -> Result<()> {
+        let pipeline = self.compiler.generator().lowering(&self.compiler.pipeline_options());
+        self.compiler.run(&pipeline, &mut self.module, &mut self.timings, observe)
     }
 
-    /// The native code of a unit that has been lowered.
-    pub(super) fn generate(&mut self) -> Result<Option<terrace_native::Program>> {
-        let Self { compiler, module, signature, timings, .. } = self;
-        let _postponement = llvm::postpone_forks(compiler.backend);
-        let mut code = match compiler.backend {
-            Backend::Interpreter => return Ok(None),
-            Backend::Llvm => timings.measure("llvm", || llvm::compile(module, signature.name())),
-            backend => timings.measure("cranelift", || backend.role().compile(module, signature.name())),
-        }?;
-        if compiler.backend == Backend::Cuda {
-            code.ptx = Some(timings.measure("llvm", || llvm::ptx(module, compiler.architecture()))?);
-        }
-        Ok(Some(code))
+    /// Gives the lowered module to the backend.
+    pub(super) fn hand_over<T>(&mut self, work: impl FnOnce(&dyn CodeGenerator, Job) -> T) -> T {
+        let empty = Module::new(self.module.context());
+        let module = std::mem::replace(&mut self.module, empty);
+        let settings = &self.compiler.settings();
+        work(
+            self.compiler.generator(),
+            Job { module, entry: self.signature.name(), settings, timings: &mut self.timings },
+        )
+    }
+
+    pub(super) fn generate(&mut self) -> Result<Code> {
+        self.hand_over(|generator, job| generator.generate(job))
     }
 
     /// Finishes the compilation of a unit at the graph level, and takes notes on the way.
-    pub(super) fn summarize(&mut self) -> Result<(Summary, Option<terrace_native::Program>)> {
-        let (mut summary, signature) = (Summary::new(&self.signature), self.signature.clone());
+    pub(super) fn summarize(&mut self) -> Result<(Summary, Code)> {
+        let signature = self.signature.clone();
+        let mut summary = Summary::new(&signature);
         self.lower(|pass, module| summary.observe(pass, module, &signature))?;
         let code = self.generate()?;
-        code.iter().for_each(|code| summary.observe_code(code));
+        code.native.iter().for_each(|program| summary.observe_code(program));
         Ok((summary, code))
     }
 
-    pub(super) fn compile(&mut self, observe: impl FnMut(&str, &Module)) -> Result<Compiled> {
+    pub(super) fn compile(&mut self, observe: impl FnMut(&Pass, &Module)) -> Result<Compiled> {
         let host_ops = self.optimize()?;
         self.lower(observe)?;
-        let native = self.generate()?;
-        let mut module = Module::new(self.module.context());
-        let is_needed = |body: &terrace_core::Body| match (&native, self.compiler.backend) {
-            (None, _) => true,
-            (_, Backend::GpuSim) if kernel::threads(body).is_some() => true,
-            (Some(code), _) => body.has(body.root(), Traits::SEALED) && !code.frame.host_calls.is_empty(),
-        };
-        module.bodies_mut().extend(self.module.bodies_mut().drain(..).filter(is_needed));
-        Ok(Compiled { native, module: Arc::new(module), host_ops })
+        Ok(Compiled { code: self.generate()?, host_ops })
     }
 
     pub(super) fn compile_or_reuse(&mut self) -> Result<(Arc<Compiled>, Option<Locations>)> {
         self.compiler.host_functions.check(&self.module)?;
-        let Some(cache) = self.compiler.cache.clone().filter(|cache| cache.admits(&self.module)) else {
+        let is_usable = |cache: &Cache| self.compiler.instruments.is_empty() && cache.admits(&self.module);
+        let Some(cache) = self.compiler.cache.clone().filter(is_usable) else {
             return Ok((Arc::new(self.compile(|_, _| {})?), None));
         };
-        let Compiler { backend, passes, allows_host_ops, verify_each, .. } = self.compiler;
-        let target = (Target::host(), self.compiler.architecture());
-        let options = format!("{:?}", (target, backend, passes, allows_host_ops, verify_each));
+        let Compiler { backend, allows_host_ops, verify_each, .. } = self.compiler;
+        let machine = (terrace_native::Target::host(), &self.compiler.gpu_architecture);
+        let passes = self.compiler.pipeline_options();
+        let options = format!("{:?}", (machine, backend.identity(), passes, allows_host_ops, verify_each));
         let key = self.timings.measure("hash", || Key::new(&self.module, options));
         let locations = Locations::take(&mut self.module);
         let compiled = cache.get_or_compile(&key, Module::new(self.module.context()), || self.compile(|_, _| {}));
         Ok((compiled.map_err(|error| locations.restore(error))?, Some(locations)))
     }
 
-    /// Loads what it has been compiled to, on the backend's device if that has one.
-    ///
-    /// # Safety
-    /// As for [`terrace_native::Executable::load`].
-    #[allow(unsafe_code)]
-    pub(super) unsafe fn load(mut self, compiled: &Compiled, locations: Option<Locations>) -> Result<Executable> {
-        let (compiler, module) = (&self.compiler, compiled.module.clone());
-        let code = self.timings.measure("load", || {
-            let Some(code) = compiled.native.clone() else {
-                let floating_point = compiler.passes.floating_point();
-                return Ok(Code::Interpreted(Interpreted::new(module, compiler.stops_at_nan, floating_point)));
-            };
-            // SAFETY: the caller's promises, and each device holds the kernels that the code was made with.
-            let loaded = unsafe {
-                let device: Option<Box<dyn Device>> = match compiler.backend {
-                    Backend::Cuda => Some(Box::new(Cuda::new(compiler.device, &code)?)),
-                    Backend::GpuSim => Some(Box::new(Simulator::new(&module)?)),
-                    _ => None,
-                };
-                match device {
-                    Some(device) => terrace_native::Executable::load_on(code, device),
-                    None => terrace_native::Executable::load(code),
-                }
-            };
-            loaded.map(|code| Code::Native(code, module))
-        });
+    /// Loads what it has been compiled to. `locations` are its own, if the cache has numbered its ops.
+    pub(super) fn load(mut self, compiled: &Compiled, locations: Option<Locations>) -> Result<Executable> {
+        let compiler = &self.compiler;
+        let mut loaded =
+            self.timings.measure("load", || compiler.generator().load(&compiled.code, &compiler.settings()));
         let mut host_ops = compiled.host_ops.clone();
-        let Some(locations) = locations else { return Ok(self.finish(code?, host_ops, None)) };
-        host_ops.iter_mut().for_each(|op| op.location = locations.get(&op.location));
-        Ok(self.finish(code.map_err(|error| locations.restore(error))?, host_ops, Some(locations)))
+        if let Some(locations) = &locations {
+            loaded = loaded.map_err(|error| locations.restore(error));
+            host_ops.iter_mut().for_each(|op| op.location = locations.get(&op.location));
+        }
+        Ok(self.finish(Implementation::Loaded(loaded?.0, compiled.code.module.clone()), host_ops, locations))
     }
 
     /// An executable that compiles at its calls.
     pub(super) fn defer(self) -> Executable {
         let (compiler, module, awaited) = (self.compiler.clone(), self.module.clone(), self.awaited.clone());
         let specializer = Specializer::new(compiler, module, self.signature.name(), awaited);
-        self.finish(Code::Deferred(Box::new(specializer)), Vec::new(), None)
+        self.finish(Implementation::Deferred(Box::new(specializer)), Vec::new(), None)
     }
 
-    pub(super) fn finish(self, code: Code, host_ops: Vec<HostOp>, locations: Option<Locations>) -> Executable {
+    pub(super) fn finish(
+        self,
+        code: Implementation,
+        host_ops: Vec<HostOp>,
+        locations: Option<Locations>,
+    ) -> Executable {
         let Self { compiler: Compiler { threads, host_functions, .. }, signature, fallback, states, timings, .. } =
             self;
         let signature = signature.without_states(&states);

@@ -4,8 +4,8 @@ pub(crate) mod fallback;
 pub(crate) mod mlir;
 pub mod numpy;
 
-use terrace_core::Context;
-use terrace_passes::{Pass, Pipeline, builtin_passes, pipelines};
+use terrace_core::{Context, pipeline};
+use terrace_passes::{INLINE, Pass, Pipeline, pipelines};
 
 pub(crate) fn register(context: &mut Context) {
     terrace_stablehlo::register(context);
@@ -22,24 +22,15 @@ pub(crate) static PASSES: &[&Pass] = &[
 
 /// What every program goes through first. It completes the signatures of the functions.
 pub(crate) fn signatures() -> Pipeline {
-    let mut pipeline = Pipeline::default();
-    pipeline.push(&terrace_onnx::CONVERT_ONNX_TO_GRAPH);
-    pipeline.append(pipelines::signatures());
-    pipeline.push(&terrace_stablehlo::NAME_SYMBOLS);
-    pipeline
+    pipeline![&terrace_onnx::CONVERT_ONNX_TO_GRAPH, pipelines::signatures(), &terrace_stablehlo::NAME_SYMBOLS]
 }
 
 /// Converts what [`signatures`] leaves of the formats, and then runs `rest`.
 pub(crate) fn converted(rest: Pipeline) -> Pipeline {
-    let mut pipeline = Pipeline::default();
-    pipeline.push(&terrace_stablehlo::CONVERT_STABLEHLO_TO_GRAPH);
-    pipeline.append(rest);
-    pipeline
+    pipeline![&terrace_stablehlo::CONVERT_STABLEHLO_TO_GRAPH, rest]
 }
 
 /// As [`converted`], but calls are inlined first, so that the conversion sees which of their arguments are constants.
 pub(crate) fn inlined_and_converted(rest: Pipeline) -> Pipeline {
-    let mut pipeline = Pipeline::parse("inline", &builtin_passes()).expect("`inline` is built in");
-    pipeline.append(converted(rest));
-    pipeline
+    pipeline![&INLINE, converted(rest)]
 }

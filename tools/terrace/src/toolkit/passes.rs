@@ -5,7 +5,8 @@
 //! [`Context::attach`](crate::Context::attach).
 
 pub use terrace_passes::{
-    CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Options, Pass, PassOption, Pipeline, Slope, Step,
+    CANONICALIZE, DIFFERENTIATE, Derivative, Derivatives, Instrument, Options, Outcome, Pass, PassOption, Pipeline,
+    Slope, Stage, Step, Target, stages,
 };
 
 /// Every pass that `terrace-opt` has a flag for.

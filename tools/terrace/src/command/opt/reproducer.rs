@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use terrace_core::text::{PrintOptions, Quoted};
 use terrace_core::{Attribute, Diagnostic, Module, Result};
-use terrace_passes::{Instrument, Pipeline, Step};
+use terrace_passes::{Instrument, Pipeline, SET_TARGET, Step};
 
 use crate::command::{self, report};
 
@@ -33,7 +33,7 @@ pub(super) struct Reproducer<'a> {
 
 impl<'a> Reproducer<'a> {
     pub(super) fn new(flags: &'a Flags, pipeline: &Pipeline) -> Self {
-        Self { flags, input: None, pipeline: pipeline.clone() }
+        Self { flags, input: None, pipeline: if flags.is_local { Pipeline::default() } else { pipeline.clone() } }
     }
 
     /// Writes the file, if one is asked for and a pass has started.
@@ -52,8 +52,8 @@ impl<'a> Reproducer<'a> {
 impl Instrument for Reproducer<'_> {
     fn before_pass(&mut self, step: &Step, module: &Module) -> Result<()> {
         if self.flags.is_local {
-            self.pipeline = Pipeline::default();
-            self.pipeline.push(step.clone());
+            let target = self.pipeline.steps().iter().rfind(|earlier| earlier.pass() == &SET_TARGET).cloned();
+            self.pipeline = terrace_core::pipeline![target, step.clone()];
         }
         if self.flags.is_local || (self.flags.path.is_some() && self.input.is_none()) {
             self.input = Some(module.clone());

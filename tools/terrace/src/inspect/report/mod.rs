@@ -12,6 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Location, Module, Origin};
+use terrace_passes::{ORDER_FOR_MEMORY, Pass, stages};
 
 pub(crate) use self::kernels::Kernel;
 use self::memory::Memory;
@@ -133,12 +134,12 @@ impl Summary {
     }
 
     /// Takes what a pass has left to see.
-    pub(crate) fn observe(&mut self, pass: &str, module: &Module, signature: &Signature) {
+    pub(crate) fn observe(&mut self, pass: &Pass, module: &Module, signature: &Signature) {
         let Some(body) = module.lookup(&self.entry) else { return };
-        match pass {
-            "order-for-memory" => self.kernels = Kernel::all(module, body),
-            "plan-memory" => self.memory = Some(Memory::of(body, signature.symbols())),
-            _ => {}
+        if pass == &ORDER_FOR_MEMORY {
+            self.kernels = Kernel::all(module, body);
+        } else if pass.output_stage() == Some(&stages::PLANNED) {
+            self.memory = Some(Memory::of(body, signature.symbols()));
         }
     }
 

@@ -15,15 +15,14 @@ use terrace_core::{Attribute, Module};
 use terrace_fork::{Lazy, ShortGuard, ShortLock};
 
 use self::directory::Directory;
+use crate::backend::Code;
 use crate::call::host::HostOp;
 use crate::command;
 
 /// What a compilation leaves, before it is loaded.
 #[derive(Clone)]
 pub(crate) struct Compiled {
-    pub(crate) native: Option<terrace_native::Program>,
-    /// What is still needed of the IR: all for the interpreter, the kernels for the simulator, and the `host.func`s.
-    pub(crate) module: Arc<Module>,
+    pub(crate) code: Code,
     pub(crate) host_ops: Vec<HostOp>,
 }
 
@@ -132,14 +131,14 @@ impl Cache {
         let remembered = self.take(key);
         let is_remembered = remembered.is_some();
         let known = remembered.or_else(|| {
-            let native = Some(directory.as_ref()?.read(key)?);
-            Some(Arc::new(Compiled { native, module: Arc::new(empty), host_ops: Vec::new() }))
+            let code = Code::of_program(directory.as_ref()?.read(key)?, empty, |_| false);
+            Some(Arc::new(Compiled { code, host_ops: Vec::new() }))
         });
         let is_known = known.is_some();
         let compiled = known.map_or_else(|| compile().map(Arc::new), Ok);
-        if let Ok(Compiled { native: Some(native), module, .. }) = compiled.as_deref()
+        if let Ok(compiled) = &compiled
+            && let Some(native) = compiled.code.self_contained_program()
             && (is_remembered || !is_known)
-            && module.bodies().is_empty()
             && let Some(directory) = directory
         {
             self.or_warn(directory.write(key, native));
@@ -186,11 +185,11 @@ impl Memory {
 
 impl Compiled {
     fn bytes(&self) -> usize {
-        let native = self.native.iter().map(|native| {
+        let native = self.code.native.iter().map(|native| {
             let tensors = native.constants.iter().chain(&native.globals).map(stored_bytes).sum::<usize>();
             tensors + native.image.len() + native.ptx.as_ref().map_or(0, String::len) + OP_BYTES * native.failures.len()
         });
-        native.sum::<usize>() + weigh(&self.module)
+        native.sum::<usize>() + self.code.bytes().len() + weigh(&self.code.module)
     }
 }
 

@@ -1,14 +1,12 @@
 //! From a program to an executable, a bundle, a report or text.
 
-use std::sync::Arc;
-
-use terrace_core::{Diagnostic, Module, Result, Tensor, bail, ensure};
+use terrace_core::{Diagnostic, Module, Result, Tensor, ensure};
 use terrace_passes::pipelines::{self, FloatingPoint};
-use terrace_passes::{Outcome, PassManager, Pipeline, Step, packing};
+use terrace_passes::{INSERT_PROBES, Outcome, Pass, PassManager, Pipeline, Step, packing};
 
 use super::unit::Unit;
 use super::{Backend, Compiler, Emit, Frontend};
-use crate::backend::llvm;
+use crate::backend::Code;
 use crate::call::state::States;
 use crate::compile::entry;
 use crate::compile::gradient;
@@ -20,11 +18,7 @@ use crate::store::bundle::Draft;
 use crate::store::cache::Compiled;
 use crate::{Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings};
 
-/// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
-const DEFAULT_GPU_ARCHITECTURE: &str = "sm_80";
-
 impl Compiler {
-    #[allow(unsafe_code)]
     pub(super) fn executable(&self, program: Program) -> Result<Executable> {
         let mut timings = Timings::default();
         if let Program::Bundle(bundle) = &program
@@ -33,24 +27,19 @@ impl Compiler {
             && let Some((signature, native)) = timings.measure("load", || bundle.trusted_code())?
         {
             let module = Module::new(&crate::context());
-            let compiled = Compiled { native: Some(native), module: Arc::new(module.clone()), host_ops: Vec::new() };
-            let (compiler, awaited, states) = (self.clone(), Vec::new(), States::default());
-            // SAFETY: the caller of `trusted` vouches for the code, and it was made for this ABI and for such a machine.
-            return unsafe {
-                Unit { compiler, module, signature, awaited, fallback: None, states, timings }.load(&compiled, None)
-            };
+            let code = Code::of_program(native, module.clone(), |_| false);
+            let unit = Unit::new(self.clone(), module, signature, timings);
+            return unit.load(&Compiled { code, host_ops: Vec::new() }, None);
         }
         let mut unit = self.read(program)?;
         if !unit.awaited.is_empty() {
             return Ok(unit.defer());
         }
         let (compiled, locations) = unit.compile_or_reuse()?;
-        // SAFETY: it was made for this machine, by a pipeline that keeps accesses in range.
-        unsafe { unit.load(&compiled, locations) }
+        unit.load(&compiled, locations)
     }
 
     /// An executable for these arguments, and the kernels that its probes number.
-    #[allow(unsafe_code)]
     pub(super) fn probed_executable(
         &self,
         program: Program,
@@ -65,15 +54,15 @@ impl Compiler {
         }
         // Its probes would number other kernels.
         unit.fallback = None;
-        let (entry, mut kernels) = (unit.signature.name().to_owned(), Vec::new());
-        let observe = |pass: &str, module: &Module| {
-            if pass == "insert-probes" {
+        let entry = unit.signature.name().to_owned();
+        let mut kernels = Vec::new();
+        let observe = |pass: &Pass, module: &Module| {
+            if pass == &INSERT_PROBES {
                 kernels = KernelTime::all(module, &entry);
             }
         };
         self.host_functions.check(&unit.module).map_err(Error::Compile)?;
-        // SAFETY: it has just been made for this machine, by a pipeline that keeps accesses in range.
-        let executable = unit.compile(observe).and_then(|compiled| unsafe { unit.load(&compiled, None) });
+        let executable = unit.compile(observe).and_then(|compiled| unit.load(&compiled, None));
         Ok((executable.map_err(Error::Compile)?, kernels))
     }
 
@@ -89,21 +78,10 @@ impl Compiler {
         }
         let mut unit = self.optimized(program)?;
         unit.lower(|_, _| {})?;
-        let Unit { compiler, module, signature, .. } = unit;
-        let _postponement = llvm::postpone_forks(self.backend);
-        match (stage, self.backend) {
-            (Emit::Ir | Emit::Mlir, _) => Ok(module.to_string()),
-            (_, Backend::Interpreter) => bail!("the interpreter generates no code, so it can only emit IR"),
-            (Emit::Llvm, Backend::Llvm) => llvm::emit_llvm(&module, signature.name()),
-            (Emit::Assembly, Backend::Llvm) => llvm::emit_assembly(&module, signature.name()),
-            (Emit::Clif, Backend::Llvm) => bail!("the LLVM backend has no CLIF to emit"),
-            (Emit::Llvm, Backend::Cuda) => llvm::emit_kernel_llvm(&module, compiler.architecture()),
-            (Emit::Ptx, Backend::Cuda) => llvm::ptx(&module, compiler.architecture()),
-            (Emit::Ptx, _) => bail!("only the backend `cuda` emits PTX"),
-            (Emit::Llvm, _) => bail!("this backend does not use LLVM, so it has no LLVM IR to emit"),
-            (Emit::Clif, backend) => backend.role().emit_clif(&module, signature.name()),
-            (Emit::Assembly, backend) => backend.role().emit_assembly(&module, signature.name()),
+        if stage == Emit::Ir {
+            return Ok(unit.module.to_string());
         }
+        unit.hand_over(|generator, job| generator.emit(job, stage))
     }
 
     pub(super) fn report_of(&self, program: Program) -> Result<Report> {
@@ -116,11 +94,10 @@ impl Compiler {
         let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
         unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
         let (summary, code) = unit.summarize()?;
-        // The simulator runs kernels from their IR, as the host does its functions, so the code alone would be of no use.
-        let code = code.filter(|code| self.backend != Backend::GpuSim && code.frame.host_calls.is_empty());
-        let gpu_architecture = (self.backend == Backend::Cuda).then(|| unit.compiler.architecture());
-        let floating_point = unit.compiler.passes.floating_point().into();
-        draft.finish(summary, floating_point, code, self.backend == Backend::Llvm, gpu_architecture)
+        let program = code.self_contained_program().filter(|_| self.backend != Backend::GpuSim).cloned();
+        let settings = unit.compiler.settings();
+        let gpu_architecture = (self.backend == Backend::Cuda).then(|| settings.architecture());
+        draft.finish(summary, settings.floating_point.into(), program, self.backend == Backend::Llvm, gpu_architecture)
     }
 
     pub(super) fn object_of(&self, program: Program, name: &str) -> Result<Object> {
@@ -133,19 +110,13 @@ impl Compiler {
         unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
         unit.lower(|_, _| {})?;
         Object::check_self_contained(&unit.module)?;
-        let code = unit.generate()?.expect("both backends generate code");
+        let code = unit.generate()?.native.expect("both backends generate code");
         Object::new(name, &unit.signature, &code, self.threads)
     }
 
     /// Whether what a bundle was compiled to is what these options ask for.
     pub(super) fn is_served_by(&self, bundle: &Bundle) -> bool {
-        let has_code = match (self.backend, bundle.gpu_architecture()) {
-            (Backend::Cranelift, None) => true,
-            (Backend::Llvm, None) => bundle.is_by_llvm(),
-            (Backend::Cuda, Some(stored)) => self.gpu_architecture.as_deref().is_none_or(|asked| asked == stored),
-            _ => false,
-        };
-        has_code && self.asks_for_the_function_of(bundle)
+        self.generator().accepts(bundle, &self.settings()) && self.asks_for_the_function_of(bundle)
     }
 
     pub(super) fn asks_for_the_function_of(&self, bundle: &Bundle) -> bool {
@@ -153,10 +124,6 @@ impl Compiler {
         self.gradients.is_empty()
             && self.entry.as_deref().is_none_or(|entry| entry == bundle.entry())
             && (floating_point == FloatingPoint::Default || floating_point == bundle.floating_point())
-    }
-
-    pub(super) fn architecture(&self) -> &str {
-        self.gpu_architecture.as_deref().unwrap_or(DEFAULT_GPU_ARCHITECTURE)
     }
 
     /// Reads a program, and cuts it down to its entry.
@@ -206,7 +173,7 @@ impl Compiler {
             let now = entry::type_of(&module, signature.name())?;
             ensure!(now == ty, "the frontend's passes after `differentiate` change the entry from {ty} to {now}");
         }
-        Ok(Unit { compiler, module, signature, awaited, fallback, states, timings })
+        Ok(Unit { awaited, fallback, states, ..Unit::new(compiler, module, signature, timings) })
     }
 
     /// Reads a program that is not going to be called here, and takes it to the graph level.
@@ -226,12 +193,17 @@ impl Compiler {
         pipeline: &Pipeline,
         module: &mut Module,
         timings: &mut Timings,
-        mut observe: impl FnMut(&str, &Module),
+        mut observe: impl FnMut(&Pass, &Module),
     ) -> Result<()> {
-        let mut instrument = |step: &Step, module: &Module, outcome: &Outcome| {
+        let mut own = |step: &Step, module: &Module, outcome: &Outcome| {
             timings.add(step.pass().name(), outcome.time());
-            observe(step.pass().name(), module);
+            observe(step.pass(), module);
         };
-        PassManager::default().verify_each(self.verify_each).instrument(&mut instrument).run(pipeline, module)
+        let mut instruments = self.instruments.lock()?;
+        let mut manager = PassManager::default().verify_each(self.verify_each).instrument(&mut own);
+        for instrument in &mut instruments {
+            manager = manager.instrument(instrument.as_mut());
+        }
+        manager.run(pipeline, module)
     }
 }

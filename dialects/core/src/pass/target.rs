@@ -1,0 +1,101 @@
+//! The machine that a pipeline compiles for.
+
+use super::declaration::OptionValue;
+use super::{Options, Pass, PassOption, Step};
+
+/// Declares each property once: as a field of [`Target`], and as an option of [`SET_TARGET`].
+macro_rules! target {
+    (
+        numbers { $(#[doc = $number_doc:literal] $number:ident($number_name:literal) = $value:expr, $range:expr;)* }
+        flags { $(#[doc = $flag_doc:literal] $flag:ident($flag_name:literal) = $is_set:expr;)* }
+    ) => {
+        /// All that a pass knows about a machine. It gets it from [`Options::target`].
+        ///
+        /// The number of a CPU's cores is no part of it, since results must not depend on that.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Target {
+            $(#[doc = $number_doc] pub $number: i64,)*
+            $(#[doc = $flag_doc] pub $flag: bool,)*
+        }
+
+        static PROPERTIES: &[PassOption] = &[
+            $(PassOption::int($number_name, $value, $range, $number_doc.trim_ascii()),)*
+            $(PassOption::flag($flag_name, $is_set, $flag_doc.trim_ascii()),)*
+        ];
+
+        /// A 64-bit CPU with 128-bit vectors and a fused multiply-add.
+        impl Default for Target {
+            fn default() -> Self {
+                Self { $($number: $value,)* $($flag: $is_set,)* }
+            }
+        }
+
+        impl Target {
+            pub(super) fn set(&mut self, property: &str, value: &OptionValue) {
+                match (property, value) {
+                    $(($number_name, &OptionValue::Int(number)) => self.$number = number,)*
+                    $(($flag_name, &OptionValue::Flag(flag)) => self.$flag = flag,)*
+                    _ => unreachable!("the target has no property `{property}` that can be {value}"),
+                }
+            }
+        }
+
+        /// The step that makes it the target of the steps after it.
+        impl From<Target> for Step {
+            fn from(target: Target) -> Self {
+                Step::from(&SET_TARGET)$(.with($number_name, target.$number))*$(.with($flag_name, target.$flag))*
+            }
+        }
+    };
+}
+
+target! {
+    numbers {
+        /// The bytes in an address
+        pointer_bytes("pointer-bytes") = 8, 4..=8;
+        /// The bytes in a vector; 0 gives scalar loops
+        vector_bytes("vector-bytes") = 16, 0..=64;
+        /// The multiprocessors of the GPU, each of which needs a block
+        multiprocessors("multiprocessors") = 132, 1..=4096;
+    }
+    flags {
+        /// Whether a fused multiply-add is an instruction
+        has_fma("fma") = true;
+        /// Whether the code can call a maths library, for the functions that are rare
+        has_math_library("math-library") = true;
+        /// Whether the code can call the native runtime, for products, factorizations and cancellation
+        has_runtime("runtime") = true;
+        /// Whether the runtime has kernels for elementary functions whose vectors are wider than the code's
+        has_math_kernels("math-kernels") = false;
+    }
+}
+
+/// The step of a pipeline that describes the [`Target`]. It leaves the IR as it is.
+pub static SET_TARGET: Pass =
+    Pass::on_module("set-target", "Describes the machine to the passes after it", |_, _| Ok(()))
+        .with_options(PROPERTIES);
+
+/// The declaration of a property of the target.
+pub(super) fn property(name: &str) -> &'static PassOption {
+    PROPERTIES.iter().find(|property| property.name() == name).expect("the target has this property")
+}
+
+impl Target {
+    /// An NVIDIA GPU, whose kernels link to no library.
+    pub fn gpu() -> Self {
+        Self { has_math_library: false, ..Self::default() }
+    }
+
+    /// The target with the properties that a step's options set.
+    pub(super) fn refined_by(mut self, step: &Step) -> Self {
+        let Options { declared, values, .. } = step.options();
+        for (option, value) in declared.iter().zip(values) {
+            let property = if step.pass() == &SET_TARGET { Some(option.name()) } else { option.overridden_property() };
+            if let (Some(property), Some(value)) = (property, value) {
+                self.set(property, value);
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,230 @@
+//! The order in which the built-in passes run. A backend takes [`graph`], and then one of the lowerings.
+
+mod options;
+
+pub use options::{FloatingPoint, PipelineOptions};
+use terrace_core::pipeline;
+
+use crate::Pipeline;
+use crate::catalog::*;
+
+/// What every program goes through first. It completes the signatures of the functions.
+pub fn signatures() -> Pipeline {
+    pipeline![&FLATTEN_TUPLES]
+}
+
+/// What the interpreter needs: derivatives.
+pub fn interpreter() -> Pipeline {
+    pipeline![&DIFFERENTIATE]
+}
+
+/// From any stage to loops over scalars and vectors, for a CPU backend to translate.
+pub fn cpu(options: &PipelineOptions) -> Pipeline {
+    pipeline![signatures(), graph(options), cpu_lowering(options)]
+}
+
+/// The step of [`graph`] that takes derivatives, for a frontend that needs them sooner.
+pub fn differentiation(options: &PipelineOptions) -> Pipeline {
+    pipeline![DIFFERENTIATE.with("fma", options.forms_fma())]
+}
+
+/// The optimizations of `graph` and `scan`. What it leaves is right on any machine.
+pub fn graph(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        options.target,
+        import(options),
+        derivatives(options),
+        rounding(options),
+        loops(),
+        branches_and_bulk_work(options),
+        &ASSIGN_LAYOUTS,
+        &CANONICALIZE,
+        &CSE,
+    ]
+}
+
+/// Leaves one function, with all arithmetic in `graph` ops.
+fn import(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &INLINE,
+        options.bounds_checks.then_some(&INSERT_BOUNDS_CHECKS),
+        &CONVERT_ARITH_TO_GRAPH,
+        &PROMOTE_GLOBALS,
+        (!options.fold).then_some(&HIDE_CONSTANTS),
+        &CANONICALIZE,
+        &CSE,
+    ]
+}
+
+/// Raises loops to scans first, since those have the best derivatives.
+fn derivatives(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &RAISE_SCANS,
+        RAISE_RUNNING_TOTALS.with("reassociate", options.reassociates()),
+        &CANONICALIZE,
+        (options.floating_point() == FloatingPoint::Fast).then_some(&FAST_MATH),
+        &DCE,
+        &HOIST_INVARIANTS,
+        differentiation(options),
+        &INLINE,
+    ]
+}
+
+/// Settles the rounding of each value, before any pass copies a computation.
+fn rounding(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        DROP_BARRIERS.with("keep-products", true),
+        &CSE,
+        &DCE,
+        (options.reassociates() && !options.is_settled).then_some(&FOLD_SCALES),
+        (options.forms_fma() && !options.is_settled).then_some(&FORM_FMA),
+        EXPAND_RUNNING_SUMS.with("reassociate", options.reassociates()),
+    ]
+}
+
+fn loops() -> Pipeline {
+    pipeline![&SPLIT_ARG_REDUCTIONS, &SHORTEN_TRACES, &UNROLL_SCANS, &RECOMPUTE_TRACES, &CSE, &DCE, &HOIST_INVARIANTS]
+}
+
+/// Work that is invariant has left its loop by now, and work that sinks into a branch is not done in bulk.
+fn branches_and_bulk_work(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &SINK_INTO_BRANCHES,
+        &MERGE_BRANCHES,
+        &BRANCHES_TO_SELECTS,
+        &HOIST_SEQUENCE_WORK,
+        SINK_TRACE_WORK.with("reassociate", options.reassociates()),
+        &MERGE_SCANS,
+        &MERGE_STATES,
+    ]
+}
+
+/// From what [`graph`] leaves to loops over scalars and vectors.
+pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
+    let reassociates = options.reassociates();
+    let calls_kernels = reassociates && options.target.has_runtime;
+    pipeline![
+        options.target,
+        &OUTLINE_HOST_OPS,
+        &INSERT_CHECKS,
+        calls_kernels.then_some(&CALL_ROUTINES),
+        plain_loops(),
+        fusion(pipeline![&DECOMPOSE, &FUSE]),
+        buffers(options),
+        TILE.with("reassociate", reassociates),
+        calls_kernels.then_some(&SELECT_KERNELS),
+        order(options),
+        options.target.has_math_kernels.then(|| CALL_MATH.with("reassociate", reassociates)),
+        &BLOCK_TRANSPOSES,
+        VECTORIZE.with("reassociate", reassociates),
+        memory(options),
+        arithmetic(options),
+    ]
+}
+
+/// From what [`graph`] leaves to host code and kernels, for a GPU backend to translate.
+pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        options.target,
+        &OUTLINE_HOST_OPS,
+        &INSERT_CHECKS,
+        plain_loops(),
+        fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
+        buffers(options),
+        &CANONICALIZE,
+        &DCE,
+        &FIND_INSTANCES,
+        &PLACE_ON_DEVICE,
+        MAP_TO_GRID.with("reassociate", options.reassociates()),
+        &CANONICALIZE,
+        &DCE,
+        &OUTLINE_KERNELS,
+        order(options),
+        memory(options),
+        arithmetic(options),
+    ]
+}
+
+/// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
+fn plain_loops() -> Pipeline {
+    pipeline![&LOWER_SCANS, SINK_INTO_BRANCHES.with("checked", true), &EXPAND_ALGORITHMS, &ADD_INTO_WINDOWS]
+}
+
+/// Leaves scalars for small tensors, and what `structure` makes of the rest.
+fn fusion(structure: Pipeline) -> Pipeline {
+    pipeline![&SCALARIZE, &CANONICALIZE, &CSE, &DCE, structure, &CSE, &MERGE_SIBLINGS, &HOIST_INVARIANTS]
+}
+
+fn buffers(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        BUFFERIZE.with("always-copy", !options.in_place),
+        options.in_place.then_some(&ELIDE_COPIES),
+        options.in_place.then_some(&REUSE_BUFFERS),
+        &EXPAND_COPIES,
+    ]
+}
+
+/// Fixes the order of the kernels. Reports and profiles list them as they stand after it.
+fn order(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &ORDER_FOR_MEMORY,
+        options.target.has_runtime.then_some(&INSERT_POLLS),
+        options.probes.then_some(&INSERT_PROBES)
+    ]
+}
+
+fn memory(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &UNROLL,
+        &CANONICALIZE,
+        PLAN_MEMORY.with("effort", options.packing_effort).with("share", options.in_place),
+        &FLATTEN_BUFFERS,
+        &CHECK_SYMBOLS,
+    ]
+}
+
+fn arithmetic(options: &PipelineOptions) -> Pipeline {
+    pipeline![
+        &EXPAND_HALF_FLOATS,
+        &CSE,
+        options.forms_fma().then(|| FORM_FMA.with("marked-only", true)),
+        &DROP_BARRIERS,
+        &EXPAND_MATH,
+        &HOIST_INVARIANTS,
+        &DCE,
+        &CONVERT_GRAPH_TO_ARITH,
+    ]
+}
+
+/// From what [`signatures`] leaves to what [`upstream_lowering`] does, with no optimization of loops or layouts.
+pub fn upstream() -> Pipeline {
+    pipeline![
+        &INLINE,
+        &INSERT_BOUNDS_CHECKS,
+        &CONVERT_ARITH_TO_GRAPH,
+        &PROMOTE_GLOBALS,
+        &CANONICALIZE,
+        &DIFFERENTIATE,
+        &INLINE,
+        EXPAND_RUNNING_SUMS.with("reassociate", false),
+        upstream_lowering(),
+    ]
+}
+
+/// From what [`graph`] leaves to plain loops and structured ops on tensors, which have counterparts in upstream MLIR.
+pub fn upstream_lowering() -> Pipeline {
+    pipeline![
+        &DROP_BARRIERS,
+        &INSERT_CHECKS,
+        plain_loops(),
+        &CANONICALIZE,
+        &CSE,
+        &DCE,
+        &DECOMPOSE,
+        &FUSE,
+        &CSE,
+        &HOIST_INVARIANTS,
+        &DCE,
+        &CHECK_SYMBOLS,
+    ]
+}
