@@ -164,6 +164,13 @@ terrace_status terrace_compiler_set_gradients(terrace_compiler *compiler, const 
  * program is compiled again, with every check. */
 terrace_status terrace_compiler_set_trust_bundles(terrace_compiler *compiler, int trusted);
 
+/* Calls `handler` with `context` and the text of each remark, which says where and why a program is slower than it might
+ * be. The text lasts for that call. The handler may run on another thread, and for as long as a function that was
+ * compiled with it exists, since some compile at their runs. With null, the default, there are no remarks. */
+typedef void (*terrace_remark_handler)(void *context, const char *remark);
+terrace_status terrace_compiler_set_remark_handler(terrace_compiler *compiler, terrace_remark_handler handler,
+                                                   void *context);
+
 /* Makes a function of Terrace IR, StableHLO text, an ONNX model or a bundle. A null `compiler` has the defaults. */
 terrace_status terrace_compile_file(const terrace_compiler *compiler, const char *path, terrace_function **function);
 

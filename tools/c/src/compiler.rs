@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use terrace::{Backend, Program, command};
+use terrace::{Backend, Program, Remark, command};
 use terrace_rt::boundary::{self, Output, guard, required};
 use terrace_rt::{Function, Result, Status};
 
@@ -25,6 +25,26 @@ struct Compiler {
     entry: Option<String>,
     gradients: Vec<usize>,
     trusts_bundles: bool,
+    remarks: Option<RemarkHandler>,
+}
+
+type RemarkFunction = unsafe extern "C" fn(context: *mut c_void, remark: *const c_char);
+
+#[derive(Clone, Copy)]
+struct RemarkHandler {
+    function: RemarkFunction,
+    context: *mut c_void,
+}
+
+// SAFETY: the header says that the handler may run on another thread.
+unsafe impl Send for RemarkHandler {}
+
+impl RemarkHandler {
+    fn call(&self, remark: &Remark) {
+        let text = boundary::c_string(&remark.to_string());
+        // SAFETY: the header asks for a handler that takes this context, for as long as it may be called.
+        unsafe { (self.function)(self.context, text.as_ptr()) }
+    }
 }
 
 impl Compiler {
@@ -45,6 +65,9 @@ impl Compiler {
         }
         if let Some(threads) = self.threads {
             compiler = compiler.threads(threads);
+        }
+        if let Some(handler) = self.remarks {
+            compiler = compiler.remarks(move |remark| handler.call(remark));
         }
         // A thread of C's may have a very small stack.
         let executable = command::with_large_stack(|| compiler.compile(program)).map_err(compiled::error)?;
@@ -101,6 +124,16 @@ extern "C" fn terrace_compiler_set_threads(compiler: Option<&mut Compiler>, thre
 #[unsafe(no_mangle)]
 extern "C" fn terrace_compiler_set_trust_bundles(compiler: Option<&mut Compiler>, trusted: c_int) -> Status {
     guard(|| required(compiler, "compiler").map(|it| it.trusts_bundles = trusted != 0))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn terrace_compiler_set_remark_handler(
+    compiler: Option<&mut Compiler>,
+    handler: Option<RemarkFunction>,
+    context: *mut c_void,
+) -> Status {
+    let handler = handler.map(|function| RemarkHandler { function, context });
+    guard(|| required(compiler, "compiler").map(|it| it.remarks = handler))
 }
 
 #[unsafe(no_mangle)]

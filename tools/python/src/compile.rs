@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use terrace::{Backend, Cache, Compiler, Error, Program, Source};
+use terrace::{Backend, Cache, Compiler, Error, Program, Remark, Source};
 
 use crate::errors::raise;
 use crate::function::Function;
@@ -26,6 +26,7 @@ pub(crate) struct Request {
     strict_fp: bool,
     fast_math: bool,
     cache: Option<PathBuf>,
+    remarks: Option<Py<PyAny>>,
 }
 
 impl Request {
@@ -53,11 +54,23 @@ impl Request {
         if let Some(folder) = self.cache {
             compiler = compiler.cache(Some(Cache::shared().directory(folder)));
         }
+        if let Some(listener) = self.remarks {
+            compiler = compiler.remarks(move |remark| tell(&listener, remark));
+        }
         for (name, function) in self.host_functions {
             compiler = compiler.host_function(name, move |arguments| Ok(host::call(&function, arguments)?));
         }
         Ok(compiler)
     }
+}
+
+/// A listener cannot stop a compilation, so its exception is reported as one in a destructor is.
+fn tell(listener: &Py<PyAny>, remark: &Remark) {
+    Python::attach(|py| {
+        if let Err(error) = listener.call1(py, (remark.to_string(),)) {
+            error.write_unraisable(py, Some(listener.bind(py)));
+        }
+    });
 }
 
 /// The forms in which Python gives a program.

@@ -77,7 +77,7 @@ extern "C" fn terrace_last_error() -> *const c_char {
 }
 
 /// The text with U+FFFD for each NUL, at which C would cut it short.
-pub(crate) fn c_string(text: &str) -> CString {
+pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{FFFD}")).unwrap_or_default()
 }
 

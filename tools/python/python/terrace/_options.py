@@ -1,6 +1,7 @@
 """The options that every way to compile takes."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 from ._native import HAS_LLVM
@@ -22,6 +23,8 @@ class Options(TypedDict, total=False):
     """Whether to allow rewrites that are wrong for NaN, infinities and signed zeros."""
     cache: str | os.PathLike[str] | None
     """A folder that keeps compiled code for later processes. If other users may write to it, a warning says so."""
+    remarks: Callable[[str], object] | None
+    """A function such as `print` that is told where and why the program is slower than it might be."""
 
 
 def backends() -> tuple[str, ...]:
@@ -31,11 +34,20 @@ def backends() -> tuple[str, ...]:
 
 def check_options(options: Options) -> dict[str, Any]:
     """All the options, with the defaults of those that are not given."""
-    defaults = {"backend": "cranelift", "threads": None, "strict_fp": False, "fast_math": False, "cache": None}
+    defaults = {
+        "backend": "cranelift",
+        "threads": None,
+        "strict_fp": False,
+        "fast_math": False,
+        "cache": None,
+        "remarks": None,
+    }
     if unknown := options.keys() - defaults.keys():
         raise TypeError(f"there is no option {min(unknown)!r}; the options are {', '.join(defaults)}")
     if options.get("backend", "cranelift") not in _BACKENDS + _LLVM_BACKENDS:
         raise ValueError(f"there is no backend {options['backend']!r}; this build has {', '.join(backends())}")
     if (threads := options.get("threads")) is not None and threads < 1:
         raise ValueError(f"a call needs at least one thread, not {threads}")
+    if (remarks := options.get("remarks")) is not None and not callable(remarks):
+        raise TypeError(f"`remarks` must be a function such as `print`, not {remarks!r}")
     return defaults | dict(options)

@@ -146,9 +146,10 @@ class _Specialization:
 
 
 def _compile(lowered: Any, options: Options) -> Function:
-    with contextlib.suppress(CompileError):
-        return compile(lowered.as_text(), **options)
-    # Locations slow a compilation down, so only one that has failed is done with them, for its message.
+    # Locations slow a compilation down, so they are left out unless a remark or an error is to show them.
+    if options.get("remarks") is None:
+        with contextlib.suppress(CompileError):
+            return compile(lowered.as_text(), **options)
     return compile(lowered.as_text(debug_info=True), **options)
 
 

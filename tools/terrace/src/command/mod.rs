@@ -5,6 +5,7 @@ mod inputs;
 mod literal;
 pub mod opt;
 pub mod reference;
+mod watch;
 
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ pub(crate) use files::write_together;
 pub use files::{input_name, is_standard_stream, print, read, read_program, read_source, report, write};
 pub use inputs::read_arguments;
 use terrace_core::{Diagnostic, Result};
+pub use watch::WatchFlags;
 
 use crate::Error;
 

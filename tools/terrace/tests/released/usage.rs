@@ -1,9 +1,10 @@
 //! What the docs say of the Rust names that no example and no other test uses.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, mpsc};
 
 use terrace::array::{Array, Arrays, scan};
-use terrace::{Backend, Caller, Compiler, DeviceTensor, Element, Profile, Source, Tensor};
+use terrace::passes::{Outcome, Step};
+use terrace::{Backend, Caller, Compiler, DeviceTensor, Element, Module, Profile, Source, Tensor};
 
 fn negate() -> Arc<Source> {
     let text = "func.func @main(%x: tensor<4096xf32>) -> tensor<4096xf32> {
@@ -55,15 +56,40 @@ fn a_caller_times_kernels_on_request() {
 #[test]
 fn printed_lines_go_to_the_given_function() {
     let text = r#"func.func @main(%x: tensor<2xi32>) { effect.print "x"(%x) : tensor<2xi32>  return }"#;
-    let lines = Arc::new(Mutex::new(Vec::new()));
-    let sink = lines.clone();
+    let (sender, lines) = mpsc::channel();
     let compiler = Compiler::default().print_to(move |line| {
-        sink.lock().unwrap().push(line.to_owned());
+        sender.send(line.to_owned()).unwrap();
         Ok(())
     });
     let executable = compiler.compile(&Source::new("show.mlir", text)).unwrap();
     executable.run(&[Tensor::new(&[2], &[1, 2]).unwrap()]).unwrap();
-    assert_eq!(*lines.lock().unwrap(), ["x: [1, 2]"]);
+    assert_eq!(Vec::from_iter(lines.try_iter()), ["x: [1, 2]"]);
+}
+
+#[test]
+fn an_instrument_sees_the_ir_after_each_pass() {
+    let (sender, seen) = mpsc::channel();
+    let watch = move |step: &Step, module: &Module, _: &Outcome| {
+        sender.send((step.pass().name(), module.to_string())).unwrap();
+    };
+    Compiler::default().instrument(watch).compile(&negate()).unwrap();
+    let first_with_buffers = seen.try_iter().find(|(_, text)| text.contains("memref"));
+    assert_eq!(first_with_buffers.unwrap().0, "bufferize");
+}
+
+#[test]
+fn a_listener_is_given_each_remark() {
+    let text = r#"func.func @main(%x: f32) -> f32 {
+      %y = host.apply "same"(%x) : (f32) -> f32
+      return %y : f32
+    }"#;
+    let (sender, remarks) = mpsc::channel();
+    let compiler = Compiler::default()
+        .host_function("same", |arguments| Ok(arguments.to_vec()))
+        .remarks(move |remark| sender.send(remark.to_string()).unwrap());
+    compiler.compile(&Source::new("same.mlir", text)).unwrap();
+    let remarks = Vec::from_iter(remarks.try_iter());
+    assert!(matches!(&remarks[..], [it] if it.contains("on the host") && it.contains("same.mlir:2")), "{remarks:?}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use clap::{Args, Parser, ValueEnum};
 use terrace::{Backend, BundleOptions, Cache, Compiler, Emit, Encoding, Program, command};
 use terrace_core::Result;
 
-use crate::outputs;
+use crate::{outputs, progress};
 
 /// The extensions of files that are not bundles, and that `compile` reads or could be taken to write.
 const OTHER_THAN_BUNDLES: [&str; 10] = ["o", "a", "so", "s", "asm", "ll", "clif", "ptx", "mlir", "onnx"];
@@ -160,6 +160,8 @@ pub(crate) struct Options {
     /// Keep compiled code in a folder, and use it again for a program of the same structure
     #[arg(long, value_name = "FOLDER")]
     cache: Option<PathBuf>,
+    #[command(flatten)]
+    watch: command::WatchFlags,
 }
 
 impl Compile {
@@ -205,7 +207,17 @@ impl Options {
         })
     }
 
+    /// Shows the progress of a compilation, unless that would mingle with what its passes print.
+    pub(crate) fn compiling<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.watch.is_watching() { work() } else { progress::during("compiling", work) }
+    }
+
     pub(crate) fn compiler(&self) -> Compiler {
+        self.watch.require_known(&terrace::passes::builtin_passes());
+        self.watch.apply_to(self.unwatched_compiler())
+    }
+
+    pub(crate) fn unwatched_compiler(&self) -> Compiler {
         let backend = match self.backend {
             BackendName::Cranelift => Backend::Cranelift,
             BackendName::Interp => Backend::Interpreter,

@@ -30,7 +30,8 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
     let device = device.transpose()?;
     let arena_bytes = executable.arena_bytes();
-    let measured = again.map(|source| compiler.profile(source, &inputs)).transpose()?;
+    let measured =
+        again.map(|source| call.options.unwatched_compiler().cache(None).profile(source, &inputs)).transpose()?;
     let measured = measured.map(|measured| measured.with_timings(executable.timings().clone()));
     if let Some((path, measured)) = trace.zip(measured.as_ref()) {
         command::write(path, measured.to_chrome_trace().as_bytes())?;

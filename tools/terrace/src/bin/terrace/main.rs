@@ -16,8 +16,6 @@ use clap::{CommandFactory, Parser};
 use terrace::Object;
 use terrace::command::{self, Failure};
 
-const COMPILING: &str = "compiling";
-
 fn main() -> ExitCode {
     let action = Action::parse();
     command::main(|| match &action {
@@ -37,8 +35,7 @@ fn main() -> ExitCode {
 fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
     let rank = ranks::join()?;
     let program = call.options.read(&call.program)?;
-    let executable =
-        progress::during(COMPILING, || progress::printing_above(call.options.compiler()).compile(program))?;
+    let executable = call.options.compiling(|| progress::printing_above(call.options.compiler()).compile(program))?;
     executable.host_ops().iter().for_each(|op| command::report(format_args!("warning: {op}")));
     let signature = executable.signature();
     let arguments = command::read_arguments(signature, &ranks::inputs(&call.inputs, rank))?;
@@ -63,13 +60,13 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
     let program = settings.options.read(program)?;
     if settings.emit == EmitName::Object {
         let name = settings.c_name.clone().unwrap_or_else(|| Object::name_for(output));
-        return Ok(progress::during(COMPILING, || compiler.object(program, &name))?.write(output)?);
+        return Ok(settings.options.compiling(|| compiler.object(program, &name))?.write(output)?);
     }
     if let Some(stage) = settings.emit.stage() {
-        return Ok(command::write(output, progress::during(COMPILING, || compiler.emit(program, stage))?.as_bytes())?);
+        return Ok(command::write(output, settings.options.compiling(|| compiler.emit(program, stage))?.as_bytes())?);
     }
     let options = settings.bundle_options()?;
-    let bundle = progress::during(COMPILING, || compiler.bundle(program, &options))?;
+    let bundle = settings.options.compiling(|| compiler.bundle(program, &options))?;
     command::write(output, bundle.as_bytes())?;
     if let Some(lossy) = settings.weights.filter(|&encoding| encoding != EncodingName::Raw) {
         command::report(format!(
@@ -83,7 +80,7 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
 
 fn inspect(program: &Path, svg: Option<&Path>, as_json: bool, options: &Options) -> Result<(), Failure> {
     let program = options.read(program)?;
-    let report = progress::during(COMPILING, || options.compiler().inspect(program))?;
+    let report = options.compiling(|| options.compiler().inspect(program))?;
     if let Some(path) = svg {
         command::write(path, report.to_svg().as_bytes())?;
     }

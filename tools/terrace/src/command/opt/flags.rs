@@ -68,8 +68,8 @@ impl PassFlags {
         }
     }
 
-    pub(super) fn has_pass(&self, name: &str) -> bool {
-        self.passes.iter().any(|pass| pass.name() == name)
+    pub(super) fn passes(&self) -> &[&'static Pass] {
+        &self.passes
     }
 
     pub(super) fn parse_pipeline(&self, text: &str) -> Result<Pipeline> {

@@ -10,7 +10,6 @@
 //! ```
 
 pub(crate) mod dot;
-mod dumps;
 mod expectations;
 mod flags;
 mod reduce;
@@ -25,14 +24,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::error::ErrorKind;
 use clap::{Args, Command, FromArgMatches};
 pub use flags::PassFlags;
 use terrace_core::text::PrintOptions;
 use terrace_core::{Context, Module, Result, Source, ensure};
 use terrace_passes::{Outcome, PassManager, Pipeline, Step};
 
-use self::dumps::Dumps;
 use self::reproducer::Reproducer;
 use self::semantics::Checker;
 use self::settings::Settings;
@@ -60,9 +57,7 @@ impl Driver {
         let command = Settings::augment_args(Command::new(self.name)).version(env!("CARGO_PKG_VERSION"));
         let (matches, pipeline) = self.flags.parse_arguments(command.clone());
         let settings = Settings::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-        if let Some(unknown) = settings.dumps.named_passes().find(|name| !self.flags.has_pass(name)) {
-            clap::Error::raw(ErrorKind::InvalidValue, format!("there is no pass `{unknown}`\n")).exit();
-        }
+        settings.watch.require_known(self.flags.passes());
         if let Some(shell) = settings.completions {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut self.flags.add_to(command), self.name, &mut script);
@@ -159,12 +154,12 @@ impl Job<'_> {
         let settings = self.settings;
         let mut timer =
             |step: &Step, _: &Module, outcome: &Outcome| self.timings.add(step.pass().name(), outcome.time());
-        let mut dumps = Dumps::new(&settings.dumps, settings.print_options());
+        let mut watcher = settings.watch.watcher(settings.print_options());
         let mut checker = Checker::start(&settings.semantics, module)?;
 
         // The interpreter relies on the verifier.
         let manager = PassManager::default().verify_each(settings.verify_each || checker.is_some());
-        let mut manager = manager.instrument(reproducer).instrument(&mut timer).instrument(&mut dumps);
+        let mut manager = manager.instrument(reproducer).instrument(&mut timer).instrument(&mut watcher);
         if settings.mlir_pass_statistics {
             manager = manager.instrument(&mut self.statistics);
         }

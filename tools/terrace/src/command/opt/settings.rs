@@ -6,7 +6,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
 use terrace_core::text::PrintOptions;
 
-use super::{dumps, reduce, reproducer, semantics};
+use super::{reduce, reproducer, semantics};
+use crate::command::WatchFlags;
 
 /// Reads IR, runs passes on it, and prints it.
 #[derive(Args)]
@@ -61,7 +62,7 @@ pub(super) struct Settings {
     #[arg(long)]
     pub(super) mlir_pass_statistics: bool,
     #[command(flatten)]
-    pub(super) dumps: dumps::Flags,
+    pub(super) watch: WatchFlags,
     #[command(flatten)]
     pub(super) reproducer: reproducer::Flags,
     #[command(flatten)]

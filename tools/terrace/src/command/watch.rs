@@ -1,16 +1,24 @@
-//! Prints the IR between passes, and the rewrites within them.
+//! Prints the IR between passes, the rewrites within them, and their remarks.
 
 use clap::Args;
+use clap::error::ErrorKind;
 use terrace_core::text::PrintOptions;
 use terrace_core::{Module, Result};
-use terrace_passes::{Instrument, Outcome, Step};
+use terrace_passes::{Instrument, Outcome, Pass, Step};
 
-use crate::command::report;
+use super::report;
+use crate::Compiler;
 
-#[derive(Args)]
+// The flags that `terrace` and `terrace-opt` share. A doc comment would become the description of both commands.
+#[allow(missing_docs)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Eq)]
 #[group(skip)]
 #[command(next_help_heading = "Watching passes, on standard error")]
-pub(super) struct Flags {
+pub struct WatchFlags {
+    /// Say why an array is copied in a loop, a loop is not vectorized or threaded, a product has no kernel, or an op
+    /// runs on the host
+    #[arg(long)]
+    remarks: bool,
     /// Print the IR before these passes
     #[arg(long = "mlir-print-ir-before", value_name = "PASS,...", value_delimiter = ',')]
     before: Vec<String>,
@@ -34,9 +42,28 @@ pub(super) struct Flags {
     trace_rewrites: bool,
 }
 
-impl Flags {
-    pub(super) fn named_passes(&self) -> impl Iterator<Item = &str> {
-        self.before.iter().chain(&self.after).map(String::as_str)
+impl WatchFlags {
+    /// Whether any of the flags is given.
+    pub fn is_watching(&self) -> bool {
+        *self != Self::default()
+    }
+
+    /// Ends the process with status 2 if a flag names a pass that is not among `passes`.
+    pub fn require_known(&self, passes: &[&Pass]) {
+        let is_unknown = |name: &&String| passes.iter().all(|pass| pass.name() != *name);
+        if let Some(unknown) = self.before.iter().chain(&self.after).find(is_unknown) {
+            clap::Error::raw(ErrorKind::InvalidValue, format!("there is no pass `{unknown}`\n")).exit();
+        }
+    }
+
+    /// Makes a compiler print what the flags ask for.
+    pub fn apply_to(&self, compiler: Compiler) -> Compiler {
+        // An instrument would keep the compiler from using its cache.
+        if self.is_watching() { compiler.instrument(self.watcher(PrintOptions::default())) } else { compiler }
+    }
+
+    pub(super) fn watcher(&self, options: PrintOptions) -> Watcher {
+        Watcher { flags: self.clone(), options, unchanged: None }
     }
 
     fn prints_after(&self, step: &Step) -> bool {
@@ -48,24 +75,22 @@ fn names(passes: &[String], step: &Step) -> bool {
     passes.iter().any(|pass| pass == step.pass().name())
 }
 
-pub(super) struct Dumps<'a> {
-    flags: &'a Flags,
+pub(super) struct Watcher {
+    flags: WatchFlags,
     options: PrintOptions,
     /// The text before the running pass, if it is printed only on a change.
     unchanged: Option<String>,
 }
 
-impl<'a> Dumps<'a> {
-    pub(super) fn new(flags: &'a Flags, options: PrintOptions) -> Self {
-        Self { flags, options, unchanged: None }
+fn dump(when: &str, step: &Step, suffix: &str, text: &str) {
+    report(format_args!("// -----// IR Dump {when} {step}{suffix} //----- //\n{text}"));
+}
+
+impl Instrument for Watcher {
+    fn wants_remarks(&self) -> bool {
+        self.flags.remarks
     }
-}
 
-fn dump(when: &str, step: &Step, remark: &str, text: &str) {
-    report(format_args!("// -----// IR Dump {when} {step}{remark} //----- //\n{text}"));
-}
-
-impl Instrument for Dumps<'_> {
     fn wants_rewrites(&self) -> bool {
         self.flags.trace_rewrites
     }
@@ -82,6 +107,7 @@ impl Instrument for Dumps<'_> {
         for rewrite in outcome.rewrites().iter().filter(|_| self.flags.trace_rewrites) {
             report(format_args!("{}: {rewrite}", step.pass().name()));
         }
+        outcome.remarks().iter().filter(|_| self.flags.remarks).for_each(report);
         let text = self.flags.prints_after(step).then(|| module.print(self.options));
         if let Some(text) = text.filter(|text| Some(text) != self.unchanged.as_ref()) {
             dump("After", step, "", &text);
