@@ -1,5 +1,6 @@
 //! Terrace's built-in dialects. They use only the public API of `terrace-core`.
 
+pub mod abi;
 pub mod arith;
 pub mod autodiff;
 pub mod buffer;
@@ -35,4 +36,5 @@ pub fn register(context: &mut Context) {
     kernel::register(context);
     effect::register(context);
     host::register(context);
+    abi::register(context);
 }

@@ -32,8 +32,8 @@
 //! ```
 //!
 //! Inside, `translate` walks Terrace's IR and knows no instruction, and `emit` chooses CLIF instructions and knows no
-//! op. `spill` keeps the register allocator's work linear. `terrace-native` gathers what the code refers to,
-//! and loads and calls it.
+//! op. `spill` keeps the register allocator's work linear. `terrace-native` lowers the calling convention beforehand,
+//! and loads and calls the code.
 
 mod code;
 mod emit;

@@ -1,6 +1,6 @@
-//! Loads and calls machine code, whichever backend made it and whenever.
+//! What the backends that generate machine code share: the calling convention, and loading and calling the code.
 //!
-//! A backend gives a [`Program`]: code that holds no address, its data, and the [`Frame`] that says how to call it. So
+//! A backend translates what [`lower`] leaves into a [`Program`]: code that holds no address, its data, and the [`Frame`] that says how to call it. So
 //! a program can be stored, and loaded in another process on any machine that [supports](Target::is_supported) it.
 //!
 //! The runtime [makes the call](terrace_runtime::call). This crate adds what needs the compiler's types: tensors and
@@ -8,34 +8,27 @@
 //!
 //! The host code of a program for a GPU is such a program too. It is loaded together with a [`Device`].
 
-mod axes;
-mod builder;
 mod call;
 mod caller;
+mod convention;
 mod device;
 mod device_tensor;
 mod executable;
 mod gpu;
 mod image;
 mod program;
-mod rollback;
 mod service;
-mod spaces;
 mod target;
 mod view;
-mod writes;
 
-pub use axes::Axes;
-pub use builder::ProgramBuilder;
 pub use call::{Argument, CallOptions, Destination, Host};
 pub use caller::Caller;
+pub use convention::{Function, LOWER_CALLING_CONVENTION, Lowered, ProgramBuilder, lower};
 pub use device::{Activity, Device, Launch};
 pub use device_tensor::{DeviceId, DeviceTensor};
 pub use executable::Executable;
 pub use program::{Program, array_type, diagnostic, runtime_element};
 pub use target::Target;
 pub use terrace_runtime::ABI;
-pub use terrace_runtime::call::{
-    Binding, DeviceNeeds, Frame, HostCall, Kernel, Place, Port, Service, Slot, Slot as Word,
-};
+pub use terrace_runtime::call::{Binding, DeviceNeeds, Frame, HostCall, Kernel, Place, Port, Service, Slot};
 pub use view::{View, ViewMut};

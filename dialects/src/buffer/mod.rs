@@ -13,6 +13,7 @@ pub use access::{Apply, Contract, Copy, Elementary, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
 pub use routines::{Call, Routine};
 pub use storage::{Alloc, Arena, Constant, Output, Resize, duplicate};
+pub(crate) use storage::{CONTIGUOUS, verify_dynamic_sizes};
 pub use views::{Dim, Flatten, Reshape, Subview, View};
 
 pub(crate) fn register(context: &mut terrace_core::Context) {

@@ -14,7 +14,7 @@ use crate::shape::{ResultSizes, Size, check_rank, resized_type, tensor_type};
 pub(super) const STATIC_MEMREF: Constraint =
     Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
 
-pub(super) const CONTIGUOUS: Constraint =
+pub(crate) const CONTIGUOUS: Constraint =
     Constraint::new("a contiguous memref", |ty| ty.is_memref() && ty.is_contiguous());
 
 pub(super) fn register(context: &mut Context) {
@@ -125,7 +125,7 @@ impl Behavior for Constant {
     }
 }
 
-pub(super) fn verify_dynamic_sizes(ty: Type, sizes: &[Value]) -> Result<()> {
+pub(crate) fn verify_dynamic_sizes(ty: Type, sizes: &[Value]) -> Result<()> {
     check_rank("dynamic sizes", sizes, ty.shape().iter().filter(|size| size.is_dynamic()).count())
 }
 

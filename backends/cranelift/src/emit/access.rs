@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8X16, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use terrace_core::Element;
-use terrace_native::Word;
+use terrace_native::Slot;
 
 use super::layout::vector_of;
 use super::{Emitter, Key, Layout};
@@ -17,27 +17,27 @@ const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 pub(crate) enum Base {
     /// An address that has been computed.
     Register(Value),
-    /// The address in a word of the frame.
-    Word(Word),
+    /// The address in a slot of the frame.
+    Slot(Slot),
 }
 
 impl Emitter<'_> {
     pub(crate) fn base(&mut self, base: Base) -> Value {
         match base {
             Base::Register(address) => address,
-            Base::Word(word) => self.word(word),
+            Base::Slot(slot) => self.slot(slot),
         }
     }
 
-    /// Reads a word that the caller has set.
-    pub(crate) fn word(&mut self, word: Word) -> Value {
-        let (frame, offset) = (self.frame, word.offset() as i32);
-        self.invariant(Key::Word(word), |cursor| cursor.ins().load(I64, MemFlagsData::trusted(), frame, offset))
+    /// Reads a slot that the caller has set.
+    pub(crate) fn slot(&mut self, slot: Slot) -> Value {
+        let (frame, offset) = (self.frame, slot.offset() as i32);
+        self.invariant(Key::Slot(slot), |cursor| cursor.ins().load(I64, MemFlagsData::trusted(), frame, offset))
     }
 
-    pub(crate) fn set_word(&mut self, word: Word, value: Value) {
+    pub(crate) fn set_slot(&mut self, slot: Slot, value: Value) {
         let frame = self.frame;
-        self.ins().store(MemFlagsData::trusted(), value, frame, word.offset() as i32);
+        self.ins().store(MemFlagsData::trusted(), value, frame, slot.offset() as i32);
     }
 
     /// `index * factor`, as a shift where possible, which an addressing mode can absorb.

@@ -22,7 +22,7 @@ pub(crate) use layout::Layout;
 use rustc_hash::FxHashMap;
 pub(crate) use shield::shield;
 use smallvec::SmallVec;
-use terrace_native::{ProgramBuilder, Word};
+use terrace_native::{ProgramBuilder, Slot};
 
 use crate::Host;
 
@@ -32,7 +32,7 @@ pub(crate) type Values = SmallVec<[Value; 8]>;
 /// A value that is worth computing only once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
-    Word(Word),
+    Slot(Slot),
     Vector(Type, u128),
     Scaled(Value, i64),
     Sum(Value, Value),
@@ -115,10 +115,6 @@ impl<'f> Emitter<'f> {
             self.ins().return_(&status);
         }
         self.cursor.func
-    }
-
-    pub(crate) fn frame(&self) -> Value {
-        self.frame
     }
 
     pub(crate) fn set_frame(&mut self, frame: Value) {
@@ -257,14 +253,8 @@ impl<'f> Emitter<'f> {
         *invariants.entry(key).or_insert_with(|| compute(&mut FuncCursor::new(self.cursor.func).at_inst(*entry)))
     }
 
-    /// Calls a function of the runtime, and returns its results.
-    pub(crate) fn call_runtime(&mut self, name: &str, arguments: &[Value], result: Option<Type>) -> &[Value] {
-        let function = self.output.runtime(name);
-        self.call(function, arguments, result)
-    }
-
-    /// Calls the `extern "C"` function whose address is in a word, and returns its results.
-    pub(crate) fn call(&mut self, function: Word, arguments: &[Value], result: Option<Type>) -> &[Value] {
+    /// Calls the `extern "C"` function whose address is in a slot, and returns its results.
+    pub(crate) fn call(&mut self, function: Slot, arguments: &[Value], result: Option<Type>) -> &[Value] {
         let signature = signature(self.host, arguments.iter().map(|&argument| self.ty(argument)), result);
         let signature = *self
             .signatures

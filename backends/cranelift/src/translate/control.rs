@@ -1,4 +1,4 @@
-//! The loops, branches and assertions of `scan`.
+//! The loops and branches of `scan`.
 //!
 //! Loops are rotated, so that a step ends in one comparison and one branch:
 //!
@@ -11,10 +11,10 @@
 //! ```
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self, InstBuilder};
-use terrace_core::{Affine, Block, Op, Result, Traits, Value};
-use terrace_dialects::scan::{Assert, For, If, Switch, While};
+use terrace_core::{Affine, Block, Op, Result, Value};
+use terrace_dialects::scan::{For, If, Switch, While};
 
 use super::{Translator, pressure};
 use crate::emit::Values;
@@ -23,13 +23,13 @@ use crate::emit::Values;
 const MAX_REPEATED_TEST: usize = 24;
 
 /// The positions of a counted loop.
-pub(super) struct Positions {
-    pub(super) first: ir::Value,
-    pub(super) step: i64,
+struct Positions {
+    first: ir::Value,
+    step: i64,
     /// The first position that is not taken. It may have wrapped around.
-    pub(super) end: ir::Value,
+    end: ir::Value,
     /// Whether there is any position, unless that is certain.
-    pub(super) any: Option<ir::Value>,
+    any: Option<ir::Value>,
 }
 
 impl Translator<'_> {
@@ -39,10 +39,6 @@ impl Translator<'_> {
             let bounds = counted.bounds(body);
             let positions = self.positions(&bounds[0], &bounds[1], counted.step(body));
             self.counted_loop(op, &positions, &counted.initial(body))
-        } else if let Some(assert) = body.cast::<Assert>(op) {
-            let condition = self.get(assert.condition(body));
-            self.check(op, condition, &assert.message(body));
-            Ok(())
         } else if let Some(branch) = body.cast::<If>(op) {
             let (condition, targets) = (self.get(branch.condition(body)), [self.emit.block(&[]), self.emit.block(&[])]);
             self.emit.branch(condition, (targets[0], &[]), (targets[1], &[]));
@@ -54,17 +50,9 @@ impl Translator<'_> {
             self.branches(op, &targets)
         } else if let Some(repeat) = body.cast(op) {
             self.while_loop(repeat)
-        } else if let Some(parallel) = body.cast(op) {
-            self.parallel(parallel)
         } else {
             Err(self.unsupported(op))
         }
-    }
-
-    /// Ends the call with an error at `op` if `condition` is zero.
-    pub(super) fn check(&mut self, op: Op, condition: ir::Value, message: &str) {
-        let status = self.emit.output.failure(self.body.error(op, message));
-        self.emit.require(condition, |emit| emit.integer(I32, status.into()));
     }
 
     /// Translates a region where the cursor is, and returns what it yields.
@@ -99,7 +87,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn positions(&mut self, lower: &Affine, upper: &Affine, step: i64) -> Positions {
+    fn positions(&mut self, lower: &Affine, upper: &Affine, step: i64) -> Positions {
         let (lower, upper) = (self.fold(lower), self.fold(upper));
         let first = self.index(&lower);
         if let (Some(lower), Some(upper)) = (lower.as_constant(), upper.as_constant())
@@ -121,7 +109,7 @@ impl Translator<'_> {
     }
 
     /// Translates a loop whose only region takes a position and then the state.
-    pub(super) fn counted_loop(&mut self, op: Op, positions: &Positions, initial: &[Value]) -> Result<()> {
+    fn counted_loop(&mut self, op: Op, positions: &Positions, initial: &[Value]) -> Result<()> {
         let (region, exit) = (self.body.blocks(op)[0], self.exit_block(op));
         let mut arguments = self.flatten(initial);
         if let Some(any) = positions.any {
@@ -143,8 +131,7 @@ impl Translator<'_> {
         let (body, op) = (self.body, repeat.op());
         let (test, region, exit) = (repeat.test(body), repeat.region(body), self.exit_block(op));
         let initial = self.flatten(&repeat.initial(body));
-        let is_simple =
-            |op| body.has(op, Traits::TERMINATOR) || body.blocks(op).is_empty() && !body.has(op, Traits::ALLOCATES);
+        let is_simple = |op| body.blocks(op).is_empty();
         if body.ops(test).nth(MAX_REPEATED_TEST).is_none() && body.ops(test).all(is_simple) {
             let any = self.region(test, &initial)?[0];
             self.skip_unless(any, exit, &initial);

@@ -4,17 +4,15 @@
 
 mod arithmetic;
 mod buffers;
-mod calls;
 mod control;
-mod device;
-mod parallel;
+mod convention;
 mod pressure;
 
 use cranelift_codegen::ir::{self, types::I64};
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Element, Module, Op, Result, Traits, Type, Value};
-use terrace_dialects::{buffer, func};
-use terrace_native::{Binding, Place, Program, ProgramBuilder, Word};
+use terrace_dialects::buffer;
+use terrace_native::{Binding, Function, Lowered, Program, ProgramBuilder, Slot};
 
 use self::buffers::Buffer;
 use crate::Host;
@@ -29,51 +27,77 @@ pub(crate) fn translate(
     module: &Module,
     entry: &str,
 ) -> Result<(Program, Vec<ir::Function>)> {
-    let (mut output, body, block) = ProgramBuilder::for_entry(module, entry)?;
-    if has_device {
-        output.add_device(module, body, block)?;
+    let Lowered { mut builder, tasks, entry: main } = terrace_native::lower(module, entry, has_device)?;
+    let mut input = Input { host, shields: FxHashMap::default(), tasks: Vec::new() };
+    let mut functions = Vec::new();
+    for Function { body, .. } in tasks.iter().chain([&main]) {
+        for element in body.walk().into_iter().filter_map(|op| arithmetic::rare_call(body, op)) {
+            input.shields.entry(element).or_insert_with(|| {
+                functions.push(emit::shield(host, Layout { element, lanes: 1 }.register()));
+                builder.slot(Binding::Function(functions.len() - 1))
+            });
+        }
     }
-    let (mut function, mut shields, mut words) = (ir::Function::new(), Vec::new(), FxHashMap::default());
-    for element in body.walk().into_iter().filter_map(|op| arithmetic::rare_call(body, op)) {
-        words.entry(element).or_insert_with(|| {
-            shields.push(emit::shield(host, Layout { element, lanes: 1 }.register()));
-            output.word(Binding::Function(shields.len() - 1))
+
+    for task in &tasks {
+        let (mut function, arena_bytes) = translate_function(&input, &mut builder, task, TASK_ARENA)?;
+        let requirements = &mut builder.program.frame.requirements;
+        requirements.worker_bytes = requirements.worker_bytes.max(arena_bytes);
+        let number = functions.iter().position(|known| known.stencil == function.stencil).unwrap_or_else(|| {
+            function.name = ir::UserFuncName::testcase(format!("task{}", functions.len()));
+            functions.push(function);
+            functions.len() - 1
         });
+        input.tasks.push(builder.slot(Binding::Function(number)));
     }
-    let (emitter, _) = Emitter::new(host, &mut output, &mut function, 1);
-    let arena = emitter.frame();
-    let mut translator = Translator::new(Input { host, has_device, module, body, shields: &words }, emitter, arena);
-    translator.tasks = shields;
-    translator.receive_arguments(block);
-    translator.ops(block)?;
-    translator.deliver_results(block);
-    let mut functions = std::mem::take(&mut translator.tasks);
-    output.program.frame.requirements.arena_bytes = translator.finish();
+
+    let (mut function, arena_bytes) = translate_function(&input, &mut builder, &main, ENTRY_ARENA)?;
+    builder.program.frame.requirements.arena_bytes = arena_bytes;
     function.name = ir::UserFuncName::testcase(entry);
     functions.push(function);
-    Ok((output.program, functions))
+    Ok((builder.program, functions))
 }
 
-#[derive(Clone, Copy)]
+/// Which parameter of the entry, and of a task, is its arena.
+const ENTRY_ARENA: usize = 0;
+const TASK_ARENA: usize = 1;
+
+/// Also returns how much of its arena the function needs, once values have been spilled there.
+fn translate_function(
+    input: &Input,
+    output: &mut ProgramBuilder,
+    Function { body, arena_bytes }: &Function,
+    arena_parameter: usize,
+) -> Result<(ir::Function, usize)> {
+    let block = body.entry().expect("the function has a body");
+    let mut function = ir::Function::new();
+    let (emit, parameters) = Emitter::new(input.host, output, &mut function, body.arguments(block).len());
+    let mut translator = Translator {
+        input,
+        body,
+        emit,
+        registers: FxHashMap::default(),
+        buffers: FxHashMap::default(),
+        deferred: Vec::new(),
+    };
+    translator.bind(body.arguments(block), &parameters);
+    translator.ops(block)?;
+    let arena_bytes = spill_long_lived(translator.emit.finish(), parameters[arena_parameter], *arena_bytes);
+    Ok((function, arena_bytes))
+}
+
+/// What all functions of a program share.
 struct Input<'a> {
     host: &'a Host,
-    has_device: bool,
-    module: &'a Module,
-    body: &'a Body,
-    /// The word that holds the shield for rare calls on each type.
-    shields: &'a FxHashMap<Element, Word>,
-}
-
-/// The memory in which the `buffer.arena`s of one CLIF function lie, as on a stack.
-struct Arenas {
-    base: ir::Value,
-    used: usize,
-    peak: usize,
+    /// The slot that holds the shield for rare calls on each type.
+    shields: FxHashMap<Element, Slot>,
+    /// The slot that holds each task so far.
+    tasks: Vec<Slot>,
 }
 
 /// Translates into one CLIF function: the entry function, or a task.
 struct Translator<'a> {
-    input: Input<'a>,
+    input: &'a Input<'a>,
     body: &'a Body,
     emit: Emitter<'a>,
     /// The scalars and vectors, apart from constants.
@@ -81,49 +105,9 @@ struct Translator<'a> {
     buffers: FxHashMap<Value, Buffer>,
     /// The loads that have been put off, since the last op with an effect. Some may have been made since.
     deferred: Vec<buffer::Load>,
-    arenas: Arenas,
-    /// The number of the thread, in a task.
-    thread: Option<ir::Value>,
-    /// The shields, and the tasks of the parallel loops so far.
-    tasks: Vec<ir::Function>,
 }
 
-impl<'a> Translator<'a> {
-    fn new(input: Input<'a>, emit: Emitter<'a>, arenas: ir::Value) -> Self {
-        let (registers, buffers, deferred) = Default::default();
-        let arenas = Arenas { base: arenas, used: 0, peak: 0 };
-        Self { input, body: input.body, emit, registers, buffers, deferred, arenas, thread: None, tasks: Vec::new() }
-    }
-
-    /// Ends the function, and returns how many bytes its arenas need.
-    fn finish(self) -> usize {
-        spill_long_lived(self.emit.finish(), self.arenas.base, self.arenas.peak)
-    }
-
-    fn receive_arguments(&mut self, block: Block) {
-        for (&argument, port) in self.body.arguments(block).iter().zip(self.frame().arguments.clone()) {
-            let sizes = port.sizes.iter().map(|&word| self.emit.word(word)).collect();
-            self.buffers.insert(argument, Buffer { base: Base::Word(port.address), displacement: 0, sizes });
-        }
-    }
-
-    fn frame(&mut self) -> &mut terrace_native::Frame {
-        &mut self.emit.output.program.frame
-    }
-
-    /// Tells the caller where those results are that do not lie in its own storage.
-    fn deliver_results(&mut self, block: Block) {
-        for (position, &result) in self.body.yielded(block).iter().enumerate() {
-            let port = self.frame().results[position].clone();
-            if port.place == Place::Private {
-                let parts = self.flatten(&[result]);
-                for (&word, part) in [port.address].iter().chain(&port.sizes).zip(parts) {
-                    self.emit.set_word(word, part);
-                }
-            }
-        }
-    }
-
+impl Translator<'_> {
     /// Translates all of a block but its terminator.
     fn ops(&mut self, block: Block) -> Result<()> {
         let body = self.body;
@@ -151,18 +135,13 @@ impl<'a> Translator<'a> {
             "arith" | "math" | "vector" => self.arithmetic_op(op),
             "buffer" => self.buffer_op(op),
             "scan" => self.control_op(op),
-            "host" => self.host_op(op),
-            "kernel" if self.input.has_device => self.device_op(op),
+            "abi" => self.abi_op(op),
             _ => Err(self.unsupported(op)),
         }
     }
 
     fn unsupported(&self, op: Op) -> Diagnostic {
-        let error = self.body.error(op, format!("cannot lower `{}`", self.body.name(op)));
-        if !self.body.is::<func::Call>(op) {
-            return error;
-        }
-        error.with_note("every call must be inlined, which fails if the callee is recursive or has no body")
+        self.body.error(op, format!("cannot lower `{}`", self.body.name(op)))
     }
 
     /// How a scalar or vector lies in its register.

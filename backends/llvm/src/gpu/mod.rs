@@ -145,16 +145,13 @@ struct Gpu<'c> {
 
 impl<'c> Platform<'c> for Gpu<'c> {
     fn op(translator: &mut Translator<'_, 'c, Self>, op: Op) -> Result<()> {
+        if let Some(assert) = translator.body.cast::<Assert>(op) {
+            translator.require(translator.get(assert.condition(translator.body)), |this| fail(this, assert));
+            return Ok(());
+        }
         let results = translator.thread_op(op)?;
         translator.define(op, &results);
         Ok(())
-    }
-
-    fn fail(translator: &mut Translator<'_, 'c, Self>, assert: Assert) {
-        let Translator { emit, platform, .. } = translator;
-        let position = platform.assertions.iter().position(|known| known.op() == assert.op()).expect("all are listed");
-        emit.store(emit.integer(Element::I32, position as i64 + 1), platform.status, size_of::<u32>());
-        emit.exit(None);
     }
 
     fn library(_: &mut Translator<'_, 'c, Self>, _: Function, _: Element) -> Option<Register<'c>> {
@@ -170,4 +167,12 @@ impl<'c> Platform<'c> for Gpu<'c> {
         let bytes = ty.count().unwrap_or(1) as usize * ty.element().bytes();
         VECTOR_BYTES.min(1 << bytes.trailing_zeros())
     }
+}
+
+/// Ends the thread, where an assertion has failed.
+fn fail<'c>(translator: &mut Translator<'_, 'c, Gpu<'c>>, assert: Assert) {
+    let Translator { emit, platform, .. } = translator;
+    let position = platform.assertions.iter().position(|known| known.op() == assert.op()).expect("all are listed");
+    emit.store(emit.integer(Element::I32, position as i64 + 1), platform.status, size_of::<u32>());
+    emit.exit(None);
 }

@@ -50,7 +50,7 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
         }
     }
 
-    pub(crate) fn size(&self, buffer: Value, dimension: usize) -> Register<'c> {
+    fn size(&self, buffer: Value, dimension: usize) -> Register<'c> {
         let shape = self.body.ty(buffer).shape();
         match shape[dimension].get() {
             Some(size) => self.emit.index(size),

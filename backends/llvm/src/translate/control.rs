@@ -1,4 +1,4 @@
-//! The loops, branches and assertions of `scan`.
+//! The loops and branches of `scan`.
 //!
 //! A counted loop is rotated, which is how LLVM's loop passes want it:
 //!
@@ -12,16 +12,16 @@
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
 use terrace_core::{Op, Result, Value};
-use terrace_dialects::scan::{Assert, For, If, Switch, While};
+use terrace_dialects::scan::{For, If, Switch, While};
 
 use super::{Platform, Translator};
 use crate::emit::{Label, Register, types_of};
 
 /// The positions of a counted loop.
-pub(crate) struct Positions<'c> {
-    pub(crate) lower: Register<'c>,
-    pub(crate) upper: Register<'c>,
-    pub(crate) step: i64,
+struct Positions<'c> {
+    lower: Register<'c>,
+    upper: Register<'c>,
+    step: i64,
 }
 
 impl Positions<'_> {
@@ -38,9 +38,6 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
         if let Some(counted) = body.cast::<For>(op) {
             let [lower, upper] = [0, 1].map(|bound| self.index(&counted.bounds(body)[bound]));
             self.counted_loop(op, &Positions { lower, upper, step: counted.step(body) }, &counted.initial(body))
-        } else if let Some(assert) = body.cast::<Assert>(op) {
-            self.require(self.get(assert.condition(body)), |this| P::fail(this, assert));
-            Ok(())
         } else if let Some(branch) = body.cast::<If>(op) {
             let targets = [emit.label(&[]), emit.label(&[])];
             emit.branch(self.get(branch.condition(body)), (&targets[0], &[]), (&targets[1], &[]));
@@ -85,7 +82,7 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
     }
 
     /// Translates a loop whose only region takes a position and then the state.
-    pub(crate) fn counted_loop(&mut self, op: Op, positions: &Positions<'c>, initial: &[Value]) -> Result<()> {
+    fn counted_loop(&mut self, op: Op, positions: &Positions<'c>, initial: &[Value]) -> Result<()> {
         let (&Positions { lower, upper, step }, mut first) = (positions, self.flatten(initial));
         first.insert(0, lower);
         let (head, exit) = (self.emit.label(&types_of(&first)), self.exit_label(op));

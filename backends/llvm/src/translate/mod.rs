@@ -1,7 +1,7 @@
 //! Translates a function of Terrace's IR to LLVM's, in one walk.
 //!
-//! Arithmetic, control flow and accesses are the same everywhere. A [`Platform`] says where storage comes from and how
-//! to fail, and translates its own ops.
+//! Arithmetic, control flow and accesses are the same everywhere. A [`Platform`] translates its own ops: those of `abi`
+//! on a CPU, and storage and assertions in a kernel.
 
 mod arithmetic;
 mod buffers;
@@ -10,20 +10,14 @@ mod control;
 use inkwell::values::InstructionOpcode as Opcode;
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Dim, Element, Op, Result, Traits, Type, Value};
-use terrace_dialects::func;
 use terrace_dialects::graph::Function;
-use terrace_dialects::scan::Assert;
 
-pub(crate) use self::control::Positions;
 use crate::emit::{Emitter, Register, RegisterType, Registers};
 
 /// What differs between a CPU and a GPU.
 pub(crate) trait Platform<'c>: Sized {
     /// Translates an op that not every platform has, or that each has in its own way.
     fn op(translator: &mut Translator<'_, 'c, Self>, op: Op) -> Result<()>;
-
-    /// Leaves the function, where an assertion has failed.
-    fn fail(translator: &mut Translator<'_, 'c, Self>, assert: Assert);
 
     /// The address of a function of floats in a maths library.
     fn library(translator: &mut Translator<'_, 'c, Self>, function: Function, element: Element)
@@ -75,11 +69,7 @@ impl<'a, 'c, P: Platform<'c>> Translator<'a, 'c, P> {
     }
 
     pub(crate) fn unsupported(&self, op: Op) -> Diagnostic {
-        let error = self.body.error(op, format!("cannot lower `{}`", self.body.name(op)));
-        if !self.body.is::<func::Call>(op) {
-            return error;
-        }
-        error.with_note("every call must be inlined, which fails if the callee is recursive or has no body")
+        self.body.error(op, format!("cannot lower `{}`", self.body.name(op)))
     }
 
     /// The register that holds a scalar, a vector, or the address of a buffer.

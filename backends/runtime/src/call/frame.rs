@@ -90,6 +90,16 @@ impl Slot {
     pub const CANCELLED: Self = Self(2);
     const RESERVED: usize = 3;
 
+    /// The slot with this [number](Self::number).
+    pub fn new(number: usize) -> Self {
+        Self(number)
+    }
+
+    /// How many slots lie between it and the frame.
+    pub fn number(self) -> usize {
+        self.0
+    }
+
     /// Its distance in bytes from the frame.
     #[inline]
     pub fn offset(self) -> i64 {

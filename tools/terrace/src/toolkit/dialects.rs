@@ -1,6 +1,6 @@
-//! The built-in dialects that a frontend lowers to, with helpers for [indices](index) and [sizes](shape).
+//! The built-in dialects that a frontend lowers to or a backend translates, with helpers for [indices](index) and [sizes](shape).
 
-pub use terrace_dialects::{autodiff, func, graph, index, scan, shape};
+pub use terrace_dialects::{arith, autodiff, buffer, func, graph, index, math, scan, shape, vector};
 
 /// Printing, and what the ranks of a job do together.
 pub mod effect {

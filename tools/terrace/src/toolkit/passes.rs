@@ -11,6 +11,10 @@ pub use terrace_passes::{
 
 /// Every pass that `terrace-opt` has a flag for.
 pub fn builtin_passes() -> Vec<&'static Pass> {
-    let tools = [&crate::formats::mlir::RUN_UPSTREAM, &crate::opt::dot::VIEW_OP_GRAPH];
+    let tools = [
+        &terrace_native::LOWER_CALLING_CONVENTION,
+        &crate::formats::mlir::RUN_UPSTREAM,
+        &crate::opt::dot::VIEW_OP_GRAPH,
+    ];
     [crate::formats::PASSES, &terrace_passes::builtin_passes(), &tools].concat()
 }

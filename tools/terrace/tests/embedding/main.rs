@@ -1,5 +1,6 @@
 //! Terrace inside another program: the builder, lazy tensors, calls, host ops, caches, and looking into a run.
 
+mod backend;
 mod builder;
 mod cache;
 mod calls;

@@ -7,12 +7,12 @@ use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::Download;
 
 /// Whether an op may write to `buffer`, through any view, state or result that it can become.
-pub(crate) fn may_be_written(body: &Body, buffer: Value) -> bool {
+pub(super) fn may_be_written(body: &Body, buffer: Value) -> bool {
     aliases(body, &[buffer]).into_iter().any(|alias| body.users(alias).any(|op| writes(body, op, alias)))
 }
 
 /// Whether a user of a buffer on the host writes to it.
-pub(crate) fn writes(body: &Body, op: Op, buffer: Value) -> bool {
+pub(super) fn writes(body: &Body, op: Op, buffer: Value) -> bool {
     body.is::<Store>(op)
         || body.is::<Apply>(op)
         || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == buffer)
@@ -21,7 +21,7 @@ pub(crate) fn writes(body: &Body, op: Op, buffer: Value) -> bool {
 }
 
 /// Some buffers, and every view, state or result that they can become.
-pub(crate) fn aliases(body: &Body, buffers: &[Value]) -> FxHashSet<Value> {
+pub(super) fn aliases(body: &Body, buffers: &[Value]) -> FxHashSet<Value> {
     let (mut seen, mut pending) = (FxHashSet::from_iter(buffers.iter().copied()), buffers.to_vec());
     while let Some(alias) = pending.pop() {
         for usage in body.uses(alias) {

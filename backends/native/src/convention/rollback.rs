@@ -12,11 +12,11 @@ use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::{LaunchFunc, Upload};
 use terrace_dialects::scan::Assert;
 
-use crate::writes::{aliases, writes};
+use super::writes::{aliases, writes};
 use crate::{Frame, Place};
 
 /// The names of the globals that a function may write before it fails.
-pub(crate) fn at_risk(module: &Module, body: &Body, entry: Block, frame: &Frame) -> FxHashSet<Arc<str>> {
+pub(super) fn at_risk(module: &Module, body: &Body, entry: Block, frame: &Frame) -> FxHashSet<Arc<str>> {
     let globals = body.find::<GetGlobal>();
     if globals.is_empty() {
         return FxHashSet::default();

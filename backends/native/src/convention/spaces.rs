@@ -6,9 +6,9 @@ use terrace_dialects::buffer::{Apply, Call, Contract, GetGlobal, Load, Output, R
 use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::{self, Download, LaunchFunc, Read, Upload};
 
-use crate::writes::aliases;
+use super::writes::aliases;
 
-pub(crate) fn check(body: &Body, entry: Block) -> Result<()> {
+pub(super) fn check(body: &Body, entry: Block) -> Result<()> {
     let ops = body.walk();
     let is_on_device = |op: Op| body.is::<Invoke>(op) || kernel::is_on_device(body, op) && !body.is::<Output>(op);
     let gives_storage = |&op: &Op| !body.has(op, Traits::VIEW) && body.blocks(op).is_empty();

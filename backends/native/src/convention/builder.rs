@@ -14,27 +14,28 @@ use terrace_dialects::scan::Assert;
 use terrace_runtime::ALIGNMENT;
 use terrace_runtime::call::GlobalAtRisk;
 
-use crate::writes::may_be_written;
-use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Word, array_type, rollback, spaces};
+use super::writes::may_be_written;
+use super::{rollback, spaces};
+use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Slot, array_type};
 
 /// Constants up to this size are copied into the image, where one register reaches them all.
 const SMALL_CONSTANT_BYTES: usize = 1024;
 
-/// A [`Program`] while a backend translates its entry function.
+/// A [`Program`] while its functions are lowered and translated.
 #[derive(Debug, Default)]
 pub struct ProgramBuilder {
     /// What has been gathered. The backend appends its code to the image.
     pub program: Program,
-    words: FxHashMap<Binding, Word>,
-    constants: FxHashMap<Tensor, (Word, i64)>,
-    device_constants: FxHashMap<Tensor, Word>,
-    globals: FxHashMap<Arc<str>, Word>,
+    slots: FxHashMap<Binding, Slot>,
+    constants: FxHashMap<Tensor, (Slot, i64)>,
+    device_constants: FxHashMap<Tensor, Slot>,
+    globals: FxHashMap<Arc<str>, Slot>,
     globals_at_risk: FxHashSet<Arc<str>>,
 }
 
 impl ProgramBuilder {
     /// Finds the function `entry` and its block, and gives its arguments and results their ports.
-    pub fn for_entry<'m>(module: &'m Module, entry: &str) -> Result<(Self, &'m Body, Block)> {
+    pub(super) fn for_entry<'m>(module: &'m Module, entry: &str) -> Result<(Self, &'m Body, Block)> {
         let Some(body) = module.lookup(entry).filter(|body| Func::of(body).is_some()) else {
             bail!("there is no function {}", SymbolName(entry))
         };
@@ -79,18 +80,18 @@ impl ProgramBuilder {
         }
     }
 
-    /// The word that holds an address.
-    pub fn word(&mut self, binding: Binding) -> Word {
-        *self.words.entry(binding).or_insert_with_key(|binding| self.program.frame.bind(binding.clone()))
+    /// The slot that holds an address.
+    pub fn slot(&mut self, binding: Binding) -> Slot {
+        *self.slots.entry(binding).or_insert_with_key(|binding| self.program.frame.bind(binding.clone()))
     }
 
-    /// The word that holds the address of one of the runtime's functions.
-    pub fn runtime(&mut self, name: &str) -> Word {
-        self.word(Binding::Runtime(name.to_owned()))
+    /// The slot that holds the address of one of the runtime's functions.
+    pub(super) fn runtime(&mut self, name: &str) -> Slot {
+        self.slot(Binding::Runtime(name.to_owned()))
     }
 
-    /// The word that holds the address of the runtime's version of a function of `f32` or `f64`, if it has one.
-    pub fn math(&mut self, function: Function, element: Element) -> Option<Word> {
+    /// The slot that holds the address of the runtime's version of a function of `f32` or `f64`, if it has one.
+    pub fn math(&mut self, function: Function, element: Element) -> Option<Slot> {
         let name = c_name(function)?;
         // A function that has a formula must round alike, whether that is expanded or called.
         let formula = format!("scalar_{name}_{element}");
@@ -101,7 +102,7 @@ impl ProgramBuilder {
     }
 
     /// Where the storage of a `buffer.constant` lies, as for [`Self::constant`].
-    pub fn constant_buffer(&mut self, body: &Body, constant: Constant) -> Result<(Word, i64)> {
+    pub(super) fn constant_buffer(&mut self, body: &Body, constant: Constant) -> Result<(Slot, i64)> {
         if may_be_written(body, constant.result(body)) {
             // It is a mistake if a store does reach it, and the mistake must not spread to the tensor's clones.
             return Ok((self.storage(constant.value(body), Binding::Global), 0));
@@ -109,8 +110,8 @@ impl ProgramBuilder {
         self.constant(constant.value(body))
     }
 
-    /// Where a constant's elements lie: some bytes after the address in a word.
-    pub fn constant(&mut self, tensor: Tensor) -> Result<(Word, i64)> {
+    /// Where a constant's elements lie: some bytes after the address in a slot.
+    pub(super) fn constant(&mut self, tensor: Tensor) -> Result<(Slot, i64)> {
         if let Some(&known) = self.constants.get(&tensor) {
             return Ok(known);
         }
@@ -119,51 +120,47 @@ impl ProgramBuilder {
             let start = image.len().next_multiple_of(ALIGNMENT);
             image.resize(start, 0);
             image.extend_from_slice(expanded.bytes().unwrap_or_default());
-            (self.word(Binding::Image), start as i64)
+            (self.slot(Binding::Image), start as i64)
         } else {
             self.program.constants.push(tensor.clone());
-            (self.word(Binding::Constant(self.program.constants.len() - 1)), 0)
+            (self.slot(Binding::Constant(self.program.constants.len() - 1)), 0)
         };
         self.constants.insert(tensor, place);
         Ok(place)
     }
 
-    /// The word for new storage that lasts from call to call.
-    fn storage(&mut self, initial: Tensor, binding: fn(usize) -> Binding) -> Word {
+    /// The slot for new storage that lasts from call to call.
+    fn storage(&mut self, initial: Tensor, binding: fn(usize) -> Binding) -> Slot {
         self.program.globals.push(initial);
-        self.word(binding(self.program.globals.len() - 1))
+        self.slot(binding(self.program.globals.len() - 1))
     }
 
-    /// The word for the storage of a global.
-    pub fn global(&mut self, module: &Module, name: &str) -> Result<Word> {
-        self.bind_global(module, name, Binding::Global)
-    }
-
-    fn bind_global(&mut self, module: &Module, name: &str, binding: fn(usize) -> Binding) -> Result<Word> {
+    /// The slot for the storage of a global, on the host or on the device.
+    pub(super) fn global(&mut self, module: &Module, name: &str, binding: fn(usize) -> Binding) -> Result<Slot> {
         if let Some(&known) = self.globals.get(name) {
             return Ok(known);
         }
         let initial = module.lookup(name).and_then(|body| Some(body.cast::<Global>(body.root())?.initial(body)));
-        let word = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?, binding);
-        self.globals.insert(name.into(), word);
+        let slot = self.storage(initial.ok_or_else(|| Diagnostic::new("there is no such global"))?, binding);
+        self.globals.insert(name.into(), slot);
         if self.globals_at_risk.contains(name) {
             let number = self.program.globals.len() - 1;
             let global = &self.program.globals[number];
             let bytes = global.count() * global.element().bytes();
             self.program.frame.globals_at_risk.push(GlobalAtRisk { number, bytes });
         }
-        Ok(word)
+        Ok(slot)
     }
 
     /// The number of a new site for [`terrace_runtime::allocate`].
-    pub fn allocation_site(&mut self) -> usize {
+    pub(super) fn allocation_site(&mut self) -> usize {
         let sites = &mut self.program.frame.requirements.allocation_sites;
         *sites += 1;
         *sites - 1
     }
 
     /// The number of a new site for [`Service::Invoke`](crate::Service::Invoke).
-    pub fn host_call(&mut self, body: &Body, invoke: Invoke) -> Result<usize> {
+    pub(super) fn host_call(&mut self, body: &Body, invoke: Invoke) -> Result<usize> {
         let [arguments, results]: [Vec<_>; 2] = [invoke.arguments(body), invoke.results(body)]
             .map(|values| values.into_iter().map(|value| body.ty(value)).collect());
         if arguments.iter().chain(&results).any(|ty| !ty.is_memref()) {
@@ -176,7 +173,7 @@ impl ProgramBuilder {
     }
 
     /// Returns the status that stands for `failure`.
-    pub fn failure(&mut self, failure: Diagnostic) -> u32 {
+    pub(super) fn failure(&mut self, failure: Diagnostic) -> u32 {
         self.program.failures.push(failure);
         self.program.failures.len() as u32
     }
@@ -185,7 +182,7 @@ impl ProgramBuilder {
 /// For the host code of a GPU.
 impl ProgramBuilder {
     /// Makes the entry the host of the module's kernels. Fails if it confuses its own memory with the device's.
-    pub fn add_device(&mut self, module: &Module, body: &Body, entry: Block) -> Result<()> {
+    pub(super) fn add_device(&mut self, module: &Module, body: &Body, entry: Block) -> Result<()> {
         spaces::check(body, entry)?;
         let declare = |body: &Body| {
             let (name, threads) = (body.symbol()?.to_owned(), kernel::threads(body)? as u32);
@@ -197,33 +194,28 @@ impl ProgramBuilder {
     }
 
     /// The number by which [`Service::Launch`](crate::Service::Launch) knows a kernel.
-    pub fn kernel(&mut self, name: &str) -> Result<usize> {
+    pub(super) fn kernel(&mut self, name: &str) -> Result<usize> {
         let position = self.device().kernels.iter().position(|kernel| kernel.name == name);
         position.ok_or_else(|| Diagnostic::new("there is no such kernel"))
     }
 
     /// Where a new arena lies on the device, as for [`Self::constant`].
-    pub fn device_arena(&mut self, bytes: usize) -> (Word, i64) {
+    pub(super) fn device_arena(&mut self, bytes: usize) -> (Slot, i64) {
         let start = self.device().arena_bytes.next_multiple_of(ALIGNMENT);
         self.device().arena_bytes = start + bytes;
-        (self.word(Binding::DeviceArena), start as i64)
+        (self.slot(Binding::DeviceArena), start as i64)
     }
 
-    /// The word for the device's copy of a constant.
-    pub fn device_constant(&mut self, tensor: Tensor) -> Word {
+    /// The slot for the device's copy of a constant.
+    pub(super) fn device_constant(&mut self, tensor: Tensor) -> Slot {
         *self.device_constants.entry(tensor).or_insert_with_key(|tensor| {
             self.program.constants.push(tensor.clone());
             self.program.frame.bind(Binding::DeviceConstant(self.program.constants.len() - 1))
         })
     }
 
-    /// The word for the storage of a global that lies on the device.
-    pub fn device_global(&mut self, module: &Module, name: &str) -> Result<Word> {
-        self.bind_global(module, name, Binding::DeviceGlobal)
-    }
-
     /// The number of a new site for [`Service::Allocate`](crate::Service::Allocate).
-    pub fn device_allocation_site(&mut self) -> usize {
+    pub(super) fn device_allocation_site(&mut self) -> usize {
         self.device().allocation_sites += 1;
         self.device().allocation_sites - 1
     }
