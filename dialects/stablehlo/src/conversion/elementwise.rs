@@ -3,6 +3,7 @@
 use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::build::bits::sign_flip;
 use terrace_dialects::build::formula::{Term, formula};
+use terrace_dialects::build::reductions::for_element;
 use terrace_dialects::build::tensors::{cast, constant_like, iota, make, spread, unify};
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::shape;
@@ -57,13 +58,7 @@ fn counterpart(op: Op, b: &mut Builder, function: Function) -> Result<Value> {
 
 /// Applies a function as StableHLO does, which has arithmetic on `i1`.
 fn apply(b: &mut Builder, function: Function, operands: &[Value]) -> Result<Value> {
-    let element = b.ty(operands[0]).element();
-    let function = match function {
-        Function::Add | Function::Max if element == Element::I1 => Function::Or,
-        Function::Mul | Function::Min if element == Element::I1 => Function::And,
-        _ => function,
-    };
-    ensure!(function.accepts(element), "it is not defined on {element}");
+    let function = for_element(function, b.ty(operands[0]).element())?;
     let operands = unify(b, operands)?;
     make(b, function.state(&operands))
 }
@@ -75,7 +70,7 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
         ComparisonDirection::Le => Predicate::Le,
         ComparisonDirection::Gt => Predicate::Gt,
         ComparisonDirection::Ge => Predicate::Ge,
-        _ => Predicate::Ne,
+        ComparisonDirection::Ne => Predicate::Ne,
     };
     let mut operands = [op.lhs(b), op.rhs(b)];
     if op.compare_type(b) == Some(ComparisonType::TotalOrder) {
@@ -86,8 +81,8 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
 
 /// A signed integer that orders floats from -NaN through -0 and +0 to +NaN. On such keys it gives the floats' bits.
 pub(super) fn total_order_key(x: Term) -> Term {
-    let bits = x.bitcast(x.element().to_signed());
-    bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()).to_i64())
+    let bits = x.bits();
+    bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()))
 }
 
 fn high_half<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {

@@ -1,10 +1,10 @@
 //! The rule for `chlo.scan`, which is a `scan.scan` once its dimension comes first.
 
 use terrace_core::{Affine, Builder, Context, Result, Value, bail};
-use terrace_dialects::build::tensors::{cast, transpose};
+use terrace_dialects::build::tensors::{cast, move_axis};
 use terrace_dialects::scan::Access;
 use terrace_dialects::scan::Editor;
-use terrace_dialects::shape::{self, inverse, other_dimensions};
+use terrace_dialects::shape;
 
 use super::convert::rules;
 use crate::ops::chlo;
@@ -17,8 +17,7 @@ pub(super) fn register(context: &mut Context) {
 
 fn scan(op: chlo::Scan, b: &mut Builder) -> Result<Vec<Value>> {
     let (dimension, backward) = (op.dimension(b), op.is_reverse(b));
-    let dimension_first = |rank: usize| [vec![dimension], other_dimensions(&[dimension], rank)].concat();
-    let sequences = op.inputs(b).into_iter().map(|input| transpose(b, input, &dimension_first(b.ty(input).rank())));
+    let sequences = op.inputs(b).into_iter().map(|input| move_axis(b, input, dimension, 0));
     let sequences = sequences.collect::<Result<Vec<_>>>()?;
     let steps = match sequences.first() {
         Some(&sequence) => shape::size(b, sequence, 0),
@@ -46,6 +45,6 @@ fn scan(op: chlo::Scan, b: &mut Builder) -> Result<Vec<Value>> {
     let traces = returned.into_iter().zip(row_shapes).map(|(row, shape)| scan.add_trace(b, row, shape, backward));
     let traces = Vec::from_iter(traces);
     let states = scan.finish(b).states;
-    let outputs = traces.into_iter().map(|trace| transpose(b, trace, &inverse(&dimension_first(b.ty(trace).rank()))));
+    let outputs = traces.into_iter().map(|trace| move_axis(b, trace, 0, dimension));
     outputs.chain(states.iter().map(|state| Ok(state.result))).collect()
 }

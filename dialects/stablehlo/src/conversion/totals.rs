@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use terrace_core::{Affine, Block, Body, Builder, Element, Result, Value, bail, ensure};
-use terrace_dialects::build::tensors::{element_of, make, transpose};
+use terrace_dialects::build::tensors::{element_of, make, move_axis};
 use terrace_dialects::func::Call;
 use terrace_dialects::graph::{Predicate, RunningSum};
 use terrace_dialects::scan::Editor;
@@ -45,10 +45,9 @@ pub(super) fn running_total(
         let init = element_of(b, init);
         return Ok(vec![make(b, RunningSum::state(input, init, dimension, backward))?]);
     }
-    let order = [shape::other_dimensions(&[dimension], rank), vec![dimension]].concat();
-    let rows = transpose(b, input, &order)?;
+    let rows = move_axis(b, input, dimension, rank - 1)?;
     let totals = RunningTotal { reducer, init, backward }.along_last_dimension(b, rows);
-    Ok(vec![transpose(b, totals, &shape::inverse(&order))?])
+    Ok(vec![move_axis(b, totals, rank - 1, dimension)?])
 }
 
 /// Whether a reducer gives the sum of its two arguments, which are numbers.
