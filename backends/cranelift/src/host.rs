@@ -56,6 +56,7 @@ impl Host {
         &*self.isa
     }
 
+    #[cfg(feature = "objects")]
     pub(crate) fn into_isa(self) -> OwnedTargetIsa {
         self.isa
     }

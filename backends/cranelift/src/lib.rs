@@ -38,12 +38,14 @@
 mod code;
 mod emit;
 mod host;
+#[cfg(feature = "objects")]
 mod object;
 mod spill;
 mod translate;
 
 use cranelift_codegen::ir::Function;
 pub use host::Host;
+#[cfg(feature = "objects")]
 pub use object::object;
 use terrace_core::{Module, Result};
 use terrace_native::Program;

@@ -36,6 +36,7 @@ mod arrays;
 pub mod call;
 mod contract;
 mod features;
+#[cfg(feature = "faer")]
 mod linear_algebra;
 pub mod math;
 mod memory;
@@ -56,6 +57,9 @@ pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
 /// version that it was made for, so any change to one of them raises it.
 pub const ABI: u32 = 5;
 
+/// Whether this build has the routines for factorizations and triangular solves.
+pub const HAS_FACTORIZATIONS: bool = cfg!(feature = "faer");
+
 /// The address of the function that generated code knows by this name.
 pub fn lookup(name: &str) -> Option<*const u8> {
     match name {
@@ -64,6 +68,8 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "parallel_for" => Some(parallel_for as *const u8),
         "contract_f32" => Some(contract_f32 as *const u8),
         "contract_f64" => Some(contract_f64 as *const u8),
-        _ => math::lookup(name).or_else(|| arrays::lookup(name)).or_else(|| linear_algebra::lookup(name)),
+        #[cfg(feature = "faer")]
+        _ if let Some(routine) = linear_algebra::lookup(name) => Some(routine),
+        _ => math::lookup(name).or_else(|| arrays::lookup(name)),
     }
 }

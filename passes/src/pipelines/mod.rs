@@ -107,7 +107,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         &OUTLINE_HOST_OPS,
         &INSERT_CHECKS,
-        calls_kernels.then_some(&CALL_ROUTINES),
+        (calls_kernels && options.target.has_factorizations).then_some(&CALL_ROUTINES),
         plain_loops(),
         fusion(pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),

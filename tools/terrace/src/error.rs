@@ -1,22 +1,20 @@
 //! What can go wrong, by whose fault.
 
+use std::fmt;
+
 use terrace_core::Diagnostic;
 
 /// Why a program could not be compiled or run. It displays as its diagnostic does.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The program is malformed, or uses what the backend does not support.
-    #[error(transparent)]
     Compile(Diagnostic),
     /// The arguments do not fit the program's signature. Nothing has run.
-    #[error(transparent)]
     Input(Diagnostic),
     /// The program failed while it ran: a check did not hold, a host op failed, or memory ran out.
-    #[error(transparent)]
     Run(Diagnostic),
     /// The call was [cancelled](crate::Cancellation). The location is that of the loop where it stopped.
-    #[error(transparent)]
     Cancelled(Diagnostic),
 }
 
@@ -34,5 +32,17 @@ impl Error {
         let (Self::Compile(diagnostic) | Self::Input(diagnostic) | Self::Run(diagnostic) | Self::Cancelled(diagnostic)) =
             self;
         diagnostic
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.diagnostic().fmt(f)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.diagnostic().source()
     }
 }

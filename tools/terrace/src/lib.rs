@@ -26,10 +26,16 @@
 //!
 //! To add a dialect or a language, see [`ir`], [`dialects`] and [`passes`], then [`Compiler::frontend`] and [`opt`]. To add
 //! a machine, see [`backend`].
+//!
+//! The commands, the formats and the devices are default features. `Cargo.toml` describes each.
+
+// The rooms that a build lacks are the only users of a few items elsewhere.
+#![cfg_attr(not(feature = "commands"), allow(dead_code))]
 
 pub mod array;
 pub mod backend;
 mod call;
+#[cfg(feature = "commands")]
 pub mod command;
 mod compile;
 mod error;
@@ -48,23 +54,27 @@ pub use call::host::{HostError, HostOp};
 pub use call::job::{rank, ranks};
 pub use call::signature::{Parameter, Signature};
 pub use call::state::State;
+#[cfg(feature = "commands")]
 pub use command::{opt, reference};
 pub use compile::Compiler;
 pub use compile::program::Program;
 pub use compile::timings::Timings;
 pub use error::Error;
+#[cfg(feature = "numpy")]
 pub use formats::numpy;
+pub use formats::onnx::OnnxModel;
 pub use half::{bf16, f16};
 pub use inspect::profile::{KernelTime, Profile};
 pub use inspect::report::Report;
+#[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use store::bundle::{Bundle, BundleOptions, Encoding};
 pub use store::cache::Cache;
+#[cfg(feature = "objects")]
 pub use store::object::Object;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
 pub use terrace_native::{Activity, DeviceId, DeviceTensor, View, ViewMut};
-pub use terrace_onnx::OnnxModel;
 pub use terrace_passes::Remark;
 pub use toolkit::{dialects, ir, passes};
 

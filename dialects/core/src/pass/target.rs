@@ -64,8 +64,10 @@ target! {
         has_fma("fma") = true;
         /// Whether the code can call a maths library, for the functions that are rare
         has_math_library("math-library") = true;
-        /// Whether the code can call the native runtime, for products, factorizations and cancellation
+        /// Whether the code can call the native runtime, for products, routines and cancellation
         has_runtime("runtime") = true;
+        /// Whether the runtime has routines for factorizations, which are otherwise loops
+        has_factorizations("factorizations") = true;
         /// Whether the runtime has kernels for elementary functions whose vectors are wider than the code's
         has_math_kernels("math-kernels") = false;
     }

@@ -15,9 +15,6 @@ use terrace_core::{Context, Diagnostic, Module, Result, bail};
 
 use crate::MARK_ONNX_INPUTS;
 
-/// The key of a model's first field, its IR version. It is a control character, so no text starts with it.
-const FIRST_BYTE: u8 = 0x08;
-
 /// The contents of an ONNX file. They are decoded and checked when they are compiled.
 #[derive(Clone)]
 pub struct OnnxModel {
@@ -36,11 +33,6 @@ impl OnnxModel {
     #[must_use]
     pub fn with_path(self, path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..self }
-    }
-
-    /// Whether some bytes start as a model does.
-    pub fn is_onnx(bytes: &[u8]) -> bool {
-        bytes.first() == Some(&FIRST_BYTE)
     }
 
     /// Decodes it into the function `main`, with a mark on each argument whose value the conversion must know.

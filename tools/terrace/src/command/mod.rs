@@ -11,7 +11,6 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::{panic, thread};
 
-pub(crate) use files::write_together;
 pub use files::{input_name, is_standard_stream, print, read, read_program, read_source, report, write};
 pub use inputs::read_arguments;
 use terrace_core::{Diagnostic, Result};

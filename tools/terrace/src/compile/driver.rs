@@ -16,7 +16,7 @@ use crate::formats::mlir;
 use crate::inspect::profile::KernelTime;
 use crate::store::bundle::Draft;
 use crate::store::cache::Compiled;
-use crate::{Bundle, BundleOptions, Error, Executable, Object, Program, Report, Signature, Timings};
+use crate::{Bundle, BundleOptions, Error, Executable, Program, Report, Signature, Timings};
 
 impl Compiler {
     pub(super) fn executable(&self, program: Program) -> Result<Executable> {
@@ -100,20 +100,6 @@ impl Compiler {
         draft.finish(summary, settings.floating_point.into(), program, self.backend == Backend::Llvm, gpu_architecture)
     }
 
-    pub(super) fn object_of(&self, program: Program, name: &str) -> Result<Object> {
-        Object::check_name(name)?;
-        ensure!(
-            matches!(self.backend, Backend::Cranelift | Backend::Llvm),
-            "an object holds code for the CPU, so it needs the backend `cranelift` or `llvm`"
-        );
-        let mut unit = self.optimized(program)?;
-        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
-        unit.lower(|_, _| {})?;
-        Object::check_self_contained(&unit.module)?;
-        let code = unit.generate()?.native.expect("both backends generate code");
-        Object::new(name, &unit.signature, &code, self.threads)
-    }
-
     /// Whether what a bundle was compiled to is what these options ask for.
     pub(super) fn is_served_by(&self, bundle: &Bundle) -> bool {
         self.generator().accepts(bundle, &self.settings()) && self.asks_for_the_function_of(bundle)
@@ -177,7 +163,7 @@ impl Compiler {
     }
 
     /// Reads a program that is not going to be called here, and takes it to the graph level.
-    fn optimized(&self, program: Program) -> Result<Unit> {
+    pub(super) fn optimized(&self, program: Program) -> Result<Unit> {
         let program = if let Program::Function(function) = program { function.detach()?.into() } else { program };
         let mut unit = self.read(program)?;
         if let Some(&position) = unit.awaited.first() {

@@ -5,6 +5,8 @@ pub(crate) mod entry;
 mod frontend;
 mod gradient;
 mod instruments;
+#[cfg(feature = "objects")]
+mod object;
 pub(crate) mod program;
 pub(crate) mod specialize;
 pub(crate) mod timings;
@@ -23,7 +25,7 @@ use self::instruments::{Instruments, RemarkListener};
 use crate::backend::{CodeGenerator, PipelineOptions, Settings};
 use crate::call::host::HostFunctions;
 use crate::{Backend, Emit};
-use crate::{Bundle, BundleOptions, Cache, DeviceId, Error, Executable, HostError, Object, Profile, Program, Report};
+use crate::{Bundle, BundleOptions, Cache, DeviceId, Error, Executable, HostError, Profile, Program, Report};
 
 /// The options of a compilation, and the way to start one.
 #[derive(Clone, Debug)]
@@ -285,7 +287,9 @@ impl Compiler {
 
     /// Its options, with the backend's target.
     fn pipeline_options(&self) -> PipelineOptions {
-        self.passes.target(self.generator().target(&self.settings()))
+        let mut target = self.generator().target(&self.settings());
+        target.has_factorizations &= terrace_runtime::HAS_FACTORIZATIONS;
+        self.passes.target(target)
     }
 
     /// Compiles a program. For a [trusted](Bundle::trusted) bundle it loads the native code instead, if that fits this
@@ -320,12 +324,6 @@ impl Compiler {
     /// Compiles a program into one file's worth of bytes, searching harder for a small arena than [`Self::compile`] does.
     pub fn bundle(&self, program: impl Into<Program>, options: &BundleOptions) -> Result<Bundle, Error> {
         self.bundle_of(program.into(), options).map_err(Error::Compile)
-    }
-
-    /// Compiles a program for this kind of machine, to be linked into a C program. Its C names start with `name`. It must
-    /// need no host function, no interpreter and no GPU.
-    pub fn object(&self, program: impl Into<Program>, name: &str) -> Result<Object, Error> {
-        self.object_of(program.into(), name).map_err(Error::Compile)
     }
 
     /// Describes the kernels and the memory that a program compiles to, or those that a bundle was compiled to.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use terrace_core::{Context, Diagnostic, Module, Result, Source};
 
 use crate::array::Function;
-use crate::formats::mlir;
+use crate::formats::{self, mlir, onnx};
 use crate::{Bundle, Error, OnnxModel, Timings};
 
 /// What can be compiled.
@@ -44,7 +44,7 @@ impl Program {
         let name = name.into();
         if Bundle::is_bundle(&bytes) || name.ends_with(".terrace") {
             Bundle::from_bytes(bytes).map(Self::Bundle).map_err(|error| unreadable(&name, error.diagnostic().message()))
-        } else if OnnxModel::is_onnx(&bytes) || name.ends_with(".onnx") {
+        } else if onnx::is_model(&bytes) || name.ends_with(".onnx") {
             Ok(Self::Onnx(OnnxModel::new(name, bytes)))
         } else {
             source(name, bytes).map(Self::Text).map_err(Error::Compile)
@@ -54,7 +54,7 @@ impl Program {
     pub(crate) fn into_module(self, context: Option<&Arc<Context>>, timings: &mut Timings) -> Result<Module> {
         let context = timings.measure("register", || context.cloned().unwrap_or_else(crate::context));
         timings.measure("parse", || match self {
-            Self::Text(source) => mlir::parse(&context, &source, 0..source.text().len()),
+            Self::Text(source) => formats::parse(&context, &source, 0..source.text().len()),
             Self::Module(module) => module.verify().map(|()| module),
             Self::Bundle(bundle) => bundle.module(&context, &bundle.tensors()?),
             Self::Onnx(model) => model.to_module(&context),

@@ -45,7 +45,7 @@ pub(crate) fn disassemble(name: &str, bytes: &[u8]) -> Option<Result<String>> {
 
 /// Reads a range of a text as [`Module::parse_range`] does. If that fails and the text is in upstream's dialects, it is
 /// imported.
-pub(crate) fn parse(context: &Arc<Context>, source: &Arc<Source>, range: Range<usize>) -> Result<Module> {
+pub(super) fn parse(context: &Arc<Context>, source: &Arc<Source>, range: Range<usize>) -> Result<Module> {
     Module::parse_range(context, source, range.clone()).or_else(|error| {
         let text = &source.text()[range.clone()];
         let (mut is_ours, mut is_upstream) = (false, UPSTREAM_WORDS.iter().any(|word| text.contains(word)));
@@ -66,7 +66,7 @@ pub(crate) fn parse(context: &Arc<Context>, source: &Arc<Source>, range: Range<u
 }
 
 /// The words with a dot that stand where the name of an op may.
-fn op_names(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn op_names(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default());
     let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "={}".contains(c)));
     let names = words.filter_map(|word| match word.strip_prefix('"') {

@@ -2,4 +2,7 @@
 
 pub(crate) mod bundle;
 pub(crate) mod cache;
+#[cfg(feature = "objects")]
+pub(crate) mod drafts;
+#[cfg(feature = "objects")]
 pub(crate) mod object;

@@ -11,10 +11,11 @@ pub use terrace_passes::{
 
 /// Every pass that `terrace-opt` has a flag for.
 pub fn builtin_passes() -> Vec<&'static Pass> {
-    let tools = [
+    let tools = vec![
         &terrace_native::LOWER_CALLING_CONVENTION,
         &crate::formats::mlir::RUN_UPSTREAM,
+        #[cfg(feature = "commands")]
         &crate::opt::dot::VIEW_OP_GRAPH,
     ];
-    [crate::formats::PASSES, &terrace_passes::builtin_passes(), &tools].concat()
+    [crate::formats::passes(), terrace_passes::builtin_passes(), tools].concat()
 }

@@ -55,6 +55,9 @@ fn some_test_or_example_uses_every_rust_name_in_the_docs() {
     // These run as doctests.
     let manual = fs::read_to_string(root().join("docs/rust.md")).unwrap();
     code.extend(manual.split(FENCE).skip(1).step_by(2));
+    // Cargo checks the names of features.
+    let manifest = fs::read_to_string(root().join("tools/terrace/Cargo.toml")).unwrap();
+    code.extend(manifest.lines().filter(|line| line.starts_with("default = ")));
     let used: HashSet<_> = words(&code, "_").collect();
 
     let mut shown = Vec::new();

@@ -124,7 +124,7 @@ impl Job<'_> {
     /// The output for one program.
     fn process(&mut self, source: &Arc<Source>, part: Range<usize>) -> Result<String> {
         let (settings, options) = (self.settings, self.settings.print_options());
-        let mut module = self.timings.measure("parse", || crate::formats::mlir::parse(&self.context, source, part))?;
+        let mut module = self.timings.measure("parse", || crate::formats::parse(&self.context, source, part))?;
         let mut pipeline = Pipeline::default();
         if settings.reproducer.run_reproducer {
             pipeline = self.flags.parse_pipeline(reproducer::stored_pipeline(&module)?)?;

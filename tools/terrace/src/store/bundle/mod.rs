@@ -12,7 +12,9 @@ use std::sync::Arc;
 pub(crate) use descriptor::Descriptor;
 pub(crate) use draft::Draft;
 use terrace_core::{Attribute, Context, Diagnostic, Module, Result, Source, Tensor};
+use terrace_native::Binding;
 use terrace_passes::pipelines::FloatingPoint;
+use terrace_runtime::lookup;
 pub use weights::Encoding;
 
 use self::container::Container;
@@ -152,7 +154,12 @@ impl Bundle {
         let tensors = self.tensors()?;
         let module = self.module(&crate::context(), &tensors)?;
         let (body, function) = entry::choose(&module, Some(self.entry()))?;
-        Ok(Some((Signature::of(body, function)?, native.into_program(&self.container, &tensors)?)))
+        let signature = Signature::of(body, function)?;
+        let program = native.into_program(&self.container, &tensors)?;
+        // Code from a build with more features may call a routine that this one lacks.
+        let is_missing = |binding: &Binding| matches!(binding, Binding::Runtime(name) if lookup(name).is_none());
+        let lacks_a_routine = program.frame.bindings().iter().any(|(_, binding)| is_missing(binding));
+        Ok((!lacks_a_routine).then_some((signature, program)))
     }
 }
 

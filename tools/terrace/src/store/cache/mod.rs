@@ -1,13 +1,16 @@
 //! Compilations that are kept for programs of the same structure.
 
+#[cfg(feature = "cache-directory")]
 mod build;
+#[cfg(feature = "cache-directory")]
 mod directory;
 mod key;
 mod locations;
 
+use std::fmt;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{fmt, io};
 
 pub(crate) use key::Key;
 pub(crate) use locations::Locations;
@@ -17,7 +20,6 @@ use terrace_fork::{Lazy, ShortGuard, ShortLock};
 use self::directory::Directory;
 use crate::backend::Code;
 use crate::call::host::HostOp;
-use crate::command;
 
 /// What a compilation leaves, before it is loaded.
 #[derive(Clone)]
@@ -156,7 +158,8 @@ impl Cache {
         if !memory.unusable.contains(path) {
             memory.unusable.push(path.clone());
             drop(memory);
-            command::report(format_args!("warning: cannot keep compiled code in {}: {reason}", path.display()));
+            // Unlike `eprintln!`, this does not panic if the stream is closed.
+            let _ = writeln!(io::stderr(), "warning: cannot keep compiled code in {}: {reason}", path.display());
         }
         None
     }
@@ -214,5 +217,32 @@ impl fmt::Debug for Cache {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = self.memory().entries.len();
         f.debug_struct("Cache").field("entries", &entries).field("directory", &self.directory).finish_non_exhaustive()
+    }
+}
+
+/// In a build without the feature, no folder can be opened.
+#[cfg(not(feature = "cache-directory"))]
+mod directory {
+    use std::io;
+    use std::path::Path;
+
+    use terrace_native::Program;
+
+    use super::Key;
+
+    pub(super) enum Directory {}
+
+    impl Directory {
+        pub(super) fn open(_: &Path, _: u64) -> io::Result<Self> {
+            Err(io::Error::other("this build has no cache on disk: build Terrace with `--features cache-directory`"))
+        }
+
+        pub(super) fn read(&self, _: &Key) -> Option<Program> {
+            match *self {}
+        }
+
+        pub(super) fn write(&self, _: &Key, _: &Program) -> io::Result<()> {
+            match *self {}
+        }
     }
 }

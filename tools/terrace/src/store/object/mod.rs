@@ -13,7 +13,8 @@ use terrace_dialects::host::Invoke;
 use terrace_native::{Binding, Target};
 use terrace_runtime::call::object::{Data, Manifest};
 
-use crate::{Error, Signature, command};
+use super::drafts::write_together;
+use crate::{Error, Signature};
 
 /// A program for the system's linker, with the header that declares it. It needs the C library `terrace_rt` and no compiler.
 ///
@@ -118,7 +119,7 @@ impl Object {
             "cannot write {}: Terrace did not write the file that is there, so it is left alone",
             header.display()
         );
-        command::write_together(&[(path, &self.bytes), (header, self.header.as_bytes())])
+        write_together(&[(path, &self.bytes), (header, self.header.as_bytes())])
     }
 }
 

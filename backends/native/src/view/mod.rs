@@ -1,9 +1,11 @@
 //! Arrays that a call borrows.
 
+#[cfg(feature = "ndarray")]
+mod ndarrays;
+
 use std::fmt;
 
 use bytemuck::Pod;
-use ndarray::{ArrayBase, Data, DataMut, Dimension};
 use terrace_core::{Diagnostic, Element, Number, Result, Tensor, Type, ensure};
 use terrace_runtime::call::ArrayType;
 
@@ -103,26 +105,11 @@ impl<'a, 'b: 'a> From<&'a View<'b>> for View<'a> {
     }
 }
 
-impl<'a, S: Data<Elem: Number> + Sync, D: Dimension> From<&'a ArrayBase<S, D>> for View<'a> {
-    fn from(array: &'a ArrayBase<S, D>) -> Self {
-        let row_major = array.as_slice().map(|numbers| Contents::RowMajor(bytemuck::cast_slice(numbers)));
-        let (element, shape) = (S::Elem::ELEMENT, bytemuck::cast_slice(array.shape()));
-        Self { element, shape, contents: row_major.unwrap_or(Contents::Scattered(array)) }
-    }
-}
-
 /// Only a splat has no bytes to borrow.
 impl Gather for Tensor {
     fn gather(&self, target: &mut [u8]) {
         let (splat, width) = (self.get(0).bits().to_le_bytes(), self.element().bytes());
         target.chunks_exact_mut(width).for_each(|element| element.copy_from_slice(&splat[..width]));
-    }
-}
-
-impl<S: Data<Elem: Number> + Sync, D: Dimension> Gather for ArrayBase<S, D> {
-    fn gather(&self, target: &mut [u8]) {
-        let slots = target.chunks_exact_mut(size_of::<S::Elem>());
-        slots.zip(self).for_each(|(slot, number)| slot.copy_from_slice(bytemuck::bytes_of(number)));
     }
 }
 
@@ -197,17 +184,6 @@ impl<'a> ViewMut<'a> {
         }
         let actual = Type::tensor(shape.iter().copied(), element);
         Err(Diagnostic::new(format!("a result is {actual}, but the buffer for it is {}", self.ty())))
-    }
-}
-
-/// Fails unless the array is in standard layout.
-impl<'a, S: DataMut<Elem: Number + Pod>, D: Dimension> TryFrom<&'a mut ArrayBase<S, D>> for ViewMut<'a> {
-    type Error = Diagnostic;
-
-    fn try_from(array: &'a mut ArrayBase<S, D>) -> Result<Self> {
-        let shape = array.shape().iter().map(|&size| size as i64).collect();
-        let numbers = array.as_slice_mut().ok_or_else(|| Diagnostic::new("a buffer for a result must be row-major"))?;
-        Ok(Self { element: S::Elem::ELEMENT, shape, bytes: bytemuck::cast_slice_mut(numbers), is_flexible: false })
     }
 }
 
