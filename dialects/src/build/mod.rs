@@ -8,6 +8,7 @@ pub mod einsum;
 pub mod elementary;
 pub mod formula;
 pub mod indices;
+pub mod known;
 pub mod positions;
 pub mod random;
 pub mod real;
