@@ -8,7 +8,8 @@ use std::ops;
 use smallvec::SmallVec;
 use terrace_core::{Block, Body, Builder, Element, Op, Scalar, Type, Value};
 
-use super::tensors::constant_like;
+use super::reductions::reduce;
+use super::tensors::{constant_like, element_of};
 use crate::graph::{self, Function, Predicate};
 use crate::{scan, vector};
 
@@ -129,7 +130,16 @@ impl<'f> Term<'f> {
         self.ty().element()
     }
 
-    fn then(self, make: impl FnOnce(&mut Builder) -> Value) -> Self {
+    pub(super) fn value(self) -> Value {
+        self.value
+    }
+
+    /// Runs a function on a builder at the place of the formula's next op.
+    pub(super) fn build<T>(self, action: impl FnOnce(&mut Builder) -> T) -> T {
+        self.site.build(action)
+    }
+
+    pub(super) fn then(self, make: impl FnOnce(&mut Builder) -> Value) -> Self {
         Self { value: self.site.build(make), ..self }
     }
 
@@ -188,7 +198,7 @@ impl<'f> Term<'f> {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
             log1p Function::Log1p, sin Function::Sin, cos Function::Cos, tan Function::Tan, erf Function::Erf,
             round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil, trunc Function::Trunc,
-            tanh Function::Tanh, logistic Function::Logistic;
+            tanh Function::Tanh, logistic Function::Logistic, erfc Function::Erfc;
         binary: min Function::Min, max Function::Max, pow Function::Pow, atan2 Function::Atan2, copy_sign Function::CopySign,
             eq Function::Compare(Predicate::Eq), ne Function::Compare(Predicate::Ne),
             lt Function::Compare(Predicate::Lt), le Function::Compare(Predicate::Le),
@@ -218,9 +228,21 @@ impl Term<'_> {
 
 /// Branches and loops.
 impl Term<'_> {
-    /// As [`Self::unless`], for a scalar or vector. The replacement is computed only if some lane needs it.
+    /// The scalar that combines all of its lanes or elements.
+    pub(super) fn overall(self, function: Function) -> Self {
+        if !self.ty().is_tensor() {
+            return (1..self.lane_count()).fold(self.lane(0), |all, lane| all.apply(function, &[self.lane(lane)]));
+        }
+        let axes = Vec::from_iter(0..self.ty().rank());
+        self.then(|b| {
+            let reduced = reduce(b, function, self.value, &axes).expect("the function accepts the elements");
+            element_of(b, reduced)
+        })
+    }
+
+    /// As [`Self::unless`], but the replacement is computed only if some lane or element needs it.
     pub fn unless_rarely(self, condition: Self, replacement: impl FnOnce() -> Self) -> Self {
-        let any = (1..condition.lane_count()).fold(condition.lane(0), |any, lane| any | condition.lane(lane));
+        let any = condition.overall(Function::Or);
         let rare = self.region(&[], |_| [self.unless(condition, replacement())]);
         let usual = self.region(&[], |_| [self]);
         let types = [self.ty()];
@@ -245,11 +267,17 @@ impl Term<'_> {
     fn region<const N: usize>(self, types: &[Type], fill: impl FnOnce(&[Self]) -> [Self; N]) -> Block {
         let block = self.site.build(|b| b.new_block(types));
         let arguments: Vec<_> = (0..types.len()).map(|i| self.then(|b| b.arguments(block)[i])).collect();
-        let outside = self.site.region.replace(Some(block));
-        let yielded = fill(&arguments).map(|term| term.value);
-        self.site.build(|b| scan::Yield::build(b, &yielded));
-        self.site.region.set(outside);
+        let yielded = self.inside(block, || fill(&arguments)).map(|term| term.value);
+        self.site.build(|b| scan::Yield::build(&mut b.moved_to_end(block), &yielded));
         block
+    }
+
+    /// Sends the ops of the formula to a block while `write` runs.
+    pub(super) fn inside<T>(self, block: Block, write: impl FnOnce() -> T) -> T {
+        let outside = self.site.region.replace(Some(block));
+        let written = write();
+        self.site.region.set(outside);
+        written
     }
 }
 

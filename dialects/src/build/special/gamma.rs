@@ -1,18 +1,13 @@
-//! The gamma functions and their kin, in `f64`.
+//! The gamma function and its kin.
 //!
-//! Both gamma functions use an asymptotic series for large arguments, the Taylor series around 2 and the recurrence
+//! `lgamma` and `digamma` use an asymptotic series for large arguments, the Taylor series around 2 and the recurrence
 //! `Γ(x + 1) = x Γ(x)` for the other positive ones, and the reflection formula for negative ones.
 
 use std::f64::consts::{PI, TAU};
 
-use terrace_core::{Builder, Element, Scalar, Value};
-use terrace_formulas::coefficients::{ERF_INV, ERF_INV_ROUGH, ERF_INV_TAIL, ERF_INV_TAIL_ROUGH};
-use terrace_formulas::{Arithmetic, Table};
-
-use crate::build::element_of;
-use crate::build::formula::{Operand, Term, formula};
-use crate::graph::{Function, Reduce};
-use crate::scan::{If, Yield};
+use super::numerics::polynomial;
+use crate::autodiff::StopGradient;
+use crate::build::formula::{Operand, Term};
 
 /// The largest integer that the recurrence serves. The asymptotic series take over beyond it.
 const RECURRENCE_LIMIT: i32 = 10;
@@ -34,19 +29,34 @@ const ZETA_MINUS_ONE: [f64; 29] = [
 const BERNOULLI: [f64; 7] = [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
 /// How many terms of the zeta function are summed as they are.
 const DIRECT_TERMS: i32 = 12;
-/// Where the Bessel function changes from its power series to its asymptotic one, and how many terms each has.
-const BESSEL_SWITCH: f64 = 20.0;
-const BESSEL_TERMS: i32 = 36;
 
-/// The sum of `coefficient(k + 1, table[k]) * x^k`, by Horner's rule.
+/// The sum of `coefficient(k + 1, table[k]) * x^k`.
 fn series<'f>(x: Term<'f>, table: &[f64], coefficient: fn(f64, f64) -> f64) -> Term<'f> {
-    let coefficients = table.iter().enumerate().rev().map(|(k, &entry)| coefficient(k as f64 + 1.0, entry).beside(x));
-    coefficients.reduce(|sum, coefficient| sum * x + coefficient).unwrap_or(x)
+    polynomial(x, table.iter().zip(1_u32..).map(|(&entry, k)| coefficient(k.into(), entry)))
+}
+
+/// What Stirling's formula lacks of `lgamma(x)`, for a large `x`.
+pub(super) fn stirling_correction(x: Term) -> Term {
+    series(1.0 / (x * x), &BERNOULLI, |k, number| number / (2.0 * k * (2.0 * k - 1.0))) / x
+}
+
+pub(super) fn sign_of_gamma(x: Term) -> Term {
+    1.0.beside(x).unless(x.lt(0.0) & (x.floor() % 2.0).ne(0.0), -1.0)
+}
+
+/// It is rounded to a whole number where `x` is whole, which leaves its derivative as it is.
+pub(super) fn gamma(x: Term) -> Term {
+    let magnitude = lgamma(x).exp();
+    let rounding = (magnitude.round_even() - magnitude).only_if(magnitude.finite(), 0.0);
+    let rounding = rounding.then(|b| StopGradient::build(b, rounding.value()));
+    let factorial = (magnitude + rounding).copy_sign(x).unless(x.lt(0.0), f64::NAN);
+    (sign_of_gamma(x) * magnitude).unless(x.eq(x.floor()), factorial)
 }
 
 /// The logarithm of the magnitude of the gamma function.
-pub fn lgamma(x: Term) -> Term {
-    let (y, whole) = (x.abs(), x.abs().round_even());
+pub(super) fn lgamma(x: Term) -> Term {
+    let y = x.abs();
+    let whole = y.round_even();
     let part = y - whole;
     let near_two = (series(-part, &ZETA_MINUS_ONE, |k, zeta| zeta / (k + 1.0)) * part + DIGAMMA_OF_TWO) * part;
     let factors = (2..RECURRENCE_LIMIT).map(f64::from).map(|step| (part + step).unless(whole.le(step), 1.0));
@@ -54,7 +64,7 @@ pub fn lgamma(x: Term) -> Term {
     let small = near_two + product.log();
     let small = small.unless(whole.le(1.0), near_two - part.log1p() - y.unless(whole.eq(1.0), 1.0).log());
 
-    let correction = series(1.0 / (y * y), &BERNOULLI, |k, number| number / (2.0 * k * (2.0 * k - 1.0))) / y;
+    let correction = stirling_correction(y);
     let large = (y - 0.5) * (y.log() - 1.0) + (correction + (TAU.ln() - 1.0) / 2.0);
     let positive = small.unless(whole.gt(f64::from(RECURRENCE_LIMIT)), large);
 
@@ -63,7 +73,7 @@ pub fn lgamma(x: Term) -> Term {
 }
 
 /// The derivative of [`lgamma`].
-pub fn digamma(x: Term) -> Term {
+pub(super) fn digamma(x: Term) -> Term {
     let y = x.unless(x.lt(0.0), 1.0 - x);
     let whole = y.round_even();
     let part = y - whole;
@@ -85,43 +95,10 @@ pub fn digamma(x: Term) -> Term {
     value.unless(x.le(0.0) & offset.eq(0.0), at_pole)
 }
 
-/// The inverse of the error function, as accurate as a result of type `result` needs.
-pub fn erf_inv(x: Term, result: Element) -> Term {
-    match result {
-        Element::F64 => erf_inv_by_tables(x, [&ERF_INV, &ERF_INV_TAIL]),
-        _ => erf_inv_by_tables(x, [&ERF_INV_ROUGH, &ERF_INV_TAIL_ROUGH]),
-    }
-}
-
-/// Giles's form: `x` times a polynomial in `w = -log(1 - x²)`, or in the tails in its root.
-fn erf_inv_by_tables<'f>(x: Term<'f>, [middle, tail]: [&Table; 2]) -> Term<'f> {
-    const TAIL_START: f64 = 6.25;
-    let polynomial = |x, table| series(x, Arithmetic { is_single: false, fma: true }.constants(table), |_, term| term);
-    let w = -((1.0 - x) * (x + 1.0)).log();
-    let far = polynomial(w.max(TAIL_START).sqrt() - 4.25, tail).unless(w.eq(f64::INFINITY), f64::INFINITY);
-    x * polynomial(w - TAIL_START / 2.0, middle).unless(w.gt(TAIL_START), far)
-}
-
-/// The terms of a series whose first is 1, given the ratio of each further one to the one before.
-fn bessel_terms(ratio: fn(f64) -> f64) -> Vec<f64> {
-    let ratios = (1..=BESSEL_TERMS).map(f64::from).map(ratio);
-    ratios.scan(1.0, |term, ratio| Some(std::mem::replace(term, *term * ratio))).collect()
-}
-
-/// The modified Bessel function of the first kind and of order 1, times `exp(-|x|)`.
-pub fn bessel_i1e(x: Term) -> Term {
-    let y = x.magnitude();
-    let (near, far) = (y.min(BESSEL_SWITCH), y.max(BESSEL_SWITCH));
-    let power = bessel_terms(|k| 0.25 / (k * (k + 1.0)));
-    let asymptotic = bessel_terms(|k| ((2.0 * k - 1.0).powi(2) - 4.0) / (8.0 * k));
-    let small = series(near * near, &power, |_, term| term) * (near * 0.5) * (-near).exp();
-    let large = series(1.0 / far, &asymptotic, |_, term| term) / (far.sqrt() * TAU.sqrt());
-    small.unless(y.gt(BESSEL_SWITCH), large).copy_sign(x)
-}
-
 /// The Euler-Maclaurin formula, for a positive `q`.
 fn zeta_series<'f>(x: Term<'f>, q: Term<'f>) -> Term<'f> {
-    let (exponent, edge) = (-x, q + f64::from(DIRECT_TERMS));
+    let exponent = -x;
+    let edge = q + f64::from(DIRECT_TERMS);
     let inverse_square = 1.0 / (edge * edge);
     let correction = BERNOULLI.iter().enumerate().rev().fold(0.0.beside(x), |rest, (position, &number)| {
         let k = 2.0 * (position as f64 + 1.0);
@@ -133,38 +110,23 @@ fn zeta_series<'f>(x: Term<'f>, q: Term<'f>) -> Term<'f> {
     (0..DIRECT_TERMS).rev().fold(tail, |sum, k| sum + (q + f64::from(k)).pow(exponent))
 }
 
-/// Hurwitz's zeta function. For a negative `q` the terms below zero are the difference of two more series, which are summed only if needed.
-pub fn zeta(b: &mut Builder, x: Value, q: Value) -> Value {
-    let start = formula(b, [q], |[q]| q.unless(q.lt(0.0), q % 1.0 + 1.0));
-    let above = formula(b, [x, start], |[x, start]| zeta_series(x, start));
-    let (negative, none) = (formula(b, [q], |[q]| q.lt(0.0)), b.constant(Scalar::from(false)));
-    let any = Reduce::with(b, Function::Or, negative, none, (0..b.ty(q).rank()).collect());
-    let reflected = b.region(&[], |b, _| {
-        let sum = formula(b, [x, q, above], |[x, q, above]| {
-            let below = zeta_series(x, -(q % 1.0)) - zeta_series(x, 1.0 - q);
-            above.unless(q.lt(0.0), above + below.unless((x % 2.0).eq(1.0), -below))
-        });
-        Yield::build(b, &[sum]);
+/// Hurwitz's zeta function. For a negative `q` the terms below zero are the difference of two more series.
+pub(super) fn zeta<'f>(x: Term<'f>, q: Term<'f>) -> Term<'f> {
+    let above = zeta_series(x, q.unless(q.lt(0.0), q % 1.0 + 1.0));
+    let sum = above.unless_rarely(q.lt(0.0), || {
+        let below = zeta_series(x, -(q % 1.0)) - zeta_series(x, 1.0 - q);
+        above + below.unless((x % 2.0).eq(1.0), -below)
     });
-    let plain = b.region(&[], |b, _| {
-        Yield::build(b, &[above]);
-    });
-    let any = element_of(b, any);
-    let sum = If::build(b, any, reflected, plain, &[b.ty(above)]).results(b)[0];
-    formula(b, [sum, x, q], |[sum, x, q]| {
-        let is_pole = q.le(0.0) & (q % 1.0).eq(0.0);
-        let is_undefined = x.lt(1.0) | (q.le(0.0) & !(x % 1.0).eq(0.0)) | (is_pole & (x % 2.0).eq(1.0));
-        sum.unless(is_pole, f64::INFINITY).unless(is_undefined, f64::NAN).unless(x.eq(1.0), f64::INFINITY)
-    })
+    let is_pole = q.le(0.0) & (q % 1.0).eq(0.0);
+    let is_undefined = x.lt(1.0) | (q.le(0.0) & !(x % 1.0).eq(0.0)) | (is_pole & (x % 2.0).eq(1.0));
+    sum.unless(is_pole, f64::INFINITY).unless(is_undefined, f64::NAN).unless(x.eq(1.0), f64::INFINITY)
 }
 
 /// The `n`th derivative of [`digamma`].
-pub fn polygamma(b: &mut Builder, n: Value, x: Value) -> Value {
-    let next = formula(b, [n], |[n]| n + 1.0);
-    let sum = zeta(b, next, x);
-    formula(b, [n, next, x, sum], |[n, next, x, sum]| {
-        let magnitude = lgamma(next).exp().round_even() * sum;
-        let signed = magnitude.unless((n % 2.0).eq(0.0), -magnitude);
-        signed.unless(n.eq(0.0), digamma(x)).unless(n.lt(0.0) | !(n % 1.0).eq(0.0), f64::NAN)
-    })
+pub(super) fn polygamma<'f>(n: Term<'f>, x: Term<'f>) -> Term<'f> {
+    let next = n + 1.0;
+    let sum = zeta(next, x);
+    let magnitude = lgamma(next).exp().round_even() * sum;
+    let signed = magnitude.unless((n % 2.0).eq(0.0), -magnitude);
+    signed.unless(n.eq(0.0), digamma(x)).unless(n.lt(0.0) | !(n % 1.0).eq(0.0), f64::NAN)
 }

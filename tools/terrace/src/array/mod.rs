@@ -38,6 +38,7 @@ mod pending;
 mod products;
 mod random;
 mod reductions;
+mod special;
 mod state;
 mod structure;
 mod trace;

@@ -10,6 +10,7 @@ mod host;
 mod inspection;
 mod lazy;
 mod random;
+mod special;
 mod state;
 
 use std::sync::Arc;

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
+use terrace_dialects::build::special::softplus;
+
 use super::prelude::*;
 
 operators! {
@@ -77,10 +79,6 @@ fn named(n: &Node, b: &mut Builder, name: &str) -> Result<Value> {
     let (alpha, beta) = (n.optional_float("alpha")?, n.optional_float("beta")?);
     let activation = Activation::new(name, &mut alpha.into_iter(), &mut beta.into_iter())?;
     map(b, n.first()?, |[x]| activation.of(x))
-}
-
-fn softplus(x: Term) -> Term {
-    x.max(0.0) + (-x.abs()).exp().log1p()
 }
 
 fn gelu(n: &Node, b: &mut Builder) -> Result<Value> {
