@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use terrace::{Backend, Cache, Compiler, Error, Program, Remark, Source};
 
+use crate::builder::objects::Module;
 use crate::errors::raise;
 use crate::function::Function;
 use crate::host;
@@ -79,6 +80,7 @@ pub(crate) enum Input {
     Text(String),
     Bytes(PyBackedBytes),
     Path(PathBuf),
+    Module(Py<Module>),
 }
 
 impl Input {
@@ -87,6 +89,7 @@ impl Input {
             Self::Text(text) => Ok(Program::from(&Source::new("<string>", text))),
             Self::Bytes(bytes) => Program::from_bytes("<bytes>", bytes.to_vec()),
             Self::Path(path) => Program::open(path),
+            Self::Module(module) => Ok(module.get().0.clone().into()),
         }
     }
 }

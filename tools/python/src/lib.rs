@@ -1,6 +1,7 @@
 //! `terrace._native`, the extension module behind the Python package. `_native.pyi` describes what Python sees of it.
 
 mod arrays;
+mod builder;
 mod compile;
 mod errors;
 mod function;
@@ -10,6 +11,10 @@ mod parameter;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::builder::Builder;
+    #[pymodule_export]
+    use crate::builder::objects::{Expression, Handle, Module, Region};
     #[pymodule_export]
     use crate::compile::compile;
     #[pymodule_export]

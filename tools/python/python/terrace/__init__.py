@@ -33,7 +33,7 @@ __all__ = [
 
 
 def compile(
-    program: str | bytes | os.PathLike[str],
+    program: str | bytes | os.PathLike[str] | _native.Module,
     *,
     entry: str | None = None,
     grad: Sequence[int] = (),
@@ -54,7 +54,7 @@ def compile(
         program = Path(program).absolute()
         # A file that cannot be read is an `OSError`, as it is everywhere in Python.
         program.open("rb").close()
-    elif not isinstance(program, str | bytes):
+    elif not isinstance(program, str | bytes | _native.Module):
         raise TypeError(f"a program is text, bytes or a path, not {type(program).__name__}")
     request: dict[str, Any] = {
         "entry": entry,

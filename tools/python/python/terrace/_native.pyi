@@ -1,11 +1,22 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["HAS_LLVM", "Function", "Parameter", "__version__", "compile"]
+__all__ = [
+    "HAS_LLVM",
+    "Builder",
+    "Expression",
+    "Function",
+    "Handle",
+    "Module",
+    "Parameter",
+    "Region",
+    "__version__",
+    "compile",
+]
 __version__: str
 HAS_LLVM: bool
 
@@ -43,4 +54,75 @@ class Function:
     def results(self) -> tuple[Parameter, ...]:
         """What it gives."""
 
-def compile(program: str | bytes | Path, request: dict[str, Any], recipe: Callable[[], Function]) -> Function: ...
+@final
+class Handle:
+    """A value in the function of one `Builder`."""
+
+@final
+class Expression:
+    """A constant plus multiples of some `index` values."""
+
+@final
+class Region:
+    """A list of ops. It is greater than the regions around it."""
+
+    def __lt__(self, other: Region, /) -> bool: ...
+    def __gt__(self, other: Region, /) -> bool: ...
+
+@final
+class Module:
+    """A program that `compile` takes. It prints as its IR."""
+
+_Size: TypeAlias = int | Expression
+_Layout: TypeAlias = tuple[np.dtype[Any] | None, Sequence[_Size | None] | None]
+_Described: TypeAlias = tuple[Handle, np.dtype[Any], list[_Size]]
+
+@final
+class Builder:
+    """Builds one function. A new value comes with its type of elements and its sizes."""
+
+    region: Region
+    """The region at whose end the next op goes."""
+
+    def locate(self, label: str, name: str, file: str | None, line: int) -> None:
+        """Says what the next ops are made for. An error at them has `label` as its `file`."""
+
+    def nested(self) -> Region:
+        """A new region, for an op of the current region."""
+
+    def argument(self, layout: _Layout) -> _Described: ...
+    def constant(self, array: NDArray[Any]) -> Handle: ...
+    def has_op(self, name: str) -> bool: ...
+    def create(
+        self,
+        name: str,
+        operands: Sequence[Sequence[Handle]],
+        fields: dict[str, Any],
+        regions: Sequence[Region],
+        results: Sequence[_Layout] | None,
+    ) -> list[_Described]:
+        """Makes and verifies an op. A small result that follows from constants and sizes becomes a constant."""
+
+    def formula(self, name: str, operands: Sequence[Handle]) -> _Described:
+        """Applies an elementary or special function that `graph` has no op for."""
+
+    def array(self, tensor: Handle) -> NDArray[Any] | None:
+        """The elements of a constant."""
+
+    def rename_sizes(self, tensor: Handle, sizes: Sequence[_Size]) -> None:
+        """Takes the sizes of a tensor to be these, which have been checked to equal them."""
+
+    def entries(self, tensor: Handle) -> list[_Size]:
+        """The elements, as sizes, of a tensor of static shape."""
+
+    def scalar(self, size: _Size, dtype: np.dtype[Any] | None) -> Handle: ...
+    def hide(self, number: int) -> Expression: ...
+    def compute(self, name: str, operands: Sequence[_Size]) -> _Size:
+        """Applies `add`, `mul`, `div`, `min`, `max`, `select` or a predicate to sizes."""
+
+    def home(self, expression: Expression) -> Region: ...
+    def finish(self, results: Sequence[Handle]) -> Module: ...
+
+def compile(
+    program: str | bytes | Path | Module, request: dict[str, Any], recipe: Callable[[], Function]
+) -> Function: ...

@@ -1,6 +1,7 @@
 """The mode as a whole: branches, state, compilations, fallbacks and extension."""
 
 import copy
+import inspect
 import pickle
 
 import numpy as np
@@ -52,6 +53,13 @@ def test_work_that_both_branches_need_runs_once():
     function = pytensor.function([x], ifelse(x > 0, lazy(y), ifelse(x > -1, y, -y)) + y, mode="TERRACE")
     assert_same([function(-2.0), function(0.0), function(1.0)], [0.0, 2.0, np.sin(np.e) + np.e])
     assert (shared.calls, lazy.calls) == (3, 1)
+
+
+def test_a_condition_wraps_around_as_its_integers_do():
+    def write(n):
+        return [ifelse(n + 1 > n, n, -n), pt.maximum(n + 1, 0) > n]
+
+    check(write, 5, also=[(2**63 - 1,)])
 
 
 def test_the_gradient_of_a_branch():
@@ -110,6 +118,12 @@ def test_no_inputs_no_outputs_and_scalars():
 def test_large_constants():
     table = numbers(300, 40)
     check(lambda i: pt.as_tensor(table.T)[:, i] + pt.as_tensor(table)[i], 7)
+
+
+def test_a_shape_whose_count_is_beyond_any_integer():
+    x = pt.vector()
+    with pytest.raises(terrace.CompileError, match="(?s)too many elements.*test_linker.py"):
+        pytensor.function([x], x.reshape((2**39, 2**39)), mode="TERRACE")
 
 
 def test_new_shapes_stop_compiling():
@@ -291,3 +305,48 @@ def test_rules_for_new_ops():
     assert op.calls == 0
     check(op, numbers(2, 2), expected=lambda x: [x**3], modes=LENIENT)
     assert op.calls == 2
+
+
+def with_rule(rule):
+    class Custom(InPython):
+        pass
+
+    terrace.pytensor.register(Custom)(lambda _, node, x: rule(x))
+    return Custom(None)
+
+
+def test_a_rule_applies_functions_by_name():
+    apply = terrace.pytensor.apply
+    op = with_rule(lambda x: terrace.pytensor.where(x < 0, apply("sinh", x), apply("gammainc", 1, apply("sqrt", x))))
+    check(op, np.array([-2.0, 4.0]), expected=lambda _: [np.array([np.sinh(-2), -np.expm1(-2)])])
+
+
+@pytest.mark.parametrize(
+    "rule, message",
+    [
+        (lambda x: x + x.astype("int8"), "have different types"),
+        (lambda x: terrace.pytensor.apply("nothing", x), "there is no function `nothing`"),
+        (lambda x: terrace.pytensor.apply("exp", x, x), "there is no op `graph.exp` with 2"),
+        (lambda x: terrace.pytensor.apply("betainc", x), "`betainc` takes 3 operands"),
+    ],
+)
+def test_the_mistake_of_a_rule_is_an_error_at_the_node(rule, message):
+    x = pt.vector()
+    with pytest.raises(terrace.CompileError, match=f"(?s){message}.*`Custom`, at .*test_linker.py"):
+        pytensor.function([x], with_rule(rule)(x), mode="TERRACE")
+
+
+def test_a_failed_check_names_the_line_of_its_node():
+    x, i = pt.vector(), pt.lscalar()
+    element = x[i]
+    line = inspect.currentframe().f_lineno - 1
+    with pytest.raises(IndexError) as caught:
+        pytensor.function([x, i], element + 1, mode="TERRACE")([1.0], 1)
+    assert caught.value.__notes__[-1] == f"It was made at {__file__}:{line}"
+
+
+def test_sizes_that_are_equal_by_construction_need_no_check():
+    x = pt.vector()
+    function = pytensor.function([x], (x[1:] - x[:-1]).reshape((-1, 1)), mode=MODES[1])
+    assert function([1.0, 3.0, 7.0]).tolist() == [[2], [4]]
+    assert "scan.assert" not in function.vm.jit_fn.text

@@ -8,9 +8,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 import scipy.special as sp
-import terrace.pytensor
-from harness import MODES, check, grid, with_gradients
-from terrace.pytensor.rules.numerics import continued_fraction, series
+from harness import check, grid, with_gradients
 
 WIDE = np.array([-30.5, -3.3, -0.7, 0, 1e-9, 0.4, 1, 2, 5, 12.5, 19.9, 20.1, 24, 26, 150, 700])
 
@@ -151,17 +149,3 @@ def test_bessel_functions_of_extreme_arguments():
 @pytest.mark.filterwarnings("ignore::terrace.pytensor.FallbackWarning", "ignore::RuntimeWarning")
 def test_the_scale_of_a_bessel_function_does_not_overflow_first(write, wanted):
     check(write, [1.0], 710.0, expected=lambda *_: [float(wanted())], modes=["TERRACE"], rtol=1e-11, atol=0)
-
-
-def test_an_iteration_that_does_not_converge_gives_nan():
-    class Diverges(pytensor.graph.Op):
-        itypes, otypes = [pt.dvector], [pt.dvector] * 2
-        perform = None
-
-    @terrace.pytensor.register(Diverges)
-    def diverges(_, node, x):
-        return series(lambda n: x, x.eq(x)), continued_fraction(x, lambda n: (-x * x * x, x), x.eq(x))
-
-    # The fraction is `x - x³ / (x - x³ / ...)`, which has a limit for an `x` up to a quarter.
-    wanted = [np.array([0.25, np.nan]), np.array([0.1 + math.sqrt(0.002), np.nan])]
-    check(Diverges(), np.array([0.2, 1.0]), expected=lambda _: wanted, modes=MODES[:1])

@@ -1,6 +1,6 @@
 """Which rule translates an op."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from inspect import getattr_static
 from typing import TypeAlias, TypeVar
 
@@ -51,25 +51,23 @@ def for_any_type(rule: R) -> R:
 def rule_for(node: Apply) -> Rule:
     types = (variable.type for variable in [*node.inputs, *node.outputs])
     has_objects = not all(is_native(ty) or isinstance(ty, NoneTypeT | SliceType) for ty in types)
-    for ancestor in _equivalent_classes(node.op):
+    for ancestor in type(node.op).__mro__:
         rule = _RULES.get(ancestor) or _RULES.get(_name(ancestor))
-        if rule and (rule in _FOR_ANY_TYPE or not has_objects):
+        if rule and (rule in _FOR_ANY_TYPE or not has_objects) and _computes_as(node.op, ancestor):
             return rule
     raise Unsupported
 
 
 def acts_as(op: Op, name: str) -> bool:
     """Whether an op is of the class with this name, or of a subclass that computes the same."""
-    return name in map(_name, _equivalent_classes(op))
+    return any(_name(ancestor) == name and _computes_as(op, ancestor) for ancestor in type(op).__mro__)
 
 
 def _name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
 
 
-def _equivalent_classes(op: Op) -> Iterator[type]:
-    """The class of an op and its ancestors, nearest first, except those whose implementation the op overrides."""
-    for ancestor in type(op).__mro__:
-        inherited = (name for name in _IMPLEMENTATION if hasattr(ancestor, name))
-        if all(getattr_static(op, name) is getattr_static(ancestor, name) for name in inherited):
-            yield ancestor
+def _computes_as(op: Op, ancestor: type) -> bool:
+    """Whether an op overrides none of the implementation of a class that it is of."""
+    inherited = (name for name in _IMPLEMENTATION if hasattr(ancestor, name))
+    return all(getattr_static(op, name) is getattr_static(ancestor, name) for name in inherited)

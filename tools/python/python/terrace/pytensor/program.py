@@ -11,7 +11,6 @@ from pytensor.graph.fg import FunctionGraph
 from pytensor.tensor.type import TensorType
 
 from .. import CompileError, Function, InputError, Options, RunError, compile
-from .ir.text import render
 from .objects import is_native, layout_of
 from .rewrites import InnerGraphs
 from .translator import NodeSite, Translator
@@ -37,22 +36,18 @@ class _Version:
     def __init__(self, graph: FunctionGraph, shapes: Shapes, inner_graphs: InnerGraphs, options: Options) -> None:
         self.shapes, self._graph, self._options = shapes, graph, options
         self._translator = b = Translator(inner_graphs)
-        arguments = [b.argument(layout_of(x.type)[0], shape) for x, shape in zip(graph.inputs, shapes, strict=True)]
-        self._lines = b.finish(b.inline(graph, arguments))
+        arguments = [b.argument((layout_of(x.type)[0], shape)) for x, shape in zip(graph.inputs, shapes, strict=True)]
+        self.module = b.finish(b.inline(graph, arguments))
         self.fallbacks = dict.fromkeys(str(node.op) for node in b.fallbacks)
-        self._constants = b.bound_arguments
+        self._constants = list(b.bound_arguments.values())
         self._function: Function | None = None
         variables = [*graph.inputs, *graph.outputs]
         self._has_only_arrays = not b.fallbacks and all(
             isinstance(x.type, TensorType) and is_native(x.type) for x in variables
         )
 
-    @property
-    def text(self) -> str:
-        return render(self._lines)
-
     def compile(self) -> Function:
-        self._function = compile(self.text, host_functions=self._translator.host_functions, **self._options)
+        self._function = compile(self.module, host_functions=self._translator.host_functions, **self._options)
         return self._function
 
     def accepts(self, shapes: Shapes) -> bool:
@@ -79,10 +74,10 @@ class _Version:
 
     def _explain(self, error: RunError) -> Exception:
         """The exception that PyTensor's own code would have raised."""
-        line = self._lines[error.line - 1] if error.line and error.line <= len(self._lines) else None
-        if line is None or not isinstance(site := line.site, NodeSite):
+        site, check = self._translator.sites.get(error.file, (None, None))
+        if not isinstance(site, NodeSite):
             return error
-        failure = line.failure.kind(line.failure.message) if line.failure else error
+        failure = check.kind(check.message) if check else error
         failure.add_note(f"Apply node that caused the error: {site.node}")
         if site.file:
             failure.add_note(f"It was made at {site.file}:{site.line}")
@@ -124,7 +119,7 @@ class Program:
     @property
     def text(self) -> str:
         """The IR that was last compiled, or before that the IR for any shapes."""
-        return (self._versions or [self._general])[-1].text
+        return str((self._versions or [self._general])[-1].module)
 
     def __call__(self, *arguments: Any) -> Sequence[Any]:
         # The compiled function checks the shapes anyway.

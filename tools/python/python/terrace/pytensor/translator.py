@@ -12,11 +12,10 @@ from pytensor.printing import Print
 from .dispatch import Unsupported, rule_for
 from .fallback import Fallback
 from .ir import control
-from .ir.builder import Builder
+from .ir.builder import AlwaysFails, Builder, Site
 from .ir.layout import conform
 from .ir.sizes import is_too_large
-from .ir.text import AlwaysFails, Site, quoted
-from .ir.values import INT64, Value, listed, tensor_type
+from .ir.values import INT64, Value
 from .objects import Literal, Objects, is_native, layout_of
 from .rewrites import InnerGraphs
 from .schedule import Schedule, is_branch, parts_of_branch
@@ -61,7 +60,7 @@ class Translator(Builder):
     def literal(self, content: Any) -> Literal:
         """A value for an object. If it is a slice of values, only rules can read it."""
         number = self.constant(self.objects.add_constant(content), INT64)
-        return Literal(self, number.region, number.name, INT64, (), content=content)
+        return Literal(self, number.handle, INT64, (), content=content)
 
     def _evaluate(self, scope: _Scope, variables: Sequence[Variable]) -> list[Value]:
         for bit, node in scope.schedule.nodes(scope.schedule.needs(variables) & ~scope.done):
@@ -90,7 +89,7 @@ class Translator(Builder):
             return list(map(_typed_as, node.outputs, results))
         except AlwaysFails as certain:
             # It is an error only if the node is reached.
-            self.fail(certain.failure)
+            self.check(0, certain.failure)
             layouts = (layout_of(variable.type) for variable in node.outputs)
             return [self.zeros(tuple(size or 0 for size in shape), dtype) for dtype, shape in layouts]
 
@@ -121,12 +120,9 @@ class Translator(Builder):
     def _call_host(self, node: Apply, inputs: Sequence[Value]) -> list[Value]:
         name = f"{type(node.op).__name__}.{len(self.host_functions)}"
         self.host_functions[name] = Fallback(node, self.objects)
-        layouts = [layout_of(variable.type) for variable in node.outputs]
-        types = f"({listed(x.type for x in inputs)}) -> ({listed(tensor_type(*layout) for layout in layouts)})"
         # PyTensor takes its ops to be pure, but one that prints should do so in every step.
         op = "host.call" if isinstance(node.op, Print) else "host.apply"
-        names = self.region.define(len(layouts), f"{op} {quoted(name)}({listed(inputs)}) : {types}")
-        return [self.result(result, *layout) for result, layout in zip(names, layouts, strict=True)]
+        return self.create(op, inputs, function=name, results=[layout_of(x.type) for x in node.outputs])
 
 
 def _typed_as(variable: Variable, value: Value) -> Value:

@@ -1,1 +1,1 @@
-"""Writes Terrace IR. It knows nothing of PyTensor."""
+"""The ops that rules are written in, on top of the Rust builder. Nothing here knows PyTensor."""

@@ -1,94 +1,154 @@
-"""A function of Terrace IR: its arguments, constants, checks and results."""
+"""A function of Terrace IR: its arguments, constants, ops, checks and results."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ... import _native
+from ..._native import Handle, Region
 from . import sizes
-from .sizes import Size, Symbol
-from .text import AlwaysFails, Failure, Line, Writer
-from .values import INT64, SMALL, Shape, Value, listed, tensor_type
+from .sizes import Size
+from .values import BOOL, INT64, Shape, Value
 
-# A larger constant is passed as an argument, which spares writing and reading its digits.
-_LARGEST_LITERAL_BYTES = 1 << 15
+# A larger constant is passed as an argument, so that no compilation copies or hashes it.
+_LARGEST_CONSTANT_BYTES = 1 << 15
+
+# The type of a tensor's elements, and its sizes where they are known. A scalar has none, and an `index` neither.
+Layout: TypeAlias = tuple[np.dtype[Any] | None, Sequence[Size | None] | None]
 
 
-class Builder(Writer):
-    """Writes one function."""
+@dataclass(frozen=True, eq=False)
+class Site:
+    """What some ops were made for: its name, and its place in the user's source if that is known."""
+
+    name: str
+    file: str | None = None
+    line: int = 0
+
+
+class Failure(NamedTuple):
+    """The exception that stands for a check that does not hold."""
+
+    kind: type[Exception]
+    message: str
+
+
+class AlwaysFails(Exception):
+    """A check is known not to hold, so the ops after it could not be given types."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
+class Builder:
+    """Builds one function."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self._arguments: list[Value] = []
-        self._large_constants: dict[int, tuple[Value, Any]] = {}
+        self.native = _native.Builder()
+        self.top = self.native.region
+        self.sites: dict[str | None, tuple[Site, Failure | None]] = {}
+        """What the ops were made for, by the `file` that an error at them has."""
+        self.bound_arguments: dict[Handle, NDArray[Any]] = {}
+        """The arrays to pass after the arguments that were declared first."""
+        self._bound: dict[int, tuple[Value, ArrayLike]] = {}
+        self._site = Site("function")
 
-    @property
-    def bound_arguments(self) -> list[NDArray[Any]]:
-        """The arrays to pass after those that `argument` has declared."""
-        return [np.ascontiguousarray(value.known) for value, _ in self._large_constants.values()]
+    @contextmanager
+    def inside(self, region: Region) -> Iterator[None]:
+        """Sends the ops to the end of a region."""
+        outer, self.native.region = self.native.region, region
+        try:
+            yield
+        finally:
+            self.native.region = outer
 
-    def argument(self, dtype: DTypeLike, shape: Sequence[int | None]) -> Value:
-        self._arguments.append(self.result(self.fresh(), dtype, shape))
-        return self._arguments[-1]
+    @contextmanager
+    def at(self, site: Site) -> Iterator[None]:
+        outer = self._site
+        self._locate(site)
+        try:
+            yield
+        finally:
+            self._locate(outer)
 
-    def finish(self, results: Sequence[Value]) -> list[Line]:
-        arguments = [*self._arguments, *(value for value, _ in self._large_constants.values())]
-        types = listed(result.type for result in results)
-        header = f"func.func @main({listed(f'{value}: {value.type}' for value in arguments)}) -> ({types}) {{"
-        self.top.add(f"return {listed(results)} : {types}" if results else "return")
-        return [Line(header), *self.top.lines, Line("}")]
+    def _locate(self, site: Site, failure: Failure | None = None) -> None:
+        label = f"<node {len(self.sites)}>"
+        self.sites[label] = site, failure
+        self._site = site
+        self.native.locate(label, site.name, site.file, site.line)
 
-    def pure(self, op: str, dtype: np.dtype[Any], shape: Iterable[Size]) -> Value:
-        """The result of an op that has no effect, given as its text."""
-        return Value(self, self.region, self.region.pure(op), dtype, tuple(shape))
+    def argument(self, layout: Layout) -> Value:
+        """Adds an argument to the current region."""
+        return self.wrap(self.native.argument(_to_native(layout)))
 
-    def result(self, name: str, dtype: DTypeLike, shape: Sequence[Size | None]) -> Value:
-        """A value that has just been defined. It is asked for each size that is `None`."""
-        ty = tensor_type(np.dtype(dtype), shape)
+    def create(
+        self,
+        name: str,
+        *operands: Value | Handle | Sequence[Value | Handle],
+        regions: Sequence[Region] = (),
+        results: Sequence[Layout] | None = None,
+        **fields: Any,
+    ) -> list[Value]:
+        """Makes an op from each of its groups of operands, and from its index lists and attributes by their names.
 
-        def ask(axis: int) -> Size:
-            return Symbol(self.region.pure(f"graph.dim {name}, {axis} : {ty}"), self.region, low=0).size
+        The types of its results are inferred unless they are given.
+        """
+        groups = ([group] if isinstance(group, (Value, Handle)) else group for group in operands)
+        handles = [[x.handle if isinstance(x, Value) else x for x in group] for group in groups]
+        fields = {key: type(x)(map(sizes.to_native, x)) if type(x) in (list, tuple) else x for key, x in fields.items()}
+        layouts = None if results is None else list(map(_to_native, results))
+        return list(map(self.wrap, self.native.create(name, handles, fields, regions, layouts)))
 
-        found = tuple(ask(axis) if size is None else size for axis, size in enumerate(shape))
-        return Value(self, self.region, name, np.dtype(dtype), found)
+    def make(self, name: str, *operands: Value | Handle | Sequence[Value | Handle], **fields: Any) -> Value:
+        """As `create`, for an op with one result."""
+        return self.create(name, *operands, **fields)[0]
+
+    def wrap(self, described: "_native._Described") -> Value:
+        handle, dtype, shape = described
+        return Value(self, handle, dtype, tuple(sizes.from_native(self.native, size) for size in shape))
+
+    def finish(self, results: Sequence[Value]) -> _native.Module:
+        return self.native.finish([result.handle for result in results])
 
     def constant(self, data: ArrayLike, dtype: DTypeLike = None) -> Value:
         array = np.asarray(data, dtype)
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
-        if array.nbytes > _LARGEST_LITERAL_BYTES and not _is_splat(array):
-            if id(data) not in self._large_constants:
-                value = Value(self, self.top, self.fresh(), array.dtype, array.shape, array)
-                self._large_constants[id(data)] = value, data
-            return self._large_constants[id(data)][0]
-        name = self.top.pure(f"graph.constant dense<{_literal(array)}> : {tensor_type(array.dtype, array.shape)}")
-        return Value(self, self.top, name, array.dtype, array.shape, array)
+        if array.nbytes <= _LARGEST_CONSTANT_BYTES or _is_splat(array):
+            return Value(self, self.native.constant(array), array.dtype, array.shape)
+        if id(data) not in self._bound:
+            with self.inside(self.top):
+                value = self.argument((array.dtype, array.shape))
+            self._bound[id(data)] = value, data
+            self.bound_arguments[value.handle] = np.ascontiguousarray(array)
+        return self._bound[id(data)][0]
+
+    def scalar(self, size: Size, dtype: np.dtype[Any] | None = None) -> Handle:
+        """A size as an operand: an `index`, or a scalar of another type."""
+        return self.native.scalar(sizes.to_native(size), dtype)
+
+    def hidden(self, size: Size) -> Size:
+        """The same size, but dynamic."""
+        return sizes.from_native(self.native, self.native.hide(size)) if isinstance(size, int) else size
 
     def from_size(self, size: Size, dtype: DTypeLike = INT64) -> Value:
         """A tensor of rank 0 that holds a size."""
-        if isinstance(size, int):
-            return self.constant(size, INT64).astype(dtype)
-        scalar = self.region.pure(f"graph.convert {sizes.name(size, self.region)} : index to i64")
-        return self.pure(f"graph.from_elements {scalar} : tensor<i64>", INT64, ()).holding([size]).astype(dtype)
+        return self.make("graph.from_elements", self.scalar(size, INT64), results=[(INT64, ())]).astype(dtype)
 
     def full(self, shape: Shape, element: Value) -> Value:
         """A tensor that is filled with one of rank 0."""
-        if not shape:
-            return element
-        is_small = all(isinstance(size, int) for size in shape) and sizes.greatest(sizes.product(shape)) <= SMALL
-        if is_small and element.constant is not None:
-            return self.constant(np.broadcast_to(element.constant, shape))
-        op = f"graph.broadcast {element} to [{listed(shape)}] dims [] : {element.type}"
-        value = self.pure(f"{op} -> {tensor_type(element.dtype, shape)}", element.dtype, shape)
-        return value if element.known is None or not is_small else replace(value, known=np.full(shape, element.known))
+        return self.make("graph.broadcast", element, sizes=shape, dimensions=[]) if shape else element
 
     def zeros(self, shape: Shape, dtype: DTypeLike) -> Value:
         return self.full(shape, self.constant(0, dtype))
 
     def iota(self, shape: Shape, axis: int = 0) -> Value:
         """The position of each element along an axis."""
-        return self.pure(f"graph.iota [{listed(shape)}] along {axis} : {tensor_type(INT64, shape)}", INT64, shape)
+        return self.make("graph.iota", sizes=shape, dimension=axis, results=[(INT64, shape)])
 
     def require(self, truth: Size | Value, kind: type[Exception], message: str) -> None:
         """Makes the program raise an exception unless a size, or a tensor of rank 0, is true."""
@@ -97,20 +157,20 @@ class Builder(Writer):
         if truth == 0:
             raise AlwaysFails(Failure(kind, message))
         if not isinstance(truth, int):
-            self.region.check(sizes.flag(truth, self.region), Failure(kind, message))
-            sizes.assume(truth, self.region)
+            self.check(truth, Failure(kind, message))
 
-    def fail(self, failure: Failure) -> None:
-        self.region.check(sizes.flag(0, self.region), failure)
+    def check(self, truth: Size, failure: Failure) -> None:
+        """As `require`, but even a check that is certain to fail does so only when it is reached."""
+        self._locate(self._site, failure)
+        self.create("scan.assert", self.scalar(truth, BOOL), message=failure.message)
+        self._locate(self._site)
+
+
+def _to_native(layout: Layout) -> "_native._Layout":
+    dtype, shape = layout
+    return dtype, None if shape is None else list(map(sizes.to_native, shape))
 
 
 def _is_splat(array: NDArray[Any]) -> bool:
     bits = array.view(f"u{array.itemsize}")
-    return bool(array.size and (bits == bits.flat[0]).all())
-
-
-def _literal(array: NDArray[Any]) -> str:
-    if not _is_splat(array):
-        return f'"0x{array.astype(array.dtype.newbyteorder("<")).tobytes().hex()}"' if array.size else ""
-    first = array.flat[0]
-    return str(first.item()).lower() if np.isfinite(first) else hex(first.view(f"u{array.itemsize}"))
+    return bool((bits == bits.flat[0]).all())

@@ -4,17 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from . import sizes
-from .builder import Builder
-from .layout import conform, expand, row, squeeze
-from .sizes import Size, Symbol
-from .text import AlwaysFails
-from .values import Shape, Value, listed, tensor_type
+from .builder import AlwaysFails, Builder
+from .layout import conform, expand, row, squeeze, with_shape
+from .sizes import Affine, Size
+from .values import BOOL, Shape, Value
 
 _CHANGES_SHAPE = "an output of a loop changes its shape between steps"
-
-
-def _typed(values: Sequence[Value]) -> str:
-    return f" {listed(values)} : {listed(value.type for value in values)}" if values else ""
 
 
 def branch(
@@ -23,7 +18,8 @@ def branch(
     """What one of two functions gives. Only that one's ops run. Their results may differ in shape."""
     if isinstance(truth, int):
         return list(then() if truth else otherwise())
-    regions, outcomes = (b.nested(), b.nested()), []
+    regions = [b.native.nested(), b.native.nested()]
+    outcomes = []
     for region, write in zip(regions, (then, otherwise), strict=True):
         with b.inside(region):
             outcomes.append(write())
@@ -31,28 +27,17 @@ def branch(
         [one if one == other else None for one, other in zip(first.shape, second.shape, strict=True)]
         for first, second in zip(*outcomes, strict=True)
     ]
-    types = listed(tensor_type(value.dtype, shape) for value, shape in zip(outcomes[0], shapes, strict=True))
     for region, outcome in zip(regions, outcomes, strict=True):
         with b.inside(region):
-            region.add(f"scan.yield{_typed(list(map(_loosened, outcome, shapes)))}")
-
-    names = b.region.define(len(shapes), f"scan.if {sizes.flag(truth, b.region)} -> ({types}) {{", ends_op=False)
-    b.region.lines += regions[0].lines
-    b.region.add("} else {", ends_op=False)
-    b.region.close(regions[1])
-    return [b.result(name, value.dtype, shape) for name, value, shape in zip(names, outcomes[0], shapes, strict=True)]
+            b.create("scan.yield", list(map(_loosened, outcome, shapes)))
+    results = [(value.dtype, shape) for value, shape in zip(outcomes[0], shapes, strict=True)]
+    return b.create("scan.if", b.scalar(truth, BOOL), regions=regions, results=results)
 
 
 def _loosened(x: Value, shape: Sequence[Size | None]) -> Value:
     """A tensor whose type leaves open the sizes that are `None`."""
-    if tensor_type(x.dtype, shape) == x.type:
-        return x
-    b = x.builder
-    loose = [
-        Symbol(sizes.name(own, b.region), b.region).size if size is None else own
-        for own, size in zip(x.shape, shape, strict=True)
-    ]
-    return b.pure(f"graph.reshape {x} to [{listed(loose)}] : {x.type} -> {tensor_type(x.dtype, loose)}", x.dtype, loose)
+    loose = (x.builder.hidden(own) if size is None else own for own, size in zip(x.shape, shape, strict=True))
+    return with_shape(x, tuple(loose))
 
 
 class State(NamedTuple):
@@ -95,25 +80,54 @@ def scan(
     """A loop. Its body gets a row of each sequence, and the values of the states, one for each tap."""
     for sequence in sequences:
         b.require(sizes.at_most(steps, sequence.shape[0]), ValueError, "a sequence is shorter than the number of steps")
-    loop = _Loop(b)
-    with b.inside(loop.region):
-        current = [loop.add_sequence(sequence) for sequence in sequences]
-        step = body(current, [value for state in states for value in loop.add_state(state)])
-    shapes = [value.shape for value in step.rows]
-    if any(sizes.depth(size) > b.region.depth for shape in shapes for size in shape):
-        shapes = _probe(b, steps, body, sequences, states, step.rows)
+    with b.inside(region := b.native.nested()):
+        b.argument((None, None))
+        current = [b.argument((x.dtype, x.shape[1:])) for x in sequences]
+        step = body(current, [b.argument((x.start.dtype, x.shape)) for x in states for _ in x.taps or [-1]])
+    shapes = _row_shapes(b, steps, body, sequences, states, step.rows)
+    with b.inside(region):
+        following = [_conformed(value, state.shape) for value, state in zip(step.states, states, strict=True)]
+        emitted = list(map(_conformed, step.rows, shapes))
+        b.create("scan.next", following, emitted, [] if step.stop is None else step.stop.scalar())
 
-    loop.next = [loop.conformed(value, state.shape) for value, state in zip(step.states, states, strict=True)]
-    loop.emitted = list(map(loop.conformed, step.rows, shapes))
-    return loop.close(steps, step.stop)
+    length = steps if step.stop is None else None
+    stacked = [(x.dtype, (length, *x.shape)) for x in emitted]
+    results = b.create(
+        "scan.scan",
+        sequences,
+        [state.start for state in states],
+        [b.scalar(size) for shape in shapes for size in shape if isinstance(size, Affine)],
+        steps=[steps],
+        sequence_access=({},) * len(sequences),
+        state_access=tuple({"taps": list(state.taps)} if state.taps else {} for state in states),
+        trace_access=({},) * len(emitted),
+        regions=[region],
+        results=[*((state.start.dtype, state.start.shape) for state in states), *stacked],
+    )
+    # The traces of a loop that may stop all have the length of the first.
+    traces = results[len(states) :]
+    return Outcome(results[: len(states)], [with_shape(x, (traces[0].shape[0], *x.shape[1:])) for x in traces])
 
 
-def _probe(
+def _conformed(value: Value, shape: Shape) -> Value:
+    try:
+        return conform(value, shape, _CHANGES_SHAPE)
+    except AlwaysFails as certain:
+        # With no steps it is no error.
+        value.builder.check(0, certain.failure)
+        return value.builder.zeros(shape, value.dtype)
+
+
+def _row_shapes(
     b: Builder, steps: Size, body: Body, sequences: Sequence[Value], states: Sequence[State], like: Sequence[Value]
 ) -> list[Shape]:
-    """The shapes of a loop's rows where they depend on data: the first step is run ahead to find them."""
-    outer = b.region.depth
-    unknown = [(n, axis) for n, x in enumerate(like) for axis, size in enumerate(x.shape) if sizes.depth(size) > outer]
+    """The shapes of a loop's rows. Where they depend on data, the first step is run ahead to find them."""
+    dimensions = ((n, axis, size) for n, x in enumerate(like) for axis, size in enumerate(x.shape))
+    unknown = [
+        (n, axis) for n, axis, size in dimensions if isinstance(size, Affine) and sizes.home(size) > b.native.region
+    ]
+    if not unknown:
+        return [x.shape for x in like]
 
     def measure() -> list[Value]:
         first = body([row(x, 0) for x in sequences], [value for state in states for value in state.first_values()])
@@ -122,70 +136,6 @@ def _probe(
     found = branch(b, sizes.less(0, steps), measure, lambda: [b.from_size(0)] * len(unknown))
     measured = dict(zip(unknown, (value.size() for value in found), strict=True))
     return [tuple(measured.get((n, axis), size) for axis, size in enumerate(x.shape)) for n, x in enumerate(like)]
-
-
-class _Loop:
-    """A `scan.scan` whose body is being written."""
-
-    def __init__(self, b: Builder) -> None:
-        self.b, self.region = b, b.nested()
-        self.next: list[Value] = []
-        self.emitted: list[Value] = []
-        self._sequences: list[str] = []
-        self._states: list[tuple[State, list[Value]]] = []
-
-    def _argument(self, like: Value, shape: Shape) -> Value:
-        return Value(self.b, self.region, self.b.fresh(), like.dtype, shape)
-
-    def add_sequence(self, sequence: Value) -> Value:
-        current = self._argument(sequence, sequence.shape[1:])
-        self._sequences.append(f"{current} = {sequence} : {sequence.type}")
-        return current
-
-    def add_state(self, state: State) -> list[Value]:
-        self._states.append((state, [self._argument(state.start, state.shape) for _ in state.taps or [-1]]))
-        return self._states[-1][1]
-
-    def conformed(self, value: Value, shape: Shape) -> Value:
-        with self.b.inside(self.region):
-            try:
-                return conform(value, shape, _CHANGES_SHAPE)
-            except AlwaysFails as certain:
-                # With no steps it is no error.
-                self.b.fail(certain.failure)
-                return self.b.zeros(shape, value.dtype)
-
-    def close(self, steps: Size, stop: Value | None) -> Outcome:
-        b = self.b
-        emit = f" emit{_typed(self.emitted)}" if self.emitted else ""
-        until = "" if stop is None else f" until {stop.scalar()}"
-        self.region.add(f"scan.next{_typed(self.next)}{emit}{until}")
-
-        def state(start: Value, taps: tuple[int, ...], arguments: list[Value]) -> str:
-            return f"{listed(arguments)} = {start}{f' taps {list(taps)}' if taps else ''} : {start.type}"
-
-        def trace(x: Value) -> str:
-            dynamic = [sizes.name(size, b.region) for size in x.shape if not isinstance(size, int)]
-            ty = tensor_type(x.dtype, (steps if stop is None else None, *x.shape))
-            return f"{ty} sizes({listed(dynamic)})" if dynamic else ty
-
-        clauses = {
-            "sequence": self._sequences,
-            "state": [state(*carried, arguments) for carried, arguments in self._states],
-            "trace": [trace(x) for x in self.emitted],
-        }
-        header = "".join(f" {keyword}({listed(items)})" for keyword, items in clauses.items() if items)
-        op = f"scan.scan {b.fresh()} to {steps}{header} {{"
-        names = iter(b.region.define(len(self._states) + len(self.emitted), op, ends_op=False))
-        b.region.close(self.region)
-
-        finals = [b.result(next(names), start.dtype, start.shape) for (start, _), _ in self._states]
-        traces: list[Value] = []
-        length = steps if stop is None else None
-        for x in self.emitted:
-            traces.append(b.result(next(names), x.dtype, (length, *x.shape)))
-            length = traces[0].shape[0]
-        return Outcome(finals, traces)
 
 
 def each(

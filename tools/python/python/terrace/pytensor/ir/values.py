@@ -1,17 +1,16 @@
 """Tensors, and arithmetic on their elements."""
 
 import functools
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..._native import Handle
 from . import sizes
-from .sizes import Size, Symbol
-from .text import Region
+from .sizes import Size
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -21,22 +20,8 @@ Operand: TypeAlias = "Value | float"
 
 BOOL, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 
-# Tensors up to this size may hold shapes, so their elements are followed.
-SMALL = 32
-# Beyond this, an integer expression is no size, and may have wrapped.
-_LARGEST_FACTOR = 2**48
-
-
-def element_type(dtype: np.dtype[Any]) -> str:
-    return "i1" if dtype == BOOL else f"{dtype.kind.replace('u', 'ui')}{dtype.itemsize * 8}"
-
-
-def tensor_type(dtype: np.dtype[Any], shape: Iterable[Size | None]) -> str:
-    return f"tensor<{''.join(f'{size}x' if isinstance(size, int) else '?x' for size in shape)}{element_type(dtype)}>"
-
-
-def listed(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))
+# In the order in which `graph.compare` numbers them.
+_PREDICATES = ["eq", "ne", "lt", "le", "gt", "ge"]
 
 
 def _binary(function: str, *, swapped: bool = False) -> Callable[["Value", Operand], "Value"]:
@@ -45,24 +30,18 @@ def _binary(function: str, *, swapped: bool = False) -> Callable[["Value", Opera
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A tensor in the function that is being written.
+    """A tensor in the function that is being built.
 
     Its operators work element by element, on operands of one type and shape. A Python number, or a tensor of rank 0,
     takes the shape of the others. They mean what `graph`'s ops do, so `/` on integers rounds toward zero.
     """
 
     builder: "Builder"
-    region: Region
-    name: str
+    handle: Handle
     dtype: np.dtype[Any]
     shape: Shape
-    known: NDArray[Any] | None = None
-    """Its elements if it is a constant, or an array of objects if they are known as sizes."""
     parts: tuple[tuple[Size, "Value"], ...] = ()
     """Runs of its rows that other values hold, each with its offset. Reading those spares making the whole."""
-
-    def __str__(self) -> str:
-        return self.name
 
     def __bool__(self) -> bool:
         raise TypeError("a value has no truth until the program runs")
@@ -71,27 +50,22 @@ class Value:
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
-    def type(self) -> str:
-        return tensor_type(self.dtype, self.shape)
-
-    @property
+    @functools.cached_property
     def constant(self) -> NDArray[Any] | None:
-        return None if self.known is None or self.known.dtype == object else self.known
+        """Its elements, if they are known before the program runs."""
+        bound = self.builder.bound_arguments.get(self.handle)
+        return self.builder.native.array(self.handle) if bound is None else bound
 
-    def scalar(self, *position: int) -> str:
-        """The name of one element as a scalar."""
-        return self.region.pure(f"graph.extract {self}[{listed(position)}] : {self.type}")
+    def scalar(self) -> "Value":
+        """The element of a tensor of rank 0, for an op that takes a scalar."""
+        return self.builder.make("graph.extract", self, index=[])
 
     def entries(self) -> list[Size]:
         """The elements, as sizes, of an integer tensor of rank 0 or of a vector of static length."""
-        if self.known is not None:
-            return [int(entry) if isinstance(entry, int | np.generic) else entry for entry in self.known.flat]
-        scalars = [self.scalar(*position) for position in np.ndindex(self.shape)]
-        if self.dtype == BOOL:
-            return [sizes.from_flag(scalar, self.region) for scalar in scalars]
-        conversions = (f"graph.convert {scalar} : {element_type(self.dtype)} to index" for scalar in scalars)
-        return [Symbol(self.region.pure(conversion), self.region).size for conversion in conversions]
+        if self.constant is not None:
+            return list(map(int, self.constant.flat))
+        native = self.builder.native
+        return [sizes.from_native(native, entry) for entry in native.entries(self.handle)]
 
     def size(self) -> Size:
         """The one element of an integer tensor, as a size."""
@@ -102,21 +76,7 @@ class Value:
         dtype = np.dtype(dtype)
         if dtype == self.dtype:
             return self
-        if self.constant is not None and self.constant.size <= SMALL:
-            with np.errstate(all="ignore"):
-                return self.builder.constant(self.constant.astype(dtype))
-        op = f"graph.convert {self} : {self.type} to {tensor_type(dtype, self.shape)}"
-        converted = self.builder.pure(op, dtype, self.shape)
-        return converted.holding(self.entries()) if dtype == INT64 and _may_be_size(self) else converted
-
-    def holding(self, entries: Sequence[Size] | NDArray[Any]) -> "Value":
-        """The same value, whose elements have been found to be these."""
-        known = np.array(entries, object).reshape(self.shape)
-        if all(isinstance(entry, int) and abs(entry) < 2**63 for entry in known.flat):
-            return self.builder.constant(known.astype(self.dtype))
-        numbers = ([e] if isinstance(e, int) else [e.constant, *dict(e.terms).values()] for e in known.flat)
-        is_size = all(abs(number) <= _LARGEST_FACTOR for group in numbers for number in group)
-        return replace(self, known=known) if is_size else self
+        return self.builder.make("graph.convert", self, results=[(dtype, self.shape)])
 
     def __neg__(self) -> "Value":
         return apply("neg", self)
@@ -136,56 +96,25 @@ class Value:
     eq, ne = _binary("eq"), _binary("ne")
 
 
-_PREDICATES = {"eq", "ne", "lt", "le", "gt", "ge"}
-
-# The functions that shapes are computed with, on constants and on sizes.
-_ON_CONSTANTS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in [*_PREDICATES, "add", "sub", "mul", "neg", "abs", "xor"]},
-    **{"and": operator.and_, "or": operator.or_, "not": operator.invert, "select": np.where, "sign": np.sign},
-    **{"min": np.minimum, "max": np.maximum, "floor": np.floor, "ceil": np.ceil},
-    "div": lambda x, y: x / y if x.dtype.kind == "f" else np.where(y == 0, ~y, (x - np.fmod(x, y)) // y),
-    "rem": lambda x, y: np.fmod(x, y) if x.dtype.kind == "f" else np.where(y == 0, x, np.fmod(x, y)),
-}
-_ON_SIZES: dict[str, Callable[..., Size]] = {
-    **{name: getattr(operator, name) for name in ["add", "sub", "mul", "neg"]},
-    **{"min": sizes.minimum, "max": sizes.maximum, "select": sizes.select, "abs": lambda x: sizes.maximum(x, -x)},
-    **{"lt": sizes.less, "le": sizes.at_most, "eq": sizes.equal, "ne": lambda x, y: 1 - sizes.equal(x, y)},
-    **{"gt": lambda x, y: sizes.less(y, x), "ge": lambda x, y: sizes.at_most(y, x)},
-}
-_ON_TRUTHS: dict[str, Callable[..., Size]] = {"and": sizes.minimum, "or": sizes.maximum, "not": lambda x: 1 - x}
-
-
-def _may_be_size(value: Value) -> bool:
-    return value.dtype.kind in "ib" and (value.rank == 0 if value.known is None else value.known.size <= SMALL)
+def _alike(operands: tuple[Operand, ...]) -> list[Value]:
+    """The operands as tensors of one shape. A number takes the type of the last tensor."""
+    tensors = [operand for operand in operands if isinstance(operand, Value)]
+    b = tensors[0].builder
+    shape = max((tensor.shape for tensor in tensors), key=len)
+    values = (x if isinstance(x, Value) else b.constant(x, tensors[-1].dtype) for x in operands)
+    return [x if x.rank == len(shape) else b.full(shape, x) for x in values]
 
 
 def apply(function: str, *operands: Operand) -> Value:
-    """An elementwise function: one of `graph`'s by its name, a predicate such as `lt`, or `chlo.` and a name."""
-    tensors = [operand for operand in operands if isinstance(operand, Value)]
-    b, shape = tensors[0].builder, max((tensor.shape for tensor in tensors), key=len)
-    dtype = tensors[-1].dtype
-    values = [x if isinstance(x, Value) else b.constant(x, dtype) for x in operands]
-    result = BOOL if function in _PREDICATES else dtype
-
-    if function in _ON_CONSTANTS and all(x.constant is not None and x.constant.size <= SMALL for x in values):
-        if all(isinstance(size, int) for size in shape):
-            with np.errstate(all="ignore"):
-                return b.constant(_ON_CONSTANTS[function](*(x.constant for x in values)), result)
-
-    values = [x if x.rank == len(shape) else b.full(shape, x) for x in values]
-    ty, names = tensor_type(dtype, shape), listed(values)
+    """An elementwise function by its name: an op of `graph`, a predicate such as `lt`, or a formula such as `sinh`."""
+    values = _alike(operands)
+    b, shape = values[0].builder, values[0].shape
     if function in _PREDICATES:
-        op = f"graph.compare {function}, {names} : {ty}"
-    elif function.startswith("chlo."):
-        op = f"{function} {names} : {listed([ty] * len(values))} -> {ty}"
-    else:
-        op = f"graph.{function} {names} : {ty}"
-    value = b.pure(op, result, shape)
-
-    on_sizes = (_ON_SIZES if dtype == INT64 else _ON_TRUTHS if dtype == BOOL else {}).get(function)
-    if on_sizes and all(map(_may_be_size, values)):
-        return value.holding(list(map(on_sizes, *(x.entries() for x in values))))
-    return value
+        results = [(BOOL, shape)] if shape else None
+        return b.make("graph.compare", *values, predicate=_PREDICATES.index(function), results=results)
+    if b.native.has_op(name := f"graph.{function}"):
+        return b.make(name, *values, results=[(values[-1].dtype, shape)] if shape else None)
+    return b.wrap(b.native.formula(function, [x.handle for x in values]))
 
 
 def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
@@ -199,8 +128,7 @@ def function(name: str) -> Callable[..., Value]:
     return functools.partial(apply, name)
 
 
-exp, expm1, log, log1p, sqrt = map(function, ["exp", "expm1", "log", "log1p", "sqrt"])
-floor, minimum, maximum, copy_sign = map(function, ["floor", "min", "max", "copy_sign"])
+exp, log, floor, copy_sign = map(function, ["exp", "log", "floor", "copy_sign"])
 
 
 def is_nan(x: Value) -> Value:

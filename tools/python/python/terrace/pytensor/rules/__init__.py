@@ -1,11 +1,9 @@
 """The rules for PyTensor's ops, and for the few of PyMC's. A module holds one family."""
 
 from . import (
-    bessel,
     control,
     creation,
     elementwise,
-    incomplete,
     indexing,
     linalg,
     reductions,
@@ -17,11 +15,9 @@ from . import (
 )
 
 __all__ = [
-    "bessel",
     "control",
     "creation",
     "elementwise",
-    "incomplete",
     "indexing",
     "linalg",
     "reductions",

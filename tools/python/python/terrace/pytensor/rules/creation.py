@@ -32,8 +32,8 @@ def _alloc(b: Translator, node: Apply, x: Value, *lengths: Value) -> Value:
 def _empty(b: Translator, node: Apply, *lengths: Value) -> Value:
     shape = _shape_from(b, lengths)
     # A scan with `until` may ask for a buffer that no type can describe, and of which only the first rows are used.
-    if sizes.is_too_large(shape) and isinstance(shape[0], int):
-        shape = (sizes.hidden(shape[0], b.region), *shape[1:])
+    if sizes.is_too_large(shape):
+        shape = (b.hidden(shape[0]), *shape[1:])
     return b.zeros(shape, node.outputs[0].dtype)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from pytensor.graph.basic import Apply
 
 from ..dispatch import Unsupported, register
-from ..ir import control, sizes
+from ..ir import control
 from ..ir.bulk import gather, reduce, scatter
 from ..ir.layout import common_size, conform, expand, row, squeeze, transpose, update, window
-from ..ir.values import FLOAT64, INT64, Value, apply, is_nan, log, where
+from ..ir.values import FLOAT64, Value, apply, is_nan, log, where
 from ..translator import Translator
 from .creation import diagonal, diagonal_offsets
 from .selection import position
@@ -27,28 +27,17 @@ def _flipped(matrix: Value, flips: bool = True) -> Value:
 
 
 def _cholesky(matrix: Value) -> Value:
-    return matrix.builder.pure(f"graph.cholesky {matrix} : {matrix.type}", matrix.dtype, matrix.shape)
+    return matrix.builder.make("graph.cholesky", matrix)
 
 
-def _lu(matrix: Value) -> tuple[Value, Value, Value]:
+def _lu(matrix: Value) -> list[Value]:
     """The factors, the pivots and the permutation."""
-    b, (height, width) = matrix.builder, matrix.shape
-    factors, pivots, order = b.region.define(3, f"graph.lu {matrix} : {matrix.type}")
-    steps = sizes.minimum(height, width)
-    if isinstance(steps, int) and not (isinstance(height, int) and isinstance(width, int)):
-        raise Unsupported
-    return (
-        b.result(factors, matrix.dtype, matrix.shape),
-        b.result(pivots, INT64, [steps]),
-        b.result(order, INT64, [height]),
-    )
+    return matrix.builder.create("graph.lu", matrix)
 
 
 def _substitute(matrix: Value, rhs: Value, **flags: bool) -> Value:
-    """The flags are those of `graph.triangular_solve`, in its order."""
-    words = "".join(f" {flag}" for flag, is_set in flags.items() if is_set)
-    op = f"graph.triangular_solve {matrix}, {rhs}{words} : {matrix.type}, {rhs.type}"
-    return rhs.builder.pure(op, rhs.dtype, rhs.shape)
+    """The flags are those of `graph.triangular_solve`."""
+    return rhs.builder.make("graph.triangular_solve", matrix, rhs, **{flag: bool(on) for flag, on in flags.items()})
 
 
 def _is_singular(triangle: Value) -> Value:

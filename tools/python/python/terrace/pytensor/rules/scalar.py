@@ -74,14 +74,14 @@ _FORMULAS: dict[str, Formula] = {
     "pytensor.Tan": function("tan"),
     "pytensor.Tanh": function("tanh"),
     "pytensor.ArcTan2": function("atan2"),
-    "pytensor.ArcSin": function("chlo.asin"),
-    "pytensor.ArcCos": function("chlo.acos"),
-    "pytensor.ArcTan": function("chlo.atan"),
-    "pytensor.Sinh": function("chlo.sinh"),
-    "pytensor.Cosh": function("chlo.cosh"),
-    "pytensor.ArcSinh": function("chlo.asinh"),
-    "pytensor.ArcCosh": function("chlo.acosh"),
-    "pytensor.ArcTanh": function("chlo.atanh"),
+    "pytensor.ArcSin": function("asin"),
+    "pytensor.ArcCos": function("acos"),
+    "pytensor.ArcTan": lambda x: apply("atan2", x, 1),
+    "pytensor.Sinh": function("sinh"),
+    "pytensor.Cosh": function("cosh"),
+    "pytensor.ArcSinh": function("asinh"),
+    "pytensor.ArcCosh": function("acosh"),
+    "pytensor.ArcTanh": function("atanh"),
 }
 for _op, _write in _FORMULAS.items():
     formula(_op)(_write)

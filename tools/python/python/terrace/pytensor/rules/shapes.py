@@ -6,7 +6,7 @@ from pytensor.graph.basic import Apply
 
 from ..dispatch import Unsupported, register
 from ..ir import sizes
-from ..ir.layout import common_size, concatenate, conform, expand, reshape, rows, squeeze, stack, transpose
+from ..ir.layout import common_size, concatenate, conform, expand, reshape, rows, squeeze, transpose
 from ..ir.sizes import Size
 from ..ir.values import Value
 from ..objects import Literal
@@ -33,7 +33,7 @@ def _size(b: Translator, node: Apply, x: Value) -> Value:
 @register("pytensor.MakeVector")
 def _make_vector(b: Translator, node: Apply, *elements: Value) -> Value:
     dtype = node.outputs[0].dtype
-    return stack([x.astype(dtype) for x in elements]) if elements else b.zeros((0,), dtype)
+    return concatenate([expand(x.astype(dtype), [0]) for x in elements]) if elements else b.zeros((0,), dtype)
 
 
 @register("pytensor.SpecifyShape")
