@@ -5,7 +5,7 @@ use terrace_core::{Block, Body, Datum, Machine, Op, Result, Traits, Value, bail,
 
 use crate::graph::OpaqueConstant;
 
-/// The most ops that folding one op may run in its regions.
+/// The most ops that folding one op may run in its regions. A guard on compile time.
 const MAX_STEPS: usize = 2048;
 
 /// The machine that knows only constants.

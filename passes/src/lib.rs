@@ -7,6 +7,7 @@ mod bufferize;
 mod catalog;
 mod checks;
 mod cleanup;
+mod cost;
 mod fusion;
 mod gpu;
 mod host;

@@ -54,18 +54,6 @@ impl Function {
         }
     }
 
-    /// Roughly how many simple instructions it takes.
-    #[doc(hidden)]
-    pub fn cost(self) -> usize {
-        use Function::*;
-        match self {
-            Pow | Rem | Cbrt | Sin | Cos | Tan | Atan2 | Erfc => 50,
-            Exp | Expm1 | Log | Log1p | Tanh | Logistic | Erf => 25,
-            Div | Sqrt | Rsqrt | Round | Sign => 4,
-            _ => 1,
-        }
-    }
-
     /// The value that leaves the other operand as it is, for the functions whose operands a reduction may regroup.
     pub fn identity(self, element: Element) -> Option<Scalar> {
         Some(match self {

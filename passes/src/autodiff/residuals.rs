@@ -13,6 +13,7 @@ use terrace_dialects::scan::Scan;
 use terrace_dialects::{index, shape};
 
 use super::effects::{silence, would_repeat};
+use crate::cost;
 use crate::loops::Editor;
 use crate::rounding::may_regroup;
 
@@ -86,7 +87,7 @@ fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
     }
     let count = |value: Value| body.ty(value).count().unwrap_or(i64::MAX);
     let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && !is_row(operand));
-    let does_work = graph::function(body, op).is_some_and(|function| function.cost() > 1);
+    let does_work = cost::is_costly_function(body, op);
     does_work || body.has(op, Traits::REPEATS) || body.is::<Contract>(op) || body.is::<Custom>(op) || is_small_part
 }
 

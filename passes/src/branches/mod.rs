@@ -5,7 +5,6 @@ mod known;
 mod merge;
 mod selects;
 mod sink;
-mod work;
 
 use terrace_core::{Block, Body, Context, Op};
 use terrace_dialects::scan::{If, Switch};

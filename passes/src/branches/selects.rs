@@ -15,7 +15,7 @@ use terrace_dialects::scan::Switch;
 use terrace_dialects::{index, shape};
 
 use super::is_branch;
-use super::work::{elements, work};
+use crate::cost::{elements, work};
 use crate::{Options, Pass};
 
 pub(crate) static BRANCHES_TO_SELECTS: Pass =
@@ -48,7 +48,7 @@ fn is_cheap(body: &Body, branch: Op) -> bool {
     if !results.iter().all(is_tiny) || !regions.iter().flat_map(|&region| body.ops(region)).all(is_straight) {
         return false;
     }
-    let selects = results.iter().map(|&result| elements(body, result)).sum::<i64>() * (regions.len() as i64 - 1);
+    let selects = results.iter().map(|&result| elements(body.ty(result))).sum::<i64>() * (regions.len() as i64 - 1);
     work(body, branch) <= MOST_SPECULATED_WORK - selects
 }
 

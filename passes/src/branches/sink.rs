@@ -16,8 +16,8 @@ use terrace_dialects::graph::{Insert, Select, Update};
 use terrace_dialects::scan::{If, Yield};
 
 use super::condition::Condition;
-use super::work::{elements, work};
 use super::{control_regions, is_branch, merge};
+use crate::cost::{elements, work};
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
@@ -87,7 +87,8 @@ impl Sinker {
     /// Whether an op takes a small part of a tensor that is updated. If it ran after the update, that would have to
     /// copy the whole.
     fn reads_before_update(&self, body: &Body, op: Op) -> bool {
-        let is_large = |operand: Value| body.results(op).iter().all(|&r| elements(body, r) < elements(body, operand));
+        let is_large =
+            |operand: Value| body.results(op).iter().all(|&r| elements(body.ty(r)) < elements(body.ty(operand)));
         body.operands(op).iter().any(|&operand| self.overwritten.contains(&operand) && is_large(operand))
     }
 
@@ -125,7 +126,7 @@ impl Sinker {
             for (&choice, when) in body.operands(op)[1..].iter().zip([condition, condition.negated()]) {
                 if body.definer(choice).and_then(|definer| needed_if.get(&definer)) == Some(&when) {
                     let saving = savings.entry(when).or_default();
-                    *saving = saving.saturating_sub(elements(body, choice).saturating_mul(WORK_PER_RESULT_ELEMENT));
+                    *saving = saving.saturating_sub(elements(body.ty(choice)).saturating_mul(WORK_PER_RESULT_ELEMENT));
                     candidates.push((op, when));
                 }
             }

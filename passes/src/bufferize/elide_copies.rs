@@ -24,7 +24,7 @@ use terrace_dialects::scan::Assert;
 use terrace_dialects::shape;
 
 use super::accesses::{Access, Schedule, accesses, reads_where_written, resolve};
-use super::{is_donated, root};
+use super::{is_donated, remarks, root};
 use crate::{Options, Pass, stages};
 
 pub(crate) static ELIDE_COPIES: Pass =
@@ -36,6 +36,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     let schedule = Schedule::new(body, entry);
     let globals = Globals::of(body, &schedule);
     let mut schedules = FxHashMap::from_iter([(entry, schedule)]);
+    let mut kept = Vec::new();
     for copy in body.find::<buffer::Copy>() {
         if body.is_erased(copy.op()) {
             continue;
@@ -48,11 +49,34 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             body.erase(copy);
             body.replace_uses(target, source);
             body.erase(body.definer(target).expect("the target is an allocation"));
-        } else if let Some(hoisted) = plan(body, copy, schedule, &globals) {
-            elide(body, copy, &hoisted, schedule);
+            continue;
+        }
+        match plan(body, copy, schedule, &globals) {
+            Ok(hoisted) => elide(body, copy, &hoisted, schedule),
+            Err(obstacle) if body.wants_remarks() => kept.push((copy, obstacle)),
+            Err(_) => {}
         }
     }
+    // Eliding a later copy may have made an earlier one idle.
+    for (copy, obstacle) in kept.into_iter().filter(|(copy, _)| !body.is_erased(copy.op())) {
+        remarks::explain(body, copy, obstacle);
+    }
     Ok(())
+}
+
+/// Why a copy stays.
+#[derive(Clone, Copy)]
+pub(super) enum Obstacle {
+    /// The source is no temporary of the copy's block.
+    SourceIsHeldElsewhere,
+    /// The target is in use while the source is.
+    TargetIsRead,
+    /// The source changes after the copy.
+    SourceIsWritten,
+    /// An assertion may be what keeps the target in range.
+    Check,
+    /// Anything else, such as a buffer whose accesses cannot all be seen.
+    Unknown,
 }
 
 struct Globals {
@@ -113,21 +137,27 @@ fn reshape_target_instead(body: &mut Body, copy: buffer::Copy) {
 }
 
 /// The ops that must move up for the target to stand in for the source, if it may.
-fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule, globals: &Globals) -> Option<Vec<Op>> {
-    let (source, target) = (copy.source(body), copy.target(body));
-    let alloc = body.producer::<Alloc>(source).filter(|_| body.scope(source) == Some(schedule.block))?;
+fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule, globals: &Globals) -> Result<Vec<Op>, Obstacle> {
+    let source = copy.source(body);
+    let target = copy.target(body);
     let home = root(body, target);
-    (home != source && body.ty(source).shape() == body.ty(target).shape()).then_some(())?;
+    let is_temporary = body.scope(source) == Some(schedule.block) && home != source;
+    let alloc = body.producer::<Alloc>(source).filter(|_| is_temporary).ok_or(Obstacle::SourceIsHeldElsewhere)?;
 
-    let own = accesses(body, source)?;
+    let own = accesses(body, source).ok_or(Obstacle::Unknown)?;
     let time = |access: &Access| schedule.time(body, access.op);
-    let (first, last, now) =
-        (own.iter().filter_map(time).min()?, own.iter().filter_map(time).max()?, schedule.time(body, copy.op())?);
+    let now = schedule.time(body, copy.op()).expect("the copy is in the block");
+    let first = own.iter().filter_map(time).fold(now, usize::min);
+    let last = own.iter().filter_map(time).fold(now, usize::max);
     let is_ours = body.producer::<Alloc>(home).is_some() || is_donated(body, home);
-    (is_ours || globals.may_write_early(body, home, first, schedule)).then_some(())?;
-    let fits = |access: &Access| !(body.is::<Return>(access.op) || (access.writes && time(access) > Some(now)));
-    if !own.iter().all(fits) || !(body.ty(target).is_contiguous() || tolerates_strides(body, source)) {
-        return None;
+    let may_write = is_ours || globals.may_write_early(body, home, first, schedule);
+    let is_alike = body.ty(source).shape() == body.ty(target).shape()
+        && (body.ty(target).is_contiguous() || tolerates_strides(body, source));
+    if !may_write || !is_alike || own.iter().any(|access| body.is::<Return>(access.op)) {
+        return Err(Obstacle::Unknown);
+    }
+    if own.iter().any(|access| access.writes && time(access) > Some(now)) {
+        return Err(Obstacle::SourceIsWritten);
     }
     let conflicts = |other: &Access| match time(other) {
         Some(time)
@@ -141,20 +171,23 @@ fn plan(body: &Body, copy: buffer::Copy, schedule: &Schedule, globals: &Globals)
         }
         _ => false,
     };
-    if accesses(body, home)?.iter().any(conflicts) {
-        return None;
+    if accesses(body, home).ok_or(Obstacle::Unknown)?.iter().any(conflicts) {
+        return Err(Obstacle::TargetIsRead);
     }
 
-    let start = schedule.time(body, alloc.op())?;
+    let start = schedule.time(body, alloc.op()).expect("the allocation is in the block");
     let mut hoisted = Vec::new();
-    collect_late(body, target, source, start, schedule, &mut hoisted)?;
+    collect_late(body, target, source, start, schedule, &mut hoisted).ok_or(Obstacle::Unknown)?;
     // An assertion on the way may be what keeps the target in range.
     let is_fixed = |view: Op| {
         body.operands(view).len() <= 1 && body.operands(view).iter().all(|&source| body.ty(source).is_static())
     };
     let is_guarded = !(body.ty(target).is_static() && hoisted.iter().all(|&op| is_fixed(op)));
     let assertions_before = |end: usize| schedule.assertions.partition_point(|&time| time < end);
-    (!is_guarded || assertions_before(start) == assertions_before(now)).then_some(hoisted)
+    if is_guarded && assertions_before(start) != assertions_before(now) {
+        return Err(Obstacle::Check);
+    }
+    Ok(hoisted)
 }
 
 /// Whether a buffer's users would also work on one with gaps.

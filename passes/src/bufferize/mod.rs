@@ -6,6 +6,7 @@ mod driver;
 mod elide_copies;
 mod globals;
 mod liveness;
+mod remarks;
 mod reuse;
 mod rules;
 

@@ -8,10 +8,10 @@
 //! }
 //! ```
 
-use terrace_core::{Body, Builder, Op, Result, Traits};
-use terrace_dialects::graph::{self, Function};
+use terrace_core::{Body, Builder, Result, Traits};
 use terrace_dialects::scan::For;
 
+use crate::cost;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static UNROLL: Pass =
@@ -24,7 +24,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     let budget = options.int("max-work");
     for repeat in body.find::<For>().into_iter().rev() {
         if let Some(count) = repeat.trip_count(body)
-            && count.saturating_mul(step_cost(body, repeat)) <= budget
+            && count.saturating_mul(cost::code_size(body, repeat).max(1)) <= budget
             && has_static_state(body, repeat)
             && !body.nested(repeat.op()).into_iter().any(|op| body.has(op, Traits::REPEATS))
         {
@@ -37,12 +37,6 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 /// Whether a loop has no state whose shape it must check from step to step.
 pub(super) fn has_static_state(body: &Body, repeat: For) -> bool {
     body.results(repeat.op()).iter().all(|&result| body.ty(result).is_static())
-}
-
-fn step_cost(body: &Body, repeat: For) -> i64 {
-    let is_free = |op: Op| body.info(op).traits.intersects(Traits::CONSTANT | Traits::TERMINATOR);
-    let ops = body.nested(repeat.op()).into_iter().filter(|&op| !is_free(op));
-    ops.map(|op| graph::function(body, op).map_or(1, Function::cost)).sum::<usize>().max(1) as i64
 }
 
 fn unroll(b: &mut Builder, repeat: For, count: i64) {

@@ -18,6 +18,7 @@ use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::shape::{inverse, other_dimensions, pick};
 
 use super::formula::{Formula, Role, constant_index, index_at, position_in};
+use crate::cost;
 use crate::{Options, Pass, PassOption};
 
 /// A tensor of at most this many elements is not worth a loop.
@@ -136,8 +137,8 @@ fn value_loop(body: &Body, value: Value) -> Option<Op> {
 
 /// About how many instructions an op would become. One point is never too many.
 fn work(body: &Body, op: Op, formula: Formula) -> Option<i64> {
-    let cost = |op: Op| graph::function(body, op).map_or(0, |function| function.cost() as i64);
-    let per_point = (cost(op) + body.nested(op).into_iter().map(cost).sum::<i64>()).max(1);
+    let own = graph::function(body, op).map_or(0, cost::price);
+    let per_point = (own + cost::code_size(body, op)).max(1);
     (formula.points)(op, body).map(|points| if points <= 1 { points } else { points.saturating_mul(per_point) })
 }
 

@@ -14,21 +14,20 @@ use terrace_core::{Block, Body, Op, Result, Value};
 use terrace_dialects::graph::{Extract, Insert, Update};
 use terrace_dialects::structured::{Generate, Space};
 
+use crate::cost::machine;
 use crate::{Options, Pass};
 
 /// How many ops back a partner is looked for.
 const WINDOW: usize = 64;
 
-/// The most ops in a merged body. More would not fit in registers.
-const MAX_OPS: usize = 160;
-
 pub(crate) static MERGE_SIBLINGS: Pass =
     Pass::on_functions("merge-siblings", "Merges structured ops of one shape that share data", run);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let max_ops = machine::ops_in_registers(options.target());
     let positions: FxHashMap<Op, usize> = body.walk().into_iter().zip(0..).collect();
     for later in body.find::<Generate>() {
-        while let Some(earlier) = find_partner(body, later, &positions) {
+        while let Some(earlier) = find_partner(body, later, &positions, max_ops) {
             merge(body, earlier, later);
         }
     }
@@ -39,7 +38,7 @@ fn tensors_read(body: &Body, block: Block) -> Vec<Value> {
     body.ops(block).filter_map(|op| body.cast::<Extract>(op)).map(|extract| extract.input(body)).collect()
 }
 
-fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>) -> Option<Generate> {
+fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>, max_ops: usize) -> Option<Generate> {
     let space = later.space(body);
     let (read, size) = (tensors_read(body, space.region), body.ops(space.region).count());
     // Reading a tensor after it has been updated would force the update to copy it.
@@ -55,7 +54,7 @@ fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>) 
         };
         if !earlier.inits(body).is_empty()
             || earlier.sizes(body) != space.sizes
-            || size + body.ops(earlier.region(body)).count() > MAX_OPS
+            || size + body.ops(earlier.region(body)).count() > max_ops
         {
             continue;
         }

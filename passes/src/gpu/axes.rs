@@ -11,6 +11,7 @@ use terrace_dialects::structured::Nest;
 use super::with_nested;
 use crate::bufferize::{is_argument, resolve};
 use crate::cleanup::effects::root;
+use crate::cost;
 use crate::schedule::nest::{self, Access};
 
 /// An access, seen through the views that are simple.
@@ -133,7 +134,7 @@ pub(super) fn axes(body: &Body, sites: &[Site], seed: Nest) -> Vec<Axis> {
     let space = seed.space(body);
     let mut dimensions = space.kept();
     dimensions.retain(|&d| space.sizes[d] != 0 && space.sizes[d] != 1);
-    dimensions.sort_by_key(|&d| std::cmp::Reverse(super::estimate([&space.sizes[d]])));
+    dimensions.sort_by_key(|&d| std::cmp::Reverse(cost::estimate([&space.sizes[d]])));
     let mut axes: Vec<Axis> = Vec::new();
     for axis in dimensions.into_iter().filter_map(|dimension| Axis::through(body, sites, seed, dimension)) {
         let goes_with = |other: &Axis| {

@@ -9,6 +9,7 @@
 //! Products and transposes go through shared memory. A reduction with few results is made in two launches, of which the
 //! first leaves partial results. It expects what `place-on-device` leaves.
 
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Attribute, Body, Builder, Op, Result, Value};
 use terrace_dialects::buffer::{Alloc, Load, Reshape, Store};
 use terrace_dialects::kernel::{self, Launch};
@@ -18,7 +19,8 @@ use terrace_dialects::{graph, index, shape};
 
 use super::reductions::{Work, on_first};
 use super::team::Team;
-use super::{BLOCK, MULTIPROCESSORS, div_rem, estimate, inside, launch, power_of_two, products, transposes, when};
+use super::{BLOCK, div_rem, inside, launch, power_of_two, products, transposes, when};
+use crate::cost::{estimate, machine};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
 use crate::{Options, Pass, PassOption, stages};
@@ -35,8 +37,6 @@ pub(crate) static MAP_TO_GRID: Pass =
 
 /// The threads in a block of lone threads. It is small so that few instances still spread over many multiprocessors.
 const LONE_BLOCK: i64 = 64;
-/// The threads that keep a large GPU's memory busy.
-const ENOUGH_THREADS: i64 = MULTIPROCESSORS * 1024;
 /// The fewest terms that a thread takes of a reduction that is made in two launches.
 const MIN_SHARE: i64 = 4;
 
@@ -48,7 +48,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         if let Some(instances) = body.cast::<Parallel>(op).filter(|_| is_on_host(body, op)) {
             launch_instances(body, instances, reassociate)?;
         } else if let Some(nest) = body.cast::<Nest>(op).filter(|_| is_on_host(body, op)) {
-            launch_nest(body, nest, reassociate, true)?;
+            launch_nest(body, nest, options, true)?;
         }
     }
     Ok(())
@@ -76,36 +76,44 @@ fn launch_instances(body: &mut Body, instances: Parallel, reassociate: bool) -> 
     outcome
 }
 
-fn launch_nest(body: &mut Body, nest: Nest, reassociate: bool, may_split: bool) -> Result<()> {
-    if products::launch(body, nest, reassociate)? {
+fn launch_nest(body: &mut Body, nest: Nest, options: &Options, may_split: bool) -> Result<()> {
+    let reassociate = options.flag("reassociate");
+    let target = options.target();
+    if products::launch(body, nest, reassociate, target)? {
         return Ok(());
     }
     let kernel = Kernel::new(body, nest)?.merged(body);
     let b = &mut Builder::before(body, nest);
-    let (work, mut second) = (Work::new(b, &kernel, reassociate), None);
+    let work = Work::new(b, &kernel, reassociate);
+    let mut second = None;
     let results = estimate(&work.kept_sizes()).max(1);
-    let sharers = (ENOUGH_THREADS / results).min(work.terms() / MIN_SHARE);
+    let sharers = (machine::busy_threads(target) / results).min(work.terms() / MIN_SHARE);
     if kernel.outputs.is_empty() {
         if !transposes::launch(b, &kernel) {
-            launch_map(b, &work);
+            launch_map(b, target, &work);
         }
     } else if work.functions.is_none() || (!work.is_along_rows() && (sharers < 4 || !may_split) && results >= BLOCK) {
-        launch_groups(b, &work, 1);
+        launch_groups(b, target, &work, 1);
     } else if !work.is_along_rows() && may_split && sharers >= 4 {
-        second = Some(launch_columns(b, &work, sharers));
+        second = Some(launch_columns(b, target, &work, sharers));
     } else if sharers >= BLOCK / 2 {
         second = launch_rows(b, &work, if may_split { (sharers / BLOCK).max(1) } else { 1 });
     } else {
-        launch_groups(b, &work, work.group(kernel::WARP));
+        launch_groups(b, target, &work, work.group(kernel::WARP));
     }
     body.erase(nest);
-    second.map_or(Ok(()), |second| launch_nest(body, second, reassociate, false))
+    second.map_or(Ok(()), |second| launch_nest(body, second, options, false))
 }
 
 /// Launches a thread for each position below `count`. `fill` also gets whether the thread has one.
-fn launch_threads(b: &mut Builder, count: &Affine, fill: impl FnOnce(&mut Builder, Affine, Option<Value>)) {
+fn launch_threads(
+    b: &mut Builder,
+    target: &Target,
+    count: &Affine,
+    fill: impl FnOnce(&mut Builder, Affine, Option<Value>),
+) {
     // Smaller blocks spread a modest number of threads over more multiprocessors.
-    let threads = power_of_two(estimate([count]) / (2 * MULTIPROCESSORS), LONE_BLOCK, BLOCK);
+    let threads = power_of_two(estimate([count]) / (2 * target.multiprocessors), LONE_BLOCK, BLOCK);
     let threads = if count.as_constant().is_some() { threads } else { BLOCK };
     let blocks = index::ceil_div(b, count, threads);
     launch(b, blocks, threads, |b, block, thread| {
@@ -115,10 +123,10 @@ fn launch_threads(b: &mut Builder, count: &Affine, fill: impl FnOnce(&mut Builde
     });
 }
 
-fn launch_map(b: &mut Builder, work: &Work) {
+fn launch_map(b: &mut Builder, target: &Target, work: &Work) {
     let vectors = work.vectors(b, true);
     let count = index::product(b, &vectors.1);
-    launch_threads(b, &count, |b, position, is_inside| {
+    launch_threads(b, target, &count, |b, position, is_inside| {
         when(b, is_inside, &[], |b| {
             work.map(b, &vectors, &position);
             Vec::new()
@@ -127,9 +135,9 @@ fn launch_map(b: &mut Builder, work: &Work) {
 }
 
 /// Gives each result to a group of threads within a warp.
-fn launch_groups(b: &mut Builder, work: &Work, group: i64) {
+fn launch_groups(b: &mut Builder, target: &Target, work: &Work, group: i64) {
     let count = index::product(b, &work.kept_sizes()) * group;
-    launch_threads(b, &count, |b, position, is_inside| {
+    launch_threads(b, target, &count, |b, position, is_inside| {
         let (position, lane) = div_rem(b, &position, group);
         work.reduce(b, &position, is_inside, &lane, group);
     });
@@ -153,11 +161,11 @@ fn launch_rows(b: &mut Builder, work: &Work, pieces: i64) -> Option<Nest> {
 }
 
 /// Gives neighbouring results to neighbouring threads, `pieces` times over. Returns the nest that combines the pieces.
-fn launch_columns(b: &mut Builder, work: &Work, pieces: i64) -> Nest {
+fn launch_columns(b: &mut Builder, target: &Target, work: &Work, pieces: i64) -> Nest {
     let partials = Partials::new(b, work, pieces);
     let sizes = [vec![pieces.into()], work.kept_sizes()].concat();
     let count = index::product(b, &sizes);
-    launch_threads(b, &count, |b, position, is_inside| {
+    launch_threads(b, target, &count, |b, position, is_inside| {
         when(b, is_inside, &[], |b| {
             let mut index = delinearize(b, &position, &sizes);
             let piece = index.remove(0);

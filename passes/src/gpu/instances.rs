@@ -11,6 +11,7 @@
 //! What does not depend on the instance is repeated by all. It is legal where [`axes`] finds an axis.
 
 use rustc_hash::FxHashMap;
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
 use terrace_dialects::buffer::{Alloc, Resize, Subview};
 use terrace_dialects::kernel::{self, WARP};
@@ -22,7 +23,8 @@ use super::axes::{self, Axis, Site};
 use super::place::{fits_one_block, is_placed};
 use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
-use super::{BLOCK, MAX_TEAM_POINTS, estimate, points, power_of_two, products, with_nested};
+use super::{BLOCK, MAX_TEAM_POINTS, power_of_two, products, with_nested};
+use crate::cost::{estimate, points};
 use crate::schedule::nest;
 use crate::{Options, Pass, stages};
 
@@ -39,10 +41,9 @@ const MANY_ROWS: i64 = 64;
 /// The most nests in a group of rows.
 const MAX_GROUP: usize = 16;
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
-    let (Some(entry), order) = (body.entry().filter(|_| !is_placed(body)), Order::of(body)) else {
-        return Ok(());
-    };
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
+    let order = Order::of(body);
     let mut pending = vec![entry];
     while let Some(block) = pending.pop() {
         for op in body.op_list(block) {
@@ -51,8 +52,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             }
             let found = match body.cast::<Nest>(op) {
                 Some(_) if fits_one_block(body, op) => None,
-                Some(nest) => rows(body, nest, &order),
-                None => series(body, op, &order),
+                Some(nest) => rows(body, nest, &order, options.target()),
+                None => series(body, op, &order, options.target()),
             };
             match found {
                 Some(instances) => _ = instances.build(body),
@@ -65,16 +66,16 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
 }
 
 /// The instances of a loop over many series.
-fn series(body: &Body, op: Op, order: &Order) -> Option<Instances> {
+fn series(body: &Body, op: Op, order: &Order, target: &Target) -> Option<Instances> {
     (body.has(op, Traits::REPEATS) && !body.results(op).iter().any(|&result| body.is_used(result))).then_some(())?;
     let nests = body.nested(op).into_iter().filter_map(|op| body.cast::<Nest>(op));
     let largest = nests.max_by_key(|nest| estimate(&nest.sizes(body)))?;
-    Instances::of(body, &[op], Some(largest), MAX_TEAM_POINTS, order)
+    Instances::of(body, &[op], Some(largest), MAX_TEAM_POINTS, order, target)
         .filter(|instances| instances.count() >= MIN_SERIES)
 }
 
 /// The instances of a reduction along rows together with the nests after it that work on the same rows.
-fn rows(body: &Body, first: Nest, order: &Order) -> Option<Instances> {
+fn rows(body: &Body, first: Nest, order: &Order, target: &Target) -> Option<Instances> {
     let space = first.space(body);
     let (&last, count) = (space.reduced.last()?, estimate(&shape::pick(&space.sizes, &space.kept())));
     (last + 1 == space.sizes.len() && !space.ordered && !products::is_tiled(body, first)).then_some(())?;
@@ -92,7 +93,7 @@ fn rows(body: &Body, first: Nest, order: &Order) -> Option<Instances> {
         ops.push(nest.op());
         let has_all =
             |it: &Instances| it.count() == count && it.axes.first().is_some_and(|axis| axis.nests.len() == ops.len());
-        match Instances::of(body, &ops, Some(first), limit, order).filter(has_all) {
+        match Instances::of(body, &ops, Some(first), limit, order, target).filter(has_all) {
             Some(instances) if !products::is_tiled(body, nest) && instances.is_connected(nest) => {
                 best = Some(instances)
             }
@@ -129,7 +130,14 @@ pub(super) fn is_self_contained(body: &Body, op: Op) -> bool {
 
 impl Instances {
     /// The axes are those through `seed`. Fails if a nest would have more than `limit` points in an instance.
-    pub(super) fn of(body: &Body, ops: &[Op], seed: Option<Nest>, limit: i64, order: &Order) -> Option<Self> {
+    pub(super) fn of(
+        body: &Body,
+        ops: &[Op],
+        seed: Option<Nest>,
+        limit: i64,
+        order: &Order,
+        target: &Target,
+    ) -> Option<Self> {
         ops.iter().all(|&op| is_self_contained(body, op)).then_some(())?;
         let sites = axes::sites(body, ops)?;
         let axes = seed.map(|seed| axes::axes(body, &sites, seed)).unwrap_or_default();
@@ -150,7 +158,7 @@ impl Instances {
             <= if axes.is_empty() { 4 } else { MAX_THREAD_POINTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
         let threads =
             if is_tiny { 1 } else { power_of_two(if axes.is_empty() { most } else { most / 4 }, WARP, BLOCK) };
-        let storage = storage::choose(body, ops, &sites, &axes, threads, order)?;
+        let storage = storage::choose(body, ops, &sites, &axes, threads, order, target)?;
         Some(Self { ops: ops.to_vec(), sites, axes, threads, storage })
     }
 

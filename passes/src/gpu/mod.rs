@@ -29,21 +29,8 @@ pub(crate) use self::place::PLACE_ON_DEVICE;
 
 /// The threads of an ordinary block.
 const BLOCK: i64 = 256;
-/// The multiprocessors of a large GPU, each of which needs a block.
-const MULTIPROCESSORS: i64 = 132;
 /// The most points that a nest may have for one block to run it at each step of a loop.
 const MAX_TEAM_POINTS: i64 = 1 << 15;
-/// The size that a dynamic dimension is taken to have.
-const ASSUMED_SIZE: i64 = 1024;
-
-fn estimate<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> i64 {
-    sizes.into_iter().map(|size| size.as_constant().unwrap_or(ASSUMED_SIZE)).fold(1, i64::saturating_mul)
-}
-
-/// The product of some sizes, if it is static.
-fn points<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> Option<i64> {
-    sizes.into_iter().try_fold(1, |points: i64, size| Some(points.saturating_mul(size.as_constant()?)))
-}
 
 /// The least power of two that is at least `count`, kept between two others.
 fn power_of_two(count: i64, least: i64, most: i64) -> i64 {

@@ -23,10 +23,9 @@ pub(crate) static OUTLINE_KERNELS: Pass =
     Pass::on_module("outline-kernels", "Turns the bodies of launches into functions, each distinct one once", run)
         .takes(&stages::BUFFERS);
 
-/// The words that fit the 4 KiB of a kernel's parameters, beside its status.
-const MAX_WORDS: usize = 511;
-
-fn run(module: &mut Module, _: &Options) -> Result<()> {
+fn run(module: &mut Module, options: &Options) -> Result<()> {
+    // One word of a kernel's parameters is for its status.
+    let max_words = options.target().parameter_bytes as usize / size_of::<u64>() - 1;
     let mut names = FxHashMap::<String, Arc<str>>::default();
     let mut free_names = (0..).map(|number| Arc::<str>::from(format!("kernel{number}")));
     for position in 0..module.bodies().len() {
@@ -35,7 +34,7 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
             if let Some(inner) = body.nested(launch.op()).into_iter().find(|&op| body.is::<Launch>(op)) {
                 return Err(body.error(inner, "a kernel cannot launch another"));
             }
-            let (mut kernel, arguments) = outline(body, launch)?;
+            let (mut kernel, arguments) = outline(body, launch, max_words)?;
             // Values are numbered in order when they are printed, so the text is a structural key.
             let name = names.entry(kernel.print(PrintOptions::default())).or_insert_with(|| {
                 let name = free_names.find(|name| module.lookup(name).is_none()).expect("there is no last name");
@@ -52,7 +51,7 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
 }
 
 /// The kernel for a launch, without a name, and the values that it must be given.
-fn outline(body: &mut Body, launch: Launch) -> Result<(Body, Vec<Value>)> {
+fn outline(body: &mut Body, launch: Launch, max_words: usize) -> Result<(Body, Vec<Value>)> {
     let (op, region) = (launch.op(), launch.region(body));
     sink(body, op, |body, op| body.has(op, Traits::VIEW) || body.has(op, Traits::CONSTANT));
     for shared in body.nested(op).into_iter().rev().filter(|&op| body.is::<Shared>(op)).collect::<Vec<_>>() {
@@ -86,8 +85,8 @@ fn outline(body: &mut Body, launch: Launch) -> Result<(Body, Vec<Value>)> {
         body.replace_uses_if(capture, inside, |body, user| body.ancestor_in(user, region).is_some());
     }
     let words = |ty: &Type| 1 + ty.shape().iter().filter(|size| size.is_dynamic()).count();
-    if body.types(&arguments).iter().map(words).sum::<usize>() > MAX_WORDS {
-        return Err(body.error(op, format!("this kernel needs more than {MAX_WORDS} values from the host")));
+    if body.types(&arguments).iter().map(words).sum::<usize>() > max_words {
+        return Err(body.error(op, format!("this kernel needs more than {max_words} values from the host")));
     }
 
     let (mut kernel, types) = (Body::new(body.context()), body.types(body.arguments(region)));

@@ -13,6 +13,7 @@
 //! It expects what `expand-copies` leaves. A function that has been placed is left as it is.
 
 use rustc_hash::FxHashSet;
+use terrace_core::pass::Target;
 use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{self, Alloc, Dim, Load, Store};
 use terrace_dialects::kernel::{self, Download, Upload};
@@ -23,8 +24,9 @@ use terrace_dialects::structured::Nest;
 use super::cells::{self, Residence};
 use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
-use super::{MAX_TEAM_POINTS, points, with_nested};
+use super::{MAX_TEAM_POINTS, with_nested};
 use crate::bufferize::{alloc_like, resolve};
+use crate::cost::points;
 use crate::{Options, Pass, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
@@ -45,11 +47,11 @@ pub(super) fn is_placed(body: &Body) -> bool {
     kernel::threads(body).is_some() || body.walk().into_iter().any(shows_it)
 }
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
     bypass_views(body);
     let residence = cells::keep_states_on_device(body, entry);
-    let mut placer = Placer { order: Order::of(body), residence, kernels: Vec::new() };
+    let mut placer = Placer { order: Order::of(body), residence, target: *options.target(), kernels: Vec::new() };
     placer.block(body, entry)?;
     cells::pass_scalars(body, &placer.kernels);
     move_storage(body, entry, &placer.kernels);
@@ -91,6 +93,7 @@ fn is_sized_by(body: &Body, op: Op, others: &[Op]) -> bool {
 struct Placer {
     order: Order,
     residence: Residence,
+    target: Target,
     /// The nests and parallel loops that the host launches.
     kernels: Vec<Op>,
 }
@@ -135,7 +138,7 @@ impl Placer {
 
     fn finish(&mut self, body: &mut Body, run: Vec<Op>) -> Result<()> {
         let Some(&first) = run.first() else { return Ok(()) };
-        let Some(instance) = Instances::of(body, &run, None, i64::MAX, &self.order) else {
+        let Some(instance) = Instances::of(body, &run, None, i64::MAX, &self.order, &self.target) else {
             let op = run.into_iter().find(|&op| !is_self_contained(body, op)).unwrap_or(first);
             return Err(body.error(op, "a kernel cannot hold this op; it needs what `expand-copies` leaves"));
         };

@@ -1,9 +1,9 @@
 //! Launches a sum of products as a matrix product, tiled through shared memory and registers.
 //!
-//! Each dimension of the nest belongs to the batch, the rows, the columns or the depth, by which factors change along it.
-//! So convolutions are matrix products too, and a factor may be any function of what the nest loads. A block makes one tile
-//! of the result. An elementwise nest that follows is its epilogue, and takes the sums straight from the registers.
+//! It takes any [`Product`], so a factor may be any function of what the nest loads. A block makes one tile of the
+//! result. An elementwise nest that follows is its epilogue, and takes the sums straight from the registers.
 
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Element, Op, Result, Scalar, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Load, Resize, Store};
 use terrace_dialects::graph::{self, Function};
@@ -15,11 +15,12 @@ use terrace_dialects::{index, shape, vector};
 use super::axes::{self, Site};
 use super::points::Point;
 use super::storage::users;
-use super::{BLOCK, MULTIPROCESSORS, all, div_rem, estimate, inside, when};
+use super::{BLOCK, all, div_rem, inside, when};
 use crate::bufferize::resolve;
 use crate::rounding::{Totals, fusible_product};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
+use crate::schedule::product::{Product, Role};
 
 /// The fewest rows, and columns, that repay tiles.
 const MIN_SIDE: i64 = 8;
@@ -28,96 +29,64 @@ const MIN_DEPTH: i64 = 4;
 const MAX_PLAIN_DEPTH: i64 = 4096;
 const BLOCK_DEPTH: i64 = 256;
 
-/// The two factors of a nest, and its dimensions by role.
-struct Product {
-    factors: [Value; 2],
-    batch: Vec<usize>,
-    /// The dimensions along which only the first factor changes, and only the second.
-    sides: [Vec<usize>; 2],
-    depth: Vec<usize>,
-}
+/// The roles along which each factor alone changes, and those along which a block has one position.
+const SIDES: [Role; 2] = [Role::Rows, Role::Columns];
+const BATCH: &[Role] = &[Role::Batch, Role::Repeats];
 
 pub(super) fn is_tiled(body: &Body, nest: Nest) -> bool {
-    Product::of(body, nest).is_some()
+    tiled_product(body, nest).is_some()
 }
 
-impl Product {
-    fn of(body: &Body, nest: Nest) -> Option<Self> {
-        let space = nest.space(body);
-        let (&[init], &[term]) = (&space.inits[..], body.yielded(space.region)) else { return None };
-        let (Function::Mul, &[lhs, rhs]) = graph::application(body, term)? else { return None };
-        let is_sum = body.splat_value(init)?.bits() == 0
-            && graph::combining_function(body, space.combiner?, 0)? == Function::Add;
-        let only_reads =
-            body.ops(space.region).all(|op| body.blocks(op).is_empty() && body.has_only_effects(op, Traits::READS));
-        (is_sum && only_reads && !body.ty(term).element().is_half()).then_some(())?;
-
-        let mut product =
-            Self { factors: [lhs, rhs], batch: Vec::new(), sides: Default::default(), depth: space.reduced.clone() };
-        for d in space.kept() {
-            let mut dependents = vec![body.arguments(space.region)[d]];
-            for op in body.ops(space.region) {
-                if body.operands(op).iter().any(|operand| dependents.contains(operand)) {
-                    dependents.extend(body.results(op));
-                }
-            }
-            match product.factors.map(|factor| dependents.contains(&factor)) {
-                [true, false] => product.sides[0].push(d),
-                [false, true] => product.sides[1].push(d),
-                _ => product.batch.push(d),
-            }
-        }
-        // Neighbouring threads take neighbouring columns, so those must be the result's last dimension.
-        if product.sides[0].last() > product.sides[1].last() {
-            product.factors.reverse();
-            product.sides.reverse();
-        }
-        let extent = |dimensions: &[usize]| estimate(&shape::pick(&space.sizes, dimensions));
-        (product.sides.iter().all(|side| extent(side) >= MIN_SIDE) && extent(&product.depth) >= MIN_DEPTH)
-            .then_some(product)
+/// The product that a nest is, if it is large enough for tiles.
+fn tiled_product(body: &Body, nest: Nest) -> Option<Product> {
+    let mut product = Product::of(body, nest).filter(|it| !body.ty(it.factors[0]).element().is_half())?;
+    // Neighbouring threads take neighbouring columns, so those must be the result's last dimension.
+    if product.dimensions(&[Role::Rows]).last() > product.dimensions(&[Role::Columns]).last() {
+        product.commute();
     }
+    let is_wide = SIDES.iter().all(|&side| product.extent(&[side]) >= MIN_SIDE);
+    (is_wide && product.extent(&[Role::Depth]) >= MIN_DEPTH).then_some(product)
+}
+
+/// The two numbers of one half type that the factors are widened from to `f32`, which is what tensor cores take.
+fn half_factors(body: &Body, product: &Product) -> Option<[Value; 2]> {
+    let [lhs, rhs] = product.factors.map(|factor| match graph::application(body, factor)? {
+        (Function::Convert, &[narrow]) if body.ty(factor).element() == Element::F32 => Some(narrow),
+        _ => None,
+    });
+    let halves = [lhs?, rhs?];
+    let ty = body.ty(halves[0]);
+    (ty.element().is_half() && ty == body.ty(halves[1])).then_some(halves)
 }
 
 /// Returns whether the nest is a product. If so it is gone, and so is its epilogue.
-pub(super) fn launch(body: &mut Body, nest: Nest, reassociate: bool) -> Result<bool> {
-    let Some(mut product) = Product::of(body, nest) else { return Ok(false) };
-    let epilogue = Epilogue::after(body, nest)
-        .map(|(tail, takes, stores)| Result::<_>::Ok(Epilogue { kernel: Kernel::new(body, tail)?, takes, stores }));
-    let (epilogue, kernel) = (epilogue.transpose()?, Kernel::new(body, nest)?);
-    let element = body.ty(product.factors[0]).element();
-    let narrow = product.factors.map(|factor| match graph::application(body, factor) {
-        Some((Function::Convert, &[half])) if body.ty(half).element().is_half() => Some(half),
-        _ => None,
-    });
-    let on_tensor_cores = match narrow {
-        [Some(lhs), Some(rhs)] if reassociate && element == Element::F32 && body.ty(lhs) == body.ty(rhs) => {
-            product.factors = [lhs, rhs];
-            true
-        }
-        _ => false,
+pub(super) fn launch(body: &mut Body, nest: Nest, reassociate: bool, target: &Target) -> Result<bool> {
+    let Some(mut product) = tiled_product(body, nest) else { return Ok(false) };
+    let epilogue = match Epilogue::after(body, nest) {
+        Some((tail, takes, stores)) => Some(Epilogue { kernel: Kernel::new(body, tail)?, takes, stores }),
+        None => None,
     };
+    let kernel = Kernel::new(body, nest)?;
+    let element = body.ty(product.factors[0]).element();
+    let halves = half_factors(body, &product).filter(|_| reassociate && target.has_matrix_instructions);
+    product.factors = halves.unwrap_or(product.factors);
 
     let last = epilogue.as_ref().map_or(nest, |epilogue| epilogue.kernel.nest);
     let location = body.location(nest.op()).clone();
     let b = &mut Builder::before(body, last);
     let b = &mut b.located(location);
-    let sizes = |dimensions: &[usize]| shape::pick(&kernel.space.sizes, dimensions);
-    let extents = [&product.sides[0], &product.sides[1], &product.depth].map(|it| index::product(b, &sizes(it)));
+    let sizes = |roles: &[Role]| shape::pick(&product.sizes, &product.dimensions(roles));
+    let extents = [Role::Rows, Role::Columns, Role::Depth].map(|role| index::product(b, &sizes(&[role])));
     let is_deep = extents[2].as_constant().is_none_or(|depth| depth > MAX_PLAIN_DEPTH);
-    let tile = Tile::choose(
-        on_tensor_cores,
-        reassociate && is_deep && element.is_float(),
-        element,
-        estimate(&sizes(&product.batch)),
-        [0, 1].map(|it| estimate(&sizes(&product.sides[it]))),
-    );
-    let counts =
-        [sizes(&product.batch), [0, 1].map(|side| index::ceil_div(b, &extents[side], tile.side)).to_vec()].concat();
+    let is_blocked = reassociate && is_deep && element.is_float();
+    let tile = Tile::choose(halves.is_some(), is_blocked, element, &product, target);
+    let tiles = [0, 1].map(|side| index::ceil_div(b, &extents[side], tile.side));
+    let counts = [&sizes(BATCH)[..], &tiles].concat();
     let blocks = index::product(b, &counts);
     super::launch(b, blocks, tile.threads, |b, block, thread| {
         let mut batch = delinearize(b, &block, &counts);
-        let corner =
-            batch.split_off(product.batch.len()).into_iter().map(|tile_number| tile_number * tile.side).collect();
+        let tile_numbers = batch.split_off(counts.len() - tiles.len());
+        let corner = tile_numbers.into_iter().map(|number| number * tile.side).collect();
         Block { kernel: &kernel, product: &product, tile, extents, batch, corner, thread }.write(b, epilogue.as_ref());
     });
     body.erase(nest);
@@ -183,14 +152,17 @@ impl Tile {
     const THREADS: i64 = 16;
 
     /// The largest that gives every multiprocessor a block, and is not mostly empty.
-    fn choose(on_tensor_cores: bool, is_blocked: bool, element: Element, batch: i64, extents: [i64; 2]) -> Self {
+    fn choose(on_tensor_cores: bool, is_blocked: bool, element: Element, product: &Product, target: &Target) -> Self {
+        let batch = product.extent(BATCH);
+        let extents = SIDES.map(|side| product.extent(&[side]));
         let sides: &[i64] = match (on_tensor_cores, element.bytes()) {
             (true, _) => &[64, 32],
             (false, ..=4) if !is_blocked => &[128, 64, 32, 16],
             (false, _) => &[64, 32, 16],
         };
         let blocks = |side: i64| extents.iter().map(|extent| (extent - 1) / side + 1).fold(batch, i64::saturating_mul);
-        let suits = |&side: &i64| blocks(side) >= MULTIPROCESSORS && extents.iter().all(|&extent| extent > side / 2);
+        let suits =
+            |&side: &i64| blocks(side) >= target.multiprocessors && extents.iter().all(|&extent| extent > side / 2);
         let side = sides.iter().copied().find(suits).unwrap_or(sides[sides.len() - 1]);
         match on_tensor_cores {
             true => Self { on_tensor_cores, is_blocked, side, depth: 32, threads: 4 * WARP },
@@ -255,10 +227,7 @@ impl Block<'_> {
         let [rows, columns] = [0, 1].map(|side| {
             let place = |line: &Affine| {
                 let position = self.corner[side].clone() + line;
-                (
-                    inside(b, &position, &self.extents[side], tile.side),
-                    self.index(b, &self.product.sides[side], &position),
-                )
+                (inside(b, &position, &self.extents[side], tile.side), self.index(b, SIDES[side], &position))
             };
             lines[side].iter().map(place).collect::<Vec<_>>()
         });
@@ -272,19 +241,21 @@ impl Block<'_> {
         }
     }
 
-    /// The index at a row-major position among some dimensions, each with its dimension.
-    fn index(&self, b: &mut Builder, dimensions: &[usize], position: &Affine) -> Vec<(usize, Affine)> {
-        dimensions
-            .iter()
-            .copied()
-            .zip(delinearize(b, position, &shape::pick(&self.kernel.space.sizes, dimensions)))
-            .collect()
+    /// The index at a row-major position among the dimensions with a role, each with its dimension.
+    fn index(&self, b: &mut Builder, role: Role, position: &Affine) -> Vec<(usize, Affine)> {
+        let dimensions = self.product.dimensions(&[role]);
+        let index = delinearize(b, position, &shape::pick(&self.product.sizes, &dimensions));
+        dimensions.into_iter().zip(index).collect()
     }
 
     /// The point of this block's batch with these further positions.
     fn point_index(&self, positions: &[(usize, Affine)]) -> Vec<Affine> {
         let mut index = vec![Affine::default(); self.kernel.indices.len()];
-        self.product.batch.iter().zip(&self.batch).for_each(|(&d, position)| index[d] = position.clone());
+        self.product
+            .dimensions(BATCH)
+            .into_iter()
+            .zip(&self.batch)
+            .for_each(|(d, position)| index[d] = position.clone());
         positions.iter().for_each(|(d, position)| index[*d] = position.clone());
         index
     }
@@ -292,8 +263,8 @@ impl Block<'_> {
     /// Brings a factor's lines, over the depth from `first` on, into shared memory. Zeros stand for what is not there.
     fn fill_panel(&self, b: &mut Builder, side: usize, panel: Value, first: Value) {
         let (Self { kernel, product, tile, .. }, factor) = (self, self.product.factors[side]);
-        let innermost = product.sides[side].iter().rfind(|&&d| kernel.space.sizes[d] != 1);
-        let is_consecutive = |&d: &usize| kernel.addresses.values().any(|address| kernel.stride(address, d) == Some(1));
+        let innermost = product.dimensions(&[SIDES[side]]).into_iter().rfind(|&d| kernel.space.sizes[d] != 1);
+        let is_consecutive = |d: usize| kernel.addresses.values().any(|address| kernel.stride(address, d) == Some(1));
         let (is_along_lines, zero) =
             (innermost.is_some_and(is_consecutive), b.constant(Scalar::int(b.ty(factor).element(), 0)));
         let fastest = if is_along_lines { tile.side } else { tile.depth };
@@ -306,7 +277,7 @@ impl Block<'_> {
                 [inside(b, &across, &self.extents[side], tile.side), inside(b, &down, &self.extents[2], tile.depth)];
             let is_inside = all(b, conditions);
             let element = when(b, is_inside, &[zero], |b| {
-                let positions = [self.index(b, &product.sides[side], &across), self.index(b, &product.depth, &down)];
+                let positions = [self.index(b, SIDES[side], &across), self.index(b, Role::Depth, &down)];
                 vec![Point::new(kernel, self.point_index(&positions.concat())).value(b, factor)]
             });
             Store::build(b, element[0], panel, &tile.slot(line, step));

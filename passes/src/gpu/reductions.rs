@@ -10,7 +10,8 @@ use terrace_dialects::{index, shape};
 
 use super::cells::{carrier, reinterpret};
 use super::points::{Lanes, Point};
-use super::{div_rem, estimate, power_of_two, when};
+use super::{div_rem, power_of_two, when};
+use crate::cost::{estimate, points};
 use crate::rounding::{SHORT_CHAIN, Totals};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
@@ -109,7 +110,7 @@ impl<'a> Work<'a> {
 
     /// The totals for each of `sharers` threads, if its share of a sum of floats may be too long to add up plainly.
     fn compensated_totals(&self, b: &Builder, sharers: i64) -> Option<Totals<'_>> {
-        let terms = super::points(self.reduced.iter().map(|&d| &self.kernel.space.sizes[d]));
+        let terms = points(self.reduced.iter().map(|&d| &self.kernel.space.sizes[d]));
         let totals = Totals(self.functions.as_deref()?);
         let is_long = terms.is_none_or(|terms| terms / sharers > SHORT_CHAIN);
         (is_long && totals.has_float_sum(b, &self.kernel.space.inits)).then_some(totals)

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value, for_each_index};
 use terrace_dialects::buffer::{Alloc, Store, Subview};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
 
 use super::axes::{Axis, Site};
-use super::{points, with_nested};
+use super::with_nested;
+use crate::cost::{machine, points};
 use crate::schedule::copy_by_nest;
 
 /// The most bytes of its own that a lone thread has, and that a block has.
 const THREAD_BYTES: i64 = 512;
-const BLOCK_BYTES: i64 = 32 << 10;
 
 /// When each op of a function ran before anything was moved. An op that was made since has no time.
 pub(super) struct Order(FxHashMap<Op, usize>);
@@ -61,7 +62,9 @@ pub(super) fn choose(
     axes: &[Axis],
     threads: i64,
     order: &Order,
+    target: &Target,
 ) -> Option<Plan> {
+    let block_bytes = machine::block_buffer_bytes(target);
     let inside: FxHashSet<Op> = with_nested(body, ops).into_iter().collect();
     let has_loop = inside.iter().any(|&op| body.has(op, Traits::REPEATS) && !body.is::<Nest>(op));
     let mut roots = BTreeMap::<Value, Vec<&Site>>::new();
@@ -91,7 +94,8 @@ pub(super) fn choose(
 
         let is_temporary = !is_copied_in && !is_copied_out && (is_fixed || threads > 1 || is_common(sites));
         let shape: Vec<_> = shape.into_iter().collect::<Option<_>>()?;
-        let is_state = has_loop && is_fixed && is_copied_in && is_read_whole(body, sites, &shape);
+        let may_fit = shape.iter().product::<i64>() <= block_bytes;
+        let is_state = has_loop && is_fixed && is_copied_in && may_fit && is_read_whole(body, sites, &shape);
         (is_temporary || (is_state && !(is_copied_out && is_common(sites)))).then_some(Private {
             root,
             shape,
@@ -102,7 +106,8 @@ pub(super) fn choose(
 
     let mut roots = Vec::from_iter(roots);
     roots.sort_by_key(|(_, sites)| !is_common(sites));
-    let (mut chosen, mut room) = (Plan::default(), if threads == 1 { THREAD_BYTES } else { BLOCK_BYTES });
+    let mut chosen = Plan::default();
+    let mut room = if threads == 1 { THREAD_BYTES } else { block_bytes };
     for (root, sites) in roots {
         let bytes =
             |it: &Private| (it.shape.iter().product::<i64>() * body.ty(root).element().bytes() as i64 + 15) / 16 * 16;
@@ -127,7 +132,7 @@ pub(super) fn choose(
 fn is_read_whole(body: &Body, sites: &[&Site], shape: &[i64]) -> bool {
     let count = shape.iter().product::<i64>();
     let mut is_read_first = FxHashMap::default();
-    for site in sites.iter().filter(|_| count <= BLOCK_BYTES) {
+    for site in sites {
         // Each index is one position, or runs over a nest's dimension from there.
         let extent = |(i, &size): (&Affine, &i64)| match *i.terms() {
             _ if size == 1 => Some((0, 1)),

@@ -12,8 +12,9 @@ use terrace_dialects::structured::Nest;
 
 use super::points::Point;
 use super::reductions::{Work, on_first};
-use super::{div_rem, estimate, inside};
+use super::{div_rem, inside};
 use crate::cleanup::effects::Storage;
+use crate::cost::estimate;
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest;
 

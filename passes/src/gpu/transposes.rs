@@ -9,7 +9,8 @@ use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
 use super::points::Point;
-use super::{BLOCK, all, div_rem, estimate, inside, when};
+use super::{BLOCK, all, div_rem, inside, when};
+use crate::cost::estimate;
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 

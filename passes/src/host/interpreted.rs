@@ -10,7 +10,7 @@
 //! A reduction or a structured op cannot stop for the host at each point, so it goes there whole with what it holds. The
 //! pass runs before `insert-checks`, which then trusts nothing about the dynamic sizes of the results.
 
-use terrace_core::{Block, Body, Module, Op, Result};
+use terrace_core::{Block, Body, Module, Op, Result, Traits};
 use terrace_dialects::host;
 
 use super::outline::Outliner;
@@ -27,6 +27,9 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
         let mut ops = Vec::new();
         body.entry().into_iter().for_each(|entry| collect(body, entry, &mut ops));
         ops.into_iter().try_for_each(|op| {
+            if body.wants_remarks() {
+                explain(body, op);
+            }
             let outcome = outliner.replace(body, op, |b, outlined| {
                 host::Invoke::build(b, &outlined.arguments, &*outlined.function, &outlined.result_types).op()
             });
@@ -38,8 +41,26 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
 /// The ops of a function, at any depth, that only their own `evaluate` can run. Those of `effect` do not count: the host
 /// is where they are meant to run.
 pub fn host_ops(body: &Body) -> Vec<Op> {
-    let counts = |op| body.info(op).dialect() != "effect" && !body.has(op, terrace_core::Traits::TERMINATOR);
-    body.walk().into_iter().filter(|&op| needs_host(body, op) && counts(op)).collect()
+    body.walk().into_iter().filter(|&op| is_fallback(body, op)).collect()
+}
+
+fn is_fallback(body: &Body, op: Op) -> bool {
+    needs_host(body, op) && body.info(op).dialect() != "effect" && !body.has(op, Traits::TERMINATOR)
+}
+
+/// Remarks on an op that leaves the compiled code, unless it is an effect.
+fn explain(body: &Body, op: Op) {
+    let reason = if !needs_host(body, op) {
+        let Some(inner) = body.nested(op).into_iter().find(|&nested| is_fallback(body, nested)) else { return };
+        format!("it holds `{}`, which cannot be compiled, so the interpreter runs all of it", body.name(inner))
+    } else if !is_fallback(body, op) {
+        return;
+    } else if body.info(op).dialect() == "host" {
+        "it calls a function of the calling program".to_owned()
+    } else {
+        "no pass can lower it, so the interpreter runs it".to_owned()
+    };
+    body.remark(op, || format!("`{}` runs on the host: {reason}", body.name(op)));
 }
 
 fn needs_host(body: &Body, op: Op) -> bool {

@@ -17,6 +17,7 @@ use terrace_dialects::kernel::{self, LaunchFunc};
 use terrace_dialects::scan::{Assert, For, Parallel, While};
 use terrace_dialects::structured::Nest;
 
+use crate::cost;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static INSERT_POLLS: Pass =
@@ -83,5 +84,5 @@ impl Survey<'_> {
 }
 
 fn points(sizes: &[Affine]) -> i64 {
-    sizes.iter().map(|size| size.as_constant().unwrap_or(UNBOUNDED)).fold(1, i64::saturating_mul)
+    cost::points(sizes).unwrap_or(UNBOUNDED)
 }

@@ -16,6 +16,7 @@ use terrace_dialects::kernel;
 use terrace_dialects::scan::{For, Parallel};
 use terrace_dialects::structured::Nest;
 
+use crate::cost;
 use crate::{Options, Pass};
 
 /// `insert-probes`, after which a profile numbers the kernels.
@@ -50,7 +51,7 @@ fn visit(body: &mut Body, block: Block, is_in_loop: bool, count: &mut usize) {
 
 fn is_small(body: &Body, op: Op) -> bool {
     let points = match body.cast::<Nest>(op) {
-        Some(nest) => nest.sizes(body).iter().try_fold(1, |n: i64, size| Some(n.saturating_mul(size.as_constant()?))),
+        Some(nest) => cost::points(&nest.sizes(body)),
         None if body.nested(op).into_iter().any(|nested| body.has(nested, Traits::REPEATS)) => None,
         None => body.cast::<For>(op).and_then(|counted| counted.trip_count(body)),
     };

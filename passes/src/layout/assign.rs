@@ -14,23 +14,21 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Builder, Op, Result, Traits, Value};
+use terrace_core::{Body, Builder, Op, Result, Value};
 use terrace_dialects::graph::{Contract, Dim, Transpose};
-use terrace_dialects::scan::{self, For, Scan};
-use terrace_dialects::shape::after_definition;
-use terrace_dialects::shape::{inverse, pick};
+use terrace_dialects::scan::{self, Scan};
+use terrace_dialects::shape::{after_definition, inverse, pick};
 
 use super::conversions::{self, foldable, matters};
 use super::interface::row_major;
 use super::pbqp::Problem;
 use super::{Candidate, Layout, Layouts, Proposals};
+use crate::cost::repetitions;
 use crate::{Options, Pass};
 
 pub(crate) static ASSIGN_LAYOUTS: Pass =
     Pass::on_functions("assign-layouts", "Chooses each tensor's layout so that few conversions remain", run);
 
-/// The steps that a loop is taken to have if they are not known.
-const ASSUMED_STEPS: f64 = 16.0;
 /// What it costs to leave row-major order, so that nothing changes for no gain.
 const RELUCTANCE: f64 = 1.0;
 
@@ -160,7 +158,7 @@ fn problem(body: &Body, nodes: &[Node]) -> Problem {
     let mut problem = Problem::default();
     let (mut makers, mut takers) = (FxHashMap::<Value, Port>::default(), FxHashMap::<(Op, usize), Port>::default());
     for node in nodes {
-        let weight = repetitions(body, body.parent(node.op));
+        let weight = repetitions(body, body.parent(node.op)) as f64;
         let changes = |it: &Candidate| it.layouts().filter(|layout| !layout.is_sorted()).count() as f64;
         let number =
             problem.add_node(node.candidates.iter().map(|it| it.cost * weight + RELUCTANCE * changes(it)).collect());
@@ -176,7 +174,7 @@ fn problem(body: &Body, nodes: &[Node]) -> Problem {
         let uses = body.uses(value).iter().filter(|usage| !body.is::<Dim>(usage.op()));
         let uses: Vec<_> =
             uses.map(|usage| takers.get(&(usage.op(), usage.position())).unwrap_or(&unchanged)).collect();
-        let weight = repetitions(body, body.scope(value));
+        let weight = repetitions(body, body.scope(value)) as f64;
         let cost = |from: &Layout, to: &Layout| weight * conversions::cost(body.ty(value), from, to);
         connect(&mut problem, makers.get(&value).unwrap_or(&unchanged), &uses, cost);
     }
@@ -201,15 +199,4 @@ fn connect(problem: &mut Problem, (maker, made): &Port, takers: &[&Port], cost: 
             |i, j| if taken[j] == *pairs[i].1 { 0.0 } else { cost(pairs[i].0, &taken[j]) },
         );
     }
-}
-
-/// About how often a block runs in one call.
-fn repetitions(body: &Body, block: Option<Block>) -> f64 {
-    let around = block.and_then(|block| body.owner(block)).into_iter().flat_map(|owner| body.ancestors(owner));
-    let steps = |op: Op| {
-        let of_scan = || body.cast::<Scan>(op)?.steps(body).pop()?.as_constant();
-        let known = body.cast::<For>(op).and_then(|counted| counted.trip_count(body)).or_else(of_scan);
-        known.map_or(ASSUMED_STEPS, |steps| steps.max(1) as f64)
-    };
-    around.filter(|&op| body.has(op, Traits::REPEATS)).map(steps).product::<f64>().min(1e15)
 }

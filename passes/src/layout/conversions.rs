@@ -6,17 +6,12 @@ use terrace_dialects::graph::Transpose;
 use terrace_dialects::shape::{after_definition, pick};
 
 use super::Layout;
+use crate::cost::elements;
 
-/// The size that a dynamic dimension is taken to have.
-const ASSUMED_SIZE: i64 = 256;
 /// A tensor of at most this many elements lives in registers, and has no layout to speak of.
-const SMALL: f64 = 64.0;
+const SMALL: i64 = 64;
 /// What an element costs when a conversion changes the innermost dimension, and so cannot move whole vectors.
 const SCATTERED: f64 = 3.0;
-
-pub(super) fn elements(ty: Type) -> f64 {
-    ty.shape().iter().map(|size| size.get().unwrap_or(ASSUMED_SIZE) as f64).product()
-}
 
 /// Whether the layout of a value can matter.
 pub(super) fn matters(body: &Body, value: Value) -> bool {
@@ -37,8 +32,8 @@ pub(super) fn cost(ty: Type, from: &Layout, to: &Layout) -> f64 {
     let [from, to] = [from, to].map(|layout| Vec::from_iter(layout.iter().filter(is_long)));
     match (from == to, from.last() == to.last()) {
         (true, _) => 0.0,
-        (false, true) => elements(ty),
-        (false, false) => elements(ty) * SCATTERED,
+        (false, true) => elements(ty) as f64,
+        (false, false) => elements(ty) as f64 * SCATTERED,
     }
 }
 

@@ -6,9 +6,9 @@ use terrace_dialects::graph::{
 };
 use terrace_dialects::shape::{inverse, other_dimensions, pick};
 
-use super::conversions::elements;
 use super::interface::row_major;
 use super::{Candidate, Layout, Layouts, Proposals};
+use crate::cost::elements;
 
 /// What an element costs when windows slide along the innermost dimension, which keeps vectors from loading it whole.
 const STRIDED_WINDOW: f64 = 2.0;
@@ -125,7 +125,7 @@ fn offer_windows(op: Op, body: &Body, proposals: &Proposals) -> Vec<Candidate> {
     let mut candidates = any_order(op, body, proposals);
     candidates.retain(|candidate| positions(&candidate.results[0], &spanned).is_sorted());
     for candidate in candidates.iter_mut().filter(|it| it.results[0].last().is_some_and(|&d| strides[d] > 1)) {
-        candidate.cost = STRIDED_WINDOW * elements(body.ty(body.operands(op)[0]));
+        candidate.cost = STRIDED_WINDOW * elements(body.ty(body.operands(op)[0])) as f64;
     }
     candidates
 }
@@ -182,7 +182,7 @@ fn offer_contract(op: Op, body: &Body, proposals: &Proposals) -> Vec<Candidate> 
     let cost = |factor: &Factor, layout: &Layout, is_rows: bool| {
         let wanted = if is_rows { &factor.summed } else { &factor.free };
         let is_transposed = is_matrix_product && layout.last().is_some_and(|innermost| !wanted.contains(innermost));
-        if is_transposed { TRANSPOSED_FACTOR * elements(body.ty(factor.value)) } else { 0.0 }
+        if is_transposed { TRANSPOSED_FACTOR * elements(body.ty(factor.value)) as f64 } else { 0.0 }
     };
     let mut candidates = Vec::new();
     for swapped in [false, true].into_iter().take(1 + usize::from(is_matrix_product)) {

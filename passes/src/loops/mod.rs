@@ -2,7 +2,6 @@
 
 mod bulk;
 mod canonicalize;
-mod cost;
 mod cumulative;
 mod invariants;
 mod lower;

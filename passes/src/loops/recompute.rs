@@ -17,6 +17,7 @@ use terrace_dialects::graph::{self, Broadcast, Reshape, Transpose};
 use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
 
 use super::rows;
+use crate::cost;
 use crate::{Options, Pass};
 
 pub(crate) static RECOMPUTE_TRACES: Pass =
@@ -162,7 +163,7 @@ impl Recipe<'_> {
 fn is_cheap(body: &Body, op: Op, row: Value) -> bool {
     let moves = body.is::<Broadcast>(op) || body.is::<Reshape>(op) || body.is::<Transpose>(op);
     let fits = |value: Value| body.ty(value).count().is_some_and(|count| Some(count) <= body.ty(row).count());
-    (moves || graph::function(body, op).is_some_and(|function| function.cost() <= 1))
+    (moves || graph::function(body, op).is_some_and(|function| cost::price(function) <= 1))
         && fits(body.result(op))
         && body.is_speculatable(op)
 }

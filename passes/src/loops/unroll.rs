@@ -14,8 +14,8 @@ use terrace_dialects::graph::{self, Broadcast, Concatenate, Extract, Function, R
 use terrace_dialects::scan::{Parts, Scan, State};
 use terrace_dialects::shape;
 
-use super::cost::step_cost;
 use super::rows;
+use crate::cost;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
@@ -38,7 +38,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let parts = scan.parts(body);
         if let Some(steps @ 1..) = parts.steps.as_ref().and_then(|steps| steps.as_constant())
             && parts.stop.is_none()
-            && (step_cost(body, scan).is_some_and(|cost| cost.saturating_mul(steps) <= options.int("max-work"))
+            && (cost::step_work(body, scan).is_some_and(|work| work.saturating_mul(steps) <= options.int("max-work"))
                 || (is_better_fused(body, scan) && size(body, scan).saturating_mul(steps) <= options.int("max-ops")))
             && rows::passes_its_checks(body, &parts)
         {

@@ -22,6 +22,7 @@ use terrace_dialects::{index, kernel};
 
 use super::lifetimes::Lifetimes;
 use super::symbolic;
+use crate::cost::{self, machine};
 use crate::packing::{self, Packing, Request};
 use crate::{Options, Pass, PassOption, stages};
 
@@ -36,12 +37,8 @@ pub(crate) static PLAN_MEMORY: Pass =
 
 /// All sizes and offsets are multiples of this: the width of a vector.
 const GRAIN: u64 = 16;
-/// The alignment of buffers that are not small.
-pub(super) const CACHE_LINE: u64 = 64;
 /// Buffers of fewer bytes are packed closely, so that many share a cache line.
 const SMALL: u64 = 256;
-/// The size that a dynamic dimension is taken to have when buffers are weighed against each other.
-const ASSUMED_SIZE: i64 = 1024;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     // A kernel's own buffers are meant for registers.
@@ -71,6 +68,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         lifetimes: options.flag("share").then(|| body.analysis()),
         effort: options.int("effort") as u64,
         max_bytes: (Type::MAX_ELEMENTS as u64).min(1 << address_bits),
+        cache_line: machine::cache_line(options.target()),
     };
     symbolic::place(body, dynamic, &planner)?;
     arenas.into_iter().try_for_each(|(block, allocs)| place(body, block, &allocs, &planner))
@@ -82,6 +80,8 @@ pub(super) struct Planner {
     effort: u64,
     /// A power of two.
     max_bytes: u64,
+    /// The alignment of buffers that are not small.
+    pub(super) cache_line: u64,
 }
 
 impl Planner {
@@ -90,7 +90,7 @@ impl Planner {
         let request = |alloc: &Alloc| {
             let bytes = estimated_bytes(body.ty(alloc.result(body))).min(most).next_multiple_of(GRAIN);
             let lifetime = self.lifetimes.as_ref().map_or(0..1, |lifetimes| lifetimes.range(alloc.result(body)));
-            Request::new(bytes, lifetime).aligned(if bytes < SMALL { GRAIN } else { CACHE_LINE })
+            Request::new(bytes, lifetime).aligned(if bytes < SMALL { GRAIN } else { self.cache_line })
         };
         let requests: Vec<_> = allocs.iter().map(request).collect();
         let fits = |packing: &Packing| packing.bytes() <= self.max_bytes;
@@ -131,8 +131,7 @@ pub(super) fn inherit_device(body: &mut Body, arena: Value, member: Alloc) {
 
 /// The size of a buffer, which is exact if its shape is static.
 pub(super) fn estimated_bytes(ty: Type) -> u64 {
-    let sizes = ty.shape().iter().map(|size| size.get().unwrap_or(ASSUMED_SIZE) as u64);
-    sizes.fold(ty.element().bytes() as u64, u64::saturating_mul)
+    (cost::elements(ty) as u64).saturating_mul(ty.element().bytes() as u64)
 }
 
 /// A value for each dynamic size of a buffer.

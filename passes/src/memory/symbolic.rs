@@ -18,7 +18,7 @@ use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::scan::Assert;
 use terrace_dialects::{index, shape};
 
-use super::plan::{CACHE_LINE, Planner, dynamic_sizes, inherit_device};
+use super::plan::{Planner, dynamic_sizes, inherit_device};
 use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
@@ -48,7 +48,7 @@ pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) 
         let b = &mut Builder::before(body, allocs[buffer]);
         let b = &mut b.moved_before(top);
         offsets[buffer] = highest(b, below.iter().map(|&other| &ends[other]));
-        ends[buffer] = sizes.bytes(b, allocs[buffer]) + &offsets[buffer];
+        ends[buffer] = sizes.bytes(b, allocs[buffer], planner.cache_line) + &offsets[buffer];
     }
     let b = &mut Builder::before(body, first);
     let b = &mut b.moved_before(top);
@@ -103,7 +103,7 @@ struct Sizes {
 
 impl Sizes {
     /// The bytes of a buffer, rounded up to cache lines.
-    fn bytes(&mut self, b: &mut Builder, alloc: Alloc) -> Affine {
+    fn bytes(&mut self, b: &mut Builder, alloc: Alloc, cache_line: u64) -> Affine {
         let width = b.ty(alloc.result(b)).element().bytes();
         let sizes: Vec<_> =
             alloc.sizes(b).iter().map(|size| size.substitute(|term| self.copy(b, term).into())).collect();
@@ -115,7 +115,7 @@ impl Sizes {
         let rows = checked_product(b, &dynamic, Type::MAX_ELEMENTS / row);
 
         // This many rows are whole cache lines.
-        let group = CACHE_LINE as i64 >> row.trailing_zeros().min(CACHE_LINE.ilog2());
+        let group = cache_line as i64 >> row.trailing_zeros().min(cache_line.ilog2());
         let known = self.quotients.iter().find(|known| known.0 == dynamic && known.1 == group);
         let groups = known.map(|known| known.2.clone()).unwrap_or_else(|| index::ceil_div(b, &rows, group));
         let groups = Affine::from(index::value(b, &groups));

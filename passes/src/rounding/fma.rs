@@ -20,6 +20,7 @@ use terrace_dialects::scan::Scan;
 use terrace_dialects::structured::{Generate, Nest};
 
 use super::compared::compared_values;
+use crate::cost;
 use crate::loops::LARGEST_KEPT_SUM;
 use crate::{Options, Pass, PassOption};
 
@@ -86,7 +87,7 @@ fn fuse_where(body: &mut Body, ops: &[Op], may_fuse: impl Fn(&Body, Op, Product)
                 continue;
             }
         }
-        timeline.record(body, op, graph::function(body, op).map_or(1, Function::cost));
+        timeline.record(body, op, graph::function(body, op).map_or(1, cost::price) as usize);
     }
 }
 

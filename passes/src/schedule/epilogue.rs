@@ -4,91 +4,85 @@
 //! A kernel packs its factors anew for each tile, so a tile must have many rows and many columns. Where that gains
 //! little, there is no epilogue: the runtime then shares the product out itself, knowing its sizes and the threads.
 
-use terrace_core::Affine;
+use terrace_core::pass::Target;
 
-use super::tile::{divisor_near, estimate};
+use super::product::{Product, Role};
+use super::tile::divisor_near;
+use crate::cost::{self, machine};
 
-/// The most elements of a product in a tile: what half of an L2 cache holds of `f32`.
-const MAX_TILE: i64 = 1 << 16;
-/// Tiles shrink as far as this, to give the threads [`ENOUGH_TILES`].
-const MIN_TILE: i64 = 1 << 14;
+/// The tiles that a product should give. An estimate: they keep a desktop's cores busy, however many this host has.
 const ENOUGH_TILES: i64 = 16;
-/// The columns of a tile, and the granule in which they are cut. Fewer than twice as many are not cut.
-const COLUMNS: (i64, i64) = (128, 32);
-/// Beside sums of this many terms, another pass over a result of up to [`CACHED_RESULT`] elements costs little.
+/// To give that many, tiles shrink to this part of what the cache holds. An estimate: 128 rows of 128 columns are left.
+const MOST_SHRINKING: i64 = 4;
+/// The columns of a tile. Fewer than twice as many are not cut. An estimate: two of the kernels' widest panels.
+const COLUMNS: i64 = 128;
+/// Columns are cut at multiples of this, which are whole vectors of any width that the kernels have.
+const COLUMN_GRANULE: i64 = 32;
+/// Beside sums of this many terms, another pass over a result in the cache costs little. An estimate: a few percent.
 const LONG_SUM: i64 = 256;
-const CACHED_RESULT: i64 = 1 << 21;
-/// The most products in a tile that may turn out to be the only one: some tens of microseconds' worth.
+/// The most products in a tile that may turn out to be the only one. An estimate: some tens of microseconds' worth.
 const MAX_LONE_WORK: i64 = 1 << 22;
-/// The fewest rows, and columns, that repay packing.
+/// The fewest rows, and columns, that repay packing. An estimate: sixteen of the kernels' tiles of six rows.
 const MIN_REUSE: i64 = 96;
 
-/// The result of a kernel.
-pub(super) struct Product<'a> {
-    /// The result's sizes, and then those that are summed over.
-    pub(super) sizes: &'a [Affine],
-    /// For each dimension, whether each factor moves along it.
-    pub(super) factors: &'a [[bool; 2]],
-}
-
-impl Product<'_> {
-    /// The elements along the dimensions that `wanted` accepts, when the leading ones are cut to `tile`.
-    fn extent(&self, tile: &[i64], wanted: impl Fn([bool; 2]) -> bool) -> i64 {
-        let size = |d: usize| tile.get(d).copied().unwrap_or_else(|| estimate(&self.sizes[d..=d]));
-        (0..self.factors.len()).filter(|&d| wanted(self.factors[d])).map(size).fold(1, i64::saturating_mul)
-    }
-
-    fn terms(&self) -> i64 {
-        estimate(&self.sizes[self.factors.len()..])
-    }
-
-    /// How many dynamic dimensions of the result `wanted` accepts.
-    fn dynamic(&self, wanted: impl Fn([bool; 2]) -> bool) -> usize {
-        self.factors
-            .iter()
-            .zip(self.sizes)
-            .filter(|&(&factors, size)| wanted(factors) && size.as_constant().is_none())
-            .count()
-    }
-
-    fn suits(&self, tile: &[i64]) -> bool {
-        let is_across_batch = self.factors.last() == Some(&[true, true]);
-        let has_reuse = |side: [bool; 2]| {
-            let [part, whole] = [tile, &[]].map(|tile| self.extent(tile, |factors| factors == side));
-            // Of two dynamic dimensions the inner one may be short, and a tile does not reach across the outer.
-            (whole > 1 || is_across_batch)
-                && part >= whole.min(MIN_REUSE)
-                && self.dynamic(|factors| factors == side) < 2
-        };
-        let elements = self.extent(tile, |_| true);
-        let leaves_threads_idle = self.dynamic(|_| true) > 0 && elements.saturating_mul(self.terms()) > MAX_LONE_WORK;
-        has_reuse([true, false]) && has_reuse([false, true]) && elements <= 2 * MAX_TILE && !leaves_threads_idle
-    }
-}
-
 /// The size of a tile along each of the first `depth` dimensions, if one suits all the products.
-pub(super) fn tile_sizes(products: &[Product], depth: usize) -> Option<Vec<i64>> {
+pub(super) fn tile_sizes(products: &[&Product], depth: usize, target: &Target) -> Option<Vec<i64>> {
     let first = products.first()?;
-    let total = first.extent(&[], |_| true);
-    // A smaller result is still in the cache when the kernel ends.
-    if total < MIN_TILE * ENOUGH_TILES / 2 || (total <= CACHED_RESULT && first.terms() >= LONG_SUM) {
+    let max_tile = machine::product_tile_elements(target);
+    let min_tile = max_tile / MOST_SHRINKING;
+    let total = extent_in(first, &[], Role::KEPT);
+    let is_small = total < min_tile * ENOUGH_TILES / 2;
+    let is_cheap_to_reread = total <= machine::cached_elements(target) && first.extent(&[Role::Depth]) >= LONG_SUM;
+    if is_small || is_cheap_to_reread {
         return None;
     }
-    let columns = *first.factors.last()?;
-    // Few rows should make one tile, rather than several that are too small for a thread each.
-    let is_column = |factors: [bool; 2]| factors == columns;
-    let (width, has_any_rows) = (first.extent(&[], is_column), first.dynamic(|_| true) > 0);
-    let is_whole = first.dynamic(is_column) == 0 && (has_any_rows || width < 2 * COLUMNS.0);
-    let least = if is_whole && has_any_rows { width.saturating_mul(MIN_REUSE).max(MIN_TILE) } else { MIN_TILE };
-    let budget = (total / ENOUGH_TILES).max(least).min(MAX_TILE);
+
+    let columns = [innermost_role(first)?];
+    let width = first.extent(&columns);
+    // A dynamic number of rows may be few. Those should make one tile, rather than several that are too small.
+    let has_dynamic_rows = dynamic_count(first, Role::KEPT) > 0;
+    let keeps_rows_whole = dynamic_count(first, &columns) == 0 && (has_dynamic_rows || width < 2 * COLUMNS);
+    let least_rows = if keeps_rows_whole && has_dynamic_rows { MIN_REUSE } else { 0 };
+    let budget = (total / ENOUGH_TILES).max(min_tile).max(width.saturating_mul(least_rows)).min(max_tile);
+
     let mut tile = vec![1; depth];
     for d in (0..depth).rev() {
-        let (room, granule) = match is_column(first.factors[d]) {
-            true if is_whole => (budget / first.extent(&tile, |_| true), COLUMNS.1),
-            true => (COLUMNS.0 / first.extent(&tile, is_column), COLUMNS.1),
-            false => (budget / first.extent(&tile, |_| true), 1),
+        let is_column = first.roles[d] == columns[0];
+        let room = if is_column && !keeps_rows_whole {
+            COLUMNS / extent_in(first, &tile, &columns)
+        } else {
+            budget / extent_in(first, &tile, Role::KEPT)
         };
-        tile[d] = divisor_near(&first.sizes[d], room.max(1), granule);
+        tile[d] = divisor_near(&first.sizes[d], room.max(1), if is_column { COLUMN_GRANULE } else { 1 });
     }
-    products.iter().all(|product| product.suits(&tile)).then_some(tile)
+    products.iter().all(|product| suits(product, &tile, max_tile)).then_some(tile)
+}
+
+fn suits(product: &Product, tile: &[i64], max_tile: i64) -> bool {
+    let is_across_batch = innermost_role(product) == Some(Role::Batch);
+    let has_reuse = |side: &[Role]| {
+        let whole = product.extent(side);
+        let repays_packing = extent_in(product, tile, side) >= whole.min(MIN_REUSE);
+        // Of two dynamic dimensions the inner one may be short, and a tile does not reach across the outer.
+        (whole > 1 || is_across_batch) && repays_packing && dynamic_count(product, side) < 2
+    };
+    let elements = extent_in(product, tile, Role::KEPT);
+    let work = elements.saturating_mul(product.extent(&[Role::Depth]));
+    let leaves_threads_idle = dynamic_count(product, Role::KEPT) > 0 && work > MAX_LONE_WORK;
+    has_reuse(&[Role::Rows]) && has_reuse(&[Role::Columns]) && elements <= 2 * max_tile && !leaves_threads_idle
+}
+
+/// The role of the result's last dimension.
+fn innermost_role(product: &Product) -> Option<Role> {
+    product.roles.iter().copied().rfind(|&role| role != Role::Depth)
+}
+
+/// The points along the dimensions with some roles, when the leading dimensions are cut to `tile`.
+fn extent_in(product: &Product, tile: &[i64], roles: &[Role]) -> i64 {
+    let size = |d: usize| tile.get(d).copied().unwrap_or_else(|| cost::low_estimate([&product.sizes[d]]));
+    product.dimensions(roles).into_iter().map(size).fold(1, i64::saturating_mul)
+}
+
+fn dynamic_count(product: &Product, roles: &[Role]) -> usize {
+    product.dimensions(roles).into_iter().filter(|&d| product.sizes[d].as_constant().is_none()).count()
 }

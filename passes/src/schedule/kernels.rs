@@ -6,16 +6,16 @@
 //!   yield %a[%i, %k] * %b[%k, %j] } combine graph.add      into %c by [n, 1, 0]
 //! ```
 //!
-//! It goes by the shape of the nest, so it finds matrix products, matrix-vector products and convolutions alike, with
-//! any transposes, slices and broadcasts that were fused into them. The kernels regroup the terms and fuse multiplies
-//! with adds, so it is not legal under strict floating point.
+//! It takes any [`Product`] whose factors are floats that lie at fixed strides. The kernels regroup the terms and fuse
+//! multiplies with adds, so it is not legal under strict floating point.
 
 use terrace_core::{Affine, Body, Builder, Element, Result, Value};
-use terrace_dialects::buffer::{Contract, Flatten};
-use terrace_dialects::graph::{self, Function};
-use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::buffer::{Contract, Flatten, Load};
+use terrace_dialects::structured::Nest;
 
 use super::nest::{self, Access};
+use super::product::{Product, Role};
+use crate::cost;
 use crate::memory::address;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -29,75 +29,89 @@ pub(crate) static SELECT_KERNELS: Pass =
             "The fewest products in one matrix that are worth a call",
         )]);
 
+/// The default of `min-work`. An estimate: a loop does this many products in about the time that a call takes to start.
 const MIN_WORK: i64 = 1024;
-/// The fewest channels of a depthwise convolution, and the fewest pixels, that fill the kernel's vectors and tiles.
+/// The fewest channels of a depthwise convolution, and the fewest pixels, that are worth the kernel. An estimate: they
+/// fill its widest vector, and two of its tiles.
 const MIN_DEPTHWISE: i64 = 16;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for nest in body.find::<Nest>() {
-        let space = nest.space(body);
-        if let Some(operands) = sum_of_products(body, nest, &space)
-            && pays(body, &space, &operands, options.int("min-work"))
+        if let Some(product) = Product::of(body, nest)
+            && let Ok(operands) = operands(body, nest, &product)
+            && pays(body, nest, &product, options.int("min-work"))
         {
-            call_kernel(&mut Builder::before(body, nest), nest, &space, &operands);
+            call_kernel(&mut Builder::before(body, nest), nest, &product.sizes, &operands);
         }
     }
     Ok(())
 }
 
-/// If a nest will become a kernel: for each dimension that is not reduced, whether each factor moves along it.
-pub(super) fn factors_along(body: &Body, nest: Nest) -> Option<Vec<[bool; 2]>> {
-    let space = nest.space(body);
-    let operands = sum_of_products(body, nest, &space).filter(|operands| pays(body, &space, operands, MIN_WORK))?;
-    let along = |d: usize| [0, 1].map(|factor| operands[factor].moves_with(body.arguments(space.region)[d]));
-    Some(space.kept().into_iter().map(along).collect())
+/// The product that a nest is, if it will become a kernel. One that is large enough and will not gets a remark.
+pub(super) fn foresee(body: &Body, nest: Nest, reassociate: bool) -> Option<Product> {
+    let product = Product::of(body, nest).filter(|product| pays(body, nest, product, MIN_WORK))?;
+    let reason = match operands(body, nest, &product) {
+        Ok(_) if reassociate => return Some(product),
+        Ok(_) => "the kernels regroup its terms, which strict floating point forbids",
+        Err(reason) => reason,
+    };
+    let points = cost::estimate(&product.sizes);
+    if body.wants_remarks() && cost::is_worth_a_remark(body, nest.op(), points, cost::code_size(body, nest)) {
+        body.remark(nest, || format!("this product has no kernel: {reason}"));
+    }
+    None
 }
 
-/// The two factors and the output, if the nest is nothing but a sum of products from zero.
-fn sum_of_products(body: &Body, nest: Nest, space: &Space) -> Option<[Access; 3]> {
-    let ([init], [term]) = (&space.inits[..], body.yielded(space.region)) else { return None };
-    let start = body.splat_value(*init).filter(|start| matches!(start.element(), Element::F32 | Element::F64))?;
-    let operands: [Access; 3] = nest::accesses(body, nest).try_into().ok()?;
-    let (Function::Mul, factors) = graph::application(body, *term)? else { return None };
-    let is_factor = |access: &Access| !access.writes && factors.contains(&body.result(access.op));
-    let is_affine = |access: &Access| {
-        let mut values = access.index.iter().flat_map(|i| i.terms()).map(|term| term.0);
-        values.all(|value| body.definer(value).is_none() || !body.is_defined_in(value, nest.op()))
+/// The two factors and the output, or else why the kernels cannot take them.
+fn operands(body: &Body, nest: Nest, product: &Product) -> Result<[Access; 3], &'static str> {
+    if !matches!(body.ty(product.factors[0]).element(), Element::F32 | Element::F64) {
+        return Err("the kernels take only f32 and f64");
+    }
+    if nest.space(body).ordered {
+        return Err("its terms must be added in order");
+    }
+    if product.sizes.len() > Contract::MAX_AXES {
+        return Err("it has more dimensions than the kernels take");
+    }
+    if product.factors.iter().any(|&factor| body.producer::<Load>(factor).is_none()) {
+        return Err("a factor is computed or converted as it is read, and the kernels need it in memory");
+    }
+    let is_computed = |value: Value| body.definer(value).is_some() && body.is_defined_in(value, nest.op());
+    let is_strided = |access: &Access| {
+        let is_factor = access.writes || product.factors.contains(&body.result(access.op));
+        is_factor && !access.index.iter().flat_map(Affine::terms).any(|&(term, _)| is_computed(term))
     };
-    let is_sum = start.bits() == 0 && nest::regroupable(body, space, true)? == [Function::Add];
-    let is_plain = operands[..2].iter().all(|access| is_factor(access) && is_affine(access));
-    (is_sum && is_plain && space.sizes.len() <= Contract::MAX_AXES).then_some(operands)
+    let operands = <[Access; 3]>::try_from(nest::accesses(body, nest)).ok();
+    operands.filter(|all| all.iter().all(is_strided)).ok_or("the elements of a factor do not lie at fixed strides")
 }
 
 /// Whether the kernels beat a vector loop: each matrix is large, and a factor is used more than once.
-fn pays(body: &Body, space: &Space, [lhs, rhs, _]: &[Access; 3], min_work: i64) -> bool {
-    let indices = body.arguments(space.region);
-    let is_batch = |d: &usize| lhs.moves_with(indices[*d]) && rhs.moves_with(indices[*d]);
-    let kept: Vec<_> = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).collect();
-    let size = |d: &usize| space.sizes[*d].as_constant().unwrap_or(min_work.max(MIN_DEPTHWISE));
-    let unbatched = || kept.iter().filter(|d| !is_batch(d));
-    let reuse = unbatched().map(size).fold(1, i64::saturating_mul);
-    let work = space.reduced.iter().map(size).fold(reuse, i64::saturating_mul);
+fn pays(body: &Body, nest: Nest, product: &Product, min_work: i64) -> bool {
+    let long = |roles: &[Role]| product.dimensions(roles).into_iter().filter(|&d| product.sizes[d] != 1);
+    let Some(innermost) = long(Role::KEPT).next_back() else { return false };
+    if long(&[Role::Depth]).next().is_none() {
+        return false;
+    }
+    let reuse = product.extent(&[Role::Rows, Role::Columns, Role::Repeats]);
+    let work = reuse.saturating_mul(product.extent(&[Role::Depth]));
+    if product.roles[innermost] != Role::Batch {
+        return work >= min_work;
+    }
+
     // Where the innermost dimension of the result is a batch, vectors go across it, which a loop does as well as the
     // kernels. The exception is a depthwise convolution, where one factor is the same for all of many pixels.
-    let is_depthwise = |channels: &usize| {
-        let is_innermost =
-            |factor: &Access| factor.index.last().is_some_and(|i| i.coefficient(indices[*channels]) == 1);
-        let is_shared = |factor: &Access| unbatched().all(|&d| !factor.moves_with(indices[d]));
-        is_innermost(lhs)
-            && is_innermost(rhs)
-            && (is_shared(lhs) || is_shared(rhs))
-            && size(channels).min(reuse) >= MIN_DEPTHWISE
-    };
-    let is_large = |last: &usize| match is_batch(last) {
-        true => is_depthwise(last) && work.saturating_mul(size(last)) >= min_work,
-        false => work >= min_work,
-    };
-    kept.last().is_some_and(is_large) && space.reduced.iter().any(|&d| space.sizes[d] != 1)
+    let channel = body.arguments(nest.region(body))[innermost];
+    let channels = cost::estimate([&product.sizes[innermost]]);
+    let ends_in_channels = |access: &Access| access.index.last().is_some_and(|i| i.coefficient(channel) == 1);
+    let shares_a_factor = long(&[Role::Rows]).next().is_none() || long(&[Role::Columns]).next().is_none();
+    shares_a_factor
+        && channels.min(reuse) >= MIN_DEPTHWISE
+        && work.saturating_mul(channels) >= min_work
+        && nest::accesses(body, nest).iter().filter(|access| !access.writes).all(ends_in_channels)
 }
 
-fn call_kernel(b: &mut Builder, nest: Nest, space: &Space, operands: &[Access; 3]) {
-    let indices = b.arguments(space.region).to_vec();
+fn call_kernel(b: &mut Builder, nest: Nest, sizes: &[Affine], operands: &[Access; 3]) {
+    let indices = b.arguments(nest.region(b)).to_vec();
     let [(lhs, lhs_strides), (rhs, rhs_strides), (output, output_strides)] = operands.each_ref().map(|access| {
         // The address where one index is 1, or none is, and the others are 0.
         let mut address_at = |one: Option<Value>| {
@@ -110,6 +124,6 @@ fn call_kernel(b: &mut Builder, nest: Nest, space: &Space, operands: &[Access; 3
         let strides: Vec<Affine> = indices.iter().map(|&i| address_at(Some(i)).1 - &origin).collect();
         (Flatten::build(b, root, &[origin]), strides)
     });
-    Contract::build(b, lhs, rhs, output, &space.sizes, &lhs_strides, &rhs_strides, &output_strides);
+    Contract::build(b, lhs, rhs, output, sizes, &lhs_strides, &rhs_strides, &output_strides);
     b.erase(nest);
 }

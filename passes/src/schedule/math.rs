@@ -18,7 +18,7 @@ use terrace_dialects::{graph, index};
 use super::linear::{Dimensions, Kernel};
 use super::nest;
 use super::strips::{self, Strip};
-use super::tile::estimate;
+use crate::cost::estimate;
 use crate::{Options, Pass, PassOption, stages};
 
 /// Each round computes again the cheap ops that its arguments need, so a long chain of functions stays partly inline.
@@ -38,7 +38,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         if !is_plain(body, nest) || ready(body, nest, &nest.sizes(body), min_bytes).is_empty() {
             continue;
         }
-        let Some(strip) = strips::cut(body, nest, options.flag("reassociate")) else { continue };
+        let Some(strip) = strips::cut(body, nest, options.flag("reassociate"), options.target()) else { continue };
         for _ in 0..MAX_ROUNDS {
             let mut calls = ready(body, strip.nest, &index::constants(&strip.limits), min_bytes);
             calls.sort_by_key(|call| (call.dimensions, call.function as u8, call.element.bits()));

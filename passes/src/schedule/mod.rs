@@ -7,6 +7,7 @@ mod kernels;
 pub(crate) mod linear;
 mod math;
 pub(crate) mod nest;
+pub(crate) mod product;
 mod split;
 mod strategy;
 mod strips;

@@ -36,12 +36,6 @@ pub(crate) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
     in_body.chain(nest.outputs(body).into_iter().map(output)).collect()
 }
 
-/// About how many instructions one point takes.
-pub(crate) fn point_cost(body: &Body, nest: Nest) -> i64 {
-    let cost = |op: Op| graph::function(body, op).map_or(usize::from(!body.is::<Yield>(op)), Function::cost);
-    body.nested(nest.op()).into_iter().map(cost).sum::<usize>() as i64
-}
-
 /// The function of each reduction, if all of them may be regrouped. `reassociate` allows that for sums and products
 /// of floats, where it changes the rounding.
 pub(crate) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Option<Vec<Function>> {
@@ -52,6 +46,19 @@ pub(crate) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Opti
         function.identity(element).filter(|_| is_exact || (reassociate && !space.ordered)).map(|_| function)
     };
     space.inits.iter().enumerate().map(function).collect()
+}
+
+/// Why a nest's reductions are not [`regroupable`], for a remark.
+pub(super) fn why_ordered(body: &Body, space: &Space, reassociate: bool) -> Option<&'static str> {
+    if regroupable(body, space, reassociate).is_some() {
+        None
+    } else if space.ordered {
+        Some("this reduction must take its terms in order")
+    } else if regroupable(body, space, true).is_some() {
+        Some("strict floating point keeps its terms in order")
+    } else {
+        Some("its combiner is not a single function whose terms may be regrouped, such as a sum or a maximum")
+    }
 }
 
 /// The body of a nest of some rank, which `fill` builds from the index. It returns the terms to yield.

@@ -9,6 +9,7 @@ use terrace_dialects::structured::{Nest, Space};
 use terrace_dialects::{graph, index, shape};
 
 use super::nest;
+use crate::cost;
 
 /// The most pieces.
 const MAX_PIECES: i64 = 64;
@@ -25,13 +26,25 @@ pub(super) fn piece_size(b: &mut Builder, extent: &Affine, offset: &Affine, size
     }
 }
 
-/// Splits a nest along its first dimension of any size, if the nest is static and that dimension is reduced and may be regrouped.
-pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Option<()> {
-    let (space, outputs) = (nest.space(body), nest.outputs(body));
-    let dimension = space.sizes.iter().position(|size| *size != 1).filter(|d| space.reduced.contains(d))?;
-    let functions = nest::regroupable(body, &space, reassociate)?;
-    let is_static = space.sizes.iter().all(|size| size.as_constant().is_some());
-    let extent = space.sizes[dimension].as_constant().filter(|&extent| is_static && extent >= 2 * MIN_PIECE)?;
+/// Why a nest that has few tiles, and no reduction to split, stays on one thread.
+pub(super) const TOO_FEW_RESULTS: &str = "it has too few independent results to share out";
+
+/// Splits a nest along its first dimension of any size, or says why that cannot be done.
+pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Result<(), &'static str> {
+    let space = nest.space(body);
+    let outputs = nest.outputs(body);
+    let outermost = space.sizes.iter().position(|size| *size != 1);
+    let dimension = outermost.filter(|d| space.reduced.contains(d)).ok_or(TOO_FEW_RESULTS)?;
+    let Some(functions) = nest::regroupable(body, &space, reassociate) else {
+        return Err(nest::why_ordered(body, &space, reassociate).expect("the terms may not be regrouped"));
+    };
+    if cost::points(&space.sizes).is_none() {
+        return Err("a reduction over its outermost dimension is shared out only if all its sizes are static");
+    }
+    let extent = space.sizes[dimension].constant();
+    if extent < 2 * MIN_PIECE {
+        return Err("it reduces its outermost dimension, which is too short to share out");
+    }
     let size = ((extent - 1) / MAX_PIECES / MIN_PIECE + 1) * MIN_PIECE;
     let (pieces, kept) = (Affine::from((extent - 1) / size + 1), shape::pick(&space.sizes, &space.kept()));
     let stacked = [std::slice::from_ref(&pieces), &kept].concat();
@@ -65,5 +78,5 @@ pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Optio
     b.set_operands(nest.op(), 1, &rows);
     b.insert(nest.op());
     scan::Yield::build(b, &[]);
-    Some(())
+    Ok(())
 }

@@ -1,25 +1,24 @@
 //! Cuts a large nest into strips that run one after another, for `call-math`. Every reduction keeps its order, except
 //! that a long sum of floats that may be regrouped is made in blocks.
 
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Value};
 use terrace_dialects::buffer::{Alloc, Load, Store, Subview};
 use terrace_dialects::scan::For;
 use terrace_dialects::structured::{Nest, Space};
 use terrace_dialects::{index, shape};
 
-use super::tile::{divisor_near, estimate};
+use super::tile::divisor_near;
 use super::{nest, split};
+use crate::cost::{estimate, machine};
 use crate::fusion::loop_nest;
 use crate::rounding::{SHORT_CHAIN, Totals};
 
-/// The points in a strip. What passes between its nests stays in the L1 cache.
-const STRIP: i64 = 1024;
-
-/// A nest of up to this many points is not worth a loop around it.
-const WHOLE: i64 = 2 * STRIP;
-
 /// The fewest results in a row that are worth accumulating in memory.
 const MIN_ROW: i64 = 32;
+
+/// Strips are cut at multiples of this, which is one step of the runtime's kernels.
+const GRANULE: i64 = 16;
 
 /// A nest of few points. Of its sizes only the first that is not 1 may be dynamic.
 pub(super) struct Strip {
@@ -29,12 +28,14 @@ pub(super) struct Strip {
 }
 
 /// Puts loops around a nest until it is a strip. If that cannot be done, it may still have got some.
-pub(super) fn cut(body: &mut Body, nest: Nest, reassociate: bool) -> Option<Strip> {
+pub(super) fn cut(body: &mut Body, nest: Nest, reassociate: bool, target: &Target) -> Option<Strip> {
+    let strip_points = machine::strip_points(target);
     let space = nest.space(body);
     let looped: Vec<_> = (0..space.sizes.len()).filter(|&d| space.sizes[d] != 1).collect();
     let mut limits: Vec<_> = space.sizes.iter().map(|size| size.as_constant().unwrap_or(i64::MAX)).collect();
     let count = |limits: &[i64]| limits.iter().copied().fold(1, i64::saturating_mul);
-    if count(&limits) <= WHOLE {
+    // A loop of two strips is not worth having.
+    if count(&limits) <= 2 * strip_points {
         return (count(&limits) > 0).then_some(Strip { nest, limits });
     }
 
@@ -52,20 +53,20 @@ pub(super) fn cut(body: &mut Body, nest: Nest, reassociate: bool) -> Option<Stri
             let span = (SHORT_CHAIN / count(&shape::pick(&limits, &space.reduced))).max(1);
             repeat_in_blocks(&mut Builder::after(body, nest), nest, d, span, totals);
             if span == 1 {
-                return cut(body, nest, reassociate);
+                return cut(body, nest, reassociate, target);
             }
         }
         let inner = accumulate_in_memory(body, nest);
-        return cut(body, inner, reassociate);
+        return cut(body, inner, reassociate, target);
     }
-    limits[d] = divisor_near(&space.sizes[d], (STRIP / count(&limits[d + 1..])).max(1), 16);
+    limits[d] = divisor_near(&space.sizes[d], (strip_points / count(&limits[d + 1..])).max(1), GRANULE);
     let b = &mut Builder::after(body, nest);
     if is_reduced(&d) {
         repeat_reduced(b, nest, d, limits[d], sums);
     } else {
         repeat_kept(b, nest, d, limits[d]);
     }
-    if limits[d] == 1 { cut(body, nest, reassociate) } else { Some(Strip { nest, limits }) }
+    if limits[d] == 1 { cut(body, nest, reassociate, target) } else { Some(Strip { nest, limits }) }
 }
 
 /// Moves a nest into a loop, in which it runs over `size` positions of a dimension at a time. `step` takes the loop's

@@ -13,6 +13,7 @@
 //! threads, so results do not either. A group may start with a kernel, whose [`epilogue`] the rest then is.
 
 use rustc_hash::FxHashMap;
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Store, Subview};
 
@@ -20,20 +21,15 @@ use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
-use super::epilogue::{self, Product};
 use super::nest::{self, Access};
-use super::{kernels, split};
+use super::product::Product;
+use super::{epilogue, kernels, split};
 use crate::cleanup::effects::root;
+use crate::cost::{self, estimate, low_estimate, machine};
 use crate::{Options, Pass, PassOption, stages};
-
-/// The size that a dynamic dimension is taken to have.
-const ASSUMED_SIZE: i64 = 256;
 
 /// The fewest rows that are worth sharing out. A group is not extended if that would leave it fewer.
 const MIN_ROWS: i64 = 4;
-
-/// The least tile along a dimension that memory is contiguous in: whole vectors and cache lines.
-const MIN_CONTIGUOUS: i64 = 32;
 
 /// The most nests in a group.
 const MAX_GROUP: usize = 32;
@@ -48,18 +44,24 @@ pub(crate) static TILE: Pass =
         ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let reassociate = options.flag("reassociate");
+    let target = options.target();
     let mut pending: Vec<Block> = body.entry().into_iter().collect();
     while let Some(block) = pending.pop() {
         let control_flow = body.ops(block).filter(|&op| !body.is::<Nest>(op) && !body.is::<Parallel>(op));
         pending.extend(control_flow.flat_map(|op| body.blocks(op)));
-        for group in groups(body, block, options.flag("reassociate")) {
+        for group in groups(body, block, reassociate, target) {
             if group.work(body) < options.int("min-work") {
                 continue;
             }
-            if let Some(tiling) = group.tiling(body, options.int("elements")) {
+            if let Some(tiling) = group.tiling(body, options.int("elements"), target) {
                 group.tile(body, &tiling);
-            } else if let [only @ Member { factors: None, .. }] = &group.members[..] {
-                split::reduction(body, only.nest, options.flag("reassociate"));
+            } else if let [only @ Member { product: None, .. }] = &group.members[..] {
+                if let Err(reason) = split::reduction(body, only.nest, reassociate) {
+                    only.explain(body, reason);
+                }
+            } else if group.products().is_empty() {
+                group.members[0].explain(body, split::TOO_FEW_RESULTS);
             }
         }
     }
@@ -77,22 +79,25 @@ pub(super) fn divisor_near(extent: &Affine, wanted: i64, granule: i64) -> i64 {
     }
 }
 
-pub(super) fn estimate(sizes: &[Affine]) -> i64 {
-    sizes.iter().fold(1, |product, size| product.saturating_mul(size.as_constant().unwrap_or(ASSUMED_SIZE)))
-}
-
 struct Member {
     nest: Nest,
     sizes: Vec<Affine>,
     indices: Vec<Value>,
     accesses: Vec<Access>,
-    /// If it will become a kernel, whether each factor moves along each dimension of its result.
-    factors: Option<Vec<[bool; 2]>>,
+    /// What it computes, if it will become a kernel.
+    product: Option<Product>,
 }
 
 impl Member {
-    fn product(&self) -> Option<Product<'_>> {
-        self.factors.as_deref().map(|factors| Product { sizes: &self.sizes, factors })
+    /// Remarks that it stays on one thread, if that is costly.
+    fn explain(&self, body: &Body, reason: &str) {
+        let is_dynamic = cost::points(&self.sizes).is_none();
+        let points = if is_dynamic { i64::MAX } else { estimate(&self.sizes) };
+        if body.wants_remarks()
+            && cost::is_worth_a_remark(body, self.nest.op(), points, cost::code_size(body, self.nest))
+        {
+            body.remark(self.nest, || format!("this loop is not threaded: {reason}"));
+        }
     }
 
     /// Along how many leading dimensions an access is at the member's own index.
@@ -113,8 +118,9 @@ struct Group {
     depth: usize,
 }
 
-fn groups(body: &Body, block: Block, has_kernels: bool) -> Vec<Group> {
-    let (mut groups, mut is_open) = (Vec::<Group>::new(), false);
+fn groups(body: &Body, block: Block, reassociate: bool, target: &Target) -> Vec<Group> {
+    let mut groups = Vec::<Group>::new();
+    let mut is_open = false;
     for op in body.ops(block) {
         let Some(nest) = body.cast::<Nest>(op) else {
             // A nest may move down past an op that touches no memory, and past a check if nobody would see its work.
@@ -126,12 +132,12 @@ fn groups(body: &Body, block: Block, has_kernels: bool) -> Vec<Group> {
         };
         let (sizes, indices) = (nest.sizes(body), body.arguments(nest.region(body)).to_vec());
         let depth = nest.reduced(body).first().copied().unwrap_or(sizes.len());
-        let factors = kernels::factors_along(body, nest).filter(|_| has_kernels);
-        let member = Member { nest, sizes, indices, accesses: nest::accesses(body, nest), factors };
+        let product = kernels::foresee(body, nest, reassociate);
+        let member = Member { nest, sizes, indices, accesses: nest::accesses(body, nest), product };
         match groups
             .last_mut()
             .filter(|_| is_open)
-            .and_then(|group| Some((group.depth_with(body, &member, depth)?, group)))
+            .and_then(|group| Some((group.depth_with(body, &member, depth, target)?, group)))
         {
             Some((depth, group)) => {
                 group.depth = depth;
@@ -154,7 +160,7 @@ impl Group {
     }
 
     /// The depth that the group would have with another member, if that shares memory with it and may join.
-    fn depth_with(&self, body: &Body, new: &Member, its_depth: usize) -> Option<usize> {
+    fn depth_with(&self, body: &Body, new: &Member, its_depth: usize, target: &Target) -> Option<usize> {
         let sizes = &self.members[0].sizes;
         let mut depth =
             sizes.iter().zip(&new.sizes).take_while(|(old, new)| old == new).count().min(self.depth).min(its_depth);
@@ -171,30 +177,37 @@ impl Group {
                 depth = depth.min(if old.buffer == access.buffer { aligned } else { 0 });
             }
         }
-        let products: Vec<_> = self.members.iter().chain([new]).filter_map(Member::product).collect();
+        let mut products = self.products();
+        products.extend(&new.product);
         let keeps_kernels_quick =
-            || self.members[0].factors.is_some() && epilogue::tile_sizes(&products, depth).is_some();
+            || self.members[0].product.is_some() && epilogue::tile_sizes(&products, depth, target).is_some();
         let may_join = is_related && self.members.len() < MAX_GROUP && estimate(&sizes[..depth]) >= MIN_ROWS;
         (may_join && (products.is_empty() || keeps_kernels_quick())).then_some(depth)
     }
 
+    /// The instructions that it runs. With a dynamic size, that may be any number.
     fn work(&self, body: &Body) -> i64 {
-        let work = |member: &Member| match member.sizes.iter().all(|size| size.as_constant().is_some()) {
-            true => estimate(&member.sizes).saturating_mul(nest::point_cost(body, member.nest)),
-            false => i64::MAX,
+        let work = |member: &Member| {
+            let points = cost::points(&member.sizes);
+            points.map_or(i64::MAX, |points| points.saturating_mul(cost::code_size(body, member.nest)))
         };
         self.members.iter().map(work).fold(0, i64::saturating_add)
     }
 
+    /// The members that will become kernels.
+    fn products(&self) -> Vec<&Product> {
+        self.members.iter().filter_map(|member| member.product.as_ref()).collect()
+    }
+
     /// The size of a tile along each of some leading dimensions.
-    fn tiling(&self, body: &Body, elements: i64) -> Option<Vec<i64>> {
-        let products: Vec<_> = self.members.iter().filter_map(Member::product).collect();
+    fn tiling(&self, body: &Body, elements: i64, target: &Target) -> Option<Vec<i64>> {
+        let products = self.products();
         if !products.is_empty() {
-            return epilogue::tile_sizes(&products, self.depth).filter(|_| self.members.len() > 1);
+            return epilogue::tile_sizes(&products, self.depth, target).filter(|_| self.members.len() > 1);
         }
         let sizes = &self.members[0].sizes;
         let row = |dimension: usize| {
-            self.members.iter().map(|member| estimate(&member.sizes[dimension + 1..])).max().unwrap_or(1).max(1)
+            self.members.iter().map(|member| low_estimate(&member.sizes[dimension + 1..])).max().unwrap_or(1).max(1)
         };
         let last = self.depth.checked_sub(1)?;
         let dimension = (0..last).find(|&d| row(d) <= elements).unwrap_or(last);
@@ -207,8 +220,9 @@ impl Group {
                 && body.ty(access.buffer).shape().last().is_some_and(|&size| size != 1)
                 && access.index.last().is_some_and(|last| moves(last, dimension))
         };
-        let wanted = (elements / row(dimension)).max(if self.accesses().any(is_crossed) { MIN_CONTIGUOUS } else { 1 });
-        let granule = if wanted >= MIN_CONTIGUOUS { MIN_CONTIGUOUS } else { 1 };
+        let contiguous = machine::contiguous_points(target);
+        let wanted = (elements / row(dimension)).max(if self.accesses().any(is_crossed) { contiguous } else { 1 });
+        let granule = if wanted >= contiguous { contiguous } else { 1 };
         let size = divisor_near(&sizes[dimension], wanted / granule * granule, granule);
         let is_single = estimate(&sizes[..dimension]) <= 1 && sizes[dimension] == size;
         (estimate(&sizes[..=dimension]) > 0 && !is_single).then(|| [vec![1; dimension], vec![size]].concat())

@@ -16,6 +16,7 @@ use terrace_dialects::{graph, index, shape, vector};
 
 use super::nest::{self, Access};
 use crate::cleanup::effects::Storage;
+use crate::cost;
 use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static BLOCK_TRANSPOSES: Pass = Pass::on_functions(
@@ -61,8 +62,9 @@ fn is_consecutive(body: &Body, access: &Access, index: Value) -> bool {
 impl Squares {
     fn of(body: &Body, nest: Nest, width: usize) -> Option<Self> {
         let sizes: Vec<_> = nest.sizes(body).iter().map(Affine::as_constant).collect::<Option<_>>()?;
-        let points = sizes.iter().fold(1, |points: i64, &size| points.saturating_mul(size));
-        (nest.inits(body).is_empty() && sizes.len() > 1 && points >= MIN_POINTS).then_some(())?;
+        if !nest.inits(body).is_empty() || sizes.len() < 2 || cost::points(&nest.sizes(body))? < MIN_POINTS {
+            return None;
+        }
         let (indices, accesses) = (body.arguments(nest.region(body)).to_vec(), nest::accesses(body, nest));
         let along = |access: &Access| indices.iter().position(|&index| is_consecutive(body, access, index));
         let written_along = along(accesses.iter().find(|access| access.writes)?)?;
@@ -98,7 +100,7 @@ impl Squares {
         (accesses.iter().all(is_simple)
             && arithmetic.iter().all(|&op| graph::function(body, op).is_some())
             && types.iter().all(|ty| ty.is_scalar() && ty.element() != Element::Index && !ty.element().is_half())
-            && nest::point_cost(body, nest) <= MAX_POINT_COST)
+            && cost::code_size(body, nest) <= MAX_POINT_COST)
             .then_some(())?;
 
         let side = width / types.iter().map(|ty| ty.element().bytes()).max()?.max(4);

@@ -56,8 +56,24 @@ target! {
         pointer_bytes("pointer-bytes") = 8, 4..=8;
         /// The bytes in a vector; 0 gives scalar loops
         vector_bytes("vector-bytes") = 16, 0..=64;
+        /// The registers that hold floats and vectors
+        vector_registers("vector-registers") = 16, 8..=256;
+        /// The bytes in a cache line
+        cache_line_bytes("cache-line-bytes") = 64, 16..=256;
+        /// The bytes in a core's L1 data cache
+        l1_bytes("l1-bytes") = 32 << 10, 1 << 10..=1 << 30;
+        /// The bytes in a core's L2 cache
+        l2_bytes("l2-bytes") = 512 << 10, 1 << 10..=1 << 30;
+        /// The bytes in the cache that the cores share
+        l3_bytes("l3-bytes") = 8 << 20, 0..=1 << 40;
         /// The multiprocessors of the GPU, each of which needs a block
         multiprocessors("multiprocessors") = 132, 1..=4096;
+        /// The threads that one multiprocessor holds at a time
+        resident_threads("resident-threads") = 2048, 256..=1 << 16;
+        /// The bytes of shared memory that a block may have
+        shared_bytes("shared-bytes") = 48 << 10, 24 << 10..=48 << 10;
+        /// The bytes that a kernel's parameters may take
+        parameter_bytes("parameter-bytes") = 4096, 256..=1 << 16;
     }
     flags {
         /// Whether a fused multiply-add is an instruction
@@ -70,6 +86,8 @@ target! {
         has_factorizations("factorizations") = true;
         /// Whether the runtime has kernels for elementary functions whose vectors are wider than the code's
         has_math_kernels("math-kernels") = false;
+        /// Whether the GPU has instructions that multiply matrices of `f16` and `bf16`
+        has_matrix_instructions("matrix-instructions") = true;
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) use trace_work::SINK_TRACE_WORK;
 
 use super::rows;
 use crate::algorithms::is_on_matrices;
+use crate::cost;
 use crate::{Options, PassOption};
 
 const BUDGET: PassOption =
@@ -51,7 +52,7 @@ fn total_bytes<'a>(body: &Body, values: impl IntoIterator<Item = &'a Value>) -> 
 
 /// Whether an op takes longer than storing its result and loading it again.
 fn is_costly(body: &Body, op: Op) -> bool {
-    graph::function(body, op).is_some_and(|function| function.cost() > 1)
+    cost::is_costly_function(body, op)
         || body.cast::<Contract>(op).is_some_and(|contract| !contract.lhs_summed(body).is_empty())
         || is_on_matrices(body, op)
 }

@@ -19,10 +19,11 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Traits, Value};
 use terrace_dialects::buffer::Load;
-use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Iota};
+use terrace_dialects::graph::{Broadcast, Iota};
 use terrace_dialects::scan::{For, Parallel, Scan, While};
 
 use self::memory::Effects;
+use crate::cost;
 use crate::{Options, Pass};
 
 pub(crate) static HOIST_INVARIANTS: Pass =
@@ -169,20 +170,9 @@ fn mobility(body: &Body, op: Op) -> Option<Mobility> {
     if !body.results(op).iter().any(|&result| body.ty(result).is_tensor()) {
         return Some(Mobility::Anywhere);
     }
-    let is_little = is_free_to_read(body, op) || work(body, op) <= MOST_SPECULATED_WORK;
+    let is_little =
+        is_free_to_read(body, op) || cost::static_work(body, op).is_some_and(|work| work <= MOST_SPECULATED_WORK);
     Some(if is_little { Mobility::OutOfLoops } else { Mobility::OutOfCertainLoops })
-}
-
-/// A rough bound on the instructions that a tensor op takes.
-fn work(body: &Body, op: Op) -> i64 {
-    let counts = body.operands(op).iter().chain(body.results(op)).map(|&value| body.ty(value).count());
-    let largest = counts.map(|count| count.unwrap_or(i64::MAX)).max().unwrap_or(0);
-    let each = match graph::function(body, op) {
-        Some(function) => function.cost() as i64,
-        None if body.is::<Contract>(op) || body.is::<Convolution>(op) => largest.isqrt(),
-        None => 1,
-    };
-    largest.saturating_mul(each)
 }
 
 fn is_free_to_read(body: &Body, op: Op) -> bool {

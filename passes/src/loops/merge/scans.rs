@@ -17,7 +17,7 @@ use terrace_core::{Block, Body, Op, Result, Traits};
 use terrace_dialects::scan::{Scan, While};
 
 use super::states::equal_values;
-use crate::loops::cost::step_cost;
+use crate::cost;
 use crate::loops::rows;
 use crate::{Options, Pass, PassOption};
 
@@ -54,7 +54,7 @@ fn choose(body: &Body, graph: &Dependences, budget: i64) -> Vec<(Scan, Scan)> {
     let (mut groups, mut pairs) = (FxHashMap::<_, Vec<(Scan, i64)>>::default(), Vec::new());
     for &op in &graph.ops {
         let Some(scan) = body.cast::<Scan>(op) else { continue };
-        let Some(cost) = step_cost(body, scan).filter(|&cost| cost <= budget) else { continue };
+        let Some(cost) = cost::step_work(body, scan).filter(|&cost| cost <= budget) else { continue };
         let peers = groups.entry(graph.nodes[&op].depth).or_default();
         let mut latest = peers.iter_mut().rev().take(GROUPS_TRIED);
         match latest.find(|(first, total)| total + cost <= budget && take_same_steps(body, *first, scan)) {

@@ -21,10 +21,8 @@ use terrace_dialects::build::formula::{Operand, Term, expand};
 use terrace_dialects::graph::{self, Function};
 use terrace_formulas::{Arithmetic, exponential, logarithm, trigonometric};
 
+use crate::cost::machine;
 use crate::{Options, Pass, PassOption};
-
-/// The values of more formulas than this would not fit in registers.
-const MAX_INTERLEAVED: usize = 2;
 
 pub(crate) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
@@ -58,7 +56,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         if is_callable(body, op) && body.parent(op).is_some_and(is_crowded) {
             continue;
         }
-        let run = independent_run(body, op);
+        let run = independent_run(body, op, machine::formulas_in_registers(options.target()));
         // Only a block of an unregistered op can end here, and no backend takes that.
         let Some(end) = body.next(run[run.len() - 1]) else { continue };
         let expand_one = |op: Op| {
@@ -112,9 +110,9 @@ fn expand_calls(body: &mut Body) {
 }
 
 /// An op and those just after it that apply the same function to the same type, none of them to another's result.
-fn independent_run(body: &Body, first: Op) -> Vec<Op> {
+fn independent_run(body: &Body, first: Op, most: usize) -> Vec<Op> {
     let mut run = vec![first];
-    while let Some(next) = body.next(run[run.len() - 1]).filter(|_| run.len() < MAX_INTERLEAVED)
+    while let Some(next) = body.next(run[run.len() - 1]).filter(|_| run.len() < most)
         && body.info(next) == body.info(first)
         && body.ty(body.result(next)) == body.ty(body.result(first))
         && body.definer(body.operands(next)[0]).is_none_or(|source| !run.contains(&source))
