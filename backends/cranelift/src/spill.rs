@@ -20,10 +20,12 @@ use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, MemFlagsData, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A use is distant if its value must live through more blocks and calls than this.
+/// A use is distant if its value must live through more blocks and calls than this. A guard on the register allocator's
+/// work, which is blocks times live values.
 const MAX_SPAN: usize = 32;
 
-/// With no more values than this that have distant uses, a function is left as it is.
+/// With no more values than this that have distant uses, a function is left as it is. An estimate of where that work
+/// starts to show.
 const MAX_LONG_LIVED: usize = 256;
 
 const SLOT_ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();

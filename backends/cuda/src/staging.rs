@@ -13,9 +13,10 @@ use crate::context::Context;
 use crate::driver::call;
 use crate::stream::{Event, Stream};
 
+/// The bytes in a slot. An estimate: enough that a transfer takes far longer than its call.
 const SLOT_BYTES: usize = 1 << 20;
 
-/// Where each upload starts in a slot.
+/// Where each upload starts in a slot. It is the alignment of the driver's own allocations.
 const ALIGNMENT: usize = 256;
 
 pub(crate) struct Staging {

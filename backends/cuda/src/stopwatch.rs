@@ -10,7 +10,7 @@ use terrace_core::Result;
 use crate::context::Context;
 use crate::stream::{Event, Stream};
 
-/// After this many kernels the host waits, and uses their events again.
+/// After this many kernels the host waits, and uses their events again. A guard on the number of events.
 const MAX_LAPS: usize = 1024;
 
 pub(crate) struct Stopwatch {

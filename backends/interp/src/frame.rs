@@ -13,7 +13,7 @@ use terrace_core::{
 use crate::lifetimes::Lifetimes;
 use crate::{Callback, Interpreter};
 
-/// How deeply calls and regions may nest while running.
+/// How deeply calls and regions may nest while running. A guard on the stack.
 const MAX_DEPTH: usize = 400;
 
 type Values = SecondaryMap<Value, Option<Datum>>;

@@ -6,7 +6,8 @@ use terrace_dialects::effect::Collective;
 use crate::member::Member;
 use crate::wire::Subject;
 
-/// Among more than two ranks, a reduction of this size is worth a second round that saves traffic.
+/// Among more than two ranks, a reduction of this size is worth a second round that saves traffic. An estimate: sending
+/// it takes several times a message's latency.
 const MIN_SPLIT_BYTES: usize = 64 << 10;
 
 pub(crate) fn run(

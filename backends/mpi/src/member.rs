@@ -13,14 +13,17 @@ use crate::office::{Office, Peer};
 use crate::wire::{Subject, Wire};
 use crate::{collectives, session};
 
-/// How long a wait keeps its core busy, and how long it then sleeps between looks at the mail.
+/// How long a wait keeps its core busy. An estimate: ranks that are in step meet sooner.
 const BUSY: Duration = Duration::from_millis(2);
+/// How long a wait then sleeps between looks at the mail. An estimate: a twentieth of what it has waited already.
 const NAP: Duration = Duration::from_micros(100);
 
-/// When a wait sends its first probe. Each later one comes after twice the time.
+/// When a wait sends its first probe. Each later one comes after twice the time. An estimate: rare in a healthy job,
+/// and soon enough for a person.
 const FIRST_PROBE: Duration = Duration::from_millis(500);
 
-/// How long a rank of a job that has failed waits at its exit, so that the others can report too.
+/// How long a rank of a job that has failed waits at its exit, so that the others can report too. An estimate: long for
+/// a message, and short for a person.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// The living threads that have communicated. If there are several, that one waits does not mean that the rank does.

@@ -17,9 +17,10 @@ use faer::{MatMut, MatRef, Par};
 
 use crate::workspace::Context;
 
-/// A thread is worth waking for this many multiplications.
+/// A thread is worth waking for this many multiplications. An estimate: some microseconds' worth.
 const WORK_PER_THREAD: usize = 1 << 16;
-/// How many columns of a right-hand side are solved together.
+/// How many columns of a right-hand side are solved together. An estimate: enough for matrix products, and fixed so
+/// that results do not depend on the threads.
 const COLUMNS_PER_BLOCK: usize = 64;
 
 type Routine = unsafe extern "C" fn(*const Context, *const usize);

@@ -14,14 +14,17 @@ use std::{hint, ptr};
 
 use terrace_fork::ShortLock;
 
-/// How long a waiting thread keeps its core.
+/// How long a waiting thread keeps its core. An estimate: about what putting it to sleep and waking it would take.
 const SPIN_TIME: Duration = Duration::from_micros(30);
-/// How long an idle worker stays awake, giving way to other threads, before it parks.
+/// How long an idle worker stays awake, giving way to other threads, before it parks. An estimate: longer than the gaps
+/// between the parallel loops of one call.
 const IDLE_TIME: Duration = Duration::from_micros(300);
-/// How long a caller polls for a straggler, giving way to other threads, before it naps between polls.
+/// How long a caller polls for a straggler, giving way to other threads, before it naps between polls. An estimate:
+/// about a time slice, after which the straggler is probably not running.
 const JOIN_TIME: Duration = Duration::from_millis(2);
+/// How long such a nap is. An estimate: about the shortest sleep that the system gives.
 const NAP_TIME: Duration = Duration::from_micros(50);
-/// Reading the clock costs more than a poll.
+/// Reading the clock costs more than a poll. An estimate: this many polls make its cost small.
 const POLLS_PER_CLOCK_READ: usize = 32;
 
 /// The workers of one process.

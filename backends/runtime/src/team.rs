@@ -13,7 +13,8 @@ use crate::pool::Pool;
 
 /// Small enough that a chunk's number fits the 16 bits it has in a [`Share`].
 const MAX_THREADS: usize = 1024;
-/// More chunks balance the load better, and each costs an atomic update and a call.
+/// More chunks balance the load better, and each costs an atomic update and a call. An estimate: a straggler then costs
+/// an eighth of a share.
 const CHUNKS_PER_THREAD: usize = 8;
 
 /// The caller, then the pool's workers in order.

@@ -7,7 +7,7 @@ use terrace_dialects::{index, shape};
 use super::{Algorithm, MAX_WORK};
 use crate::host::routines::{Library, Routine};
 
-/// What a routine may lose of its scratch space to alignment.
+/// What a routine may lose of its scratch space to alignment. A safe bound: four cache lines.
 const SLACK: i64 = 256;
 
 pub(super) fn register(context: &mut Context) {

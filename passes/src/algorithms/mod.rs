@@ -30,7 +30,8 @@ pub(crate) static EXPAND_ALGORITHMS: Pass =
         PassOption::int("max-work", MAX_WORK, 0..=65536, "The most simple instructions that an op is unrolled to"),
     ]);
 
-/// Beyond this many instructions, a call of the library is about as quick and far quicker to compile.
+/// Beyond this many instructions, a call of the library is about as quick and far quicker to compile. An estimate: a
+/// factorization of up to about 8 by 8.
 const MAX_WORK: i64 = 512;
 
 pub(crate) fn register(context: &mut Context) {
@@ -87,7 +88,8 @@ impl Algorithm for Lu {
     }
 }
 
-/// A solve with more columns than this is unrolled for one, and repeats that in vectors.
+/// A solve with more columns than this is unrolled for one, and repeats that in vectors. An estimate: five columns of
+/// five rows are the most that `scalarize` keeps in registers.
 const MAX_COLUMNS: i64 = 5;
 
 impl Algorithm for TriangularSolve {

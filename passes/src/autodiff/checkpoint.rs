@@ -14,7 +14,7 @@ use super::activity::ops_within;
 use super::effects::effects_of;
 use crate::loops::{row_offsets, take_rows};
 
-/// Shorter scans are left whole.
+/// Shorter scans are left whole. It is the fewest steps that make two segments of two.
 const MIN_STEPS: i64 = 4;
 
 /// Splits the active scans of a block that are in no other loop.

@@ -24,9 +24,10 @@ use super::{Derivative, Derivatives, Mode, checkpoint};
 use crate::rounding::settle_regions;
 use crate::{Options, Pass, PassOption};
 
-/// How deeply calls and requests may nest.
+/// How deeply calls and requests may nest. A guard on the stack.
 const MAX_DEPTH: usize = 100;
 /// The most ops in a function that is to be differentiated. Each order of derivative has a few times those of the last.
+/// A guard on memory.
 const MAX_OPS: usize = 250_000;
 
 /// The pass `differentiate`. In a frontend's pipeline it marks where derivatives are taken.

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Value};
 use terrace_dialects::graph::{self, Compare, Predicate, Select};
 
-/// The most values that are followed from a magnitude, which keeps a derivative linear in the size of the program.
+/// The most values that are followed from a magnitude. A guard, which keeps a derivative linear in the size of the
+/// program.
 const MAX_VALUES: usize = 1024;
 
 /// The slope of an `abs` at zero: 1 or -1 if a choice by its operand's sign depends on it, and otherwise 0.

@@ -3,7 +3,7 @@
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{Broadcast, Extract, FromElements, Not, Reshape};
 
-/// How many ops a condition is followed through.
+/// How many ops a condition is followed through. A guard on compile time.
 const SEARCH_LIMIT: usize = 16;
 
 /// That one flag is set, or that it is clear.

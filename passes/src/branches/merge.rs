@@ -21,10 +21,10 @@ use crate::{Options, Pass};
 pub(crate) static MERGE_BRANCHES: Pass =
     Pass::on_functions("merge-branches", "Merges branches on the same condition", run);
 
-/// How many times over the ops of a block may be searched, which keeps the pass linear.
+/// How many times over the ops of a block may be searched. A guard, which keeps the pass linear.
 const MOST_SWEEPS: usize = 64;
 
-/// A branch with this many results takes in no other, for the same reason.
+/// A branch with this many results takes in no other. A guard too.
 const MOST_RESULTS: usize = 256;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -21,10 +21,10 @@ use crate::{Options, Pass};
 pub(crate) static BRANCHES_TO_SELECTS: Pass =
     Pass::on_functions("branches-to-selects", "Replaces cheap branches by selects", run);
 
-/// The most elements that a result may have.
+/// The most elements that a result may have. An estimate: such a tensor becomes scalars in any case.
 const TINY: i64 = 4;
 
-/// The most work that all the regions and the selects may take together: about that of one misprediction.
+/// The most work that all the regions and the selects may take together. An estimate: about that of one misprediction.
 const MOST_SPECULATED_WORK: i64 = 24;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -27,13 +27,15 @@ pub(crate) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
 )
 .with_options(&[PassOption::flag("checked", false, "Whether to assume that `insert-checks` has run")]);
 
-/// The least work that is worth a branch which may be mispredicted. It is far above what `branches-to-selects` takes.
+/// The least work that is worth a branch which may be mispredicted. An estimate: about five mispredictions, and so far
+/// above what `branches-to-selects` takes.
 const LEAST_SKIPPED_WORK: i64 = 128;
 
-/// The work for each element of a select that a branch adds, since nothing fuses across it.
+/// The work for each element of a select that a branch adds, since nothing fuses across it. An estimate: a store and a
+/// load, and a loop for each.
 const WORK_PER_RESULT_ELEMENT: i64 = 4;
 
-/// No branch is made deeper than this, or a long chain of selects would nest without end.
+/// No branch is made deeper than this. A guard, since a long chain of selects would nest without end.
 const DEEPEST_NEW_BRANCH: usize = 12;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -7,7 +7,7 @@ use terrace_dialects::func::Return;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::structured::Nest;
 
-/// The most uses that a buffer and its views may have. Each question looks at them all, so this keeps passes linear.
+/// The most uses that a buffer and its views may have. A guard on compile time, since each question looks at them all.
 const MAX_USES: usize = 512;
 
 /// The order of the ops in one block. An op that is moved or made takes the time of the one that it precedes.

@@ -209,6 +209,7 @@ fn collect_late(
     schedule: &Schedule,
     late: &mut Vec<Op>,
 ) -> Option<()> {
+    /// The most ops that move up for one copy. A guard on compile time.
     const MAX_MOVED: usize = 32;
     let is_late = |op: &Op| {
         body.parent(*op) == Some(schedule.block) && schedule.time(body, *op) >= Some(start) && !late.contains(op)

@@ -20,10 +20,10 @@ use crate::{Options, Pass};
 pub static INLINE: Pass =
     Pass::on_module("inline", "Replaces calls by their callees, and removes unused private functions", run);
 
-/// The most ops that inlining may add to a module.
+/// The most ops that inlining may add to a module. A guard on memory.
 const MAX_GROWTH: usize = 1_000_000;
 
-/// How deeply inlining may nest regions. Passes recurse over them.
+/// How deeply inlining may nest regions. A guard on the stack, since passes recurse over them.
 const MAX_DEPTH: usize = 128;
 
 fn run(module: &mut Module, _: &Options) -> Result<()> {

@@ -14,6 +14,7 @@ use terrace_dialects::scan::For;
 use crate::cost;
 use crate::{Options, Pass, PassOption};
 
+// The default is an estimate: beyond it, a loop's own instructions are a small part of its work.
 pub(crate) static UNROLL: Pass =
     Pass::on_functions("unroll", "Unrolls small loops of constant trip count in full", run).with_options(OPTIONS);
 

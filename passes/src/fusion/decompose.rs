@@ -16,7 +16,8 @@ use super::scatter::{self, Rows};
 use crate::rounding::{is_half_sum, widen_sums};
 use crate::{Options, Pass, PassOption};
 
-/// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset.
+/// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset. A guard, which keeps a
+/// concatenation of many inputs linear.
 const MAX_TERMS: usize = 4;
 
 pub(crate) static DECOMPOSE: Pass =

@@ -22,7 +22,7 @@ use terrace_dialects::structured::Space;
 use super::formula::{Formula, Role};
 use crate::{Options, Pass, PassOption};
 
-/// The longest chain of ops in one structured op.
+/// The longest chain of ops in one structured op. A guard on the stack.
 const MAX_DEPTH: usize = 96;
 
 pub(crate) static FUSE: Pass =

@@ -21,12 +21,13 @@ use super::formula::{Formula, Role, constant_index, index_at, position_in};
 use crate::cost;
 use crate::{Options, Pass, PassOption};
 
-/// A tensor of at most this many elements is not worth a loop.
+/// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
 const TINY: i64 = 4;
 
-/// How many ops that only move elements a read looks through.
+/// How many ops that only move elements a read looks through. A guard on compile time.
 const MAX_DEPTH: usize = 32;
 
+// The defaults are estimates. They take in matrices of up to 5 by 5, and the 125 terms of a product of two.
 pub(crate) static SCALARIZE: Pass =
     Pass::on_functions("scalarize", "Turns small tensors into scalars in registers", run).with_options(&[
         PassOption::int("max-elements", 25, 1..=1024, "The most elements that a scalarized tensor has"),

@@ -17,7 +17,7 @@ use terrace_dialects::structured::{Generate, Space};
 use crate::cost::machine;
 use crate::{Options, Pass};
 
-/// How many ops back a partner is looked for.
+/// How many ops back a partner is looked for. A guard on compile time.
 const WINDOW: usize = 64;
 
 pub(crate) static MERGE_SIBLINGS: Pass =

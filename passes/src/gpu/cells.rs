@@ -15,7 +15,7 @@ use crate::Writes;
 use crate::bufferize::is_argument;
 
 /// The most floats that an argument or constant may have for the host to read them. It reads any integers, which may
-/// decide what to launch.
+/// decide what to launch. An estimate: so few are parameters, not data.
 const MAX_HOST_FLOATS: i64 = 16;
 
 /// Where the ops outside the kernels run.

@@ -35,9 +35,11 @@ pub(crate) static MAP_TO_GRID: Pass =
             "Whether floats may be regrouped, and so tensor cores be used",
         )]);
 
-/// The threads in a block of lone threads. It is small so that few instances still spread over many multiprocessors.
+/// The threads in a block of lone threads. An estimate: with only two warps, few instances still spread over many
+/// multiprocessors.
 const LONE_BLOCK: i64 = 64;
-/// The fewest terms that a thread takes of a reduction that is made in two launches.
+/// The fewest terms that a thread takes of a reduction that is made in two launches. An estimate: with fewer, the
+/// partial results cost as much as the terms.
 const MIN_SHARE: i64 = 4;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

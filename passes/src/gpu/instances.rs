@@ -32,13 +32,14 @@ pub(crate) static FIND_INSTANCES: Pass =
     Pass::on_functions("find-instances", "Cuts batched loops and row-wise nests into independent instances", run)
         .takes(&stages::BUFFERS);
 
-/// The most points that a nest may have for one thread to run it.
+/// The most points that a nest may have for one thread to run it. An estimate: as many `f64` as a thread has room for.
 const MAX_THREAD_POINTS: i64 = 64;
-/// The fewest instances of a loop that are worth making.
+/// The fewest instances of a loop that are worth making. An estimate: fewer would leave most of a warp idle.
 const MIN_SERIES: i64 = 8;
-/// Fewer rows than this get a block each only if they are short.
+/// Fewer rows than this get a block each only if they are short. An estimate: they would leave over half of a large GPU
+/// idle.
 const MANY_ROWS: i64 = 64;
-/// The most nests in a group of rows.
+/// The most nests in a group of rows. A guard on compile time.
 const MAX_GROUP: usize = 16;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -27,9 +27,11 @@ pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
 
-/// The threads of an ordinary block.
+/// The threads of an ordinary block. An estimate: eight warps, which is the customary choice, and a square of threads
+/// for a product.
 const BLOCK: i64 = 256;
-/// The most points that a nest may have for one block to run it at each step of a loop.
+/// The most points that a nest may have for one block to run it at each step of a loop. An estimate: 128 for each
+/// thread, which take about as long as a launch.
 const MAX_TEAM_POINTS: i64 = 1 << 15;
 
 /// The least power of two that is at least `count`, kept between two others.

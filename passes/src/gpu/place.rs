@@ -37,9 +37,10 @@ pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
 .takes(&stages::BUFFERS)
 .before(&stages::PLANNED);
 
-/// The most points of a nest that is not worth a launch of its own.
+/// The most points of a nest that is not worth a launch of its own. An estimate: eight for each thread of a block.
 const MAX_SMALL_POINTS: i64 = 2048;
-/// A kernel has few parameters, so a run of ops ends when it has taken this many scalars from the host.
+/// A kernel has few parameters, so a run of ops ends when it has taken this many scalars from the host. An estimate: a
+/// quarter of 4 KiB of parameters, which leaves the rest for buffers.
 const MAX_HOST_INPUTS: usize = 128;
 
 pub(super) fn is_placed(body: &Body) -> bool {

@@ -22,11 +22,14 @@ use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 use crate::schedule::product::{Product, Role};
 
-/// The fewest rows, and columns, that repay tiles.
+/// The fewest rows, and columns, that repay tiles. An estimate: half of the smallest tile.
 const MIN_SIDE: i64 = 8;
+/// The fewest terms that repay tiles. An estimate: a quarter of one panel.
 const MIN_DEPTH: i64 = 4;
-/// A deeper sum of floats is made in blocks of [`BLOCK_DEPTH`] terms. Their totals take twice the registers of the sums.
+/// A deeper sum of floats is made in blocks. An estimate of where accuracy outweighs the totals, which take twice the
+/// registers of the sums.
 const MAX_PLAIN_DEPTH: i64 = 4096;
+/// The terms in such a block. An estimate: whole panels, and no more than the CPU's kernels add in a row.
 const BLOCK_DEPTH: i64 = 256;
 
 /// The roles along which each factor alone changes, and those along which a block has one position.
@@ -148,7 +151,7 @@ struct Tile {
 }
 
 impl Tile {
-    /// The threads along each side of a block without tensor cores.
+    /// The threads along each side of a block without tensor cores. Its square is [`BLOCK`].
     const THREADS: i64 = 16;
 
     /// The largest that gives every multiprocessor a block, and is not mostly empty.

@@ -16,7 +16,8 @@ use crate::rounding::{SHORT_CHAIN, Totals};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
 
-/// A reduction with at most this many terms is left to one thread, and so keeps their order.
+/// A reduction with at most this many terms is left to one thread, and so keeps their order. An estimate: they would
+/// fill half a warp. The CPU has the same limit.
 const SHORT: i64 = 16;
 
 /// A nest, with its dimensions in the order in which threads go through them.

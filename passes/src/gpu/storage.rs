@@ -14,7 +14,7 @@ use super::with_nested;
 use crate::cost::{machine, points};
 use crate::schedule::copy_by_nest;
 
-/// The most bytes of its own that a lone thread has, and that a block has.
+/// The most bytes of its own that a lone thread has. An estimate: half of the 255 registers that it may take.
 const THREAD_BYTES: i64 = 512;
 
 /// When each op of a function ran before anything was moved. An op that was made since has no time.

@@ -14,9 +14,9 @@ use crate::cost::estimate;
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 
-/// The most loads that go through shared memory.
+/// The most loads that go through shared memory. Four squares of `f64` take 33 KiB of a block's 48.
 const MAX_SQUARES: usize = 4;
-/// Along a shorter dimension the cache serves as well.
+/// Along a shorter dimension the cache serves as well. An estimate: eight `f32` are one 32-byte sector.
 const MIN_SIZE: i64 = 8;
 
 /// Returns whether the nest is such.

@@ -20,6 +20,7 @@ use terrace_dialects::structured::Nest;
 use crate::cost;
 use crate::{Options, Pass, PassOption};
 
+// The default is an estimate: some tens of milliseconds, which a person who cancels does not notice.
 pub(crate) static INSERT_POLLS: Pass =
     Pass::on_functions("insert-polls", "Makes loops that may run long stop when the call is cancelled", run)
         .with_options(&[PassOption::int(

@@ -23,7 +23,8 @@ use crate::{Options, Pass};
 pub static INSERT_PROBES: Pass =
     Pass::on_functions("insert-probes", "Tells the profiler when each kernel starts and ends", run);
 
-/// In a loop, a nest or an innermost loop with fewer points has no probes.
+/// In a loop, a nest or an innermost loop with fewer points has no probes. An estimate: several times what reading the
+/// clock takes.
 const MIN_POINTS: i64 = 256;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -29,7 +29,8 @@ use crate::{Options, Pass};
 pub(crate) static ASSIGN_LAYOUTS: Pass =
     Pass::on_functions("assign-layouts", "Chooses each tensor's layout so that few conversions remain", run);
 
-/// What it costs to leave row-major order, so that nothing changes for no gain.
+/// What it costs to leave row-major order, so that nothing changes for no gain. It is the cost of one element, and so
+/// only breaks ties.
 const RELUCTANCE: f64 = 1.0;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -8,9 +8,11 @@ use terrace_dialects::shape::{after_definition, pick};
 use super::Layout;
 use crate::cost::elements;
 
-/// A tensor of at most this many elements lives in registers, and has no layout to speak of.
+/// A tensor of at most this many elements lives in registers, and has no layout to speak of. An estimate: sixteen
+/// vectors of `f32`.
 const SMALL: i64 = 64;
-/// What an element costs when a conversion changes the innermost dimension, and so cannot move whole vectors.
+/// What an element costs when a conversion changes the innermost dimension, and so cannot move whole vectors. An
+/// estimate: a load, a shuffle and a store.
 const SCATTERED: f64 = 3.0;
 
 /// Whether the layout of a value can matter.

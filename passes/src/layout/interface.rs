@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Body, Builder, Op, Value};
 use terrace_dialects::shape::{inverse, pick};
 
-/// The most layouts that are considered for one tensor.
+/// The most layouts that are considered for one tensor. A guard on compile time.
 const MAX_PROPOSALS: usize = 5;
 
 /// The dimensions of a tensor in the order in which they are stored, the outermost first. That of a scalar is empty.

@@ -11,10 +11,12 @@ use super::{Candidate, Layout, Layouts, Proposals};
 use crate::cost::elements;
 
 /// What an element costs when windows slide along the innermost dimension, which keeps vectors from loading it whole.
+/// An estimate: less than a conversion that scatters, and more than one that does not.
 const STRIDED_WINDOW: f64 = 2.0;
-/// What an element of a factor costs when the kernel has to transpose it while packing.
+/// What an element of a factor costs when the kernel has to transpose it while packing. An estimate: less than any
+/// conversion, since packing moves the element anyway.
 const TRANSPOSED_FACTOR: f64 = 0.5;
-/// The most layouts of each factor that a contraction combines.
+/// The most layouts of each factor that a contraction combines. A guard on compile time.
 const MAX_FACTOR_LAYOUTS: usize = 3;
 
 pub(crate) fn register(context: &mut Context) {

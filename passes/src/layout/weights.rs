@@ -18,7 +18,7 @@ use crate::{Options, Pass};
 pub(crate) static FOLD_SCALES: Pass =
     Pass::on_functions("fold-scales", "Folds constant scales, as of batch normalization, into constant weights", run);
 
-/// How many ops deep the constants for the features are evaluated.
+/// How many ops deep the constants for the features are evaluated. A guard on compile time.
 const MAX_DEPTH: usize = 8;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -19,7 +19,7 @@ use terrace_dialects::shape;
 use super::Editor;
 use crate::{Options, Pass, PassOption};
 
-/// A shorter window is cheap as it is.
+/// A shorter window is cheap as it is. An estimate: its quadratic work in vectors is about that of a scalar loop.
 const MIN_LENGTH: i64 = 16;
 
 pub(crate) static RAISE_RUNNING_TOTALS: Pass =

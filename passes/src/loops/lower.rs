@@ -23,13 +23,15 @@ use crate::{Options, Pass, stages};
 pub(crate) static LOWER_SCANS: Pass =
     Pass::on_functions("lower-scans", "Lowers scans to plain loops on tensors", run).leaves(&stages::PLAIN_LOOPS);
 
-/// The most elements that a trace gets at once for steps that may never be taken.
+/// The most elements that a trace gets at once for steps that may never be taken. An estimate: a few megabytes are
+/// cheap to leave unused.
 const MOST_RESERVED_ELEMENTS: i64 = 1 << 20;
 
-/// How many rows a trace that grows starts with.
+/// How many rows a trace that grows starts with. An estimate, which matters little since the rows double.
 const FIRST_ROOM: i64 = 16;
 
-/// A state whose taps reach further back than this lives in a ring of rows, since shifting it would cost too much.
+/// A state whose taps reach further back than this lives in a ring of rows, since shifting it would cost too much. An
+/// estimate: more taps would not fit in registers.
 pub(super) const LONGEST_SHIFT_REGISTER: i64 = 16;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -23,7 +23,7 @@ use crate::{Options, Pass};
 pub(crate) static RECOMPUTE_TRACES: Pass =
     Pass::on_functions("recompute-traces", "Computes cheap rows again in the scan that reads them", run);
 
-/// The most ops that take the place of one row. More would cost more than storing and loading it.
+/// The most ops that take the place of one row. An estimate: more would cost more than storing and loading it.
 const MAX_OPS: usize = 4;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -18,6 +18,8 @@ use super::rows;
 use crate::cost;
 use crate::{Options, Pass, PassOption};
 
+// The defaults are estimates. Beyond `max-work`, a loop's own instructions are a small part of it. `max-ops` leaves 80
+// ops for each of eight steps.
 pub(crate) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrolls short scans in full", run)
     .with_options(&[
         PassOption::int("max-work", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
@@ -29,8 +31,10 @@ pub(crate) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrol
         ),
     ]);
 
-/// The most elements in a state that is as cheap to pass through memory as to keep in registers.
+/// The most elements in a state that is as cheap to pass through memory as to keep in registers. An estimate: it stays
+/// in the L1 cache.
 const SMALL_STATE: i64 = 1024;
+/// The most steps that are unrolled so that they fuse. An estimate: enough for the five groups of rounds in Threefry.
 const FEW_STEPS: i64 = 8;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -25,7 +25,7 @@ pub(crate) static FLATTEN_BUFFERS: Pass =
         .takes(&stages::SCHEDULED)
         .leaves(&stages::FLAT);
 
-/// The longest chain of ops that is moved out of a loop for the sake of one term.
+/// The longest chain of ops that is moved out of a loop for the sake of one term. A guard on compile time.
 const HOISTING_DEPTH: usize = 6;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -29,7 +29,7 @@ pub static ORDER_FOR_MEMORY: Pass =
     Pass::on_functions("order-for-memory", "Reorders independent ops to lower the peak of live bytes", run)
         .takes(&stages::BUFFERS);
 
-/// Smaller buffers are not worth moving ops for.
+/// Smaller buffers are not worth moving ops for. An estimate: moving them would save a few cache lines.
 const MIN_BYTES: u64 = 1024;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -35,9 +35,10 @@ pub(crate) static PLAN_MEMORY: Pass =
             PassOption::flag("share", true, "Whether buffers that are never in use together may share space"),
         ]);
 
-/// All sizes and offsets are multiples of this: the width of a vector.
+/// All sizes and offsets are multiples of this. It is the alignment that a GPU's widest access needs.
 const GRAIN: u64 = 16;
-/// Buffers of fewer bytes are packed closely, so that many share a cache line.
+/// Buffers of fewer bytes are packed closely, so that many share a cache line. An estimate: padding would add over a
+/// tenth to them.
 const SMALL: u64 = 256;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

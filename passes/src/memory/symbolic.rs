@@ -23,11 +23,12 @@ use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
 const MAX_BUFFERS: usize = 1 << 14;
-/// The most that a buffer weighs in the packing, and the most elements that it has whatever the arguments.
+/// The most that a buffer weighs in the packing, and the most elements that it has whatever the arguments. A guard, so
+/// that the weights of all the buffers cannot wrap.
 const MAX_WEIGHT: u64 = 1 << 33;
-/// The longest chain of ops between an argument and a size.
+/// The longest chain of ops between an argument and a size. A guard on compile time.
 const MAX_DEPTH: usize = 24;
-/// The most candidates for a maximum that are compared at compile time.
+/// The most candidates for a maximum that are compared at compile time. A guard on compile time.
 const MAX_COMPARED: usize = 8;
 
 pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) -> Result<()> {

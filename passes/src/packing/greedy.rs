@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::{Packing, Request};
 
-/// The most pairs of buffers that the second heuristic may look at.
+/// The most pairs of buffers that the second heuristic may look at. A guard on compile time.
 const MAX_CONFLICTS: usize = 250_000;
 
 pub(super) fn pack(requests: &[Request], peak: u64) -> Packing {

@@ -12,9 +12,11 @@ use std::ops::Range;
 
 use super::{Packing, Request};
 
-/// The dead ends after which the search starts again.
+/// The dead ends after which the search starts again. An estimate: an early wrong choice is sooner undone by a restart
+/// than by backtracking.
 const RESTART_AFTER: usize = 200;
-/// The capacities that restarts try in turn, in eighths of the way from the peak to the best packing so far.
+/// The capacities that restarts try in turn, in eighths of the way from the peak to the best packing so far. An
+/// estimate: each halves the gap that the last one left.
 const AMBITIONS: [u64; 4] = [0, 4, 6, 7];
 
 /// A packing of fewer than `to_beat` bytes, if `effort` steps find one.

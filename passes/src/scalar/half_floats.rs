@@ -21,7 +21,7 @@ pub(crate) static EXPAND_HALF_FLOATS: Pass =
     Pass::on_functions("expand-half-floats", "Replaces f16 and bf16 scalars and vectors by their bits", run)
         .takes(&stages::SCHEDULED);
 
-/// The most lanes that still fit a 128-bit register once they are widened.
+/// The most lanes that still fit a 128-bit register once they are widened. Every backend has those.
 const MAX_LANES: usize = 4;
 const SIGN: i64 = 0x8000;
 /// How many more bits the fraction of an `f32` has than that of an `f16`.

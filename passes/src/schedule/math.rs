@@ -21,9 +21,11 @@ use super::strips::{self, Strip};
 use crate::cost::estimate;
 use crate::{Options, Pass, PassOption, stages};
 
-/// Each round computes again the cheap ops that its arguments need, so a long chain of functions stays partly inline.
+/// Each round computes again the cheap ops that its arguments need, so a long chain of functions stays partly inline. A
+/// guard on that repeated work.
 const MAX_ROUNDS: usize = 4;
 
+// The default of `min-bytes` is an estimate: two of the runtime's widest vectors repay a call.
 pub(crate) static CALL_MATH: Pass =
     Pass::on_functions("call-math", "Calls the runtime's kernels for elementary functions of many elements", run)
         .takes(&stages::BUFFERS)

@@ -11,10 +11,11 @@ use terrace_dialects::{graph, index, shape};
 use super::nest;
 use crate::cost;
 
-/// The most pieces.
+/// The most pieces. An estimate: enough for a large machine's cores, however many this host has.
 const MAX_PIECES: i64 = 64;
 
-/// The fewest positions of the reduced dimension in a piece, which keeps the partial results small beside the input.
+/// The fewest positions of the reduced dimension in a piece. An estimate: the partial results are then a few percent of
+/// the input.
 const MIN_PIECE: i64 = 32;
 
 /// The size of the piece of a dimension that starts at `offset`, when pieces have at most `size` positions.

@@ -10,7 +10,8 @@ use crate::cost;
 use crate::cost::vectors::{Model, NARROWEST_REMAINDER};
 use crate::rounding::{SHORT_CHAIN, Totals};
 
-/// A sum of floats with at most this many terms keeps its order.
+/// A sum of floats with at most this many terms keeps its order. An estimate: combining the lanes would take as long as
+/// adding so few.
 const SHORT_SUM: i64 = 16;
 
 /// The most instructions in a point that is written out for eight vectors, for four and for two. Estimates: eight

@@ -14,7 +14,8 @@ use crate::cost::{estimate, machine};
 use crate::fusion::loop_nest;
 use crate::rounding::{SHORT_CHAIN, Totals};
 
-/// The fewest results in a row that are worth accumulating in memory.
+/// The fewest results in a row that are worth accumulating in memory. An estimate: fewer would not repay a call of the
+/// kernel for each row.
 const MIN_ROW: i64 = 32;
 
 /// Strips are cut at multiples of this, which is one step of the runtime's kernels.

@@ -28,12 +28,15 @@ use crate::cleanup::effects::root;
 use crate::cost::{self, estimate, low_estimate, machine};
 use crate::{Options, Pass, PassOption, stages};
 
-/// The fewest rows that are worth sharing out. A group is not extended if that would leave it fewer.
+/// The fewest rows that are worth sharing out. A group is not extended if that would leave it fewer. An estimate: the
+/// cores of a small machine.
 const MIN_ROWS: i64 = 4;
 
-/// The most nests in a group.
+/// The most nests in a group. A guard on compile time.
 const MAX_GROUP: usize = 32;
 
+// The defaults are estimates. Two arrays of `elements` fit the L1 cache, and `min-work` takes over ten times as long as
+// a fork and join.
 pub(crate) static TILE: Pass =
     Pass::on_functions("tile", "Cuts large structured ops into parallel tiles, and fuses them tile by tile", run)
         .takes(&stages::BUFFERS)

@@ -27,8 +27,10 @@ pub(crate) static BLOCK_TRANSPOSES: Pass = Pass::on_functions(
 .takes(&stages::BUFFERS)
 .with_options(&[PassOption::overriding("width", "vector-bytes")]);
 
-/// The body is written once for each row of a square. A dearer one hides the cost of gathering its lanes anyway.
+/// The most instructions in a body that is written once for each row of a square. An estimate: a dearer one hides the
+/// cost of gathering its lanes anyway.
 const MAX_POINT_COST: i64 = 32;
+/// The fewest points that are worth the longer code. An estimate: sixteen squares of `f32`.
 const MIN_POINTS: i64 = 256;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -8,7 +8,8 @@ use terrace_core::Scalar;
 use super::layout::vector_of;
 use super::{Emitter, Key, Layout};
 
-/// For how many instructions a constant stays in its register without being used.
+/// For how many instructions a constant stays in its register without being used. An estimate: about one copy of an
+/// unrolled body.
 const CONSTANT_LIFETIME: usize = 8;
 
 /// A vector constant that was loaded in the current block.

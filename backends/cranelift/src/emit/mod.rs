@@ -177,7 +177,8 @@ impl<'f> Emitter<'f> {
 
     /// Goes to the case at `position`, or to `default` if there is none.
     pub(crate) fn switch(&mut self, position: Value, cases: &[Block], default: Block) {
-        /// A jump through a table costs about as much as this many tests.
+        /// A jump through a table costs about as much as this many tests. An estimate: it checks a bound, loads and
+        /// jumps.
         const MAX_TESTS: usize = 3;
         if cases.len() <= MAX_TESTS {
             for (index, &case) in cases.iter().enumerate() {

@@ -7,7 +7,8 @@ use terrace_core::Element;
 
 use super::{Emitter, Key, Layout};
 
-/// Through how many logical operators a scalar condition is followed, to find comparisons of floats.
+/// Through how many logical operators a scalar condition is followed, to find comparisons of floats. A guard on compile
+/// time.
 const MAX_LOGIC_DEPTH: usize = 3;
 
 impl Emitter<'_> {

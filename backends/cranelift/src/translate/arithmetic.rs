@@ -10,7 +10,7 @@ use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
 use super::Translator;
 use crate::emit::{Extreme, Layout, Values};
 
-/// The most ops in a block that is taken to be there for a rare call.
+/// The most ops in a block that is taken to be there for a rare call. An estimate: room for a call on each lane.
 const MAX_RARE_OPS: usize = 64;
 
 impl Translator<'_> {
@@ -102,7 +102,7 @@ impl Translator<'_> {
 
     /// Whether nothing needs a value after `op`, as far as is cheap to tell. Handles mostly grow along a block.
     fn ends_at(&self, value: Value, op: Op) -> bool {
-        /// A value with more uses is unlikely to be at its last.
+        /// A value with more uses is unlikely to be at its last. A guard on compile time.
         const MAX_USES: usize = 8;
         let body = self.body;
         body.scope(value) == body.parent(op)

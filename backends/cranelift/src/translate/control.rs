@@ -19,7 +19,8 @@ use terrace_dialects::scan::{For, If, Switch, While};
 use super::{Translator, pressure};
 use crate::emit::Values;
 
-/// The most ops that the test of a `scan.while` may have for it to be emitted twice.
+/// The most ops that the test of a `scan.while` may have for it to be emitted twice. An estimate: beside a longer test,
+/// the jump that this saves is small.
 const MAX_REPEATED_TEST: usize = 24;
 
 /// The positions of a counted loop.

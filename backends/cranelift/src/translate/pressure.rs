@@ -5,7 +5,7 @@ use terrace_core::{Block, Body, Value};
 
 use crate::emit::Layout;
 
-/// What the instructions for one op may need beyond its operands.
+/// What the instructions for one op may need beyond its operands. An estimate: a result and one scratch register.
 const TEMPORARIES: usize = 2;
 
 /// The most floats and vectors that are live at once in the body of a loop, apart from constants. There is no answer

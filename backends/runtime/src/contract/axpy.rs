@@ -6,11 +6,12 @@ use super::pack::MAX_DEPTH;
 use super::unpacked::Line;
 use crate::simd::{Float, Simd};
 
-/// The most vectors of sums in registers: enough to hide the latency of a multiply-add.
+/// The most vectors of sums in registers. It hides the latency of a multiply-add, which is four cycles on each of two
+/// units.
 const GROUP: usize = 8;
-/// A matrix that spans more than this is unlikely to be in a near cache.
+/// A matrix that spans more than this is unlikely to be in a near cache. An estimate: half of the smallest L2 caches.
 const CACHED_BYTES: usize = 128 << 10;
-/// How many rows of such a matrix to read side by side: few enough for prefetchers to follow.
+/// How many rows of such a matrix to read side by side. An estimate: few enough for prefetchers to follow.
 const STREAMS: usize = 8;
 
 pub(super) unsafe fn axpy<V: Simd>(line: &Line<V::Scalar>) {

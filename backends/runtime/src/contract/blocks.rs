@@ -11,10 +11,11 @@ use super::{Axis, DRIVER_BYTES, MAX_AXES, contract_block};
 use crate::simd::{Float, Simd};
 use crate::team::Team;
 
-/// The scratch for the totals, which follows that of the other drivers.
+/// The scratch for the totals, which follows that of the other drivers. An estimate: it stays in an L2 cache.
 pub(super) const TOTALS_BYTES: usize = 256 << 10;
 
-/// Cuts fall on multiples of this many steps, where they can, so that only the last piece has a partial vector.
+/// Cuts fall on multiples of this many steps, where they can, so that only the last piece has a partial vector. It is
+/// four of the widest vectors.
 const GRANULE: i64 = 64;
 
 /// Runs a contraction in blocks of at most `depth` terms.

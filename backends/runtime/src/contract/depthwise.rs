@@ -10,10 +10,11 @@ use super::tile::store_lanes;
 use crate::simd::Simd;
 use crate::team::Team;
 
-/// Enough sums to hide the latency of a multiply-add.
+/// Enough sums to hide the latency of a multiply-add, which is four cycles on each of two units.
 const TILE_ROWS: usize = 8;
+/// The rows that a thread takes at a time. An estimate: enough tiles to repay filling their table.
 const BLOCK_ROWS: usize = 16 * TILE_ROWS;
-/// The multiply-adds that repay waking a thread.
+/// The multiply-adds that repay waking a thread. An estimate: some microseconds' worth.
 const WORK_PER_THREAD: usize = 128 << 10;
 
 /// One thread's working memory. Any bytes are a valid value.

@@ -5,9 +5,10 @@ use super::nest::{Offsets, Operands};
 use super::unpacked::Line;
 use crate::simd::Simd;
 
-/// How many rows of the matrix share each load of the vector.
+/// How many rows of the matrix share each load of the vector. An estimate: their sums still fit in sixteen registers.
 pub(super) const ROWS: usize = 4;
-/// The most vectors that are summed before their total is set aside, which bounds the rounding error.
+/// The most vectors that are summed before their total is set aside, which bounds the rounding error. It follows from
+/// the accuracy that sums are promised.
 const RUN_VECTORS: usize = 512;
 
 pub(super) unsafe fn dot<V: Simd>(line: &Line<V::Scalar>) {

@@ -28,32 +28,36 @@ use crate::memory::ALIGNMENT;
 use crate::simd::Simd;
 use crate::team::{Team, part};
 
-/// The most slabs whose sums are added one after another.
+/// The most slabs whose sums are added one after another. It bounds the rounding error, and was not chosen for speed.
 pub(super) const MAX_SLABS: usize = 64;
 
-/// The most of the left input in a slab of a block: half of a small L2 cache.
+/// The most of the left input in a slab of a block. An estimate: half of a small L2 cache.
 const BLOCK_BYTES: usize = 256 << 10;
+/// The most rows in a block. It sizes the tables of rows, and is 128 whole tiles.
 const MAX_ROWS: usize = 768;
-/// A multiple of every panel's width.
+/// The most columns in a block. It sizes the scratch, and is a multiple of every panel's width.
 const MAX_COLUMNS: usize = 1024;
 /// The width of the widest panel. Narrower ones are prefetched together, since memory serves short runs slowly.
 const PANEL_BYTES: usize = 256;
-/// An input of at most this size is likely to be in a near cache.
+/// An input of at most this size is likely to be in a near cache. An estimate: half of the smallest L2 caches.
 const CACHED_BYTES: usize = 128 << 10;
-/// What a small L1 cache holds of one operand.
+/// What a small L1 cache holds of one operand. An estimate: half of 32 KiB.
 const L1_BYTES: usize = 16 << 10;
 
-/// With at most this many rows, each column is used too few times to repay packing.
+/// With at most this many rows, each column is used too few times to repay packing. An estimate: packing takes about as
+/// long as three tiles.
 const FEW_ROWS: usize = 3 * TILE_ROWS;
 
-/// The vector multiply-adds that repay waking a thread: a few microseconds' worth.
+/// The vector multiply-adds that repay waking a thread. An estimate: a few microseconds' worth.
 const WORK_PER_THREAD: usize = 16 << 10;
-/// Spare blocks let a fast thread relieve a slow one.
+/// Spare blocks let a fast thread relieve a slow one. An estimate: a straggler then costs a quarter of a share.
 const BLOCKS_PER_THREAD: usize = 4;
-/// A block up to this size spends too long fetching to be cut for balance alone.
+/// A block up to this size spends too long fetching to be cut for balance alone. Estimates: its parts would mostly
+/// repeat its packing.
 const EFFICIENT_ROWS: usize = 512;
 const EFFICIENT_COLUMNS: usize = 128;
-/// With at most this many rows a product waits for distant columns, which arrive fastest in wide blocks.
+/// With at most this many rows a product waits for distant columns, which arrive fastest in wide blocks. An estimate,
+/// made when products of 16 to 32 rows with large weights were found to be slow.
 const MEMORY_BOUND_ROWS: usize = 64;
 
 /// One thread's working memory. Any bytes are a valid value.

@@ -7,9 +7,10 @@
 use super::access::{Access, Adjacent};
 use crate::simd::{MAX_LANES, Simd};
 
-/// The most steps of depth in a panel.
+/// The most steps of depth in a panel. It is also the most terms that a kernel's accumulator is promised to take.
 pub(super) const MAX_DEPTH: usize = 512;
-/// How many lines to pack side by side when the source is ordered by depth first.
+/// How many lines to pack side by side when the source is ordered by depth first. An estimate: a cache line of each
+/// stays in the L1 cache.
 const LINES_AT_ONCE: usize = 256;
 
 /// Panels in memory, each `width` lines by `depth` steps.

@@ -7,6 +7,7 @@ use std::ptr;
 
 use crate::simd::Simd;
 
+/// A cache line of x86 and of most Arm cores.
 const LINE_BYTES: usize = 64;
 
 /// What is left to fetch: `runs` runs of `lines` cache lines, `pitch` bytes apart.

@@ -9,7 +9,7 @@ use super::pack::is_contiguous;
 use super::prefetch::Prefetch;
 use crate::simd::Simd;
 
-/// The most rows in a tile.
+/// The most rows in a tile. Six rows of two vectors take twelve of AVX2's sixteen registers.
 pub(super) const TILE_ROWS: usize = 6;
 
 /// Rows of the left input, and the rows of the output that they yield.

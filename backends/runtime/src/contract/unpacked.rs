@@ -13,20 +13,23 @@ use crate::memory::ALIGNMENT;
 use crate::simd::Simd;
 use crate::team::{Team, part};
 
-/// The bytes of matrix that repay waking a thread.
+/// The bytes of matrix that repay waking a thread. An estimate: some microseconds of reading.
 const BYTES_PER_THREAD: usize = 192 << 10;
-/// The bytes of matrix in a block: few enough to stay in the L1 cache for the next column, if there is one.
+/// The bytes of matrix in a block. An estimate: few enough to stay in the L1 cache for the next column, if there is
+/// one.
 const BLOCK_BYTES: usize = 16 << 10;
-/// The fewest vectors in a block of the axpy form, so that it reads long runs.
+/// The fewest vectors in a block of the axpy form, so that it reads long runs. An estimate: about a page.
 const AXPY_BLOCK_VECTORS: usize = 128;
+/// The most slices of the depth. An estimate: more threads than this gain nothing on work that waits for memory.
 const MAX_SLICES: usize = 32;
-/// The fewest steps in a slice, so that adding up the slices costs little.
+/// The fewest steps in a slice. An estimate: adding up the slices then costs under two percent.
 const MIN_SLICE_DEPTH: usize = 64;
-/// With at most this many rows or columns, repeating a dot form beats tiles.
+/// With at most this many rows or columns, repeating a dot form beats tiles. An estimate: they would not fill a tile.
 const FEW_LINES: usize = 4;
-/// The elements of matrix in a block of a long sum: enough to keep all the slices busy.
+/// The elements of matrix in a block of a long sum. An estimate: enough to keep all the slices busy.
 const LONG_SUM_ELEMENTS: usize = 2 << 20;
-/// The fewest terms in such a block. The axpy form may add to its output after every eight.
+/// The fewest terms in such a block. The axpy form may add to its output after every eight. Estimates, which trade
+/// rounding error against the cost of a block.
 const MIN_DOT_TERMS: usize = 64 << 10;
 const MIN_AXPY_TERMS: usize = 2 << 10;
 

@@ -4,7 +4,7 @@ use terrace_core::{Affine, Body, Op, Scalar, Traits, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
 use terrace_dialects::{index, symbols};
 
-/// How many ops one question may look at.
+/// How many ops one question may look at. A guard on compile time.
 const SEARCH_LIMIT: usize = 32;
 
 /// The left operand of a binary op and the number on its right, if the shapes are certain to agree.

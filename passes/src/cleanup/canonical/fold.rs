@@ -6,8 +6,8 @@ use terrace_dialects::graph::{Extract, OpaqueConstant, Slice};
 
 use super::facts::sources;
 
-/// The most elements that a folded op may read or make one by one. Anything larger is quicker to compute at run time
-/// than to interpret and to keep.
+/// The most elements that a folded op may read or make one by one. An estimate: anything larger is quicker to compute
+/// at run time than to interpret and to keep.
 const MAX_ELEMENTS: i64 = 256;
 
 pub(super) fn register(patterns: &mut Patterns) {

@@ -24,10 +24,12 @@ use crate::algorithms::is_on_matrices;
 use crate::cost;
 use crate::{Options, PassOption};
 
+// The default is an estimate of the memory that any machine can spare.
 const BUDGET: PassOption =
     PassOption::int("max-bytes", 64 << 20, 0..=1 << 38, "The most bytes of new tensors to spend on one scan");
 
-/// Where the number of steps is not known, a step may store this many times the bytes that it streams already.
+/// Where the number of steps is not known, a step may store this many times the bytes that it streams already. An
+/// estimate, which keeps memory in proportion to the program's own.
 const DYNAMIC_GROWTH: i64 = 4;
 
 /// The scans that certainly take all of their steps, and more than one; each before those that hold it.

@@ -16,7 +16,8 @@ use terrace_dialects::shape::{self, pick};
 
 use super::{Budget, add_trace, bytes, erase_dead_ops, goes_backward, total_bytes};
 
-/// A sum of at most this many elements is cheap enough to update in the loop.
+/// A sum of at most this many elements is cheap enough to update in the loop. An estimate: it stays in the L1 cache,
+/// and is too small for a kernel.
 pub(crate) const LARGEST_KEPT_SUM: i64 = 256;
 
 pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {

@@ -29,7 +29,8 @@ pub(crate) static SINK_TRACE_WORK: Pass =
         PassOption::flag("reassociate", true, "Whether to also turn sums of outer products into contractions"),
     ]);
 
-/// A step may trace this many more bytes, or half as many again, to be rid of costly work.
+/// A step may trace this many more bytes, or half as many again, to be rid of costly work. An estimate: storing and
+/// loading four `f64` costs less than one elementary function.
 const TOLERATED_BYTES: i64 = 32;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -29,10 +29,11 @@ use crate::{Options, Pass};
 pub(crate) static HOIST_INVARIANTS: Pass =
     Pass::on_functions("hoist-invariants", "Moves what does not change out of loops", run);
 
-/// A broadcast or iota of at most this many elements is worth keeping in registers.
+/// A broadcast or iota of at most this many elements is worth keeping in registers. An estimate: a few vectors.
 const LARGEST_STORED_BROADCAST: i64 = 16;
 
-/// Roughly how many instructions it is worth risking on a loop that may not run.
+/// Roughly how many instructions it is worth risking on a loop that may not run. An estimate: less than a microsecond's
+/// worth.
 const MOST_SPECULATED_WORK: i64 = 1024;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -21,12 +21,13 @@ use crate::cost;
 use crate::loops::rows;
 use crate::{Options, Pass, PassOption};
 
+// The default is an estimate: a core overlaps independent work only within a window of a few hundred instructions.
 pub(crate) static MERGE_SCANS: Pass =
     Pass::on_functions("merge-scans", "Joins independent scans that take the same steps", run).with_options(&[
         PassOption::int("max-work", 256, 0..=1 << 48, "The most simple instructions in a step of a joined scan"),
     ]);
 
-/// A scan is compared with this many of the latest groups at its depth.
+/// A scan is compared with this many of the latest groups at its depth. A guard on compile time.
 const GROUPS_TRIED: usize = 8;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {

@@ -21,7 +21,8 @@ use crate::{Options, Pass};
 pub(crate) static MERGE_STATES: Pass =
     Pass::on_functions("merge-states", "Drops the states of a scan that always equal another", run);
 
-/// Each round numbers the whole body, so a scan whose classes still split after this many is left alone.
+/// Each round numbers the whole body, so a scan whose classes still split after this many is left alone. A guard on
+/// compile time.
 const MOST_ROUNDS: usize = 16;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

@@ -10,7 +10,7 @@ use terrace_dialects::graph::{self, Broadcast, Extract, FromElements, Function, 
 use terrace_dialects::ranges::{Interval, Ranges, checked_add};
 use terrace_dialects::shape;
 
-/// How many ops deep a value is expanded.
+/// How many ops deep a value is expanded. A guard on compile time.
 const DEPTH: usize = 32;
 
 /// Whether a type is an integer, or a tensor of just one.

@@ -26,13 +26,16 @@ use crate::{Options, Pass};
 pub(crate) static SHORTEN_TRACES: Pass =
     Pass::on_functions("shorten-traces", "Computes and keeps only the rows of a trace that are read", run);
 
-/// Rows with more elements than this are not worth shifting along in every step.
+/// Rows with more elements than this are not worth shifting along in every step. An estimate: they would not stay in
+/// registers.
 const LARGEST_SHIFTED_ROW: i64 = 16;
 
-/// A ring takes about this many times its own size by the time that its rows are in order.
+/// A ring takes about this many times its own size by the time that its rows are in order. An estimate, from the copies
+/// that reorder it.
 const RING_OVERHEAD: i64 = 4;
 
-/// The most rows to set aside for a trace that might have turned out shorter.
+/// The most rows to set aside for a trace that might have turned out shorter. An estimate of what is cheap to leave
+/// unused.
 const LONGEST_SPECULATIVE_TAIL: i64 = 1 << 12;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {

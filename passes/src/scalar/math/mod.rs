@@ -24,6 +24,7 @@ use terrace_formulas::{Arithmetic, exponential, logarithm, trigonometric};
 use crate::cost::machine;
 use crate::{Options, Pass, PassOption};
 
+// The default of `max-scalars` is a guard, which keeps the backend's memory linear in long straight-line code.
 pub(crate) static EXPAND_MATH: Pass =
     Pass::on_functions("expand-math", "Expands elementary functions of scalars and vectors into arithmetic", run)
         .with_options(&[
