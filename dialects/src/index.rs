@@ -4,7 +4,7 @@ use terrace_core::{Affine, Body, Builder, Type, Value};
 
 use crate::graph::{self, Function, Predicate};
 
-/// How many ops deep [`expand`] looks.
+/// How many ops deep [`expand`] looks. A guard on compile time.
 const EXPANSION_DEPTH: usize = 8;
 
 /// The value of an expression.

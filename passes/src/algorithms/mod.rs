@@ -30,8 +30,8 @@ pub(crate) static EXPAND_ALGORITHMS: Pass =
         PassOption::int("max-work", MAX_WORK, 0..=65536, "The most simple instructions that an op is unrolled to"),
     ]);
 
-/// Beyond this many instructions, a call of the library is about as quick and far quicker to compile. An estimate: a
-/// factorization of up to about 8 by 8.
+/// Beyond this many instructions, a call of the library is about as quick and far quicker to compile. An estimate: it
+/// takes in a Cholesky factorization of up to 11 rows, and an LU of up to 6.
 const MAX_WORK: i64 = 512;
 
 pub(crate) fn register(context: &mut Context) {

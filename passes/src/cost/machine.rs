@@ -52,3 +52,13 @@ pub(crate) fn busy_threads(target: &Target) -> i64 {
 pub(crate) fn block_buffer_bytes(target: &Target) -> i64 {
     target.shared_bytes * 2 / 3
 }
+
+/// How many of a transpose's squares a block keeps in shared memory, at a little over 8 KiB each and with room to spare.
+pub(crate) fn shared_squares(target: &Target) -> usize {
+    (target.shared_bytes / (12 << 10)) as usize
+}
+
+/// The scalars that one kernel takes from the host: a quarter of its parameters, which leaves the rest for buffers.
+pub(crate) fn scalar_parameters(target: &Target) -> usize {
+    target.parameter_bytes as usize / size_of::<u64>() / 4
+}

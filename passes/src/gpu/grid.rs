@@ -91,7 +91,7 @@ fn launch_nest(body: &mut Body, nest: Nest, options: &Options, may_split: bool) 
     let results = estimate(&work.kept_sizes()).max(1);
     let sharers = (machine::busy_threads(target) / results).min(work.terms() / MIN_SHARE);
     if kernel.outputs.is_empty() {
-        if !transposes::launch(b, &kernel) {
+        if !transposes::launch(b, &kernel, target) {
             launch_map(b, target, &work);
         }
     } else if work.functions.is_none() || (!work.is_along_rows() && (sharers < 4 || !may_split) && results >= BLOCK) {

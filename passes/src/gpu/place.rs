@@ -26,7 +26,7 @@ use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
 use super::{MAX_TEAM_POINTS, with_nested};
 use crate::bufferize::{alloc_like, resolve};
-use crate::cost::points;
+use crate::cost::{machine, points};
 use crate::{Options, Pass, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
@@ -39,9 +39,6 @@ pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
 
 /// The most points of a nest that is not worth a launch of its own. An estimate: eight for each thread of a block.
 const MAX_SMALL_POINTS: i64 = 2048;
-/// A kernel has few parameters, so a run of ops ends when it has taken this many scalars from the host. An estimate: a
-/// quarter of 4 KiB of parameters, which leaves the rest for buffers.
-const MAX_HOST_INPUTS: usize = 128;
 
 pub(super) fn is_placed(body: &Body) -> bool {
     let shows_it = |op: Op| body.info(op).dialect() == "kernel" || kernel::is_on_device(body, op);
@@ -110,7 +107,7 @@ impl Placer {
                 }
                 run.push(op);
                 inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
-                if inputs < MAX_HOST_INPUTS {
+                if inputs < machine::scalar_parameters(&self.target) {
                     continue;
                 }
             } else if body.blocks(op).is_empty() && !body.has(op, Traits::TERMINATOR) && self.may_go_first(body, op) {

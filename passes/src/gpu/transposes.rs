@@ -2,6 +2,7 @@
 //!
 //! A block reads a square into shared memory row by row, and takes it out column by column.
 
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Builder, Op, Type};
 use terrace_dialects::buffer::{Load, Store};
 use terrace_dialects::kernel::{Barrier, Shared, WARP};
@@ -10,18 +11,16 @@ use terrace_dialects::{index, shape};
 
 use super::points::Point;
 use super::{BLOCK, all, div_rem, inside, when};
-use crate::cost::estimate;
+use crate::cost::{estimate, machine};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 
-/// The most loads that go through shared memory. Four squares of `f64` take 33 KiB of a block's 48.
-const MAX_SQUARES: usize = 4;
 /// Along a shorter dimension the cache serves as well. An estimate: eight `f32` are one 32-byte sector.
 const MIN_SIZE: i64 = 8;
 
 /// Returns whether the nest is such.
-pub(super) fn launch(b: &mut Builder, kernel: &Kernel) -> bool {
-    let Some((loads, plane)) = crossed_loads(b, kernel) else { return false };
+pub(super) fn launch(b: &mut Builder, kernel: &Kernel, target: &Target) -> bool {
+    let Some((loads, plane)) = crossed_loads(b, kernel, target) else { return false };
     let mut counts = kernel.space.sizes.clone();
     plane.iter().for_each(|&d| counts[d] = index::ceil_div(b, &counts[d], WARP));
     let (blocks, sizes) = (index::product(b, &counts), shape::pick(&kernel.space.sizes, &plane));
@@ -63,7 +62,7 @@ pub(super) fn launch(b: &mut Builder, kernel: &Kernel) -> bool {
 }
 
 /// The loads that cross the stores, the dimension along which they are consecutive, and that along which the stores are.
-fn crossed_loads(b: &Builder, kernel: &Kernel) -> Option<(Vec<Op>, [usize; 2])> {
+fn crossed_loads(b: &Builder, kernel: &Kernel, target: &Target) -> Option<(Vec<Op>, [usize; 2])> {
     let is_long = |d: &usize| estimate([&kernel.space.sizes[*d]]) >= MIN_SIZE;
     let along = |op: &Op| kernel.looped().filter(is_long).find(|&d| kernel.stride(&kernel.addresses[op], d) == Some(1));
     let (stores, loads): (Vec<Op>, Vec<Op>) =
@@ -74,7 +73,11 @@ fn crossed_loads(b: &Builder, kernel: &Kernel) -> Option<(Vec<Op>, [usize; 2])> 
     };
     let read = loads.iter().filter(|op| crosses(op)).find_map(along)?;
     Some((
-        loads.into_iter().filter(|op| crosses(op) && along(op) == Some(read)).take(MAX_SQUARES).collect(),
+        loads
+            .into_iter()
+            .filter(|op| crosses(op) && along(op) == Some(read))
+            .take(machine::shared_squares(target))
+            .collect(),
         [read, written],
     ))
 }
