@@ -3,6 +3,8 @@
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{Broadcast, Extract, FromElements, Not, Reshape};
 
+use crate::cleanup::holds_one;
+
 /// How many ops a condition is followed through. A guard on compile time.
 const SEARCH_LIMIT: usize = 16;
 
@@ -19,7 +21,7 @@ impl Condition {
     pub(super) fn of(body: &Body, mut value: Value) -> Option<Self> {
         let (mut is_set, mut found) = (true, None);
         for _ in 0..SEARCH_LIMIT {
-            if holds_one(body, value) {
+            if holds_one(body.ty(value)) {
                 found = Some(Self { flag: value, is_set });
             }
             let Some(op) = body.definer(value).filter(|&op| passes_on_flag(body, op)) else { break };
@@ -37,11 +39,6 @@ impl Condition {
         let ty = b.ty(self.flag);
         if ty.is_scalar() { self.flag } else { Extract::build(b, self.flag, &vec![Affine::default(); ty.rank()]) }
     }
-}
-
-fn holds_one(body: &Body, value: Value) -> bool {
-    let ty = body.ty(value);
-    ty.is_scalar() || (ty.is_tensor() && ty.count() == Some(1))
 }
 
 /// Whether every element of an op's result is an element of its first operand, or the negation of one.

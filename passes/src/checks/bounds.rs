@@ -22,6 +22,7 @@ use terrace_dialects::{index, kernel, shape};
 
 use super::checker::SHAPES_DIFFER;
 use super::{Checker, ownership};
+use crate::bufferize::is_argument;
 use crate::cleanup::effects::root;
 use crate::{Options, Pass};
 
@@ -102,8 +103,7 @@ fn is_understood(body: &Body, op: Op) -> bool {
 }
 
 fn refuse_strided_arguments(body: &Body, op: Op) -> Result<()> {
-    let is_argument = |value: Value| body.definer(value).is_none() && body.scope(value) == body.entry();
-    match buffers(body, op).find(|&buffer| is_argument(buffer) && !body.ty(buffer).is_contiguous()) {
+    match buffers(body, op).find(|&buffer| is_argument(body, buffer) && !body.ty(buffer).is_contiguous()) {
         Some(strided) => Err(body.error(op, format!("an argument must be contiguous, unlike {}", body.ty(strided)))),
         None => Ok(()),
     }

@@ -9,6 +9,8 @@ use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::structured::Generate;
 
+use crate::cleanup::erase_dead;
+
 pub(super) const SHAPES_DIFFER: &str = "the operands' shapes differ";
 pub(super) const INDEX_OUT_OF_RANGE: &str = "index out of range";
 const WINDOW_OUT_OF_RANGE: &str = "index out of range: the window does not fit in its dimension";
@@ -42,8 +44,6 @@ pub struct Checker<'a> {
     ranges: Ranges,
     /// The block of the latest assertion of each fact. Ops are visited in order, so it holds in the rest of that block.
     facts: FxHashMap<Fact, Block>,
-    /// The newest op that was there before any check.
-    newest: Op,
 }
 
 impl<'a> Checker<'a> {
@@ -51,16 +51,13 @@ impl<'a> Checker<'a> {
     pub(super) fn run(body: &'a mut Body, ops: &[Op], check: impl Fn(&mut Self, Op) -> Result<()>) -> Result<()> {
         let Some(&newest) = ops.iter().max() else { return Ok(()) };
         let (location, ranges, facts) = Default::default();
-        let mut checker = Self { body, anchor: newest, location, ranges, facts, newest };
+        let mut checker = Self { body, anchor: newest, location, ranges, facts };
         for &op in ops {
             (checker.anchor, checker.location) = (op, checker.body.location(op).clone());
             check(&mut checker, op)?;
         }
-        for op in checker.body.walk().into_iter().rev() {
-            if op > checker.newest && checker.body.is_dead(op) {
-                checker.body.erase(op);
-            }
-        }
+        let made: Vec<_> = checker.body.walk().into_iter().filter(|&op| op > newest).collect();
+        erase_dead(checker.body, &made);
         Ok(())
     }
 

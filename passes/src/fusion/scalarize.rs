@@ -18,6 +18,7 @@ use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::shape::{inverse, other_dimensions, pick};
 
 use super::formula::{Formula, Role, constant_index, index_at, position_in};
+use crate::cleanup::erase_dead;
 use crate::cost;
 use crate::{Options, Pass, PassOption};
 
@@ -54,11 +55,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             elements.insert_each(b, update);
         }
     }
-    for op in body.walk().into_iter().rev() {
-        if body.is_dead(op) {
-            body.erase(op);
-        }
-    }
+    erase_dead(body, &body.walk());
     Ok(())
 }
 

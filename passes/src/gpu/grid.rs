@@ -11,11 +11,11 @@
 
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Attribute, Body, Builder, Op, Result, Value};
-use terrace_dialects::buffer::{Alloc, Load, Reshape, Store};
+use terrace_dialects::buffer::{Alloc, Reshape, Store};
 use terrace_dialects::kernel::{self, Launch};
 use terrace_dialects::scan::Parallel;
-use terrace_dialects::structured::{Nest, Space};
-use terrace_dialects::{graph, index, shape};
+use terrace_dialects::structured::Nest;
+use terrace_dialects::{index, shape};
 
 use super::reductions::{Work, on_first};
 use super::team::Team;
@@ -204,19 +204,12 @@ impl<'a> Partials<'a> {
 
     /// The nest that combines the pieces into the first one's outputs.
     fn total(&self, b: &mut Builder) -> Nest {
-        let (kernel, work) = (self.work.kernel, self.work);
+        let whole = self.work.kernel.nest;
         // Dimensions that were merged are spelled out again, as the outputs have them.
-        let original = kernel.nest.space(b);
-        let mut sizes = shape::pick(&original.sizes, &original.kept());
-        let pieces = self.sizes[self.sizes.len() - 1].clone();
-        sizes.push(pieces);
+        let mut sizes = shape::pick(&whole.sizes(b), &whole.space(b).kept());
+        let along = sizes.len();
+        sizes.extend(self.sizes.last().cloned());
         let views: Vec<_> = self.buffers.iter().map(|&buffer| Reshape::build(b, buffer, &sizes)).collect();
-        let region =
-            nest::region(b, sizes.len(), |b, index| views.iter().map(|&view| Load::element(b, view, index)).collect());
-        let functions = work.functions.as_deref().expect("the terms may be regrouped");
-        let combiner = graph::combiner_of_each(b, functions, &b.types(&original.inits));
-        let space = Space { reduced: vec![sizes.len() - 1], sizes, region, combiner: Some(combiner), ..original };
-        let total = b.create(space.nest(&kernel.nest.outputs(b)));
-        b.cast(total).expect("it is a nest")
+        nest::combine_pieces(b, whole, &views, sizes, along)
     }
 }

@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
-use terrace_dialects::buffer::{Alloc, Resize, Subview};
+use terrace_dialects::buffer::{Alloc, Subview};
 use terrace_dialects::kernel::{self, WARP};
 use terrace_dialects::scan::{self, Parallel};
 use terrace_dialects::structured::Nest;
@@ -23,7 +23,7 @@ use super::axes::{self, Axis, Site};
 use super::place::{fits_one_block, is_placed};
 use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
-use super::{BLOCK, MAX_TEAM_POINTS, power_of_two, products, with_nested};
+use super::{BLOCK, MAX_TEAM_POINTS, following_nests, power_of_two, products, with_nested};
 use crate::cost::{estimate, points};
 use crate::schedule::nest;
 use crate::{Options, Pass, stages};
@@ -83,14 +83,7 @@ fn rows(body: &Body, first: Nest, order: &Order, target: &Target) -> Option<Inst
     let limit = if count >= MANY_ROWS { i64::MAX } else { MAX_TEAM_POINTS };
 
     let (mut ops, mut best) = (vec![first.op()], None);
-    let later = std::iter::successors(body.next(first.op()), |&op| body.next(op));
-    let is_idle = |&op: &Op| {
-        body.blocks(op).is_empty()
-            && !body.has(op, Traits::TERMINATOR)
-            && !body.is::<Resize>(op)
-            && body.has_only_effects(op, Traits::ALLOCATES)
-    };
-    for nest in later.filter(|op| !is_idle(op)).map_while(|op| body.cast::<Nest>(op)).take(MAX_GROUP - 1) {
+    for nest in following_nests(body, first).take(MAX_GROUP - 1) {
         ops.push(nest.op());
         let has_all =
             |it: &Instances| it.count() == count && it.axes.first().is_some_and(|axis| axis.nests.len() == ops.len());

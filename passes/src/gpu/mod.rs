@@ -16,11 +16,13 @@ mod storage;
 mod team;
 mod transposes;
 
-use terrace_core::{Affine, Body, Builder, Op, Type, Value};
+use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
+use terrace_dialects::buffer::Resize;
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan::{self, If};
+use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::instances::FIND_INSTANCES;
@@ -42,6 +44,14 @@ fn power_of_two(count: i64, least: i64, most: i64) -> i64 {
 /// Some ops, and all that they hold.
 fn with_nested(body: &Body, ops: &[Op]) -> Vec<Op> {
     ops.iter().flat_map(|&op| std::iter::once(op).chain(body.nested(op))).collect()
+}
+
+/// The nests that follow a nest with nothing between them but allocations and pure ops.
+fn following_nests(body: &Body, nest: Nest) -> impl Iterator<Item = Nest> {
+    let is_idle =
+        |&op: &Op| body.blocks(op).is_empty() && !body.is::<Resize>(op) && body.has_only_effects(op, Traits::ALLOCATES);
+    let later = std::iter::successors(body.next(nest.op()), |&op| body.next(op));
+    later.filter(move |op| !is_idle(op)).map_while(|op| body.cast(op))
 }
 
 /// The quotient and the remainder of a number that is not negative.

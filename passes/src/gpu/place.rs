@@ -27,6 +27,7 @@ use super::storage::Order;
 use super::{MAX_TEAM_POINTS, with_nested};
 use crate::bufferize::{alloc_like, resolve};
 use crate::cost::{machine, points};
+use crate::schedule::nest;
 use crate::{Options, Pass, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
@@ -64,8 +65,7 @@ fn bypass_views(body: &mut Body) {
             let accessed = if position == 1 { body.operands(op)[0] } else { body.result(op) };
             if body.ty(accessed).is_scalar() {
                 let (base, index) = resolve(body, body.operands(op)[position], body.index_list(op, 0));
-                body.set_operand(op, position, base);
-                body.set_index_list(op, 0, &index);
+                nest::redirect(body, op, base, &index);
             }
         } else if body.has(op, Traits::VIEW) && body.is_dead(op) {
             body.erase(op);

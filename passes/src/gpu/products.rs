@@ -4,8 +4,8 @@
 //! result. An elementwise nest that follows is its epilogue, and takes the sums straight from the registers.
 
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Element, Op, Result, Scalar, Traits, Type, Value};
-use terrace_dialects::buffer::{Alloc, Load, Resize, Store};
+use terrace_core::{Affine, Body, Builder, Element, Op, Result, Scalar, Type, Value};
+use terrace_dialects::buffer::{Alloc, Load, Store};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::kernel::{Barrier, Mma, Shared, WARP};
 use terrace_dialects::scan::For;
@@ -15,7 +15,7 @@ use terrace_dialects::{index, shape, vector};
 use super::axes::{self, Site};
 use super::points::Point;
 use super::storage::users;
-use super::{BLOCK, all, div_rem, inside, when};
+use super::{BLOCK, all, div_rem, following_nests, inside, when};
 use crate::bufferize::resolve;
 use crate::rounding::{Totals, fusible_product};
 use crate::schedule::linear::Kernel;
@@ -108,11 +108,7 @@ struct Epilogue {
 impl Epilogue {
     /// The next nest, if it has the product's shape and meets the product's buffers only where each point reads its own sum.
     fn after(body: &Body, nest: Nest) -> Option<(Nest, Vec<Value>, bool)> {
-        let is_idle = |op: Op| {
-            body.blocks(op).is_empty() && !body.is::<Resize>(op) && body.has_only_effects(op, Traits::ALLOCATES)
-        };
-        let tail: Nest =
-            body.cast(std::iter::successors(body.next(nest.op()), |&op| body.next(op)).find(|&op| !is_idle(op))?)?;
+        let tail = following_nests(body, nest).next()?;
         let (space, output) = (nest.space(body), nest.outputs(body)[0]);
         (tail.inits(body).is_empty() && tail.sizes(body) == shape::pick(&space.sizes, &space.kept())).then_some(())?;
         let (inputs, sites) = (axes::sites(body, &[nest.op()])?, axes::sites(body, &[tail.op()])?);

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value, for_each_index};
-use terrace_dialects::buffer::{Alloc, Store, Subview};
+use terrace_dialects::buffer::{Alloc, Subview};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
 
 use super::axes::{Axis, Site};
 use super::with_nested;
 use crate::cost::{machine, points};
-use crate::schedule::copy_by_nest;
+use crate::schedule::{copy_by_nest, nest};
 
 /// The most bytes of its own that a lone thread has. An estimate: half of the 255 registers that it may take.
 const THREAD_BYTES: i64 = 512;
@@ -184,9 +184,7 @@ impl Private {
             }
             let mut index = site.index.clone();
             cut.iter().for_each(|&(dimension, _)| index[dimension] = 0.into());
-            b.set_index_list(site.op, 0, &index);
-            let position = usize::from(b.is::<Store>(site.op));
-            b.set_operand(site.op, position, own);
+            nest::redirect(b, site.op, own, &index);
         }
 
         if self.is_copied_in {

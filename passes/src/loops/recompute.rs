@@ -17,6 +17,7 @@ use terrace_dialects::graph::{self, Broadcast, Reshape, Transpose};
 use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
 
 use super::rows;
+use crate::bufferize::is_argument;
 use crate::cost;
 use crate::{Options, Pass};
 
@@ -115,10 +116,9 @@ enum Source {
 
 /// The rows that the writer reads from the function's arguments, which live to the end anyway.
 fn argument_rows(body: &Body, written: &Parts) -> FxHashMap<Value, Source> {
-    let is_argument = |source: Value| body.definer(source).is_none() && body.scope(source) == body.entry();
     let is_usable = |sequence: &&Sequence| {
         written.stop.is_none()
-            && is_argument(sequence.source)
+            && is_argument(body, sequence.source)
             && rows::is_long_enough(body, sequence, written.steps.as_ref())
     };
     let mut sources = FxHashMap::default();

@@ -7,6 +7,8 @@ use terrace_dialects::scan::{Parts, Scan, Sequence};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Empty;
 
+use crate::cleanup::given_sizes;
+
 /// A list with one more entry at its front.
 pub(super) fn prepend<T: Clone>(first: impl Into<T>, rest: &[T]) -> Vec<T> {
     std::iter::once(first.into()).chain(rest.iter().cloned()).collect()
@@ -101,10 +103,7 @@ fn declared_rows(body: &Body, stacked: Value) -> Option<Affine> {
         let is_whole_trace = body.position(stacked) >= scan.initial(body).len() && scan.next(body).stop(body).is_none();
         return scan.steps(body).pop().filter(|_| is_whole_trace);
     }
-    let sizes = (body.producer::<Broadcast>(stacked).map(|op| op.sizes(body)))
-        .or_else(|| body.producer::<Slice>(stacked).map(|op| op.sizes(body)))
-        .or_else(|| body.producer::<Reshape>(stacked).map(|op| op.sizes(body)));
-    sizes?.into_iter().next()
+    given_sizes(body, body.definer(stacked)?)?.into_iter().next()
 }
 
 /// The same rows in the opposite order, if `wanted`.
@@ -136,9 +135,7 @@ pub(crate) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, coun
 
 /// Whether a scan is certain to find its sequences long enough, and its states and rows of the right shape.
 pub(super) fn passes_its_checks(body: &Body, parts: &Parts) -> bool {
-    let is_long_enough = |sequence: &Sequence| {
-        parts.steps.clone().is_some_and(|steps| has_rows(body, sequence.source, &(steps + sequence.access.margin())))
-    };
+    let has_its_rows = |sequence| is_long_enough(body, sequence, parts.steps.as_ref());
     let mut given = parts.states.iter().map(|state| state.next).chain(parts.traces.iter().map(|trace| trace.row));
-    parts.sequences.iter().all(is_long_enough) && given.all(|value| body.ty(value).is_static())
+    parts.sequences.iter().all(has_its_rows) && given.all(|value| body.ty(value).is_static())
 }

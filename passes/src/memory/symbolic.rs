@@ -19,6 +19,7 @@ use terrace_dialects::scan::Assert;
 use terrace_dialects::{index, shape};
 
 use super::plan::{Planner, dynamic_sizes, inherit_device};
+use crate::bufferize::is_argument;
 use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
@@ -64,8 +65,7 @@ pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) 
 }
 
 fn is_argument_size(body: &Body, size: Value) -> bool {
-    let source = body.producer::<Dim>(size).map(|dim| dim.source(body));
-    source.is_some_and(|source| body.definer(source).is_none() && body.scope(source) == body.entry())
+    body.producer::<Dim>(size).is_some_and(|dim| is_argument(body, dim.source(body)))
 }
 
 fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashMap<Value, bool>) -> bool {

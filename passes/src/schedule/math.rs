@@ -18,6 +18,7 @@ use terrace_dialects::{graph, index};
 use super::linear::{Dimensions, Kernel};
 use super::nest;
 use super::strips::{self, Strip};
+use crate::cleanup::erase_dead;
 use crate::cost::estimate;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -140,11 +141,7 @@ fn compute_ahead(b: &mut Builder, strip: &Strip, calls: &[Call]) {
         let value = Load::element(&mut b.moved_before(call.op), *buffer, &[position(&point) + start]);
         b.replace(call.op, [value]);
     }
-    for &op in needed.iter().rev() {
-        if b.is_dead(op) {
-            b.erase(op);
-        }
-    }
+    erase_dead(b, &needed);
 }
 
 /// The ops of a nest that some values need, in order.

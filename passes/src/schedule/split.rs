@@ -3,10 +3,10 @@
 //! Each piece leaves partial results, and a second nest combines those in order. The pieces depend on the shape alone.
 
 use terrace_core::{Affine, Body, Builder, Type, Value};
-use terrace_dialects::buffer::{Alloc, Load, Reshape, Subview};
+use terrace_dialects::buffer::{Alloc, Reshape, Subview};
 use terrace_dialects::scan::{self, Parallel};
-use terrace_dialects::structured::{Nest, Space};
-use terrace_dialects::{graph, index, shape};
+use terrace_dialects::structured::Nest;
+use terrace_dialects::{index, shape};
 
 use super::nest;
 use crate::cost;
@@ -33,7 +33,6 @@ pub(super) const TOO_FEW_RESULTS: &str = "it has too few independent results to 
 /// Splits a nest along its first dimension of any size, or says why that cannot be done.
 pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Result<(), &'static str> {
     let space = nest.space(body);
-    let outputs = nest.outputs(body);
     let outermost = space.sizes.iter().position(|size| *size != 1);
     let dimension = outermost.filter(|d| space.reduced.contains(d)).ok_or(TOO_FEW_RESULTS)?;
     let Some(functions) = nest::regroupable(body, &space, reassociate) else {
@@ -56,12 +55,7 @@ pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Resul
     let region = b.new_block(&[Type::index()]);
     Parallel::build(b, &[pieces], region);
 
-    let terms = nest::region(b, stacked.len(), |b, index| {
-        partials.iter().map(|&partial| Load::element(b, partial, index)).collect()
-    });
-    let combiner = graph::combiner_of_each(b, &functions, &b.types(&space.inits));
-    let total = Space { sizes: stacked, reduced: vec![0], region: terms, combiner: Some(combiner), ..space };
-    b.create(total.nest(&outputs));
+    nest::combine_pieces(b, nest, &partials, stacked, 0);
 
     let b = &mut b.moved_to_end(region);
     let piece = Affine::from(b.arguments(region)[0]);

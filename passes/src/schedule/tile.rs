@@ -15,7 +15,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
-use terrace_dialects::buffer::{Alloc, Store, Subview};
+use terrace_dialects::buffer::{Alloc, Subview};
 
 use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
@@ -303,9 +303,7 @@ impl Member {
             } else if let Some(local) = local {
                 let mut index = b.index_list(access.op, 0);
                 index.splice(..depth, self.indices[..depth].iter().map(|&i| i.into()));
-                b.set_index_list(access.op, 0, &index);
-                let position = usize::from(b.is::<Store>(access.op));
-                b.set_operand(access.op, position, local);
+                nest::redirect(b, access.op, local, &index);
             }
         }
         b.set_operands(self.nest.op(), 1, &outputs);

@@ -1,11 +1,16 @@
 //! What patterns can learn about a value without changing anything. Each search is bounded.
 
-use terrace_core::{Affine, Body, Op, Scalar, Traits, Value};
+use terrace_core::{Affine, Body, Op, Scalar, Traits, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
 use terrace_dialects::{index, symbols};
 
 /// How many ops one question may look at. A guard on compile time.
 const SEARCH_LIMIT: usize = 32;
+
+/// Whether a type is a scalar, or a tensor of just one.
+pub(crate) fn holds_one(ty: Type) -> bool {
+    ty.is_scalar() || (ty.is_tensor() && ty.count() == Some(1))
+}
 
 /// The left operand of a binary op and the number on its right, if the shapes are certain to agree.
 pub(super) fn with_number(body: &Body, op: impl Into<Op>) -> Option<(Value, Scalar)> {
@@ -70,7 +75,8 @@ fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
     Origin::Dimension(value, dimension)
 }
 
-fn given_sizes(body: &Body, op: Op) -> Option<Vec<Affine>> {
+/// The sizes that an op is told to give its result.
+pub(crate) fn given_sizes(body: &Body, op: Op) -> Option<Vec<Affine>> {
     (body.cast::<Broadcast>(op).map(|broadcast| broadcast.sizes(body)))
         .or_else(|| Some(body.cast::<Reshape>(op)?.sizes(body)))
         .or_else(|| Some(body.cast::<graph::Slice>(op)?.sizes(body)))

@@ -164,12 +164,3 @@ fn add_trace(body: &mut Body, scan: Scan, parts: &mut Parts, mut row: Value, bac
     parts.traces.push(Trace { row, row_shape, backward, result });
     result
 }
-
-/// Erases what has moved out of a scan's body.
-fn erase_dead_ops(body: &mut Body, scan: Scan) {
-    for op in body.op_list(scan.region(body)).into_iter().rev() {
-        if body.is_dead(op) {
-            body.erase(op);
-        }
-    }
-}

@@ -14,7 +14,8 @@ use terrace_dialects::graph::{self, Broadcast, Contract, Function, Reshape, Tran
 use terrace_dialects::scan::{Scan, State};
 use terrace_dialects::shape::{self, pick};
 
-use super::{Budget, add_trace, bytes, erase_dead_ops, goes_backward, total_bytes};
+use super::{Budget, add_trace, bytes, goes_backward, total_bytes};
+use crate::cleanup::erase_dead;
 
 /// A sum of at most this many elements is cheap enough to update in the loop. An estimate: it stays in the L1 cache,
 /// and is too small for a kernel.
@@ -56,7 +57,7 @@ pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
         }
         b.replace_uses(state.result, total);
     }
-    erase_dead_ops(body, scan);
+    erase_dead(body, &body.op_list(scan.region(body)));
 }
 
 /// A product that each step adds or subtracts.

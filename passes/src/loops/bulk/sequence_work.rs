@@ -16,9 +16,9 @@ use terrace_dialects::scan::{Parts, Scan};
 use terrace_dialects::{index, shape};
 
 use super::{
-    BUDGET, Batch, Budget, Variation, bytes, candidates, compute_in_bulk, erase_dead_ops, goes_backward, is_costly,
-    total_bytes,
+    BUDGET, Batch, Budget, Variation, bytes, candidates, compute_in_bulk, goes_backward, is_costly, total_bytes,
 };
+use crate::cleanup::erase_dead;
 use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass};
@@ -101,7 +101,7 @@ fn hoist(body: &mut Body, scan: Scan, mut parts: Parts, steps: &Affine, stored: 
         };
         body.replace_uses(value, row);
     }
-    erase_dead_ops(body, scan);
+    erase_dead(body, &body.op_list(scan.region(body)));
 }
 
 /// The number of steps, limited to those that have rows. If that is fewer, it is for the scan to say so.

@@ -16,9 +16,10 @@ use terrace_core::{Affine, Body, Builder, Op, Result, Value};
 use terrace_dialects::scan::{Parts, Scan};
 
 use super::{
-    BUDGET, Batch, Budget, Variation, add_trace, bytes, candidates, compute_in_bulk, erase_dead_ops, is_costly,
-    outer_products, total_bytes,
+    BUDGET, Batch, Budget, Variation, add_trace, bytes, candidates, compute_in_bulk, is_costly, outer_products,
+    total_bytes,
 };
+use crate::cleanup::erase_dead;
 use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass, PassOption};
@@ -166,5 +167,5 @@ fn sink(body: &mut Body, scan: Scan, mut parts: Parts, steps: Affine, plan: &Pla
         let stack = rows::reverse_if(b, trace.backward != backward, stack);
         b.replace_uses(trace.result, stack);
     }
-    erase_dead_ops(body, scan);
+    erase_dead(body, &body.op_list(scan.region(body)));
 }

@@ -10,17 +10,14 @@ use terrace_dialects::graph::{self, Broadcast, Extract, FromElements, Function, 
 use terrace_dialects::ranges::{Interval, Ranges, checked_add};
 use terrace_dialects::shape;
 
+use crate::cleanup::holds_one;
+
 /// How many ops deep a value is expanded. A guard on compile time.
 const DEPTH: usize = 32;
 
 /// Whether a type is an integer, or a tensor of just one.
 pub(super) fn is_one_integer(ty: Type) -> bool {
     holds_one(ty) && !ty.element().is_float() && ty.element() != Element::I1
-}
-
-/// Whether a type is a scalar, or a tensor of just one.
-pub(super) fn holds_one(ty: Type) -> bool {
-    ty.is_scalar() || (ty.is_tensor() && ty.count() == Some(1))
 }
 
 /// Looks through the ops that put one element into a tensor, or take it out.

@@ -22,6 +22,7 @@ use terrace_dialects::scan::{self, Access, Accesses, Next, Scan, While};
 use self::counters::{Count, Counter};
 use self::linear::Linear;
 use super::rows::prepend;
+use crate::cleanup::holds_one;
 use crate::{Options, Pass};
 
 pub(crate) static RAISE_SCANS: Pass =
@@ -57,7 +58,7 @@ fn hoist_from_test(body: &mut Body, loop_op: While) {
     let test = loop_op.test(body);
     for op in body.op_list(test) {
         let is_invariant = body.operands(op).iter().all(|&operand| body.scope(operand) != Some(test));
-        let is_small = body.results(op).iter().all(|&result| linear::holds_one(body.ty(result)));
+        let is_small = body.results(op).iter().all(|&result| holds_one(body.ty(result)));
         if is_invariant && is_small && body.blocks(op).is_empty() && body.is_speculatable(op) {
             body.move_before(op, loop_op.op());
         }
