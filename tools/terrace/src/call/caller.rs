@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result, Tensor};
 use terrace_native::{Argument, Destination};
 
-use crate::call::engine::{Engine, Watchers};
+use crate::call::engine::{CallSettings, Engine};
 use crate::call::executable::Implementation;
 use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, Signature, View, ViewMut};
 
@@ -42,7 +42,7 @@ pub struct Caller {
     executable: Executable,
     /// A function that is compiled at its calls has none before the first.
     engine: Option<Engine>,
-    pub(crate) watchers: Watchers,
+    pub(crate) settings: CallSettings,
 }
 
 type Destinations<'a, 'm> = SmallVec<[Destination<'a, 'm>; 8]>;
@@ -51,7 +51,7 @@ impl Caller {
     pub(crate) fn new(executable: Executable) -> Result<Self, Error> {
         let is_ready = !matches!(executable.0.code, Implementation::Deferred(_));
         let engine = is_ready.then(|| Engine::new(executable.clone())).transpose()?;
-        Ok(Self { executable, engine, watchers: Watchers::default() })
+        Ok(Self { executable, engine, settings: CallSettings::default() })
     }
 
     /// Calls the function. Compiled code allocates nothing if the shapes are those of the call before, and no clone of
@@ -128,7 +128,7 @@ impl Caller {
 
     /// Makes later calls fail with [`Error::Cancelled`] when a flag is set.
     pub fn cancel_by(&mut self, cancellation: &Cancellation) {
-        self.watchers.cancellation = Some(cancellation.clone());
+        self.settings.cancellation = Some(cancellation.clone());
     }
 
     /// The launches and transfers of the last call, if that ran on a GPU.
@@ -138,7 +138,7 @@ impl Caller {
 
     /// Whether later calls on a GPU measure [the time in their kernels](Activity::kernel_time), which slows them down.
     pub fn time_kernels(&mut self, times_kernels: bool) {
-        self.watchers.times_kernels = times_kernels;
+        self.settings.times_kernels = times_kernels;
     }
 
     pub(crate) fn engine(&self) -> Option<&Engine> {
@@ -194,7 +194,7 @@ impl Caller {
     ) -> Result<&mut Engine, Error> {
         let (engine, states) = (self.engine.as_mut().expect("it is prepared"), &self.executable.0.states);
         if states.arguments.is_empty() {
-            return engine.run(arguments, destinations, arena, &mut self.watchers).map(|()| engine);
+            return engine.run(arguments, destinations, arena, &mut self.settings).map(|()| engine);
         }
 
         // A call that updates nothing only needs to see its states at one moment.
@@ -208,7 +208,7 @@ impl Caller {
         all.extend(states.updates.iter().map(|_| Destination::Resident(None)));
 
         let hidden = current.iter().map(|state| Argument::Borrowed(state.view()));
-        engine.run(arguments.map(shorten).chain(hidden), &mut all, arena, &mut self.watchers)?;
+        engine.run(arguments.map(shorten).chain(hidden), &mut all, arena, &mut self.settings)?;
         drop(current);
         for (position, &state) in (count..).zip(&states.updates) {
             engine.recycle(position, mem::replace(&mut locked[state], take_resident(&mut all[position])));

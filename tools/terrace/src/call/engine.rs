@@ -18,9 +18,9 @@ pub(crate) struct Engine {
     results: Vec<Tensor>,
 }
 
-/// Who looks on while a call runs.
+/// How the calls of one caller are cancelled and measured.
 #[derive(Default)]
-pub(crate) struct Watchers {
+pub(crate) struct CallSettings {
     pub(crate) cancellation: Option<Cancellation>,
     pub(crate) times_kernels: bool,
     pub(crate) recorder: Option<Box<Recorder>>,
@@ -43,21 +43,21 @@ impl Engine {
         arguments: impl Iterator<Item = Argument<'a>>,
         destinations: &mut [Destination],
         arena: Option<&mut [u8]>,
-        watchers: &mut Watchers,
+        settings: &mut CallSettings,
     ) -> Result<(), Error> {
-        let cancellation = watchers.cancellation.as_ref();
+        let cancellation = settings.cancellation.as_ref();
         let is_cancelled = || cancellation.is_some_and(Cancellation::is_cancelled);
         let parts = &*self.executable.0;
         let outcome = match (&parts.code, &mut self.native) {
             _ if is_cancelled() => Err(Diagnostic::new("the call was cancelled")),
             (Implementation::Loaded(_, module), Some(native)) => {
-                let recorder = watchers.recorder.as_deref_mut();
+                let recorder = settings.recorder.as_deref_mut();
                 let mut host = Host { module, functions: &parts.host_functions, cancellation, recorder };
                 let mut options = CallOptions::default();
                 options.arena = arena;
                 options.host = Some(&mut host);
                 options.cancelled = cancellation.map(Cancellation::flag);
-                native.time_kernels(watchers.times_kernels);
+                native.time_kernels(settings.times_kernels);
                 native.call_with(arguments, destinations, options)
             }
             _ => self.call_runner(arguments.collect(), destinations, cancellation),
@@ -113,7 +113,7 @@ impl Engine {
     }
 }
 
-/// What native code turns to.
+/// Runs the `host.func`s and takes the probes of native code.
 struct Host<'a> {
     module: &'a Module,
     functions: &'a HostFunctions,

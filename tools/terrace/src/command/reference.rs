@@ -28,14 +28,21 @@ pub fn dialects(context: &Context, wanted: impl Fn(&str) -> bool) -> String {
     page
 }
 
-/// A table of passes, and a section for their options if they have any.
+/// A table of passes, with their stages and a section for their options if they declare any.
 pub fn passes(passes: &[&Pass]) -> String {
-    let mut page = String::from("| Pass | Runs on | Takes | Leaves | What it does |\n|---|---|---|---|---|\n");
+    let stages = |pass: &Pass| [pass.input_stage(), pass.output_stage()];
+    let has_stages = passes.iter().any(|pass| stages(pass).iter().any(Option::is_some));
+    let mut page = String::from(match has_stages {
+        true => "| Pass | Runs on | Takes | Leaves | What it does |\n|---|---|---|---|---|\n",
+        false => "| Pass | Runs on | What it does |\n|---|---|---|\n",
+    });
     for pass in passes {
         let scope = if pass.runs_on_functions() { "functions" } else { "the module" };
-        let [takes, leaves] =
-            [pass.input_stage(), pass.output_stage()].map(|stage| stage.map_or("", |stage| stage.name));
-        page += &format!("| `{}` | {scope} | {takes} | {leaves} | {} |\n", pass.name(), pass.summary());
+        page += &format!("| `{}` | {scope} |", pass.name());
+        if has_stages {
+            page.extend(stages(pass).map(|stage| format!(" {} |", stage.map_or("", |stage| stage.name))));
+        }
+        page += &format!(" {} |\n", pass.summary());
     }
     if passes.iter().any(|pass| !pass.options().is_empty()) {
         page += "\n## Options\n\n| Pass | Option | Values | Default | What it does |\n|---|---|---|---|---|\n";

@@ -21,16 +21,14 @@ const OTHER_THAN_BUNDLES: [&str; 10] = ["o", "a", "so", "s", "asm", "ll", "clif"
 pub(crate) enum Action {
     /// Compile a program and call it once
     Run {
-        #[command(flatten)]
-        call: Call,
         /// Write the results to an .npz file, or a single one to an .npy file, instead of printing them
         #[arg(short, long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(outputs::check_name))]
         output: Option<PathBuf>,
+        #[command(flatten)]
+        call: Call,
     },
     /// Time the compilation of a program, and its calls
     Bench {
-        #[command(flatten)]
-        call: Call,
         /// Print the figures as one JSON object
         #[arg(long)]
         json: bool,
@@ -40,6 +38,8 @@ pub(crate) enum Action {
         /// Write the same as a trace for Perfetto or chrome://tracing
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        #[command(flatten)]
+        call: Call,
     },
     /// Write a program as a bundle or an object, or a stage of its compilation as text
     Compile(Compile),

@@ -89,10 +89,10 @@ impl Profile {
     ) -> Result<Self, Error> {
         let mut caller = executable.caller()?;
         caller.call(arguments)?;
-        caller.watchers.recorder = Some(Box::new(Recorder::new(kernels.len())));
+        caller.settings.recorder = Some(Box::new(Recorder::new(kernels.len())));
         let results = caller.call(arguments)?;
         let result_bytes: usize = results.iter().map(|result| result.count() * result.element().bytes()).sum();
-        let recorder = caller.watchers.recorder.take().expect("it was set");
+        let recorder = caller.settings.recorder.take().expect("it was set");
         let call = recorder.start.elapsed();
         kernels.iter_mut().zip(recorder.tallies).for_each(|(kernel, tally)| kernel.tally = tally);
         let peak_bytes = result_bytes + caller.engine().map_or(0, |engine| engine.workspace_bytes());
