@@ -209,6 +209,36 @@ def test_bad_options():
         terrace.compile(SCALE, threads=0)
 
 
+MIRROR = """
+func.func @main(%x: tensor<?xf32>, %steps: index) -> tensor<?xf32> {
+  %last = scan.for %i = 0 to %steps state(%y = %x : tensor<?xf32>) {
+    %reversed = graph.reverse %y dims [0] : tensor<?xf32>
+    %next = graph.add %y, %reversed : tensor<?xf32>
+    scan.yield %next : tensor<?xf32>
+  }
+  return %last : tensor<?xf32>
+}
+"""
+
+
+def test_remarks():
+    terrace.compile(MIRROR)
+    remarks = []
+    mirror = terrace.compile(MIRROR, remarks=remarks.append)
+    assert mirror([1, 2], 2).tolist() == [6, 6]
+    (remark,) = remarks
+    assert "is copied at each step of a loop" in remark and "<string>:3" in remark
+    with pytest.raises(TypeError, match="must be a function"):
+        terrace.compile(MIRROR, remarks=True)
+
+
+def test_a_failing_listener_for_remarks_is_reported(monkeypatch):
+    reported = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda failure: reported.append(failure.exc_type))
+    assert terrace.compile(MIRROR, remarks=lambda _: 1 / 0)([1, 2], 1).tolist() == [3, 3]
+    assert reported == [ZeroDivisionError]
+
+
 def test_errors_have_a_place():
     with pytest.raises(terrace.CompileError, match="graph.mule") as caught:
         terrace.compile(SCALE.replace("graph.mul", "graph.mule"))

@@ -102,6 +102,15 @@ def test_options():
         jit(jnp.square, backends="interp")
 
 
+def test_remarks_name_the_python_source():
+    def mirror(x, steps):
+        return jax.lax.fori_loop(0, steps, lambda _, y: y + y[::-1], x)
+
+    remarks = []
+    jit(mirror, remarks=remarks.append)(np.ones(100_000, "f4"), 2)
+    assert any("is copied at each step of a loop" in remark and "test_jax.py" in remark for remark in remarks), remarks
+
+
 def test_what_is_not_supported_is_refused_at_its_line():
     with pytest.raises(terrace.CompileError, match="stablehlo.fft"):
         jit(jnp.fft.fft)(np.ones(4, "f4"))

@@ -86,6 +86,33 @@ static void trust(terrace_compiler *compiler) {
     FAILS(run_marked_bundle(compiler), RUN, "native!");
 }
 
+static void count_remark(void *count, const char *remark) {
+    CHECK(strstr(remark, "is copied at each step of a loop") && strstr(remark, "text.mlir:3"));
+    ++*(int *)count;
+}
+
+static void remarks(terrace_compiler *compiler) {
+    const char *text = "!t = tensor<?xf32>\n"
+                       "func.func @main(%x: !t, %n: index) -> !t {\n"
+                       "  %last = scan.for %i = 0 to %n state(%y = %x : !t) {\n"
+                       "    %reversed = graph.reverse %y dims [0] : !t\n"
+                       "    %next = graph.add %y, %reversed : !t\n"
+                       "    scan.yield %next : !t\n"
+                       "  }\n"
+                       "  return %last : !t\n"
+                       "}";
+    terrace_function *function;
+    int count = 0;
+    OK(terrace_compiler_set_remark_handler(compiler, count_remark, &count));
+    OK(compile(compiler, text, &function));
+    terrace_function_free(function);
+    CHECK(count == 1);
+    OK(terrace_compiler_set_remark_handler(compiler, NULL, NULL));
+    OK(compile(compiler, text, &function));
+    terrace_function_free(function);
+    CHECK(count == 1);
+}
+
 static void mistakes(terrace_compiler *compiler) {
     terrace_function *function;
     FAILS(compile(NULL, "func.func @main() {\n  graph.nonsense\n}", &function), PROGRAM, "text.mlir:2:3");
@@ -115,6 +142,7 @@ int main(int argc, char **argv) {
     floating_point(compiler);
     entries(compiler, argv[1]);
     trust(compiler);
+    remarks(compiler);
     mistakes(compiler);
     terrace_compiler_free(compiler);
     printf("terrace %s\n", terrace_version());

@@ -79,9 +79,9 @@ fn an_instrument_sees_the_ir_after_each_pass() {
 
 #[test]
 fn a_listener_is_given_each_remark() {
-    let text = r#"func.func @main(%x: f32) -> f32 {
-      %y = host.apply "same"(%x) : (f32) -> f32
-      return %y : f32
+    let text = r#"func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %y = host.apply "same"(%x) : (tensor<f32>) -> tensor<f32>
+      return %y : tensor<f32>
     }"#;
     let (sender, remarks) = mpsc::channel();
     let compiler = Compiler::default()
