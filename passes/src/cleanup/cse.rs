@@ -1,7 +1,8 @@
 //! Common subexpression elimination.
 //!
 //! A pure op is replaced by an equivalent one that dominates it. A load is replaced by the value last loaded from or
-//! stored to the same place, if nothing can have written there since. Allocations are never merged.
+//! stored to the same place, if nothing can have written there since. Allocations are never merged. An assertion goes if
+//! one of the same condition dominates it, since it cannot fail then.
 //!
 //! ```text
 //! %a = graph.add %x, %y : f32                  %a = graph.add %x, %y : f32
@@ -13,8 +14,9 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use terrace_core::{Block, Body, Builder, Op, Result, Traits};
+use terrace_core::{Block, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::scan::Assert;
 
 use super::equivalence::{are_equivalent, fingerprint};
 use super::known_memory::KnownMemory;
@@ -33,6 +35,8 @@ struct Available {
     /// The blocks around that op. An earlier op dominates it exactly if it is in one of them.
     scopes: Vec<Block>,
     by_fingerprint: FxHashMap<u64, SmallVec<[Op; 2]>>,
+    /// The block in which each condition was last asserted.
+    asserted: FxHashMap<Value, Block>,
     memory: KnownMemory,
 }
 
@@ -60,6 +64,8 @@ impl Available {
             }
         } else if let Some(store) = body.cast::<Store>(op) {
             self.memory.store(body, store);
+        } else if let Some(assert) = body.cast::<Assert>(op) {
+            self.assert(body, assert);
         } else {
             self.memory.forget_writes_of(body, op);
             // A step of a loop also follows the writes of the steps before it.
@@ -70,6 +76,16 @@ impl Available {
             if body.is_pure(op) {
                 self.merge(body, op);
             }
+        }
+    }
+
+    fn assert(&mut self, body: &mut Body, assert: Assert) {
+        let condition = assert.condition(body);
+        if self.asserted.get(&condition).is_some_and(|block| self.scopes.contains(block)) {
+            body.erase(assert);
+            body.note_rewrite("asserted", assert);
+        } else {
+            self.asserted.extend(self.scopes.last().map(|&block| (condition, block)));
         }
     }
 

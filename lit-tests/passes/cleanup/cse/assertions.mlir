@@ -1,0 +1,24 @@
+// An assertion goes only if one of the same condition has certainly run before it.
+
+// RUN: terrace-opt %s --cse | FileCheck %s --implicit-check-not=scan.assert
+// RUN: %check-pass %s --cse
+
+// CHECK-LABEL: func.func @main
+func.func @main(%a: i1, %b: i1, %taken: i1) {
+  // CHECK: scan.assert %{{.*}}, "first"
+  scan.assert %a, "first"
+  scan.assert %a, "repeated"
+  scan.if %taken {
+    scan.assert %a, "repeated in a branch"
+    // CHECK: scan.assert %{{.*}}, "in a branch"
+    scan.assert %b, "in a branch"
+    scan.yield
+  } else {
+    // CHECK: scan.assert %{{.*}}, "in the other branch"
+    scan.assert %b, "in the other branch"
+    scan.yield
+  }
+  // CHECK: scan.assert %{{.*}}, "after the branches"
+  scan.assert %b, "after the branches"
+  return
+}
