@@ -90,19 +90,36 @@ impl Func {
         arguments: &[Argument],
         fill: impl FnOnce(&mut Builder, &[Value]) -> Result<Vec<Value>>,
     ) -> Result<()> {
-        let mut body = Body::new(module.context());
-        let b = &mut Builder::root(&mut body, location);
         let inputs: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
-        let block = b.try_region(&inputs, |b, arguments| {
-            let results = fill(b, arguments)?;
-            Return::build(b, &results);
-            Ok(())
-        })?;
-        let ty = Type::function(inputs, b.types(b.yielded(block)));
-        let attributes = dictionary_list(arguments.iter().map(|argument| argument.attributes.clone()).collect());
-        Self::build(b, name, ty, None, attributes, None, block);
+        let mut outcome = Ok(());
+        let mut body = Self::new_body(module.context(), name, location, &inputs, |b, arguments| {
+            fill(b, arguments).map_err(|error| outcome = Err(error)).unwrap_or_default()
+        });
+        outcome?;
+        if let Some(list) = dictionary_list(arguments.iter().map(|argument| argument.attributes.clone()).collect()) {
+            body.set_attribute(body.root(), "arg_attrs", list);
+        }
         module.bodies_mut().push(body);
         Ok(())
+    }
+
+    /// A public function that is in no module yet. `fill` is as for [`Self::define`].
+    pub fn new_body(
+        context: &Arc<Context>,
+        name: &str,
+        location: Location,
+        inputs: &[Type],
+        fill: impl FnOnce(&mut Builder, &[Value]) -> Vec<Value>,
+    ) -> Body {
+        let mut body = Body::new(context);
+        let b = &mut Builder::root(&mut body, location);
+        let block = b.region(inputs, |b, arguments| {
+            let results = fill(b, arguments);
+            Return::build(b, &results);
+        });
+        let ty = Type::function(inputs, b.types(b.yielded(block)));
+        Self::build(b, name, ty, None, None, None, block);
+        body
     }
 
     /// The function that a body is, if it is one.
@@ -137,6 +154,26 @@ impl Func {
     /// The attributes on one of its results.
     pub fn result_attributes(self, body: &Body, position: usize) -> Dictionary {
         dictionary_at(self.res_attrs(body).as_ref(), position)
+    }
+
+    /// Lets `edit` change the attributes on each argument that its type has, which it is given with their position.
+    pub fn edit_argument_attributes(self, body: &mut Body, edit: impl FnMut(usize, &mut Dictionary)) {
+        self.edit_list(body, "arg_attrs", self.function_type(body).inputs().len(), edit);
+    }
+
+    /// As [`Self::edit_argument_attributes`], for its results.
+    pub fn edit_result_attributes(self, body: &mut Body, edit: impl FnMut(usize, &mut Dictionary)) {
+        self.edit_list(body, "res_attrs", self.function_type(body).results().len(), edit);
+    }
+
+    fn edit_list(self, body: &mut Body, name: &str, count: usize, mut edit: impl FnMut(usize, &mut Dictionary)) {
+        let edited = (0..count).map(|position| {
+            let mut attributes = dictionary_at(body.attribute(self.op(), name), position);
+            edit(position, &mut attributes);
+            Attribute::Dictionary(attributes)
+        });
+        let edited = Attribute::Array(edited.collect());
+        body.set_attribute(self.op(), name, edited);
     }
 
     /// Makes its type that of its arguments and returned values, after a pass has changed those.

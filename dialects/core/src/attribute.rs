@@ -154,7 +154,8 @@ impl Dictionary {
     }
 
     /// The same without an attribute.
-    pub(crate) fn without(&self, name: &str) -> Self {
+    #[must_use]
+    pub fn without(&self, name: &str) -> Self {
         self.iter().filter(|entry| entry.0 != name).map(|(name, attribute)| (name, attribute.clone())).collect()
     }
 

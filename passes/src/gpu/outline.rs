@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use terrace_core::text::PrintOptions;
 use terrace_core::{Body, Builder, Module, Result, Traits, Type, Value};
-use terrace_dialects::func::{Func, Return};
+use terrace_dialects::func::Func;
 use terrace_dialects::kernel::{self, Launch, LaunchFunc, Shared};
 use terrace_dialects::vector;
 
@@ -89,20 +89,12 @@ fn outline(body: &mut Body, launch: Launch, max_words: usize) -> Result<(Body, V
         return Err(body.error(op, format!("this kernel needs more than {max_words} values from the host")));
     }
 
-    let (mut kernel, types) = (Body::new(body.context()), body.types(body.arguments(region)));
-    let b = &mut Builder::root(&mut kernel, body.location(op).clone());
-    let block = b.region(&types, |b, parameters| {
+    let types = body.types(body.arguments(region));
+    let mut kernel = Func::new_body(body.context(), "kernel", body.location(op).clone(), &types, |b, parameters| {
         b.import_block(body, region, parameters);
-        Return::build(b, &[]);
+        Vec::new()
     });
-    let root = b.create(Func::state(
-        Arc::from("kernel"),
-        Type::function(types, []),
-        Some("private".into()),
-        None,
-        None,
-        block,
-    ));
-    kernel.set_attribute(root, kernel::THREADS, launch.threads(body).into());
+    kernel.set_attribute(kernel.root(), "sym_visibility", "private".into());
+    kernel.set_attribute(kernel.root(), kernel::THREADS, launch.threads(body).into());
     Ok((kernel, arguments))
 }

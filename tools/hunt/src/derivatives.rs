@@ -1,12 +1,10 @@
 //! Compares derivatives in both modes with finite differences, along a random direction.
 
-use std::sync::Arc;
-
 use fastrand::Rng;
 use terrace::{Compiler, Interpreter};
-use terrace_core::{Attribute, Body, Builder, Location, Module, Result, Scalar, Tensor, Type, ensure};
+use terrace_core::{Attribute, Location, Module, Result, Scalar, Tensor, ensure};
 use terrace_dialects::autodiff::{Forward, Reverse, is_differentiable};
-use terrace_dialects::func::{Func, Return};
+use terrace_dialects::func::Func;
 use terrace_dialects::shape::pick;
 
 use crate::check::diagnostic;
@@ -68,15 +66,12 @@ fn with_requests(original: &Module, wrt: &[usize], checkpoint: bool) -> Module {
     let ty = function.function_type(body);
     let varied = pick(ty.inputs(), wrt);
     let (inputs, results) = ([ty.inputs(), &varied].concat(), [ty.results(), &varied].concat());
-    let mut wrapper = Body::new(module.context());
-    let b = &mut Builder::root(&mut wrapper, Location::default());
-    let block = b.region(&inputs, |b, all| {
+    let wrapper = Func::new_body(module.context(), "main", Location::default(), &inputs, |b, all| {
         let (arguments, directions) = all.split_at(ty.inputs().len());
         let forward = Forward::build(b, arguments, directions, "smooth", wrt.to_vec(), &ty.results().repeat(2));
         let reverse = Reverse::build(b, arguments, &[], "smooth", wrt.to_vec(), checkpoint, &results);
-        Return::build(b, &[&forward.results(b)[1..], &reverse.results(b)[1..]].concat());
+        [&forward.results(b)[1..], &reverse.results(b)[1..]].concat()
     });
-    b.create(Func::state(Arc::from("main"), Type::function(inputs, results), None, None, None, block));
     module.bodies_mut().push(wrapper);
     module
 }

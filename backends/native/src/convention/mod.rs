@@ -30,7 +30,7 @@ use terrace_core::pass::{Options, Pass, PassOption};
 use terrace_core::{Affine, Block, Body, Builder, Module, Op, Result, Type, Value};
 use terrace_dialects::abi::{self, address_type};
 use terrace_dialects::buffer::{Constant, Dim};
-use terrace_dialects::func::{self, Func, Return};
+use terrace_dialects::func::{self, Func};
 use terrace_dialects::scan::{Assert, Parallel};
 
 use crate::{Place, Slot};
@@ -99,14 +99,10 @@ pub fn lower(module: &Module, entry: &str, has_device: bool) -> Result<Lowered> 
 
 /// A function without results, which comes from an op of `source`.
 fn define(source: &Body, origin: Op, name: &str, types: &[Type], fill: impl FnOnce(&mut Builder, &[Value])) -> Body {
-    let mut body = Body::new(source.context());
-    let b = &mut Builder::root(&mut body, source.location(origin).clone());
-    let block = b.region(types, |b, parameters| {
+    Func::new_body(source.context(), name, source.location(origin).clone(), types, |b, parameters| {
         fill(b, parameters);
-        Return::build(b, &[]);
-    });
-    Func::build(b, name, Type::function(types.to_vec(), []), None, None, None, block);
-    body
+        Vec::new()
+    })
 }
 
 fn parameters(body: &Body) -> &[Value] {

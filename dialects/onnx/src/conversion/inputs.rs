@@ -28,19 +28,16 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         (Some(count), _) => count <= MAX_ELEMENTS && values.contains(argument),
         (None, rank) => rank == 1 && (values.contains(argument) || lengths.contains(argument)),
     };
-    if !body.arguments(entry).iter().any(is_needed) {
+    let are_needed: Vec<_> = body.arguments(entry).iter().map(is_needed).collect();
+    if !are_needed.contains(&true) {
         return Ok(());
     }
     operator::unsupported(body).finish()?;
-    let attributes = body.arguments(entry).iter().enumerate().map(|(position, argument)| {
-        let mut attributes = function.argument_attributes(body, position);
-        if is_needed(argument) {
+    function.edit_argument_attributes(body, |position, attributes| {
+        if are_needed[position] {
             attributes.insert(SPECIALIZE, Attribute::Unit);
         }
-        Attribute::Dictionary(attributes)
     });
-    let attributes = Attribute::Array(attributes.collect());
-    body.set_attribute(function.op(), "arg_attrs", attributes);
     Ok(())
 }
 

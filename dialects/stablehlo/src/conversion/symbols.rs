@@ -143,16 +143,13 @@ impl Names {
 }
 
 fn declare(body: &mut Body, function: Func, Names(names): &Names, constraints: Vec<Attribute>) {
-    let attributes = function.function_type(body).inputs().iter().enumerate().map(|(argument, ty)| {
-        let mut attributes = function.argument_attributes(body, argument);
+    let ty = function.function_type(body);
+    function.edit_argument_attributes(body, |argument, attributes| {
         if names.keys().any(|place| place.0 == argument) {
             let name = |dimension| names.get(&(argument, dimension)).map_or("", String::as_str).into();
-            attributes.insert(DIMS, Attribute::Array((0..ty.rank()).map(name).collect()));
+            attributes.insert(DIMS, Attribute::Array((0..ty.inputs()[argument].rank()).map(name).collect()));
         }
-        Attribute::Dictionary(attributes)
     });
-    let attributes = Attribute::Array(attributes.collect());
-    body.set_attribute(function.op(), "arg_attrs", attributes);
     if !constraints.is_empty() {
         body.set_attribute(function.op(), CONSTRAINTS, Attribute::Array(constraints.into()));
     }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use terrace_core::{Attribute, Builder, Dictionary, Dim, Element, Location, Module, Result, Type, Value, bail};
+use terrace_core::{Attribute, Builder, Dim, Element, Location, Module, Result, Type, Value, bail};
 use terrace_dialects::buffer::{Global, ReadGlobal, WriteGlobal};
+use terrace_dialects::func::Func;
 use terrace_dialects::symbols::DIMS;
 
 use super::operand::Kind;
@@ -113,15 +114,19 @@ impl Function {
         let ops = trace.needed(&returned, true);
         let mut main = Excerpt { body: &trace.body, ops: &ops, results: &returned }.function("main", &arguments, &site);
 
-        let describe = |argument: &Declared| {
-            let dims = argument.dims.iter().any(|dim| !dim.is_empty());
-            let dims =
-                dims.then(|| (DIMS, Attribute::Array(argument.dims.iter().map(|dim| dim.as_str().into()).collect())));
-            dims.into_iter().chain([(NAME_ATTRIBUTE, argument.name.as_str().into())]).collect()
-        };
-        let name = |result: &Array| result.node().name.iter().map(|name| (NAME_ATTRIBUTE, (**name).into())).collect();
-        main.set_attribute(main.root(), "arg_attrs", padded(declared.iter().map(describe), arguments.len()));
-        main.set_attribute(main.root(), "res_attrs", padded(results.iter().map(name), returned.len()));
+        let function = Func::of(&main).expect("an excerpt makes a function");
+        function.edit_argument_attributes(&mut main, |position, attributes| {
+            let Some(Declared { name, dims, .. }) = declared.get(position) else { return };
+            if dims.iter().any(|dim| !dim.is_empty()) {
+                attributes.insert(DIMS, Attribute::Array(dims.iter().map(|dim| dim.as_str().into()).collect()));
+            }
+            attributes.insert(NAME_ATTRIBUTE, name.as_str().into());
+        });
+        function.edit_result_attributes(&mut main, |position, attributes| {
+            if let Some(name) = results.get(position).and_then(|result| result.node().name.clone()) {
+                attributes.insert(NAME_ATTRIBUTE, (*name).into());
+            }
+        });
         Ok(Self { module: link(main, &trace.functions), states: States { arguments: states, updates } })
     }
 
@@ -170,20 +175,11 @@ impl Function {
         body.set_arguments(block, &arguments);
         body.set_operands(terminator, 0, &results);
         function.refresh_type(body);
-        let kept =
-            padded((0..arguments.len()).map(|position| function.argument_attributes(body, position)), arguments.len());
-        body.set_attribute(function.op(), "arg_attrs", kept);
-        let kept = padded((0..results.len()).map(|position| function.result_attributes(body, position)), results.len());
-        body.set_attribute(function.op(), "res_attrs", kept);
+        // The states were last, so their attributes are cut off.
+        function.edit_argument_attributes(body, |_, _| {});
+        function.edit_result_attributes(body, |_, _| {});
         Ok(module)
     }
-}
-
-/// The attributes of `count` arguments or results, of which the last have none.
-fn padded(first: impl Iterator<Item = Dictionary>, count: usize) -> Attribute {
-    Attribute::Array(
-        first.chain(std::iter::repeat(Dictionary::default())).take(count).map(Attribute::Dictionary).collect(),
-    )
 }
 
 /// The states come after the declared arguments, and their new values after the results.

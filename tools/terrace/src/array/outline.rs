@@ -1,11 +1,10 @@
 //! Copies ops of a trace into a function of their own.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use terrace_core::{Attribute, Body, Builder, Location, Mapping, Module, Op, Type, Value};
+use terrace_core::{Attribute, Body, Location, Mapping, Module, Op, Value};
 use terrace_dialects::autodiff::Reverse;
-use terrace_dialects::func::{Func, Return};
+use terrace_dialects::func::Func;
 
 /// Some ops of one block, in order, and the values that are wanted of them.
 pub(super) struct Excerpt<'a> {
@@ -30,23 +29,23 @@ impl Excerpt<'_> {
     /// A function that takes `arguments`, among which are all the [inputs](Self::inputs). Equal ops give equal functions,
     /// whatever else the trace holds.
     pub(super) fn function(&self, name: &str, arguments: &[Value], site: &Location) -> Body {
-        let (source, mut function) = (self.body, Body::new(self.body.context()));
-        let b = &mut Builder::root(&mut function, site.clone());
-        let block = b.region(&source.types(arguments), |b, copies| {
-            let mut mapping = Mapping::default();
-            for (&argument, &copy) in arguments.iter().zip(copies) {
-                mapping.insert(argument, copy);
-                b.set_argument_location(copy, source.value_location(argument));
-            }
-            let constants = self.free_values().into_iter().filter(|&value| source.constant_value(value).is_some());
-            for op in constants.filter_map(|constant| source.definer(constant)).chain(self.ops.iter().copied()) {
-                b.import_op(source, op, &mut mapping);
-            }
-            Return::build(b, &mapping.get_all(self.results));
-        });
-        let ty = Type::function(source.types(arguments), source.types(self.results));
-        let visibility = (name != "main").then(|| Arc::from("private"));
-        b.create(Func::state(Arc::from(name), ty, visibility, None, None, block));
+        let source = self.body;
+        let mut function =
+            Func::new_body(source.context(), name, site.clone(), &source.types(arguments), |b, copies| {
+                let mut mapping = Mapping::default();
+                for (&argument, &copy) in arguments.iter().zip(copies) {
+                    mapping.insert(argument, copy);
+                    b.set_argument_location(copy, source.value_location(argument));
+                }
+                let constants = self.free_values().into_iter().filter(|&value| source.constant_value(value).is_some());
+                for op in constants.filter_map(|constant| source.definer(constant)).chain(self.ops.iter().copied()) {
+                    b.import_op(source, op, &mut mapping);
+                }
+                mapping.get_all(self.results)
+            });
+        if name != "main" {
+            function.set_attribute(function.root(), "sym_visibility", "private".into());
+        }
         function
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
 use terrace_core::{Block, Body, Builder, Diagnostic, Location, Origin, Result, Type, Value};
-use terrace_dialects::func::{Func, Return};
+use terrace_dialects::func::Func;
 use terrace_dialects::scan::Yield;
 use terrace_dialects::{effect, index, shape};
 
@@ -138,10 +138,8 @@ impl Trace {
 
     fn new(mode: Mode, site: &Location) -> Self {
         static STARTED: AtomicU64 = AtomicU64::new(0);
-        let mut body = Body::new(&crate::context());
-        let b = &mut Builder::root(&mut body, site.clone());
-        let block = b.region(&[], |b, _| _ = Return::build(b, &[]));
-        b.create(Func::state(Arc::from("main"), Type::function([], []), None, None, None, block));
+        let body = Func::new_body(&crate::context(), "main", site.clone(), &[], |_, _| Vec::new());
+        let block = body.entry().expect("the function has a body");
         let (functions, inputs, handles, reads, updates, failure) = Default::default();
         let (id, scopes) = (STARTED.fetch_add(1, Relaxed), vec![Scope { block, order: Order::Fresh, token: None }]);
         Self { id, mode, body, scopes, functions, inputs, handles, reads, updates, failure }

@@ -73,17 +73,13 @@ impl Signature {
 
     /// Writes the names into a function's attributes, where they survive printing.
     pub(crate) fn record_names(&self, body: &mut Body, function: Func) {
-        let named = |mut attributes: Dictionary, parameter: &Parameter| {
+        let record = |parameter: &Parameter, attributes: &mut Dictionary| {
             if let Some(name) = parameter.name() {
                 attributes.insert(NAME_ATTRIBUTE, name.into());
             }
-            Attribute::Dictionary(attributes)
         };
-        let arguments = self.arguments.iter().zip(0..).map(|(it, n)| named(function.argument_attributes(body, n), it));
-        let results = self.results.iter().zip(0..).map(|(it, n)| named(function.result_attributes(body, n), it));
-        for (name, list) in [("arg_attrs", arguments.collect()), ("res_attrs", results.collect())] {
-            body.set_attribute(function.op(), name, Attribute::Array(list));
-        }
+        function.edit_argument_attributes(body, |position, attributes| record(&self.arguments[position], attributes));
+        function.edit_result_attributes(body, |position, attributes| record(&self.results[position], attributes));
     }
 
     /// The function's name.

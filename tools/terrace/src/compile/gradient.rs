@@ -1,11 +1,9 @@
 //! Wraps the entry in a function that also returns its gradients.
 
-use std::sync::Arc;
-
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Body, Builder, Module, Result, Type, bail, ensure};
+use terrace_core::{Module, Result, bail, ensure};
 use terrace_dialects::autodiff::{Reverse, is_differentiable};
-use terrace_dialects::func::{Func, Return};
+use terrace_dialects::func::Func;
 use terrace_dialects::symbols::CONSTRAINTS;
 
 use crate::Signature;
@@ -25,15 +23,12 @@ pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkp
     }
     let signature = entry.with_gradients(&name, wrt);
     let results: Vec<_> = signature.results().iter().map(|result| result.ty()).collect();
-    let mut wrapper = Body::new(module.context());
-    let b = &mut Builder::root(&mut wrapper, location);
-    let block = b.region(ty.inputs(), |b, arguments| {
-        let request = Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results);
-        Return::build(b, &request.results(b));
+    let mut wrapper = Func::new_body(module.context(), &name, location, ty.inputs(), |b, arguments| {
+        Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results).results(b)
     });
-    let ty = Type::function(ty.inputs(), results);
-    let root = b.create(Func::state(Arc::from(name), ty, None, attributes, None, block));
-    constraints.into_iter().for_each(|constraints| b.set_attribute(root, CONSTRAINTS, constraints));
+    for (name, inherited) in [("arg_attrs", attributes), (CONSTRAINTS, constraints)] {
+        inherited.into_iter().for_each(|attribute| wrapper.set_attribute(wrapper.root(), name, attribute));
+    }
     module.bodies_mut().push(wrapper);
     Ok(signature)
 }

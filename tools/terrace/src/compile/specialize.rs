@@ -1,6 +1,6 @@
 //! Programs that cannot be compiled until the values of some arguments are known, since those decide a rank or an axis.
 
-use terrace_core::{Affine, Attribute, Body, Builder, Module, Result, Tensor};
+use terrace_core::{Affine, Body, Builder, Module, Result, Tensor};
 use terrace_dialects::func::{Func, SPECIALIZE};
 use terrace_dialects::graph::Reshape;
 use terrace_fork::ShortLock;
@@ -81,11 +81,6 @@ pub(crate) fn with_values(module: &Module, entry: &str, positions: &[usize], val
         }
         b.replace_uses(argument, constant);
     }
-    let settled = (0..body.arguments(block).len()).map(|position| {
-        let attributes = function.argument_attributes(body, position);
-        let others = attributes.iter().filter(|&(name, _)| name != SPECIALIZE);
-        Attribute::Dictionary(others.map(|(name, attribute)| (name, attribute.clone())).collect())
-    });
-    body.set_attribute(function.op(), "arg_attrs", Attribute::Array(settled.collect()));
+    function.edit_argument_attributes(body, |_, attributes| *attributes = attributes.without(SPECIALIZE));
     Ok(module)
 }

@@ -3,7 +3,7 @@
 //! ONNX Runtime ignores the names, and some exporters call every dynamic size `N`. But code that knows two sizes to be
 //! equal fuses much more. So a model is compiled with its names, and again without them if a call needs that.
 
-use terrace_core::{Attribute, Dictionary, Module, Result};
+use terrace_core::{Module, Result};
 use terrace_dialects::symbols::{DIMS, Symbols};
 
 use crate::compile::entry;
@@ -29,12 +29,7 @@ impl Fallback {
         let awaited = specialize::positions(body, function);
         let mut module = module.clone();
         let (body, function) = entry::find_mut(&mut module, entry);
-        let unnamed = (0..function.function_type(body).inputs().len()).map(|position| {
-            let attributes = function.argument_attributes(body, position);
-            let others = attributes.iter().filter(|&(name, _)| name != DIMS);
-            Attribute::Dictionary(others.map(|(name, attribute)| (name, attribute.clone())).collect::<Dictionary>())
-        });
-        body.set_attribute(function.op(), "arg_attrs", Attribute::Array(unnamed.collect()));
+        function.edit_argument_attributes(body, |_, attributes| *attributes = attributes.without(DIMS));
         Ok(Some(Self { names, unnamed: Specializer::new(compiler.clone(), module, entry, awaited) }))
     }
 
