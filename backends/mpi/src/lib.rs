@@ -20,8 +20,8 @@ use std::env;
 use std::sync::LazyLock;
 
 pub use mpi;
-use terrace_core::{Result, Tensor, ensure};
-use terrace_dialects::effect::{Alone, Collective, Job};
+use terrace_core::{Result, ensure};
+use terrace_dialects::effect::Job;
 use terrace_fork::Lazy;
 
 use self::member::Member;
@@ -30,62 +30,31 @@ use self::session::Session;
 /// The launchers of Open MPI, MPICH and Slurm set one of these.
 const LAUNCHER_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK"];
 
-/// The job that this process belongs to. Its first use initializes MPI, unless the application has, and waits for the
-/// other ranks to do so. A process that no launcher has started is alone, and leaves MPI untouched.
-#[derive(Clone, Copy, Debug)]
-pub struct Launched;
+/// The job that this process belongs to. The first call initializes MPI, unless the application has, and waits for the
+/// other ranks to do so. A process that no launcher has started belongs to none, and leaves MPI untouched.
+pub fn job() -> Result<Option<&'static dyn Job>> {
+    static IS_ALONE: Lazy<bool> = Lazy::new(|| {
+        let is_launched = LAUNCHER_VARIABLES.iter().any(|name| env::var_os(name).is_some());
+        !is_launched && !mpi::environment::is_initialized()
+    });
+    static MEMBER: LazyLock<Result<&Member>> = LazyLock::new(join);
 
-impl Launched {
-    fn joined() -> Result<&'static dyn Job> {
-        static ALONE: Lazy<Option<Alone>> = Lazy::new(|| {
-            let is_launched = LAUNCHER_VARIABLES.iter().any(|name| env::var_os(name).is_some());
-            (!is_launched && !mpi::environment::is_initialized()).then(Alone::default)
-        });
-        static MEMBER: LazyLock<Result<&Member>> = LazyLock::new(Launched::join);
-
-        if let Some(alone) = &*ALONE {
-            return Ok(alone);
-        }
-        ensure!(!is_forked_from_a_rank(), "this process was forked from a rank, and MPI does not survive a fork");
-        Ok(MEMBER.clone()?)
+    if *IS_ALONE {
+        return Ok(None);
     }
+    ensure!(!is_forked_from_a_rank(), "this process was forked from a rank, and MPI does not survive a fork");
+    Ok(Some(MEMBER.clone()?))
+}
 
-    fn join() -> Result<&'static Member> {
-        let (session, wire) = Session::open()?;
-        let member = Member::join(wire)?;
-        exit::leave_at_the_end(member, session);
-        Ok(member)
-    }
+fn join() -> Result<&'static Member> {
+    let (session, wire) = Session::open()?;
+    let member = Member::join(wire)?;
+    exit::leave_at_the_end(member, session);
+    Ok(member)
 }
 
 /// The rank is the process that asks first, which it does before it joins.
 fn is_forked_from_a_rank() -> bool {
     static RANK_GENERATION: Lazy<u32> = Lazy::new(terrace_fork::generation);
     *RANK_GENERATION != terrace_fork::generation()
-}
-
-impl Job for Launched {
-    fn rank(&self) -> Result<usize> {
-        Self::joined()?.rank()
-    }
-
-    fn ranks(&self) -> Result<usize> {
-        Self::joined()?.ranks()
-    }
-
-    fn send(&self, peer: usize, tag: usize, value: &Tensor) -> Result<()> {
-        Self::joined()?.send(peer, tag, value)
-    }
-
-    fn receive(&self, peer: usize, tag: usize, is_cancelled: &dyn Fn() -> bool) -> Result<Tensor> {
-        Self::joined()?.receive(peer, tag, is_cancelled)
-    }
-
-    fn collective(&self, collective: Collective, value: &Tensor, is_cancelled: &dyn Fn() -> bool) -> Result<Tensor> {
-        Self::joined()?.collective(collective, value, is_cancelled)
-    }
-
-    fn abandon(&self, reason: &str) {
-        Self::joined().into_iter().for_each(|job| job.abandon(reason));
-    }
 }

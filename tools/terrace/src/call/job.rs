@@ -11,17 +11,19 @@ use crate::Error;
 
 /// What effects act on, unless a compiler is told where to print.
 pub(crate) fn world() -> &'static World {
-    static WORLD: Lazy<World> = Lazy::new(|| {
-        #[cfg(feature = "mpi")]
-        let world = World::default().with_job(Arc::new(terrace_mpi::Launched));
-        #[cfg(not(feature = "mpi"))]
-        let world = World::default();
-        match launcher_setting() {
-            Some(setting) => world.clone().with_job(Arc::new(OneOfSeveral { world, setting })),
-            None => world,
-        }
-    });
+    static WORLD: Lazy<World> =
+        Lazy::new(|| World::default().with_job(Arc::new(Launched { setting: launcher_setting() })));
     &WORLD
+}
+
+/// MPI's job, or else that of this process alone.
+fn joined() -> Result<&'static dyn Job> {
+    static ALONE: Lazy<World> = Lazy::new(World::default);
+    #[cfg(feature = "mpi")]
+    if let Some(job) = terrace_mpi::job()? {
+        return Ok(job);
+    }
+    Ok(ALONE.job())
 }
 
 /// The variable, as `NAME=value`, by which a launcher says that it has started several ranks.
@@ -38,16 +40,18 @@ fn launcher_setting() -> Option<String> {
         .or_else(|| above("PMIX_RANK", 0))
 }
 
-/// The job of a process that was started as one of several. It fails if it finds no other rank, since a sum over this
-/// one alone would look like the right answer.
-struct OneOfSeveral {
-    world: World,
-    setting: String,
+/// The job of this process, which is joined at its first use.
+struct Launched {
+    /// The [`launcher_setting`].
+    setting: Option<String>,
 }
 
-impl OneOfSeveral {
+impl Launched {
+    /// A process that was started as one of several fails if it finds no other rank, since a sum over this one alone
+    /// would look like the right answer.
     fn job(&self) -> Result<&dyn Job> {
-        let job = self.world.job();
+        let job = joined()?;
+        let Some(setting) = &self.setting else { return Ok(job) };
         if job.ranks()? > 1 {
             return Ok(job);
         }
@@ -56,11 +60,11 @@ impl OneOfSeveral {
             false => "this build has no MPI: build Terrace with `--features mpi`",
         };
         let error = Diagnostic::new(format!("this process is one of several ranks, but {remedy}"));
-        Err(error.with_note(format!("the launcher has set {}; without that, the process runs alone", self.setting)))
+        Err(error.with_note(format!("the launcher has set {setting}; without that, the process runs alone")))
     }
 }
 
-impl Job for OneOfSeveral {
+impl Job for Launched {
     fn rank(&self) -> Result<usize> {
         self.job()?.rank()
     }
@@ -82,7 +86,7 @@ impl Job for OneOfSeveral {
     }
 
     fn abandon(&self, reason: &str) {
-        self.world.job().abandon(reason);
+        joined().into_iter().for_each(|job| job.abandon(reason));
     }
 }
 
