@@ -1,9 +1,12 @@
 //! What a pipeline may assume and must keep.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Target;
 
-/// The liberties that a pipeline takes with floating point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The liberties that a pipeline takes with floating point. A bundle stores them by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FloatingPoint {
     /// None.

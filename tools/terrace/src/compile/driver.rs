@@ -97,7 +97,7 @@ impl Compiler {
         let program = code.self_contained_program().filter(|_| self.backend != Backend::GpuSim).cloned();
         let settings = unit.compiler.settings();
         let gpu_architecture = (self.backend == Backend::Cuda).then(|| settings.architecture());
-        draft.finish(summary, settings.floating_point.into(), program, self.backend == Backend::Llvm, gpu_architecture)
+        draft.finish(summary, settings.floating_point, program, self.backend == Backend::Llvm, gpu_architecture)
     }
 
     /// Whether what a bundle was compiled to is what these options ask for.

@@ -16,7 +16,7 @@ pub(crate) struct Descriptor {
     pub(super) producer: String,
     #[serde(flatten)]
     pub(super) summary: Summary,
-    pub(super) floating_point: Liberties,
+    pub(super) floating_point: FloatingPoint,
     pub(super) weights: Weights,
     pub(super) notices: Vec<Notice>,
     /// The text of the program at the graph and scan level.
@@ -28,14 +28,6 @@ pub(crate) struct Descriptor {
     pub(super) by_llvm: bool,
     /// What its kernels were compiled for, if it is for CUDA.
     pub(super) gpu_architecture: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Liberties {
-    Strict,
-    Default,
-    Fast,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -133,26 +125,6 @@ impl fmt::Display for Descriptor {
             .iter()
             .try_for_each(|name| writeln!(f, "  kernels      PTX for {}", name.escape_debug()))?;
         self.notices.iter().try_for_each(|notice| writeln!(f, "  notice       {}", notice.name.escape_debug()))
-    }
-}
-
-impl From<FloatingPoint> for Liberties {
-    fn from(floating_point: FloatingPoint) -> Self {
-        match floating_point {
-            FloatingPoint::Strict => Self::Strict,
-            FloatingPoint::Fast => Self::Fast,
-            _ => Self::Default,
-        }
-    }
-}
-
-impl From<Liberties> for FloatingPoint {
-    fn from(liberties: Liberties) -> Self {
-        match liberties {
-            Liberties::Strict => Self::Strict,
-            Liberties::Default => Self::Default,
-            Liberties::Fast => Self::Fast,
-        }
     }
 }
 

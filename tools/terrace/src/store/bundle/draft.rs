@@ -6,9 +6,10 @@ use terrace_core::text::PrintOptions;
 use terrace_core::{Attribute, Body, Module, Op, Result, Scalar, Tensor};
 use terrace_dialects::func::Func;
 use terrace_native::{ABI, Program, Target};
+use terrace_passes::pipelines::FloatingPoint;
 
 use super::container::{Container, Data};
-use super::descriptor::{Descriptor, Failure, Liberties, Native, Notice, StoredTensor, Weights};
+use super::descriptor::{Descriptor, Failure, Native, Notice, StoredTensor, Weights};
 use super::{Bundle, BundleOptions, Encoding, TENSOR_ATTRIBUTE, malformed, weights};
 use crate::Signature;
 use crate::inspect::report::{Position, Summary};
@@ -78,7 +79,7 @@ impl Draft {
     pub(crate) fn finish(
         mut self,
         summary: Summary,
-        floating_point: Liberties,
+        floating_point: FloatingPoint,
         code: Option<Program>,
         by_llvm: bool,
         gpu_architecture: Option<&str>,

@@ -108,7 +108,7 @@ impl Bundle {
     }
 
     pub(crate) fn floating_point(&self) -> FloatingPoint {
-        self.descriptor.floating_point.into()
+        self.descriptor.floating_point
     }
 
     pub(crate) fn is_by_llvm(&self) -> bool {
