@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use terrace::{Backend, Compiler, Error, Executable, Interpreter, ViewMut};
+use terrace::{Backend, Compiler, Executable, Interpreter, ViewMut};
 use terrace_core::{Diagnostic, Module, Result, Source, Tensor};
 use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, Target, builtin_passes};
@@ -59,10 +59,6 @@ fn blaming<T>(subject: &str, check: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome.map_err(|error| Diagnostic::new(format!("{subject}: {}", error.message())))
 }
 
-pub(crate) fn diagnostic(error: Error) -> Diagnostic {
-    error.diagnostic().clone()
-}
-
 impl Case {
     fn check(&self, subject: Subject) -> Result<()> {
         match (subject, subject.backend(), &self.expected) {
@@ -80,15 +76,15 @@ impl Case {
         let mut rng = Rng::with_seed(self.seed);
         let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold_constants(rng.u8(..4) > 0);
         let compiler = compiler.threads(NonZero::new(rng.usize(1..=3)).expect("it is positive")).cache(None);
-        compiler.compile(self.module.clone()).map_err(diagnostic)
+        Ok(compiler.compile(self.module.clone())?)
     }
 
     fn check_backend(&self, backend: Backend, expected: &[Tensor]) -> Result<()> {
         let executable = self.compile(backend)?;
-        let mut caller = executable.caller().map_err(diagnostic)?;
+        let mut caller = executable.caller()?;
         // The second call finds what the first has left in the arena.
         for _ in 0..2 {
-            self.compare(&caller.call_donating(self.arguments.clone()).map_err(diagnostic)?, expected)?;
+            self.compare(&caller.call_donating(self.arguments.clone())?, expected)?;
         }
         let check = |is_at_end| self.compare(&self.call_fenced(&executable, expected, is_at_end)?, expected);
         [true, false].into_iter().try_for_each(check)
@@ -104,10 +100,7 @@ impl Case {
         let results = results.map(|(memory, like)| ViewMut::from_bytes(like.element(), like.shape(), memory.bytes()));
         let (arguments, mut results) =
             (fence::views(&mut inputs, &self.arguments)?, results.collect::<Result<Vec<_>>>()?);
-        executable
-            .caller()
-            .and_then(|mut it| it.call_in_workspace(arena.bytes(), &arguments, &mut results))
-            .map_err(diagnostic)?;
+        executable.caller()?.call_in_workspace(arena.bytes(), &arguments, &mut results)?;
         drop(results);
         let results = outputs.iter_mut().zip(expected);
         results.map(|(memory, like)| Tensor::from_bytes(like.element(), like.shape(), memory.bytes())).collect()

@@ -7,7 +7,6 @@ use terrace_dialects::autodiff::{Forward, Reverse, is_differentiable};
 use terrace_dialects::func::Func;
 use terrace_dialects::shape::pick;
 
-use crate::check::diagnostic;
 use crate::data::{self, Floats};
 
 const STEP: f64 = 1e-7;
@@ -38,11 +37,11 @@ pub(crate) fn check(original: &Module, arguments: &mut Vec<Tensor>, rng: &mut Rn
 
     arguments.extend(directions.iter().cloned());
     let requests = with_requests(original, &wrt, rng.u8(..4) == 0);
-    let module = Compiler::default().import(requests.clone()).map_err(diagnostic)?;
+    let module = Compiler::default().import(requests.clone())?;
     let interpreted = Interpreter::new(&module).call("main", arguments)?;
     // The whole pipeline rewrites loops before it differentiates them.
-    let compiled = Compiler::default().strict_fp(true).cache(None).compile(requests).and_then(|it| it.run(arguments));
-    for (how, results) in [("interpreted", interpreted), ("compiled", compiled.map_err(diagnostic)?)] {
+    let compiled = Compiler::default().strict_fp(true).cache(None).compile(requests)?.run(arguments)?;
+    for (how, results) in [("interpreted", interpreted), ("compiled", compiled)] {
         let terms =
             results[1..].iter().zip(&directions).flat_map(|(gradient, along)| gradient.iter().zip(along.iter()));
         let reverse = terms.map(|(g, d)| g.to_f64() * d.to_f64()).sum();

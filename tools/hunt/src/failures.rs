@@ -5,7 +5,6 @@ use terrace::{Error, Executable, Interpreter};
 use terrace_core::{Attribute, Diagnostic, Module, Result, Tensor};
 use terrace_dialects::scan::Assert;
 
-use crate::check::diagnostic;
 use crate::fence;
 
 const CAUGHT: &str = "a check has caught it";
@@ -27,11 +26,11 @@ pub(crate) fn check_lowered(mut module: Module, arguments: &[Tensor]) -> Result<
 
 /// Calls with the arguments beside guard pages. The second call finds what the first has left behind.
 pub(crate) fn check_backend(executable: &Executable, arguments: &[Tensor]) -> Result<()> {
-    let mut caller = executable.caller().map_err(diagnostic)?;
+    let mut caller = executable.caller()?;
     [true, false].into_iter().try_for_each(|is_at_end| {
         match caller.call_views(&fence::views(&mut fence::copies(arguments, is_at_end)?, arguments)?) {
             Err(Error::Run(error)) if !is_fault_in_kernel(&error) => Ok(()),
-            outcome => outcome.map(drop).map_err(diagnostic),
+            outcome => Ok(outcome.map(drop)?),
         }
     })
 }

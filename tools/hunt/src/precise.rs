@@ -4,8 +4,6 @@ use terrace::{Compiler, Interpreter};
 use terrace_core::{Datum, Element, Module, Result, Scalar, Source, Tensor};
 use terrace_dialects::graph::{self, Function};
 
-use crate::check::diagnostic;
-
 /// An argument closer than this to a kink may fall on its other side in `f32`, and rightly so.
 const MARGIN: f64 = 2e-5;
 
@@ -15,7 +13,7 @@ impl Precise {
     pub(crate) fn new(module: &Module) -> Result<Self> {
         let text = ["bf16", "f16", "f32"].iter().fold(module.to_string(), |text, narrow| text.replace(narrow, "f64"));
         let module = Module::parse(module.context(), &Source::new("in f64", text))?;
-        Compiler::default().import(module).map(Self).map_err(diagnostic)
+        Ok(Self(Compiler::default().import(module)?))
     }
 
     /// The results for some arguments, unless those bring the program too close to a kink.

@@ -6,7 +6,6 @@ use terrace::{Backend, Caller, Compiler, Number, View, ViewMut};
 use terrace_core::{Element, Result, Scalar, Source, ensure};
 
 use crate::case::ULPS;
-use crate::check::diagnostic;
 
 const BATCH: usize = 1 << 14;
 
@@ -85,7 +84,7 @@ fn greatest_error<T: Float>(
         expected.iter_mut().zip(&points).for_each(|(expected, &point)| *expected = reference(point.into()));
         for caller in &mut callers {
             let (argument, result) = (View::new(&shape, &points)?, ViewMut::new(&shape, &mut found)?);
-            caller.call_into(&[argument], &mut [result]).map_err(diagnostic)?;
+            caller.call_into(&[argument], &mut [result])?;
             for ((&point, &found), &expected) in points.iter().zip(&found).zip(&expected) {
                 let error = error(found, expected);
                 if error > worst.0 {
@@ -101,7 +100,7 @@ fn compile(name: &str, element: Element, backend: Backend) -> Result<Caller> {
     let ty = format!("tensor<{BATCH}x{element}>");
     let text = format!("func.func @main(%x: {ty}) -> {ty} {{ %y = graph.{name} %x : {ty} return %y : {ty} }}");
     let compiler = Compiler::default().backend(backend).threads(std::num::NonZero::<usize>::MIN);
-    compiler.compile(&Source::new(name, text)).and_then(|executable| executable.caller()).map_err(diagnostic)
+    Ok(compiler.compile(&Source::new(name, text))?.caller()?)
 }
 
 /// In units of the last place. A wrong sign, infinity or NaN is infinitely far off.

@@ -55,7 +55,7 @@ fn cast(g: &mut Generator, mut x: Array) -> Option<Array> {
     }
     // The bits of a NaN are not specified.
     if x.element.is_float() {
-        let (is_number, zero) = (g.compare("eq", &x, &x), g.number_like(&x, 0));
+        let (is_number, zero) = (g.compare("eq", &x, &x), g.number_like(&x, 0.0));
         x = g.select(&is_number, &x, &zero);
     }
     Some(g.array(format_args!("graph.bitcast {x} : {} to", x.ty()), &Array { element, ..x.clone() }, &x.shape))
@@ -68,14 +68,14 @@ fn stepped(g: &mut Generator, x: Array) -> Option<Array> {
         return Some(squashed(g, &x));
     }
     let (x, name) = (g.bounded(x, data::SMALL), g.pick(&STEPPED));
-    let (y, four) = (g.apply(name, &[&x]), g.number_like(&x, 4));
+    let (y, four) = (g.apply(name, &[&x]), g.number_like(&x, 4.0));
     let scaled = g.apply("mul", &[&y, &four]);
     Some(Array { bound: if name == "exp" { 219 } else { 4 }, ..g.apply("round_even", &[&scaled]) })
 }
 
 /// `x / sqrt(1 + x * x)`, which is smooth, and the same on every backend.
 fn squashed(g: &mut Generator, x: &Array) -> Array {
-    let (square, one) = (g.apply("mul", &[x, x]), g.number_like(x, 1));
+    let (square, one) = (g.apply("mul", &[x, x]), g.number_like(x, 1.0));
     let sum = g.apply("add", &[&square, &one]);
     let root = g.apply("sqrt", &[&sum]);
     Array { bound: 1, ..g.apply("div", &[x, &root]) }
@@ -121,8 +121,9 @@ impl Generator {
         self.array(format_args!("graph.select {condition}, {x}, {y} :"), &like, &x.shape)
     }
 
-    fn number_like(&mut self, x: &Array, number: i64) -> Array {
-        let scalar = self.constant(Scalar::int(x.element, number));
+    /// One number in the type of a tensor of floats.
+    pub(super) fn number_like(&mut self, x: &Array, number: f64) -> Array {
+        let scalar = self.constant(Scalar::float(x.element, number));
         self.fill(&scalar, &x.shape, x.element)
     }
 
@@ -146,10 +147,10 @@ impl Generator {
         }
         // A clamp fuses and vectorizes, but a remainder hides less.
         let small = if self.rng.bool() {
-            let divisor = self.number_like(&x, data::SMALL + 1);
+            let divisor = self.number_like(&x, data::SMALL as f64 + 1.0);
             self.apply("rem", &[&x, &divisor])
         } else {
-            let [low, high] = [-limit, limit].map(|number| self.number_like(&x, number));
+            let [low, high] = [-limit, limit].map(|number| self.number_like(&x, number as f64));
             let raised = self.apply("max", &[&x, &low]);
             return Array { bound: limit, ..self.apply("min", &[&raised, &high]) };
         };

@@ -32,25 +32,17 @@ pub(crate) fn program(seed: u64) -> String {
     g.ops(count);
 
     let results = if is_smooth { vec![g.loss()] } else { g.unused(0) };
-    let mut results: Vec<_> = results.into_iter().map(|array| (array, "")).collect();
+    let mut results: Vec<_> = results.into_iter().map(|array| (array, String::new())).collect();
     if is_strict && g.one_in(3) {
-        results.push((g.elementary(), " {hunt.rounded}"));
+        results.push((g.elementary(), " {hunt.rounded}".to_owned()));
     }
-    let types = results.iter().map(|(array, attributes)| format!("{}{attributes}", array.ty()));
-    format!(
-        "func.func @main({}) -> ({}) attributes {{hunt.seed = {}{}}} {{\n{}return {}\n}}\n",
-        Separated(&g.parameters),
-        Separated(types),
-        seed as i64,
-        match (is_strict, is_smooth) {
-            _ if is_faulty => ", hunt.strict, hunt.faulty",
-            (true, _) => ", hunt.strict",
-            (_, true) => ", hunt.smooth",
-            _ => "",
-        },
-        g.text,
-        typed(&Vec::from_iter(results.iter().map(|(array, _)| array.clone()))),
-    )
+    let kind = match (is_strict, is_smooth) {
+        _ if is_faulty => ", hunt.strict, hunt.faulty",
+        (true, _) => ", hunt.strict",
+        (_, true) => ", hunt.smooth",
+        _ => "",
+    };
+    g.function("@main", results, &format!("hunt.seed = {}{kind}", seed as i64))
 }
 
 /// The size that a dimension has at run time, and whether its type hides that.
@@ -131,6 +123,14 @@ struct Generator {
 }
 
 impl Generator {
+    /// The text of a function, with all the ops so far. Each result comes with the text of its attributes.
+    fn function(&mut self, name: &str, results: Vec<(Array, String)>, attributes: &str) -> String {
+        let types = Vec::from_iter(results.iter().map(|(array, attributes)| format!("{}{attributes}", array.ty())));
+        let returned = typed(&Vec::from_iter(results.into_iter().map(|(array, _)| array)));
+        let head = format!("func.func {name}({}) -> ({})", Separated(&self.parameters), Separated(types));
+        format!("{head} attributes {{{attributes}}} {{\n{}return {returned}\n}}\n", std::mem::take(&mut self.text))
+    }
+
     fn ops(&mut self, count: usize) {
         let families =
             [elementwise::RULES, elementwise::RULES, layout::RULES, indexing::RULES, reductions::RULES, control::RULES];

@@ -30,11 +30,11 @@ impl Generator {
 
     fn reduce(&mut self, x: &Array, over: &[usize]) -> Array {
         let combiner = self.combiner(x.element);
-        self.reduce_by(&combiner, x, over)
+        let start = self.scalar(x.element);
+        self.reduce_by(&combiner, &start, x, over)
     }
 
-    fn reduce_by(&mut self, combiner: &str, x: &Array, over: &[usize]) -> Array {
-        let start = self.scalar(x.element);
+    pub(super) fn reduce_by(&mut self, combiner: &str, start: &str, x: &Array, over: &[usize]) -> Array {
         let shape = pick(&x.shape, &other_dimensions(over, x.shape.len()));
         let types = format!("{} -> {}", x.ty(), tensor_type(&shape, x.element));
         let name = self.value(format_args!("graph.reduce {x} from {start} over {over:?} : {types} {combiner}"));
@@ -53,7 +53,8 @@ impl Generator {
         for x in self.unused(0) {
             let (weights, x) = (self.fresh(&x.shape, Element::F64), self.convert(x, Element::F64));
             let terms = self.apply("mul", &[&x, &weights]);
-            let sum = self.reduce_by("combine graph.add", &terms, &Vec::from_iter(0..x.shape.len()));
+            let start = self.scalar(Element::F64);
+            let sum = self.reduce_by("combine graph.add", &start, &terms, &Vec::from_iter(0..x.shape.len()));
             loss = self.apply("add", &[&loss, &sum]);
         }
         loss

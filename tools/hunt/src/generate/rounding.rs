@@ -23,44 +23,28 @@ pub(crate) fn program(seed: u64) -> String {
     match g.rng.u8(..8) {
         0 | 1 => {
             let results = long_sum(&mut g);
-            g.function("@main", &results, &format!("hunt.seed = {}, hunt.rounding, hunt.long", seed as i64))
+            g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding, hunt.long", seed as i64))
         }
         2 | 3 => differentiated(&mut g, seed),
         kind => {
             let recurrence = Recurrence::new(&mut g);
             let results = if kind < 6 { recurrence.with_backward_loop(&mut g) } else { recurrence.with_twin(&mut g) };
-            g.function("@main", &results, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
+            g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
         }
     }
 }
 
 impl Generator {
-    /// The text of a function, with all the ops so far.
-    fn function(&mut self, name: &str, results: &[Judged], attributes: &str) -> String {
-        let ty = |(array, tolerance): &Judged| match tolerance {
-            Some(tolerance) => format!("{} {{hunt.tolerance = {tolerance:.9}}}", array.ty()),
-            None => array.ty().to_string(),
-        };
-        format!(
-            "func.func {name}({}) -> ({}) attributes {{{attributes}}} {{\n{}return {}\n}}\n",
-            Separated(&self.parameters),
-            Separated(results.iter().map(ty)),
-            std::mem::take(&mut self.text),
-            typed(&Vec::from_iter(results.iter().map(|(array, _)| array.clone()))),
-        )
-    }
-
-    fn real_like(&mut self, x: &Array, number: f64) -> Array {
-        let scalar = self.constant(Scalar::float(x.element, number));
-        self.fill(&scalar, &x.shape, x.element)
+    /// The text of a function whose results have their tolerances as attributes.
+    fn judged_function(&mut self, name: &str, results: &[Judged], attributes: &str) -> String {
+        let mark = |tolerance: f64| format!(" {{hunt.tolerance = {tolerance:.9}}}");
+        let results = results.iter().map(|(array, tolerance)| (array.clone(), tolerance.map(mark).unwrap_or_default()));
+        self.function(name, results.collect(), attributes)
     }
 
     fn reduce_from(&mut self, start: f64, function: &str, x: &Array, over: &[usize]) -> Array {
         let start = self.constant(Scalar::float(x.element, start));
-        let shape = pick(&x.shape, &other_dimensions(over, x.shape.len()));
-        let types = format!("{} -> {}", x.ty(), tensor_type(&shape, x.element));
-        let op = format!("graph.reduce {x} from {start} over {over:?} : {types} combine graph.{function}");
-        Array { name: self.value(op), shape, ..*x }
+        self.reduce_by(&format!("combine graph.{function}"), &start, x, over)
     }
 
     fn reduce_all(&mut self, start: f64, function: &str, x: &Array) -> Array {
@@ -69,7 +53,7 @@ impl Generator {
 
     /// 1 where a comparison holds, and 0 elsewhere.
     fn indicator(&mut self, predicate: &str, x: &Array, y: &Array) -> Array {
-        let (holds, [one, zero]) = (self.compare(predicate, x, y), [1.0, 0.0].map(|it| self.real_like(x, it)));
+        let (holds, [one, zero]) = (self.compare(predicate, x, y), [1.0, 0.0].map(|it| self.number_like(x, it)));
         self.select(&holds, &one, &zero)
     }
 
@@ -201,7 +185,7 @@ impl Recurrence {
         let shape = Vec::from_iter(lanes.map(|n| Size { n, is_dynamic: g.one_in(5) }));
 
         let mut weight = |parameter: &Array, divisor: f64| {
-            let divisor = g.real_like(parameter, divisor);
+            let divisor = g.number_like(parameter, divisor);
             let weight = g.apply("div", &[parameter, &divisor]);
             g.broadcast(&weight, &shape, &[])
         };
@@ -212,7 +196,7 @@ impl Recurrence {
             terms.push((g.pick(&["add", "sub"]), small, factor));
         }
         g.rng.shuffle(&mut terms);
-        let (start, kink) = (g.real_like(&decay, 0.375), g.pick(&[Kink::Max, Kink::Min, Kink::Clip, Kink::Abs]));
+        let (start, kink) = (g.number_like(&decay, 0.375), g.pick(&[Kink::Max, Kink::Min, Kink::Clip, Kink::Abs]));
         Self { parameters, inputs, start, decay, terms, kink }
     }
 
@@ -227,7 +211,7 @@ impl Recurrence {
                 Factor::Mapped(function) => g.apply(function, &[&input]),
                 Factor::Mean => {
                     let total = g.reduce_all(0.0, "add", state);
-                    let elements = g.real_like(&total, count(&state.shape) as f64);
+                    let elements = g.number_like(&total, count(&state.shape) as f64);
                     let mean = g.apply("div", &[&total, &elements]);
                     g.broadcast(&mean, &state.shape, &[])
                 }
@@ -239,7 +223,7 @@ impl Recurrence {
     }
 
     fn bend(&self, g: &mut Generator, x: &Array) -> Array {
-        let [low, high] = [-0.125, 0.75].map(|bound| g.real_like(x, bound));
+        let [low, high] = [-0.125, 0.75].map(|bound| g.number_like(x, bound));
         match self.kink {
             Kink::Max => g.apply("max", &[x, &low]),
             Kink::Min => g.apply("min", &[&high, x]),
@@ -268,13 +252,13 @@ impl Recurrence {
             let predicate = if matches!(self.kink, Kink::Max | Kink::Abs) { g.pick(&["eq", "ge"]) } else { "eq" };
             let mut share = g.indicator(predicate, mixture, next);
             if !g.one_in(3) {
-                let (is_tie, one) = (g.indicator("eq", next, state), g.real_like(next, 1.0));
+                let (is_tie, one) = (g.indicator("eq", next, state), g.number_like(next, 1.0));
                 let winners = g.apply("add", &[&is_tie, &one]);
                 share = g.apply("div", &[&share, &winners]);
             }
             vec![state.clone(), share]
         });
-        let (zero, sources) = (g.real_like(&self.start, 0.0), [&traces[0], &traces[1], &traces[2], &self.inputs]);
+        let (zero, sources) = (g.number_like(&self.start, 0.0), [&traces[0], &traces[1], &traces[2], &self.inputs]);
         let sums = g.simple_scan(&sources.map(|it| (it, " backward")), &[zero.clone(), zero], |g, rows, states| {
             let ([next, state, share, input], [carried, sum]) = (rows, states) else { unreachable!("it is as given") };
             let (total, input) = (g.apply("add", &[carried, next]), g.broadcast(input, &state.shape, &[]));
@@ -290,7 +274,7 @@ impl Recurrence {
         // The terms of a sum may be grouped otherwise in each place.
         self.terms.retain(|(_, _, factor)| !matches!(factor, Factor::Mean));
         let traces = self.run(g, |_, [state, ..]| vec![state.clone()]);
-        let (direction, zero) = (g.pick(&["", " backward"]), g.real_like(&self.start, 0.0));
+        let (direction, zero) = (g.pick(&["", " backward"]), g.number_like(&self.start, 0.0));
         let sources = [&traces[0], &traces[1], &self.inputs].map(|source| (source, direction));
         let counts = g.simple_scan(&sources, &[zero], |g, rows, counts| {
             let state = if g.rng.bool() { g.apply("barrier", &[&rows[1]]) } else { rows[1].clone() };
@@ -315,7 +299,7 @@ fn differentiated(g: &mut Generator, seed: u64) -> String {
     let states = recurrence.run(g, |_, _| Vec::new()).remove(0);
     let squares = g.apply("mul", &[&states, &states]);
     let loss = g.reduce_all(0.0, "add", &squares);
-    let callee = g.function("private @loss", &[(loss.clone(), None)], "");
+    let callee = g.judged_function("private @loss", &[(loss.clone(), None)], "");
 
     let [first, second] = &recurrence.parameters;
     let results = [&loss, first, second, &recurrence.inputs].map(|like| g.namesake(like));
@@ -326,5 +310,5 @@ fn differentiated(g: &mut Generator, seed: u64) -> String {
     let checkpoint = g.pick(&["", "", " checkpoint"]);
     g.line(format_args!("{} = {request}{checkpoint} : {signature}", Separated(&results)));
     let judged = results.map(|result| (result, Some(GRADIENT_TOLERANCE)));
-    callee + &g.function("@main", &judged, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
+    callee + &g.judged_function("@main", &judged, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
 }

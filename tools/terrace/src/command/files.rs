@@ -33,9 +33,11 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>> {
 
 /// As [`Program::open`], but `-` is standard input.
 pub fn read_program(path: &Path) -> Result<Program> {
-    let program =
-        if is_standard_stream(path) { Program::from_bytes(input_name(path), read(path)?) } else { Program::open(path) };
-    program.map_err(|error| error.diagnostic().clone())
+    Ok(if is_standard_stream(path) {
+        Program::from_bytes(input_name(path), read(path)?)?
+    } else {
+        Program::open(path)?
+    })
 }
 
 /// What to call an input file in messages.

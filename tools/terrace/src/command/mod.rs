@@ -34,7 +34,7 @@ impl From<Diagnostic> for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = if matches!(error, Error::Run(_)) { ExitCode::from(3) } else { ExitCode::FAILURE };
-        Self(error.diagnostic().clone(), status)
+        Self(error.into(), status)
     }
 }
 
