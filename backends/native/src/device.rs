@@ -1,9 +1,11 @@
 //! What host code needs of a GPU.
 
-use crate::DeviceId;
 use std::time::Duration;
 
+use serde::Serialize;
 use terrace_core::Result;
+
+use crate::DeviceId;
 
 /// A GPU on which the kernels of one program are loaded. Its memory is known by 64-bit addresses.
 ///
@@ -56,7 +58,7 @@ pub struct Launch<'a> {
 }
 
 /// What one call has asked of its device. Transfers of no bytes and launches of no blocks do not count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Activity {
     /// The kernels that were launched.
@@ -76,5 +78,6 @@ pub struct Activity {
     /// The allocations on the device.
     pub allocations: u64,
     /// The time in kernels, if they were [timed](crate::Caller::time_kernels).
+    #[serde(skip)]
     pub kernel_time: Option<Duration>,
 }

@@ -10,10 +10,6 @@ use terrace_rt::{Function, Result, Status};
 
 use crate::compiled;
 
-/// Each `terrace_backend`, from 0 on.
-const BACKENDS: [Backend; 5] =
-    [Backend::Cranelift, Backend::Interpreter, Backend::Llvm, Backend::Cuda, Backend::GpuSim];
-
 /// For each `terrace_floating_point` from 0 on, whether it is strict and whether it is fast.
 const FLOATING_POINT: [(bool, bool); 3] = [(false, false), (true, false), (false, true)];
 
@@ -108,7 +104,7 @@ extern "C" fn terrace_compiler_free(compiler: Option<Box<Compiler>>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn terrace_compiler_set_backend(compiler: Option<&mut Compiler>, backend: i32) -> Status {
-    set(compiler, |it| choose(&BACKENDS, backend, "terrace_backend").map(|backend| it.backend = backend))
+    set(compiler, |it| choose(&Backend::BUILTIN, backend, "terrace_backend").map(|backend| it.backend = backend))
 }
 
 #[unsafe(no_mangle)]

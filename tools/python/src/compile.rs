@@ -32,13 +32,8 @@ pub(crate) struct Request {
 
 impl Request {
     fn compiler(self) -> PyResult<Compiler> {
-        let backend = match &*self.backend {
-            "cranelift" => Backend::Cranelift,
-            "llvm" => Backend::Llvm,
-            "interp" => Backend::Interpreter,
-            "cuda" => Backend::Cuda,
-            "gpu-sim" => Backend::GpuSim,
-            other => return Err(PyValueError::new_err(format!("there is no backend {other:?}"))),
+        let Some(backend) = Backend::BUILTIN.into_iter().find(|backend| backend.name() == self.backend) else {
+            return Err(PyValueError::new_err(format!("there is no backend {:?}", self.backend)));
         };
         let mut compiler = Compiler::default()
             .backend(backend)

@@ -46,6 +46,14 @@ pub enum Backend {
 }
 
 impl Backend {
+    /// All but [`Self::Custom`], in the order of C's `terrace_backend`.
+    pub const BUILTIN: [Self; 5] = [Self::Cranelift, Self::Interpreter, Self::Llvm, Self::Cuda, Self::GpuSim];
+
+    /// What `--backend`, Python and messages call it.
+    pub fn name(self) -> &'static str {
+        self.generator().name()
+    }
+
     /// The built-in ones stay out of users' reach, since their machine code is only safe after their own pipelines.
     pub(crate) fn generator(self) -> &'static dyn CodeGenerator {
         match self {

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::{Args, Parser, ValueEnum};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser};
 use terrace::{Backend, BundleOptions, Cache, Compiler, Emit, Encoding, Program, command};
 use terrace_core::Result;
 
@@ -91,11 +91,11 @@ pub(crate) struct Compile {
     #[arg(short, long, value_name = "FILE", required_unless_present = "print_pipeline", requires = "program")]
     pub(crate) output: Option<PathBuf>,
     /// What to write
-    #[arg(long, value_name = "KIND", default_value = "bundle")]
-    pub(crate) emit: EmitName,
+    #[arg(long, value_name = "KIND", default_value = "bundle", value_parser = one_of(OUTPUTS))]
+    pub(crate) emit: Output,
     /// How a bundle stores its floating-point weights [default: raw]
-    #[arg(long, value_name = "ENCODING")]
-    pub(crate) weights: Option<EncodingName>,
+    #[arg(long, value_name = "ENCODING", value_parser = one_of(ENCODINGS))]
+    pub(crate) weights: Option<Encoding>,
     /// A licence notice for a bundle to carry
     #[arg(long = "notice", value_name = "FILE")]
     pub(crate) notices: Vec<PathBuf>,
@@ -116,8 +116,8 @@ pub(crate) struct Options {
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
     /// What runs the program
-    #[arg(long, default_value = "cranelift")]
-    pub(crate) backend: BackendName,
+    #[arg(long, default_value = "cranelift", value_parser = one_of(Backend::BUILTIN.map(|it| (it.name(), it))))]
+    pub(crate) backend: Backend,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = thread_count)]
     threads: Option<NonZeroUsize>,
@@ -167,13 +167,13 @@ pub(crate) struct Options {
 impl Compile {
     /// What does not go with the kind of output, if anything.
     pub(crate) fn conflict(&self) -> Option<&'static str> {
-        let is_object = self.emit == EmitName::Object;
+        let is_object = self.emit == Output::Object;
         let extension = self.output.as_deref().and_then(outputs::extension).unwrap_or_default();
-        if self.emit != EmitName::Bundle && (self.weights.is_some() || !self.notices.is_empty()) {
+        if self.emit != Output::Bundle && (self.weights.is_some() || !self.notices.is_empty()) {
             Some("`--weights` and `--notice` are for bundles")
         } else if !is_object && self.c_name.is_some() {
             Some("`--c-name` is for objects")
-        } else if self.emit == EmitName::Bundle && OTHER_THAN_BUNDLES.contains(&&*extension) {
+        } else if self.emit == Output::Bundle && OTHER_THAN_BUNDLES.contains(&&*extension) {
             Some(
                 "the output would be a bundle, but its name says otherwise: end it in `.terrace`, or choose with `--emit`",
             )
@@ -185,15 +185,13 @@ impl Compile {
     }
 
     pub(crate) fn bundle_options(&self) -> Result<BundleOptions> {
-        let encoding = match self.weights {
-            None | Some(EncodingName::Raw) => Encoding::Raw,
-            Some(EncodingName::F16) => Encoding::F16,
-            Some(EncodingName::Int8) => Encoding::Int8,
-        };
-        self.notices.iter().try_fold(BundleOptions::default().weights(encoding), |options, path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            Ok(options.notice(name, command::read_source(path)?.text()))
-        })
+        self.notices.iter().try_fold(
+            BundleOptions::default().weights(self.weights.unwrap_or_default()),
+            |options, path| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                Ok(options.notice(name, command::read_source(path)?.text()))
+            },
+        )
     }
 }
 
@@ -218,15 +216,8 @@ impl Options {
     }
 
     pub(crate) fn unwatched_compiler(&self) -> Compiler {
-        let backend = match self.backend {
-            BackendName::Cranelift => Backend::Cranelift,
-            BackendName::Interp => Backend::Interpreter,
-            BackendName::Llvm => Backend::Llvm,
-            BackendName::Cuda => Backend::Cuda,
-            BackendName::GpuSim => Backend::GpuSim,
-        };
         let mut compiler = Compiler::default()
-            .backend(backend)
+            .backend(self.backend)
             .device(self.device)
             .gradients(self.grad.iter().copied())
             .checkpoint(self.checkpoint)
@@ -254,52 +245,33 @@ impl Options {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum BackendName {
-    Cranelift,
-    Interp,
-    Llvm,
-    Cuda,
-    GpuSim,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum EmitName {
+/// What `compile` writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Output {
     Bundle,
     Object,
-    Ir,
-    Clif,
-    Asm,
-    Llvm,
-    Ptx,
-    Mlir,
+    Text(Emit),
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum EncodingName {
-    Raw,
-    F16,
-    Int8,
-}
+const OUTPUTS: [(&str, Output); 8] = [
+    ("bundle", Output::Bundle),
+    ("object", Output::Object),
+    ("ir", Output::Text(Emit::Ir)),
+    ("clif", Output::Text(Emit::Clif)),
+    ("asm", Output::Text(Emit::Assembly)),
+    ("llvm", Output::Text(Emit::Llvm)),
+    ("ptx", Output::Text(Emit::Ptx)),
+    ("mlir", Output::Text(Emit::Mlir)),
+];
 
-impl EmitName {
-    /// The stage whose text it is. A bundle or an object is none.
-    pub(crate) fn stage(self) -> Option<Emit> {
-        match self {
-            Self::Bundle | Self::Object => None,
-            Self::Ir => Some(Emit::Ir),
-            Self::Clif => Some(Emit::Clif),
-            Self::Llvm => Some(Emit::Llvm),
-            Self::Ptx => Some(Emit::Ptx),
-            Self::Asm => Some(Emit::Assembly),
-            Self::Mlir => Some(Emit::Mlir),
-        }
-    }
-}
+const ENCODINGS: [(&str, Encoding); 3] = [("raw", Encoding::Raw), ("f16", Encoding::F16), ("int8", Encoding::Int8)];
 
-/// How a value is spelled on the command line.
-pub(crate) fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+/// Reads a value by its name in a table.
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    table: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let look_up = move |name: String| table.iter().find(|row| row.0 == name).expect("clap has checked the name").1;
+    PossibleValuesParser::new(table.map(|row| row.0)).map(look_up)
 }
 
 fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {

@@ -5,10 +5,11 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, json};
 use terrace::{Activity, Caller, Error, Tensor, command};
 
-use crate::arguments::{self, Call};
+use crate::arguments::Call;
 use crate::{Failure, print};
 
 const BUDGET: Duration = Duration::from_millis(500);
@@ -45,14 +46,14 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
         ));
     }
     let mut figures = json!({
-        "backend": arguments::name(&call.options.backend),
+        "backend": call.options.backend.name(),
         "compile_ms": compile_ms,
         "run_us": run_us,
         "calls": calls,
         "arena_bytes": arena_bytes,
     });
     if let Some(device) = device {
-        figures["device"] = device.to_json();
+        figures["device"] = json!(device);
     }
     let details = measured.and_then(|measured| serde_json::from_str::<Map<_, _>>(&measured.to_json()).ok());
     details.into_iter().flatten().for_each(|(name, detail)| figures[name] = detail);
@@ -81,7 +82,9 @@ fn median_call(caller: &mut Caller, arguments: &[Tensor]) -> Result<(f64, u64), 
 }
 
 /// What a repeated call does on a GPU.
+#[derive(Serialize)]
 struct DeviceFigures {
+    #[serde(flatten)]
     activity: Activity,
     kernel_us: f64,
     arena_bytes: usize,
@@ -99,22 +102,6 @@ impl DeviceFigures {
         samples.sort_unstable_by_key(|activity| activity.kernel_time);
         let activity = samples[samples.len() / 2];
         Ok(Self { activity, kernel_us: activity.kernel_time.unwrap_or_default().as_secs_f64() * 1e6, arena_bytes })
-    }
-
-    fn to_json(&self) -> Value {
-        let Self { activity, kernel_us, arena_bytes } = self;
-        json!({
-            "kernel_us": kernel_us,
-            "arena_bytes": arena_bytes,
-            "launches": activity.launches,
-            "blocks": activity.blocks,
-            "checked_launches": activity.checked_launches,
-            "uploads": activity.uploads,
-            "uploaded_bytes": activity.uploaded_bytes,
-            "downloads": activity.downloads,
-            "downloaded_bytes": activity.downloaded_bytes,
-            "allocations": activity.allocations,
-        })
     }
 }
 

@@ -10,11 +10,11 @@ mod ranks;
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::{Action, Call, Compile, EmitName, EncodingName, Options};
+use arguments::{Action, Call, Compile, Options, Output};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
-use terrace::Object;
 use terrace::command::{self, Failure};
+use terrace::{Encoding, Object};
 
 fn main() -> ExitCode {
     let action = Action::parse();
@@ -58,22 +58,18 @@ fn compile(settings: &Compile) -> Result<(), Failure> {
         Action::command().error(ErrorKind::ArgumentConflict, conflict).exit();
     }
     let program = settings.options.read(program)?;
-    if settings.emit == EmitName::Object {
+    if settings.emit == Output::Object {
         let name = settings.c_name.clone().unwrap_or_else(|| Object::name_for(output));
         return Ok(settings.options.compiling(|| compiler.object(program, &name))?.write(output)?);
     }
-    if let Some(stage) = settings.emit.stage() {
+    if let Output::Text(stage) = settings.emit {
         return Ok(command::write(output, settings.options.compiling(|| compiler.emit(program, stage))?.as_bytes())?);
     }
     let options = settings.bundle_options()?;
     let bundle = settings.options.compiling(|| compiler.bundle(program, &options))?;
     command::write(output, bundle.as_bytes())?;
-    if let Some(lossy) = settings.weights.filter(|&encoding| encoding != EncodingName::Raw) {
-        command::report(format!(
-            "weights as {}: the largest error is {:.3e}",
-            arguments::name(&lossy),
-            bundle.largest_error()
-        ));
+    if let Some(lossy) = settings.weights.filter(|&encoding| encoding != Encoding::Raw) {
+        command::report(format!("weights as {lossy}: the largest error is {:.3e}", bundle.largest_error()));
     }
     Ok(())
 }

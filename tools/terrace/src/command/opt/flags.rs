@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use terrace_core::Result;
+use terrace_core::{Result, pipeline};
 use terrace_passes::{Pass, Pipeline, Step};
 
 use crate::command::report;
@@ -15,40 +15,39 @@ const PASS_PIPELINE: &str = "pass-pipeline";
 #[derive(Clone, Debug, Default)]
 pub struct PassFlags {
     passes: Vec<&'static Pass>,
-    pipelines: Vec<NamedPipeline>,
+    pipelines: &'static [NamedPipeline],
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct NamedPipeline {
     name: &'static str,
     summary: &'static str,
     make: fn() -> Pipeline,
 }
 
+const PIPELINES: &[NamedPipeline] = &[
+    NamedPipeline {
+        name: "cpu-pipeline",
+        summary: "Run all the passes that `terrace` runs for the Cranelift backend on this machine",
+        make: || Compiler::default().pipeline(),
+    },
+    NamedPipeline {
+        name: "gpu-pipeline",
+        summary: "Run all the passes that `terrace` runs for a GPU",
+        make: || Compiler::default().backend(Backend::GpuSim).pipeline(),
+    },
+];
+
 impl PassFlags {
     /// The flags for the built-in passes and pipelines.
     pub fn builtin() -> Self {
-        let for_cpu = "Run all the passes that `terrace` runs for the Cranelift backend on this machine";
-        let for_gpu = "Run all the passes that `terrace` runs for a GPU";
-        let passes = Self::default().with_passes(&crate::passes::builtin_passes());
-        passes.with_pipeline("cpu-pipeline", for_cpu, || Compiler::default().pipeline()).with_pipeline(
-            "gpu-pipeline",
-            for_gpu,
-            || Compiler::default().backend(Backend::GpuSim).pipeline(),
-        )
+        Self { passes: crate::passes::builtin_passes(), pipelines: PIPELINES }
     }
 
     /// Adds a flag for each of some passes.
     #[must_use]
     pub fn with_passes(mut self, passes: &[&'static Pass]) -> Self {
         self.passes.extend(passes);
-        self
-    }
-
-    /// Adds a flag that stands for a whole pipeline.
-    #[must_use]
-    fn with_pipeline(mut self, name: &'static str, summary: &'static str, make: fn() -> Pipeline) -> Self {
-        self.pipelines.push(NamedPipeline { name, summary, make });
         self
     }
 
@@ -99,12 +98,10 @@ impl PassFlags {
         }
         for &pass in &self.passes {
             for (position, options) in given(pass.name()) {
-                let mut single = Pipeline::default();
-                single.push(Step::parse(pass, options)?);
-                pieces.push((position, single));
+                pieces.push((position, pipeline![Step::parse(pass, options)?]));
             }
         }
-        for named in &self.pipelines {
+        for named in self.pipelines {
             pieces.extend(given(named.name).map(|(position, _)| (position, (named.make)())));
         }
         pieces.sort_by_key(|&(position, _)| position);
