@@ -6,7 +6,7 @@ use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::positions::read_one;
 use terrace_dialects::build::reductions::assert_all;
 use terrace_dialects::build::{self, axis, make, sizes};
-use terrace_dialects::graph::{self, Function, Gather, Reverse, Scatter, Update};
+use terrace_dialects::graph::{self, Function, Reverse, Scatter, Update};
 use terrace_dialects::shape;
 
 use super::operand::{positions, scalar, with_common_element};
@@ -106,10 +106,8 @@ impl Array {
     #[track_caller]
     pub fn take(&self, indices: &Self) -> Self {
         op([self.into(), indices.into()], |b, operands| {
-            let (mut sizes, batch) = (row_for_indices(b, operands[0], operands[1])?, b.ty(operands[1]).rank());
-            sizes[0] = 1.into();
-            let rows = make(b, Gather::state(operands[0], &operands[1..], &sizes, [0]))?;
-            build::squeeze(b, rows, &[batch])
+            row_for_indices(b, operands[0], operands[1])?;
+            build::indices::take(b, operands[0], operands[1], 0)
         })
     }
 

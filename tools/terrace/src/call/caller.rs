@@ -9,7 +9,7 @@ use terrace_native::{Argument, Destination};
 
 use crate::call::engine::{CallSettings, Engine};
 use crate::call::executable::Implementation;
-use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, Signature, View, ViewMut};
+use crate::{Activity, Cancellation, DeviceTensor, Error, Executable, View, ViewMut};
 
 /// What repeated calls of an [`Executable`] reuse: an arena, and the tensors for the results.
 ///
@@ -82,7 +82,7 @@ impl Caller {
     /// Calls the function, and has it write each result to memory of just that result's type. After a failure that
     /// memory holds anything.
     pub fn call_into(&mut self, arguments: &[View], results: &mut [ViewMut]) -> Result<(), Error> {
-        self.write_results(None, arguments, results)
+        self.write_results(None, arguments, results.iter_mut().map(Some)).map(drop)
     }
 
     /// As [`Self::call_into`], but a result that is given no memory is lent as by [`Self::call`]. The tensors in the places
@@ -93,12 +93,7 @@ impl Caller {
         arguments: &[View],
         results: &mut [Option<ViewMut>],
     ) -> Result<&[Tensor], Error> {
-        let count = self.prepare(arguments)?;
-        self.prepared_signature().check_results(results.iter().map(Option::as_ref))?;
-        let mut destinations: Destinations =
-            results.iter_mut().map(|result| result.as_mut().map_or(Destination::Kept, Destination::Given)).collect();
-        let engine = self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, None)?;
-        Ok(&engine.results()[..count])
+        self.write_results(None, arguments, results.iter_mut().map(Option::as_mut))
     }
 
     /// As [`Self::call_into`], with at least [`Executable::workspace_bytes`] to use instead of the caller's own arena. So
@@ -114,7 +109,7 @@ impl Caller {
             let message = format!("the arena has {} bytes, but the call needs {needed}", arena.len());
             return Err(Error::Input(Diagnostic::new(message)));
         }
-        self.write_results(Some(arena).filter(|_| needed > 0), arguments, results)
+        self.write_results(Some(arena).filter(|_| needed > 0), arguments, results.iter_mut().map(Some)).map(drop)
     }
 
     /// Calls the function, and leaves the results on its GPU if it has one. They can be the arguments of later calls, of
@@ -145,22 +140,21 @@ impl Caller {
         self.engine.as_ref()
     }
 
-    fn write_results(
+    /// Calls the function with the memory that is given for each result, if any. Returns the results that were given none.
+    fn write_results<'r, 'm: 'r>(
         &mut self,
         arena: Option<&mut [u8]>,
         arguments: &[View],
-        results: &mut [ViewMut],
-    ) -> Result<(), Error> {
-        self.prepare(arguments)?;
-        self.prepared_signature().check_results(results.iter().map(Some))?;
+        buffers: impl Iterator<Item = Option<&'r mut ViewMut<'m>>>,
+    ) -> Result<&[Tensor], Error> {
+        let count = self.prepare(arguments)?;
+        let mut destinations: Destinations =
+            buffers.map(|it| it.map_or(Destination::Kept, Destination::Given)).collect();
+        self.engine.as_ref().expect("it is prepared").executable().signature().check_results(&destinations)?;
         // The arena has the size that this executable needs, not that of one which is compiled for the call.
         let arena = arena.filter(|_| self.is_prepared_for(&self.executable));
-        let mut destinations: Destinations = results.iter_mut().map(Destination::Given).collect();
-        self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, arena).map(drop)
-    }
-
-    fn prepared_signature(&self) -> &Signature {
-        self.engine.as_ref().expect("it is prepared").executable().signature()
+        let engine = self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, arena)?;
+        Ok(&engine.results()[..count])
     }
 
     /// Checks the arguments and gets the code for them. Returns the number of results.

@@ -7,11 +7,11 @@ use terrace_core::{Attribute, Body, Diagnostic, Dictionary, Origin, Result, Type
 use terrace_dialects::func::Func;
 pub(crate) use terrace_dialects::func::NAME as NAME_ATTRIBUTE;
 use terrace_dialects::symbols::{Constraint, Symbol, Symbols, Term};
-use terrace_native::{array_type, diagnostic, runtime_element};
+use terrace_native::{Destination, array_type, diagnostic, runtime_element};
 use terrace_runtime::call::{self, Operator};
 
 use crate::call::state::States;
-use crate::{Error, View, ViewMut};
+use crate::{Error, View};
 
 /// The arguments and results of a function, as its source declares them.
 #[derive(Clone, Debug)]
@@ -130,20 +130,25 @@ impl Signature {
     }
 
     /// Checks the memory that is given for the results, as far as their types tell.
-    pub(crate) fn check_results<'a, 'm: 'a>(
-        &self,
-        buffers: impl ExactSizeIterator<Item = Option<&'a ViewMut<'m>>>,
-    ) -> Result<(), Error> {
-        let (expected, given) = (self.results.len(), buffers.len());
-        let mut buffers = buffers.enumerate().filter_map(|(n, buffer)| Some((n, buffer?)));
-        let message = if expected != given {
-            format!("{} gives {expected} results, but was given {given} buffers for them", SymbolName(&self.name))
-        } else if let Some((n, buffer)) = buffers.find(|(n, buffer)| !buffer.fits(&self.checked.results[*n].ty)) {
-            format!("result {n} is {}, but the buffer for it is {}", self.results[n].ty, buffer.ty())
-        } else {
-            return Ok(());
-        };
-        Err(Error::Input(Diagnostic::new(message)))
+    pub(crate) fn check_results(&self, destinations: &[Destination]) -> Result<(), Error> {
+        let refuse = |message: String| Err(Error::Input(Diagnostic::new(message)));
+        let (expected, given) = (self.results.len(), destinations.len());
+        if expected != given {
+            let name = SymbolName(&self.name);
+            return refuse(format!("{name} gives {expected} results, but was given {given} buffers for them"));
+        }
+        for (n, destination) in destinations.iter().enumerate() {
+            if let Destination::Given(buffer) = destination
+                && !buffer.fits(&self.checked.results[n].ty)
+            {
+                return refuse(format!(
+                    "result {n} is {}, but the buffer for it is {}",
+                    self.results[n].ty,
+                    buffer.ty()
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The same, but dimensions of one name may differ.

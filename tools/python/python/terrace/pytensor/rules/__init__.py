@@ -1,6 +1,7 @@
 """The rules for PyTensor's ops, and for the few of PyMC's. A module holds one family."""
 
-from . import (
+# Importing a module registers its rules.
+from . import (  # noqa: F401
     control,
     creation,
     elementwise,
@@ -13,17 +14,3 @@ from . import (
     sorting,
     special,
 )
-
-__all__ = [
-    "control",
-    "creation",
-    "elementwise",
-    "indexing",
-    "linalg",
-    "reductions",
-    "scalar",
-    "scan",
-    "shapes",
-    "sorting",
-    "special",
-]
