@@ -46,7 +46,8 @@ fn expand_value(body: &Body, value: Value, depth: usize) -> Affine {
     }
 }
 
-fn apply(b: &mut Builder, function: Function, lhs: &Affine, rhs: &Affine) -> Value {
+/// Applies any function of two operands.
+pub fn apply(b: &mut Builder, function: Function, lhs: &Affine, rhs: &Affine) -> Value {
     let operands = [value(b, lhs), value(b, rhs)];
     graph::apply(b, function, &operands)
 }

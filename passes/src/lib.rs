@@ -20,6 +20,7 @@ mod rounding;
 mod scalar;
 mod schedule;
 pub mod stages;
+mod support;
 
 pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
 pub use catalog::builtin_passes;
@@ -44,5 +45,4 @@ pub fn register(context: &mut Context) {
     fusion::register(context);
     bufferize::register(context);
     layout::register(context);
-    scalar::register(context);
 }

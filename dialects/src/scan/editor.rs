@@ -1,7 +1,8 @@
 //! Makes a scan, or adds sequences, states and traces to one.
 
-use terrace_core::{Affine, Body, Builder, Dim, Type, Value};
+use terrace_core::{Affine, Body, Builder, Dim, Rewritten, Type, Value};
 
+use super::recurrence::{row_type, state_type};
 use super::{Access, Accesses, Next, Parts, Scan, Sequence, State, Trace};
 
 /// A scan whose parts are being changed. The op is not valid again until [`Self::finish`].
@@ -12,10 +13,6 @@ pub struct Editor {
     pub scan: Scan,
     /// What it is going to be made of.
     pub parts: Parts,
-}
-
-fn row_type(stacked: Type) -> Type {
-    stacked.with_shape(stacked.shape()[1..].iter().copied())
 }
 
 impl Editor {
@@ -46,7 +43,7 @@ impl Editor {
 
     /// Adds a sequence, and returns the rows that a step gets.
     pub fn add_tapped_sequence(&mut self, body: &mut Body, source: Value, access: Access) -> Vec<Value> {
-        let rows = self.push_arguments(body, row_type(body.ty(source)), &access);
+        let rows = self.push_arguments(body, row_type(body.ty(source)).expect("a sequence has rows"), &access);
         self.parts.sequences.push(Sequence { source, access, rows: rows.clone() });
         rows
     }
@@ -59,9 +56,15 @@ impl Editor {
     /// Adds a state, which stays as it is until its `next` is set.
     pub fn add_state(&mut self, body: &mut Body, initial: Value, access: Access) -> &mut State {
         let ty = body.ty(initial);
-        let previous = self.push_arguments(body, if access.taps.is_empty() { ty } else { row_type(ty) }, &access);
+        let seen = state_type(ty, &access).expect("a state with taps has rows");
+        let previous = self.push_arguments(body, seen, &access);
         let result = body.push_result(self.scan.op(), ty);
         self.parts.states.push_mut(State { initial, access, next: previous[0], previous, result })
+    }
+
+    /// Adds a state without taps for each of some initial values, and returns what a step sees of them.
+    pub fn add_states(&mut self, body: &mut Body, initial: &[Value]) -> Vec<Value> {
+        initial.iter().map(|&initial| self.add_state(body, initial, Access::default()).previous[0]).collect()
     }
 
     /// Adds a trace, and returns it.
@@ -71,6 +74,13 @@ impl Editor {
         let result = body.push_result(self.scan.op(), ty);
         self.parts.traces.push(Trace { row, row_shape, backward, result });
         result
+    }
+
+    /// As [`Self::finish`], and then each old value, which it may no longer have, gives way to a new one.
+    pub fn finish_replacing(self, body: &mut Body, replacements: Vec<(Value, Value)>) -> Rewritten {
+        self.finish(body);
+        replacements.into_iter().for_each(|(old, new)| body.replace_uses(old, new));
+        Rewritten
     }
 
     /// Makes the scan valid again, and returns its parts.

@@ -130,11 +130,4 @@ impl Scan {
         let next_states: Vec<_> = states.iter().map(|state| state.next).collect();
         body.mutate(next, Next::state(&next_states, &traces.iter().map(|trace| trace.row).collect::<Vec<_>>(), *stop));
     }
-
-    /// A new sequence without taps. It is not part of the scan until [`Self::set_parts`] includes it.
-    pub fn new_sequence(self, body: &mut Body, source: Value, backward: bool) -> Sequence {
-        let row = super::recurrence::row_type(body.ty(source)).expect("a sequence has rows");
-        let rows = vec![body.push_argument(self.region(body), row)];
-        Sequence { source, access: Access { backward, taps: Vec::new() }, rows }
-    }
 }

@@ -11,9 +11,11 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Element, Result, Scalar, Value, for_each_index};
-use terrace_dialects::graph::{self, Broadcast, Function, Iota, Predicate, Reduce};
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::graph::{self, Broadcast, Function, Iota, Reduce};
 use terrace_dialects::{index, shape};
 
+use crate::support::filled;
 use crate::{Options, Pass};
 
 pub(crate) static SPLIT_ARG_REDUCTIONS: Pass =
@@ -118,11 +120,8 @@ fn split(b: &mut Builder, reduce: Reduce, extreme: Function) {
     let (ty, sizes, result) = (b.ty(input), shape::sizes(b, input), b.results(reduce.op())[1]);
     let best = Reduce::with(b, extreme, input, start, vec![d]);
     let best = Broadcast::build(b, best, &sizes, reduce.kept_dimensions(b));
-    let mut is_hit = graph::apply(b, Function::Compare(Predicate::Eq), &[input, best]);
-    if ty.element().is_float() {
-        let is_nan = graph::apply(b, Function::Compare(Predicate::Ne), &[input, input]);
-        is_hit = graph::apply(b, Function::Or, &[is_hit, is_nan]);
-    }
+    let is_hit =
+        formula(b, [input, best], |[x, best]| if ty.element().is_float() { x.eq(best) | x.nan() } else { x.eq(best) });
 
     // Positions as wide as the elements fill as many lanes.
     let length = sizes[d].as_constant();
@@ -131,8 +130,7 @@ fn split(b: &mut Builder, reduce: Reduce, extreme: Function) {
     // They keep their own sizes, which must still be checked against the input's.
     let own_sizes = shape::sizes(b, reduce.inputs(b)[1]);
     let positions = Iota::build(b, &own_sizes, d, ty.with_element(index));
-    let none = b.constant(Scalar::highest(index));
-    let misses = Broadcast::fill(b, none, &sizes);
+    let misses = filled(b, Scalar::highest(index), &sizes);
     let hits = graph::apply(b, Function::Select, &[is_hit, positions, misses]);
     // An empty search gives 0.
     let last = index::max(b, &(sizes[d].clone() - 1), &0.into());

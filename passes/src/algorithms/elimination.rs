@@ -4,13 +4,16 @@
 //! It computes whole tensors and selects the elements that change, so its sizes are the same at each step and it
 //! maps to vectors, threads and grids.
 
-use terrace_core::{Affine, Builder, Element, Scalar, Type, Value};
-use terrace_dialects::graph::{self, Cholesky, Extract, Lu, Predicate, Select, TriangularSolve, Update, Yield};
+use terrace_core::{Affine, Builder, Element, Scalar, Value};
+use terrace_dialects::graph::{
+    self, Cholesky, Extract, Lu, Predicate, Select, TriangularSolve, Update, Yield, float_like,
+};
 use terrace_dialects::scan::For;
 use terrace_dialects::structured::{Empty, Space};
 use terrace_dialects::{index, shape};
 
-use super::{better_pivot, divisor, is_definite, less_product, number};
+use super::{better_pivot, divisor, is_definite, less_product};
+use crate::support::region_of;
 
 pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
     let (batch, [n, _]) = Batch::of(b, op.matrix(b));
@@ -31,7 +34,7 @@ pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
     let last = &(n.clone() - 1);
     vec![batch.tabulate(b, [&n, &n], |p, [i, j]| {
         let (element, last) = (p.at(factor, [i, j]), p.at(factor, [last, last]));
-        let (holds, [zero, nan]) = (is_definite(p.b, last), [0.0, f64::NAN].map(|value| number(p.b, last, value)));
+        let (holds, [zero, nan]) = (is_definite(p.b, last), [0.0, f64::NAN].map(|value| float_like(p.b, last, value)));
         let lower = Select::build(p.b, holds, element, nan);
         p.choose((j, Predicate::Gt, i), zero, lower)
     })]
@@ -88,9 +91,7 @@ fn find_pivots(b: &mut Builder, batch: &Batch, a: Value, k: &Affine, rows: &Affi
         let best = better_pivot(b, [pair[0], pair[1]], [pair[2], pair[3]]);
         Yield::build(b, &best);
     }));
-    let search =
-        b.create(Space { reduced: vec![batch.0.len()], ordered: true, inits, combiner, ..candidates }.generate());
-    b.results(search)[1]
+    b.compute(Space { reduced: vec![batch.0.len()], ordered: true, inits, combiner, ..candidates }.generate())[1]
 }
 
 pub(super) fn solve(op: TriangularSolve, b: &mut Builder) -> Vec<Value> {
@@ -130,11 +131,9 @@ impl Batch {
         terms: impl FnOnce(&mut Problem, [&Affine; N]) -> Vec<Value>,
     ) -> Space {
         let sizes: Vec<_> = self.0.iter().chain(sizes).cloned().collect();
-        let region = b.region(&vec![Type::index(); sizes.len()], |b, point| {
-            let point: Vec<Affine> = point.iter().map(|&i| i.into()).collect();
+        let region = region_of(b, sizes.len(), |b, point| {
             let (position, index) = point.split_last_chunk::<N>().expect("there is an index for each size");
-            let terms = terms(&mut Problem { b, position }, index.each_ref());
-            Yield::build(b, &terms);
+            terms(&mut Problem { b, position }, index.each_ref())
         });
         Space::parallel(sizes, region)
     }
@@ -147,8 +146,7 @@ impl Batch {
         element: impl FnOnce(&mut Problem, [&Affine; N]) -> Value,
     ) -> Value {
         let space = self.space(b, sizes, |problem, index| vec![element(problem, index)]);
-        let generate = b.create(space.generate());
-        b.result(generate)
+        b.compute(space.generate())[0]
     }
 }
 

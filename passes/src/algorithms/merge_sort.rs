@@ -6,7 +6,7 @@ use terrace_dialects::scan::For;
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
-use crate::fusion::loop_nest;
+use crate::support::loop_nest;
 
 pub(super) fn sort(op: Sort, b: &mut Builder) -> Vec<Value> {
     let (inputs, dimension) = (op.inputs(b), op.dimension(b));

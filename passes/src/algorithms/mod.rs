@@ -18,9 +18,11 @@ mod library;
 mod merge_sort;
 mod unrolled;
 
-use terrace_core::{Body, Builder, Context, Conversion, Dim, Element, Op, Result, Rewriter, Rewritten, Value};
+use terrace_core::{Body, Builder, Context, Conversion, Dim, Op, Result, Rewriter, Rewritten, Value};
+use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, TriangularSolve};
 
+use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
@@ -43,14 +45,16 @@ pub(crate) fn register(context: &mut Context) {
         .add(|op: TriangularSolve, r| widen(r, op.op()));
 }
 
-/// The ways to write out one kind of op. Each gives the op's results.
+/// Writes out an op, and gives its results.
+type Form<T> = fn(T, &mut Builder) -> Vec<Value>;
+
+/// The ways to write out one kind of op.
 trait Algorithm: Copy + Into<Op> {
+    const UNROLLED: Form<Self>;
+    const LOOPED: Form<Self>;
+
     /// About how many instructions one problem of the batch is unrolled to, if its sizes are static.
     fn work(self, body: &Body) -> Option<i64>;
-
-    fn unrolled(self, b: &mut Builder) -> Vec<Value>;
-
-    fn looped(self, b: &mut Builder) -> Vec<Value>;
 }
 
 /// The number of rows and columns of some matrices, each if it is static. Neither is so large that its cube overflows.
@@ -60,31 +64,21 @@ fn sides(body: &Body, matrices: Value) -> [Option<i64>; 2] {
 }
 
 impl Algorithm for Cholesky {
+    const UNROLLED: Form<Self> = unrolled::cholesky;
+    const LOOPED: Form<Self> = elimination::cholesky;
+
     fn work(self, body: &Body) -> Option<i64> {
         sides(body, self.matrix(body))[0].map(|n| n * n * (n + 12) / 6)
-    }
-
-    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
-        unrolled::cholesky(self, b)
-    }
-
-    fn looped(self, b: &mut Builder) -> Vec<Value> {
-        elimination::cholesky(self, b)
     }
 }
 
 impl Algorithm for Lu {
+    const UNROLLED: Form<Self> = unrolled::lu;
+    const LOOPED: Form<Self> = elimination::lu;
+
     fn work(self, body: &Body) -> Option<i64> {
         let [m, n] = sides(body, self.matrix(body));
         m.zip(n).map(|(m, n)| m * (n + 1) * (m.min(n) + 1) * 3 / 2)
-    }
-
-    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
-        unrolled::lu(self, b)
-    }
-
-    fn looped(self, b: &mut Builder) -> Vec<Value> {
-        elimination::lu(self, b)
     }
 }
 
@@ -93,33 +87,24 @@ impl Algorithm for Lu {
 const MAX_COLUMNS: i64 = 5;
 
 impl Algorithm for TriangularSolve {
+    const UNROLLED: Form<Self> =
+        |op, b| unrolled::solve(op, b, sides(b, op.rhs(b))[1].filter(|&columns| columns <= MAX_COLUMNS));
+    const LOOPED: Form<Self> = elimination::solve;
+
     fn work(self, body: &Body) -> Option<i64> {
         let [n, columns] = sides(body, self.rhs(body));
         n.map(|n| n * (n + 2) * (columns.unwrap_or(MAX_COLUMNS).min(MAX_COLUMNS) + 1) / 2)
     }
-
-    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
-        unrolled::solve(self, b, sides(b, self.rhs(b))[1].filter(|&columns| columns <= MAX_COLUMNS))
-    }
-
-    fn looped(self, b: &mut Builder) -> Vec<Value> {
-        elimination::solve(self, b)
-    }
 }
 
 impl Algorithm for Sort {
+    const UNROLLED: Form<Self> = unrolled::sort;
+    const LOOPED: Form<Self> = merge_sort::sort;
+
     fn work(self, body: &Body) -> Option<i64> {
         let length = body.ty(body.result(self)).shape()[self.dimension(body)].get()?.min(1 << 16);
         let exchange = body.nested(self.op()).len() + 2 * self.inputs(body).len();
         Some(length * length / 2 * exchange as i64)
-    }
-
-    fn unrolled(self, b: &mut Builder) -> Vec<Value> {
-        unrolled::sort(self, b)
-    }
-
-    fn looped(self, b: &mut Builder) -> Vec<Value> {
-        merge_sort::sort(self, b)
     }
 }
 
@@ -143,19 +128,16 @@ fn widen(b: &mut Builder, op: Op) -> Option<Rewritten> {
     if !is_on_matrices(b, op) || !b.ty(b.result(op)).element().is_half() {
         return None;
     }
-    let mut wide = b.state(op).clone();
-    wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
-    let wide = b.create(wide);
-    let mut results = b.results(wide).to_vec();
-    results[0] = graph::convert(b, results[0], b.ty(b.result(op)).element());
+    let results = in_f32(b, op);
     Some(b.replace(op, results))
 }
 
-fn expand(op: impl Algorithm, b: &mut Rewriter, max_work: i64) -> Result<Rewritten> {
+fn expand<T: Algorithm>(op: T, b: &mut Rewriter, max_work: i64) -> Result<Rewritten> {
     if let Some(widened) = widen(b, op.into()) {
         return Ok(widened);
     }
-    let results = if op.work(b).is_some_and(|work| work <= max_work) { op.unrolled(b) } else { op.looped(b) };
+    let results =
+        if op.work(b).is_some_and(|work| work <= max_work) { (T::UNROLLED)(op, b) } else { (T::LOOPED)(op, b) };
     Ok(b.replace(op, results))
 }
 
@@ -165,24 +147,15 @@ fn less_product(b: &mut Builder, rest: Value, x: Value, y: Value) -> Value {
     graph::Sub::build(b, rest, product)
 }
 
-/// A number in the type of a scalar.
-fn number(b: &mut Builder, like: Value, number: f64) -> Value {
-    let element = b.ty(like).element();
-    b.constant(terrace_core::Scalar::float(element, number))
-}
-
 /// Whether the last element of a Cholesky factor shows the matrix to be positive definite. Any earlier failure has
 /// spread to it as NaN.
 fn is_definite(b: &mut Builder, last: Value) -> Value {
-    let zero = number(b, last, 0.0);
-    graph::apply(b, Function::Compare(Predicate::Gt), &[last, zero])
+    formula(b, [last], |[last]| last.gt(0.0))
 }
 
 /// What a column is divided by. Below a pivot of zero there is nothing to eliminate.
 fn divisor(b: &mut Builder, pivot: Value) -> Value {
-    let [zero, one] = [0.0, 1.0].map(|value| number(b, pivot, value));
-    let is_zero = graph::apply(b, Function::Compare(Predicate::Eq), &[pivot, zero]);
-    graph::Select::build(b, is_zero, one, pivot)
+    formula(b, [pivot], |[pivot]| pivot.unless(pivot.eq(0.0), 1.0))
 }
 
 /// The better of two candidates for a pivot, each a magnitude and a row. The first wins a tie.

@@ -3,12 +3,14 @@
 use terrace_core::{Affine, Builder, Element, Op, Scalar, Type, Value};
 use terrace_dialects::graph::{
     self, Cholesky, Compare, Extract, FromElements, Lu, Predicate, Reshape, Select, Sort, TriangularSolve, Update,
+    float_like,
 };
 use terrace_dialects::shape::{self, pick};
-use terrace_dialects::structured::{Empty, Space};
+use terrace_dialects::structured::Empty;
 
-use super::{better_pivot, divisor, is_definite, less_product, number};
+use super::{better_pivot, divisor, is_definite, less_product};
 use crate::fusion::index_at;
+use crate::support::tabulate;
 
 pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
     let (batch, [n, _]) = matrices(b, op.matrix(b));
@@ -22,7 +24,7 @@ pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
             }
         }
         let Some(&last) = l.last() else { return vec![l] };
-        let (holds, [zero, nan]) = (is_definite(b, last), [0.0, f64::NAN].map(|value| number(b, last, value)));
+        let (holds, [zero, nan]) = (is_definite(b, last), [0.0, f64::NAN].map(|value| float_like(b, last, value)));
         vec![(0..n * n).map(|at| if at % n > at / n { zero } else { Select::build(b, holds, l[at], nan) }).collect()]
     })
 }
@@ -35,7 +37,7 @@ pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
         let mut rows: Vec<_> = (0..m).map(|i| [&operands[0][i * n..][..n], &[positions[i]]].concat()).collect();
         let mut pivots = Vec::new();
         for k in 0..m.min(n) {
-            let [_, pivot] = (k..m).fold([number(b, rows[k][k], -1.0), positions[k]], |best, i| {
+            let [_, pivot] = (k..m).fold([float_like(b, rows[k][k], -1.0), positions[k]], |best, i| {
                 let magnitude = graph::Abs::build(b, rows[i][k]);
                 better_pivot(b, best, [magnitude, positions[i]])
             });
@@ -141,12 +143,7 @@ fn for_each_problem(
         let solved = solve_at(b, &origin).into_iter().zip(b.types(&results));
         return solved.map(|(elements, ty)| FromElements::build(b, &elements, ty)).collect();
     }
-    let region = b.region(&vec![Type::index(); batch.len()], |b, position| {
-        let solved = solve_at(b, &Vec::from_iter(position.iter().map(|&i| i.into())));
-        graph::Yield::build(b, &solved.concat());
-    });
-    let planes = b.create(Space::parallel(sizes, region).generate());
-    let mut planes = b.results(planes).to_vec().into_iter();
+    let mut planes = tabulate(b, &sizes, |b, position| solve_at(b, position).concat()).into_iter();
     let assemble = |result: Value| {
         let (ty, mut sizes) = (b.ty(result), shape::sizes(b, result));
         let whole = Empty::of(b, &sizes, ty.element());

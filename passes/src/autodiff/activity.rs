@@ -14,7 +14,7 @@ use super::Derivative;
 
 /// Every op in a block, at any depth.
 pub(super) fn ops_within(body: &Body, block: Block) -> Vec<Op> {
-    body.ops(block).flat_map(|op| std::iter::once(op).chain(body.nested(op))).collect()
+    body.ops(block).flat_map(|op| body.with_nested(op)).collect()
 }
 
 /// The active values of a block, whose results are what it yields.

@@ -13,17 +13,12 @@ pub(super) fn register(context: &mut Context) {
     context.attach(If::info(), Derivative::new(forward, reverse));
     context.attach(Switch::info(), Derivative::new(forward, reverse));
     let repetition = Derivative::new(forward, missing);
-    context.attach(
-        For::info(),
-        repetition
-            .with_expansion(|op, b, mode, _| Ok(mode == Mode::Reverse && normalize::for_to_scan(For::wrap(op), b))),
-    );
-    context.attach(
-        While::info(),
-        repetition.with_expansion(|op, b, mode, _| {
-            if mode == Mode::Reverse { normalize::while_to_scan(While::wrap(op), b) } else { Ok(false) }
-        }),
-    );
+    let counted = repetition
+        .with_expansion(|op, b, mode, _| Ok(mode == Mode::Reverse && normalize::for_to_scan(For::wrap(op), b)));
+    let tested = repetition
+        .with_expansion(|op, b, mode, _| Ok(mode == Mode::Reverse && normalize::while_to_scan(While::wrap(op), b)?));
+    context.attach(For::info(), counted);
+    context.attach(While::info(), tested);
 }
 
 /// Gives each active channel a twin for its tangent.
@@ -37,19 +32,16 @@ fn forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
     for channel in &active {
         let initial = channel.initial.map(|initial| derivatives.get_or_zeros(&mut b.moved_before(op), initial));
         let twin = Channel::new(b, op, initial, channel.yielded.clone());
-        channel
-            .arguments
-            .iter()
-            .zip(&twin.arguments)
-            .for_each(|(&argument, &tangent)| derivatives.set(argument, tangent));
+        for (&argument, &tangent) in channel.arguments.iter().zip(&twin.arguments) {
+            derivatives.set(argument, tangent);
+        }
         derivatives.set(channel.result, twin.result);
         twins.push(twin);
     }
     blocks.iter().try_for_each(|&block| derivatives.forward_sweep(b, block))?;
     for twin in &mut twins {
         for (yielded, &block) in twin.yielded.iter_mut().rev().zip(blocks.iter().rev()) {
-            let terminator = b.terminator(block);
-            *yielded = derivatives.get_or_zeros(&mut b.moved_before(terminator), *yielded);
+            *yielded = derivatives.get_or_zeros(&mut b.moved_into(block), *yielded);
         }
     }
     channels.extend(twins);
@@ -80,7 +72,6 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
         })?;
         state.push_blocks(&[block]);
     }
-    let reversed = b.create(state);
-    captures.iter().zip(b.results(reversed)).for_each(|(&capture, &total)| derivatives.set(capture, total));
+    captures.iter().zip(b.compute(state)).for_each(|(&capture, total)| derivatives.set(capture, total));
     Ok(())
 }

@@ -43,19 +43,16 @@ fn stretches(b: &mut Builder, steps: &Affine) -> (Affine, Affine) {
     let real = graph::convert(b, count, Element::F64);
     let root = graph::apply(b, Function::Sqrt, &[real]);
     let length = Affine::from(graph::convert(b, root, Element::Index)) + 1;
-    let operands = [index::value(b, &(length.clone() + steps - 1)), index::value(b, &length)];
-    (length, graph::apply(b, Function::Div, &operands).into())
+    let count = index::apply(b, Function::Div, &(length.clone() + steps - 1), &length);
+    (length, count.into())
 }
 
 fn split(b: &mut Builder, scan: Scan, steps: &Affine) {
     let (whole, (length, count)) = (scan.parts(b), stretches(b, steps));
     let mut initial: Vec<_> = whole.states.iter().map(|state| state.initial).collect();
     for trace in &whole.traces {
-        initial.push(Empty::of(
-            b,
-            &[std::slice::from_ref(steps), &trace.row_shape].concat(),
-            b.ty(trace.row).element(),
-        ));
+        let sizes = [std::slice::from_ref(steps), &trace.row_shape].concat();
+        initial.push(Empty::of(b, &sizes, b.ty(trace.row).element()));
     }
     let is_even = steps.as_constant().zip(length.as_constant()).is_some_and(|(steps, length)| steps % length == 0);
     let results = For::with(b, [0.into(), count], 1, &initial, |b, stretch, carried| {

@@ -16,7 +16,7 @@ pub(super) fn check_repeatable(body: &Body, op: Op) -> Result<()> {
             || body.is::<Rank>(op)
             || body.is::<Ranks>(op)
     };
-    match with_nested(body, op).find(|&op| !is_harmless(op) && !effect::is_observable(body, op)) {
+    match body.with_nested(op).find(|&op| !is_harmless(op) && !effect::is_observable(body, op)) {
         Some(op) => Err(body.error(
             op,
             format!("cannot differentiate a loop or branch around `{}`, which has an effect", body.name(op)),
@@ -25,20 +25,16 @@ pub(super) fn check_repeatable(body: &Body, op: Op) -> Result<()> {
     }
 }
 
-fn with_nested(body: &Body, op: Op) -> impl Iterator<Item = Op> + use<> {
-    std::iter::once(op).chain(body.nested(op))
-}
-
 /// The effects that an op is or holds.
 pub(super) fn effects_of(body: &Body, op: Op) -> impl Iterator<Item = Op> {
-    with_nested(body, op).filter(|&op| effect::is_observable(body, op))
+    body.with_nested(op).filter(|&op| effect::is_observable(body, op))
 }
 
 /// Erases the effects of a copy that it does not need, and the copy itself if that is all it was there for. Returns the
 /// first effect that is left.
 pub(super) fn silence(body: &mut Body, copy: Op) -> Option<Op> {
     effects_of(body, copy).next()?;
-    for op in with_nested(body, copy).collect::<Vec<_>>().into_iter().rev() {
+    for op in body.with_nested(copy).collect::<Vec<_>>().into_iter().rev() {
         // What an assertion has found the first time holds again.
         if !body.has(op, Traits::TERMINATOR) && !body.results(op).iter().any(|&result| body.is_used(result)) {
             body.erase(op);

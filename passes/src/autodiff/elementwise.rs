@@ -4,7 +4,8 @@
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use terrace_core::{Builder, Context, Op, OpType, Result, Traits, Value, bail};
-use terrace_dialects::graph::{self, Function, Predicate, float_like};
+use terrace_dialects::build::formula::{Operand, Term, formulas};
+use terrace_dialects::graph::{self, Ceil, Floor, Function, Round, RoundEven, Sign, Trunc};
 
 use super::{Derivative, Derivatives, kinks, masks};
 
@@ -14,14 +15,7 @@ pub(super) fn register(context: &mut Context) {
             context.attach(info, Derivative::new(forward, reverse));
         }
     }
-    for steps in [
-        graph::Sign::info(),
-        graph::Floor::info(),
-        graph::Ceil::info(),
-        graph::Trunc::info(),
-        graph::Round::info(),
-        graph::RoundEven::info(),
-    ] {
+    for steps in [Sign::info(), Floor::info(), Ceil::info(), Trunc::info(), Round::info(), RoundEven::info()] {
         context.attach(steps, Derivative::ZERO);
     }
     context.attach(graph::Bitcast::info(), Derivative::NONE);
@@ -53,63 +47,59 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
 
 /// `d` times the partial derivative of an op with respect to the operand at `position`.
 fn times_partial(b: &mut Builder, op: Op, position: usize, d: Value) -> Result<Value> {
+    let function = graph::function(b, op).expect("the op is elementwise");
+    let slope_at_zero = if function == Function::Abs { kinks::slope_at_zero(b, op) } else { 0.0 };
+    let operands = b.operands(op);
+    let values = [d, operands[0], operands[operands.len().min(2) - 1], b.result(op)];
+    let mut product = formulas(b, values, |terms| Vec::from_iter(rule(function, position, slope_at_zero, terms)));
+    let Some(product) = product.pop() else {
+        bail!("cannot differentiate `{}`: it has no derivative rule", b.name(op))
+    };
+    Ok(product)
+}
+
+/// The same as a formula, where `z` is the function of `x` and `y`.
+fn rule<'f>(function: Function, position: usize, slope_at_zero: f64, [d, x, y, z]: [Term<'f>; 4]) -> Option<Term<'f>> {
     use Function::*;
-    let (operands, z) = (b.operands(op).to_vec(), b.result(op));
-    let (x, y) = (operands[0], operands[operands.len().min(2) - 1]);
     let (own, other) = if position == 0 { (x, y) } else { (y, x) };
-
-    /// Builds a formula in prefix form. A number is a constant of the result's type.
-    macro_rules! f {
-        ($number:literal) => { float_like(b, z, $number) };
-        ({ $number:expr }) => { float_like(b, z, $number) };
-        ($value:ident) => { $value };
-        ((= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Eq), $lhs $rhs) };
-        ((!= $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Ne), $lhs $rhs) };
-        ((< $lhs:tt $rhs:tt)) => { f!(@apply Compare(Predicate::Lt), $lhs $rhs) };
-        (($function:ident $($operand:tt)+)) => { f!(@apply $function, $($operand)+) };
-        (@apply $function:expr, $($operand:tt)+) => {{
-            let operands = [$(f!($operand)),+];
-            graph::apply(b, $function, &operands)
-        }};
-    }
-
-    Ok(match (graph::function(b, op).expect("the op is elementwise"), position) {
+    // Numbers take their sizes from the result.
+    let n = |number: f64| number.beside(z);
+    let select = |condition: Term<'f>, on_true, on_false| condition.apply(Select, &[on_true, on_false]);
+    Some(match (function, position) {
         (Add | Convert | Barrier, _) | (Sub | Rem, 0) | (Fma, 2) => d,
-        (Sub | Neg, _) => f!((Neg d)),
-        (Mul | Fma, _) => f!((Mul d other)),
-        (Div, 0) => f!((Div d y)),
-        (Div, _) => f!((Neg (Mul (Div d y) z))),
-        (Rem, _) => f!((Neg (Mul d (Trunc (Div x y))))),
+        (Sub | Neg, _) => -d,
+        (Mul | Fma, _) => d * other,
+        (Div, 0) => d / y,
+        (Div, _) => -(d / y * z),
+        (Rem, _) => -(d * (x / y).trunc()),
         // The selects keep `x^0` and `0^y` from giving NaN.
-        (Pow, 0) => f!((Mul d (Mul y (Pow x (Select (= y 0.0) 1.0 (Sub y 1.0)))))),
-        (Pow, _) => f!((Mul d (Mul z (Log (Select (= x 0.0) 1.0 x))))),
-        (Min | Max, _) => f!((Select (= own z) (Select (= other z) (Mul d 0.5) d) 0.0)),
-        (Abs, _) => match kinks::slope_at_zero(b, op) {
-            1.0 => f!((Select (< x 0.0) (Neg d) d)),
-            -1.0 => f!((Select (< 0.0 x) d (Neg d))),
-            // The tie of `max(x, -x)`, without which `max(x, 0) + log1p(exp(-|x|))` has the wrong slope at zero.
-            _ => f!((Select (!= x 0.0) (Select (< x 0.0) (Neg d) d) 0.0)),
-        },
-        (CopySign, 0) => f!((Mul d (Mul (CopySign 1.0 x) (CopySign 1.0 y)))),
-        (CopySign, _) => f!(0.0),
-        (Select, 1) => f!((Select x d 0.0)),
-        (Select, _) => f!((Select (Not x) d 0.0)),
-        (Sqrt, _) => f!((Div (Mul d 0.5) z)),
-        (Rsqrt, _) => f!((Mul (Mul d {-0.5}) (Div z x))),
-        (Cbrt, _) => f!((Div d (Mul (Mul z z) 3.0))),
-        (Exp, _) => f!((Mul d z)),
-        (Expm1, _) => f!((Mul d (Exp x))),
-        (Log, _) => f!((Div d x)),
-        (Log1p, _) => f!((Div d (Add x 1.0))),
-        (Tanh, _) => f!((Mul d (Mul (Sub 1.0 z) (Add z 1.0)))),
-        (Logistic, _) => f!((Mul d (Mul z (Sub 1.0 z)))),
-        (Sin, _) => f!((Mul d (Cos x))),
-        (Cos, _) => f!((Neg (Mul d (Sin x)))),
-        (Tan, _) => f!((Mul d (Add (Mul z z) 1.0))),
-        (Atan2, 0) => f!((Mul d (Div y (Add (Mul x x) (Mul y y))))),
-        (Atan2, _) => f!((Neg (Mul d (Div x (Add (Mul x x) (Mul y y)))))),
-        (Erf, _) => f!((Mul d (Mul (Exp (Neg (Mul x x))) {FRAC_2_SQRT_PI}))),
-        (Erfc, _) => f!((Mul d (Mul (Exp (Neg (Mul x x))) {-FRAC_2_SQRT_PI}))),
-        _ => bail!("cannot differentiate `{}`: it has no derivative rule", b.name(op)),
+        (Pow, 0) => d * (y * x.pow(select(y.eq(n(0.0)), n(1.0), y - n(1.0)))),
+        (Pow, _) => d * (z * select(x.eq(n(0.0)), n(1.0), x).log()),
+        (Min | Max, _) => select(own.eq(z), select(other.eq(z), d * n(0.5), d), n(0.0)),
+        (Abs, _) if slope_at_zero > 0.0 => select(x.lt(n(0.0)), -d, d),
+        (Abs, _) if slope_at_zero < 0.0 => select(n(0.0).lt(x), d, -d),
+        // The tie of `max(x, -x)`, without which `max(x, 0) + log1p(exp(-|x|))` has the wrong slope at zero.
+        (Abs, _) => select(x.ne(n(0.0)), select(x.lt(n(0.0)), -d, d), n(0.0)),
+        (CopySign, 0) => d * (n(1.0).copy_sign(x) * n(1.0).copy_sign(y)),
+        (CopySign, _) => n(0.0),
+        (Select, 1) => select(x, d, n(0.0)),
+        (Select, _) => select(!x, d, n(0.0)),
+        (Sqrt, _) => d * n(0.5) / z,
+        (Rsqrt, _) => d * n(-0.5) * (z / x),
+        (Cbrt, _) => d / (z * z * n(3.0)),
+        (Exp, _) => d * z,
+        (Expm1, _) => d * x.exp(),
+        (Log, _) => d / x,
+        (Log1p, _) => d / (x + n(1.0)),
+        (Tanh, _) => d * ((n(1.0) - z) * (z + n(1.0))),
+        (Logistic, _) => d * (z * (n(1.0) - z)),
+        (Sin, _) => d * x.cos(),
+        (Cos, _) => -(d * x.sin()),
+        (Tan, _) => d * (z * z + n(1.0)),
+        (Atan2, 0) => d * (y / (x * x + y * y)),
+        (Atan2, _) => -(d * (x / (x * x + y * y))),
+        (Erf, _) => d * ((-(x * x)).exp() * n(FRAC_2_SQRT_PI)),
+        (Erfc, _) => d * ((-(x * x)).exp() * n(-FRAC_2_SQRT_PI)),
+        _ => return None,
     })
 }

@@ -1,6 +1,6 @@
 //! Rewrites general reductions and convolutions as loops over whole tensors, whose ops all have derivatives.
 
-use terrace_core::{Affine, Block, Builder, Element, Mapping, Op, Result, Scalar, Value};
+use terrace_core::{Affine, Block, Builder, Element, Op, OpType, Result, Scalar, Value};
 use terrace_dialects::graph::{
     self, Broadcast, Contract, Convolution, Extract, FromElements, Function, Reduce, ReduceWindow, Reshape, Slice,
     Transpose,
@@ -10,9 +10,10 @@ use terrace_dialects::scan::For;
 use terrace_dialects::shape::{self, pick};
 
 use super::sweep::reshaped_like;
-use crate::loops::Editor;
-use crate::loops::read_row;
+use super::{Derivatives, Mode};
+use crate::loops::{Editor, read_row};
 use crate::rounding::{SHORT_CHAIN, widen_sums};
+use crate::support::{filled, lift_combiner};
 
 /// Replaces a reduction by a loop of `count` steps. Each combines the whole tensors that `terms` gives.
 fn fold(
@@ -25,31 +26,15 @@ fn fold(
     let sizes = shape::sizes(b, b.result(op));
     let starts: Vec<_> = inits.into_iter().map(|init| Broadcast::fill(b, init, &sizes)).collect();
     let is_elementwise = b.ops(combiner).all(|op| op == b.terminator(combiner) || graph::function(b, op).is_some());
-    let combine = if is_elementwise { combine_whole } else { combine_elements };
     let results = For::with(b, [0.into(), count], 1, &starts, |b, step, state| {
         let operands = [state, &terms(b, step)].concat();
-        combine(b, combiner, &operands, &sizes)
+        match is_elementwise {
+            true => lift_combiner(b, combiner, &operands, |b, scalar| Broadcast::fill(b, scalar, &sizes)),
+            false => combine_elements(b, combiner, &operands, &sizes),
+        }
     });
     b.replace(op, results);
     Ok(true)
-}
-
-/// Applies a combiner to tensors by making each of its ops one on tensors.
-fn combine_whole(b: &mut Builder, combiner: Block, operands: &[Value], sizes: &[Affine]) -> Vec<Value> {
-    let (mut scalar_ops, mut mapping) = (b.op_list(combiner), Mapping::default());
-    scalar_ops.pop();
-    mapping.extend(b.arguments(combiner), operands);
-    let whole = |b: &mut Builder, mapping: &Mapping, scalar| {
-        if mapping.contains(scalar) { mapping.get(scalar) } else { Broadcast::fill(b, scalar, sizes) }
-    };
-    for op in scalar_ops {
-        let ty = b.ty(operands[0]).with_element(b.ty(b.result(op)).element());
-        let mut lifted = b.state(op).clone().with_results([ty]);
-        lifted.operands_mut().iter_mut().for_each(|operand| *operand = whole(b, &mapping, *operand));
-        let lifted = b.create(lifted);
-        mapping.insert(b.result(op), b.result(lifted));
-    }
-    b.yielded(combiner).to_vec().into_iter().map(|scalar| whole(b, &mapping, scalar)).collect()
 }
 
 /// Applies any combiner to tensors, in a scan over their elements.
@@ -114,7 +99,8 @@ fn at_offset(
     Slice::build(b, input, &offsets, sizes, strides, true)
 }
 
-pub(super) fn reduce_window(reduce: ReduceWindow, b: &mut Builder) -> Result<bool> {
+pub(super) fn reduce_window(op: Op, b: &mut Builder, _: Mode, _: &Derivatives) -> Result<bool> {
+    let reduce = ReduceWindow::wrap(op);
     let (window, strides, dilations) = (reduce.window(b), reduce.strides(b), reduce.dilations(b));
     let (sizes, count) = (shape::sizes(b, b.result(reduce)), window.iter().copied().fold(1, i64::saturating_mul));
     if widen(b, reduce.op(), &count.into()) {
@@ -141,7 +127,8 @@ pub(super) fn reduce_window(reduce: ReduceWindow, b: &mut Builder) -> Result<boo
 }
 
 /// A sum, over the kernel's offsets, of one matrix product for each group.
-pub(super) fn convolution(convolution: Convolution, b: &mut Builder) -> Result<bool> {
+pub(super) fn convolution(op: Op, b: &mut Builder, _: Mode, _: &Derivatives) -> Result<bool> {
+    let convolution = Convolution::wrap(op);
     let (result, groups, mut window) = (convolution.result(b), convolution.groups(b), convolution.kernel_shape(b));
     let [channels, features] = window.split_off(window.len() - 2)[..] else { unreachable!("the op was verified") };
     let (element, mut pixels) = (b.ty(result).element(), shape::sizes(b, result));
@@ -153,16 +140,14 @@ pub(super) fn convolution(convolution: Convolution, b: &mut Builder) -> Result<b
     let [strides, dilations] =
         [convolution.strides(b), convolution.dilations(b)].map(|steps| [&[1], &steps[..], &[1]].concat());
 
-    let zero = b.constant(Scalar::int(wide, 0));
-    let zeros = Broadcast::fill(b, zero, &[&[groups.into()], &pixels[..], &[(features / groups).into()]].concat());
+    let zeros =
+        filled(b, Scalar::int(wide, 0), &[&[groups.into()], &pixels[..], &[(features / groups).into()]].concat());
     let sums = For::with(b, [0.into(), count.into()], 1, &[zeros], |b, step, state| {
         let offset = [vec![0.into()], offset_in(b, &window, step), vec![0.into()]].concat();
         let seen =
             at_offset(b, image, &offset, &[&pixels[..], &[(channels * groups).into()]].concat(), &strides, &dilations);
-        let (seen, weights) = (
-            Reshape::build(b, seen, &[&pixels[..], &[groups.into(), channels.into()]].concat()),
-            read_row(b, kernel, step.into()),
-        );
+        let seen = Reshape::build(b, seen, &[&pixels[..], &[groups.into(), channels.into()]].concat());
+        let weights = read_row(b, kernel, step.into());
         let term = Contract::build(b, seen, weights, [rank], [1], [rank + 1], [0]);
         vec![graph::apply(b, Function::Add, &[state[0], term])]
     });

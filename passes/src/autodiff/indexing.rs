@@ -2,20 +2,22 @@
 //! sorts into gathers.
 
 use terrace_core::{Affine, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Value};
-use terrace_dialects::graph::{
-    self, Broadcast, Function, Gather, Iota, Predicate, Reshape, Scatter, Sort, Update, Yield, float_like,
-};
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::graph::{self, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like};
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
 use super::{Derivative, Derivatives};
+use crate::fusion::scatter;
+use crate::fusion::scatter::Rows;
+use crate::support::{filled, repeated_like};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(Gather::info(), Derivative::new(apply_to_tangents, gather_reverse));
     let scatter = Derivative::new(apply_to_tangents, scatter_reverse).with_expansion(|op, b, _, _| {
         let scatter = Scatter::wrap(op);
         let has_rule = scatter.targets(b).len() == 1 && (adds(b, scatter) || overwrites(b, scatter));
-        if has_rule { Ok(false) } else { crate::fusion::scatter_to_loops(scatter, b).map(|_| true) }
+        if has_rule { Ok(false) } else { scatter::lower(scatter, b, Rows::None).map(|_| true) }
     });
     context.attach(Scatter::info(), scatter);
     context.attach(Sort::info(), Derivative::NONE.with_expansion(|op, b, _, _| Ok(sort_positions(Sort::wrap(op), b))));
@@ -48,20 +50,18 @@ fn overwrites(body: &Body, scatter: Scatter) -> bool {
 
 /// A tensor of the shape of `model` whose elements are all one index.
 fn indices_like(b: &mut Builder, model: Value, position: &Affine) -> Value {
-    let (position, sizes) = (index::value(b, position), shape::sizes(b, model));
-    Broadcast::fill(b, position, &sizes)
+    let position = index::value(b, position);
+    repeated_like(b, position, model)
 }
 
 /// Integers as indices, moved into `least..=most`.
 fn clamped(b: &mut Builder, mut integers: Value, least: &Affine, most: &Affine) -> Value {
     if b.ty(integers).element() == Element::U64 {
-        let largest = float_like(b, integers, (1_u64 << 62) as f64);
-        integers = graph::apply(b, Function::Min, &[integers, largest]);
+        integers = formula(b, [integers], |[integer]| integer.min(1_i64 << 62));
     }
     let positions = graph::convert(b, integers, Element::Index);
     let (least, most) = (indices_like(b, positions, least), indices_like(b, positions, most));
-    let capped = graph::apply(b, Function::Min, &[positions, most]);
-    graph::apply(b, Function::Max, &[capped, least])
+    formula(b, [positions, least, most], |[position, least, most]| position.min(most).max(least))
 }
 
 fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
@@ -89,8 +89,7 @@ fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
         if axes.contains(&d) { window[d].clone() * 2 + &sizes[d] } else { index::max(b, &sizes[d], &window[d]) }
     };
     let padded_sizes: Vec<_> = (0..sizes.len()).map(padded_size).collect();
-    let zero = b.constant(Scalar::int(b.ty(whole).element(), 0));
-    let zeros = Broadcast::fill(b, zero, &padded_sizes);
+    let zeros = filled(b, Scalar::int(b.ty(whole).element(), 0), &padded_sizes);
     let (padded, indices) = (Update::place(b, zeros, whole, &margins), scatter.indices(b));
     let start = |(indices, &axis): (Value, &usize)| {
         let (start, margin) =
@@ -108,10 +107,9 @@ fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
     let count = index::product(b, &sizes);
     let positions =
         Iota::build(b, std::slice::from_ref(&count), 0_usize, terrace_core::Type::tensor([count.dim()], Element::I64));
-    let one = float_like(b, positions, 1.0);
-    let numbers = graph::apply(b, Function::Add, &[positions, one]);
-    let (numbers, zero) = (Reshape::build(b, numbers, &sizes), b.constant(Scalar::int(Element::I64, 0)));
-    let nobody = Broadcast::fill(b, zero, &target_sizes);
+    let numbers = formula(b, [positions], |[position]| position + 1.0);
+    let numbers = Reshape::build(b, numbers, &sizes);
+    let nobody = filled(b, Scalar::int(Element::I64, 0), &target_sizes);
     let overwrite = b.region(&[Element::I64.into(); 2], |b, arguments| {
         Yield::build(b, &arguments[1..]);
     });
@@ -121,8 +119,7 @@ fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
 
 /// `values` where two tensors are equal, and zero elsewhere.
 fn where_equal(b: &mut Builder, lhs: Value, rhs: Value, values: Value) -> Value {
-    let (equal, zeros) = (graph::apply(b, Function::Compare(Predicate::Eq), &[lhs, rhs]), float_like(b, values, 0.0));
-    graph::apply(b, Function::Select, &[equal, values, zeros])
+    formula(b, [lhs, rhs, values], |[lhs, rhs, values]| values.only_if(lhs.eq(rhs), 0.0))
 }
 
 fn scatter_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The derivatives of the ops that only move or add up elements. The forward rule is the op itself, and the reverse
 //! rule its transpose.
 
-use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Scalar, Value, for_each_index};
+use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Scalar, Value};
 use terrace_dialects::autodiff::is_differentiable;
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Extract, FromElements, Function, Insert, Pad, Reduce, Reshape, Reverse, RunningSum,
@@ -10,6 +10,9 @@ use terrace_dialects::graph::{
 use terrace_dialects::{index, shape};
 
 use super::{Derivative, Derivatives};
+use crate::cleanup::long_dimensions;
+use crate::fusion::indices;
+use crate::support::pad_strides;
 
 pub(super) fn register(context: &mut Context) {
     /// Attaches a transpose that gets the typed op and the cotangent of its result.
@@ -63,13 +66,7 @@ fn broadcast(op: Broadcast, b: &mut Builder, derivatives: &mut Derivatives, cota
         if b.ty(input).is_scalar() {
             return total(b, cotangent);
         }
-        let kept: Vec<_> = op
-            .dimensions(b)
-            .into_iter()
-            .zip(b.ty(input).shape())
-            .filter(|&(_, &size)| size != 1)
-            .map(|(d, _)| d)
-            .collect();
+        let kept = shape::pick(&op.dimensions(b), &Vec::from_iter(long_dimensions(b, input)));
         let summed = sum(b, cotangent, shape::other_dimensions(&kept, b.ty(cotangent).rank()));
         let sizes = shape::sizes(b, input);
         Reshape::build(b, summed, &sizes)
@@ -91,8 +88,9 @@ fn reverse(op: Reverse, b: &mut Builder, derivatives: &mut Derivatives, cotangen
 }
 
 fn pad(op: Pad, b: &mut Builder, derivatives: &mut Derivatives, cotangent: Value) {
-    let (input, low, strides) =
-        (op.input(b), index::constants(&op.low(b)), op.interior(b).iter().map(|gap| gap + 1).collect::<Vec<_>>());
+    let input = op.input(b);
+    let low = index::constants(&op.low(b));
+    let strides = pad_strides(b, op);
     let sizes = shape::sizes(b, input);
     derivatives.accumulate(b, input, |b| Slice::build(b, cotangent, &low, &sizes, strides.clone(), false));
     derivatives.accumulate(b, op.fill(b), |b| {
@@ -152,13 +150,9 @@ fn insert(op: Insert, b: &mut Builder, derivatives: &mut Derivatives, cotangent:
 }
 
 fn from_elements(op: FromElements, b: &mut Builder, derivatives: &mut Derivatives, cotangent: Value) {
-    let mut elements = op.elements(b).into_iter();
-    let Ok(()) =
-        for_each_index::<std::convert::Infallible>(&b.ty(cotangent).static_shape().unwrap_or_default(), |at| {
-            let element = elements.next().expect("the op was verified");
-            derivatives.accumulate(b, element, |b| Extract::build(b, cotangent, &index::constants(at)));
-            Ok(())
-        });
+    for (element, index) in op.elements(b).into_iter().zip(indices(b.ty(cotangent))) {
+        derivatives.accumulate(b, element, |b| Extract::build(b, cotangent, &index));
+    }
 }
 
 fn running_sum(op: RunningSum, b: &mut Builder, derivatives: &mut Derivatives, cotangent: Value) {

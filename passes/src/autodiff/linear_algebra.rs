@@ -7,31 +7,31 @@ use terrace_dialects::graph::{
 };
 use terrace_dialects::{index, shape};
 
-use super::sweep::reshaped_like;
+use super::sweep::{Unary, reshaped_like};
 use super::{Derivative, Derivatives};
+use crate::support::filled;
 
 pub(super) fn register(context: &mut Context) {
-    context.attach(Cholesky::info(), Derivative::new(cholesky_forward, cholesky_reverse));
-    context.attach(Lu::info(), Derivative::new(lu_forward, lu_reverse));
+    context.attach(Cholesky::info(), Derivative::of_unary::<Cholesky>());
+    context.attach(Lu::info(), Derivative::of_unary::<Lu>());
     context.attach(TriangularSolve::info(), Derivative::new(solve_forward, solve_reverse));
 }
 
-/// `dL = L Φ(L⁻¹ dA L⁻ᵀ)`, where `Φ` is [`halved_lower`].
-fn cholesky_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
-    let (l, tangent) = (b.result(op), derivatives.get_or_zeros(b, b.operands(op)[0]));
-    let mirrored = transposed(b, tangent);
-    let symmetric = merged(b, Predicate::Ge, tangent, mirrored);
-    let solved = solve_both_sides(b, Triangle::lower(l), symmetric, Triangle::lower(l).transposed());
-    let halved = halved_lower(b, solved);
-    let tangent = product(b, l, halved);
-    derivatives.set(l, part(b, Predicate::Ge, tangent));
-    Ok(())
-}
+impl Unary for Cholesky {
+    /// `dL = L Φ(L⁻¹ dA L⁻ᵀ)`, where `Φ` is [`halved_lower`].
+    fn tangent(self, b: &mut Builder, tangent: Value) -> Value {
+        let l = b.result(self);
+        let mirrored = transposed(b, tangent);
+        let symmetric = merged(b, Predicate::Ge, tangent, mirrored);
+        let solved = solve_both_sides(b, Triangle::lower(l), symmetric, Triangle::lower(l).transposed());
+        let halved = halved_lower(b, solved);
+        let tangent = product(b, l, halved);
+        part(b, Predicate::Ge, tangent)
+    }
 
-/// `Ā = Φ(S + Sᵀ)`, where `S = L⁻ᵀ Φ(Lᵀ L̄) L⁻¹`.
-fn cholesky_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
-    let (l, cotangent) = (b.result(op), derivatives.get_or_zeros(b, b.result(op)));
-    derivatives.accumulate(b, b.operands(op)[0], |b| {
+    /// `Ā = Φ(S + Sᵀ)`, where `S = L⁻ᵀ Φ(Lᵀ L̄) L⁻¹`.
+    fn cotangent(self, b: &mut Builder, cotangent: Value) -> Value {
+        let l = b.result(self);
         let (upper, cotangent) = (transposed(b, l), part(b, Predicate::Ge, cotangent));
         let projected = product(b, upper, cotangent);
         let halved = halved_lower(b, projected);
@@ -39,8 +39,7 @@ fn cholesky_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> R
         let mirrored = transposed(b, solved);
         let symmetric = graph::Add::build(b, solved, mirrored);
         halved_lower(b, symmetric)
-    });
-    Ok(())
+    }
 }
 
 /// `dX = A⁻¹ (dB - dA X)`.
@@ -73,34 +72,29 @@ fn solve_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Resu
     Ok(())
 }
 
-/// `dL = L tril(F)` and `dU = triu(F) U`, where `F = L⁻¹ P dA U⁻¹` and `tril` leaves out the diagonal.
-fn lu_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
-    let op = Lu::wrap(op);
-    let ([l, u], tangent) = (square_factors(b, op), derivatives.get_or_zeros(b, op.matrix(b)));
-    let permuted = take_rows(b, tangent, op.permutation(b));
-    let solved = solve_both_sides(b, l, permuted, u);
-    let [lower, upper] = [Predicate::Gt, Predicate::Le].map(|side| part(b, side, solved));
-    let (lower, upper) = (product(b, l.matrix, lower), product(b, upper, u.matrix));
-    derivatives.set(op.factors(b), merged(b, Predicate::Gt, lower, upper));
-    Ok(())
-}
+impl Unary for Lu {
+    /// `dL = L tril(F)` and `dU = triu(F) U`, where `F = L⁻¹ P dA U⁻¹` and `tril` leaves out the diagonal.
+    fn tangent(self, b: &mut Builder, tangent: Value) -> Value {
+        let [l, u] = square_factors(b, self);
+        let permuted = take_rows(b, tangent, self.permutation(b));
+        let solved = solve_both_sides(b, l, permuted, u);
+        let [lower, upper] = [Predicate::Gt, Predicate::Le].map(|side| part(b, side, solved));
+        let (lower, upper) = (product(b, l.matrix, lower), product(b, upper, u.matrix));
+        merged(b, Predicate::Gt, lower, upper)
+    }
 
-/// `Ā = Pᵀ L⁻ᵀ (tril(Lᵀ L̄) + triu(Ū Uᵀ)) U⁻ᵀ`.
-fn lu_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
-    let op = Lu::wrap(op);
-    let cotangent = derivatives.get_or_zeros(b, op.factors(b));
-    derivatives.accumulate(b, op.matrix(b), |b| {
-        let [l, u] = square_factors(b, op);
+    /// `Ā = Pᵀ L⁻ᵀ (tril(Lᵀ L̄) + triu(Ū Uᵀ)) U⁻ᵀ`.
+    fn cotangent(self, b: &mut Builder, cotangent: Value) -> Value {
+        let [l, u] = square_factors(b, self);
         let [left, right] = [l, u].map(|factor| transposed(b, factor.matrix));
         let (lower, upper) = (product(b, left, cotangent), product(b, cotangent, right));
         let projected = merged(b, Predicate::Gt, lower, upper);
         let solved = solve_both_sides(b, l.transposed(), projected, u.transposed());
-        let (permutation, last) = (op.permutation(b), b.ty(cotangent).rank() - 2);
+        let (permutation, last) = (self.permutation(b), b.ty(cotangent).rank() - 2);
         let rows = Iota::like(b, permutation, last);
         let inverse = Sort::by_first(b, &[permutation, rows], last, false)[1];
         take_rows(b, solved, inverse)
-    });
-    Ok(())
+    }
 }
 
 /// `L` and `U`, each made square by the rest of an identity matrix.
@@ -109,8 +103,7 @@ fn square_factors(b: &mut Builder, op: Lu) -> [Triangle; 2] {
     let (batch, [rows, columns]) = sizes.split_last_chunk().expect("the op was verified");
     let square = |side: &Affine| [batch, &[side.clone(), side.clone()]].concat();
     [(rows, false), (columns, true)].map(|(side, upper)| {
-        let one = b.constant(Scalar::int(b.ty(factors).element(), 1));
-        let ones = Broadcast::fill(b, one, &square(side));
+        let ones = filled(b, Scalar::int(b.ty(factors).element(), 1), &square(side));
         let (identity, origin) = (part(b, Predicate::Eq, ones), vec![0.into(); sizes.len()]);
         let placed = if rows == columns {
             reshaped_like(b, factors, identity)

@@ -9,8 +9,7 @@ use terrace_dialects::scan::{self, Access, Channel, For, Scan, State, While};
 use terrace_dialects::{index, shape};
 
 use super::effects::{check_repeatable, silence_all};
-use crate::loops::Editor;
-use crate::loops::{read_row, tapped_rows};
+use crate::loops::{Editor, add_step_counter, read_row, tapped_rows};
 
 /// A scan that runs a copy of a loop's body. `leading` gives the arguments that precede the state.
 fn counted_scan(
@@ -21,8 +20,7 @@ fn counted_scan(
     leading: impl FnOnce(&mut Builder, Value) -> Vec<Value>,
 ) -> Vec<Value> {
     let mut scan = Editor::create(b, steps);
-    let previous: Vec<_> =
-        initial.iter().map(|&initial| scan.add_state(b, initial, Access::default()).previous[0]).collect();
+    let previous = scan.add_states(b, initial);
     let inside = &mut scan.inside(b);
     let arguments = [leading(inside, scan.parts.step), previous].concat();
     let next = inside.clone_block(block, &arguments);
@@ -45,8 +43,8 @@ pub(super) fn while_to_scan(op: While, b: &mut Builder) -> Result<bool> {
     let (counting, zero) = (b.clone_op(op.op(), &mut Mapping::default()), b.index(0));
     let mut channels = scan::channels(b, counting).unwrap_or_default();
     let mut counter = Channel::new(b, counting, Some(zero), vec![zero]);
-    let terminator = b.terminator(b.blocks(counting)[1]);
-    counter.yielded = vec![index::value(&mut b.moved_before(terminator), &(Affine::from(counter.arguments[1]) + 1))];
+    let step = b.blocks(counting)[1];
+    counter.yielded = vec![index::value(&mut b.moved_into(step), &(Affine::from(counter.arguments[1]) + 1))];
     let steps = counter.result.into();
     channels.push(counter);
     scan::set_channels(b, counting, &channels);
@@ -64,12 +62,9 @@ pub(super) fn count_steps(scan: Scan, b: &mut Builder) -> Result<bool> {
         return Ok(false);
     }
     check_repeatable(b, scan.op())?;
-    let (counting, zero) = (b.clone_op(scan.op(), &mut Mapping::default()), b.index(0));
+    let counting = b.clone_op(scan.op(), &mut Mapping::default());
     let mut counting = Editor::open(b, b.cast(counting).expect("a copy of a scan is a scan"));
-    let taken = index::value(&mut counting.inside(b), &(Affine::from(counting.parts.step) + 1));
-    let counter = counting.add_state(b, zero, Access::default());
-    counter.next = taken;
-    parts.steps = Some(counter.result.into());
+    parts.steps = Some(add_step_counter(b, &mut counting).into());
     counting.parts.traces.clear();
     counting.finish(b);
     scan.set_parts(b, &parts);
@@ -81,12 +76,9 @@ pub(super) fn count_steps(scan: Scan, b: &mut Builder) -> Result<bool> {
 pub(super) fn expand_taps(scan: Scan, b: &mut Builder) -> bool {
     let mut editor = Editor::open(b, scan);
     let (sequences, states) = (std::mem::take(&mut editor.parts.sequences), std::mem::take(&mut editor.parts.states));
-    if sequences
-        .iter()
-        .map(|sequence| &sequence.access)
-        .chain(states.iter().map(|state| &state.access))
-        .all(|access| access.taps.is_empty())
-    {
+    let mut accesses =
+        sequences.iter().map(|sequence| &sequence.access).chain(states.iter().map(|state| &state.access));
+    if accesses.all(|access| access.taps.is_empty()) {
         return false;
     }
     let steps = editor.parts.steps.clone().expect("the steps have been counted");
@@ -104,8 +96,7 @@ pub(super) fn expand_taps(scan: Scan, b: &mut Builder) -> bool {
             shift_register(b, &mut editor, &state, &mut replacements);
         }
     }
-    editor.finish(b);
-    replacements.into_iter().for_each(|(old, new)| b.replace_uses(old, new));
+    editor.finish_replacing(b, replacements);
     true
 }
 

@@ -9,6 +9,7 @@ use terrace_dialects::shape::{self, inverse};
 use super::linear::{apply_to_tangents, sum, total};
 use super::masks::masked;
 use super::{Derivative, Derivatives, expansions};
+use crate::support::{Factor, repeated_like};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(Contract::info(), Derivative::new(contract_forward, contract_reverse));
@@ -17,14 +18,8 @@ pub(super) fn register(context: &mut Context) {
         if simple_function(b, reduce).is_some() { Ok(false) } else { expansions::reduce(reduce, b) }
     });
     context.attach(Reduce::info(), reduce);
-    context.attach(
-        ReduceWindow::info(),
-        Derivative::NONE.with_expansion(|op, b, _, _| expansions::reduce_window(ReduceWindow::wrap(op), b)),
-    );
-    context.attach(
-        Convolution::info(),
-        Derivative::NONE.with_expansion(|op, b, _, _| expansions::convolution(Convolution::wrap(op), b)),
-    );
+    context.attach(ReduceWindow::info(), Derivative::NONE.with_expansion(expansions::reduce_window));
+    context.attach(Convolution::info(), Derivative::NONE.with_expansion(expansions::convolution));
 }
 
 fn contract_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
@@ -47,24 +42,19 @@ fn sorted_by(dimensions: &[usize], partners: &[usize]) -> Vec<usize> {
 
 fn contract_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
     let (contract, cotangent) = (Contract::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
-    let (lhs, lhs_batch, lhs_free, lhs_summed) =
-        (contract.lhs(b), contract.lhs_batch(b), contract.lhs_free(b), contract.lhs_summed(b));
-    let (rhs, rhs_batch, rhs_free, rhs_summed) =
-        (contract.rhs(b), contract.rhs_batch(b), contract.rhs_free(b), contract.rhs_summed(b));
+    let [lhs, rhs] = Factor::both(contract, b);
     let mut dimensions = 0..;
     let [batch, rows, columns] =
-        [&lhs_batch, &lhs_free, &rhs_free].map(|group| dimensions.by_ref().take(group.len()).collect::<Vec<_>>());
-    derivatives.accumulate(b, lhs, |b| {
-        let product = Contract::build(b, cotangent, rhs, batch.clone(), rhs_batch.clone(), columns, rhs_free.clone());
-        Transpose::build(
-            b,
-            product,
-            inverse(&[&lhs_batch[..], &lhs_free, &sorted_by(&lhs_summed, &rhs_summed)].concat()),
-        )
+        [&lhs.batch, &lhs.free, &rhs.free].map(|group| dimensions.by_ref().take(group.len()).collect::<Vec<_>>());
+    derivatives.accumulate(b, lhs.value, |b| {
+        let product =
+            Contract::build(b, cotangent, rhs.value, batch.clone(), rhs.batch.clone(), columns, rhs.free.clone());
+        let order = [&lhs.batch[..], &lhs.free, &sorted_by(&lhs.summed, &rhs.summed)].concat();
+        Transpose::build(b, product, inverse(&order))
     });
-    derivatives.accumulate(b, rhs, |b| {
-        let product = Contract::build(b, lhs, cotangent, lhs_batch, batch, lhs_free, rows);
-        Transpose::build(b, product, inverse(&[rhs_batch, sorted_by(&rhs_summed, &lhs_summed), rhs_free].concat()))
+    derivatives.accumulate(b, rhs.value, |b| {
+        let product = Contract::build(b, lhs.value, cotangent, lhs.batch, batch, lhs.free, rows);
+        Transpose::build(b, product, inverse(&[rhs.batch, sorted_by(&rhs.summed, &lhs.summed), rhs.free].concat()))
     });
     Ok(())
 }
@@ -102,11 +92,6 @@ impl Winners {
         let count = graph::apply(b, Function::Add, &[elements, init]);
         Self { of_input: masks[0], of_init: masks[1], count: graph::apply(b, Function::Max, &[count, one]) }
     }
-}
-
-fn repeated_like(b: &mut Builder, scalar: Value, model: Value) -> Value {
-    let sizes = shape::sizes(b, model);
-    Broadcast::fill(b, scalar, &sizes)
 }
 
 fn reduce_forward(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {

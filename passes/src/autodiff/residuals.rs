@@ -10,12 +10,13 @@ use terrace_dialects::autodiff::Custom;
 use terrace_dialects::effect::{AllGather, Ranks};
 use terrace_dialects::graph::{self, Compare, Contract, Extract, FromElements, Reduce};
 use terrace_dialects::scan::Scan;
-use terrace_dialects::{index, shape};
+use terrace_dialects::shape;
 
 use super::effects::{silence, would_repeat};
 use crate::cost;
 use crate::loops::Editor;
 use crate::rounding::may_regroup;
+use crate::support::replace_by_index;
 
 /// Finishes the backward scan. `copies` are the ops of the forward step in it, and `mapping` leads to their values.
 pub(super) fn store_or_recompute(
@@ -155,7 +156,6 @@ fn store(
 fn answer_size_queries(body: &mut Body, state: Value, sizes: &[Affine]) {
     for query in body.users(state).filter_map(|op| body.cast::<graph::Dim>(op)).collect::<Vec<_>>() {
         let b = &mut Builder::before(body, query);
-        let size = index::value(b, &sizes[query.dimension(b)]);
-        b.replace(query, [size]);
+        replace_by_index(b, query, &sizes[query.dimension(b)]);
     }
 }

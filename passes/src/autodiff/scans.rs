@@ -13,14 +13,12 @@
 //! A backward step starts as a copy of the forward step. `residuals` then decides which of that copy's values to store.
 
 use terrace_core::{Affine, Builder, Context, Mapping, Op, OpType, Result, Value};
-use terrace_dialects::graph::Update;
-use terrace_dialects::graph::float_like;
-use terrace_dialects::scan::{Access, Scan, Sequence, State};
+use terrace_dialects::graph::{Update, float_like};
+use terrace_dialects::scan::{Scan, Sequence, State};
 use terrace_dialects::{index, shape};
 
 use super::{Derivative, Derivatives, Mode, normalize, residuals};
-use crate::loops::Editor;
-use crate::loops::{row_offsets, tapped_rows};
+use crate::loops::{Editor, row_offsets, tapped_rows};
 
 pub(super) fn register(context: &mut Context) {
     let derivative = Derivative::new(forward, reverse).with_expansion(|op, b, mode, _| {
@@ -86,16 +84,13 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
         let (region, ty) = (backward.scan.region(b), b.ty(state.initial));
         mapping.insert(state.previous[0], b.push_argument(region, ty));
     }
-    let incoming: Vec<_> =
-        starts.into_iter().map(|start| backward.add_state(b, start, Access::default()).previous[0]).collect();
+    let incoming = backward.add_states(b, &starts);
     let (of_states, of_captures) = incoming.split_at(states.len());
     let mut seeds: Vec<(Value, Value)> = states.iter().map(|state| state.next).zip(of_states.iter().copied()).collect();
     for trace in &primal.traces {
-        seeds.extend(
-            derivatives
-                .get(trace.result)
-                .map(|cotangent| (trace.row, backward.add_sequence(b, cotangent, !trace.backward))),
-        );
+        if let Some(cotangent) = derivatives.get(trace.result) {
+            seeds.push((trace.row, backward.add_sequence(b, cotangent, !trace.backward)));
+        }
     }
 
     let mut emitted = Vec::new();
@@ -106,12 +101,9 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
         seeds.into_iter().for_each(|(value, seed)| derivatives.accumulate(b, mapping.get(value), |_| seed));
         derivatives.reverse_sweep(b, &copies)?;
         let carried = states.iter().map(|state| mapping.get(state.previous[0])).chain(captures.iter().copied());
-        backward
-            .parts
-            .states
-            .iter_mut()
-            .zip(carried)
-            .for_each(|(state, value)| state.next = derivatives.get_or_zeros(b, value));
+        for (state, value) in backward.parts.states.iter_mut().zip(carried) {
+            state.next = derivatives.get_or_zeros(b, value);
+        }
         for (sequence, row_shape) in primal.sequences.iter().zip(row_shapes) {
             let row = derivatives.get(mapping.get(sequence.rows[0]));
             emitted.extend(row.map(|row| (sequence, backward.add_trace(b, row, row_shape, !sequence.access.backward))));

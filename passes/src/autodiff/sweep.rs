@@ -52,6 +52,21 @@ impl Derivative {
         )
     }
 
+    /// For an op with one differentiable operand and result, which come first.
+    pub(super) const fn of_unary<T: Unary>() -> Self {
+        let forward: Rule = |op, b, derivatives| {
+            let tangent = derivatives.get_or_zeros(b, b.operands(op)[0]);
+            derivatives.set(b.result(op), T::wrap(op).tangent(b, tangent));
+            Ok(())
+        };
+        let reverse: Rule = |op, b, derivatives| {
+            let cotangent = derivatives.get_or_zeros(b, b.result(op));
+            derivatives.accumulate(b, b.operands(op)[0], |b| T::wrap(op).cotangent(b, cotangent));
+            Ok(())
+        };
+        Self::new(forward, reverse)
+    }
+
     /// Adds a step that may first replace the op by others, which have rules. It returns whether it did.
     #[must_use]
     pub(crate) const fn with_expansion(self, expansion: Expansion) -> Self {
@@ -63,6 +78,14 @@ impl Derivative {
 pub trait Slope: OpType {
     /// Builds the derivative of the function at each element. It has the operand's type.
     fn slope(self, b: &mut Builder) -> Value;
+}
+
+/// See [`Derivative::of_unary`].
+pub(super) trait Unary: OpType {
+    /// The tangent of the result, from that of the operand.
+    fn tangent(self, b: &mut Builder, tangent: Value) -> Value;
+    /// The cotangent of the operand, from that of the result.
+    fn cotangent(self, b: &mut Builder, cotangent: Value) -> Value;
 }
 
 /// The chain rule, from the derivative of one side of an op to that of the other.

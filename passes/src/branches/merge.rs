@@ -125,7 +125,7 @@ impl Search {
         let (own, mut of_followers) = (self.hazard(body, earlier), Hazard::None);
         let mut followers = Vec::new();
         // An earlier merge may have moved `earlier` down, but never past `later`.
-        for op in std::iter::successors(body.next(earlier), |&op| body.next(op)).take_while(|&op| op != later) {
+        for op in body.following(earlier).take_while(|&op| op != later) {
             self.fuel = self.fuel.checked_sub(1)?;
             let hazard = self.hazard(body, op);
             if dependent.contains(&op) || hazard.keeps_order_with(own.max(of_followers)) {

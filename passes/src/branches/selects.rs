@@ -10,12 +10,13 @@
 //! or tiny tensors.
 
 use terrace_core::{Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::graph::{self, Broadcast, Function, Predicate};
+use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::index;
 use terrace_dialects::scan::Switch;
-use terrace_dialects::{index, shape};
 
 use super::is_branch;
 use crate::cost::{elements, work};
+use crate::support::repeated_like;
 use crate::{Options, Pass};
 
 pub(crate) static BRANCHES_TO_SELECTS: Pass =
@@ -69,8 +70,7 @@ fn flatten(b: &mut Builder, branch: Op) {
 
 fn select(b: &mut Builder, mut condition: Value, on_true: Value, on_false: Value) -> Value {
     if b.ty(on_true).is_tensor() {
-        let sizes = shape::sizes(b, on_true);
-        condition = Broadcast::fill(b, condition, &sizes);
+        condition = repeated_like(b, condition, on_true);
     }
     graph::apply(b, Function::Select, &[condition, on_true, on_false])
 }

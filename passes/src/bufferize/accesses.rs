@@ -85,14 +85,15 @@ pub(super) fn reads_where_written(body: &Body, read: &Access, own: &[Access], ta
     else {
         return false;
     };
-    let mut inside = own.iter().filter(|access| body.ancestors(access.op).any(|ancestor| ancestor == nest));
+    let mut inside = own.iter().filter(|access| body.is_within(access.op, nest));
     let (Some(only), None) = (inside.next(), inside.next()) else { return false };
     let is_whole = |store: &Store| body.producer::<Alloc>(store.buffer(body)).is_some();
     let store = body.cast::<Store>(only.op).filter(is_whole);
     let store = store.filter(|store| body.parent(store.op()) == body.parent(load.op()));
     // Another point must not write the same element, nor this one before it has read.
-    let store =
-        store.filter(|&store| is_own_point(body, store, Nest::wrap(nest)) && precedes(body, load.op(), store.op()));
+    let store = store.filter(|&store| {
+        is_own_point(body, store, Nest::wrap(nest)) && body.following(load.op()).any(|op| op == store.op())
+    });
     store.is_some_and(|store| resolve(body, target, store.index(body)) == resolve(body, read.view, load.index(body)))
 }
 
@@ -100,8 +101,4 @@ fn is_own_point(body: &Body, store: Store, nest: Nest) -> bool {
     let (index, sizes) = (store.index(body), nest.sizes(body));
     let mut point = body.arguments(nest.region(body)).iter().zip(&sizes);
     point.all(|(&own, size)| *size == 1 || index.iter().any(|i| i.as_value() == Some(own)))
-}
-
-fn precedes(body: &Body, first: Op, second: Op) -> bool {
-    std::iter::successors(Some(first), |&op| body.next(op)).any(|op| op == second)
 }

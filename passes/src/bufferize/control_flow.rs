@@ -45,8 +45,7 @@ fn repetition(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()
     blocks.iter().try_for_each(|&block| bufferizer.block(b, block))?;
 
     let step = blocks[blocks.len() - 1];
-    let terminator = b.terminator(step);
-    let end = &mut b.moved_before(terminator);
+    let end = &mut b.moved_into(step);
     // A resize may free the old buffer, so it comes after everything that reads it.
     let resizes: Vec<_> = growing.iter().map(|(state, _)| take_resize(end, step, state)).collect();
     let moves = steady.iter().map(|(state, home)| (end.yielded(step)[end.position(state.result)], *home)).collect();
@@ -121,17 +120,14 @@ fn branches(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
             let sizes = shape::sizes(b, first);
             let home = Alloc::of(b, &sizes, ty.element());
             for (&block, &source) in blocks.iter().zip(&channel.yielded) {
-                let terminator = b.terminator(block);
-                buffer::Copy::build(&mut b.moved_before(terminator), source, home);
+                buffer::Copy::build(&mut b.moved_into(block), source, home);
             }
             home
         } else {
             // Only the branch that is taken knows the size, so it yields a buffer.
             for (region, &block) in blocks.iter().enumerate() {
-                let (terminator, taken) =
-                    (b.terminator(block), kept.iter().map(|other| other.yielded[region]).collect::<Vec<_>>());
-                channel.yielded[region] =
-                    own_buffer(&mut b.moved_before(terminator), channel.yielded[region], block, &taken);
+                let taken: Vec<_> = kept.iter().map(|other| other.yielded[region]).collect();
+                channel.yielded[region] = own_buffer(&mut b.moved_into(block), channel.yielded[region], block, &taken);
             }
             b.set_type(channel.result, ty.to_memref());
             kept.push(channel.clone());

@@ -18,7 +18,7 @@ use terrace_dialects::func::{Call, Func};
 use terrace_dialects::{kernel, shape};
 
 use super::liveness::Liveness;
-use super::{is_argument, is_donated, root};
+use super::{is_donated, root};
 use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static BUFFERIZE: Pass =
@@ -161,7 +161,7 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        let is_ours = (!is_argument(b, root) || is_donated(b, root)) && b.producer::<buffer::Constant>(root).is_none();
+        let is_ours = (!b.is_argument(root) || is_donated(b, root)) && b.producer::<buffer::Constant>(root).is_none();
         if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
             operand
         } else {

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{GetGlobal, ReadGlobal, WriteGlobal};
-use terrace_dialects::scan::{self, Access, Channel, Scan, State, While};
+use terrace_dialects::scan::{self, Access, Channel, Editor, Scan, While};
 
 use crate::{Options, Pass};
 
@@ -80,9 +80,8 @@ impl Variable {
         if end != start {
             WriteGlobal::build(&mut b.moved_before(terminator), end, name);
         }
-        if let Some(unread) = b.definer(start).filter(|&read| b.is_dead(read)) {
-            b.erase(unread);
-        }
+        let read = b.definer(start);
+        b.erase_dead(read.as_slice());
     }
 
     /// Replaces the accesses in a block, given what the global holds at its start. Returns what it holds at the end.
@@ -108,19 +107,12 @@ impl Variable {
     fn thread(&self, body: &mut Body, op: Op, initial: Value) -> Value {
         let regions = body.blocks(op).to_vec();
         if let Some(scan) = body.cast::<Scan>(op) {
-            let mut parts = scan.parts(body);
-            let (previous, result) = (body.push_argument(regions[0], self.ty), body.push_result(op, self.ty));
-            parts.states.push(State {
-                initial,
-                access: Access::default(),
-                previous: vec![previous],
-                next: previous,
-                result,
-            });
-            scan.set_parts(body, &parts);
-            let next = self.rename(body, regions[0], previous);
+            let mut editor = Editor::open(body, scan);
+            let state = editor.add_state(body, initial, Access::default()).clone();
+            let parts = editor.finish(body);
+            let next = self.rename(body, regions[0], state.previous[0]);
             body.set_operand(body.terminator(regions[0]), parts.states.len() - 1, next);
-            return result;
+            return state.result;
         }
         let mut channels = scan::channels(body, op).expect("the op passes values out");
         let is_loop = body.has(op, Traits::REPEATS);

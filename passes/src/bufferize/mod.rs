@@ -27,11 +27,7 @@ pub(crate) fn register(context: &mut Context) {
     control_flow::register(context);
 }
 
-pub(crate) fn is_argument(body: &Body, value: Value) -> bool {
-    body.definer(value).is_none() && body.scope(value) == body.entry()
-}
-
 /// Whether a value is an argument that the function may overwrite and return.
 fn is_donated(body: &Body, value: Value) -> bool {
-    is_argument(body, value) && Func::of(body).is_some_and(|function| function.is_donated(body, body.position(value)))
+    body.is_argument(value) && Func::of(body).is_some_and(|function| function.is_donated(body, body.position(value)))
 }

@@ -52,8 +52,8 @@ fn why_duplicated(body: &Body, source: Value, repeat: Op) -> &'static str {
         return "this op needs its elements side by side, and they are a strided slice";
     }
     let origin = root(body, source);
-    let is_in_loop = |op: Op| body.ancestors(op).any(|around| around == repeat);
-    let may_change = accesses(body, origin).is_none_or(|all| all.iter().any(|it| it.writes && is_in_loop(it.op)));
+    let may_change =
+        accesses(body, origin).is_none_or(|all| all.iter().any(|it| it.writes && body.is_within(it.op, repeat)));
     if may_change {
         "this op updates it, and its old value is still needed"
     } else {

@@ -1,31 +1,37 @@
 //! How each op without control flow is bufferized.
 
-use terrace_core::{Affine, Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value, for_each_index};
+use terrace_core::{Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value};
 use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal, duplicate};
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, host, index, shape};
 
 use super::driver::{Bufferize, Bufferizer};
+use crate::fusion::indices;
+use crate::support::{own_point, replace_by_index};
 
 pub(super) fn register(context: &mut Context) {
     for info in [graph::Constant::info(), graph::OpaqueConstant::info(), arith::Constant::info()] {
         context.attach(info, Bufferize(constant));
     }
-    context.attach(ReadGlobal::info(), Bufferize(read_global));
-    context.attach(WriteGlobal::info(), Bufferize(write_global));
-    context.attach(Empty::info(), Bufferize(empty));
-    context.attach(Resize::info(), Bufferize(resize));
-    context.attach(FromElements::info(), Bufferize(from_elements));
     context.attach(Generate::info(), Bufferize(generate));
     context.attach(graph::Dim::info(), Bufferize(dim));
     context.attach(Extract::info(), Bufferize(extract));
-    context.attach(Slice::info(), Bufferize(slice));
-    context.attach(Reshape::info(), Bufferize(reshape));
-    context.attach(Insert::info(), Bufferize(insert));
-    context.attach(Update::info(), Bufferize(update));
-    context.attach(buffer::Routine::info(), Bufferize(routine));
-    context.attach(host::Invoke::info(), Bufferize(invoke));
+    /// Attaches rules that give a buffer for each result of their op.
+    macro_rules! attach {
+    ($($op:ty => $rule:ident,)*) => {$(
+        context.attach(<$op>::info(), Bufferize(|op, b, bufferizer| {
+            let buffers = $rule(<$op>::wrap(op), b, bufferizer);
+            bufferizer.replace(b, op, &buffers);
+            Ok(())
+        }));
+    )*};
+}
+    attach! {
+        ReadGlobal => read_global, WriteGlobal => write_global, Empty => empty, Resize => resize,
+        FromElements => from_elements, Slice => slice, Reshape => reshape, Insert => insert, Update => update,
+        buffer::Routine => routine, host::Invoke => invoke,
+    }
 }
 
 fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
@@ -37,48 +43,35 @@ fn constant(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
 }
 
 /// It copies, which `elide-copies` undoes where no assignment intervenes.
-fn read_global(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let storage = bufferizer.global(b, &ReadGlobal::wrap(op).global(b), b.ty(b.result(op)));
-    let copy = duplicate(b, storage);
-    bufferizer.replace(b, op, &[copy]);
-    Ok(())
+fn read_global(op: ReadGlobal, b: &mut Builder, bufferizer: &mut Bufferizer) -> Vec<Value> {
+    let storage = bufferizer.global(b, &op.global(b), b.ty(b.result(op)));
+    vec![duplicate(b, storage)]
 }
 
-fn write_global(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let value = WriteGlobal::wrap(op).value(b);
-    let storage = bufferizer.global(b, &WriteGlobal::wrap(op).global(b), b.ty(value));
-    buffer::Copy::build(b, value, storage);
-    b.erase(op);
-    Ok(())
+fn write_global(op: WriteGlobal, b: &mut Builder, bufferizer: &mut Bufferizer) -> Vec<Value> {
+    let storage = bufferizer.global(b, &op.global(b), b.ty(op.value(b)));
+    buffer::Copy::build(b, op.value(b), storage);
+    Vec::new()
 }
 
-fn empty(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let buffer = Alloc::of(b, &Empty::wrap(op).sizes(b), b.ty(b.result(op)).element());
-    bufferizer.replace(b, op, &[buffer]);
-    Ok(())
+fn empty(op: Empty, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    vec![Alloc::of(b, &op.sizes(b), b.ty(b.result(op)).element())]
 }
 
-fn resize(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let (mut source, rows) = (Resize::wrap(op).input(b), Resize::wrap(op).rows(b));
+fn resize(op: Resize, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
     // A view that is passed on whole would have to lie at a fixed place.
-    if b.definer(source).is_some_and(|definer| b.has(definer, Traits::VIEW)) {
-        source = duplicate(b, source);
-    }
-    let buffer = buffer::Resize::build(b, source, rows);
-    bufferizer.replace(b, op, &[buffer]);
-    Ok(())
+    let is_view = b.definer(op.input(b)).is_some_and(|definer| b.has(definer, Traits::VIEW));
+    let source = if is_view { duplicate(b, op.input(b)) } else { op.input(b) };
+    vec![buffer::Resize::build(b, source, op.rows(b))]
 }
 
-fn from_elements(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+fn from_elements(op: FromElements, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
     let ty = b.ty(b.result(op));
-    let (shape, mut elements) = (ty.static_shape().unwrap_or_default(), b.operands(op).to_vec().into_iter());
-    let buffer = Alloc::of(b, &index::constants(&shape), ty.element());
-    for_each_index(&shape, |at| {
-        Store::build(b, elements.next().expect("the op was verified"), buffer, &index::constants(at));
-        Result::<()>::Ok(())
-    })?;
-    bufferizer.replace(b, op, &[buffer]);
-    Ok(())
+    let buffer = Alloc::of(b, &index::constants(&ty.static_shape().unwrap_or_default()), ty.element());
+    for (element, index) in op.elements(b).into_iter().zip(indices(ty)) {
+        Store::build(b, element, buffer, &index);
+    }
+    vec![buffer]
 }
 
 fn generate(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
@@ -90,12 +83,7 @@ fn generate(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
         types.map(|(i, ty)| Alloc::of(b, if i < reductions { &kept } else { &space.sizes }, ty.element())).collect();
 
     let (terminator, yielded) = (b.terminator(space.region), b.yielded(space.region).to_vec());
-    let point: Vec<Affine> = b
-        .arguments(space.region)
-        .iter()
-        .zip(&space.sizes)
-        .map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() })
-        .collect();
+    let point = own_point(b.arguments(space.region), &space.sizes);
     for (&element, &buffer) in yielded.iter().zip(&buffers).skip(reductions) {
         Store::build(&mut b.moved_before(terminator), element, buffer, &point);
     }
@@ -108,8 +96,7 @@ fn generate(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
 
 fn dim(op: Op, b: &mut Builder, _: &mut Bufferizer) -> Result<()> {
     let size = shape::size(b, b.operands(op)[0], graph::Dim::wrap(op).dimension(b));
-    let size = index::value(b, &size);
-    b.replace(op, [size]);
+    replace_by_index(b, op, &size);
     Ok(())
 }
 
@@ -119,61 +106,45 @@ fn extract(op: Op, b: &mut Builder, _: &mut Bufferizer) -> Result<()> {
     Ok(())
 }
 
-fn slice(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let slice = Slice::wrap(op);
-    let view = Subview::build(b, slice.input(b), &slice.offsets(b), &slice.sizes(b), slice.strides(b));
-    bufferizer.replace(b, op, &[view]);
-    Ok(())
+fn slice(op: Slice, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    vec![Subview::build(b, op.input(b), &op.offsets(b), &op.sizes(b), op.strides(b))]
 }
 
-fn reshape(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let mut source = Reshape::wrap(op).input(b);
-    if !buffer::Reshape::is_possible(b.ty(source), b.ty(b.result(op)).shape()) {
-        source = duplicate(b, source);
-    }
-    let view = buffer::Reshape::build(b, source, &Reshape::wrap(op).sizes(b));
-    bufferizer.replace(b, op, &[view]);
-    Ok(())
+fn reshape(op: Reshape, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    let can_view = buffer::Reshape::is_possible(b.ty(op.input(b)), b.ty(b.result(op)).shape());
+    let source = if can_view { op.input(b) } else { duplicate(b, op.input(b)) };
+    vec![buffer::Reshape::build(b, source, &op.sizes(b))]
 }
 
-fn insert(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let insert = Insert::wrap(op);
-    let target = bufferizer.writable(b, op, insert.target(b));
-    Store::build(b, insert.element(b), target, &insert.index(b));
-    bufferizer.replace(b, op, &[target]);
-    Ok(())
+fn insert(op: Insert, b: &mut Builder, bufferizer: &mut Bufferizer) -> Vec<Value> {
+    let target = bufferizer.writable(b, op.op(), op.target(b));
+    Store::build(b, op.element(b), target, &op.index(b));
+    vec![target]
 }
 
-fn update(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let update = Update::wrap(op);
-    let (target, sizes) = (bufferizer.writable(b, op, update.target(b)), shape::sizes(b, update.window(b)));
-    let view = Subview::build(b, target, &update.offsets(b), &sizes, update.strides(b));
-    buffer::Copy::build(b, update.window(b), view);
-    bufferizer.replace(b, op, &[target]);
-    Ok(())
+fn update(op: Update, b: &mut Builder, bufferizer: &mut Bufferizer) -> Vec<Value> {
+    let target = bufferizer.writable(b, op.op(), op.target(b));
+    let sizes = shape::sizes(b, op.window(b));
+    let view = Subview::build(b, target, &op.offsets(b), &sizes, op.strides(b));
+    buffer::Copy::build(b, op.window(b), view);
+    vec![target]
 }
 
 fn contiguous(b: &mut Builder, buffers: Vec<Value>) -> Vec<Value> {
     buffers.into_iter().map(|buffer| if b.ty(buffer).is_contiguous() { buffer } else { duplicate(b, buffer) }).collect()
 }
 
-fn routine(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let routine = buffer::Routine::wrap(op);
-    let (inputs, types) = (routine.inputs(b), b.types(b.results(op)));
-    let inputs = contiguous(b, inputs);
-    let shapes = routine.result_sizes(b).into_iter().zip(types.iter().map(|ty| ty.element()));
-    let shapes = shapes.chain([(routine.scratch_bytes(b), Element::I8)]);
+fn routine(op: buffer::Routine, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    let inputs = contiguous(b, op.inputs(b));
+    let elements = b.types(b.results(op.op())).into_iter().map(|ty| ty.element());
+    let shapes = op.result_sizes(b).into_iter().zip(elements).chain([(op.scratch_bytes(b), Element::I8)]);
     let outputs: Vec<_> = shapes.map(|(sizes, element)| Alloc::of(b, &sizes, element)).collect();
-    buffer::Call::build(b, &inputs, &outputs, &routine.parameters(b), routine.routine(b), routine.meaning(b));
-    bufferizer.replace(b, op, &outputs);
-    Ok(())
+    buffer::Call::build(b, &inputs, &outputs, &op.parameters(b), op.routine(b), op.meaning(b));
+    outputs
 }
 
-fn invoke(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
-    let (arguments, callee) = (host::Invoke::wrap(op).arguments(b), host::Invoke::wrap(op).callee(b));
-    let types: Vec<_> = b.results(op).iter().map(|&result| b.ty(result).to_memref()).collect();
-    let arguments = contiguous(b, arguments);
-    let results = host::Invoke::build(b, &arguments, callee, &types).results(b);
-    bufferizer.replace(b, op, &results);
-    Ok(())
+fn invoke(op: host::Invoke, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    let types: Vec<_> = op.results(b).into_iter().map(|result| b.ty(result).to_memref()).collect();
+    let arguments = contiguous(b, op.arguments(b));
+    host::Invoke::build(b, &arguments, op.callee(b), &types).results(b)
 }

@@ -24,6 +24,7 @@ use super::checker::SHAPES_DIFFER;
 use super::{Checker, ownership};
 use crate::bufferize::is_argument;
 use crate::cleanup::effects::root;
+use crate::support::Access;
 use crate::{Options, Pass};
 
 pub(crate) static INSERT_BOUNDS_CHECKS: Pass =
@@ -103,7 +104,7 @@ fn is_understood(body: &Body, op: Op) -> bool {
 }
 
 fn refuse_strided_arguments(body: &Body, op: Op) -> Result<()> {
-    match buffers(body, op).find(|&buffer| is_argument(body, buffer) && !body.ty(buffer).is_contiguous()) {
+    match buffers(body, op).find(|&buffer| body.is_argument(buffer) && !body.ty(buffer).is_contiguous()) {
         Some(strided) => Err(body.error(op, format!("an argument must be contiguous, unlike {}", body.ty(strided)))),
         None => Ok(()),
     }
@@ -111,10 +112,8 @@ fn refuse_strided_arguments(body: &Body, op: Op) -> Result<()> {
 
 fn check(checker: &mut Checker, op: Op) -> Result<()> {
     let body = checker.body();
-    if let Some(load) = body.cast::<Load>(op) {
-        check_access(checker, op, load.buffer(body), load.result(body))
-    } else if let Some(store) = body.cast::<Store>(op) {
-        check_access(checker, op, store.buffer(body), store.value(body))
+    if let Some(access) = Access::of(body, op) {
+        check_access(checker, access)
     } else if let Some(subview) = body.cast::<Subview>(op) {
         let (offsets, counts, strides) = (subview.offsets(body), subview.sizes(body), subview.strides(body));
         let sizes = checker.sizes(subview.source(body));
@@ -131,13 +130,13 @@ fn check(checker: &mut Checker, op: Op) -> Result<()> {
     }
 }
 
-/// Checks the first lane of a load or store of `accessed`, and then the last.
-fn check_access(checker: &mut Checker, op: Op, buffer: Value, accessed: Value) -> Result<()> {
-    let (mut index, ty) = (checker.body().index_list(op, 0), checker.body().ty(accessed));
-    checker.require_inside(buffer, &index)?;
-    let Some((last, lanes)) = index.last_mut().zip(ty.count().filter(|&lanes| lanes > 1)) else { return Ok(()) };
+/// Checks the first lane of a load or store, and then the last.
+fn check_access(checker: &mut Checker, mut access: Access) -> Result<()> {
+    let lanes = checker.body().ty(access.value(checker.body())).count().filter(|&lanes| lanes > 1);
+    checker.require_inside(access.buffer, &access.index)?;
+    let Some((last, lanes)) = access.index.last_mut().zip(lanes) else { return Ok(()) };
     *last = last.clone() + (lanes - 1);
-    checker.require_inside(buffer, &index)
+    checker.require_inside(access.buffer, &access.index)
 }
 
 /// Fills a new buffer, which could otherwise show what an earlier call left in its memory.

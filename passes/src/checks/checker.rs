@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Block, Body, Builder, Location, Op, Result, Traits, Type, Value};
-use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::graph::{Function, Predicate};
 use terrace_dialects::index;
 use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::Assert;
 use terrace_dialects::structured::Generate;
 
-use crate::cleanup::erase_dead;
+use crate::support::all_of;
 
 pub(super) const SHAPES_DIFFER: &str = "the operands' shapes differ";
 pub(super) const INDEX_OUT_OF_RANGE: &str = "index out of range";
@@ -57,7 +57,7 @@ impl<'a> Checker<'a> {
             check(&mut checker, op)?;
         }
         let made: Vec<_> = checker.body.walk().into_iter().filter(|&op| op > newest).collect();
-        erase_dead(checker.body, &made);
+        checker.body.erase_dead(&made);
         Ok(())
     }
 
@@ -154,8 +154,7 @@ impl<'a> Checker<'a> {
         for size in sizes {
             let b = &mut self.builder();
             let divisor = index::max(b, &size, &1.into());
-            let operands = [index::value(b, &room), index::value(b, &divisor)];
-            let rest = graph::apply(b, Function::Div, &operands).into();
+            let rest = index::apply(b, Function::Div, &room, &divisor).into();
             conditions.push((size, Predicate::Le, std::mem::replace(&mut room, rest)));
         }
         self.require(conditions, TOO_MANY_ELEMENTS)
@@ -209,7 +208,7 @@ impl<'a> Checker<'a> {
         let b = &mut self.builder();
         conditions.iter().fold(None, |all, (lhs, predicate, rhs)| {
             let holds = index::compare(b, *predicate, lhs, rhs);
-            Some(all.map_or(holds, |all| graph::apply(b, Function::And, &[all, holds])))
+            all_of(b, [all, Some(holds)])
         })
     }
 

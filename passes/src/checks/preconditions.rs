@@ -1,6 +1,6 @@
 //! What each built-in op on tensors requires of its operands at run time.
 
-use terrace_core::{Affine, Context, Op, OpState, OpType, Result, Type, Value};
+use terrace_core::{Affine, Context, Op, OpType, Result, Type};
 use terrace_dialects::graph::{
     Broadcast, Cholesky, Concatenate, Contract, Convolution, Extract, Gather, Insert, Iota, Pad, Predicate, Reduce,
     ReduceWindow, Reshape, Scatter, Slice, Sort, TriangularSolve, Update,
@@ -89,61 +89,45 @@ fn concatenate(op: Concatenate, checker: &mut Checker) -> Result<()> {
     valid_results(op, checker)
 }
 
-/// A window of `graph.slice` or `graph.update`.
-struct Window {
-    offsets: Vec<Affine>,
-    sizes: Vec<Affine>,
-    strides: Vec<i64>,
-    clamped: bool,
-}
-
-impl Window {
-    /// Requires it to lie in `whole`, after moving it inside if it is clamped.
-    fn place(&mut self, whole: Value, checker: &mut Checker) -> Result<()> {
-        for (d, offset) in self.offsets.iter_mut().enumerate() {
-            let (count, stride, size) = (&self.sizes[d], self.strides[d], checker.size(whole, d));
-            if !self.clamped {
-                checker.require_window(offset, count, stride, &size)?;
-                continue;
-            }
-            checker.require_window(&0.into(), count, stride, &size)?;
-            let last = size - checker.extent(count, stride);
-            let in_range = [(0.into(), Predicate::Le, offset.clone()), (offset.clone(), Predicate::Le, last.clone())];
-            if !checker.doubtful(in_range).is_empty() {
-                let (position, last) = (checker.normalize(offset), checker.normalize(&last));
-                *offset = index::clamp(&mut checker.builder(), &position, &last);
-            }
+/// Requires the window of a slice or an update to lie in the op's first operand. A clamped one is moved inside, and is
+/// then clamped no more.
+fn place_window(op: Op, counts: &[Affine], strides: &[i64], clamped: bool, checker: &mut Checker) -> Result<()> {
+    let whole = checker.body().operands(op)[0];
+    let mut offsets = checker.body().index_list(op, 0);
+    for (d, offset) in offsets.iter_mut().enumerate() {
+        let size = checker.size(whole, d);
+        if !clamped {
+            checker.require_window(offset, &counts[d], strides[d], &size)?;
+            continue;
         }
-        Ok(())
+        checker.require_window(&0.into(), &counts[d], strides[d], &size)?;
+        let last = size - checker.extent(&counts[d], strides[d]);
+        let in_range = [(0.into(), Predicate::Le, offset.clone()), (offset.clone(), Predicate::Le, last.clone())];
+        if !checker.doubtful(in_range).is_empty() {
+            let (position, last) = (checker.normalize(offset), checker.normalize(&last));
+            *offset = index::clamp(&mut checker.builder(), &position, &last);
+        }
     }
-}
-
-fn mutate(op: Op, state: OpState, checker: &mut Checker) {
-    let state = state.with_attributes(checker.body().extra_attributes(op));
-    checker.builder().mutate(op, state);
+    if clamped {
+        let b = &mut checker.builder();
+        let plain = match b.cast::<Update>(op) {
+            Some(update) => Update::state(whole, update.window(b), &offsets, strides, false),
+            None => Slice::state(whole, &offsets, counts, strides, false),
+        };
+        let plain = plain.with_attributes(b.extra_attributes(op));
+        b.mutate(op, plain);
+    }
+    Ok(())
 }
 
 fn slice(op: Slice, checker: &mut Checker) -> Result<()> {
     let body = checker.body();
-    let (input, clamped) = (op.input(body), op.clamped(body));
-    let mut place = Window { offsets: op.offsets(body), sizes: op.sizes(body), strides: op.strides(body), clamped };
-    place.place(input, checker)?;
-    if clamped {
-        mutate(op.op(), Slice::state(input, &place.offsets, &place.sizes, place.strides, false), checker);
-    }
-    Ok(())
+    place_window(op.op(), &op.sizes(body), &op.strides(body), op.clamped(body), checker)
 }
 
 fn update(op: Update, checker: &mut Checker) -> Result<()> {
-    let sizes = checker.sizes(op.window(checker.body()));
-    let body = checker.body();
-    let (target, window, clamped) = (op.target(body), op.window(body), op.clamped(body));
-    let mut place = Window { offsets: op.offsets(body), sizes, strides: op.strides(body), clamped };
-    place.place(target, checker)?;
-    if clamped {
-        mutate(op.op(), Update::state(target, window, &place.offsets, place.strides, false), checker);
-    }
-    Ok(())
+    let counts = checker.sizes(op.window(checker.body()));
+    place_window(op.op(), &counts, &op.strides(checker.body()), op.clamped(checker.body()), checker)
 }
 
 fn extract(op: Extract, checker: &mut Checker) -> Result<()> {

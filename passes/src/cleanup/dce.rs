@@ -26,8 +26,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     let ops = body.walk();
     let live = Marker::mark_all(body, &ops);
     for op in ops {
-        if live.contains(&op.into()) {
-            sweep_channels(body, op, |value| live.contains(&value.into()));
+        if live.contains(&Node::Op(op)) {
+            sweep_channels(body, op, |value| live.contains(&Node::Value(value)));
         } else if !body.is_erased(op) && !body.has(op, Traits::TERMINATOR) {
             body.erase(op);
             body.note_rewrite("unused", op);
@@ -40,8 +40,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
 pub(crate) fn values_needed_by(body: &Body, ops: impl IntoIterator<Item = Op>) -> FxHashSet<Value> {
     let mut marker = Marker::new(body, 0);
     // Visiting the function itself would mark all that it returns.
-    marker.live.insert(body.root().into());
-    ops.into_iter().for_each(|op| marker.mark(op));
+    marker.live.insert(Node::Op(body.root()));
+    ops.into_iter().for_each(|op| marker.mark(Node::Op(op)));
     let value = |node| if let Node::Value(value) = node { Some(value) } else { None };
     marker.propagate().into_iter().filter_map(value).collect()
 }
@@ -72,18 +72,6 @@ enum Node {
     Value(Value),
 }
 
-impl From<Op> for Node {
-    fn from(op: Op) -> Self {
-        Self::Op(op)
-    }
-}
-
-impl From<Value> for Node {
-    fn from(value: Value) -> Self {
-        Self::Value(value)
-    }
-}
-
 struct Marker<'a> {
     body: &'a Body,
     live: FxHashSet<Node>,
@@ -100,7 +88,7 @@ impl<'a> Marker<'a> {
 
     fn mark_all(body: &'a Body, ops: &[Op]) -> FxHashSet<Node> {
         let mut marker = Self::new(body, 2 * ops.len());
-        marker.mark(body.root());
+        marker.mark(Node::Op(body.root()));
         ops.iter().filter(|&&op| has_own_effect(body, op)).for_each(|&op| marker.mark_effect(op));
         marker.propagate()
     }
@@ -116,39 +104,45 @@ impl<'a> Marker<'a> {
         self.live
     }
 
-    fn mark(&mut self, node: impl Into<Node>) {
-        let node = node.into();
+    fn mark(&mut self, node: Node) {
         if self.live.insert(node) {
             self.worklist.push(node);
         }
     }
 
     fn mark_each(&mut self, values: &[Value]) {
-        values.iter().for_each(|&value| self.mark(value));
+        values.iter().for_each(|&value| self.mark(Node::Value(value)));
     }
 
     /// Marks `needed` as soon as `value` is live.
-    fn link(&mut self, value: Value, needed: impl Into<Node>) {
-        if self.live.contains(&value.into()) {
+    fn link(&mut self, value: Value, needed: Node) {
+        if self.live.contains(&Node::Value(value)) {
             self.mark(needed);
         } else {
-            self.needs.entry(value).or_default().push(needed.into());
+            self.needs.entry(value).or_default().push(needed);
+        }
+    }
+
+    /// Marks all that is `needed` as soon as any of some values is live.
+    fn link_all(&mut self, values: &[Value], needed: &[Value]) {
+        for &value in values {
+            needed.iter().for_each(|&needed| self.link(value, Node::Value(needed)));
         }
     }
 
     fn mark_effect(&mut self, op: Op) {
-        let Some(targets) = Writes::of(self.body, op) else { return self.mark(op) };
+        let Some(targets) = Writes::of(self.body, op) else { return self.mark(Node::Op(op)) };
         for &target in targets {
             match root(self.body, target) {
-                local if self.body.producer::<Alloc>(local).is_some() => self.link(local, op),
-                _ => self.mark(op),
+                local if self.body.producer::<Alloc>(local).is_some() => self.link(local, Node::Op(op)),
+                _ => self.mark(Node::Op(op)),
             }
         }
     }
 
     fn visit_value(&mut self, value: Value) {
         if let Some(op) = self.body.definer(value) {
-            self.mark(op);
+            self.mark(Node::Op(op));
         }
         self.needs.remove(&value).into_iter().flatten().for_each(|needed| self.mark(needed));
     }
@@ -156,7 +150,7 @@ impl<'a> Marker<'a> {
     fn visit_op(&mut self, op: Op) {
         let body = self.body;
         if let Some(parent) = body.parent_op(op) {
-            self.mark(parent);
+            self.mark(Node::Op(parent));
         }
         if body.blocks(op).is_empty() {
             self.mark_each(body.operands(op));
@@ -166,7 +160,7 @@ impl<'a> Marker<'a> {
             self.visit_channels(op, &channels);
         } else {
             self.mark_each(body.operands(op));
-            body.blocks(op).iter().filter_map(|&block| body.last(block)).for_each(|last| self.mark(last));
+            body.blocks(op).iter().filter_map(|&block| body.last(block)).for_each(|last| self.mark(Node::Op(last)));
         }
     }
 
@@ -179,29 +173,28 @@ impl<'a> Marker<'a> {
             None => self.mark_each(body.operands(op)),
         }
         for channel in channels {
-            channel.arguments.iter().for_each(|&argument| self.link(argument, channel.result));
-            channel.initial.iter().chain(&channel.yielded).for_each(|&source| self.link(channel.result, source));
+            self.link_all(&channel.arguments, &[channel.result]);
+            self.link_all(&[channel.result], &[channel.initial.as_slice(), &channel.yielded].concat());
         }
     }
 
     fn visit_scan(&mut self, parts: &Parts) {
-        parts.steps.iter().flat_map(Affine::terms).for_each(|&(value, _)| self.mark(value));
+        parts.steps.iter().flat_map(Affine::terms).for_each(|&(value, _)| self.mark(Node::Value(value)));
         self.mark_each(parts.stop.as_slice());
         for sequence in &parts.sequences {
-            sequence.rows.iter().for_each(|&row| self.link(row, sequence.source));
+            self.link_all(&sequence.rows, &[sequence.source]);
             // Running out of rows ends the scan or makes it fail, whether or not they are read.
             if !is_long_enough(self.body, sequence, parts.steps.as_ref()) {
                 self.mark_each(&sequence.rows);
             }
         }
         for state in &parts.states {
-            state.previous.iter().for_each(|&previous| self.link(previous, state.result));
-            self.link(state.result, state.initial);
-            self.link(state.result, state.next);
+            self.link_all(&state.previous, &[state.result]);
+            self.link_all(&[state.result], &[state.initial, state.next]);
         }
         for trace in &parts.traces {
-            self.link(trace.result, trace.row);
-            trace.row_shape.iter().flat_map(Affine::terms).for_each(|&(size, _)| self.link(trace.result, size));
+            let sizes = trace.row_shape.iter().flat_map(Affine::terms).map(|term| term.0);
+            self.link_all(&[trace.result], &Vec::from_iter(sizes.chain([trace.row])));
         }
     }
 }

@@ -6,14 +6,14 @@
 //!
 //! It is always legal, once the checks are explicit.
 
-use terrace_core::{Affine, Body, Builder, Conversion, Element, Op, Result, Rewriter, Rewritten, Value};
-use terrace_dialects::graph::{self, Broadcast, Concatenate, Contract, Convolution, Pad, Scatter, Update};
-use terrace_dialects::scan::For;
+use terrace_core::{Affine, Body, Conversion, Element, Op, Result, Rewriter, Rewritten};
+use terrace_dialects::graph::{Broadcast, Concatenate, Contract, Convolution, Pad, Scatter, Update};
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use super::scatter::{self, Rows};
-use crate::rounding::{is_half_sum, widen_sums};
+use crate::rounding::{in_f32, is_half_sum, widen_sums};
+use crate::support::pad_strides;
 use crate::{Options, Pass, PassOption};
 
 /// The most dynamic sizes that an offset spells out. Beyond that it builds on an earlier offset. A guard, which keeps a
@@ -49,8 +49,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 
 fn pad(pad: Pad, b: &mut Rewriter) -> Result<Rewritten> {
     let (input, fill, low, high) = (pad.input(b), pad.fill(b), pad.low(b), pad.high(b));
-    let (sizes, strides) =
-        (shape::sizes(b, pad.result(b)), pad.interior(b).iter().map(|gap| gap + 1).collect::<Vec<_>>());
+    let sizes = shape::sizes(b, pad.result(b));
+    let strides = pad_strides(b, pad);
     let has_gaps = strides.iter().any(|&stride| stride > 1);
     let whole = if has_gaps { Broadcast::fill(b, fill, &sizes) } else { Empty::of(b, &sizes, b.ty(input).element()) };
     let mut padded = Update::build(b, whole, input, &index::constants(&low), strides, false);
@@ -88,32 +88,7 @@ fn concatenate(concatenate: Concatenate, b: &mut Rewriter) -> Result<Rewritten> 
     Ok(b.replace(concatenate, [joined]))
 }
 
-type Step<'a> = dyn FnMut(&mut Builder, &[Affine], &[Value]) -> Vec<Value> + 'a;
-
-/// Nested loops around `step`, one for each pair of bounds that has other than one position.
-pub(crate) fn loop_nest(
-    b: &mut Builder,
-    bounds: &[[Affine; 2]],
-    outer: &[Affine],
-    state: &[Value],
-    step: &mut Step,
-) -> Vec<Value> {
-    let Some((first, rest)) = bounds.split_first() else { return step(b, outer, state) };
-    if first[1].clone() - &first[0] == 1 {
-        return loop_nest(b, rest, &[outer, &first[..1]].concat(), state, step);
-    }
-    For::with(b, first.clone(), 1, state, |b, position, state| {
-        loop_nest(b, rest, &[outer, &[position.into()]].concat(), state, step)
-    })
-}
-
 fn widen(op: Op, b: &mut Rewriter) -> Result<Rewritten> {
-    if let Some(results) = widen_sums(b, op, Element::F32) {
-        return Ok(b.replace(op, results));
-    }
-    let mut wide = b.state(op).clone();
-    wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
-    let (wide, element) = (b.create(wide), b.ty(b.result(op)).element());
-    let narrowed = graph::convert(b, b.result(wide), element);
-    Ok(b.replace(op, [narrowed]))
+    let results = widen_sums(b, op, Element::F32).unwrap_or_else(|| in_f32(b, op));
+    Ok(b.replace(op, results))
 }

@@ -2,7 +2,7 @@
 //!
 //! `scalarize` asks for each element at a constant index. `fuse` asks once, at the indices of an iteration space.
 
-use terrace_core::{Affine, Block, Body, Builder, Context, Op, OpInfo, Value};
+use terrace_core::{Affine, Block, Body, Builder, Context, Op, OpInfo, Type, Value};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::shape;
 
@@ -94,11 +94,6 @@ pub(super) fn result_domain(op: Op, b: &mut Builder) -> Domain {
     Domain { sizes, reduced: Vec::new(), ordered: false, inits: Vec::new(), combiner: None }
 }
 
-/// The numbers of an index that is constant.
-pub(super) fn constant_index(index: &[Affine]) -> Option<Vec<i64>> {
-    index.iter().map(Affine::as_constant).collect()
-}
-
 /// The row-major position of an index in a shape, if it is inside.
 pub(super) fn position_in(shape: &[i64], index: &[i64]) -> Option<usize> {
     let step = |position: i64, (&i, &size): (&i64, &i64)| (0..size).contains(&i).then(|| position * size + i);
@@ -112,4 +107,10 @@ pub(crate) fn index_at(shape: &[i64], mut position: i64) -> Vec<Affine> {
         (*i, position) = ((position % size).into(), position / size);
     }
     index
+}
+
+/// Every index of a static type, in row-major order.
+pub(crate) fn indices(ty: Type) -> impl Iterator<Item = Vec<Affine>> {
+    let shape = ty.static_shape().unwrap_or_default();
+    (0..ty.count().unwrap_or_default()).map(move |position| index_at(&shape, position))
 }

@@ -1,6 +1,7 @@
 //! The [`Formula`] of each graph op.
 
 use terrace_core::{Affine, Body, Builder, Context, Op, OpType, Scalar, Traits, Type, Value};
+use terrace_dialects::build::constants;
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Constant, Contract, Convolution, Function, Gather, Insert, Iota, Pad, Reduce,
     ReduceWindow, Reshape, Reverse, Slice, Transpose, Update,
@@ -8,9 +9,10 @@ use terrace_dialects::graph::{
 use terrace_dialects::shape::{self, inverse, pick};
 use terrace_dialects::{buffer, index};
 
-use super::formula::{Combiner, Domain, Formula, Read, Role, constant_index, index_at, position_in, result_domain};
-use crate::cleanup::same_size;
+use super::formula::{Combiner, Domain, Formula, Read, Role, index_at, position_in, result_domain};
+use crate::cleanup::{long_dimensions, same_size};
 use crate::rounding::{SHORT_CHAIN, fusible_product, is_half_sum};
+use crate::support::{Factor, pad_strides};
 
 pub(super) fn register(context: &mut Context) {
     let moves = |_, _: &Body| Some(Role::Moves);
@@ -78,10 +80,8 @@ fn points(op: Op, body: &Body, mut sizes: impl Iterator<Item = Option<i64>>) -> 
 }
 
 fn elementwise(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
-    let mut state = b.state(op).clone().with_results([b.ty(b.result(op)).element().into()]);
-    state.operands_mut().iter_mut().for_each(|operand| *operand = read(b, *operand, index));
-    let scalar = b.create(state);
-    vec![b.result(scalar)]
+    let ty = b.ty(b.result(op)).element().into();
+    vec![b.reapply(op, ty, |b, operand| read(b, operand, index))]
 }
 
 fn constant_role(op: Op, body: &Body) -> Option<Role> {
@@ -112,8 +112,7 @@ fn broadcast(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<
 }
 
 fn broadcast_rereads(op: Op, body: &Body, _: usize) -> bool {
-    let spread = |value: Value| body.ty(value).shape().iter().filter(|&&size| size != 1).count();
-    spread(body.operands(op)[0]) != spread(body.result(op))
+    long_dimensions(body, body.operands(op)[0]).count() != long_dimensions(body, body.result(op)).count()
 }
 
 /// The index into `from` of an element of `to`, if each dimension of `from` is split into whole dimensions of `to`. The
@@ -157,7 +156,7 @@ fn reshape_role(op: Op, body: &Body) -> Option<Role> {
 fn reshape(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
     let (input, to) = (Reshape::wrap(op).input(b), b.ty(b.result(op)));
     let by_position = || {
-        let position = position_in(&to.static_shape()?, &constant_index(index)?)?;
+        let position = position_in(&to.static_shape()?, &constants(index)?)?;
         Some(index_at(&b.ty(input).static_shape()?, position as i64))
     };
     let source =
@@ -218,9 +217,10 @@ fn in_window(index: &[Affine], offsets: &[i64], strides: &[i64], window: Type) -
 
 fn pad(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
     let pad = Pad::wrap(op);
-    let (input, fill, strides) =
-        (pad.input(b), pad.fill(b), pad.interior(b).iter().map(|gap| gap + 1).collect::<Vec<_>>());
-    vec![in_window(index, &pad.low(b), &strides, b.ty(input)).map_or(fill, |source| read(b, input, &source))]
+    let (input, fill) = (pad.input(b), pad.fill(b));
+    vec![
+        in_window(index, &pad.low(b), &pad_strides(b, pad), b.ty(input)).map_or(fill, |source| read(b, input, &source)),
+    ]
 }
 
 fn concatenate(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
@@ -237,7 +237,7 @@ fn concatenate(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Ve
 fn update(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
     let update = Update::wrap(op);
     let (target, window, offsets) =
-        (update.target(b), update.window(b), constant_index(&update.offsets(b)).unwrap_or_default());
+        (update.target(b), update.window(b), constants(&update.offsets(b)).unwrap_or_default());
     vec![match in_window(index, &offsets, &update.strides(b), b.ty(window)) {
         Some(source) => read(b, window, &source),
         None => read(b, target, index),
@@ -301,12 +301,8 @@ fn contract_role(op: Op, body: &Body) -> Option<Role> {
 }
 
 fn contract_points(op: Op, body: &Body) -> Option<i64> {
-    let contract = Contract::wrap(op);
-    points(
-        op,
-        body,
-        pick(body.ty(contract.lhs(body)).shape(), &contract.lhs_summed(body)).into_iter().map(|size| size.get()),
-    )
+    let [lhs, _] = Factor::both(Contract::wrap(op), body);
+    points(op, body, lhs.summed.iter().map(|&d| body.ty(lhs.value).shape()[d].get()))
 }
 
 fn contract_domain(op: Op, b: &mut Builder) -> Domain {
@@ -319,27 +315,17 @@ fn contract_domain(op: Op, b: &mut Builder) -> Domain {
 }
 
 fn contract_rereads(op: Op, body: &Body, position: usize) -> bool {
-    let contract = Contract::wrap(op);
-    let (other, free) = if position == 0 {
-        (contract.rhs(body), contract.rhs_free(body))
-    } else {
-        (contract.lhs(body), contract.lhs_free(body))
-    };
-    free.into_iter().any(|d| body.ty(other).shape()[d] != 1)
+    let other = &Factor::both(Contract::wrap(op), body)[1 - position];
+    other.free.iter().any(|&d| body.ty(other.value).shape()[d] != 1)
 }
 
 fn contract_term(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
-    let contract = Contract::wrap(op);
-    let (batch, rest) = index.split_at(contract.lhs_batch(b).len());
-    let (lhs_free, rest) = rest.split_at(contract.lhs_free(b).len());
-    let (rhs_free, summed) = rest.split_at(contract.rhs_free(b).len());
-    let sides = [
-        (contract.lhs(b), lhs_free, [contract.lhs_batch(b), contract.lhs_free(b), contract.lhs_summed(b)]),
-        (contract.rhs(b), rhs_free, [contract.rhs_batch(b), contract.rhs_free(b), contract.rhs_summed(b)]),
-    ];
-    let factors = sides.map(|(operand, free, order)| {
-        read(b, operand, &pick(&[batch, free, summed].concat(), &inverse(&order.concat())))
-    });
+    let [lhs, rhs] = Factor::both(Contract::wrap(op), b);
+    let (batch, rest) = index.split_at(lhs.batch.len());
+    let (rows, rest) = rest.split_at(lhs.free.len());
+    let (columns, summed) = rest.split_at(rhs.free.len());
+    let factors = [(lhs, rows), (rhs, columns)]
+        .map(|(factor, free)| read(b, factor.value, &pick(&[batch, free, summed].concat(), &inverse(&factor.order()))));
     vec![if summed.is_empty() {
         graph::apply(b, Function::Mul, &factors)
     } else {

@@ -12,14 +12,15 @@
 //! It is always legal, once the checks are explicit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Use, Value};
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Use, Value};
 use terrace_dialects::graph::{
     Convert, Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield,
 };
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
-use super::formula::{Formula, Role};
+use super::formula::{Domain, Formula, Role};
+use crate::support::{own_point, region_of};
 use crate::{Options, Pass, PassOption};
 
 /// The longest chain of ops in one structured op. A guard on the stack.
@@ -132,10 +133,8 @@ fn choose_inlined(body: &Body, ops: &[(Op, Role)], pinned: &Pinned) -> FxHashSet
             inlined.insert(op);
             evaluations.insert(op, (demand, depth.unwrap_or_default()));
         } else {
-            evaluations.insert(
-                op,
-                (if is_view(body, op, pinned) { Demand::Stored } else { Demand::Once { root: op, path: None } }, 0),
-            );
+            let own = if is_view(body, op, pinned) { Demand::Stored } else { Demand::Once { root: op, path: None } };
+            evaluations.insert(op, (own, 0));
         }
     }
     inlined
@@ -157,12 +156,9 @@ fn operand_demand(body: &Body, usage: Use, evaluation: Option<Demand>) -> Demand
 fn materialize(b: &mut Builder, op: Op, inlined: &FxHashSet<Op>) {
     let formula: Formula = b.interface(op).expect("the op is fusible");
     let domain = (formula.domain)(op, b);
-    let region = b.region(&vec![Type::index(); domain.sizes.len()], |b, indices| {
-        let index: Vec<_> =
-            indices.iter().zip(&domain.sizes).map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() }).collect();
+    let region = region_of(b, domain.sizes.len(), |b, index| {
         let mut reader = Reader { inlined, known: FxHashMap::default() };
-        let terms = (formula.at)(op, b, &index, &mut |b, tensor, index| reader.read(b, tensor, index));
-        Yield::build(b, &terms);
+        (formula.at)(op, b, &own_point(index, &domain.sizes), &mut |b, tensor, index| reader.read(b, tensor, index))
     });
     let combiner = domain.combiner.map(|combiner| {
         b.region(&b.types(&domain.inits).repeat(2), |b, arguments| {
@@ -170,16 +166,8 @@ fn materialize(b: &mut Builder, op: Op, inlined: &FxHashSet<Op>) {
             Yield::build(b, &combined);
         })
     });
-    let space = Space {
-        sizes: domain.sizes,
-        reduced: domain.reduced,
-        ordered: domain.ordered,
-        inits: domain.inits,
-        region,
-        combiner,
-    };
-    let generate = b.create(space.generate());
-    let mut results = b.results(generate).to_vec();
+    let Domain { sizes, reduced, ordered, inits, .. } = domain;
+    let mut results = b.compute(Space { sizes, reduced, ordered, inits, region, combiner }.generate());
     if b.ty(results[0]) != b.ty(b.result(op)) {
         let sizes = shape::sizes(b, b.result(op));
         results[0] = Reshape::build(b, results[0], &sizes);

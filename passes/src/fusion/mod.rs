@@ -5,13 +5,11 @@ mod formula;
 mod formulas;
 mod fuse;
 mod scalarize;
-mod scatter;
+pub(crate) mod scatter;
 mod siblings;
 mod windows;
 
-pub(crate) use decompose::loop_nest;
-pub(crate) use formula::index_at;
-pub(crate) use scatter::to_loops as scatter_to_loops;
+pub(crate) use formula::{index_at, indices};
 use terrace_core::Context;
 
 pub(crate) use self::decompose::DECOMPOSE;

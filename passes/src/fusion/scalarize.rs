@@ -11,16 +11,14 @@
 //! scalarized regardless. It is always legal, once the checks are explicit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Value, for_each_index};
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
+use terrace_dialects::build::constants;
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Update};
-use terrace_dialects::index;
 use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::shape::{inverse, other_dimensions, pick};
 
-use super::formula::{Formula, Role, constant_index, index_at, position_in};
-use crate::cleanup::erase_dead;
-use crate::cost;
-use crate::{Options, Pass, PassOption};
+use super::formula::{Formula, Role, index_at, indices, position_in};
+use crate::{Options, Pass, PassOption, cost};
 
 /// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
 const TINY: i64 = 4;
@@ -55,7 +53,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             elements.insert_each(b, update);
         }
     }
-    erase_dead(body, &body.walk());
+    body.erase_dead(&body.walk());
     Ok(())
 }
 
@@ -113,7 +111,7 @@ impl Plan {
                 _ if body.has(op, Traits::TERMINATOR)
                     || body.has(op, Traits::CONSTANT)
                     || body.is::<FromElements>(op) => {}
-                _ => clusters.keep_in_memory(members),
+                _ => clusters.add(None, members),
             }
         }
         let ops = candidates.into_iter().filter(|&(_, member)| member.is_none_or(|member| clusters.is_free(member)));
@@ -140,54 +138,42 @@ fn work(body: &Body, op: Op, formula: Formula) -> Option<i64> {
     (formula.points)(op, body).map(|points| if points <= 1 { points } else { points.saturating_mul(per_point) })
 }
 
-/// A union-find of values, in which a cluster can be marked as staying in memory.
+/// A union-find of values. `None` stands for memory, and a cluster that holds it stays there.
 #[derive(Default)]
-struct Clusters {
-    parents: FxHashMap<Value, Value>,
-    in_memory: FxHashSet<Value>,
-}
+struct Clusters(FxHashMap<Option<Value>, Option<Value>>);
 
 impl Clusters {
-    fn find(&mut self, mut value: Value) -> Value {
-        while let Some(&parent) = self.parents.get(&value) {
-            if let Some(&grandparent) = self.parents.get(&parent) {
-                self.parents.insert(value, grandparent);
+    fn find(&mut self, mut member: Option<Value>) -> Option<Value> {
+        while let Some(&parent) = self.0.get(&member) {
+            if let Some(&grandparent) = self.0.get(&parent) {
+                self.0.insert(member, grandparent);
             }
-            value = parent;
+            member = parent;
         }
-        value
+        member
+    }
+
+    /// Puts values in the cluster of `member`.
+    fn add(&mut self, member: Option<Value>, values: impl Iterator<Item = Value>) {
+        let root = self.find(member);
+        for value in values {
+            let other = self.find(Some(value));
+            if other != root {
+                self.0.insert(other, root);
+            }
+        }
     }
 
     /// Puts values in one cluster, and returns one of them.
     fn join(&mut self, mut values: impl Iterator<Item = Value>) -> Option<Value> {
-        let root = self.find(values.next()?);
-        for value in values {
-            let other = self.find(value);
-            if other != root {
-                self.parents.insert(other, root);
-                if self.in_memory.contains(&other) {
-                    self.in_memory.insert(root);
-                }
-            }
-        }
-        Some(root)
-    }
-
-    fn keep_in_memory(&mut self, values: impl Iterator<Item = Value>) {
-        let root = self.join(values);
-        self.in_memory.extend(root);
+        let first = values.next();
+        self.add(first, values);
+        first
     }
 
     fn is_free(&mut self, value: Value) -> bool {
-        let root = self.find(value);
-        !self.in_memory.contains(&root)
+        self.find(Some(value)) != self.find(None)
     }
-}
-
-/// Every index of a static type, in row-major order.
-fn indices(ty: Type) -> impl Iterator<Item = Vec<Affine>> {
-    let shape = ty.static_shape().unwrap_or_default();
-    (0..ty.count().unwrap_or_default()).map(move |position| index_at(&shape, position))
 }
 
 /// Replaces each chosen channel of a loop or branch by one channel for each element.
@@ -209,23 +195,17 @@ fn split_channels(body: &mut Body, op: Op, split: &[bool]) {
             channels.push(whole);
             continue;
         }
-        let terminators: Vec<_> =
-            blocks[blocks.len() - whole.yielded.len()..].iter().map(|&block| body.terminator(block)).collect();
+        let yielding = &blocks[blocks.len() - whole.yielded.len()..];
         let first = channels.len();
         for index in indices(body.ty(whole.result)) {
             let initial = whole.initial.map(|initial| extract(body, op, initial, &index));
-            let yielded = terminators
-                .iter()
-                .zip(&whole.yielded)
-                .map(|(&at, &tensor)| extract(body, at, tensor, &index))
-                .collect();
+            let ends = yielding.iter().zip(&whole.yielded);
+            let yielded = ends.map(|(&block, &tensor)| extract(body, body.terminator(block), tensor, &index)).collect();
             channels.push(Channel::new(body, op, initial, yielded));
         }
         for (region, &argument) in whole.arguments.iter().enumerate() {
-            let (start, scalars) = (
-                body.first(blocks[region]).expect("a region has ops"),
-                channels[first..].iter().map(|part| part.arguments[region]),
-            );
+            let start = body.first(blocks[region]).expect("a region has ops");
+            let scalars = channels[first..].iter().map(|part| part.arguments[region]);
             replacements.push(assemble(&mut Builder::before(body, start), argument, scalars.collect()));
         }
         let results = channels[first..].iter().map(|part| part.result).collect();
@@ -253,11 +233,8 @@ impl Elements {
     /// An element, if it can be had without reading the tensor itself.
     fn look_through(&mut self, b: &mut Builder, tensor: Value, index: &[Affine]) -> Option<Value> {
         let op = b.definer(tensor).filter(|_| self.depth < MAX_DEPTH)?;
-        let position = b
-            .ty(tensor)
-            .static_shape()
-            .zip(constant_index(index))
-            .and_then(|(shape, index)| position_in(&shape, &index));
+        let position =
+            b.ty(tensor).static_shape().zip(constants(index)).and_then(|(shape, index)| position_in(&shape, &index));
         if b.is::<FromElements>(op) {
             return Some(b.operands(op)[position?]);
         }
@@ -285,21 +262,22 @@ impl Elements {
     fn unroll(&mut self, b: &mut Builder, op: Op) {
         let (formula, _) = Formula::of(b, op).expect("the op was planned");
         let domain = (formula.domain)(op, b);
-        let sizes = constant_index(&domain.sizes).expect("the domain is static");
+        let sizes = constants(&domain.sizes).expect("the domain is static");
         let kept = other_dimensions(&domain.reduced, sizes.len());
         let order = inverse(&[kept.as_slice(), &domain.reduced].concat());
         let mut results = vec![Vec::new(); b.results(op).len()];
-        visit(&pick(&sizes, &kept), |point| {
+        let [outer, inner] = [&kept, &domain.reduced].map(|dimensions| pick(&sizes, dimensions));
+        for point in 0..outer.iter().product() {
             let mut values = domain.inits.clone();
-            visit(&pick(&sizes, &domain.reduced), |offset| {
-                let index = index::constants(&pick(&[point, offset].concat(), &order));
+            for term in 0..inner.iter().product() {
+                let index = pick(&[index_at(&outer, point), index_at(&inner, term)].concat(), &order);
                 values.extend((formula.at)(op, b, &index, &mut |b, tensor, index| self.read(b, tensor, index)));
                 if let Some(combiner) = domain.combiner {
                     values = combiner.apply(b, &values);
                 }
-            });
+            }
             results.iter_mut().zip(values).for_each(|(elements, value)| elements.push(value));
-        });
+        }
         let types = b.types(b.results(op));
         let tensors: Vec<_> =
             results.iter().zip(types).map(|(elements, ty)| FromElements::build(b, elements, ty)).collect();
@@ -324,11 +302,4 @@ impl Elements {
         });
         b.replace(update, [updated]);
     }
-}
-
-fn visit(shape: &[i64], mut visitor: impl FnMut(&[i64])) {
-    let Ok(()) = for_each_index::<std::convert::Infallible>(shape, |index| {
-        visitor(index);
-        Ok(())
-    });
 }

@@ -4,27 +4,22 @@
 //! vectorizes. Where a window is one element thick a branch skips it if it is out of range. Along any other dimension a loop
 //! covers what is in range.
 
-use terrace_core::{Affine, Builder, Element, Result, Rewriter, Rewritten, Type, Value};
+use terrace_core::{Affine, Builder, Element, Result, Rewriter, Rewritten, Value};
 use terrace_dialects::graph::{self, Extract, Function, Insert, Predicate, Scatter, Update};
-use terrace_dialects::structured::Space;
-use terrace_dialects::{index, scan, shape};
+use terrace_dialects::{index, shape};
 
-use super::decompose::loop_nest;
+use crate::support::{all_of, loop_nest, own_point, tabulate, when};
 
 /// Which rows are updated at once.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Rows {
+pub(crate) enum Rows {
+    /// The loops then have derivatives.
     None,
     Static,
     All,
 }
 
-/// Lowers a scatter to loops that have derivatives.
-pub(crate) fn to_loops(scatter: Scatter, b: &mut Rewriter) -> Result<Rewritten> {
-    lower(scatter, b, Rows::None)
-}
-
-pub(super) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Rewritten> {
+pub(crate) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Rewritten> {
     let (targets, updates, axes) = (scatter.targets(b), scatter.updates(b), scatter.axes(b));
     let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
     if sizes.iter().chain(&batch).any(|size| *size == 0) {
@@ -51,7 +46,7 @@ pub(super) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Re
                 // A negative start is then a huge one.
                 let unsigned = [start, size].map(|bound| graph::convert(b, bound, Element::U64));
                 let fits = graph::apply(b, Function::Compare(Predicate::Lt), &unsigned);
-                is_inside = Some(is_inside.map_or(fits, |others| graph::apply(b, Function::And, &[others, fits])));
+                is_inside = all_of(b, [is_inside, Some(fits)]);
             } else {
                 // A window that starts further out is skipped just the same, and this way nothing below overflows.
                 let start = index::min(b, &start, &sizes[d]);
@@ -65,7 +60,7 @@ pub(super) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Re
             })
         };
         let bounds: Vec<_> = counts.into_iter().enumerate().map(in_range).collect();
-        only_if(b, is_inside, state, |b| {
+        when(b, is_inside, state, |b| {
             loop_nest(b, &bounds, &[], state, &mut |b, offset, state| {
                 let place = sum(&starts, offset);
                 update_row(b, state, &place, &row, |b, within| {
@@ -79,23 +74,6 @@ pub(super) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Re
         })
     });
     Ok(b.replace(scatter, results))
-}
-
-/// What `update` gives if there is no condition or it holds, and otherwise the targets.
-fn only_if(
-    b: &mut Builder,
-    condition: Option<Value>,
-    targets: &[Value],
-    update: impl FnOnce(&mut Builder) -> Vec<Value>,
-) -> Vec<Value> {
-    let Some(condition) = condition else { return update(b) };
-    let then = b.region(&[], |b, _| {
-        let updated = update(b);
-        scan::Yield::build(b, &updated);
-    });
-    let otherwise = b.region(&[], |b, _| _ = scan::Yield::build(b, targets));
-    let branch = b.create(scan::If::state(condition, then, otherwise).with_results(b.types(targets)));
-    b.results(branch).to_vec()
 }
 
 fn sum(index: &[Affine], offset: &[Affine]) -> Vec<Affine> {
@@ -118,11 +96,6 @@ fn update_row(
             .map(|(&target, element)| Insert::build(b, target, element, place))
             .collect();
     }
-    let region = b.region(&vec![Type::index(); row.len()], |b, within| {
-        let within = within.iter().zip(row).map(|(&i, size)| if *size == 1 { 0.into() } else { i.into() });
-        let combined = combine(b, &Vec::from_iter(within));
-        graph::Yield::build(b, &combined);
-    });
-    let rows = b.create(Space::parallel(row.to_vec(), region).generate());
-    targets.iter().zip(b.results(rows).to_vec()).map(|(&target, row)| Update::place(b, target, row, place)).collect()
+    let rows = tabulate(b, row, |b, within| combine(b, &own_point(within, row)));
+    targets.iter().zip(rows).map(|(&target, row)| Update::place(b, target, row, place)).collect()
 }

@@ -10,11 +10,12 @@
 //! when the later op reads those results only at its own index, and nothing in between uses them.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Op, Result, Value};
+use terrace_core::{Block, Body, Builder, Op, Result, Value};
 use terrace_dialects::graph::{Extract, Insert, Update};
 use terrace_dialects::structured::{Generate, Space};
 
 use crate::cost::machine;
+use crate::schedule::nest::aligned_depth;
 use crate::{Options, Pass};
 
 /// How many ops back a partner is looked for. A guard on compile time.
@@ -62,7 +63,7 @@ fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>, 
         let is_related = read
             .iter()
             .any(|tensor| results.contains(tensor) || (space.inits.is_empty() && its_reads.contains(tensor)));
-        let can_wait = |user: Op| match body.ancestors(user).any(|ancestor| ancestor == later.op()) {
+        let can_wait = |user: Op| match body.is_within(user, later.op()) {
             true => reads_own_point(body, user, &space),
             false => body
                 .ancestor_in(user, body.parent(op).expect("it is in a block"))
@@ -79,14 +80,9 @@ fn find_partner(body: &Body, later: Generate, positions: &FxHashMap<Op, usize>, 
 }
 
 fn reads_own_point(body: &Body, op: Op, space: &Space) -> bool {
-    let own = body.arguments(space.region).iter().zip(&space.sizes);
-    body.cast::<Extract>(op).filter(|_| body.ancestor_in(op, space.region).is_some()).is_some_and(|extract| {
-        extract
-            .index(body)
-            .iter()
-            .zip(own)
-            .all(|(i, (&own, size))| i.as_value() == Some(own) || (*size == 1 && *i == 0))
-    })
+    let read = body.cast::<Extract>(op).filter(|_| body.ancestor_in(op, space.region).is_some());
+    let point = body.arguments(space.region);
+    read.is_some_and(|read| aligned_depth(&read.index(body), point, &space.sizes) == point.len())
 }
 
 fn merge(body: &mut Body, earlier: Generate, later: Generate) {
@@ -96,10 +92,7 @@ fn merge(body: &mut Body, earlier: Generate, later: Generate) {
     let mut yielded = Vec::new();
     for (result, element) in earlier.results(body).into_iter().zip(elements) {
         let reads: Vec<_> = body.users(result).filter(|&user| body.ancestor_in(user, block).is_some()).collect();
-        for read in reads {
-            body.replace_uses(body.result(read), element);
-            body.erase(read);
-        }
+        reads.into_iter().for_each(|read| _ = Builder::before(body, read).replace(read, [element]));
         if body.is_used(result) {
             let merged = body.push_result(later.op(), body.ty(result));
             body.replace_uses(result, merged);

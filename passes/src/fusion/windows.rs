@@ -16,6 +16,7 @@ use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::{index, shape};
 
 use crate::cleanup::is_never_negative_zero;
+use crate::support::pad_strides;
 use crate::{Options, Pass};
 
 pub(crate) static ADD_INTO_WINDOWS: Pass =
@@ -72,7 +73,7 @@ fn running_total(body: &Body, channel: &Channel) -> Option<Value> {
 
 fn add_into_window(b: &mut Builder, whole: Value, pad: Pad) -> Value {
     let (term, offsets) = (pad.input(b), index::constants(&pad.low(b)));
-    let (sizes, strides) = (shape::sizes(b, term), Vec::from_iter(pad.interior(b).iter().map(|gap| gap + 1)));
+    let (sizes, strides) = (shape::sizes(b, term), pad_strides(b, pad));
     let old = Slice::build(b, whole, &offsets, &sizes, strides.clone(), false);
     let new = graph::apply(b, Function::Add, &[old, term]);
     Update::build(b, whole, new, &offsets, strides, false)

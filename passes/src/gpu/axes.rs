@@ -5,14 +5,15 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Op, Traits, Value};
-use terrace_dialects::buffer::{Alloc, Dim, Load, Store};
+use terrace_dialects::buffer::{Alloc, Dim};
 use terrace_dialects::structured::Nest;
 
 use super::with_nested;
-use crate::bufferize::{is_argument, resolve};
+use crate::bufferize::resolve;
 use crate::cleanup::effects::root;
 use crate::cost;
-use crate::schedule::nest::{self, Access};
+use crate::schedule::nest;
+use crate::support::Access;
 
 /// An access, seen through the views that are simple.
 pub(super) struct Site {
@@ -51,24 +52,22 @@ pub(super) fn sites(body: &Body, ops: &[Op]) -> Option<Vec<Site>> {
         sites.push(Site { op, nest, view: buffer, base, root: root(body, base), index, writes });
     };
     for op in with_nested(body, ops) {
-        let is_in_nest = body.ancestors(op).skip(1).any(|around| body.is::<Nest>(around));
-        let access = |position: usize| Access {
-            op,
-            buffer: body.operands(op)[position],
-            index: body.index_list(op, 0),
-            writes: position == 1,
-        };
+        let is_in_nest = is_in_nest(body, op);
         if let Some(nest) = body.cast::<Nest>(op) {
             (!is_in_nest).then(|| nest::accesses(body, nest).into_iter().for_each(|access| add(Some(nest), access)))?;
-        } else if body.is::<Load>(op) || body.is::<Store>(op) {
+        } else if let Some(access) = Access::of(body, op) {
             if !is_in_nest {
-                add(None, access(usize::from(body.is::<Store>(op))));
+                add(None, access);
             }
         } else if body.operands(op).iter().any(|&operand| body.ty(operand).is_memref()) {
             (body.has(op, Traits::VIEW) || body.is::<Dim>(op)).then_some(())?;
         }
     }
     Some(sites)
+}
+
+pub(super) fn is_in_nest(body: &Body, op: Op) -> bool {
+    body.ancestors(op).skip(1).any(|around| body.is::<Nest>(around))
 }
 
 pub(super) struct Axis {
@@ -125,7 +124,7 @@ impl Axis {
 
 /// Whether a root buffer that is written may be another.
 fn may_overlap(body: &Body, other: Value, written: Value) -> bool {
-    let is_distinct = |root: Value| body.producer::<Alloc>(root).is_some() || is_argument(body, root);
+    let is_distinct = |root: Value| body.producer::<Alloc>(root).is_some() || body.is_argument(root);
     other == written || !(is_distinct(other) || is_distinct(written))
 }
 

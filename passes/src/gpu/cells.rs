@@ -10,9 +10,7 @@ use terrace_dialects::{graph, vector};
 
 use super::place::fits_one_block;
 use super::storage::users;
-use super::with_nested;
 use crate::Writes;
-use crate::bufferize::is_argument;
 
 /// The most floats that an argument or constant may have for the host to read them. It reads any integers, which may
 /// decide what to launch. An estimate: so few are parameters, not data.
@@ -51,7 +49,7 @@ impl Residence {
     fn host_can_read(&mut self, body: &Body, buffer: Value) -> bool {
         *self.readable.entry(buffer).or_insert_with(|| {
             let (ty, is_given) =
-                (body.ty(buffer), is_argument(body, buffer) || body.producer::<buffer::Constant>(buffer).is_some());
+                (body.ty(buffer), body.is_argument(buffer) || body.producer::<buffer::Constant>(buffer).is_some());
             let may_write =
                 |op: Op| Writes::of(body, op).is_some() || !body.blocks(op).is_empty() || body.is::<scan::Yield>(op);
             let is_small = !ty.element().is_float() || ty.count().is_some_and(|count| count <= MAX_HOST_FLOATS);
@@ -79,7 +77,7 @@ impl Residence {
             // A loop is not left to the host just because the host could read its inputs.
             let reads_in_loop =
                 body.has(op, Traits::REPEATS) && body.nested(op).into_iter().any(|op| body.is::<Load>(op));
-            if !gives_buffer && (reads_in_loop || with_nested(body, &[op]).into_iter().any(&mut needs_device)) {
+            if !gives_buffer && (reads_in_loop || body.with_nested(op).any(&mut needs_device)) {
                 self.serial.insert(op);
                 self.on_device.extend(body.results(op));
             }

@@ -19,10 +19,11 @@ use terrace_dialects::{index, shape};
 
 use super::reductions::{Work, on_first};
 use super::team::Team;
-use super::{BLOCK, div_rem, inside, launch, power_of_two, products, transposes, when};
+use super::{BLOCK, div_rem, inside, launch, power_of_two, products, transposes};
 use crate::cost::{estimate, machine};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
+use crate::support::{only_if, when};
 use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static MAP_TO_GRID: Pass =
@@ -129,10 +130,7 @@ fn launch_map(b: &mut Builder, target: &Target, work: &Work) {
     let vectors = work.vectors(b, true);
     let count = index::product(b, &vectors.1);
     launch_threads(b, target, &count, |b, position, is_inside| {
-        when(b, is_inside, &[], |b| {
-            work.map(b, &vectors, &position);
-            Vec::new()
-        });
+        only_if(b, is_inside, |b| work.map(b, &vectors, &position));
     });
 }
 
@@ -168,12 +166,11 @@ fn launch_columns(b: &mut Builder, target: &Target, work: &Work, pieces: i64) ->
     let sizes = [vec![pieces.into()], work.kept_sizes()].concat();
     let count = index::product(b, &sizes);
     launch_threads(b, target, &count, |b, position, is_inside| {
-        when(b, is_inside, &[], |b| {
+        only_if(b, is_inside, |b| {
             let mut index = delinearize(b, &position, &sizes);
             let piece = index.remove(0);
             let sums = work.reduce_share(b, &index, &piece, pieces);
             partials.store(b, &index, piece, &sums);
-            Vec::new()
         });
     });
     partials.total(b)
@@ -210,6 +207,7 @@ impl<'a> Partials<'a> {
         let along = sizes.len();
         sizes.extend(self.sizes.last().cloned());
         let views: Vec<_> = self.buffers.iter().map(|&buffer| Reshape::build(b, buffer, &sizes)).collect();
-        nest::combine_pieces(b, whole, &views, sizes, along)
+        let functions = work.functions.as_deref().expect("the terms may be regrouped");
+        nest::combine_partials(b, kernel.nest, &views, &sizes, sizes.len() - 1, functions)
     }
 }

@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
-use terrace_dialects::buffer::{Alloc, Subview};
+use terrace_dialects::buffer::Alloc;
 use terrace_dialects::kernel::{self, WARP};
 use terrace_dialects::scan::{self, Parallel};
 use terrace_dialects::structured::Nest;
@@ -23,7 +23,7 @@ use super::axes::{self, Axis, Site};
 use super::place::{fits_one_block, is_placed};
 use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
-use super::{BLOCK, MAX_TEAM_POINTS, following_nests, power_of_two, products, with_nested};
+use super::{BLOCK, MAX_TEAM_POINTS, power_of_two, products, with_nested, work_after};
 use crate::cost::{estimate, points};
 use crate::schedule::nest;
 use crate::{Options, Pass, stages};
@@ -83,7 +83,7 @@ fn rows(body: &Body, first: Nest, order: &Order, target: &Target) -> Option<Inst
     let limit = if count >= MANY_ROWS { i64::MAX } else { MAX_TEAM_POINTS };
 
     let (mut ops, mut best) = (vec![first.op()], None);
-    for nest in following_nests(body, first).take(MAX_GROUP - 1) {
+    for nest in work_after(body, first).map_while(|op| body.cast::<Nest>(op)).take(MAX_GROUP - 1) {
         ops.push(nest.op());
         let has_all =
             |it: &Instances| it.count() == count && it.axes.first().is_some_and(|axis| axis.nests.len() == ops.len());
@@ -119,7 +119,7 @@ pub(super) fn is_self_contained(body: &Body, op: Op) -> bool {
                 || body.is_pure(nested) && body.operands(nested).is_empty() && body.blocks(nested).is_empty()
                 || is_early())
     };
-    with_nested(body, &[op]).into_iter().all(can_go_first) && axes::sites(body, &[op]).is_some()
+    body.with_nested(op).all(can_go_first) && axes::sites(body, &[op]).is_some()
 }
 
 impl Instances {
@@ -216,12 +216,7 @@ fn restrict(b: &mut Builder, nest: Nest, holder: Op, cuts: &[(usize, &Affine)]) 
         nest::restrict(b, nest, dimension, at, 1.into());
         offsets[dimension] = at.clone();
     }
-    let (space, outputs) = (nest.space(b), nest.outputs(b));
-    let (offsets, sizes) = (shape::pick(&offsets, &space.kept()), shape::pick(&space.sizes, &space.kept()));
-    let part = |output| match b.producer::<Alloc>(output).is_some() && b.is_defined_in(output, holder) {
-        true => output,
-        false => Subview::window(b, output, &offsets, &sizes),
-    };
-    let outputs: Vec<_> = outputs.into_iter().map(part).collect();
-    b.set_operands(nest.op(), 1, &outputs);
+    let is_private =
+        |body: &Body, output| body.producer::<Alloc>(output).is_some() && body.is_defined_in(output, holder);
+    nest::restrict_outputs(b, nest, &offsets, is_private);
 }

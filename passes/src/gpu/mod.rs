@@ -18,10 +18,10 @@ mod transposes;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
 use terrace_dialects::buffer::Resize;
-use terrace_dialects::graph::{self, Function, Predicate};
+use terrace_dialects::graph::Predicate;
 use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
-use terrace_dialects::scan::{self, If};
+use terrace_dialects::scan;
 use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
@@ -43,7 +43,7 @@ fn power_of_two(count: i64, least: i64, most: i64) -> i64 {
 
 /// Some ops, and all that they hold.
 fn with_nested(body: &Body, ops: &[Op]) -> Vec<Op> {
-    ops.iter().flat_map(|&op| std::iter::once(op).chain(body.nested(op))).collect()
+    ops.iter().flat_map(|&op| body.with_nested(op)).collect()
 }
 
 /// The nests that follow a nest with nothing between them but allocations and pure ops.
@@ -69,22 +69,6 @@ fn launch(b: &mut Builder, blocks: Affine, threads: i64, fill: impl FnOnce(&mut 
     Launch::build(b, &[blocks], threads, region);
 }
 
-/// Builds ops that run only if a condition holds, if there is one. Returns what they give, or else `otherwise`.
-fn when(
-    b: &mut Builder,
-    condition: Option<Value>,
-    otherwise: &[Value],
-    then: impl FnOnce(&mut Builder) -> Vec<Value>,
-) -> Vec<Value> {
-    let Some(condition) = condition else { return then(b) };
-    let then = b.region(&[], |b, _| {
-        let results = then(b);
-        scan::Yield::build(b, &results);
-    });
-    let (types, skipped) = (b.types(otherwise), b.region(&[], |b, _| _ = scan::Yield::build(b, otherwise)));
-    If::build(b, condition, then, skipped, &types).results(b)
-}
-
 /// Whether a position is below a count, unless that is certain because positions come in `granule`s that divide it.
 fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> Option<Value> {
     count
@@ -93,7 +77,9 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
         .then(|| index::compare(b, Predicate::Lt, position, count))
 }
 
-/// Whether all of some conditions hold, if there are any.
-fn all(b: &mut Builder, conditions: impl IntoIterator<Item = Option<Value>>) -> Option<Value> {
-    conditions.into_iter().flatten().reduce(|x, y| graph::apply(b, Function::And, &[x, y]))
+/// The ops after a nest, but for those that it may move past because they touch no memory.
+fn work_after(body: &Body, nest: Nest) -> impl Iterator<Item = Op> {
+    body.following(nest.op()).filter(|&op| {
+        !body.blocks(op).is_empty() || body.is::<Resize>(op) || !body.has_only_effects(op, Traits::ALLOCATES)
+    })
 }

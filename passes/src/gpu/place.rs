@@ -15,19 +15,19 @@
 use rustc_hash::FxHashSet;
 use terrace_core::pass::Target;
 use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{self, Alloc, Dim, Load, Store};
+use terrace_dialects::buffer::{self, Alloc, Dim, Load};
 use terrace_dialects::kernel::{self, Download, Upload};
 use terrace_dialects::scan::Parallel;
 use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
+use super::MAX_TEAM_POINTS;
 use super::cells::{self, Residence};
 use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
-use super::{MAX_TEAM_POINTS, with_nested};
 use crate::bufferize::{alloc_like, resolve};
 use crate::cost::{machine, points};
-use crate::schedule::nest;
+use crate::support::{Access, redirect};
 use crate::{Options, Pass, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
@@ -60,13 +60,9 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 /// Makes loads and stores name what their views are of, since the host would have to read an offset that is on the device.
 fn bypass_views(body: &mut Body) {
     for op in body.walk().into_iter().rev() {
-        let position = usize::from(body.is::<Store>(op));
-        if body.is::<Load>(op) || body.is::<Store>(op) {
-            let accessed = if position == 1 { body.operands(op)[0] } else { body.result(op) };
-            if body.ty(accessed).is_scalar() {
-                let (base, index) = resolve(body, body.operands(op)[position], body.index_list(op, 0));
-                nest::redirect(body, op, base, &index);
-            }
+        if let Some(access) = Access::of(body, op).filter(|access| body.ty(access.value(body)).is_scalar()) {
+            let (base, index) = resolve(body, access.buffer, access.index);
+            redirect(body, op, base, &index);
         } else if body.has(op, Traits::VIEW) && body.is_dead(op) {
             body.erase(op);
         }
@@ -76,7 +72,7 @@ fn bypass_views(body: &mut Body) {
 /// Whether one block should run an op with regions.
 pub(super) fn fits_one_block(body: &Body, op: Op) -> bool {
     let limit = if body.is::<Nest>(op) { MAX_SMALL_POINTS } else { MAX_TEAM_POINTS };
-    let mut nests = with_nested(body, &[op]).into_iter().filter_map(|op| body.cast::<Nest>(op));
+    let mut nests = body.with_nested(op).filter_map(|op| body.cast::<Nest>(op));
     nests.all(|nest| points(&nest.sizes(body)).is_some_and(|points| points <= limit)) && is_self_contained(body, op)
 }
 

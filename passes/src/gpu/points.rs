@@ -22,13 +22,6 @@ impl<'a> Point<'a> {
         Self { kernel, index, known: FxHashMap::default() }
     }
 
-    /// The point with these positions along some dimensions, and zero along the others.
-    pub(super) fn at<'p>(kernel: &'a Kernel, positions: impl IntoIterator<Item = (&'p usize, &'p Affine)>) -> Self {
-        let mut index = vec![Affine::default(); kernel.indices.len()];
-        positions.into_iter().for_each(|(&dimension, position)| index[dimension] = position.clone());
-        Self::new(kernel, index)
-    }
-
     /// Says what a value of the body is, so that it is not computed.
     pub(super) fn provide(&mut self, value: Value, provided: Value) {
         self.known.insert(value, provided);
@@ -120,11 +113,8 @@ impl<'a> Point<'a> {
             };
             let mut stored = each(b, &mut points, b.operands(op)[0]);
             if lanes.is_whole(b, kernel, op) {
-                stored = vec![vector::FromElements::build(
-                    b,
-                    &stored,
-                    Type::vector(stored.len(), b.ty(stored[0]).element()),
-                )];
+                let ty = Type::vector(stored.len(), b.ty(stored[0]).element());
+                stored = vec![vector::FromElements::build(b, &stored, ty)];
             }
             for (point, value) in points.iter_mut().zip(stored) {
                 let offset = point.offset(b, address);

@@ -15,12 +15,13 @@ use terrace_dialects::{index, shape, vector};
 use super::axes::{self, Site};
 use super::points::Point;
 use super::storage::users;
-use super::{BLOCK, all, div_rem, following_nests, inside, when};
+use super::{BLOCK, div_rem, inside, work_after};
 use crate::bufferize::resolve;
 use crate::rounding::{Totals, fusible_product};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 use crate::schedule::product::{Product, Role};
+use crate::support::{all_of, only_if, own_point, when};
 
 /// The fewest rows, and columns, that repay tiles. An estimate: half of the smallest tile.
 const MIN_SIDE: i64 = 8;
@@ -108,15 +109,13 @@ struct Epilogue {
 impl Epilogue {
     /// The next nest, if it has the product's shape and meets the product's buffers only where each point reads its own sum.
     fn after(body: &Body, nest: Nest) -> Option<(Nest, Vec<Value>, bool)> {
-        let tail = following_nests(body, nest).next()?;
+        let tail: Nest = body.cast(work_after(body, nest).next()?)?;
         let (space, output) = (nest.space(body), nest.outputs(body)[0]);
         (tail.inits(body).is_empty() && tail.sizes(body) == shape::pick(&space.sizes, &space.kept())).then_some(())?;
         let (inputs, sites) = (axes::sites(body, &[nest.op()])?, axes::sites(body, &[tail.op()])?);
         let root = inputs.last()?.root;
 
-        let own = body.arguments(tail.region(body)).iter().zip(tail.sizes(body));
-        let point: Vec<Affine> = own.map(|(&index, size)| if size == 1 { 0.into() } else { index.into() }).collect();
-        let place = resolve(body, output, point);
+        let place = resolve(body, output, own_point(body.arguments(tail.region(body)), &tail.sizes(body)));
         let (at_sum, others): (Vec<&Site>, Vec<_>) = sites.iter().partition(|site| site.root == root);
         let is_distinct = |root: Value| body.producer::<Alloc>(root).is_some();
         let disturbs =
@@ -232,11 +231,8 @@ impl Block<'_> {
         });
         let places = rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)));
         for ((row, column), sum) in places.zip(sums) {
-            let is_inside = all(b, [row.0, column.0]);
-            when(b, is_inside, &[], |b| {
-                self.finish(b, &[&row.1[..], &column.1].concat(), sum, epilogue);
-                Vec::new()
-            });
+            let is_inside = all_of(b, [row.0, column.0]);
+            only_if(b, is_inside, |b| self.finish(b, &[&row.1[..], &column.1].concat(), sum, epilogue));
         }
     }
 
@@ -250,11 +246,8 @@ impl Block<'_> {
     /// The point of this block's batch with these further positions.
     fn point_index(&self, positions: &[(usize, Affine)]) -> Vec<Affine> {
         let mut index = vec![Affine::default(); self.kernel.indices.len()];
-        self.product
-            .dimensions(BATCH)
-            .into_iter()
-            .zip(&self.batch)
-            .for_each(|(d, position)| index[d] = position.clone());
+        let batch = self.product.dimensions(BATCH).into_iter().zip(&self.batch);
+        batch.for_each(|(d, position)| index[d] = position.clone());
         positions.iter().for_each(|(d, position)| index[*d] = position.clone());
         index
     }
@@ -274,7 +267,7 @@ impl Block<'_> {
             let (across, down) = (self.corner[side].clone() + &line, step.clone() + first);
             let conditions =
                 [inside(b, &across, &self.extents[side], tile.side), inside(b, &down, &self.extents[2], tile.depth)];
-            let is_inside = all(b, conditions);
+            let is_inside = all_of(b, conditions);
             let element = when(b, is_inside, &[zero], |b| {
                 let positions = [self.index(b, SIDES[side], &across), self.index(b, Role::Depth, &down)];
                 vec![Point::new(kernel, self.point_index(&positions.concat())).value(b, factor)]

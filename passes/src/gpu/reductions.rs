@@ -10,11 +10,12 @@ use terrace_dialects::{index, shape};
 
 use super::cells::{carrier, reinterpret};
 use super::points::{Lanes, Point};
-use super::{div_rem, power_of_two, when};
+use super::{div_rem, power_of_two};
 use crate::cost::{estimate, points};
 use crate::rounding::{SHORT_CHAIN, Totals};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
+use crate::support::{loop_nest, only_if, when};
 
 /// A reduction with at most this many terms is left to one thread, and so keeps their order. An estimate: they would
 /// fill half a warp. The CPU has the same limit.
@@ -23,7 +24,7 @@ const SHORT: i64 = 16;
 /// A nest, with its dimensions in the order in which threads go through them.
 pub(super) struct Work<'a> {
     pub(super) kernel: &'a Kernel,
-    pub(super) kept: Vec<usize>,
+    kept: Vec<usize>,
     reduced: Vec<usize>,
     /// The function of each reduction, if several threads may share its terms.
     pub(super) functions: Option<Vec<Function>>,
@@ -41,6 +42,26 @@ impl<'a> Work<'a> {
 
     pub(super) fn kept_sizes(&self) -> Vec<Affine> {
         shape::pick(&self.kernel.space.sizes, &self.kept)
+    }
+
+    /// The point at some positions along the kept dimensions, and then along any reduced ones.
+    fn point(&self, index: &[Affine]) -> Point<'a> {
+        let mut full = vec![Affine::default(); self.kernel.indices.len()];
+        self.kept.iter().chain(&self.reduced).zip(index).for_each(|(&d, position)| full[d] = position.clone());
+        Point::new(self.kernel, full)
+    }
+
+    /// The bounds of plain loops over some dimensions.
+    fn bounds(&self, dimensions: &[usize]) -> Vec<[Affine; 2]> {
+        dimensions.iter().map(|&d| [0.into(), self.kernel.space.sizes[d].clone()]).collect()
+    }
+
+    /// Runs the whole nest in one thread.
+    pub(super) fn run_alone(&self, b: &mut Builder) {
+        loop_nest(b, &self.bounds(&self.kept), &[], &[], &mut |b, index, _| {
+            self.reduce_alone(b, index);
+            Vec::new()
+        });
     }
 
     /// About how many terms each result has.
@@ -79,34 +100,35 @@ impl<'a> Work<'a> {
     pub(super) fn map(&self, b: &mut Builder, (lanes, counts): &(Lanes, Vec<Affine>), position: &Affine) {
         let mut index = delinearize(b, position, counts);
         let Some(last) = index.len().checked_sub(1).filter(|_| lanes.count > 1) else {
-            return drop(Point::at(self.kernel, self.kept.iter().zip(&index)).run(b));
+            return drop(self.point(&index).run(b));
         };
         index[last] = index[last].clone() * lanes.count;
         let size = &self.kernel.space.sizes[lanes.dimension];
         let is_whole = super::inside(b, &(index[last].clone() + (lanes.count - 1)), size, lanes.count);
-        when(b, is_whole, &[], |b| {
-            Point::at(self.kernel, self.kept.iter().zip(&index)).run_lanes(b, *lanes);
-            Vec::new()
-        });
+        only_if(b, is_whole, |b| _ = self.point(&index).run_lanes(b, *lanes));
         if let Some(is_whole) = is_whole {
             let is_ragged = graph::apply(b, Function::Not, &[is_whole]);
             when(b, Some(is_ragged), &[], |b| {
                 For::with(b, [index[last].clone(), size.clone()], 1, &[], |b, position, _| {
                     index[last] = position.into();
-                    Point::at(self.kernel, self.kept.iter().zip(&index)).run(b)
+                    self.point(&index).run(b)
                 })
             });
         }
     }
 
-    /// Combines all the terms of the result at an index.
-    pub(super) fn reduce_alone(&self, b: &mut Builder, index: &[Affine]) -> Vec<Value> {
-        let inits = &self.kernel.space.inits;
-        if self.compensated_totals(b, 1).is_none() {
-            return self.loops(b, index.to_vec(), inits);
+    /// Combines all the terms of the results at an index, and stores those.
+    fn reduce_alone(&self, b: &mut Builder, index: &[Affine]) {
+        if self.compensated_totals(b, 1).is_some() {
+            let sums = self.reduce_share(b, index, &0.into(), 1);
+            return self.finish(b, index, &sums);
         }
-        let sums = self.reduce_share(b, index, &0.into(), 1);
-        self.combine(b, inits, &sums)
+        let space = &self.kernel.space;
+        let results = loop_nest(b, &self.bounds(&self.reduced), index, &space.inits, &mut |b, index, sums| {
+            let terms = self.point(index).run(b);
+            space.combiner.map_or(terms.clone(), |combiner| b.clone_block(combiner, &[sums, &terms].concat()))
+        });
+        self.point(index).store_results(b, &results);
     }
 
     /// The totals for each of `sharers` threads, if its share of a sum of floats may be too long to add up plainly.
@@ -115,20 +137,6 @@ impl<'a> Work<'a> {
         let totals = Totals(self.functions.as_deref()?);
         let is_long = terms.is_none_or(|terms| terms / sharers > SHORT_CHAIN);
         (is_long && totals.has_float_sum(b, &self.kernel.space.inits)).then_some(totals)
-    }
-
-    fn loops(&self, b: &mut Builder, index: Vec<Affine>, sums: &[Value]) -> Vec<Value> {
-        let Some(&dimension) = self.reduced.get(index.len() - self.kept.len()) else {
-            let terms = Point::at(self.kernel, self.kept.iter().chain(&self.reduced).zip(&index)).run(b);
-            return self
-                .kernel
-                .space
-                .combiner
-                .map_or(terms.clone(), |combiner| b.clone_block(combiner, &[sums, &terms].concat()));
-        };
-        For::with(b, [0.into(), self.kernel.space.sizes[dimension].clone()], 1, sums, |b, position, sums| {
-            self.loops(b, [index, vec![position.into()]].concat(), sums)
-        })
     }
 
     fn functions(&self) -> &[Function] {
@@ -160,7 +168,7 @@ impl<'a> Work<'a> {
         let state = For::with(b, [sharer.clone(), total], sharers, &start, |b, position, state| {
             let mut within = delinearize(b, &position.into(), &counts);
             within[last] = within[last].clone() * lanes.count;
-            let point = Point::at(self.kernel, self.kept.iter().zip(index).chain(self.reduced.iter().zip(&within)));
+            let point = self.point(&[index, &within].concat());
             point.run_lanes(b, lanes).into_iter().fold(state.to_vec(), |state, terms| match compensated {
                 Some(totals) => totals.add(b, &state, &terms),
                 None => self.combine(b, &state, &terms),
@@ -205,7 +213,7 @@ impl<'a> Work<'a> {
     /// Stores the results at an index, given their terms' combination.
     pub(super) fn finish(&self, b: &mut Builder, index: &[Affine], sums: &[Value]) {
         let results = self.combine(b, &self.kernel.space.inits, sums);
-        Point::at(self.kernel, self.kept.iter().zip(index)).store_results(b, &results);
+        self.point(index).store_results(b, &results);
     }
 
     /// Computes the result at a position, if it `is_inside`, with the `group` neighbours of which this thread is `lane`.
@@ -219,28 +227,17 @@ impl<'a> Work<'a> {
     ) {
         let index = delinearize(b, position, &self.kept_sizes());
         if group == 1 {
-            when(b, is_inside, &[], |b| {
-                let results = self.reduce_alone(b, &index);
-                Point::at(self.kernel, self.kept.iter().zip(&index)).store_results(b, &results);
-                Vec::new()
-            });
-            return;
+            return only_if(b, is_inside, |b| self.reduce_alone(b, &index));
         }
         let identities = self.identities(b);
         let sums = when(b, is_inside, &identities, |b| self.reduce_share(b, &index, lane, group));
         let sums = self.across_warp(b, sums, group);
-        when(b, is_inside, &[], |b| {
-            on_first(b, lane, |b| self.finish(b, &index, &sums));
-            Vec::new()
-        });
+        only_if(b, is_inside, |b| on_first(b, lane, |b| self.finish(b, &index, &sums)));
     }
 }
 
 /// Builds ops that only the thread with the number zero runs.
 pub(super) fn on_first(b: &mut Builder, number: &Affine, build: impl FnOnce(&mut Builder)) {
     let is_first = (*number != 0).then(|| index::compare(b, Predicate::Eq, number, &0.into()));
-    when(b, is_first, &[], |b| {
-        build(b);
-        Vec::new()
-    });
+    only_if(b, is_first, build);
 }

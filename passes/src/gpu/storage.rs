@@ -12,7 +12,8 @@ use terrace_dialects::structured::Nest;
 use super::axes::{Axis, Site};
 use super::with_nested;
 use crate::cost::{machine, points};
-use crate::schedule::{copy_by_nest, nest};
+use crate::schedule::copy_by_nest;
+use crate::support::redirect;
 
 /// The most bytes of its own that a lone thread has. An estimate: half of the 255 registers that it may take.
 const THREAD_BYTES: i64 = 512;
@@ -175,7 +176,7 @@ impl Private {
         let own = Alloc::of(b, &index::constants(&self.shape), b.ty(root).element());
         let cut: Vec<_> = place.iter().filter_map(|(axis, at)| Some((*axis.bases.get(&root)?, at))).collect();
         if cut.is_empty() {
-            b.replace_uses_if(root, own, |body, user| body.ancestors(user).any(|around| around == holder));
+            b.replace_uses_if(root, own, |body, user| body.is_within(user, holder));
         }
         for site in sites.iter().filter(|site| site.root == root && !cut.is_empty()) {
             if b.is::<Nest>(site.op) {
@@ -184,7 +185,7 @@ impl Private {
             }
             let mut index = site.index.clone();
             cut.iter().for_each(|&(dimension, _)| index[dimension] = 0.into());
-            nest::redirect(b, site.op, own, &index);
+            redirect(b, site.op, own, &index);
         }
 
         if self.is_copied_in {

@@ -4,19 +4,20 @@
 //! stores that stand outside nests. A barrier goes between two ops if one may touch what the other writes.
 
 use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits};
-use terrace_dialects::buffer::{Alloc, Load, Store};
+use terrace_dialects::buffer::{Alloc, Store};
 use terrace_dialects::index;
 use terrace_dialects::kernel::{Barrier, Shared, WARP};
 use terrace_dialects::scan::For;
 use terrace_dialects::structured::Nest;
 
-use super::points::Point;
+use super::axes::is_in_nest;
 use super::reductions::{Work, on_first};
 use super::{div_rem, inside};
 use crate::cleanup::effects::Storage;
 use crate::cost::estimate;
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest;
+use crate::support::Access;
 
 pub(super) struct Team {
     /// This thread's number, which is the constant zero if it is alone.
@@ -45,10 +46,8 @@ fn touches(body: &Body, op: Op) -> Vec<Touch> {
     let touch = |buffer, writes, is_by_first| Touch { storage: Storage::of(body, buffer), writes, is_by_first };
     if let Some(nest) = body.cast::<Nest>(op) {
         nest::accesses(body, nest).iter().map(|access| touch(access.buffer, access.writes, false)).collect()
-    } else if let Some(store) = body.cast::<Store>(op) {
-        vec![touch(store.buffer(body), true, true)]
     } else {
-        Vec::from_iter(body.cast::<Load>(op).map(|load| touch(load.buffer(body), false, false)))
+        Vec::from_iter(Access::of(body, op).map(|access| touch(access.buffer, access.writes, access.writes)))
     }
 }
 
@@ -84,7 +83,7 @@ impl Team {
     fn nest(&self, b: &mut Builder, work: &Work) {
         let (Self { thread, threads, .. }, sizes) = (self, work.kept_sizes());
         if *threads == 1 {
-            return alone(b, work, Vec::new());
+            return work.run_alone(b);
         }
         if work.kernel.outputs.is_empty() {
             let vectors = work.vectors(b, estimate(&sizes) > *threads);
@@ -111,18 +110,6 @@ impl Team {
     }
 }
 
-/// Writes a nest as plain loops, inside those that `index` has positions for.
-fn alone(b: &mut Builder, work: &Work, index: Vec<Affine>) {
-    let Some(&dimension) = work.kept.get(index.len()) else {
-        let results = work.reduce_alone(b, &index);
-        return Point::at(work.kernel, work.kept.iter().zip(&index)).store_results(b, &results);
-    };
-    For::with(b, [0.into(), work.kernel.space.sizes[dimension].clone()], 1, &[], |b, position, _| {
-        alone(b, work, [index, vec![position.into()]].concat());
-        Vec::new()
-    });
-}
-
 /// Inserts the barriers of a block, given the accesses that may be under way at its start. Returns those at its end.
 fn separate(body: &mut Body, block: Block, mut pending: Vec<Touch>) -> Vec<Touch> {
     let barrier = |body: &mut Body, before: Op, pending: &mut Vec<Touch>| {
@@ -139,10 +126,8 @@ fn separate(body: &mut Body, block: Block, mut pending: Vec<Touch>) -> Vec<Touch
         } else if body.has(op, Traits::REPEATS) {
             // Each region of a loop starts with nothing under way that it could conflict with, whichever ran before it.
             let mut within = Vec::new();
-            merge(
-                &mut within,
-                body.nested(op).into_iter().filter(|&op| !is_in_nest(body, op)).flat_map(|op| touches(body, op)),
-            );
+            let outside_nests = body.nested(op).into_iter().filter(|&op| !is_in_nest(body, op));
+            merge(&mut within, outside_nests.flat_map(|op| touches(body, op)));
             let conflicts =
                 |pending: &[Touch]| within.iter().any(|touch| pending.iter().any(|it| it.conflicts_with(touch)));
             if conflicts(&pending) {
@@ -161,10 +146,6 @@ fn separate(body: &mut Body, block: Block, mut pending: Vec<Touch>) -> Vec<Touch
         }
     }
     pending
-}
-
-fn is_in_nest(body: &Body, op: Op) -> bool {
-    body.ancestors(op).skip(1).any(|around| body.is::<Nest>(around))
 }
 
 fn merge(known: &mut Vec<Touch>, touches: impl IntoIterator<Item = Touch>) {

@@ -10,10 +10,11 @@ use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
 use super::points::Point;
-use super::{BLOCK, all, div_rem, inside, when};
+use super::{BLOCK, div_rem, inside};
 use crate::cost::{estimate, machine};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
+use crate::support::{all_of, when};
 
 /// Along a shorter dimension the cache serves as well. An estimate: eight `f32` are one 32-byte sector.
 const MIN_SIZE: i64 = 8;
@@ -39,7 +40,7 @@ pub(super) fn launch(b: &mut Builder, kernel: &Kernel, target: &Target) -> bool 
                 let mut index = corner.clone();
                 (0..2).for_each(|side| index[plane[side]] = corner[plane[side]].clone() * WARP + &within[side]);
                 let conditions = [0, 1].map(|side| inside(b, &index[plane[side]], &sizes[side], WARP));
-                let (is_inside, mut point) = (all(b, conditions), Point::new(kernel, index));
+                let (is_inside, mut point) = (all_of(b, conditions), Point::new(kernel, index));
                 when(b, is_inside, &[], |b| {
                     for (&load, &square) in loads.iter().zip(&squares) {
                         let loaded = b.result(load);
@@ -72,12 +73,6 @@ fn crossed_loads(b: &Builder, kernel: &Kernel, target: &Target) -> Option<(Vec<O
         b.ty(b.result(*op)).is_scalar() && !matches!(kernel.stride(&kernel.addresses[op], written), Some(0 | 1))
     };
     let read = loads.iter().filter(|op| crosses(op)).find_map(along)?;
-    Some((
-        loads
-            .into_iter()
-            .filter(|op| crosses(op) && along(op) == Some(read))
-            .take(machine::shared_squares(target))
-            .collect(),
-        [read, written],
-    ))
+    let alike = loads.into_iter().filter(|op| crosses(op) && along(op) == Some(read));
+    Some((alike.take(machine::shared_squares(target)).collect(), [read, written]))
 }

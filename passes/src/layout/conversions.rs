@@ -1,7 +1,7 @@
 //! Conversions between layouts, which are transposes: what they cost, and how few of them remain.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Attribute, Body, Builder, Op, Result, Tensor, Traits, Type, Value};
+use terrace_core::{Attribute, Body, Builder, Result, Tensor, Type, Value};
 use terrace_dialects::graph::Transpose;
 use terrace_dialects::shape::{after_definition, pick};
 
@@ -51,7 +51,7 @@ pub(super) fn simplify(body: &mut Body) -> Result<()> {
             body.replace_uses(outer.result(body), outer.input(body));
         }
     }
-    transposes.iter().rev().for_each(|&transpose| erase_if_dead(body, transpose.op()));
+    body.erase_dead(&Vec::from_iter(transposes.iter().map(|transpose| transpose.op())));
 
     let mut known = FxHashMap::default();
     for transpose in transposes {
@@ -63,7 +63,7 @@ pub(super) fn simplify(body: &mut Body) -> Result<()> {
             let b = &mut Builder::before(body, transpose);
             let folded = b.constant(folded?);
             b.replace(transpose, [folded]);
-            body.definer(input).into_iter().for_each(|constant| erase_if_dead(body, constant));
+            body.erase_dead(body.definer(input).as_slice());
             continue;
         }
         let first = *known.entry((input, permutation)).or_insert(transpose);
@@ -76,10 +76,4 @@ pub(super) fn simplify(body: &mut Body) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub(super) fn erase_if_dead(body: &mut Body, op: Op) {
-    if !body.is_erased(op) && body.has(op, Traits::PURE) && body.is_dead(op) {
-        body.erase(op);
-    }
 }

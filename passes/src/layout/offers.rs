@@ -1,14 +1,15 @@
 //! The layouts that each `graph` op offers. A convolution offers none, so its neighbours come to have channels last.
 
-use terrace_core::{Affine, Attribute, Body, Builder, Context, Op, OpType, Traits, Value};
+use terrace_core::{Affine, Attribute, Body, Builder, Context, Op, OpType, Traits};
 use terrace_dialects::graph::{
     Broadcast, Concatenate, Contract, Iota, Pad, Reduce, ReduceWindow, Reverse, Slice, Transpose, Update,
 };
-use terrace_dialects::shape::{inverse, other_dimensions, pick};
+use terrace_dialects::shape::{inverse, pick};
 
 use super::interface::row_major;
 use super::{Candidate, Layout, Layouts, Proposals};
 use crate::cost::elements;
+use crate::support::Factor;
 
 /// What an element costs when windows slide along the innermost dimension, which keeps vectors from loading it whole.
 /// An estimate: less than a conversion that scatters, and more than one that does not.
@@ -132,44 +133,22 @@ fn offer_windows(op: Op, body: &Body, proposals: &Proposals) -> Vec<Candidate> {
     candidates
 }
 
-/// One operand of a contraction, with its dimensions by role.
-struct Factor {
-    value: Value,
-    batch: Vec<usize>,
-    summed: Vec<usize>,
-    free: Vec<usize>,
-}
-
-impl Factor {
-    fn both(op: Op, body: &Body) -> [Self; 2] {
-        let contract = Contract::wrap(op);
-        let factor = |value: Value, batch: Vec<usize>, summed: Vec<usize>| {
-            let free = other_dimensions(&[&batch[..], &summed].concat(), body.ty(value).rank());
-            Self { value, batch, summed, free }
-        };
-        [
-            factor(contract.lhs(body), contract.lhs_batch(body), contract.lhs_summed(body)),
-            factor(contract.rhs(body), contract.rhs_batch(body), contract.rhs_summed(body)),
-        ]
-    }
-
-    /// The result's dimensions for its free ones, which are numbered from `first`, in the order of a layout.
-    fn in_result(&self, layout: &Layout, first: usize) -> Vec<usize> {
-        layout.iter().filter_map(|d| self.free.iter().position(|free| free == d)).map(|free| first + free).collect()
-    }
+/// The result's dimensions for a factor's free ones, which are numbered from `first`, in the order of a layout.
+fn in_result(factor: &Factor, layout: &Layout, first: usize) -> Vec<usize> {
+    layout.iter().filter_map(|d| factor.free.iter().position(|free| free == d)).map(|free| first + free).collect()
 }
 
 /// The layout of a contraction's result, if the factors have these layouts and are perhaps exchanged.
 fn product_layout([lhs, rhs]: &[Factor; 2], layouts: &[Layout], swapped: bool) -> Layout {
     let batch = lhs.batch.len();
-    let (rows, columns) = (lhs.in_result(&layouts[0], batch), rhs.in_result(&layouts[1], batch + lhs.free.len()));
+    let (rows, columns) = (in_result(lhs, &layouts[0], batch), in_result(rhs, &layouts[1], batch + lhs.free.len()));
     let (outer, inner) = if swapped { (columns, rows) } else { (rows, columns) };
     (0..batch).chain(outer).chain(inner).collect()
 }
 
 /// The kernels take any strides, but are quickest on the batched 2-D form: (batch, rows, depth) by (batch, depth, columns).
 fn offer_contract(op: Op, body: &Body, proposals: &Proposals) -> Vec<Candidate> {
-    let factors = Factor::both(op, body);
+    let factors = Factor::both(Contract::wrap(op), body);
     let [lhs, rhs] = &factors;
     let best = [[&lhs.batch, &lhs.free, &lhs.summed], [&rhs.batch, &rhs.summed, &rhs.free]];
     let [lefts, rights] = [0, 1].map(|side| {
@@ -198,7 +177,7 @@ fn offer_contract(op: Op, body: &Body, proposals: &Proposals) -> Vec<Candidate> 
 }
 
 fn adapt_contract(op: Op, b: &mut Builder, choice: &Candidate) {
-    let factors = Factor::both(op, b);
+    let factors = Factor::both(Contract::wrap(op), b);
     let swapped = choice.results[0] != product_layout(&factors, &choice.operands, false);
     let [(lhs, lhs_batch, lhs_summed), (rhs, rhs_batch, rhs_summed)] = [swapped, !swapped].map(|side| {
         let (factor, layout) = (&factors[usize::from(side)], &choice.operands[usize::from(side)]);

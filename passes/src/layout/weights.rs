@@ -12,7 +12,7 @@ use terrace_core::{Attribute, Body, Builder, Element, Op, Result, Scalar, Tensor
 use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Function, Reshape, Transpose};
 use terrace_dialects::shape::{self, inverse};
 
-use super::conversions::{erase_if_dead, foldable};
+use super::conversions::foldable;
 use crate::{Options, Pass};
 
 pub(crate) static FOLD_SCALES: Pass =
@@ -173,6 +173,6 @@ fn fold(body: &mut Body, product: Op, weights: &Weights, feature: usize, tail: &
         let sum = graph::apply(b, Function::Add, &[result, offsets]);
         uses.into_iter().for_each(|usage| b.set_operand(usage.op(), usage.position(), sum));
     }
-    body.definer(weights.constant).into_iter().for_each(|constant| erase_if_dead(body, constant));
+    body.erase_dead(body.definer(weights.constant).as_slice());
     Ok(())
 }

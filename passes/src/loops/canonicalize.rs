@@ -2,12 +2,10 @@
 //!
 //! Each pattern treats all of a scan's operands at once, so a scan with many is rebuilt only a few times.
 
-use std::collections::hash_map::Entry;
-
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Mapping, Patterns, Rewriter, Rewritten, Value};
 use terrace_dialects::graph::{Broadcast, Reverse};
-use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
+use terrace_dialects::scan::{Editor, Scan, Sequence, Trace};
 
 use super::rows;
 
@@ -22,13 +20,6 @@ pub(super) fn register(patterns: &mut Patterns) {
         .add(predictable_traces);
 }
 
-/// Commits edited parts, and then replaces the values that they no longer have.
-fn commit(scan: Scan, rewriter: &mut Rewriter, parts: &Parts, replacements: Vec<(Value, Value)>) -> Rewritten {
-    scan.set_parts(rewriter, parts);
-    replacements.into_iter().for_each(|(old, new)| rewriter.replace_uses(old, new));
-    Rewritten
-}
-
 /// A scan of zero steps gives its initial states and empty traces.
 fn no_steps(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
     (scan.steps(rewriter).pop()? == 0).then_some(())?;
@@ -39,28 +30,31 @@ fn no_steps(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
 
 /// A state that each step passes on, or resets, is its initial value.
 fn unchanging_states(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
-    let mut parts = scan.parts(rewriter);
+    let mut editor = Editor::open(rewriter, scan);
+    let parts = &mut editor.parts;
     let unchanging = parts.states.extract_if(.., |state| {
         state.access.taps.is_empty() && [state.previous[0], state.initial].contains(&state.next)
     });
     let replacements: Vec<_> =
         unchanging.flat_map(|state| [(state.previous[0], state.initial), (state.result, state.initial)]).collect();
-    (!replacements.is_empty()).then(|| commit(scan, rewriter, &parts, replacements))
+    (!replacements.is_empty()).then(|| editor.finish_replacing(rewriter, replacements))
 }
 
 /// Drops the traces and the states that nothing uses. States that feed only each other are left to `dce`.
 fn unused_results(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
     rewriter.results(scan.op()).iter().find(|&&result| !rewriter.is_used(result))?;
-    let mut parts = scan.parts(rewriter);
+    let mut editor = Editor::open(rewriter, scan);
+    let parts = &mut editor.parts;
     parts.traces.retain(|trace| rewriter.is_used(trace.result));
     parts.states.retain(|state| state.previous.iter().chain([&state.result]).any(|&value| rewriter.is_used(value)));
     let has_changed = parts.states.len() + parts.traces.len() < rewriter.results(scan.op()).len();
-    has_changed.then(|| commit(scan, rewriter, &parts, Vec::new()))
+    has_changed.then(|| editor.finish_replacing(rewriter, Vec::new()))
 }
 
 /// Drops a sequence that repeats another. Drops one that is unused or has equal rows too, if it cannot be too short.
 fn needless_sequences(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
-    let mut parts = scan.parts(rewriter);
+    let mut editor = Editor::open(rewriter, scan);
+    let parts = &mut editor.parts;
     let count = parts.sequences.len();
     let (mut seen, mut replacements) = (FxHashMap::<_, Vec<Value>>::default(), Vec::new());
     parts.sequences.retain(|sequence| {
@@ -73,18 +67,13 @@ fn needless_sequences(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> 
                 return false;
             }
         }
-        match seen.entry((sequence.source, sequence.access.backward, sequence.access.taps.clone())) {
-            Entry::Occupied(first) => {
-                replacements.extend(sequence.rows.iter().copied().zip(first.get().iter().copied()));
-                false
-            }
-            Entry::Vacant(entry) => {
-                entry.insert(sequence.rows.clone());
-                true
-            }
-        }
+        let key = (sequence.source, sequence.access.backward, sequence.access.taps.clone());
+        let first = seen.entry(key).or_insert_with(|| sequence.rows.clone());
+        let is_first = *first == sequence.rows;
+        replacements.extend(sequence.rows.iter().copied().zip(first.iter().copied()).filter(|_| !is_first));
+        is_first
     });
-    (parts.sequences.len() < count).then(|| commit(scan, rewriter, &parts, replacements))
+    (parts.sequences.len() < count).then(|| editor.finish_replacing(rewriter, replacements))
 }
 
 /// Makes the row that a splat or a broadcast repeats.
@@ -105,18 +94,20 @@ fn reversed_sequences(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> 
         rewriter.producer::<Reverse>(source).filter(|op| op.dimensions(rewriter) == [0]).map(|op| op.input(rewriter))
     };
     scan.sequences(rewriter).into_iter().find_map(unreversed)?;
-    let mut parts = scan.parts(rewriter);
+    let mut editor = Editor::open(rewriter, scan);
+    let parts = &mut editor.parts;
     for sequence in &mut parts.sequences {
         if let Some(source) = unreversed(sequence.source) {
             (sequence.source, sequence.access.backward) = (source, !sequence.access.backward);
         }
     }
-    Some(commit(scan, rewriter, &parts, Vec::new()))
+    Some(editor.finish_replacing(rewriter, Vec::new()))
 }
 
 /// A trace needs no loop if it repeats another, copies a sequence or has equal rows.
 fn predictable_traces(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> {
-    let mut parts = scan.parts(rewriter);
+    let mut editor = Editor::open(rewriter, scan);
+    let parts = &mut editor.parts;
     let steps = parts.steps.clone().filter(|_| parts.stop.is_none());
     let taps: FxHashMap<_, _> = (parts.sequences.iter())
         .flat_map(|sequence| sequence.rows.iter().enumerate().map(move |(tap, &row)| (row, (sequence, tap))))
@@ -139,7 +130,7 @@ fn predictable_traces(scan: Scan, rewriter: &mut Rewriter) -> Option<Rewritten> 
         }
         known.is_none()
     });
-    (!replacements.is_empty()).then(|| commit(scan, rewriter, &parts, replacements))
+    (!replacements.is_empty()).then(|| editor.finish_replacing(rewriter, replacements))
 }
 
 /// The trace of a row that comes from outside the scan, or is a broadcast of what does.

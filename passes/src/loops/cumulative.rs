@@ -13,7 +13,6 @@
 
 use terrace_core::{Body, Builder, Result, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Pad, ReduceWindow, RunningSum, Transpose};
-use terrace_dialects::scan::Access;
 use terrace_dialects::shape;
 
 use super::Editor;
@@ -106,8 +105,7 @@ pub(crate) fn accumulate(
 
     let mut scan = Editor::create(b, steps);
     let row = scan.add_sequence(b, rows, backward);
-    let previous = starts.into_iter().map(|start| scan.add_state(b, start, Access::default()).previous[0]);
-    let mut state = Vec::from_iter(previous);
+    let mut state = scan.add_states(b, &starts);
     let emitted = step(&mut scan.inside(b), &mut state, row);
     scan.parts.states.iter_mut().zip(state).for_each(|(state, next)| state.next = next);
     let totals = scan.add_trace(b, emitted, row_shape, backward);

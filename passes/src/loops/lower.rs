@@ -305,8 +305,7 @@ impl History {
 
 /// `position % depth`.
 fn wrap(b: &mut Builder, position: &Affine, depth: i64) -> Affine {
-    let operands = [index::value(b, position), b.index(depth)];
-    graph::apply(b, Function::Rem, &operands).into()
+    index::apply(b, Function::Rem, position, &depth.into()).into()
 }
 
 fn check_before_loop(b: &mut Builder, parts: &Parts) {

@@ -14,12 +14,10 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Body, Builder, Mapping, Op, Result, Value};
 use terrace_dialects::graph::{self, Broadcast, Reshape, Transpose};
-use terrace_dialects::scan::{Parts, Scan, Sequence, Trace};
+use terrace_dialects::scan::{Editor, Parts, Scan, Sequence, Trace};
 
 use super::rows;
-use crate::bufferize::is_argument;
-use crate::cost;
-use crate::{Options, Pass};
+use crate::{Options, Pass, cost};
 
 pub(crate) static RECOMPUTE_TRACES: Pass =
     Pass::on_functions("recompute-traces", "Computes cheap rows again in the scan that reads them", run);
@@ -39,8 +37,9 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
 }
 
 fn recompute(body: &mut Body, writer: Scan, reader: Scan) {
-    let (mut written, mut read) = (writer.parts(body), reader.parts(body));
-    let mut links = links(&written, &read);
+    let mut written = writer.parts(body);
+    let mut read = Editor::open(body, reader);
+    let mut links = links(&written, &read.parts);
     let Some(is_reversed) = links.first().map(Link::is_reversed) else { return };
     links.retain(|link| link.is_reversed() == is_reversed);
     // Each row is then settled before those that are computed from it.
@@ -62,9 +61,7 @@ fn recompute(body: &mut Body, writer: Scan, reader: Scan) {
             if let Source::Argument(source, tap) = &at_hand[&input] {
                 let steps = written.steps.as_ref().expect("the writer takes all of its steps");
                 let stack = rows::tapped_rows(&mut Builder::before(body, reader), source, *tap, steps, trace.backward);
-                let added = reader.new_sequence(body, stack, sequence.access.backward);
-                at_hand.insert(input, Source::Read(added.rows[0]));
-                read.sequences.push(added);
+                at_hand.insert(input, Source::Read(read.add_sequence(body, stack, sequence.access.backward)));
             }
             if let Source::Read(row) = at_hand[&input] {
                 mapping.insert(input, row);
@@ -73,13 +70,12 @@ fn recompute(body: &mut Body, writer: Scan, reader: Scan) {
         let b = &mut Builder::before(body, user);
         ops.into_iter().for_each(|op| _ = b.clone_op(op, &mut mapping));
         replacements.push((sequence.rows[0], mapping.get(trace.row)));
-        read.sequences.retain(|kept| kept.rows != sequence.rows);
+        read.parts.sequences.retain(|kept| kept.rows != sequence.rows);
         written.traces.retain(|kept| kept.result != trace.result);
     }
     if !replacements.is_empty() {
-        reader.set_parts(body, &read);
         writer.set_parts(body, &written);
-        replacements.into_iter().for_each(|(old, new)| body.replace_uses(old, new));
+        read.finish_replacing(body, replacements);
     }
 }
 
@@ -118,7 +114,7 @@ enum Source {
 fn argument_rows(body: &Body, written: &Parts) -> FxHashMap<Value, Source> {
     let is_usable = |sequence: &&Sequence| {
         written.stop.is_none()
-            && is_argument(body, sequence.source)
+            && body.is_argument(sequence.source)
             && rows::is_long_enough(body, sequence, written.steps.as_ref())
     };
     let mut sources = FxHashMap::default();

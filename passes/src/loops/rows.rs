@@ -3,9 +3,13 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Block, Body, Builder, Op, Scalar, Value};
 use terrace_dialects::graph::{Broadcast, Reshape, Reverse, Slice, Update};
-use terrace_dialects::scan::{Parts, Scan, Sequence};
-use terrace_dialects::shape;
+use terrace_dialects::scan::{Access, Editor, Parts, Scan, Sequence};
 use terrace_dialects::structured::Empty;
+use terrace_dialects::{index, shape};
+
+use crate::cleanup::given_sizes;
+
+use crate::support::filled;
 
 use crate::cleanup::given_sizes;
 
@@ -65,8 +69,7 @@ pub(super) fn results_of_no_steps(b: &mut Builder, parts: &Parts) -> Vec<Value> 
     for trace in &parts.traces {
         let ty = b.ty(trace.result);
         let length: Affine = if ty.shape()[0].is_dynamic() { b.index(0).into() } else { 0.into() };
-        let zero = b.constant(Scalar::int(ty.element(), 0));
-        results.push(Broadcast::fill(b, zero, &prepend(length, &trace.row_shape)));
+        results.push(filled(b, Scalar::int(ty.element(), 0), &prepend(length, &trace.row_shape)));
     }
     results
 }
@@ -135,7 +138,16 @@ pub(crate) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, coun
 
 /// Whether a scan is certain to find its sequences long enough, and its states and rows of the right shape.
 pub(super) fn passes_its_checks(body: &Body, parts: &Parts) -> bool {
-    let has_its_rows = |sequence| is_long_enough(body, sequence, parts.steps.as_ref());
+    let is_long_enough = |sequence| is_long_enough(body, sequence, parts.steps.as_ref());
     let mut given = parts.states.iter().map(|state| state.next).chain(parts.traces.iter().map(|trace| trace.row));
     parts.sequences.iter().all(has_its_rows) && given.all(|value| body.ty(value).is_static())
+}
+
+/// Adds a state whose result is the number of steps taken, and returns that.
+pub(crate) fn add_step_counter(b: &mut Builder, editor: &mut Editor) -> Value {
+    let none = b.index(0);
+    let taken = index::value(&mut editor.inside(b), &(Affine::from(editor.parts.step) + 1));
+    let counter = editor.add_state(b, none, Access::default());
+    counter.next = taken;
+    counter.result
 }

@@ -13,11 +13,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Apply, Call, Contract, Dim, Flatten, Load, Reshape, Store, Subview, View};
+use terrace_dialects::buffer::{Apply, Call, Contract, Dim, Flatten, Reshape, Subview, View};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::{index, shape};
 
 use super::address;
+use crate::support::{Access, redirect, replace_by_index};
 use crate::{Options, Pass, stages};
 
 pub(crate) static FLATTEN_BUFFERS: Pass =
@@ -31,10 +32,8 @@ const HOISTING_DEPTH: usize = 6;
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let mut bases = Bases::default();
     for op in body.walk() {
-        if let Some(load) = body.cast::<Load>(op) {
-            bases.flatten_access(body, op, 0, load.result(body))?;
-        } else if let Some(store) = body.cast::<Store>(op) {
-            bases.flatten_access(body, op, 1, store.value(body))?;
+        if let Some(access) = Access::of(body, op) {
+            bases.flatten_access(body, &access)?;
         } else if body.is::<Contract>(op) || body.is::<Apply>(op) {
             flatten_operands(body, op)?;
         } else if body.is::<Call>(op) || body.is::<Invoke>(op) {
@@ -53,13 +52,11 @@ type Terms = SmallVec<[(Value, i64); 4]>;
 struct Bases(FxHashMap<(Option<Op>, Value, Terms), Value>);
 
 impl Bases {
-    /// Rewrites a load or store of `accessed`, whose buffer is the operand at `position`.
-    fn flatten_access(&mut self, body: &mut Body, op: Op, position: usize, accessed: Value) -> Result<()> {
-        let (buffer, index) = (body.operands(op)[position], body.index_list(op, 0));
-        let (root, offset) = checked_address(body, op, buffer, &index)?;
-        if body.ty(root).rank() == 0 && offset == 0 && body.ty(accessed).is_scalar() {
-            body.set_operand(op, position, root);
-            body.set_index_list(op, 0, &[]);
+    fn flatten_access(&mut self, body: &mut Body, access: &Access) -> Result<()> {
+        let op = access.op;
+        let (root, offset) = checked_address(body, op, access.buffer, &access.index)?;
+        if body.ty(root).rank() == 0 && offset == 0 && body.ty(access.value(body)).is_scalar() {
+            redirect(body, op, root, &[]);
             return Ok(());
         }
 
@@ -70,8 +67,7 @@ impl Bases {
         outer.sort_unstable();
         let inner = offset - sum(&outer);
         let base = self.base(body, innermost.filter(|_| !outer.is_empty()), root, outer);
-        body.set_operand(op, position, base);
-        body.set_index_list(op, 0, &[inner]);
+        redirect(body, op, base, &[inner]);
         Ok(())
     }
 
@@ -81,11 +77,7 @@ impl Bases {
             return root;
         }
         *self.0.entry((before, root, offset)).or_insert_with_key(|(.., offset)| {
-            let after_root = match body.definer(root) {
-                Some(definer) => body.next(definer),
-                None => body.scope(root).and_then(|block| body.first(block)),
-            };
-            let anchor = before.or(after_root).expect("a terminator follows the root");
+            let anchor = before.unwrap_or_else(|| shape::after_definition(body, root));
             Flatten::build(&mut Builder::before(body, anchor), root, &[sum(offset)])
         })
     }
@@ -158,9 +150,7 @@ fn resolve_size(body: &mut Body, dim: Dim) {
     let (source, dimension) = (dim.source(body), dim.dimension(body));
     let b = &mut Builder::before(body, dim);
     if let Some(size) = shape::derived_size(b, source, dimension) {
-        let size = index::value(b, &size);
-        body.replace_uses(dim.result(body), size);
-        body.erase(dim);
+        replace_by_index(b, dim, &size);
     }
 }
 

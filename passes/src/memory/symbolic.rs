@@ -65,7 +65,7 @@ pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) 
 }
 
 fn is_argument_size(body: &Body, size: Value) -> bool {
-    body.producer::<Dim>(size).is_some_and(|dim| is_argument(body, dim.source(body)))
+    body.producer::<Dim>(size).is_some_and(|dim| body.is_argument(dim.source(body)))
 }
 
 fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashMap<Value, bool>) -> bool {

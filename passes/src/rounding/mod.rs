@@ -9,7 +9,7 @@ mod wide_sums;
 
 pub(crate) use fma::{fusible_product, settle_regions};
 pub(crate) use totals::Totals;
-pub(crate) use wide_sums::{is_half_sum, widen_sums};
+pub(crate) use wide_sums::{in_f32, is_half_sum, widen_sums};
 
 use terrace_core::{Body, Op};
 use terrace_dialects::graph::{self, Contract, Convolution, Function, Reduce, ReduceWindow};

@@ -11,8 +11,8 @@
 //! strict floating point.
 
 use terrace_core::{Body, Builder, Element, Result, Scalar, Value};
-use terrace_dialects::graph::{self, Add, Broadcast, Function, Predicate, RunningSum, Sub};
-use terrace_dialects::shape;
+use terrace_dialects::build::formula::{Operand, formulas};
+use terrace_dialects::graph::{self, Add, RunningSum};
 
 use super::SHORT_CHAIN;
 use crate::loops::{Accumulation, accumulate};
@@ -53,19 +53,15 @@ fn expand(b: &mut Builder, sum: RunningSum, reassociate: bool) -> Value {
 /// Adds a term to a total, and what that loses to the sum of errors, which Knuth's two-sum finds exactly. Returns the
 /// corrected total.
 fn add_with_error(b: &mut Builder, state: &mut [Value], term: Value) -> Value {
-    let (total, errors) = (state[0], state[1]);
-    let next = Add::build(b, total, term);
-    let from_term = Sub::build(b, next, total);
-    let from_total = Sub::build(b, next, from_term);
-    let lost = [Sub::build(b, total, from_total), Sub::build(b, term, from_term)];
-    let error = graph::apply(b, Function::Add, &lost);
-    let errors = Add::build(b, errors, error);
-    state.copy_from_slice(&[next, errors]);
-
-    // The errors are NaN once the total is infinite, and adding a zero would lose the sign of -0.
-    let (zero, sizes) = (b.constant(Scalar::float(Element::F64, 0.0)), shape::sizes(b, term));
-    let (magnitude, zeros) = (graph::Abs::build(b, errors), Broadcast::fill(b, zero, &sizes));
-    let has_errors = graph::apply(b, Function::Compare(Predicate::Gt), &[magnitude, zeros]);
-    let corrected = Add::build(b, next, errors);
-    graph::Select::build(b, has_errors, corrected, next)
+    let results = formulas(b, [state[0], state[1], term], |[total, errors, term]| {
+        let next = total + term;
+        let from_term = next - total;
+        let from_total = next - from_term;
+        let errors = errors + ((total - from_total) + (term - from_term));
+        // The errors are NaN once the total is infinite, and adding a zero would lose the sign of -0.
+        let has_errors = errors.abs().gt(0.0.beside(term));
+        vec![next, errors, next.unless(has_errors, next + errors)]
+    });
+    state.copy_from_slice(&results[..2]);
+    results[2]
 }

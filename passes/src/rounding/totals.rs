@@ -4,7 +4,8 @@
 //! error of the whole is that of one block, however many blocks there are.
 
 use terrace_core::{Body, Builder, Value};
-use terrace_dialects::graph::{self, Function, Predicate, float_like};
+use terrace_dialects::build::formula::{Term, formulas};
+use terrace_dialects::graph::{self, Function, float_like};
 
 /// The function of each total. Their *state* is the totals, and then the error of each that is a sum of floats.
 #[derive(Clone, Copy)]
@@ -44,7 +45,8 @@ impl Totals<'_> {
         for ((&function, total), &term) in self.0.iter().zip(totals).zip(block) {
             if is_float_sum(b, function, term) {
                 let error = errors.next().expect("each sum has an error");
-                (*total, *error) = add_compensated(b, *total, *error, term);
+                let next = formulas(b, [*total, *error, term], add_compensated);
+                (*total, *error) = (next[0], next[1]);
             } else {
                 *total = graph::apply(b, function, &[*total, term]);
             }
@@ -64,14 +66,10 @@ fn is_float_sum(body: &Body, function: Function, value: Value) -> bool {
 }
 
 /// The next total, and how much too large that is.
-fn add_compensated(b: &mut Builder, total: Value, error: Value, term: Value) -> (Value, Value) {
-    let corrected = graph::Sub::build(b, term, error);
-    let next = graph::Add::build(b, total, corrected);
-    let gained = graph::Sub::build(b, next, total);
-    let error = graph::Sub::build(b, gained, corrected);
+fn add_compensated([total, error, term]: [Term; 3]) -> Vec<Term> {
+    let corrected = term - error;
+    let next = total + corrected;
+    let error = (next - total) - corrected;
     // The error of an infinite total would turn the next one into NaN.
-    let (magnitude, infinity) = (graph::Abs::build(b, error), float_like(b, error, f64::INFINITY));
-    let is_finite = graph::apply(b, Function::Compare(Predicate::Lt), &[magnitude, infinity]);
-    let zero = float_like(b, error, 0.0);
-    (next, graph::Select::build(b, is_finite, error, zero))
+    vec![next, error.only_if(error.finite(), 0.0)]
 }

@@ -40,3 +40,12 @@ pub(crate) fn widen_sums(b: &mut Builder, op: Op, wide: Element) -> Option<Vec<V
     let results = b.results(widened).to_vec().into_iter().zip(narrow);
     Some(results.map(|(result, element)| graph::convert(b, result, element)).collect())
 }
+
+/// The results of a copy of an op on `f16` or `bf16` that computes in `f32`. The first is narrowed again.
+pub(crate) fn in_f32(b: &mut Builder, op: Op) -> Vec<Value> {
+    let mut wide = b.state(op).clone();
+    wide.operands_mut().iter_mut().for_each(|operand| *operand = graph::convert(b, *operand, Element::F32));
+    let mut results = b.compute(wide);
+    results[0] = graph::convert(b, results[0], b.ty(b.result(op)).element());
+    results
+}

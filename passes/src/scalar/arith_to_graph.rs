@@ -14,8 +14,9 @@ use terrace_core::{Body, Builder, Element, Op, Result, Value};
 use terrace_dialects::arith::{self, Meaning, Reading};
 use terrace_dialects::build::formula::{Term, expand};
 use terrace_dialects::graph::{self, Function};
-use terrace_dialects::{shape, vector};
+use terrace_dialects::vector;
 
+use crate::support::repeated_like;
 use crate::{Options, Pass};
 
 pub(crate) static CONVERT_ARITH_TO_GRAPH: Pass =
@@ -89,7 +90,6 @@ fn condition_per_element(b: &mut Builder, select: arith::Select) -> Value {
     } else if ty.is_vector() {
         vector::Broadcast::build(b, condition, ty)
     } else {
-        let sizes = shape::sizes(b, choice);
-        graph::Broadcast::fill(b, condition, &sizes)
+        repeated_like(b, condition, choice)
     }
 }

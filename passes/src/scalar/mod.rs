@@ -8,11 +8,8 @@ mod retype;
 
 pub(crate) use arith_to_graph::convert_arith_to_graph;
 pub use graph_to_arith::Counterparts;
-use terrace_core::Context;
 
 pub(crate) use self::arith_to_graph::CONVERT_ARITH_TO_GRAPH;
 pub(crate) use self::graph_to_arith::CONVERT_GRAPH_TO_ARITH;
 pub(crate) use self::half_floats::EXPAND_HALF_FLOATS;
 pub(crate) use self::math::EXPAND_MATH;
-
-pub(crate) fn register(_context: &mut Context) {}

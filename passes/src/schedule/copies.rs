@@ -3,7 +3,6 @@
 use terrace_core::{Body, Builder, Result, Value};
 use terrace_dialects::buffer::{self, Load, Store};
 use terrace_dialects::shape;
-use terrace_dialects::structured::Space;
 
 use super::nest;
 use crate::{Options, Pass, stages};
@@ -22,10 +21,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
 
 pub(crate) fn copy_by_nest(b: &mut Builder, source: Value, target: Value) {
     let sizes = shape::sizes(b, source);
-    let region = nest::region(b, sizes.len(), |b, index| {
+    nest::build(b, &sizes, |b, index| {
         let element = Load::element(b, source, index);
         Store::build(b, element, target, index);
-        Vec::new()
     });
-    b.create(Space::parallel(sizes, region).nest(&[]));
 }

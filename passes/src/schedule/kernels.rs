@@ -13,11 +13,11 @@ use terrace_core::{Affine, Body, Builder, Element, Result, Value};
 use terrace_dialects::buffer::{Contract, Flatten, Load};
 use terrace_dialects::structured::Nest;
 
-use super::nest::{self, Access};
+use super::nest;
 use super::product::{Product, Role};
-use crate::cost;
 use crate::memory::address;
-use crate::{Options, Pass, PassOption, stages};
+use crate::support::Access;
+use crate::{Options, Pass, PassOption, cost, stages};
 
 pub(crate) static SELECT_KERNELS: Pass =
     Pass::on_functions("select-kernels", "Calls the runtime's kernels for large sums of products", run)

@@ -12,7 +12,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Element, Mapping, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{Alloc, Apply, Elementary, Load, Store};
-use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::structured::Nest;
 use terrace_dialects::{graph, index};
 
 use super::linear::{Dimensions, Kernel};
@@ -125,23 +125,21 @@ fn compute_ahead(b: &mut Builder, strip: &Strip, calls: &[Call]) {
 
     let arguments: Vec<_> = calls.iter().map(|call| b.operands(call.op)[0]).collect();
     let needed = slice(b, strip.nest, &arguments);
-    let ahead = nest::region(b, point.len(), |b, index| {
+    nest::build(b, &sizes, |b, index| {
         let (index, mut mapping) = (Vec::from_iter(index.iter().filter_map(Affine::as_value)), Mapping::default());
         mapping.extend(&point, &index);
         needed.iter().for_each(|&op| _ = b.clone_op(op, &mut mapping));
         for (&argument, (buffer, start)) in arguments.iter().zip(&places) {
             Store::build(b, mapping.get(argument), *buffer, &[position(&index) + start]);
         }
-        Vec::new()
     });
-    b.create(Space::parallel(sizes, ahead).nest(&[]));
     kernels.into_iter().for_each(|kernel| _ = b.create(kernel));
 
     for (call, (buffer, start)) in calls.iter().zip(&places) {
         let value = Load::element(&mut b.moved_before(call.op), *buffer, &[position(&point) + start]);
         b.replace(call.op, [value]);
     }
-    erase_dead(b, &needed);
+    b.erase_dead(&needed);
 }
 
 /// The ops of a nest that some values need, in order.

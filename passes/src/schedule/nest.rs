@@ -1,35 +1,18 @@
 //! Questions about a `structured.nest` that several passes ask.
 
-use terrace_core::{Affine, Body, Builder, Op, Type, Value};
-use terrace_dialects::buffer::{Load, Store};
-use terrace_dialects::graph::{self, Function, Yield};
+use terrace_core::{Affine, Body, Builder, OpType, Value};
+use terrace_dialects::buffer::{Load, Subview};
+use terrace_dialects::graph::{self, Function};
 use terrace_dialects::structured::{Nest, Space};
 use terrace_dialects::{index, shape};
 
-/// A load or store in a nest, or the write of one of its reductions.
-pub(crate) struct Access {
-    /// The load or store, or else the nest.
-    pub(crate) op: Op,
-    pub(crate) buffer: Value,
-    pub(crate) index: Vec<Affine>,
-    pub(crate) writes: bool,
-}
-
-impl Access {
-    pub(crate) fn moves_with(&self, index: Value) -> bool {
-        self.index.iter().any(|i| i.coefficient(index) != 0)
-    }
-}
+use crate::support::{Access, region_of};
 
 /// The accesses of a nest's body in order, and then one for each reduction.
 pub(crate) fn accesses(body: &Body, nest: Nest) -> Vec<Access> {
-    let in_body = body.nested(nest.op()).into_iter().filter_map(|op| {
-        let (buffer, index, writes) = match body.cast::<Load>(op) {
-            Some(load) => (load.buffer(body), load.index(body), false),
-            None => body.cast::<Store>(op).map(|store| (store.buffer(body), store.index(body), true))?,
-        };
-        Some(Access { op, buffer, index: index.iter().map(|i| index::expand(body, i)).collect(), writes })
-    });
+    let expanded =
+        |access: Access| Access { index: access.index.iter().map(|i| index::expand(body, i)).collect(), ..access };
+    let in_body = body.nested(nest.op()).into_iter().filter_map(|op| Access::of(body, op)).map(expanded);
     let kept = shape::pick(body.arguments(nest.region(body)), &nest.space(body).kept());
     let output =
         |buffer| Access { op: nest.op(), buffer, index: kept.iter().map(|&i| i.into()).collect(), writes: true };
@@ -61,16 +44,34 @@ pub(super) fn why_ordered(body: &Body, space: &Space, reassociate: bool) -> Opti
     }
 }
 
-/// The body of a nest of some rank, which `fill` builds from the index. It returns the terms to yield.
-pub(crate) fn region(
+/// Along how many leading dimensions an index is the `point` of a structured op with these sizes.
+pub(crate) fn aligned_depth(index: &[Affine], point: &[Value], sizes: &[Affine]) -> usize {
+    let own = point.iter().zip(sizes);
+    index.iter().zip(own).take_while(|&(i, (&own, size))| i.as_value() == Some(own) || (*size == 1 && *i == 0)).count()
+}
+
+/// Makes a nest without reductions, whose body `fill` builds from the index.
+pub(crate) fn build(b: &mut Builder, sizes: &[Affine], fill: impl FnOnce(&mut Builder, &[Affine])) -> Nest {
+    let region = region_of(b, sizes.len(), |b, index| {
+        fill(b, index);
+        Vec::new()
+    });
+    Nest::wrap(b.create(Space::parallel(sizes.to_vec(), region).nest(&[])))
+}
+
+/// Makes the nest that gives the outputs of `whole`, by combining its `partials` along one of their dimensions.
+pub(crate) fn combine_partials(
     b: &mut Builder,
-    rank: usize,
-    fill: impl FnOnce(&mut Builder, &[Affine]) -> Vec<Value>,
-) -> terrace_core::Block {
-    b.region(&vec![Type::index(); rank], |b, indices| {
-        let terms = fill(b, &indices.iter().map(|&i| i.into()).collect::<Vec<_>>());
-        Yield::build(b, &terms);
-    })
+    whole: Nest,
+    partials: &[Value],
+    sizes: &[Affine],
+    along: usize,
+    functions: &[Function],
+) -> Nest {
+    let region = region_of(b, sizes.len(), |b, index| partials.iter().map(|&it| Load::element(b, it, index)).collect());
+    let combiner = Some(graph::combiner_of_each(b, functions, &b.types(&whole.inits(b))));
+    let space = Space { sizes: sizes.to_vec(), reduced: vec![along], region, combiner, ..whole.space(b) };
+    Nest::wrap(b.create(space.nest(&whole.outputs(b))))
 }
 
 /// Makes a nest that combines partial results along one dimension of their buffers, as `whole` combines its terms.
@@ -106,6 +107,21 @@ pub(crate) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &A
     let offset = index::value(b, offset);
     let global = graph::apply(b, Function::Add, &[local, offset]);
     b.replace_uses_if(local, global, |body, user| body.definer(global) != Some(user));
+}
+
+/// Makes a nest that was restricted to `offsets` write only that part of each output, unless the output `is_part`.
+pub(crate) fn restrict_outputs(
+    b: &mut Builder,
+    nest: Nest,
+    offsets: &[Affine],
+    is_part: impl Fn(&Body, Value) -> bool,
+) {
+    let space = nest.space(b);
+    let [offsets, sizes] = [offsets, &space.sizes].map(|list| shape::pick(list, &space.kept()));
+    let outputs = nest.outputs(b).into_iter();
+    let parts: Vec<_> =
+        outputs.map(|it| if is_part(b, it) { it } else { Subview::window(b, it, &offsets, &sizes) }).collect();
+    b.set_operands(nest.op(), 1, &parts);
 }
 
 /// The index at a row-major position.

@@ -55,7 +55,7 @@ pub(super) fn reduction(body: &mut Body, nest: Nest, reassociate: bool) -> Resul
     let region = b.new_block(&[Type::index()]);
     Parallel::build(b, &[pieces], region);
 
-    nest::combine_pieces(b, nest, &partials, stacked, 0);
+    nest::combine_partials(b, nest, &partials, &stacked, 0, &functions);
 
     let b = &mut b.moved_to_end(region);
     let piece = Affine::from(b.arguments(region)[0]);

@@ -3,16 +3,16 @@
 
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Value};
-use terrace_dialects::buffer::{Alloc, Load, Store, Subview};
+use terrace_dialects::buffer::{Alloc, Load, Store};
 use terrace_dialects::scan::For;
-use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
 use super::tile::divisor_near;
 use super::{nest, split};
 use crate::cost::{estimate, machine};
-use crate::fusion::loop_nest;
 use crate::rounding::{SHORT_CHAIN, Totals};
+use crate::support::loop_nest;
 
 /// The fewest results in a row that are worth accumulating in memory. An estimate: fewer would not repay a call of the
 /// kernel for each row.
@@ -71,31 +71,28 @@ pub(super) fn cut(body: &mut Body, nest: Nest, reassociate: bool, target: &Targe
 }
 
 /// Moves a nest into a loop, in which it runs over `size` positions of a dimension at a time. `step` takes the loop's
-/// state and the first position and the size of the piece. It must insert the nest, and returns the next state.
+/// state and the first position of the piece. It must insert the nest, and returns the next state.
 fn repeat(
     b: &mut Builder,
     nest: Nest,
     (d, size): (usize, i64),
     state: &[Value],
-    step: impl FnOnce(&mut Builder, &[Value], [Affine; 2]) -> Vec<Value>,
+    step: impl FnOnce(&mut Builder, &[Value], Affine) -> Vec<Value>,
 ) -> Vec<Value> {
     let whole = nest.sizes(b).swap_remove(d);
     For::with(b, [0.into(), whole.clone()], size, state, |b, start, state| {
         let extent = split::piece_size(b, &whole, &start.into(), size);
-        nest::restrict(b, nest, d, &start.into(), extent.clone());
-        step(b, state, [start.into(), extent])
+        nest::restrict(b, nest, d, &start.into(), extent);
+        step(b, state, start.into())
     })
 }
 
 /// Makes a nest give `size` results along a dimension at a time.
 fn repeat_kept(b: &mut Builder, nest: Nest, d: usize, size: i64) {
-    let (space, outputs) = (nest.space(b), nest.outputs(b));
-    repeat(b, nest, (d, size), &[], |b, _, [start, extent]| {
-        let (mut offsets, mut sizes) = (vec![Affine::default(); space.sizes.len()], space.sizes.clone());
-        (offsets[d], sizes[d]) = (start, extent);
-        let [offsets, sizes] = [offsets, sizes].map(|list| shape::pick(&list, &space.kept()));
-        let windows: Vec<_> = outputs.iter().map(|&output| Subview::window(b, output, &offsets, &sizes)).collect();
-        b.set_operands(nest.op(), 1, &windows);
+    repeat(b, nest, (d, size), &[], |b, _, start| {
+        let mut offsets = vec![Affine::default(); nest.sizes(b).len()];
+        offsets[d] = start;
+        nest::restrict_outputs(b, nest, &offsets, |_, _| false);
         b.insert(nest.op());
         Vec::new()
     });
@@ -171,14 +168,11 @@ fn fill(
     sizes: &[Affine],
     values: impl FnOnce(&mut Builder, &[Affine]) -> Vec<Value>,
 ) -> Nest {
-    let region = nest::region(b, sizes.len(), |b, index| {
+    nest::build(b, sizes, |b, index| {
         for (value, &buffer) in values(b, index).into_iter().zip(buffers) {
             Store::build(b, value, buffer, index);
         }
-        Vec::new()
-    });
-    let nest = b.create(Space::parallel(sizes.to_vec(), region).nest(&[]));
-    b.cast(nest).expect("it was made as a nest")
+    })
 }
 
 fn load_each(b: &mut Builder, buffers: &[Value], index: &[Affine]) -> Vec<Value> {

@@ -21,11 +21,11 @@ use terrace_dialects::scan::{self, Assert, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
-use super::nest::{self, Access};
 use super::product::Product;
-use super::{epilogue, kernels, split};
+use super::{epilogue, kernels, nest, split};
 use crate::cleanup::effects::root;
 use crate::cost::{self, estimate, low_estimate, machine};
+use crate::support::{Access, redirect};
 use crate::{Options, Pass, PassOption, stages};
 
 /// The fewest rows that are worth sharing out. A group is not extended if that would leave it fewer. An estimate: the
@@ -105,13 +105,7 @@ impl Member {
 
     /// Along how many leading dimensions an access is at the member's own index.
     fn aligned_depth(&self, access: &Access) -> usize {
-        let own = self.indices.iter().zip(&self.sizes);
-        access
-            .index
-            .iter()
-            .zip(own)
-            .take_while(|&(i, (&own, size))| i.as_value() == Some(own) || (*size == 1 && *i == 0))
-            .count()
+        nest::aligned_depth(&access.index, &self.indices, &self.sizes)
     }
 }
 
@@ -249,12 +243,8 @@ impl Group {
             b.insert(member.nest.op());
         }
         scan::Yield::build(b, &[]);
-        locals
-            .keys()
-            .filter_map(|&whole| b.definer(whole))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|alloc| b.erase(alloc));
+        let allocs: Vec<_> = locals.keys().filter_map(|&whole| b.definer(whole)).collect();
+        allocs.into_iter().for_each(|alloc| b.erase(alloc));
     }
 
     /// A buffer of one tile for each buffer that nothing but the group uses.
@@ -262,12 +252,8 @@ impl Group {
         let mut locals = FxHashMap::default();
         for (member, access) in self.accesses().filter(|(_, access)| access.writes) {
             let (buffer, ty) = (access.buffer, b.ty(access.buffer));
-            let inner = ty
-                .shape()
-                .iter()
-                .skip(tiling.len())
-                .map(|size| size.get().map(Affine::from))
-                .collect::<Option<Vec<_>>>();
+            let inner = ty.shape().iter().skip(tiling.len()).map(|size| size.get().map(Affine::from));
+            let inner: Option<Vec<_>> = inner.collect();
             let is_private =
                 self.accesses().filter(|(_, other)| other.buffer == buffer).count() == b.uses(buffer).len();
             let is_tiled = member.aligned_depth(access) >= tiling.len() && b.producer::<Alloc>(buffer).is_some();
@@ -303,7 +289,7 @@ impl Member {
             } else if let Some(local) = local {
                 let mut index = b.index_list(access.op, 0);
                 index.splice(..depth, self.indices[..depth].iter().map(|&i| i.into()));
-                nest::redirect(b, access.op, local, &index);
+                redirect(b, access.op, local, &index);
             }
         }
         b.set_operands(self.nest.op(), 1, &outputs);

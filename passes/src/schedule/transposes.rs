@@ -11,13 +11,13 @@
 
 use terrace_core::{Affine, Body, Builder, Element, Mapping, Op, Result, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
-use terrace_dialects::structured::{Nest, Space};
+use terrace_dialects::structured::Nest;
 use terrace_dialects::{graph, index, shape, vector};
 
-use super::nest::{self, Access};
+use super::nest;
 use crate::cleanup::effects::Storage;
-use crate::cost;
-use crate::{Options, Pass, PassOption, stages};
+use crate::support::Access;
+use crate::{Options, Pass, PassOption, cost, stages};
 
 pub(crate) static BLOCK_TRANSPOSES: Pass = Pass::on_functions(
     "block-transposes",
@@ -95,10 +95,9 @@ impl Squares {
         let on_elements = |&op: &Op| body.results(op).iter().any(|&result| body.ty(result) != Type::index());
         arithmetic
             .retain(|op| accesses.iter().all(|access| access.op != *op) && (on_elements(op) || !body.is_pure(*op)));
-        let loaded_or_stored =
-            |access: &Access| if access.writes { body.operands(access.op)[0] } else { body.result(access.op) };
         let values = arithmetic.iter().flat_map(|&op| body.operands(op).iter().chain(body.results(op))).copied();
-        let types: Vec<_> = values.chain(accesses.iter().map(loaded_or_stored)).map(|value| body.ty(value)).collect();
+        let types: Vec<_> =
+            values.chain(accesses.iter().map(|access| access.value(body))).map(|value| body.ty(value)).collect();
         (accesses.iter().all(is_simple)
             && arithmetic.iter().all(|&op| graph::function(body, op).is_some())
             && types.iter().all(|ty| ty.is_scalar() && ty.element() != Element::Index && !ty.element().is_half())
@@ -133,7 +132,8 @@ impl Squares {
     fn replace(&self, b: &mut Builder, nest: Nest) {
         let (order, side) = (self.order(b), self.side as i64);
         let step = |d: usize| if d == self.read_along || d == self.written_along { side } else { 1 };
-        let region = nest::region(b, order.len(), |b, index| {
+        let counts: Vec<_> = order.iter().map(|&d| ((self.sizes[d] + step(d) - 1) / step(d)).into()).collect();
+        nest::build(b, &counts, |b, index| {
             let mut corner = shape::pick(index, &shape::inverse(&order));
             for (d, start) in corner.iter_mut().enumerate() {
                 *start = start.clone() * step(d);
@@ -142,10 +142,7 @@ impl Squares {
                 }
             }
             self.write_square(b, &corner);
-            Vec::new()
         });
-        let counts = order.iter().map(|&d| ((self.sizes[d] + step(d) - 1) / step(d)).into()).collect();
-        b.create(Space::parallel(counts, region).nest(&[]));
         b.erase(nest);
     }
 
@@ -182,10 +179,10 @@ impl Squares {
         }
         for (offset, row) in rows.iter_mut().enumerate() {
             for &op in &self.arithmetic {
-                let mut state = b.state(op).clone().with_results([widened(b, b.result(op))]);
-                state.operands_mut().iter_mut().for_each(|operand| *operand = vector_for(b, row, *operand));
-                let vector = b.located(b.location(op).clone()).create(state);
-                row.insert(b.result(op), b.result(vector));
+                let ty = widened(b, b.result(op));
+                let vector =
+                    b.located(b.location(op).clone()).reapply(op, ty, |b, operand| vector_for(b, row, operand));
+                row.insert(b.result(op), vector);
             }
             for access in self.accesses.iter().filter(|access| access.writes) {
                 let vector = vector_for(b, row, b.operands(access.op)[0]);

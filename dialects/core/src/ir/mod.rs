@@ -6,6 +6,7 @@ mod analysis;
 mod body;
 mod builder;
 mod edit;
+mod idioms;
 mod log;
 mod module;
 mod retype;

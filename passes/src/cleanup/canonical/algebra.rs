@@ -24,7 +24,7 @@ pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(identity::<Xor>).add(cancel::<Xor>);
     patterns.add(zero_on_the_right::<ShiftLeft>);
     patterns.add(zero_on_the_right::<ShiftRightLogical>).add(zero_on_the_right::<ShiftRightArithmetic>);
-    patterns.add(involution::<Neg>).add(involution::<Not>);
+    patterns.add(inverses::<Neg, Neg>).add(inverses::<Not, Not>);
     patterns.add(compare_with_itself).add(select_on_constant).add(select_between_equals);
 }
 
@@ -85,9 +85,9 @@ fn cancel<T: OpType>(op: T, r: &mut Rewriter) -> Option<Rewritten> {
     is_integer(r, repeated_operand(r, op)?).then(|| replace_by_number(r, op, 0))
 }
 
-/// `-(-x)` and `!!x` are `x`.
-fn involution<T: OpType>(outer: T, r: &mut Rewriter) -> Option<Rewritten> {
-    let inner = r.producer::<T>(r.operands(outer.into())[0])?;
+/// `-(-x)` and its kin are `x`.
+pub(super) fn inverses<Outer: OpType, Inner: OpType>(outer: Outer, r: &mut Rewriter) -> Option<Rewritten> {
+    let inner = r.producer::<Inner>(r.operands(outer.into())[0])?;
     let x = r.operands(inner.into())[0];
     Some(r.replace(outer, [x]))
 }

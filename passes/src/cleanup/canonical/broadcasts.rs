@@ -3,9 +3,10 @@
 use terrace_core::{Body, Op, OpType, Patterns, Rewriter, Rewritten, Traits, Value};
 use terrace_dialects::graph::{self, Broadcast, FromElements, Reshape, Reverse, Slice, Transpose};
 use terrace_dialects::index;
-use terrace_dialects::shape::{self, inverse, pick};
+use terrace_dialects::shape::{inverse, pick};
 
 use super::facts::{fits_its_input, long_dimensions, moves_only_units};
+use crate::support::repeated_like;
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add_for_traits(Traits::ELEMENTWISE, compute_before_broadcast);
@@ -17,31 +18,23 @@ pub(super) fn register(patterns: &mut Patterns) {
 /// Two broadcasts are one, if the second cannot fail.
 fn broadcast_chain(outer: Broadcast, r: &mut Rewriter) -> Option<Rewritten> {
     let inner = r.producer::<Broadcast>(outer.input(r))?;
-    (fits_its_input(r, inner) && fits_its_input(r, outer)).then(|| {
-        let direct =
-            Broadcast::state(inner.input(r), &outer.sizes(r), pick(&outer.dimensions(r), &inner.dimensions(r)));
-        r.mutate(outer.op(), direct);
-        Rewritten
-    })
+    let dimensions = pick(&outer.dimensions(r), &inner.dimensions(r));
+    let direct = Broadcast::state(inner.input(r), &outer.sizes(r), dimensions);
+    (fits_its_input(r, inner) && fits_its_input(r, outer)).then(|| r.turn_into(outer, direct))
 }
 
 /// A broadcast that repeats nothing is a reshape.
 fn broadcast_of_units(broadcast: Broadcast, r: &mut Rewriter) -> Option<Rewritten> {
     let (input, result) = (broadcast.input(r), broadcast.result(r));
     let repeats = long_dimensions(r, input).count() != long_dimensions(r, result).count();
-    (r.ty(input).is_tensor() && !repeats && fits_its_input(r, broadcast)).then(|| {
-        let reshape = Reshape::state(input, &broadcast.sizes(r));
-        r.mutate(broadcast.op(), reshape);
-        Rewritten
-    })
+    let is_reshape = r.ty(input).is_tensor() && !repeats && fits_its_input(r, broadcast);
+    is_reshape.then(|| r.turn_into(broadcast, Reshape::state(input, &broadcast.sizes(r))))
 }
 
 /// A broadcast of a tensor made from one scalar is a broadcast of that scalar.
 fn broadcast_of_element(broadcast: Broadcast, r: &mut Rewriter) -> Option<Rewritten> {
     let &[scalar] = r.operands(r.producer::<FromElements>(broadcast.input(r))?.op()) else { return None };
-    let fill = Broadcast::state(scalar, &broadcast.sizes(r), []);
-    r.mutate(broadcast.op(), fill);
-    Some(Rewritten)
+    Some(r.turn_into(broadcast, Broadcast::state(scalar, &broadcast.sizes(r), [])))
 }
 
 /// Makes an op a broadcast of `input` whose long dimensions go to `targets`, if those increase and leave places for the
@@ -53,9 +46,7 @@ fn rebroadcast(op: Op, input: Value, targets: Vec<usize>, r: &mut Rewriter) -> O
         let dimension = if size == 1 { free } else { targets.next()? };
         dimensions.push((free..r.ty(r.result(op)).rank()).contains(&dimension).then_some(dimension)?);
     }
-    let broadcast = Broadcast::state(input, &r.index_list(op, 0), dimensions);
-    r.mutate(op, broadcast);
-    Some(Rewritten)
+    Some(r.turn_into(op, Broadcast::state(input, &r.index_list(op, 0), dimensions)))
 }
 
 /// A broadcast can add and remove dimensions of size 1 itself.
@@ -83,11 +74,8 @@ fn reshape_of_broadcast(reshape: Reshape, r: &mut Rewriter) -> Option<Rewritten>
 fn transpose_of_broadcast(transpose: Transpose, r: &mut Rewriter) -> Option<Rewritten> {
     let (broadcast, permutation) = (r.producer::<Broadcast>(transpose.input(r))?, transpose.permutation(r));
     let dimensions = pick(&inverse(&permutation), &broadcast.dimensions(r));
-    dimensions.is_sorted().then(|| {
-        let direct = Broadcast::state(broadcast.input(r), &pick(&broadcast.sizes(r), &permutation), dimensions);
-        r.mutate(transpose.op(), direct);
-        Rewritten
-    })
+    let sizes = pick(&broadcast.sizes(r), &permutation);
+    dimensions.is_sorted().then(|| r.turn_into(transpose, Broadcast::state(broadcast.input(r), &sizes, dimensions)))
 }
 
 /// Copies of one element stay so however they are moved.
@@ -98,8 +86,7 @@ fn moved_fill<T: OpType>(op: T, r: &mut Rewriter) -> Option<Rewritten> {
         return None;
     }
     let sizes = index::constants(&r.ty(r.result(op)).static_shape()?);
-    r.mutate(op, Broadcast::state(element, &sizes, []));
-    Some(Rewritten)
+    Some(r.turn_into(op, Broadcast::state(element, &sizes, [])))
 }
 
 /// `f(broadcast(x), broadcast(y))` is `broadcast(f(x, y))`, which computes each element once. Splats and broadcasts of
@@ -114,10 +101,8 @@ fn compute_before_broadcast(op: Op, r: &mut Rewriter) -> Option<Rewritten> {
     let small = model.input(r);
     let operands: Vec<_> = r.operands(op).to_vec().into_iter().map(|operand| shrink(r, operand, small)).collect();
     let ty = r.ty(small).with_element(r.ty(r.result(op)).element());
-    let computed = r.create(function.state(&operands).with_results([ty]));
-    let broadcast = Broadcast::state(r.result(computed), &model.sizes(r), model.dimensions(r));
-    r.mutate(op, broadcast);
-    Some(Rewritten)
+    let computed = r.compute(function.state(&operands).with_results([ty]))[0];
+    Some(r.turn_into(op, Broadcast::state(computed, &model.sizes(r), model.dimensions(r))))
 }
 
 /// Whether an operand repeats its elements wherever `model` does.
@@ -134,9 +119,5 @@ fn shrink(r: &mut Rewriter, operand: Value, small: Value) -> Value {
         Some(number) => r.constant(number),
         None => r.producer::<Broadcast>(operand).map_or(operand, |broadcast| broadcast.input(r)),
     };
-    if r.ty(input).kind() == r.ty(small).kind() {
-        return input;
-    }
-    let sizes = shape::sizes(r, small);
-    Broadcast::fill(r, input, &sizes)
+    if r.ty(input).kind() == r.ty(small).kind() { input } else { repeated_like(r, input, small) }
 }

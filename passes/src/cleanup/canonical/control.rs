@@ -46,8 +46,7 @@ fn boolean_switch(switch: Switch, r: &mut Rewriter) -> Option<Rewritten> {
     let &[otherwise, then] = r.blocks(switch.op()) else { return None };
     let flag = unconverted_flag(r, switch.position(r))?;
     let condition = if r.ty(flag).is_scalar() { flag } else { Extract::build(r, flag, &[]) };
-    r.mutate(switch.op(), If::state(condition, then, otherwise));
-    Some(Rewritten)
+    Some(r.turn_into(switch, If::state(condition, then, otherwise)))
 }
 
 /// The `i1`, or the tensor of rank 0 that holds it, from which a number was converted.

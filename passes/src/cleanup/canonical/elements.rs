@@ -34,11 +34,6 @@ fn needs_only_checks(body: &Body, extract: Extract, kept: impl Fn(usize) -> bool
     index.enumerate().all(|(d, (i, &size))| kept(d) || inside(&i, size).is_some())
 }
 
-fn read_instead(extract: Extract, input: Value, index: &[Affine], r: &mut Rewriter) -> Rewritten {
-    r.mutate(extract.op(), Extract::state(input, index));
-    Rewritten
-}
-
 /// An element of a tensor made from scalars is one of them.
 fn extract_of_elements(extract: Extract, r: &mut Rewriter) -> Option<Rewritten> {
     let elements = r.producer::<FromElements>(extract.input(r))?;
@@ -66,7 +61,7 @@ fn extract_of_broadcast(extract: Extract, r: &mut Rewriter) -> Option<Rewritten>
     }
     let index =
         zip(r.ty(input).shape(), dimensions).map(|(&size, d)| if size == 1 { 0.into() } else { outer[d].clone() });
-    Some(read_instead(extract, input, &index.collect::<Vec<_>>(), r))
+    Some(r.turn_into(extract, Extract::state(input, &index.collect::<Vec<_>>())))
 }
 
 /// An element of a static slice is one of its input.
@@ -75,7 +70,7 @@ fn extract_of_slice(extract: Extract, r: &mut Rewriter) -> Option<Rewritten> {
     let (input, strides) = (slice.input(r), slice.strides(r));
     let is_whole = |d: usize| strides[d] == 1 && r.ty(input).shape()[d] == r.ty(slice.result(r)).shape()[d];
     let index = needs_only_checks(r, extract, is_whole).then(|| index_in_input(r, slice, extract.index(r)))?;
-    Some(read_instead(extract, input, &index, r))
+    Some(r.turn_into(extract, Extract::state(input, &index)))
 }
 
 /// An index can skip the dimensions of size 1 that a reshape adds or removes.
@@ -85,7 +80,7 @@ fn extract_of_unit_reshape(extract: Extract, r: &mut Rewriter) -> Option<Rewritt
     let outer = needs_only_checks(r, extract, |d| r.ty(result).shape()[d] != 1).then(|| extract.index(r))?;
     let mut index = vec![Affine::from(0); r.ty(input).rank()];
     zip(long_dimensions(r, input), long_dimensions(r, result)).for_each(|(d, e)| index[d] = outer[e].clone());
-    Some(read_instead(extract, input, &index, r))
+    Some(r.turn_into(extract, Extract::state(input, &index)))
 }
 
 /// A constant position is the same on both sides of a static reshape.
@@ -93,7 +88,7 @@ fn extract_of_static_reshape(extract: Extract, r: &mut Rewriter) -> Option<Rewri
     let input = r.producer::<Reshape>(extract.input(r))?.input(r);
     let (position, shape) = (position(r, extract)?, r.ty(input).static_shape()?);
     let index: Vec<_> = zip(row_major_strides(&shape), shape).map(|(stride, size)| position / stride % size).collect();
-    Some(read_instead(extract, input, &index::constants(&index), r))
+    Some(r.turn_into(extract, Extract::state(input, &index::constants(&index))))
 }
 
 /// All the elements of a tensor, in order, are that tensor.
@@ -107,8 +102,7 @@ fn reassembled_tensor(gathered: FromElements, r: &mut Rewriter) -> Option<Rewrit
         return None;
     }
     let sizes = index::constants(&r.ty(gathered.result(r)).static_shape()?);
-    r.mutate(gathered.op(), Reshape::state(source, &sizes));
-    Some(Rewritten)
+    Some(r.turn_into(gathered, Reshape::state(source, &sizes)))
 }
 
 /// Every lane of a broadcast is its scalar.
@@ -126,8 +120,5 @@ fn lane_of_elements(extract: vector::Extract, r: &mut Rewriter) -> Option<Rewrit
 /// A vector with one scalar in every lane is a broadcast.
 fn equal_lanes(gathered: vector::FromElements, r: &mut Rewriter) -> Option<Rewritten> {
     let (&scalar, others) = r.operands(gathered.op()).split_first()?;
-    others.iter().all(|&other| other == scalar).then(|| {
-        r.mutate(gathered.op(), vector::Broadcast::state(scalar));
-        Rewritten
-    })
+    others.iter().all(|&other| other == scalar).then(|| r.turn_into(gathered, vector::Broadcast::state(scalar)))
 }

@@ -84,7 +84,7 @@ pub(crate) fn given_sizes(body: &Body, op: Op) -> Option<Vec<Affine>> {
 }
 
 /// The dimensions of a value that do not have the static size 1.
-pub(super) fn long_dimensions(body: &Body, value: Value) -> impl Iterator<Item = usize> + Clone + use<> {
+pub(crate) fn long_dimensions(body: &Body, value: Value) -> impl Iterator<Item = usize> + Clone + use<> {
     body.ty(value).shape().iter().enumerate().filter(|&(_, &size)| size != 1).map(|(dimension, _)| dimension)
 }
 

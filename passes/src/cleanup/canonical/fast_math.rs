@@ -3,6 +3,7 @@
 use terrace_core::{OpType, Patterns, Rewriter, Rewritten, Scalar};
 use terrace_dialects::graph::{self, Add, Div, Exp, Expm1, Function, Log, Log1p, Mul, Pow, Sqrt, Sub, filled_like};
 
+use super::algebra::inverses;
 use super::facts::{repeated_operand, with_number};
 use super::{replace_by, replace_by_number};
 
@@ -71,11 +72,4 @@ fn half_power(pow: Pow, r: &mut Rewriter) -> Option<Rewritten> {
         -0.5 => Some(replace_by(r, pow, Function::Rsqrt, &[x])),
         _ => None,
     }
-}
-
-/// `log(exp(x))` and its kin are `x`.
-fn inverses<Outer: OpType, Inner: OpType>(outer: Outer, r: &mut Rewriter) -> Option<Rewritten> {
-    let inner = r.producer::<Inner>(r.operands(outer.into())[0])?;
-    let x = r.operands(inner.into())[0];
-    Some(r.replace(outer, [x]))
 }

@@ -7,6 +7,7 @@ use terrace_core::{Affine, Body, Op, OpType, Patterns, Rewriter, Rewritten, Valu
 use terrace_dialects::{buffer, graph, index, scan, shape};
 
 use super::windows::room;
+use crate::support::replace_by_index;
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(expand_index::<graph::Extract>).add(expand_index::<graph::Insert>);
@@ -51,6 +52,5 @@ fn expand_offsets(op: Op, window: Value, r: &mut Rewriter) -> Option<Rewritten> 
 fn derive_size(query: Op, dimension: usize, r: &mut Rewriter) -> Option<Rewritten> {
     let source = r.operands(query)[0];
     let size = shape::derived_size(r, source, dimension)?;
-    let size = index::value(r, &size);
-    Some(r.replace(query, [size]))
+    Some(replace_by_index(r, query, &size))
 }

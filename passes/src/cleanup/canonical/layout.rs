@@ -1,6 +1,6 @@
 //! Reshapes, transposes, reversals, pads and joins, and the reductions that only move elements.
 
-use terrace_core::{Patterns, Rewriter, Rewritten, Value};
+use terrace_core::{Patterns, Rewriter, Rewritten};
 use terrace_dialects::graph::{
     self, Broadcast, Concatenate, Contract, Function, Pad, Reduce, Reshape, Reverse, Transpose,
 };
@@ -8,6 +8,7 @@ use terrace_dialects::shape::{self, pick};
 
 use super::facts::{moves_only_units, same_shape};
 use super::replace_by;
+use crate::support::Factor;
 
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(idle_reshape).add(reshape_chain);
@@ -37,8 +38,7 @@ fn reshape_chain(outer: Reshape, r: &mut Rewriter) -> Option<Rewritten> {
 fn transpose_chain(outer: Transpose, r: &mut Rewriter) -> Option<Rewritten> {
     let inner = r.producer::<Transpose>(outer.input(r))?;
     let direct = Transpose::state(inner.input(r), pick(&inner.permutation(r), &outer.permutation(r)));
-    r.mutate(outer.op(), direct);
-    Some(Rewritten)
+    Some(r.turn_into(outer, direct))
 }
 
 /// A transpose that moves only dimensions of size 1 is a reshape, or nothing.
@@ -49,8 +49,7 @@ fn transpose_of_units(transpose: Transpose, r: &mut Rewriter) -> Option<Rewritte
     }
     permutation.iter().filter(|&&d| r.ty(input).shape()[d] != 1).is_sorted().then(|| {
         let sizes = pick(&shape::sizes(r, input), &permutation);
-        r.mutate(transpose.op(), Reshape::state(input, &sizes));
-        Rewritten
+        r.turn_into(transpose, Reshape::state(input, &sizes))
     })
 }
 
@@ -59,8 +58,7 @@ fn reverse_chain(outer: Reverse, r: &mut Rewriter) -> Option<Rewritten> {
     let inner = r.producer::<Reverse>(outer.input(r))?;
     let (input, first, second) = (inner.input(r), inner.dimensions(r), outer.dimensions(r));
     let dimensions: Vec<_> = (0..r.ty(input).rank()).filter(|d| first.contains(d) != second.contains(d)).collect();
-    r.mutate(outer.op(), Reverse::state(input, dimensions));
-    Some(Rewritten)
+    Some(r.turn_into(outer, Reverse::state(input, dimensions)))
 }
 
 /// Reversing only dimensions of size 1 does nothing.
@@ -106,23 +104,18 @@ fn contract_without_sums(contract: Contract, r: &mut Rewriter) -> Option<Rewritt
     if !contract.lhs_summed(r).is_empty() {
         return None;
     }
-    let (lhs, rhs, lhs_batch, rhs_batch) =
-        (contract.lhs(r), contract.rhs(r), contract.lhs_batch(r), contract.rhs_batch(r));
+    let [lhs, rhs] = Factor::both(contract, r);
     // A static 1 would be repeated to match a dynamic size, rather than checked against it.
-    if pick(r.ty(lhs).shape(), &lhs_batch) != pick(r.ty(rhs).shape(), &rhs_batch) {
+    if pick(r.ty(lhs.value).shape(), &lhs.batch) != pick(r.ty(rhs.value).shape(), &rhs.batch) {
         return None;
     }
-    let (batch, rhs_start) = (lhs_batch.len(), r.ty(lhs).rank());
-    let (lhs_order, rhs_order) =
-        ([lhs_batch, contract.lhs_free(r)].concat(), [rhs_batch, contract.rhs_free(r)].concat());
-    let sizes = [pick(&shape::sizes(r, lhs), &lhs_order), pick(&shape::sizes(r, rhs), &rhs_order[batch..])].concat();
-    let mut spread = |operand: Value, order: Vec<usize>, dimensions: Vec<usize>| {
-        let ordered = Transpose::build(r, operand, order);
+    let mut sizes = pick(&shape::sizes(r, lhs.value), &lhs.order());
+    let rows = Vec::from_iter(0..sizes.len());
+    sizes.extend(pick(&shape::sizes(r, rhs.value), &rhs.free));
+    let columns = (0..rhs.batch.len()).chain(rows.len()..sizes.len()).collect();
+    let factors = [(lhs, rows), (rhs, columns)].map(|(factor, dimensions)| {
+        let ordered = Transpose::build(r, factor.value, factor.order());
         Broadcast::build(r, ordered, &sizes, dimensions)
-    };
-    let factors = [
-        spread(lhs, lhs_order, (0..rhs_start).collect()),
-        spread(rhs, rhs_order, (0..batch).chain(rhs_start..sizes.len()).collect()),
-    ];
+    });
     Some(replace_by(r, contract, Function::Mul, &factors))
 }

@@ -35,15 +35,13 @@ fn clamped_offsets(body: &Body, op: Op, window: Value) -> Option<Vec<Affine>> {
 fn unclamp_slice(slice: Slice, r: &mut Rewriter) -> Option<Rewritten> {
     let offsets = slice.clamped(r).then(|| clamped_offsets(r, slice.op(), slice.result(r)))??;
     let plain = Slice::state(slice.input(r), &offsets, &slice.sizes(r), slice.strides(r), false);
-    r.mutate(slice.op(), plain);
-    Some(Rewritten)
+    Some(r.turn_into(slice, plain))
 }
 
 fn unclamp_update(update: Update, r: &mut Rewriter) -> Option<Rewritten> {
     let offsets = update.clamped(r).then(|| clamped_offsets(r, update.op(), update.window(r)))??;
     let plain = Update::state(update.target(r), update.window(r), &offsets, update.strides(r), false);
-    r.mutate(update.op(), plain);
-    Some(Rewritten)
+    Some(r.turn_into(update, plain))
 }
 
 /// Whether a window of the shape of the whole is certain to fit.

@@ -9,6 +9,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::{index, shape};
 
 use crate::loops::rows::{self, prepend};
+use crate::support::Factor;
 
 /// An interface: how to compute an op's results for a whole stack of operands.
 ///
@@ -143,8 +144,7 @@ fn elementwise(op: Op, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
     }
     let stack_type = |&result: &Value| Type::tensor(sizes.iter().map(Affine::dim), b.ty(result).element());
     let types: Vec<_> = b.results(op).iter().map(stack_type).collect();
-    let batched = b.create(state.with_results(types));
-    b.results(batched).to_vec()
+    b.compute(state.with_results(types))
 }
 
 fn broadcast(op: Broadcast, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
@@ -208,32 +208,31 @@ fn reduce(op: Reduce, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
 
 /// The steps are a batch dimension if both operands vary, and else one more free dimension of the one that does.
 fn contract(op: Contract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
-    let side = |b: &mut Builder, value, batched: Vec<usize>, summed: Vec<usize>| match batch.uniform(value) {
-        Some(uniform) => (uniform, batched, summed),
-        None => (batch.stacked(b, value), shifted(batched), shifted(summed)),
+    let [lhs, rhs] = Factor::both(op, b);
+    let lhs_varies = batch.uniform(lhs.value).is_none();
+    let batches = lhs.batch.len();
+    // The operand that varies goes first. Then a matrix times a vector needs no transposition.
+    let (first, second) = if lhs_varies { (lhs, rhs) } else { (rhs, lhs) };
+    let stack = batch.stacked(b, first.value);
+    let Some(uniform) = batch.uniform(second.value) else {
+        let other = batch.stacked(b, second.value);
+        let [own_batch, other_batch] = [first.batch, second.batch].map(|batch| prepend(0_usize, &shifted(batch)));
+        return vec![Contract::build(
+            b,
+            stack,
+            other,
+            own_batch,
+            other_batch,
+            shifted(first.summed),
+            shifted(second.summed),
+        )];
     };
-    let (lhs, mut lhs_batch, lhs_summed) = side(b, op.lhs(b), op.lhs_batch(b), op.lhs_summed(b));
-    let (rhs, mut rhs_batch, rhs_summed) = side(b, op.rhs(b), op.rhs_batch(b), op.rhs_summed(b));
-    let (batches, lhs_free, rhs_free) = (lhs_batch.len(), op.lhs_free(b).len(), op.rhs_free(b).len());
-    let (product, order): (_, Vec<_>) = match (batch.uniform(op.lhs(b)), batch.uniform(op.rhs(b))) {
-        (None, None) => {
-            lhs_batch.insert(0, 0);
-            rhs_batch.insert(0, 0);
-            return vec![Contract::build(b, lhs, rhs, lhs_batch, rhs_batch, lhs_summed, rhs_summed)];
-        }
-        (None, _) => (
-            Contract::build(b, lhs, rhs, lhs_batch, rhs_batch, lhs_summed, rhs_summed),
-            prepend(batches, &shape::other_dimensions(&[batches], 1 + batches + lhs_free + rhs_free)),
-        ),
-        // With the operands swapped, a matrix times a vector needs no transposition.
-        (Some(_), _) => {
-            let free = batches + 1 + rhs_free;
-            (
-                Contract::build(b, rhs, lhs, rhs_batch, lhs_batch, rhs_summed, lhs_summed),
-                [batches].into_iter().chain(0..batches).chain(free..free + lhs_free).chain(batches + 1..free).collect(),
-            )
-        }
-    };
+    let product =
+        Contract::build(b, stack, uniform, shifted(first.batch), second.batch, shifted(first.summed), second.summed);
+    let of_first = batches + 1..batches + 1 + first.free.len();
+    let of_second = of_first.end..of_first.end + second.free.len();
+    let free = if lhs_varies { of_first.chain(of_second) } else { of_second.chain(of_first) };
+    let order = Vec::from_iter([batches].into_iter().chain(0..batches).chain(free));
     vec![if order.is_sorted() { product } else { Transpose::build(b, product, order) }]
 }
 
@@ -241,8 +240,7 @@ fn contract(op: Contract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
 fn factorization(op: impl OpType, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
     let mut state = b.state(op.into()).clone();
     state.operands_mut().iter_mut().for_each(|operand| *operand = batch.stacked(b, *operand));
-    let batched = b.create(state);
-    b.results(batched).to_vec()
+    b.compute(state)
 }
 
 /// With one matrix for all the steps, their right-hand sides are so many more columns.

@@ -16,13 +16,12 @@ pub(crate) use sequence_work::HOIST_SEQUENCE_WORK;
 use terrace_core::{Affine, Block, Body, Builder, Op, Value};
 use terrace_dialects::graph::{self, Contract};
 use terrace_dialects::index;
-use terrace_dialects::scan::{Parts, Scan, Trace};
+use terrace_dialects::scan::{Editor, Parts, Scan};
 pub(crate) use trace_work::SINK_TRACE_WORK;
 
 use super::rows;
 use crate::algorithms::is_on_matrices;
-use crate::cost;
-use crate::{Options, PassOption};
+use crate::{Options, PassOption, cost};
 
 // The default is an estimate of the memory that any machine can spare.
 const BUDGET: PassOption =
@@ -151,16 +150,12 @@ fn compute_in_bulk(b: &mut Builder, scan: Scan, mut batch: Batch, backward: bool
     wanted.iter().map(|&value| batch.stacked(b, value)).collect()
 }
 
-/// Adds to `parts` a trace of a scalar or a static tensor, and returns its result.
-fn add_trace(body: &mut Body, scan: Scan, parts: &mut Parts, mut row: Value, backward: bool) -> Value {
+/// Adds a trace of a scalar or a static tensor, and returns its result.
+fn add_trace(body: &mut Body, editor: &mut Editor, mut row: Value, backward: bool) -> Value {
     if body.ty(row).is_scalar() {
-        let next = scan.next(body);
+        let next = editor.scan.next(body);
         row = graph::Broadcast::fill(&mut Builder::before(body, next), row, &[]);
     }
-    let ty = body.ty(row);
-    let length = parts.steps.as_ref().map_or(terrace_core::Dim::DYNAMIC, Affine::dim);
-    let result = body.push_result(scan.op(), ty.with_shape(rows::prepend(length, ty.shape())));
-    let row_shape = index::constants(&ty.static_shape().unwrap_or_default());
-    parts.traces.push(Trace { row, row_shape, backward, result });
-    result
+    let row_shape = index::constants(&body.ty(row).static_shape().unwrap_or_default());
+    editor.add_trace(body, row, row_shape, backward)
 }

@@ -11,11 +11,11 @@
 
 use terrace_core::{Body, Builder, Op, Scalar, Value};
 use terrace_dialects::graph::{self, Broadcast, Contract, Function, Reshape, Transpose};
-use terrace_dialects::scan::{Scan, State};
+use terrace_dialects::scan::{Editor, Scan, State};
 use terrace_dialects::shape::{self, pick};
 
 use super::{Budget, add_trace, bytes, goes_backward, total_bytes};
-use crate::cleanup::erase_dead;
+use crate::support;
 
 /// A sum of at most this many elements is cheap enough to update in the loop. An estimate: it stays in the L1 cache,
 /// and is too small for a kernel.
@@ -24,9 +24,9 @@ pub(crate) const LARGEST_KEPT_SUM: i64 = 256;
 pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
     // The sums of a scan that ends its block have no reader.
     let Some(after) = body.next(scan.op()) else { return };
-    let mut parts = scan.parts(body);
+    let mut editor = Editor::open(body, scan);
     let mut sums = Vec::new();
-    parts.states.retain(|state| {
+    editor.parts.states.retain(|state| {
         let terms = terms(body, state).filter(|terms| {
             let factors = terms.iter().flat_map(|term| &term.product.factors);
             budget.try_spend(total_bytes(body, factors.map(|factor| &factor.value)))
@@ -37,12 +37,12 @@ pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
         return;
     }
 
-    let backward = goes_backward(&parts);
-    let mut trace = |factor: &Factor| add_trace(body, scan, &mut parts, factor.value, backward);
+    let backward = goes_backward(&editor.parts);
+    let mut trace = |factor: &Factor| add_trace(body, &mut editor, factor.value, backward);
     let all_terms = sums.iter().flat_map(|(_, terms)| terms);
     let mut stacks =
         all_terms.map(|term| term.product.factors.each_ref().map(&mut trace)).collect::<Vec<_>>().into_iter();
-    scan.set_parts(body, &parts);
+    editor.finish(body);
 
     let b = &mut Builder::before(body, after);
     for (state, terms) in sums {
@@ -57,7 +57,7 @@ pub(super) fn sink(body: &mut Body, scan: Scan, budget: &mut Budget) {
         }
         b.replace_uses(state.result, total);
     }
-    erase_dead(body, &body.op_list(scan.region(body)));
+    body.erase_dead(&body.op_list(scan.region(body)));
 }
 
 /// A product that each step adds or subtracts.
@@ -96,7 +96,6 @@ fn terms(body: &Body, state: &State) -> Option<Vec<Term>> {
     body.sole_user(sum).map(|_| terms)
 }
 
-/// The number that all of a tensor's elements are.
 /// What a dimension of a factor is in a product.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Axis {
@@ -135,23 +134,14 @@ impl Product {
 
     fn untransposed(body: &Body, value: Value) -> Option<Self> {
         if let Some(contract) = body.producer::<Contract>(value) {
-            let (lhs_free, rhs_free) = (contract.lhs_free(body), contract.rhs_free(body));
-            let factor = |value: Value, batch: Vec<usize>, summed: Vec<usize>, free: &[usize], skipped: usize| {
-                let mut axes = vec![Axis::Stretched; body.ty(value).rank()];
-                batch.iter().enumerate().for_each(|(n, &d)| axes[d] = Axis::Result(n));
-                free.iter().enumerate().for_each(|(n, &d)| axes[d] = Axis::Result(batch.len() + skipped + n));
-                summed.iter().enumerate().for_each(|(n, &d)| axes[d] = Axis::Summed(n));
-                Factor { value, axes }
+            let [lhs, rhs] = support::Factor::both(contract, body);
+            let factor = |side: &support::Factor, skipped: usize| {
+                let batch = (0..side.batch.len()).map(Axis::Result);
+                let free = (0..side.free.len()).map(|n| Axis::Result(side.batch.len() + skipped + n));
+                let axes = Vec::from_iter(batch.chain(free).chain((0..side.summed.len()).map(Axis::Summed)));
+                Factor { value: side.value, axes: pick(&axes, &shape::inverse(&side.order())) }
             };
-            let lhs = factor(contract.lhs(body), contract.lhs_batch(body), contract.lhs_summed(body), &lhs_free, 0);
-            let rhs = factor(
-                contract.rhs(body),
-                contract.rhs_batch(body),
-                contract.rhs_summed(body),
-                &rhs_free,
-                lhs_free.len(),
-            );
-            return Some(Self { factors: [lhs, rhs] });
+            return Some(Self { factors: [factor(&lhs, 0), factor(&rhs, lhs.free.len())] });
         }
         let (Function::Mul, &[lhs, rhs]) = graph::application(body, value)? else { return None };
         let whole = body.ty(value).shape();
@@ -159,10 +149,8 @@ impl Product {
             let broadcast = body.producer::<Broadcast>(operand)?;
             let value = broadcast.input(body);
             let axis = |(&size, d): (_, usize)| if whole[d] == size { Axis::Result(d) } else { Axis::Stretched };
-            Some(Factor {
-                value,
-                axes: body.ty(value).shape().iter().zip(broadcast.dimensions(body)).map(axis).collect(),
-            })
+            let axes = body.ty(value).shape().iter().zip(broadcast.dimensions(body)).map(axis).collect();
+            Some(Factor { value, axes })
         };
         let factors = [factor(lhs)?, factor(rhs)?];
         let is_spanned = |d| factors.iter().any(|factor| factor.axes.contains(&Axis::Result(d)));

@@ -12,7 +12,7 @@
 use rustc_hash::FxHashSet;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::graph::Extract;
-use terrace_dialects::scan::{Parts, Scan};
+use terrace_dialects::scan::{Editor, Parts, Scan};
 use terrace_dialects::{index, shape};
 
 use super::{
@@ -33,7 +33,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let budget = Budget::new(body, &parts, options);
         let stored = choose(body, scan, &worth_storing(body, scan, &parts, budget), budget);
         if !stored.is_empty() {
-            hoist(body, scan, parts, &steps, &stored);
+            hoist(body, scan, &parts, &steps, &stored);
         }
     }
     Ok(())
@@ -86,22 +86,21 @@ fn choose(body: &Body, scan: Scan, worthwhile: &FxHashSet<Op>, mut budget: Budge
     stored
 }
 
-fn hoist(body: &mut Body, scan: Scan, mut parts: Parts, steps: &Affine, stored: &[Value]) {
+fn hoist(body: &mut Body, scan: Scan, parts: &Parts, steps: &Affine, stored: &[Value]) {
     let b = &mut Builder::before(body, scan);
-    let (count, backward) = (steps_with_rows(b, &parts, steps), goes_backward(&parts));
+    let (count, backward) = (steps_with_rows(b, parts, steps), goes_backward(parts));
     let stacks = compute_in_bulk(b, scan, Batch::new(count), backward, stored);
-    let sequences: Vec<_> = stacks.into_iter().map(|stack| scan.new_sequence(b, stack, backward)).collect();
-    parts.sequences.extend_from_slice(&sequences);
-    scan.set_parts(body, &parts);
-
-    for (&value, sequence) in stored.iter().zip(sequences) {
+    let mut editor = Editor::open(b, scan);
+    let rows: Vec<_> = stacks.into_iter().map(|stack| editor.add_sequence(b, stack, backward)).collect();
+    editor.finish(body);
+    for (&value, row) in stored.iter().zip(rows) {
         let row = match body.definer(value).filter(|_| body.ty(value).is_scalar()) {
-            Some(op) => Extract::build(&mut Builder::before(body, op), sequence.rows[0], &[]),
-            None => sequence.rows[0],
+            Some(op) => Extract::build(&mut Builder::before(body, op), row, &[]),
+            None => row,
         };
         body.replace_uses(value, row);
     }
-    erase_dead(body, &body.op_list(scan.region(body)));
+    body.erase_dead(&body.op_list(scan.region(body)));
 }
 
 /// The number of steps, limited to those that have rows. If that is fewer, it is for the scan to say so.

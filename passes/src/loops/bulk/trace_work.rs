@@ -13,7 +13,7 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Affine, Body, Builder, Op, Result, Value};
-use terrace_dialects::scan::{Parts, Scan};
+use terrace_dialects::scan::{Editor, Parts, Scan};
 
 use super::{
     BUDGET, Batch, Budget, Variation, add_trace, bytes, candidates, compute_in_bulk, is_costly, outer_products,
@@ -43,7 +43,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let parts = scan.parts(body);
         let plan = Planner::new(body, scan, &parts, budget).plan();
         if !plan.ops.is_empty() {
-            sink(body, scan, parts, steps, &plan);
+            sink(body, scan, steps, &plan);
         }
     }
     Ok(())
@@ -145,18 +145,19 @@ fn tolerated(bytes: i64) -> i64 {
     bytes.saturating_add(TOLERATED_BYTES.max(bytes / 2))
 }
 
-fn sink(body: &mut Body, scan: Scan, mut parts: Parts, steps: Affine, plan: &Plan) {
+fn sink(body: &mut Body, scan: Scan, steps: Affine, plan: &Plan) {
+    let mut editor = Editor::open(body, scan);
     let leaves = |row: Value| body.definer(row).is_some_and(|op| plan.ops.contains(&op));
-    let sunk: Vec<_> = parts.traces.extract_if(.., |trace| leaves(trace.row)).collect();
+    let sunk: Vec<_> = editor.parts.traces.extract_if(.., |trace| leaves(trace.row)).collect();
     let backward = sunk[0].backward;
     // A trace of an invariant is passed over: the ops that leave take it as it is.
     let variation = Variation::of(body, scan);
-    let kept = parts.traces.iter().filter(|trace| variation.varies(body, trace.row));
+    let kept = editor.parts.traces.iter().filter(|trace| variation.varies(body, trace.row));
     let mut stacks: Vec<_> = kept.map(|trace| (trace.row, trace.result, trace.backward)).collect();
     for &input in &plan.inputs {
-        stacks.push((input, add_trace(body, scan, &mut parts, input, backward), backward));
+        stacks.push((input, add_trace(body, &mut editor, input, backward), backward));
     }
-    scan.set_parts(body, &parts);
+    editor.finish(body);
 
     let (b, mut batch) = (&mut Builder::after(body, scan), Batch::new(steps));
     for (value, stack, is_backward) in stacks {
@@ -167,5 +168,5 @@ fn sink(body: &mut Body, scan: Scan, mut parts: Parts, steps: Affine, plan: &Pla
         let stack = rows::reverse_if(b, trace.backward != backward, stack);
         b.replace_uses(trace.result, stack);
     }
-    erase_dead(body, &body.op_list(scan.region(body)));
+    body.erase_dead(&body.op_list(scan.region(body)));
 }

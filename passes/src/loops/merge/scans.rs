@@ -13,13 +13,12 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Op, Result, Traits};
-use terrace_dialects::scan::{Scan, While};
+use terrace_core::{Block, Body, Builder, Op, Result, Traits};
+use terrace_dialects::scan::{Editor, Scan, Trace, While};
 
 use super::states::equal_values;
-use crate::cost;
 use crate::loops::rows;
-use crate::{Options, Pass, PassOption};
+use crate::{Options, Pass, PassOption, cost};
 
 // The default is an estimate: a core overlaps independent work only within a window of a few hundred instructions.
 pub(crate) static MERGE_SCANS: Pass =
@@ -82,32 +81,28 @@ fn take_same_steps(body: &Body, a: Scan, b: Scan) -> bool {
 
 /// Moves all of `later` into `first`.
 fn absorb(body: &mut Body, first: Scan, later: Scan) {
-    let (mut parts, added) = (first.parts(body), later.parts(body));
-    let (block, end) = (first.region(body), first.next(body).op());
-    let mut arguments = vec![parts.step];
-    for mut sequence in added.sequences {
-        sequence.rows.iter_mut().for_each(|row| *row = body.push_argument(block, body.ty(*row)));
-        arguments.extend(&sequence.rows);
-        parts.sequences.push(sequence);
+    let mut editor = Editor::open(body, first);
+    let added = later.parts(body);
+    let known_states = editor.parts.states.len();
+    let mut arguments = vec![editor.parts.step];
+    let mut results = Vec::new();
+    for sequence in added.sequences {
+        arguments.extend(editor.add_tapped_sequence(body, sequence.source, sequence.access));
     }
-    let (mut states, mut traces) = (added.states, added.traces);
-    for tap in states.iter_mut().flat_map(|state| &mut state.previous) {
-        *tap = body.push_argument(block, body.ty(*tap));
-        arguments.push(*tap);
+    for state in added.states {
+        let state = editor.add_state(body, state.initial, state.access);
+        arguments.extend(&state.previous);
+        results.push(state.result);
     }
-
-    let yielded = body.inline_block(later.region(body), &arguments, end);
-    let of_states = states.iter_mut().map(|state| (&mut state.next, &mut state.result));
-    let outputs = of_states.chain(traces.iter_mut().map(|trace| (&mut trace.row, &mut trace.result)));
-    for ((given, result), value) in outputs.zip(yielded) {
-        let moved = body.push_result(first.op(), body.ty(*result));
-        body.replace_uses(*result, moved);
-        (*given, *result) = (value, moved);
+    let mut yielded = body.inline_block(later.region(body), &arguments, first.next(body).op()).into_iter();
+    editor.parts.states[known_states..].iter_mut().zip(&mut yielded).for_each(|(state, next)| state.next = next);
+    for (trace, row) in added.traces.into_iter().zip(yielded) {
+        let result = body.push_result(first.op(), body.ty(trace.result));
+        editor.parts.traces.push(Trace { row, result, ..trace });
+        results.push(result);
     }
-    body.erase(later);
-    parts.states.extend(states);
-    parts.traces.extend(traces);
-    first.set_parts(body, &parts);
+    Builder::before(body, later).replace(later, results);
+    editor.finish(body);
 }
 
 /// Which ops of a block must come before which. Constants and the terminator are left out: they stay where they are.
@@ -170,5 +165,5 @@ impl Dependences {
 fn may_not_end(body: &Body, op: Op) -> bool {
     let is_unbounded =
         |op: Op| body.is::<While>(op) || body.cast::<Scan>(op).is_some_and(|scan| scan.steps(body).is_empty());
-    is_unbounded(op) || body.nested(op).into_iter().any(is_unbounded)
+    body.with_nested(op).any(is_unbounded)
 }

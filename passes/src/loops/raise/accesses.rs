@@ -3,7 +3,7 @@
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{self, Extract, Function, Reshape, Slice, Update};
 use terrace_dialects::ranges::checked_add;
-use terrace_dialects::scan::{Parts, Scan, Sequence, State, Trace};
+use terrace_dialects::scan::{Access, Editor, Parts, Scan, State, Trace};
 use terrace_dialects::shape;
 
 use super::linear::{Linear, unwrap};
@@ -46,11 +46,12 @@ impl Walk {
 }
 
 pub(super) fn raise_sequences(body: &mut Body, scan: Scan, linear: &mut Linear) {
-    let mut parts = scan.parts(body);
+    let mut editor = Editor::open(body, scan);
     let mut replaced = Vec::new();
     for op in body.nested(scan.op()) {
-        let Some(sequence) = sequence_read_by(body, op, scan, &parts, linear) else { continue };
-        let (b, row) = (&mut Builder::before(body, op), sequence.rows[0]);
+        let Some((source, access)) = sequence_read_by(body, op, scan, &editor.parts, linear) else { continue };
+        let row = editor.add_tapped_sequence(body, source, access)[0];
+        let b = &mut Builder::before(body, op);
         match b.cast::<Slice>(op) {
             Some(slice) if is_whole_row(b, slice, linear) => {
                 let sizes = slice.sizes(b);
@@ -62,16 +63,21 @@ pub(super) fn raise_sequences(body: &mut Body, scan: Scan, linear: &mut Linear) 
                 b.set_index_list(op, 0, &offsets);
             }
         }
-        parts.sequences.push(sequence);
     }
-    scan.set_parts(body, &parts);
+    editor.finish(body);
     for (op, row) in replaced {
         Builder::before(body, op).replace(op, [row]);
     }
 }
 
 /// A new sequence for an op that reads within one row of an outer tensor, if that row follows the step.
-fn sequence_read_by(body: &mut Body, op: Op, scan: Scan, parts: &Parts, linear: &mut Linear) -> Option<Sequence> {
+fn sequence_read_by(
+    body: &mut Body,
+    op: Op,
+    scan: Scan,
+    parts: &Parts,
+    linear: &mut Linear,
+) -> Option<(Value, Access)> {
     let offsets = match body.cast::<Slice>(op) {
         Some(slice) if *slice.sizes(body).first()? == 1 => slice.offsets(body),
         _ => body.cast::<Extract>(op)?.index(body),
@@ -88,9 +94,8 @@ fn sequence_read_by(body: &mut Body, op: Op, scan: Scan, parts: &Parts, linear: 
         }
         None => return None,
     };
-    let mut sequence = scan.new_sequence(b, source, walk.backward);
-    sequence.access.taps.extend(Some(skipped).filter(|&skipped| skipped > 0));
-    Some(sequence)
+    let taps = if skipped > 0 { vec![skipped] } else { Vec::new() };
+    Some((source, Access::new(walk.backward, taps)))
 }
 
 fn is_whole_row(b: &mut Builder, slice: Slice, linear: &mut Linear) -> bool {

@@ -17,10 +17,11 @@ mod linear;
 
 use terrace_core::{Affine, Body, Builder, Result, Type};
 use terrace_dialects::index;
-use terrace_dialects::scan::{self, Access, Accesses, Next, Scan, While};
+use terrace_dialects::scan::{self, Access, Accesses, Editor, Next, Scan, While};
 
 use self::counters::{Count, Counter};
 use self::linear::Linear;
+pub(crate) use self::linear::holds_one;
 use super::rows::prepend;
 use crate::cleanup::holds_one;
 use crate::{Options, Pass};
@@ -83,7 +84,8 @@ fn make_scan(body: &mut Body, loop_op: While, steps: &Affine) -> Scan {
 
 /// Computes from the step each state that counts, whether or not the test looked at it.
 fn replace_counters(body: &mut Body, scan: Scan, steps: &Affine) {
-    let mut parts = scan.parts(body);
+    let mut editor = Editor::open(body, scan);
+    let parts = &mut editor.parts;
     let first = body.first(scan.region(body)).expect("a step has a terminator");
     let mut replacements = Vec::new();
     parts.states.retain(|state| {
@@ -96,8 +98,5 @@ fn replace_counters(body: &mut Body, scan: Scan, steps: &Affine) {
         }
         false
     });
-    scan.set_parts(body, &parts);
-    for (old, new) in replacements {
-        body.replace_uses(old, new);
-    }
+    editor.finish_replacing(body, replacements);
 }

@@ -15,12 +15,12 @@ mod readers;
 
 use readers::{End, Readers};
 use terrace_core::{Affine, Body, Builder, Result, Scalar, Traits, Value};
-use terrace_dialects::graph::Broadcast;
 use terrace_dialects::index;
-use terrace_dialects::scan::{Access, Parts, Scan, State, Trace};
+use terrace_dialects::scan::{Access, Editor, Parts, Scan, Trace};
 
 use super::lower::LONGEST_SHIFT_REGISTER;
 use super::rows;
+use crate::support::filled;
 use crate::{Options, Pass};
 
 pub(crate) static SHORTEN_TRACES: Pass =
@@ -81,10 +81,11 @@ fn end_early(body: &mut Body, scan: Scan) -> Option<()> {
 
 /// Turns the traces of which only the latest rows are read into states.
 fn keep_tails(body: &mut Body, scan: Scan) {
-    let mut parts = scan.parts(body);
+    let mut editor = Editor::open(body, scan);
+    let parts = &editor.parts;
     let tail_of = |trace: &Trace| {
-        let readers = Readers::of(body, &parts, trace.result)?;
-        Some((trace.clone(), tail_depth(body, &parts, trace, readers.reach(ends(trace).1)?)?, readers))
+        let readers = Readers::of(body, parts, trace.result)?;
+        Some((trace.clone(), tail_depth(body, parts, trace, readers.reach(ends(trace).1)?)?, readers))
     };
     let tails: Vec<_> = parts.traces.iter().filter_map(tail_of).collect();
     if tails.is_empty() {
@@ -93,11 +94,10 @@ fn keep_tails(body: &mut Body, scan: Scan) {
 
     let length = match (parts.steps.clone(), parts.stop) {
         (Some(steps), None) => steps,
-        _ => count_steps(body, scan, &mut parts).into(),
+        _ => rows::add_step_counter(&mut Builder::before(body, scan), &mut editor).into(),
     };
-    let states: Vec<_> =
-        tails.iter().map(|(trace, depth, _)| make_state(body, scan, &mut parts, trace, *depth)).collect();
-    scan.set_parts(body, &parts);
+    let states: Vec<_> = tails.iter().map(|(trace, depth, _)| make_state(body, &mut editor, trace, *depth)).collect();
+    editor.finish(body);
 
     for ((trace, depth, readers), latest) in tails.into_iter().zip(states) {
         let b = &mut Builder::after(body, scan);
@@ -124,13 +124,13 @@ fn tail_depth(body: &Body, parts: &Parts, trace: &Trace, needed: i64) -> Option<
 }
 
 /// Trades a trace for a state, and returns its result: the last row if `depth` is 1, or else a stack of so many.
-fn make_state(body: &mut Body, scan: Scan, parts: &mut Parts, trace: &Trace, depth: i64) -> Value {
-    parts.traces.retain(|other| other.result != trace.result);
+fn make_state(body: &mut Body, editor: &mut Editor, trace: &Trace, depth: i64) -> Value {
+    editor.parts.traces.retain(|other| other.result != trace.result);
     let row = body.ty(trace.row);
     // A dynamic row gets a state of its own, which checks its shape as the trace did.
     if depth == 1
         && row.is_static()
-        && let Some(state) = parts.states.iter().find(|state| state.next == trace.row && state.access.taps.is_empty())
+        && let Some(state) = editor.parts.states.iter().find(|it| it.next == trace.row && it.access.taps.is_empty())
     {
         return state.result;
     }
@@ -138,24 +138,8 @@ fn make_state(body: &mut Body, scan: Scan, parts: &mut Parts, trace: &Trace, dep
         1 => (Vec::new(), trace.row_shape.clone()),
         _ => (vec![-depth], rows::prepend(depth, &trace.row_shape)),
     };
-    let b = &mut Builder::before(body, scan);
-    let zero = b.constant(Scalar::int(row.element(), 0));
-    let initial = Broadcast::fill(b, zero, &sizes);
-    add_state(body, scan, parts, initial, taps, trace.row)
-}
-
-/// Adds a state whose result is the number of steps taken.
-fn count_steps(body: &mut Body, scan: Scan, parts: &mut Parts) -> Value {
-    let end = scan.next(body);
-    let b = &mut Builder::before(body, end);
-    let (none, taken) = (b.index(0), index::value(b, &(Affine::from(parts.step) + 1)));
-    add_state(body, scan, parts, none, Vec::new(), taken)
-}
-
-/// Adds to `parts` a state that no step reads, and returns its result.
-fn add_state(body: &mut Body, scan: Scan, parts: &mut Parts, initial: Value, taps: Vec<i64>, next: Value) -> Value {
-    let previous = vec![body.push_argument(scan.region(body), body.ty(next))];
-    let result = body.push_result(scan.op(), body.ty(initial));
-    parts.states.push(State { initial, access: Access::new(false, taps), previous, next, result });
-    result
+    let initial = filled(&mut Builder::before(body, editor.scan), Scalar::int(row.element(), 0), &sizes);
+    let state = editor.add_state(body, initial, Access::new(false, taps));
+    state.next = trace.row;
+    state.result
 }

@@ -6,6 +6,7 @@ use terrace_dialects::scan::{Parts, Trace};
 use terrace_dialects::{index, shape};
 
 use crate::loops::rows;
+use crate::support::replace_by_index;
 
 /// One end of a trace.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,9 +95,7 @@ impl Readers {
         let sizes = rows::prepend(length, &trace.row_shape);
         for &query in &self.queries {
             let b = &mut Builder::before(body, query);
-            let size = &sizes[query.dimension(b)];
-            let size = index::value(b, size);
-            b.replace(query, [size]);
+            replace_by_index(b, query, &sizes[query.dimension(b)]);
         }
     }
 }

@@ -271,10 +271,7 @@ impl<'k> Scope<'k> {
                 Load::build(b, address.base, &[offset], ty)
             }
             None if !b.types(b.operands(op)).contains(&Type::index()) => {
-                let mut state = b.state(op).clone().with_results([ty]);
-                state.operands_mut().iter_mut().for_each(|operand| *operand = self.value(b, *operand, piece));
-                let widened = b.create(state);
-                b.result(widened)
+                b.reapply(op, ty, |b, operand| self.value(b, operand, piece))
             }
             None if let Some(step) = self.strategy.lanes.and_then(|lanes| kernel.counts_by(b, op, lanes.dimension)) => {
                 let first = self.scalar(b, b.operands(op)[0], piece.offset);

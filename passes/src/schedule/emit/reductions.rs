@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use terrace_core::{Builder, Mapping, Type, Value};
+use terrace_core::{Builder, Type, Value};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::For;
 use terrace_dialects::vector;
@@ -11,6 +11,7 @@ use super::{Piece, Scope, pieces, spread};
 use crate::rounding::Totals;
 use crate::schedule::split::piece_size;
 use crate::schedule::strategy::{Blocks, Lanes};
+use crate::support::lift_combiner;
 
 /// Takes a piece's position in its step, the piece, all the accumulators and the piece's terms.
 type Accumulate<'a> = dyn Fn(&mut Builder, usize, Piece, &mut [Value], Vec<Value>) + 'a;
@@ -95,7 +96,11 @@ impl Scope<'_> {
         self.reduced_loops(b, dimensions, starts, &|b, position, piece, state, terms| {
             let Some(combiner) = space.combiner else { return };
             let accumulators = &mut state[position * terms.len()..][..terms.len()];
-            let combined = combine(b, combiner, &[accumulators, &terms[..]].concat(), piece);
+            let operands = [accumulators, &terms[..]].concat();
+            let combined = match piece.lanes {
+                1 => b.clone_block(combiner, &operands),
+                _ => lift_combiner(b, combiner, &operands, |b, scalar| spread(b, scalar, piece)),
+            };
             accumulators.copy_from_slice(&combined);
         })
     }
@@ -139,27 +144,6 @@ impl Scope<'_> {
         };
         functions.iter().enumerate().map(total).collect()
     }
-}
-
-/// Applies a combiner to scalars, or to each lane of vectors.
-fn combine(b: &mut Builder, combiner: terrace_core::Block, operands: &[Value], piece: Piece) -> Vec<Value> {
-    if piece.lanes == 1 {
-        return b.clone_block(combiner, operands);
-    }
-    let mut mapping = Mapping::default();
-    mapping.extend(b.arguments(combiner), operands);
-    let widened = |b: &mut Builder, mapping: &Mapping, value| {
-        if mapping.contains(value) { mapping.get(value) } else { spread(b, value, piece) }
-    };
-    let mut ops = b.op_list(combiner);
-    ops.pop();
-    for op in ops {
-        let mut state = b.state(op).clone().with_results([piece.ty(b.ty(b.result(op)).element())]);
-        state.operands_mut().iter_mut().for_each(|operand| *operand = widened(b, &mapping, *operand));
-        let vector = b.create(state);
-        mapping.insert(b.result(op), b.result(vector));
-    }
-    b.yielded(combiner).to_vec().into_iter().map(|value| widened(b, &mapping, value)).collect()
 }
 
 /// Combines the lanes of a vector. A wide one is folded in half until few are left.

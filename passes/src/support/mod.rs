@@ -1,0 +1,9 @@
+//! What passes of several stages build or ask in the same way.
+
+mod access;
+mod builders;
+mod factors;
+
+pub(crate) use access::{Access, redirect};
+pub(crate) use builders::*;
+pub(crate) use factors::Factor;
