@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use terrace_core::{Body, Builder, Module, Op, Result, Traits, Type, Value, bail};
+use terrace_core::{Body, Builder, Mapping, Module, Op, Result, Traits, Type, Value, bail};
 use terrace_dialects::graph::{Extract, FromElements};
 use terrace_dialects::host;
 use terrace_dialects::scan::Yield;
@@ -47,34 +47,29 @@ impl Outliner {
         let tensors = |values: &[Value]| values.iter().map(|&value| body.ty(value).to_tensor()).collect::<Vec<_>>();
         let (argument_types, result_types) = (tensors(&inputs), tensors(&results));
 
-        let b = &mut Builder::before(body, op);
-        let block = b.region(&argument_types, |b, arguments| {
-            let mut mapping = terrace_core::Mapping::default();
+        let function = self.fresh_name();
+        let mut outlined = Body::new(body.context());
+        let root = &mut Builder::root(&mut outlined, body.location(op).clone());
+        let block = root.region(&argument_types, |b, arguments| {
+            let mut mapping = Mapping::default();
             for (&input, &argument) in inputs.iter().zip(arguments) {
-                mapping.insert(input, unwrap(b, argument, input));
+                mapping.insert(input, unwrap(b, argument, body.ty(input)));
             }
-            b.clone_op(op, &mut mapping);
+            b.import_op(body, op, &mut mapping);
             let yielded: Vec<_> = results.iter().map(|&result| wrap(b, mapping.get(result))).collect();
             Yield::build(b, &yielded);
         });
-        let function = self.fresh_name();
-        let mut outlined = Body::new(b.context());
-        let root = &mut Builder::root(&mut outlined, b.location(op).clone());
-        let copy = root.region(&argument_types, |inner, arguments| {
-            let yielded = inner.import_block(b, block, arguments);
-            Yield::build(inner, &yielded);
-        });
-        host::Func::build(root, function.clone(), copy);
-        b.op_list(block).into_iter().for_each(|draft| b.erase(draft));
+        host::Func::build(root, function.clone(), block);
         if let Some(symbol) = outlined.referenced_symbols().first() {
-            bail!("cannot compile `{}`: it runs on the host, and so cannot refer to @{symbol}", b.name(op));
+            bail!("cannot compile `{}`: it runs on the host, and so cannot refer to @{symbol}", body.name(op));
         }
         self.made.push(outlined);
 
+        let b = &mut Builder::before(body, op);
         let arguments = inputs.iter().map(|&input| wrap(b, input)).collect();
         let call = call(b, Outlined { function, arguments, result_types });
-        let given = b.results(call).to_vec();
-        let given: Vec<_> = given.into_iter().zip(results).map(|(tensor, result)| unwrap(b, tensor, result)).collect();
+        let given = b.results(call).to_vec().into_iter().zip(b.types(&results));
+        let given: Vec<_> = given.map(|(tensor, ty)| unwrap(b, tensor, ty)).collect();
         b.replace(op, given);
         Ok(())
     }
@@ -90,6 +85,6 @@ fn wrap(b: &mut Builder, value: Value) -> Value {
     if ty.is_scalar() { FromElements::build(b, &[value], ty.to_tensor()) } else { value }
 }
 
-fn unwrap(b: &mut Builder, tensor: Value, like: Value) -> Value {
-    if b.ty(like).is_scalar() { Extract::build(b, tensor, &[]) } else { tensor }
+fn unwrap(b: &mut Builder, tensor: Value, wanted: Type) -> Value {
+    if wanted.is_scalar() { Extract::build(b, tensor, &[]) } else { tensor }
 }

@@ -14,7 +14,7 @@ use terrace_core::{Body, Element, Op, Result, Traits, Type, Value};
 use terrace_dialects::build::formula::{Term, expand};
 use terrace_dialects::graph::{self, Function};
 
-use super::retype::{self, constant, defined_by, reinterpret, retype};
+use super::retype::{constant, reinterpret, retype};
 use crate::{Options, Pass, stages};
 
 pub(crate) static EXPAND_HALF_FLOATS: Pass =
@@ -36,15 +36,11 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         return Ok(());
     }
     for op in ops {
-        if touches(body, op, is_half_in_registers) {
+        if body.operands(op).iter().copied().chain(defined_by(body, op)).any(|it| is_half_in_registers(body.ty(it))) {
             expand_op(body, op)?;
         }
     }
-    let ops = body.walk();
-    retype(body, &ops, |element| if element.is_half() { Element::U16 } else { element });
-    let is_idle = |&op: &Op| body.is::<graph::Bitcast>(op) && body.ty(body.operands(op)[0]) == body.ty(body.result(op));
-    let idle_casts = ops.into_iter().filter(is_idle).collect();
-    retype::finish(body, idle_casts);
+    retype(body, |element| if element.is_half() { Element::U16 } else { element });
     Ok(())
 }
 
@@ -52,9 +48,9 @@ fn is_half_in_registers(ty: Type) -> bool {
     (ty.is_scalar() || ty.is_vector()) && ty.element().is_half()
 }
 
-fn touches(body: &Body, op: Op, is_such: fn(Type) -> bool) -> bool {
-    let is_such = |value: Value| is_such(body.ty(value));
-    body.operands(op).iter().copied().any(is_such) || defined_by(body, op).any(is_such)
+/// An op's results, and the arguments of its regions.
+fn defined_by(body: &Body, op: Op) -> impl Iterator<Item = Value> {
+    body.results(op).iter().chain(body.blocks(op).iter().flat_map(|&block| body.arguments(block))).copied()
 }
 
 /// Expands an op that touches halves. One that only moves them stays, since it moves their bits as well.

@@ -1,38 +1,26 @@
 //! Gives scalars and vectors another element type of the same width.
 
-use terrace_core::{Attribute, Body, Element, Op, Scalar, Tensor, Value};
-use terrace_dialects::func::Func;
+use terrace_core::{Attribute, Body, Builder, Element, Op, Scalar, Tensor, Value};
 use terrace_dialects::graph;
 
-/// Changes the element type of each scalar and vector that the function takes, or that one of `ops` defines.
-/// The caller keeps their definers and users valid.
-pub(super) fn retype(body: &mut Body, ops: &[Op], change: impl Fn(Element) -> Element) {
-    let is_changed = |value: &Value| {
-        let ty = body.ty(*value);
-        (ty.is_scalar() || ty.is_vector()) && change(ty.element()) != ty.element()
-    };
-    let root = [body.root()];
-    let changed: Vec<Value> = root.iter().chain(ops).flat_map(|&op| defined_by(body, op)).filter(is_changed).collect();
-    for value in changed {
-        let ty = body.ty(value);
-        body.set_type(value, ty.with_element(change(ty.element())));
+/// Changes the element type of each scalar and vector, and erases the casts that this makes idle. The caller keeps
+/// their other definers and users valid.
+pub(super) fn retype(body: &mut Body, change: impl Fn(Element) -> Element) {
+    body.convert_types(|ty| if ty.is_scalar() || ty.is_vector() { ty.with_element(change(ty.element())) } else { ty });
+    for op in body.walk() {
+        if is_idle_cast(body, op, &change) {
+            let operand = body.operands(op)[0];
+            Builder::before(body, op).replace(op, [operand]);
+        }
     }
 }
 
-/// Ends a change of types: erases the casts that it has made idle, and brings the function's type up to date.
-pub(super) fn finish(body: &mut Body, idle_casts: Vec<Op>) {
-    for cast in idle_casts {
-        body.replace_uses(body.result(cast), body.operands(cast)[0]);
-        body.erase(cast);
-    }
-    if let Some(function) = Func::of(body) {
-        function.refresh_type(body);
-    }
-}
-
-/// An op's results, and the arguments of its regions.
-pub(super) fn defined_by(body: &Body, op: Op) -> impl Iterator<Item = Value> {
-    body.results(op).iter().chain(body.blocks(op).iter().flat_map(|&block| body.arguments(block))).copied()
+/// Whether an op is a cast of a scalar or vector that does nothing once the element types have changed.
+pub(super) fn is_idle_cast(body: &Body, op: Op, change: impl Fn(Element) -> Element) -> bool {
+    let element = |value: Value| change(body.ty(value).element());
+    (body.is::<graph::Convert>(op) || body.is::<graph::Bitcast>(op))
+        && !body.ty(body.result(op)).is_tensor()
+        && element(body.operands(op)[0]) == element(body.result(op))
 }
 
 /// The value of an op that is a constant, opaque or not.

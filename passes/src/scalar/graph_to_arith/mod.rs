@@ -19,7 +19,7 @@ use terrace_core::{Body, Context, Element, Op, OpInfo, OpState, Result, Value};
 use terrace_dialects::arith::{self, FloatPredicate, IntegerPredicate, Meaning};
 use terrace_dialects::graph::{self, Function, Predicate};
 
-use super::retype::{self, constant, reinterpret, retype};
+use super::retype::{constant, is_idle_cast, reinterpret, retype};
 use crate::{Options, Pass, stages};
 
 pub(crate) static CONVERT_GRAPH_TO_ARITH: Pass =
@@ -31,13 +31,9 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     Counterparts::legalize(body);
 
     // Types say which op to pick, so they stay until all are picked.
-    let (ops, counterparts, mut idle_casts) = (body.walk(), Counterparts::new(body.context()), Vec::new());
-    for &op in &ops {
-        if !body.name(op).starts_with("graph.") {
-            continue;
-        }
-        if is_idle_cast(body, op) {
-            idle_casts.push(op);
+    let counterparts = Counterparts::new(body.context());
+    for op in body.walk() {
+        if !body.name(op).starts_with("graph.") || is_idle_cast(body, op, signless) {
             continue;
         }
         let state = counterparts.of(body, op).ok_or_else(|| {
@@ -46,8 +42,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         })?;
         body.mutate(op, state);
     }
-    retype(body, &ops, signless);
-    retype::finish(body, idle_casts);
+    retype(body, signless);
     Ok(())
 }
 
@@ -57,14 +52,6 @@ fn signless(element: Element) -> Element {
 
 fn is_in_registers(body: &Body, op: Op) -> bool {
     matches!(*body.results(op), [result] if !body.ty(result).is_tensor())
-}
-
-/// Whether an op is a cast that changes at most the signedness.
-fn is_idle_cast(body: &Body, op: Op) -> bool {
-    let element = |value: Value| signless(body.ty(value).element());
-    (body.is::<graph::Convert>(op) || body.is::<graph::Bitcast>(op))
-        && is_in_registers(body, op)
-        && element(body.operands(op)[0]) == element(body.result(op))
 }
 
 /// Finds upstream's op for a `graph` op, by the meanings that upstream's ops declare.
