@@ -9,19 +9,16 @@ use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, NUMERIC};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{
-    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Location, Machine, Module, Result, Type, Value,
-    ensure, ops,
+    Attribute, Behavior, Body, Context, Datum, Diagnostic, Location, Machine, Module, Result, Type, Value, ensure, ops,
 };
 
 use crate::effect::{is_observable, token_type};
 use crate::func::Func;
-use crate::graph::one_type;
-use crate::shape::{ResultSizes, Size, pick};
+use crate::shape::pick;
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("autodiff", "Requests for derivatives");
     context.add_ops(OPS);
-    StopGradient::attach_sizes(context);
 }
 
 ops! {
@@ -48,7 +45,7 @@ ops! {
     StopGradient("autodiff.stop_gradient") {
         operands { operand: one(NUMERIC) }
         infers { result: one(NUMERIC) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE, SAME_TYPES }
         syntax "$operand$attrs : $type(result)"
     }
 
@@ -58,7 +55,7 @@ ops! {
         operands { arguments: many(ANY) }
         attributes { callee: Symbol, forward: Option<Symbol>, reverse: Option<Symbol> }
         results { results: many(ANY) }
-        traits { PURE }
+        traits { PURE, MAY_FAIL }
         syntax "$callee($arguments)$( forward $forward)?$( reverse $reverse)?$attrs : $signature"
     }
 }
@@ -109,10 +106,6 @@ impl Behavior for Reverse {
         }
         check_types("results", body, &self.results(body), &[results, wrt].concat())
     }
-
-    fn may_fail(self, _: &Body) -> bool {
-        true
-    }
 }
 
 impl Behavior for Forward {
@@ -122,25 +115,11 @@ impl Behavior for Forward {
         check_types("tangents", body, &self.tangents(body), &wrt)?;
         check_types("results", body, &self.results(body), &[results.clone(), differentiable(&results)].concat())
     }
-
-    fn may_fail(self, _: &Body) -> bool {
-        true
-    }
 }
 
 impl Behavior for StopGradient {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        one_type(body.ty(self.operand(body)))
-    }
-
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         Ok(machine.get_all(&[self.operand(body)]))
-    }
-}
-
-impl ResultSizes for StopGradient {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.operand(b), dimension)
     }
 }
 
@@ -184,10 +163,6 @@ impl Behavior for Custom {
             );
         }
         Ok(())
-    }
-
-    fn may_fail(self, _: &Body) -> bool {
-        true
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

@@ -39,7 +39,7 @@ ops! {
         operands { arguments: many(TENSOR) }
         attributes { function: Arc<str> }
         results { results: many(TENSOR) }
-        traits { PURE }
+        traits { PURE, MAY_FAIL }
         syntax "$function($arguments)$attrs : $signature"
     }
 
@@ -107,10 +107,6 @@ impl Behavior for Call {
 }
 
 impl Behavior for Apply {
-    fn may_fail(self, _: &Body) -> bool {
-        true
-    }
-
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         call_host(self.op(), &self.function(body), body, machine)
     }

@@ -4,27 +4,9 @@
 //! construction, or that have the same [name](crate::symbols), come out as the same values. The body remembers each trail.
 
 pub use terrace_core::Size;
-use terrace_core::{Affine, Block, Body, Builder, Context, Dim, Op, OpType, Result, Traits, Type, Value, ensure};
+use terrace_core::{Affine, Block, Body, Builder, Dim, Op, Result, Traits, Type, Value, ensure};
 
 use crate::{buffer, graph, symbols};
-
-/// An interface: where the size of one of an op's dynamic result dimensions comes from.
-#[derive(Clone, Copy)]
-struct ResultSize(fn(Op, &mut Builder, Value, usize) -> Size);
-
-/// Implemented by the ops whose dynamic sizes follow from their operands.
-pub trait ResultSizes: OpType {
-    /// The size of a dynamic dimension of `result`, one of the op's results, in terms of its operands.
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size;
-
-    /// Attaches the interface.
-    fn attach_sizes(context: &mut Context) {
-        context.attach(
-            Self::info(),
-            ResultSize(|op, b, result, dimension| Self::wrap(op).result_size(b, result, dimension)),
-        );
-    }
-}
 
 /// The size of one dimension of a value, if it can be had without asking that value itself.
 #[doc(hidden)]
@@ -55,7 +37,7 @@ pub fn origin(b: &mut Builder, value: Value, dimension: usize) -> Size {
     let Some(op) = b.definer(value) else {
         return symbols::first_namesake(b, value, dimension).map_or(Size::Unknown, |(first, d)| Size::SameAs(first, d));
     };
-    b.interface(op).map_or(Size::Unknown, |ResultSize(size)| size(op, b, value, dimension))
+    b.result_size(op, value, dimension)
 }
 
 /// Follows a size to an expression, or else to the dimension where the trail ends.

@@ -12,14 +12,11 @@ use terrace_core::{
 };
 
 use crate::graph::{Yield, one, one_type};
-use crate::shape::{ResultSizes, Size, check_dimensions, other_dimensions, pick, resized_type, tensor_type};
+use crate::shape::{Size, check_dimensions, other_dimensions, pick, resized_type, tensor_type};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("structured", "Iteration spaces with scalar bodies: what fusion makes");
     context.add_ops(OPS);
-    Generate::attach_sizes(context);
-    Empty::attach_sizes(context);
-    Resize::attach_sizes(context);
 }
 
 ops! {
@@ -50,7 +47,7 @@ ops! {
     Empty("structured.empty") {
         indices { sizes }
         results { result: one(TENSOR) }
-        traits { ALLOCATES }
+        traits { ALLOCATES, SIZED }
         syntax "$sizes$attrs : $type(result)"
     }
 
@@ -258,6 +255,12 @@ impl Behavior for Generate {
         self.space(body).verify(body, self.op())
     }
 
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        let mut space = self.space(b);
+        let dimension = if b.position(result) < space.inits.len() { space.kept()[dimension] } else { dimension };
+        Size::Is(space.sizes.swap_remove(dimension))
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         Ok(self.space(body).evaluate(body, machine)?.into_iter().map(Datum::from).collect())
     }
@@ -276,14 +279,6 @@ impl Behavior for Generate {
             printer.text(" -> ");
             printer.result_types(&body.types(&self.results(body)));
         });
-    }
-}
-
-impl ResultSizes for Generate {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        let mut space = self.space(b);
-        let dimension = if b.position(result) < space.inits.len() { space.kept()[dimension] } else { dimension };
-        Size::Is(space.sizes.swap_remove(dimension))
     }
 }
 
@@ -342,15 +337,13 @@ impl Behavior for Empty {
     }
 }
 
-impl ResultSizes for Empty {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Behavior for Resize {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         one_type(resized_type(body.ty(self.input(body)))?)
+    }
+
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.input(b), dimension) }
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -359,11 +352,5 @@ impl Behavior for Resize {
         let poison = Scalar::from_bits(input.element(), u64::MAX);
         let element = |index: &[i64]| if index[0] < input.shape()[0] { input.at(index) } else { Ok(poison) };
         one(Tensor::from_fn(input.element(), &shape, element)?)
-    }
-}
-
-impl ResultSizes for Resize {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.input(b), dimension) }
     }
 }

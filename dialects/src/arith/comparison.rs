@@ -3,15 +3,11 @@
 use terrace_core::op::constraint::NUMERIC;
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
-    Behavior, Body, Context, Datum, Element, Machine, Op, OpState, OpType, Result, Scalar, Type, ensure, keywords, ops,
+    Behavior, Body, Datum, Element, Machine, Op, OpState, OpType, Result, Scalar, Type, ensure, keywords, ops,
 };
 
 use super::Reading;
 use crate::graph::{Function, Predicate, map_elements, one_type};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-}
 
 keywords! {
     /// A comparison of integers.

@@ -18,7 +18,7 @@ pub(crate) fn register(context: &mut Context) {
     context.add_constant_maker(|value| {
         value.ty().filter(|ty| !ty.is_tensor() && !ty.element().is_unsigned()).map(|_| Constant::state(value.clone()))
     });
-    comparison::register(context);
+    context.add_ops(comparison::OPS);
     functions::register(context);
 }
 

@@ -20,7 +20,7 @@ pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("buffer", "Storage, views, loads and stores");
     context.add_ops(access::OPS);
     context.add_ops(globals::OPS);
-    routines::register(context);
-    storage::register(context);
-    views::register(context);
+    context.add_ops(routines::OPS);
+    context.add_ops(storage::OPS);
+    context.add_ops(views::OPS);
 }

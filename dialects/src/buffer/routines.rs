@@ -8,17 +8,12 @@ use std::sync::Arc;
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Affine, Behavior, Body, Builder, Context, Datum, Machine, Module, Result, Value, ensure, for_each_index, ops,
+    Affine, Behavior, Body, Builder, Datum, Machine, Module, Result, Value, ensure, for_each_index, ops,
 };
 
 use super::storage::CONTIGUOUS;
 use crate::host;
-use crate::shape::{ResultSizes, Size, check_rank, tensor_type};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Routine::attach_sizes(context);
-}
+use crate::shape::{Size, check_rank, tensor_type};
 
 ops! {
     /// A `buffer.call` that is still on tensors. `sizes` are those of all its results, one after the other.
@@ -64,14 +59,12 @@ impl Behavior for Routine {
         host::Func::verify_call(module, &self.meaning(body), &inputs, &results)
     }
 
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        machine.call(&self.meaning(body), machine.get_all(&self.inputs(body)))
-    }
-}
-
-impl ResultSizes for Routine {
     fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
         Size::Is(self.result_sizes(b).swap_remove(b.position(result)).swap_remove(dimension))
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        machine.call(&self.meaning(body), machine.get_all(&self.inputs(body)))
     }
 }
 

@@ -4,12 +4,12 @@ use terrace_core::op::Constraint;
 use terrace_core::op::constraint::{INDEX, MEMREF};
 
 use terrace_core::{
-    Affine, Behavior, Body, Buffer, Builder, Context, Datum, Element, Machine, Result, Tensor, Type, Value, ensure,
+    Affine, Behavior, Body, Buffer, Builder, Datum, Element, Machine, Result, Tensor, Type, Value, ensure,
     for_each_index, ops,
 };
 
 use crate::graph::{one, one_type};
-use crate::shape::{ResultSizes, Size, check_rank, resized_type, tensor_type};
+use crate::shape::{Size, check_rank, resized_type, tensor_type};
 
 pub(super) const STATIC_MEMREF: Constraint =
     Constraint::new("a contiguous memref of static shape", |ty| ty.is_memref() && ty.is_static() && ty.is_contiguous());
@@ -17,20 +17,13 @@ pub(super) const STATIC_MEMREF: Constraint =
 pub(crate) const CONTIGUOUS: Constraint =
     Constraint::new("a contiguous memref", |ty| ty.is_memref() && ty.is_contiguous());
 
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Alloc::attach_sizes(context);
-    Resize::attach_sizes(context);
-    Output::attach_sizes(context);
-}
-
 ops! {
     /// New storage with unspecified contents. It lasts until this op runs again or the call ends, and is never freed
     /// by an op.
     Alloc("buffer.alloc") {
         indices { sizes }
         results { result: one(MEMREF) }
-        traits { ALLOCATES }
+        traits { ALLOCATES, SIZED }
         syntax "$sizes$attrs : $type(result)"
     }
 
@@ -87,17 +80,15 @@ impl Behavior for Alloc {
     }
 }
 
-impl ResultSizes for Alloc {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Behavior for Resize {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let ty = body.ty(self.source(body));
         ensure!(ty.is_contiguous(), "the source must be contiguous, unlike {ty}");
         one_type(resized_type(ty)?)
+    }
+
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.source(b), dimension) }
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -106,12 +97,6 @@ impl Behavior for Resize {
         let resized = Buffer::allocate(source.element(), &shape(rows))?;
         for_each_index(&shape(rows.min(source.shape()[0])), |index| resized.store(index, source.load(index)?))?;
         one(resized)
-    }
-}
-
-impl ResultSizes for Resize {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        if dimension == 0 { Size::Is(self.rows(b).into()) } else { Size::SameAs(self.source(b), dimension) }
     }
 }
 
@@ -162,15 +147,13 @@ impl Behavior for Output {
         verify_dynamic_sizes(body.ty(self.result(body)), &self.dynamic_sizes(body))
     }
 
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let ty = body.ty(self.result(body));
         one(Buffer::allocate(ty.element(), &shape_with(ty, &self.dynamic_sizes(body), machine))?)
-    }
-}
-
-impl ResultSizes for Output {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }
 }
 

@@ -2,19 +2,12 @@
 
 use terrace_core::op::constraint::{INDEX, MEMREF};
 use terrace_core::{
-    Affine, Behavior, Body, Builder, Context, Datum, Machine, Result, Type, Value, ensure, ops, row_major_strides,
+    Affine, Behavior, Body, Builder, Datum, Machine, Result, Type, Value, ensure, ops, row_major_strides,
 };
 
 use super::storage::{CONTIGUOUS, dynamic_size, shape_with, verify_dynamic_sizes};
 use crate::graph::{one, one_type, verify_window};
-use crate::shape::{ResultSizes, Size, check_range, check_rank};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Subview::attach_sizes(context);
-    Reshape::attach_sizes(context);
-    View::attach_sizes(context);
-}
+use crate::shape::{Size, check_range, check_rank};
 
 ops! {
     /// A window of a buffer.
@@ -23,7 +16,7 @@ ops! {
         indices { offsets, sizes }
         attributes { strides: Vec<i64> }
         infers { result: one(MEMREF) }
-        traits { PURE, VIEW }
+        traits { PURE, VIEW, SIZED }
         syntax "$source$offsets sizes $sizes strides $strides$attrs : $type(source) -> $type(result)"
     }
 
@@ -32,7 +25,7 @@ ops! {
         operands { source: one(MEMREF) }
         indices { sizes }
         infers { result: one(MEMREF) }
-        traits { PURE, VIEW }
+        traits { PURE, VIEW, SIZED }
         syntax "$source to $sizes$attrs : $type(source) -> $type(result)"
     }
 
@@ -41,7 +34,7 @@ ops! {
         operands { arena: one(CONTIGUOUS), dynamic_sizes: many(INDEX) }
         indices { offset }
         results { result: one(CONTIGUOUS) }
-        traits { PURE, VIEW }
+        traits { PURE, VIEW, NEVER_FAILS }
         syntax "$arena$offset$( sizes($dynamic_sizes))?$attrs : $type(result)"
     }
 
@@ -51,7 +44,7 @@ ops! {
         operands { source: one(MEMREF) }
         indices { offset }
         infers { result: one(MEMREF) }
-        traits { PURE, VIEW }
+        traits { PURE, VIEW, NEVER_FAILS }
         syntax "$source$offset$attrs : $type(source)"
     }
 
@@ -60,7 +53,7 @@ ops! {
         operands { source: one(MEMREF) }
         attributes { dimension: usize }
         infers { result: one(INDEX) }
-        traits { PURE }
+        traits { PURE, NEVER_FAILS }
         syntax "$source, $dimension$attrs : $type(source)"
     }
 }
@@ -99,12 +92,6 @@ impl Behavior for Subview {
         (0..sizes.len()).try_for_each(|d| check_range(offsets[d], sizes[d], steps[d], source.shape()[d]))?;
         let strides = source.strides().iter().zip(steps).map(|(stride, step)| stride.wrapping_mul(step)).collect();
         one(source.view(source.element(), source.offset_of(&offsets), sizes, strides))
-    }
-}
-
-impl ResultSizes for Subview {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
     }
 }
 
@@ -158,12 +145,6 @@ impl Behavior for Reshape {
     }
 }
 
-impl ResultSizes for Reshape {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Behavior for View {
     fn verify(self, body: &Body) -> Result<()> {
         let (arena, ty, offset) = (body.ty(self.arena(body)), body.ty(self.result(body)), self.offset(body));
@@ -176,8 +157,8 @@ impl Behavior for View {
         check_range(bytes(offset, arena), bytes(count, ty), 1, bytes(room, arena))
     }
 
-    fn may_fail(self, _: &Body) -> bool {
-        false
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -189,20 +170,10 @@ impl Behavior for View {
     }
 }
 
-impl ResultSizes for View {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        dynamic_size(b.ty(result), &self.dynamic_sizes(b), dimension)
-    }
-}
-
 impl Behavior for Flatten {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         check_rank("offsets", &self.offset(body), 1)?;
         one_type(Type::memref([terrace_core::Dim::DYNAMIC], body.ty(self.source(body)).element()))
-    }
-
-    fn may_fail(self, _: &Body) -> bool {
-        false
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

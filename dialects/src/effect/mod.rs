@@ -22,7 +22,7 @@ pub use world::{Alone, Job, World};
 
 use crate::graph::{one, one_type};
 use crate::scan::Parallel;
-use crate::shape::{ResultSizes, Size};
+use crate::shape::Size;
 
 const TOKEN: Constraint = Constraint::of::<Token>();
 
@@ -47,9 +47,6 @@ pub(crate) fn register(context: &mut Context) {
     context.add_dialect("effect", "Printing, messages and collectives, ordered by tokens");
     context.add_type::<Token>();
     context.add_ops(OPS);
-    AllReduce::attach_sizes(context);
-    AllGather::attach_sizes(context);
-    Broadcast::attach_sizes(context);
 }
 
 ops! {
@@ -105,6 +102,7 @@ ops! {
         operands { value: one(TENSOR), token: maybe(TOKEN) }
         attributes { reduction: Reduction }
         infers { results: many(ANY) }
+        traits { SAME_SHAPE }
         syntax "$reduction $value$( after $token)?$attrs : $type(value)"
     }
 
@@ -119,6 +117,7 @@ ops! {
     Broadcast("effect.broadcast") {
         operands { value: one(TENSOR), root: one(INDEX), token: maybe(TOKEN) }
         infers { results: many(ANY) }
+        traits { SAME_SHAPE }
         syntax "$value from $root$( after $token)?$attrs : $type(value)"
     }
 }
@@ -246,12 +245,6 @@ impl Behavior for AllReduce {
     }
 }
 
-impl ResultSizes for AllReduce {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.value(b), dimension)
-    }
-}
-
 impl Behavior for AllGather {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let row = body.ty(self.value(body));
@@ -260,14 +253,12 @@ impl Behavior for AllGather {
         result_types(self.op(), body, Some(stacked), self.token(body))
     }
 
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        take_part(machine, Collective::Gather, self.value(body), self.token(body))
-    }
-}
-
-impl ResultSizes for AllGather {
     fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
         dimension.checked_sub(1).map_or(Size::Unknown, |inner| Size::SameAs(self.value(b), inner))
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        take_part(machine, Collective::Gather, self.value(body), self.token(body))
     }
 }
 
@@ -279,11 +270,5 @@ impl Behavior for Broadcast {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let root = rank_at(machine, self.root(body))?;
         take_part(machine, Collective::Broadcast { root }, self.value(body), self.token(body))
-    }
-}
-
-impl ResultSizes for Broadcast {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.value(b), dimension)
     }
 }

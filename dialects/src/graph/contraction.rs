@@ -2,20 +2,14 @@
 
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Machine, Result, Scalar, Tensor, Type, Value, bail, ensure,
-    for_each_index, ops, row_major_strides,
+    Behavior, Body, Builder, Datum, Machine, Result, Scalar, Tensor, Type, Value, bail, ensure, for_each_index, ops,
+    row_major_strides,
 };
 
 use super::accumulator::Accumulator;
 use super::reduction::{dynamic_window_count, window_count};
 use super::{Function, one, one_type};
-use crate::shape::{self, ResultSizes, Size, check_dimensions, check_steps, other_dimensions, pick};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Contract::attach_sizes(context);
-    Convolution::attach_sizes(context);
-}
+use crate::shape::{self, Size, check_dimensions, check_steps, other_dimensions, pick};
 
 ops! {
     /// Multiplies two tensors and sums over pairs of dimensions, from +0 and in any order. With nothing to sum over it
@@ -130,6 +124,12 @@ impl Behavior for Contract {
         one_type(lhs.with_shape(shape))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let dimensions = |operand: Value| (0..b.ty(operand).rank()).map(|d| (operand, d)).collect::<Vec<_>>();
+        let (operand, dimension) = self.in_result(b, &dimensions(self.lhs(b)), &dimensions(self.rhs(b)))[dimension];
+        Size::SameAs(operand, dimension)
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (lhs, rhs) = (machine.get(self.lhs(body)).tensor(), machine.get(self.rhs(body)).tensor());
         let (lhs_paired, rhs_paired) = self.paired_dimensions(body);
@@ -155,14 +155,6 @@ impl Behavior for Contract {
         one(Tensor::from_fn(lhs.element(), &self.in_result(body, lhs.shape(), rhs.shape()), |index| {
             Ok(sum_of_products([lhs, rhs], (dot(index, &lhs_steps), dot(index, &rhs_steps)), &offsets, sum))
         })?)
-    }
-}
-
-impl ResultSizes for Contract {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        let dimensions = |operand: Value| (0..b.ty(operand).rank()).map(|d| (operand, d)).collect::<Vec<_>>();
-        let (operand, dimension) = self.in_result(b, &dimensions(self.lhs(b)), &dimensions(self.rhs(b)))[dimension];
-        Size::SameAs(operand, dimension)
     }
 }
 
@@ -203,6 +195,12 @@ impl Behavior for Convolution {
         ))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let Some(d) = dimension.checked_sub(1) else { return Size::SameAs(self.image(b), 0) };
+        let size = shape::size(b, self.image(b), dimension);
+        dynamic_window_count(b, size, self.kernel_shape(b)[d], self.strides(b)[d], self.dilations(b)[d])
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (image, kernel) = (machine.get(self.image(body)).tensor(), machine.get(self.kernel(body)).tensor());
         let last = image.shape().len() - 1;
@@ -221,13 +219,5 @@ impl Behavior for Convolution {
             let first = (dot(index, &steps) + index[last] / features * channels, index[last]);
             Ok(sum_of_products([image, kernel], first, &offsets, sum))
         })?)
-    }
-}
-
-impl ResultSizes for Convolution {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        let Some(d) = dimension.checked_sub(1) else { return Size::SameAs(self.image(b), 0) };
-        let size = shape::size(b, self.image(b), dimension);
-        dynamic_window_count(b, size, self.kernel_shape(b)[d], self.strides(b)[d], self.dilations(b)[d])
     }
 }

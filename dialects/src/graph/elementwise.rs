@@ -8,7 +8,6 @@ use terrace_core::{
 };
 
 use super::{Function, Predicate, one, one_type};
-use crate::shape::{ResultSizes, Size};
 
 /// An interface: the function that an op applies.
 #[derive(Clone, Copy)]
@@ -23,7 +22,7 @@ macro_rules! functions {
                 $function(concat!("graph.", $name)) {
                     operands { $first: one(NUMERIC) $(, $rest: one(NUMERIC))* }
                     infers { result: one(NUMERIC) }
-                    traits { PURE, ELEMENTWISE $(, $trait)? }
+                    traits { PURE, ELEMENTWISE, SAME_SHAPE $(, $trait)? }
                     syntax concat!("$", stringify!($first), $(", $", stringify!($rest),)* "$attrs : $type(result)")
                 }
             )*
@@ -33,7 +32,7 @@ macro_rules! functions {
                 operands { lhs: one(NUMERIC), rhs: one(NUMERIC) }
                 attributes { predicate: Predicate }
                 infers { result: one(NUMERIC) }
-                traits { PURE, ELEMENTWISE }
+                traits { PURE, ELEMENTWISE, SAME_SHAPE }
                 syntax "$predicate, $lhs, $rhs$attrs : $type(lhs)"
             }
 
@@ -41,7 +40,7 @@ macro_rules! functions {
             Select("graph.select") {
                 operands { condition: one(NUMERIC), on_true: one(NUMERIC), on_false: one(NUMERIC) }
                 infers { result: one(NUMERIC) }
-                traits { PURE, ELEMENTWISE }
+                traits { PURE, ELEMENTWISE, SAME_SHAPE }
                 syntax "$condition, $on_true, $on_false$attrs : $type(result)"
             }
 
@@ -50,7 +49,7 @@ macro_rules! functions {
             Convert("graph.convert") {
                 operands { operand: one(NUMERIC) }
                 results { result: one(NUMERIC) }
-                traits { PURE, ELEMENTWISE }
+                traits { PURE, ELEMENTWISE, SAME_SHAPE }
                 syntax "$operand$attrs : $type(operand) to $type(result)"
             }
 
@@ -58,7 +57,7 @@ macro_rules! functions {
             Bitcast("graph.bitcast") {
                 operands { operand: one(NUMERIC) }
                 results { result: one(NUMERIC) }
-                traits { PURE, ELEMENTWISE }
+                traits { PURE, ELEMENTWISE, SAME_SHAPE }
                 syntax "$operand$attrs : $type(operand) to $type(result)"
             }
         }
@@ -67,11 +66,11 @@ macro_rules! functions {
 
         pub(super) fn register(context: &mut Context) {
             context.add_ops(OPS);
-            $(attach::<$function>(context, |_, _| Function::$function);)*
-            attach::<Compare>(context, |op, body| Function::Compare(Compare(op).predicate(body)));
-            attach::<Select>(context, |_, _| Function::Select);
-            attach::<Convert>(context, |_, _| Function::Convert);
-            attach::<Bitcast>(context, |_, _| Function::Bitcast);
+            $(context.attach($function::info(), Applies(|_, _| Function::$function));)*
+            context.attach(Compare::info(), Applies(|op, body| Function::Compare(Compare(op).predicate(body))));
+            context.attach(Select::info(), Applies(|_, _| Function::Select));
+            context.attach(Convert::info(), Applies(|_, _| Function::Convert));
+            context.attach(Bitcast::info(), Applies(|_, _| Function::Bitcast));
         }
 
         impl Function {
@@ -99,12 +98,6 @@ macro_rules! functions {
             fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
                 let function = function(body, self.0).expect("the op is registered");
                 map_elements(self.0, body, machine, |operands, result| function.evaluate(operands, result))
-            }
-        }
-
-        impl ResultSizes for $op {
-            fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-                Size::SameAs(b.operands(self.0)[0], dimension)
             }
         }
     )*};
@@ -197,11 +190,6 @@ functions! {
     Erfc "erfc" (operand);
     /// The operand, rounded to its type: no multiply before it fuses with an add after it.
     Barrier "barrier" (operand);
-}
-
-fn attach<T: ResultSizes>(context: &mut Context, function: fn(Op, &Body) -> Function) {
-    context.attach(T::info(), Applies(function));
-    T::attach_sizes(context);
 }
 
 /// The function that an op applies, if it is an elementwise op of this dialect.

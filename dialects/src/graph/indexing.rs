@@ -6,23 +6,16 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Tensor, Traits, Type, Value, ensure, for_each_index,
-    ops,
+    Behavior, Body, Builder, Datum, Dim, Machine, Result, Tensor, Traits, Type, Value, ensure, for_each_index, ops,
 };
 
 use super::combiner::combiner_syntax;
 use super::{Iota, Reshape, Yield, one, one_type};
 use crate::index;
-use crate::shape::{self, ResultSizes, Size, check_dimensions, check_range, check_rank};
+use crate::shape::{self, Size, check_dimensions, check_range, check_rank};
 
 const INTEGERS: Constraint =
     Constraint::new("a tensor of integers", |ty| ty.is_tensor() && !ty.element().is_float() && ty.element().bits() > 1);
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Gather::attach_sizes(context);
-    Scatter::attach_sizes(context);
-}
 
 ops! {
     /// Reads a window of `sizes` for each position in the batch. A window that is out of range is moved inside.
@@ -43,7 +36,7 @@ ops! {
         attributes { axes: Vec<usize> }
         regions { combiner: one }
         infers { results: many(TENSOR) }
-        traits { PURE, REPEATS }
+        traits { PURE, REPEATS, SAME_SHAPE }
         syntax "$targets at $indices axes $axes with $updates$attrs : $signature"
     }
 }
@@ -102,6 +95,14 @@ impl Behavior for Gather {
         one_type(input.with_shape(batch.iter().copied().chain(sizes.iter().map(|size| size.dim()))))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let indices = self.indices(b)[0];
+        match dimension.checked_sub(b.ty(indices).rank()) {
+            None => Size::SameAs(indices, dimension),
+            Some(d) => Size::Is(self.sizes(b).swap_remove(d)),
+        }
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (input, indices) = (machine.get(self.input(body)).tensor(), machine.get_all(&self.indices(body)));
         let (batch, sizes, axes) = (common_shape(&indices)?, machine.indices(&self.sizes(body)), self.axes(body));
@@ -113,16 +114,6 @@ impl Behavior for Gather {
                 .map(|d| start[d].clamp(0, input.shape()[d] - sizes[d]) + offset[d])
                 .collect::<Vec<_>>())
         })?)
-    }
-}
-
-impl ResultSizes for Gather {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        let indices = self.indices(b)[0];
-        match dimension.checked_sub(b.ty(indices).rank()) {
-            None => Size::SameAs(indices, dimension),
-            Some(d) => Size::Is(self.sizes(b).swap_remove(d)),
-        }
     }
 }
 
@@ -171,11 +162,5 @@ impl Behavior for Scatter {
             results.iter_mut().zip(combined).try_for_each(|(result, value)| result.set(&target, value.scalar()))
         })?;
         Ok(results.into_iter().map(Datum::from).collect())
-    }
-}
-
-impl ResultSizes for Scatter {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.targets(b)[0], dimension)
     }
 }

@@ -3,25 +3,15 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::{SCALAR, TENSOR};
 use terrace_core::{
-    Affine, Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Scalar, Tensor, Type, Value, ensure,
-    for_each_index, ops,
+    Affine, Behavior, Body, Builder, Datum, Dim, Machine, Result, Scalar, Tensor, Type, Value, ensure, for_each_index,
+    ops,
 };
 
 use super::{one, one_type};
 use crate::index;
-use crate::shape::{self, ResultSizes, Size, check_dimensions, check_rank, extent, inverse, pick, tensor_type};
+use crate::shape::{self, Size, check_dimensions, check_rank, extent, inverse, pick, tensor_type};
 
 const SCALAR_OR_TENSOR: Constraint = Constraint::new("a scalar or tensor", |ty| ty.is_scalar() || ty.is_tensor());
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Broadcast::attach_sizes(context);
-    Reshape::attach_sizes(context);
-    Transpose::attach_sizes(context);
-    Reverse::attach_sizes(context);
-    Pad::attach_sizes(context);
-    Concatenate::attach_sizes(context);
-}
 
 ops! {
     /// Repeats a scalar or tensor. The input's dimensions become the result's `dimensions`, which increase.
@@ -31,7 +21,7 @@ ops! {
         indices { sizes }
         attributes { dimensions: Vec<usize> }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SIZED }
         syntax "$input to $sizes dims $dimensions$attrs : $type(input) -> $type(result)"
     }
 
@@ -40,7 +30,7 @@ ops! {
         operands { input: one(TENSOR) }
         indices { sizes }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SIZED }
         syntax "$input to $sizes$attrs : $type(input) -> $type(result)"
     }
 
@@ -58,7 +48,7 @@ ops! {
         operands { input: one(TENSOR) }
         attributes { dimensions: Vec<usize> }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE }
         syntax "$input dims $dimensions$attrs : $type(result)"
     }
 
@@ -151,12 +141,6 @@ impl Behavior for Broadcast {
     }
 }
 
-impl ResultSizes for Broadcast {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Behavior for Reshape {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let input = body.ty(self.input(body));
@@ -173,12 +157,6 @@ impl Behavior for Reshape {
     }
 }
 
-impl ResultSizes for Reshape {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Behavior for Transpose {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let (input, permutation) = (body.ty(self.input(body)), self.permutation(body));
@@ -187,16 +165,14 @@ impl Behavior for Transpose {
         one_type(input.with_shape(pick(input.shape(), &permutation)))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::SameAs(self.input(b), self.permutation(b)[dimension])
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (input, permutation) = (machine.get(self.input(body)).tensor(), self.permutation(body));
         let undo = inverse(&permutation);
         rearranged(input, &pick(input.shape(), &permutation), |index| pick(index, &undo))
-    }
-}
-
-impl ResultSizes for Transpose {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.input(b), self.permutation(b)[dimension])
     }
 }
 
@@ -211,12 +187,6 @@ impl Behavior for Reverse {
         let (input, dimensions) = (machine.get(self.input(body)).tensor(), self.dimensions(body));
         let mirror = |(d, &i): (usize, &i64)| if dimensions.contains(&d) { input.shape()[d] - 1 - i } else { i };
         rearranged(input, input.shape(), |index| index.iter().enumerate().map(mirror).collect())
-    }
-}
-
-impl ResultSizes for Reverse {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.input(b), dimension)
     }
 }
 
@@ -243,6 +213,13 @@ impl Behavior for Pad {
         ))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let (input, interior) = (self.input(b), self.interior(b)[dimension]);
+        let size = shape::size(b, input, dimension);
+        let gaps = if interior == 0 { 0.into() } else { index::max(b, &(size.clone() - 1), &0.into()) * interior };
+        Size::Is(size + gaps + self.padded(b, dimension, 0))
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (input, low, interior) = (machine.get(self.input(body)).tensor(), self.low(body), self.interior(body));
         let shape: Vec<_> = input.shape().iter().enumerate().map(|(d, &size)| self.padded(body, d, size)).collect();
@@ -252,15 +229,6 @@ impl Behavior for Pad {
             result.set(&target, input.at(index)?)
         })?;
         one(result)
-    }
-}
-
-impl ResultSizes for Pad {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        let (input, interior) = (self.input(b), self.interior(b)[dimension]);
-        let size = shape::size(b, input, dimension);
-        let gaps = if interior == 0 { 0.into() } else { index::max(b, &(size.clone() - 1), &0.into()) * interior };
-        Size::Is(size + gaps + self.padded(b, dimension, 0))
     }
 }
 
@@ -283,6 +251,14 @@ impl Behavior for Concatenate {
         one_type(types[0].with_shape(shape))
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let inputs = self.inputs(b);
+        if dimension != self.dimension(b) {
+            return Size::SameAs(inputs[0], dimension);
+        }
+        Size::Is(inputs.into_iter().fold(0.into(), |sum: Affine, input| sum + shape::size(b, input, dimension)))
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (inputs, dimension) = (machine.get_all(&self.inputs(body)), self.dimension(body));
         let mut shape = inputs[0].shape().to_vec();
@@ -300,15 +276,5 @@ impl Behavior for Concatenate {
             offset += input.shape()[dimension];
         }
         one(result)
-    }
-}
-
-impl ResultSizes for Concatenate {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        let inputs = self.inputs(b);
-        if dimension != self.dimension(b) {
-            return Size::SameAs(inputs[0], dimension);
-        }
-        Size::Is(inputs.into_iter().fold(0.into(), |sum: Affine, input| sum + shape::size(b, input, dimension)))
     }
 }

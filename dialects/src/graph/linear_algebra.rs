@@ -8,24 +8,16 @@ use std::ops::{Index, IndexMut};
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Element, Machine, Result, Scalar, Tensor, Type, Value, check_room, ensure,
-    ops,
+    Behavior, Body, Builder, Datum, Element, Machine, Result, Scalar, Tensor, Type, Value, check_room, ensure, ops,
 };
 
 use super::{Function, one, one_type};
 use crate::index;
-use crate::shape::{self, ResultSizes, Size};
+use crate::shape::{self, Size};
 
 const MATRICES: Constraint = Constraint::new("a tensor of floats of rank 2 or more", |ty| {
     ty.is_tensor() && ty.element().is_float() && ty.rank() > 1
 });
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Cholesky::attach_sizes(context);
-    Lu::attach_sizes(context);
-    TriangularSolve::attach_sizes(context);
-}
 
 ops! {
     /// The lower triangular `L` for which `L * transpose(L)` is a symmetric matrix, of which only the lower triangle is
@@ -33,7 +25,7 @@ ops! {
     Cholesky("graph.cholesky") {
         operands { matrix: one(MATRICES) }
         infers { result: one(MATRICES) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE }
         syntax "$matrix$attrs : $type(result)"
     }
 
@@ -85,12 +77,6 @@ impl Behavior for Cholesky {
     }
 }
 
-impl ResultSizes for Cholesky {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.matrix(b), dimension)
-    }
-}
-
 impl Lu {
     /// `L` and `U`, in one tensor.
     pub fn factors(self, body: &Body) -> Value {
@@ -117,6 +103,15 @@ impl Behavior for Lu {
         Ok(Some(vec![ty, lists[0], lists[1]]))
     }
 
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        let matrix = self.matrix(b);
+        if result != self.pivots(b) || dimension + 2 < b.ty(matrix).rank() {
+            return Size::SameAs(matrix, dimension);
+        }
+        let [rows, columns] = [dimension, dimension + 1].map(|d| shape::size(b, matrix, d));
+        Size::Is(if rows == columns { rows } else { index::min(b, &rows, &columns) })
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let input = machine.get(self.matrix(body)).tensor();
         let [batch @ .., rows, columns] = input.shape() else { unreachable!("the operand holds matrices") };
@@ -128,17 +123,6 @@ impl Behavior for Lu {
         };
         let results = [Matrix::stack(input, factors)?, lists(pivots, *rows.min(columns))?, lists(permutations, *rows)?];
         Ok(results.map(Datum::from).into())
-    }
-}
-
-impl ResultSizes for Lu {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        let matrix = self.matrix(b);
-        if result != self.pivots(b) || dimension + 2 < b.ty(matrix).rank() {
-            return Size::SameAs(matrix, dimension);
-        }
-        let [rows, columns] = [dimension, dimension + 1].map(|d| shape::size(b, matrix, d));
-        Size::Is(if rows == columns { rows } else { index::min(b, &rows, &columns) })
     }
 }
 
@@ -157,6 +141,10 @@ impl Behavior for TriangularSolve {
             "{matrix} is not a square matrix for the rows of {rhs}"
         );
         one_type(rhs)
+    }
+
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::SameAs(self.rhs(b), dimension)
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -181,12 +169,6 @@ impl Behavior for TriangularSolve {
             x
         };
         one(Matrix::stack(rhs, Matrix::each(matrix)?.zip(Matrix::each(rhs)?).map(solve))?)
-    }
-}
-
-impl ResultSizes for TriangularSolve {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.rhs(b), dimension)
     }
 }
 

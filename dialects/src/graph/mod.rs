@@ -35,14 +35,14 @@ pub(crate) use values::{gather_elements, verify_elements};
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("graph", "Pure tensor ops with explicit broadcasts");
     context.add_ops(combiner::OPS);
-    contraction::register(context);
+    context.add_ops(contraction::OPS);
     elementwise::register(context);
-    indexing::register(context);
-    layout::register(context);
-    linear_algebra::register(context);
-    reduction::register(context);
-    slicing::register(context);
-    sort::register(context);
+    context.add_ops(indexing::OPS);
+    context.add_ops(layout::OPS);
+    context.add_ops(linear_algebra::OPS);
+    context.add_ops(reduction::OPS);
+    context.add_ops(slicing::OPS);
+    context.add_ops(sort::OPS);
     values::register(context);
 }
 

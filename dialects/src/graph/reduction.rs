@@ -2,7 +2,7 @@
 
 use terrace_core::op::constraint::{SCALAR, TENSOR};
 use terrace_core::{
-    Affine, Behavior, Block, Body, Builder, Context, Datum, Machine, Result, Tensor, Traits, Type, Value, ensure,
+    Affine, Behavior, Block, Body, Builder, Datum, Machine, Result, Tensor, Traits, Type, Value, ensure,
     for_each_index, ops,
 };
 
@@ -10,14 +10,7 @@ use super::accumulator::Accumulator;
 use super::combiner::combiner_syntax;
 use super::{Function, Yield, one, one_type};
 use crate::index;
-use crate::shape::{self, ResultSizes, Size, check_dimensions, check_steps, extent, inverse, other_dimensions, pick};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Reduce::attach_sizes(context);
-    ReduceWindow::attach_sizes(context);
-    RunningSum::attach_sizes(context);
-}
+use crate::shape::{self, Size, check_dimensions, check_steps, extent, inverse, other_dimensions, pick};
 
 ops! {
     /// Combines the elements along some dimensions, which increase. It starts from `inits` and goes in index order,
@@ -49,7 +42,7 @@ ops! {
         operands { input: one(TENSOR), init: one(SCALAR) }
         attributes { dimension: usize, backward: bool }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE }
         syntax "$input from $init along $dimension$( backward$backward)?$attrs : $type(result)"
     }
 }
@@ -147,6 +140,10 @@ impl Behavior for Reduce {
         Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)), Traits::empty())
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::SameAs(self.inputs(b)[0], self.kept_dimensions(b)[dimension])
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (inputs, kept, reduced) =
             (machine.get_all(&self.inputs(body)), self.kept_dimensions(body), self.dimensions(body));
@@ -154,12 +151,6 @@ impl Behavior for Reduce {
         let order = inverse(&[kept, reduced].concat());
         let parts = (inputs, machine.get_all(&self.inits(body)), self.combiner(body));
         reduce_each(body, machine, parts, &shape, &window, |index, offset| pick(&[index, offset].concat(), &order))
-    }
-}
-
-impl ResultSizes for Reduce {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.inputs(b)[0], self.kept_dimensions(b)[dimension])
     }
 }
 
@@ -197,6 +188,11 @@ impl Behavior for ReduceWindow {
         Yield::verify_combiner(body, self.combiner(body), &body.types(&self.inits(body)), Traits::empty())
     }
 
+    fn result_size(self, b: &mut Builder, _: Value, d: usize) -> Size {
+        let size = shape::size(b, self.inputs(b)[0], d);
+        dynamic_window_count(b, size, self.window(b)[d], self.strides(b)[d], self.dilations(b)[d])
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (inputs, strides, dilations) =
             (machine.get_all(&self.inputs(body)), self.strides(body), self.dilations(body));
@@ -205,13 +201,6 @@ impl Behavior for ReduceWindow {
         reduce_each(body, machine, parts, &shape, &self.window(body), |index, offset| {
             (0..index.len()).map(|d| index[d] * strides[d] + offset[d] * dilations[d]).collect()
         })
-    }
-}
-
-impl ResultSizes for ReduceWindow {
-    fn result_size(self, b: &mut Builder, _: Value, d: usize) -> Size {
-        let size = shape::size(b, self.inputs(b)[0], d);
-        dynamic_window_count(b, size, self.window(b)[d], self.strides(b)[d], self.dilations(b)[d])
     }
 }
 
@@ -239,11 +228,5 @@ impl Behavior for RunningSum {
             })
         })?;
         one(totals)
-    }
-}
-
-impl ResultSizes for RunningSum {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.input(b), dimension)
     }
 }

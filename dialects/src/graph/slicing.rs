@@ -2,19 +2,11 @@
 
 use terrace_core::op::constraint::{SCALAR, TENSOR};
 use terrace_core::{
-    Affine, Behavior, Body, Builder, Context, Datum, Dim, Machine, Result, Tensor, Type, Value, ensure, for_each_index,
-    ops,
+    Affine, Behavior, Body, Builder, Datum, Dim, Machine, Result, Tensor, Type, Value, ensure, for_each_index, ops,
 };
 
 use super::{one, one_type};
-use crate::shape::{ResultSizes, Size, check_range, check_rank, check_steps, extent, tensor_type};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Slice::attach_sizes(context);
-    Update::attach_sizes(context);
-    Insert::attach_sizes(context);
-}
+use crate::shape::{check_range, check_rank, check_steps, extent, tensor_type};
 
 ops! {
     /// A window of a tensor. A window that is out of range is an error, unless it is `clamped`, which moves it inside.
@@ -23,7 +15,7 @@ ops! {
         indices { offsets, sizes }
         attributes { strides: Vec<i64>, clamped: bool }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SIZED }
         syntax "$input$offsets$( clamped$clamped)? sizes $sizes strides $strides$attrs : $type(input) -> $type(result)"
     }
 
@@ -33,7 +25,7 @@ ops! {
         indices { offsets }
         attributes { strides: Vec<i64>, clamped: bool }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE }
         syntax "$target$offsets$( clamped$clamped)? strides $strides with $window$attrs : $type(window) into $type(target)"
     }
 
@@ -51,7 +43,7 @@ ops! {
         operands { target: one(TENSOR), element: one(SCALAR) }
         indices { index }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_SHAPE }
         syntax "$target$index with $element$attrs : $type(target)"
     }
 }
@@ -129,12 +121,6 @@ impl Behavior for Slice {
     }
 }
 
-impl ResultSizes for Slice {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 impl Update {
     /// Replaces the consecutive elements at `offsets`, which must be in range.
     pub fn place(b: &mut Builder, target: Value, window: Value, offsets: &[Affine]) -> Value {
@@ -162,12 +148,6 @@ impl Behavior for Update {
         let offsets = place_window(result.shape(), offsets, window.shape(), &strides, self.clamped(body))?;
         for_each_index(window.shape(), |index| result.set(&in_whole(index, &offsets, &strides), window.at(index)?))?;
         one(result)
-    }
-}
-
-impl ResultSizes for Update {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.target(b), dimension)
     }
 }
 
@@ -215,11 +195,5 @@ impl Behavior for Insert {
         let mut result = machine.get(self.target(body)).tensor().clone();
         result.set(&machine.indices(&self.index(body)), machine.get(self.element(body)).scalar())?;
         one(result)
-    }
-}
-
-impl ResultSizes for Insert {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.target(b), dimension)
     }
 }

@@ -3,17 +3,12 @@
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{
-    Behavior, Body, Builder, Context, Datum, Element, Machine, OpState, OpType, Result, Tensor, Traits, Type, Value,
-    check_room, ensure, for_each_index, ops,
+    Behavior, Body, Builder, Datum, Element, Machine, OpState, OpType, Result, Tensor, Traits, Type, Value, check_room,
+    ensure, for_each_index, ops,
 };
 
 use super::{Function, Predicate, Yield, apply};
-use crate::shape::{ResultSizes, Size, check_dimensions};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Sort::attach_sizes(context);
-}
+use crate::shape::check_dimensions;
 
 ops! {
     /// Sorts tensors of one shape together along a dimension, and keeps equal elements in their order. The comparator
@@ -24,7 +19,7 @@ ops! {
         attributes { dimension: usize }
         regions { comparator: one }
         infers { results: many(TENSOR) }
-        traits { PURE, REPEATS }
+        traits { PURE, REPEATS, SAME_SHAPE }
         syntax "$inputs along $dimension$attrs : $type(inputs)"
     }
 }
@@ -99,12 +94,6 @@ impl Behavior for Sort {
     fn print(self, printer: &mut Printer) {
         printer.declared_syntax(self.op());
         Yield::print_region(printer, "precedes", self.comparator(printer.body()));
-    }
-}
-
-impl ResultSizes for Sort {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::SameAs(self.inputs(b)[0], dimension)
     }
 }
 

@@ -7,12 +7,11 @@ use terrace_core::{
 };
 
 use super::{one, one_type};
-use crate::shape::{self, ResultSizes, Size, check_dimensions, tensor_type};
+use crate::shape::{self, check_dimensions, tensor_type};
 
 pub(super) fn register(context: &mut Context) {
     context.add_ops(OPS);
     context.add_constant_maker(|value| value.ty().map(|_| Constant::state(value.clone())));
-    Iota::attach_sizes(context);
 }
 
 ops! {
@@ -37,7 +36,7 @@ ops! {
         indices { sizes }
         attributes { dimension: usize }
         results { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SIZED }
         syntax "$sizes along $dimension$attrs : $type(result)"
     }
 
@@ -54,7 +53,7 @@ ops! {
         operands { source: one(TENSOR) }
         attributes { dimension: usize }
         infers { result: one(INDEX) }
-        traits { PURE }
+        traits { PURE, NEVER_FAILS }
         syntax "$source, $dimension$attrs : $type(source)"
     }
 }
@@ -101,12 +100,6 @@ impl Behavior for Iota {
     }
 }
 
-impl ResultSizes for Iota {
-    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
-        Size::Is(self.sizes(b).swap_remove(dimension))
-    }
-}
-
 /// Checks an op whose operands are the elements of its result.
 pub(crate) fn verify_elements(op: Op, body: &Body) -> Result<()> {
     let (ty, elements) = (body.ty(body.result(op)), body.operands(op));
@@ -145,9 +138,6 @@ macro_rules! dim_behavior {
                 one_type(Type::index())
             }
 
-            fn may_fail(self, _: &Body) -> bool {
-                false
-            }
 
             fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
                 one(Scalar::index(machine.get(self.source(body)).shape()[self.dimension(body)]))

@@ -3,19 +3,13 @@
 use terrace_core::op::constraint::ANY;
 use terrace_core::text::{Binding, Parser, Printer};
 use terrace_core::{
-    Affine, Behavior, Block, Body, Builder, Context, Datum, Element, Machine, Op, OpState, Result, Scalar, Type, Value,
-    ensure, ops,
+    Affine, Behavior, Block, Body, Builder, Datum, Element, Machine, Op, OpState, Result, Scalar, Type, Value, ensure,
+    ops,
 };
 
 use super::Yield;
-use crate::shape::{ResultSizes, Size, check_rank};
+use crate::shape::{Size, check_rank};
 use crate::{buffer, structured};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    For::attach_sizes(context);
-    While::attach_sizes(context);
-}
 
 ops! {
     /// Runs its body for each position from the lower bound up to the upper, and gives the final state.
@@ -25,7 +19,7 @@ ops! {
         attributes { step: i64 }
         regions { region: one }
         infers { results: many(ANY) }
-        traits { REGION_EFFECTS, REPEATS }
+        traits { REGION_EFFECTS, REPEATS, SAME_TYPES }
         syntax "%i = lower to upper step 1 state(%x = %start : type) { ... }"
     }
 
@@ -37,7 +31,7 @@ ops! {
         operands { initial: many(ANY) }
         regions { test: one, region: one }
         infers { results: many(ANY) }
-        traits { REGION_EFFECTS, REPEATS }
+        traits { REGION_EFFECTS, REPEATS, MAY_FAIL, SAME_TYPES }
         syntax "state(%x = %start : type) { ... } do(%x) { ... }"
     }
 
@@ -166,14 +160,14 @@ impl For {
 }
 
 impl Behavior for For {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        Ok(Some(body.types(&self.initial(body))))
-    }
-
     fn verify(self, body: &Body) -> Result<()> {
         check_rank("bounds", &self.bounds(body), 2)?;
         ensure!(self.step(body) > 0, "the step must be positive");
         verify_step(body, self.region(body), &[Type::index()], &self.initial(body))
+    }
+
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        Size::SameAs(self.initial(b)[b.position(result)], dimension)
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -211,24 +205,19 @@ impl Behavior for For {
     }
 }
 
-impl ResultSizes for For {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        Size::SameAs(self.initial(b)[b.position(result)], dimension)
-    }
-}
-
 impl Behavior for While {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        Ok(Some(body.types(&self.initial(body))))
-    }
-
     fn verify(self, body: &Body) -> Result<()> {
         Yield::verify_block(body, self.test(body), &body.types(&self.initial(body)), &[Element::I1.into()])?;
         verify_step(body, self.region(body), &[], &self.initial(body))
     }
 
-    fn may_fail(self, _: &Body) -> bool {
-        true
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        let position = b.position(result);
+        if grows(b, self.region(b), position) {
+            Size::Unknown
+        } else {
+            Size::SameAs(self.initial(b)[position], dimension)
+        }
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -259,17 +248,6 @@ impl Behavior for While {
         printer.values(body.arguments(self.region(body)));
         printer.text(") ");
         printer.region(self.region(body));
-    }
-}
-
-impl ResultSizes for While {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        let position = b.position(result);
-        if grows(b, self.region(b), position) {
-            Size::Unknown
-        } else {
-            Size::SameAs(self.initial(b)[position], dimension)
-        }
     }
 }
 

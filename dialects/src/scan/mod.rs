@@ -20,6 +20,6 @@ pub use recurrence::{Access, Accesses, Next, Scan};
 pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("scan", "Structured control flow: scans, loops and branches");
     context.add_ops(branches::OPS);
-    loops::register(context);
-    recurrence::register(context);
+    context.add_ops(loops::OPS);
+    context.add_ops(recurrence::OPS);
 }

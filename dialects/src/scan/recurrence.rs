@@ -6,18 +6,13 @@ use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::{ANY, BOOL, INDEX, TENSOR};
 use terrace_core::text::{Parser, Printer, Separated};
 use terrace_core::{
-    Attribute, Behavior, Body, Builder, Context, Datum, Dim, Element, Machine, OpState, Result, Scalar, Tensor, Type,
-    Value, check_room, ensure, ops,
+    Attribute, Behavior, Body, Builder, Datum, Dim, Element, Machine, OpState, Result, Scalar, Tensor, Type, Value,
+    check_room, ensure, ops,
 };
 
 use super::loops::{check_shape, verify_state};
 use super::{Parts, Sequence, State, syntax};
-use crate::shape::{ResultSizes, Size};
-
-pub(super) fn register(context: &mut Context) {
-    context.add_ops(OPS);
-    Scan::attach_sizes(context);
-}
+use crate::shape::Size;
 
 ops! {
     /// Runs its body once for each step, and gives the final states and then the traces.
@@ -218,6 +213,16 @@ impl Behavior for Scan {
             || body.operands(self.op()).iter().chain(body.results(self.op())).any(|&value| !body.ty(value).is_static())
     }
 
+    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
+        let parts = self.parts(b);
+        match (b.position(result).checked_sub(parts.states.len()), parts.steps) {
+            (None, _) => Size::SameAs(parts.states[b.position(result)].initial, dimension),
+            (Some(trace), _) if dimension > 0 => Size::Is(parts.traces[trace].row_shape[dimension - 1].clone()),
+            (_, Some(steps)) if parts.stop.is_none() => Size::Is(steps),
+            _ => Size::Unknown,
+        }
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         run(self, &self.parts(body), body, machine)
     }
@@ -228,18 +233,6 @@ impl Behavior for Scan {
 
     fn print(self, printer: &mut Printer) {
         syntax::print(self, printer);
-    }
-}
-
-impl ResultSizes for Scan {
-    fn result_size(self, b: &mut Builder, result: Value, dimension: usize) -> Size {
-        let parts = self.parts(b);
-        match (b.position(result).checked_sub(parts.states.len()), parts.steps) {
-            (None, _) => Size::SameAs(parts.states[b.position(result)].initial, dimension),
-            (Some(trace), _) if dimension > 0 => Size::Is(parts.traces[trace].row_shape[dimension - 1].clone()),
-            (_, Some(steps)) if parts.stop.is_none() => Size::Is(steps),
-            _ => Size::Unknown,
-        }
     }
 }
 

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Body, Op, Value};
+use super::{Body, Builder, Op, Value};
 use crate::Affine;
 
 /// Where the size of a dimension comes from.
@@ -53,6 +53,13 @@ impl Body {
         if !self.sizes.0.is_empty() {
             self.ops[op].results.iter().for_each(|&result| self.sizes.forget(result));
         }
+    }
+}
+
+impl Builder<'_> {
+    /// Where an op says that a dynamic dimension of its `result` takes its size from.
+    pub fn result_size(&mut self, op: Op, result: Value, dimension: usize) -> Size {
+        (self.info(op).hooks.result_size)(op, self, result, dimension)
     }
 }
 

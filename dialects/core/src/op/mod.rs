@@ -17,7 +17,7 @@ pub use state::OpState;
 use terrace_fork::OnceValue;
 
 use crate::text::{Format, Parser, Printer};
-use crate::{Attribute, Body, Datum, Machine, Module, Op, Result, Type, Unevaluable, bail};
+use crate::{Attribute, Body, Builder, Datum, Machine, Module, Op, Result, Size, Type, Unevaluable, Value, bail};
 
 bitflags::bitflags! {
     /// Facts about an op that generic code relies on. An op with none of the first four may have any effect.
@@ -49,6 +49,16 @@ bitflags::bitflags! {
         const SEALED = 1 << 11;
         /// Its dialect is not registered. It may stand at the top of a module, and its regions need no terminator.
         const UNREGISTERED = 1 << 12;
+        /// Its results have the types of its first group of operands.
+        const SAME_TYPES = 1 << 13;
+        /// Its results have the run-time shape of its first operand.
+        const SAME_SHAPE = 1 << 14;
+        /// Its last list of index expressions holds the sizes of its result.
+        const SIZED = 1 << 15;
+        /// It may fail or never end, even if its shapes are static.
+        const MAY_FAIL = 1 << 16;
+        /// It cannot fail, even if its shapes are dynamic.
+        const NEVER_FAILS = 1 << 17;
     }
 }
 
@@ -66,8 +76,22 @@ pub trait Behavior: OpType {
     /// The result types, if the operands and attributes decide them.
     ///
     /// It may assume that these meet their declared constraints, and must reject whatever else is wrong with them.
-    fn infer(self, _body: &Body) -> Result<Option<Vec<Type>>> {
-        Ok(None)
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let op = self.into();
+        Ok(body.has(op, Traits::SAME_TYPES).then(|| body.types(body.state(op).operands(0))))
+    }
+
+    /// The size of a dynamic dimension of `result`, one of its results, in terms of its operands.
+    fn result_size(self, b: &mut Builder, _result: Value, dimension: usize) -> Size {
+        let op = self.into();
+        if b.has(op, Traits::SAME_SHAPE) {
+            Size::SameAs(b.operands(op)[0], dimension)
+        } else if b.has(op, Traits::SIZED) {
+            let last = b.info(op).index_lists.len() - 1;
+            Size::Is(b.index_list(op, last).swap_remove(dimension))
+        } else {
+            Size::Unknown
+        }
     }
 
     /// Checks what the declaration and [`Self::infer`] do not. The ops in its regions have been checked already.
@@ -80,10 +104,11 @@ pub trait Behavior: OpType {
         Ok(())
     }
 
-    /// Whether running it may fail or never end. By default only dynamic shapes can make it so.
+    /// Whether running it may fail or never end. Unless its traits say otherwise, only dynamic shapes make it so.
     fn may_fail(self, body: &Body) -> bool {
         let op = self.into();
-        body.operands(op).iter().chain(body.results(op)).any(|&value| !body.ty(value).is_static())
+        let is_dynamic = body.operands(op).iter().chain(body.results(op)).any(|&value| !body.ty(value).is_static());
+        body.has(op, Traits::MAY_FAIL) || (is_dynamic && !body.has(op, Traits::NEVER_FAILS))
     }
 
     /// Computes its results. This is the op's specification.
@@ -176,6 +201,7 @@ impl AttributeField {
 #[doc(hidden)]
 pub struct Hooks {
     pub(crate) infer: fn(Op, &Body) -> Result<Option<Vec<Type>>>,
+    pub(crate) result_size: fn(Op, &mut Builder, Value, usize) -> Size,
     pub(crate) verify: fn(Op, &Body) -> Result<()>,
     pub(crate) verify_symbols: fn(Op, &Body, &Module) -> Result<()>,
     pub(crate) may_fail: fn(Op, &Body) -> bool,
@@ -189,6 +215,7 @@ impl Hooks {
     pub const fn of<T: Behavior>() -> Self {
         Self {
             infer: |op, body| T::wrap(op).infer(body),
+            result_size: |op, b, result, dimension| T::wrap(op).result_size(b, result, dimension),
             verify: |op, body| T::wrap(op).verify(body),
             verify_symbols: |op, body, module| T::wrap(op).verify_symbols(body, module),
             may_fail: |op, body| T::wrap(op).may_fail(body),

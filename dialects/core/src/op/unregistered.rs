@@ -5,7 +5,7 @@ use terrace_fork::{Lazy, ShortLock};
 
 use super::constraint::ANY;
 use super::{Arity, AttributeField, Behavior, Field, Hooks, OpInfo, OpType, Traits};
-use crate::{Attribute, Body, Op};
+use crate::{Attribute, Op};
 
 static VALUES: [Field; 1] = [Field::new("values", Arity::Many, ANY)];
 static REGIONS: [Field; 1] = [Field::new("regions", Arity::Many, ANY)];
@@ -32,11 +32,7 @@ impl OpType for Unregistered {
     }
 }
 
-impl Behavior for Unregistered {
-    fn may_fail(self, _: &Body) -> bool {
-        true
-    }
-}
+impl Behavior for Unregistered {}
 
 impl OpInfo {
     /// The declaration that stands in for an unknown op's. Like a type, it is interned for the life of the process.

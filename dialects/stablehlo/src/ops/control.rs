@@ -30,7 +30,7 @@ ops! {
         operands { initial: many(ANY) }
         regions { cond: one, step: one }
         infers { results: many(ANY) }
-        traits { REGION_EFFECTS, REPEATS }
+        traits { REGION_EFFECTS, REPEATS, MAY_FAIL, SAME_TYPES }
         syntax "(%x = %start) : type cond { ... } do { ... }"
     }
 
@@ -54,7 +54,7 @@ ops! {
     OptimizationBarrier("stablehlo.optimization_barrier") {
         operands { values: many(ANY) }
         infers { results: many(ANY) }
-        traits { PURE }
+        traits { PURE, SAME_TYPES }
         syntax "$attrs$( $values : $type(values))?"
     }
 
@@ -113,18 +113,10 @@ impl Return {
 impl Behavior for Return {}
 
 impl Behavior for While {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        Ok(Some(body.types(&self.initial(body))))
-    }
-
     fn verify(self, body: &Body) -> Result<()> {
         let state = body.types(&self.initial(body));
         Return::verify_block(body, self.cond(body), &state, &[rank_zero(Element::I1)])?;
         Return::verify_block(body, self.step(body), &state, &state)
-    }
-
-    fn may_fail(self, _: &Body) -> bool {
-        true
     }
 
     fn parse(parser: &mut Parser) -> Result<OpState> {
@@ -185,10 +177,6 @@ impl Behavior for Case {
 }
 
 impl Behavior for OptimizationBarrier {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        Ok(Some(body.types(&self.values(body))))
-    }
-
     fn parse(parser: &mut Parser) -> Result<OpState> {
         let state = parser.declared_syntax(Self::info())?;
         if state.operands(0).is_empty() {

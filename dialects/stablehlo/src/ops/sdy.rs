@@ -5,8 +5,7 @@ use std::sync::Arc;
 use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::text::{Parser, Printer, SymbolName};
-use terrace_core::{Attribute, Behavior, Body, OpState, Result, Type, ops};
-use terrace_dialects::graph::one_type;
+use terrace_core::{Attribute, Behavior, OpState, Result, ops};
 
 use super::attributes::inside;
 
@@ -23,7 +22,7 @@ ops! {
         operands { input: one(TENSOR) }
         attributes { sharding: Sharding }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_TYPES }
         syntax "$input $sharding$attrs : $type(result)"
     }
 
@@ -32,7 +31,7 @@ ops! {
         operands { input: one(TENSOR) }
         attributes { sharding: Sharding }
         infers { result: one(TENSOR) }
-        traits { PURE }
+        traits { PURE, SAME_TYPES }
         syntax "$input $sharding$attrs : $type(result)"
     }
 
@@ -112,16 +111,8 @@ impl Behavior for Mesh {
     }
 }
 
-impl Behavior for ShardingConstraint {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        one_type(body.ty(self.input(body)))
-    }
-}
+impl Behavior for ShardingConstraint {}
 
-impl Behavior for Reshard {
-    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        one_type(body.ty(self.input(body)))
-    }
-}
+impl Behavior for Reshard {}
 
 impl Behavior for ShardingGroup {}
