@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use terrace_core::op::constraint::{BOOL, TENSOR};
 use terrace_core::op::{Constraint, Symbol};
-use terrace_core::text::{Parser, Printer, Quoted, Separated, SymbolName};
+use terrace_core::text::{Quoted, Separated, SymbolName};
 use terrace_core::{
-    Behavior, Body, Buffer, Context, Datum, Machine, Module, Op, OpState, Result, Scalar, Tensor, Type, bail, ensure,
-    ops,
+    Behavior, Body, Buffer, Context, Datum, Machine, Module, Op, Result, Scalar, Tensor, Type, bail, ensure, ops,
 };
 
 use crate::graph::one;
@@ -48,7 +47,7 @@ ops! {
         attributes { sym_name: Arc<str> }
         regions { region: one }
         traits { SYMBOL, SEALED }
-        syntax "@name(%argument: type) { ... }"
+        syntax "@$sym_name$bindings$attributes $region"
     }
 
     /// Has the interpreter run a `host.func`. Where its operands are buffers so are its results, which last until it
@@ -134,22 +133,6 @@ impl Behavior for Func {
         let ends = body.last(self.region(body)).is_some_and(|last| body.is::<Yield>(last));
         ensure!(ends, "a `host.func` ends in `scan.yield`");
         Ok(())
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let (name, arguments) = (parser.symbol()?, parser.list("(", ")", Parser::typed_binding)?);
-        let extra = parser.keyword_dictionary()?;
-        Ok(Self::state(name, parser.region(arguments)?).with_attributes(&extra))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let (body, block) = (printer.body(), self.region(printer.body()));
-        printer.text(format_args!(" {}(", SymbolName(&self.sym_name(body))));
-        printer.separated(body.arguments(block), |printer, &argument| printer.typed_binding(argument));
-        printer.text(")");
-        printer.keyword_attributes(self.op());
-        printer.space();
-        printer.region(block);
     }
 }
 

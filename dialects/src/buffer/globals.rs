@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::TENSOR;
-use terrace_core::text::{Parser, Printer, SymbolName};
-use terrace_core::{
-    Attribute, Behavior, Body, Buffer, Datum, Machine, Module, OpState, Result, Tensor, Type, ensure, for_each_index,
-    ops,
-};
+use terrace_core::text::SymbolName;
+use terrace_core::{Behavior, Body, Buffer, Datum, Machine, Module, Result, Tensor, Type, ensure, for_each_index, ops};
 
 use super::storage::STATIC_MEMREF;
 use crate::graph::one;
@@ -18,7 +15,7 @@ ops! {
     Global("buffer.global") {
         attributes { sym_name: Arc<str>, initial: Tensor }
         traits { SYMBOL }
-        syntax "@name = dense<...> : type"
+        syntax "@$sym_name$attributes = $initial"
     }
 
     /// The storage of a global.
@@ -48,21 +45,6 @@ ops! {
 impl Behavior for Global {
     fn evaluate(self, body: &Body, _: &mut dyn Machine) -> Result<Vec<Datum>> {
         one(Buffer::from_tensor(&self.initial(body))?)
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let (name, extra) = (parser.symbol()?, parser.keyword_dictionary()?);
-        parser.expect("=")?;
-        let Attribute::Dense(initial) = parser.attribute()? else {
-            terrace_core::bail!("a global starts as a `dense<...>` literal")
-        };
-        Ok(Self::state(name, initial).with_attributes(&extra))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        printer.text(format_args!(" {}", SymbolName(&self.sym_name(printer.body()))));
-        printer.keyword_attributes(self.op());
-        printer.text(format_args!(" = {}", self.initial(printer.body())));
     }
 }
 

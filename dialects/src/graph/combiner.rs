@@ -116,14 +116,9 @@ impl Yield {
         {
             return printer.text(format_args!(" combine {}", body.name(*op)));
         }
-        Self::print_region(printer, "combine", block);
-    }
-
-    /// Writes `keyword(%a: type, ...) { ... }`.
-    pub(super) fn print_region(printer: &mut Printer, keyword: &str, block: Block) {
-        printer.text(format_args!(" {keyword}("));
-        printer.separated(printer.body().arguments(block), |printer, &argument| printer.typed_binding(argument));
-        printer.text(") ");
+        printer.text(" combine");
+        printer.typed_bindings(body.arguments(block));
+        printer.space();
         printer.region(block);
     }
 }

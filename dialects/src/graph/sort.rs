@@ -1,10 +1,9 @@
 //! Sorting.
 
 use terrace_core::op::constraint::TENSOR;
-use terrace_core::text::{Parser, Printer};
 use terrace_core::{
-    Behavior, Body, Builder, Datum, Element, Machine, OpState, OpType, Result, Tensor, Traits, Type, Value, check_room,
-    ensure, for_each_index, ops,
+    Behavior, Body, Builder, Datum, Element, Machine, Result, Tensor, Traits, Type, Value, check_room, ensure,
+    for_each_index, ops,
 };
 
 use super::{Function, Predicate, Yield, apply};
@@ -20,7 +19,7 @@ ops! {
         regions { comparator: one }
         infers { results: many(TENSOR) }
         traits { PURE, REPEATS, SAME_SHAPE }
-        syntax "$inputs along $dimension$attrs : $type(inputs)"
+        syntax "$inputs along $dimension$attrs : $type(inputs) precedes$bindings $comparator"
     }
 }
 
@@ -81,19 +80,6 @@ impl Behavior for Sort {
             })
         })?;
         Ok(results.into_iter().map(Datum::from).collect())
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let mut state = parser.declared_syntax(Self::info())?;
-        parser.expect("precedes")?;
-        let arguments = parser.list("(", ")", Parser::typed_binding)?;
-        state.push_blocks(&[parser.region(arguments)?]);
-        Ok(state)
-    }
-
-    fn print(self, printer: &mut Printer) {
-        printer.declared_syntax(self.op());
-        Yield::print_region(printer, "precedes", self.comparator(printer.body()));
     }
 }
 

@@ -2,10 +2,8 @@
 
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, MEMREF, SCALAR};
-use terrace_core::text::{Parser, Printer, Separated, SymbolName};
-use terrace_core::{
-    Behavior, Body, Datum, Machine, Module, Op, OpState, Result, Type, bail, ensure, for_each_index, ops,
-};
+use terrace_core::text::{Separated, SymbolName};
+use terrace_core::{Behavior, Body, Datum, Machine, Module, Op, Result, Type, bail, ensure, for_each_index, ops};
 
 use super::{MAX_THREADS, threads};
 use crate::func::Func;
@@ -20,7 +18,7 @@ ops! {
         indices { blocks }
         attributes { threads: i64 }
         regions { region: one }
-        syntax "%block to count, %thread to 256 { ... }"
+        syntax "%block to $only(blocks), %thread to $threads$attributes $region"
     }
 
     /// The same for a kernel that is a function. It takes scalars, and contiguous buffers on the device.
@@ -62,32 +60,6 @@ impl Behavior for Launch {
         check_rank("numbers of blocks", &self.blocks(body), 1)?;
         check_threads(self.threads(body))?;
         Yield::verify_block(body, self.region(body), &[Type::index(); 2], &[])
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let block = parser.binding()?;
-        parser.expect("to")?;
-        let blocks = parser.affine()?;
-        parser.expect(",")?;
-        let thread = parser.binding()?;
-        parser.expect("to")?;
-        let (threads, extra): (i64, _) = (parser.integer()?, parser.keyword_dictionary()?);
-        let region = parser.region(vec![(block, Type::index()), (thread, Type::index())])?;
-        Ok(Self::state(&[blocks], threads, region).with_attributes(&extra))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let body = printer.body();
-        let counts = [self.blocks(body).swap_remove(0), self.threads(body).into()];
-        printer.space();
-        printer.separated(body.arguments(self.region(body)).iter().zip(counts), |printer, (&index, count)| {
-            printer.value(index);
-            printer.text(" to ");
-            printer.affine(&count);
-        });
-        printer.keyword_attributes(self.op());
-        printer.space();
-        printer.region(self.region(body));
     }
 }
 

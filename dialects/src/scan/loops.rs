@@ -41,7 +41,7 @@ ops! {
         indices { count }
         regions { region: one }
         traits { REGION_EFFECTS, REPEATS }
-        syntax "%i to count { ... }"
+        syntax "%i to $only(count)$attributes $region"
     }
 }
 
@@ -260,21 +260,5 @@ impl Behavior for Parallel {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let mut positions = 0..machine.indices(&self.count(body))[0];
         positions.try_fold(Vec::new(), |_, position| run_step(body, machine, self.region(body), Some(position), &[]))
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let position = parser.binding()?;
-        parser.expect("to")?;
-        let (count, extra) = (parser.affine()?, parser.keyword_dictionary()?);
-        Ok(Self::state(&[count], parser.region(vec![(position, Type::index())])?).with_attributes(&extra))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let body = printer.body();
-        printer.space();
-        printer.values(body.arguments(self.region(body)));
-        printer.text(" to ");
-        printer.affine(&self.count(body)[0]);
-        print_region(printer, self.op(), self.region(body));
     }
 }

@@ -39,9 +39,18 @@
 /// `Roll::build(builder, ...)` takes the fields in that order, and returns the result if there is exactly one and the
 /// op otherwise. `Roll::state(...)` takes the same without the result types, and makes no op yet.
 ///
-/// In a template, `$name` is a field, `$type(name)` the types of a field, `$signature` all operand and result types
-/// as a function type, and `$attrs` a dictionary of the attributes that appear nowhere else. `$(...)?` is written
-/// only if its first field is present. All else is literal, and spaces are printed as they stand.
+/// A template is literal, and its spaces are printed as they stand, apart from these:
+///
+/// | In a template | Stands for |
+/// |---|---|
+/// | `$name`, `$type(name)` | a field, and its types |
+/// | `@$name`, `$only(name)` | a string written as a symbol, and a list's one index expression without brackets |
+/// | `$signature` | all operand and result types as a function type |
+/// | `$common_type` | the type that all operands and the result have, or else the signature |
+/// | `$attrs` | a dictionary of the attributes that appear nowhere else |
+/// | `$attributes` | `attributes {...}` for the undeclared ones, which does not look like a region |
+/// | `%name`, `$bindings` | an `index` argument of the first region, and all its arguments as `(%a: type, ...)` |
+/// | `$(...)?` | a part that is written only if its first field is present |
 #[macro_export]
 macro_rules! ops {
     ($(

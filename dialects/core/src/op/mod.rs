@@ -180,8 +180,10 @@ pub struct AttributeField {
     /// What it must be.
     pub description: &'static str,
     pub(crate) accepts: fn(Option<&Attribute>) -> bool,
-    pub(crate) parse: fn(&mut Parser) -> Result<Option<Attribute>>,
-    pub(crate) print: fn(&Attribute, &mut Printer),
+    /// Reads it in an op's custom syntax.
+    pub parse: fn(&mut Parser) -> Result<Option<Attribute>>,
+    /// Writes it in an op's custom syntax.
+    pub print: fn(&Attribute, &mut Printer),
 }
 
 impl AttributeField {

@@ -1,8 +1,8 @@
 //! Declared syntax: one template drives both the parser and the printer. See [`ops!`](crate::ops).
 
-use super::{Parser, Printer};
+use super::{Parser, Printer, SymbolName};
 use crate::op::Arity;
-use crate::{Op, OpInfo, OpState, Result, bail};
+use crate::{Attribute, Op, OpInfo, OpState, Result, Type, bail};
 
 #[derive(Debug)]
 enum Piece {
@@ -10,13 +10,26 @@ enum Piece {
     Literal(&'static str),
     Operands(usize),
     IndexList(usize),
+    OnlyIndex(usize),
     Attribute(usize),
+    SymbolName(usize),
+    IndexArgument(usize),
+    TypedArguments,
     Region(usize),
+    Regions,
     OperandTypes(usize),
     ResultTypes,
     Signature,
+    CommonType,
     OtherAttributes,
+    KeywordAttributes,
     Optional(Vec<Piece>),
+}
+
+impl Piece {
+    fn names_arguments(&self) -> bool {
+        matches!(self, Self::IndexArgument(_) | Self::TypedArguments)
+    }
 }
 
 /// A compiled template.
@@ -56,7 +69,7 @@ fn eat(template: &mut &'static str, prefix: &str) -> bool {
 
 /// Compiles up to the end of the template or of an optional group.
 fn compile(info: &OpInfo, template: &mut &'static str, placed: &mut Vec<&'static str>) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+    let mut pieces: Vec<Piece> = Vec::new();
     while !template.is_empty() && !eat(template, ")?") {
         pieces.push(if eat(template, " ") {
             Piece::Space
@@ -66,6 +79,20 @@ fn compile(info: &OpInfo, template: &mut &'static str, placed: &mut Vec<&'static
             let name = take_word(template);
             eat(template, ")");
             info.operands.iter().position(|field| field.name == name).map_or(Piece::ResultTypes, Piece::OperandTypes)
+        } else if eat(template, "$only(") {
+            let name = take_word(template);
+            eat(template, ")");
+            let Piece::IndexList(list) = field(info, name) else { panic!("`{name}` is no list of indices") };
+            placed.push(name);
+            Piece::OnlyIndex(list)
+        } else if eat(template, "@$") {
+            let name = take_word(template);
+            let Piece::Attribute(slot) = field(info, name) else { panic!("`{name}` is no attribute") };
+            placed.push(name);
+            Piece::SymbolName(slot)
+        } else if eat(template, "%") {
+            take_word(template);
+            Piece::IndexArgument(pieces.iter().filter(|piece| piece.names_arguments()).count())
         } else if eat(template, "$") {
             let name = take_word(template);
             placed.push(name);
@@ -87,9 +114,13 @@ fn field(info: &OpInfo, name: &str) -> Piece {
         .or_else(|| info.attributes.iter().position(|field| field.name == name).map(Piece::Attribute))
         .or_else(|| info.regions.iter().position(|field| field.name == name).map(Piece::Region));
     match (declared, name) {
+        (Some(Piece::Region(region)), _) if info.regions[region].arity == Arity::Many => Piece::Regions,
         (Some(piece), _) => piece,
         (None, "attrs") => Piece::OtherAttributes,
+        (None, "attributes") => Piece::KeywordAttributes,
+        (None, "bindings") => Piece::TypedArguments,
         (None, "signature") => Piece::Signature,
+        (None, "common_type") => Piece::CommonType,
         _ => panic!("the syntax of `{}` names `${name}`, which is not declared", info.name),
     }
 }
@@ -105,6 +136,7 @@ impl Parser<'_> {
 
     fn pieces(&mut self, pieces: &[Piece], mut state: OpState) -> Result<OpState> {
         let info = state.info;
+        let mut arguments = Vec::new();
         for piece in pieces {
             match *piece {
                 Piece::Space => {}
@@ -114,15 +146,22 @@ impl Parser<'_> {
                 }
                 Piece::Operands(group) => state.set_operands(group, &self.operands()?),
                 Piece::IndexList(list) => state.set_index_list(list, &self.affine_list()?),
+                Piece::OnlyIndex(list) => state.set_index_list(list, &[self.affine()?]),
                 Piece::Attribute(slot) => state.set_slot(slot, (info.attributes[slot].parse)(self)?),
-                Piece::Region(_) => state.push_blocks(&[self.region(Vec::new())?]),
+                Piece::SymbolName(slot) => state.set_slot(slot, Some(Attribute::String(self.symbol()?))),
+                Piece::IndexArgument(_) => arguments.push((self.binding()?, Type::index())),
+                Piece::TypedArguments => arguments = self.list("(", ")", Self::typed_binding)?,
+                Piece::Region(_) => state.push_blocks(&[self.region(std::mem::take(&mut arguments))?]),
+                Piece::Regions if self.at("{") => state.push_blocks(&self.separated(|it| it.region(Vec::new()))?),
                 Piece::OperandTypes(group) => self.types_of(state.operands(group))?,
                 Piece::ResultTypes if info.results[0].arity == Arity::One => state = state.with_results([self.ty()?]),
                 Piece::ResultTypes => state = state.with_results(self.separated(Self::ty)?),
                 Piece::Signature => state.result_types = Some(self.signature(&state.operands)?),
+                Piece::CommonType => state.result_types = Some(self.common_type(&state.operands)?),
                 Piece::OtherAttributes => state = state.with_attributes(&self.optional_dictionary()?),
+                Piece::KeywordAttributes => state = state.with_attributes(&self.keyword_dictionary()?),
                 Piece::Optional(ref group) if self.starts(group) => state = self.pieces(group, state)?,
-                Piece::Optional(_) => {}
+                Piece::Regions | Piece::Optional(_) => {}
             }
         }
         Ok(state)
@@ -150,24 +189,36 @@ impl Printer<'_> {
     fn pieces(&mut self, op: Op, pieces: &[Piece], placed: &[&str]) {
         let body = self.body();
         let state = body.state(op);
+        let arguments = || body.arguments(state.blocks[0]);
         for piece in pieces {
             match *piece {
                 Piece::Space => self.space(),
                 Piece::Literal(text) => self.text(text),
                 Piece::Operands(group) => self.values(state.operands(group)),
                 Piece::IndexList(list) => self.affine_list(&body.index_list(op, list)),
+                Piece::OnlyIndex(list) => self.affine(&body.index_list(op, list)[0]),
                 Piece::Attribute(slot) => {
                     state.slot(slot).into_iter().for_each(|value| (state.info.attributes[slot].print)(value, self))
                 }
-                Piece::Region(region) => self.labelled_region(body.blocks(op)[region]),
+                Piece::SymbolName(slot) => {
+                    self.text(SymbolName(state.slot(slot).and_then(Attribute::as_str).unwrap_or_default()))
+                }
+                Piece::IndexArgument(position) => self.value(arguments()[position]),
+                Piece::TypedArguments => self.typed_bindings(arguments()),
+                Piece::Region(0) if pieces.iter().any(Piece::names_arguments) => self.region(state.blocks[0]),
+                Piece::Region(region) => self.labelled_region(state.blocks[region]),
+                Piece::Regions => self.separated(&state.blocks, |printer, &block| printer.labelled_region(block)),
                 Piece::OperandTypes(group) => self.types_of(state.operands(group)),
                 Piece::ResultTypes => self.types_of(body.results(op)),
                 Piece::Signature => self.signature(op),
+                Piece::CommonType => self.common_type(op),
                 Piece::OtherAttributes => self.attributes(op, placed),
+                Piece::KeywordAttributes => self.keyword_attributes(op),
                 Piece::Optional(ref group) => {
                     let present = group.iter().find_map(|piece| match *piece {
                         Piece::Operands(group) | Piece::OperandTypes(group) => Some(!state.operands(group).is_empty()),
                         Piece::Attribute(slot) => Some(state.slot(slot).is_some()),
+                        Piece::Regions => Some(!state.blocks.is_empty()),
                         Piece::ResultTypes => Some(!body.results(op).is_empty()),
                         _ => None,
                     });

@@ -263,6 +263,17 @@ impl<'a> Parser<'a> {
         self.result_types()
     }
 
+    /// Takes the one type that some operands and their result all have, or else a signature. Returns the results.
+    pub fn common_type(&mut self, operands: &[Value]) -> Result<Vec<Type>> {
+        if self.at("(") {
+            return self.signature(operands);
+        }
+        let location = self.location();
+        let ty = self.ty()?;
+        operands.iter().try_for_each(|&operand| self.check_types(&[operand], &[ty], &location))?;
+        Ok(vec![ty])
+    }
+
     /// Takes a name for a region's argument. [`Self::region`] brings it into scope.
     pub fn binding(&mut self) -> Result<Binding> {
         if !self.at_value() || self.peek(0).contains('#') {

@@ -231,11 +231,22 @@ impl<'a> Printer<'a> {
         self.result_types(&self.body.types(self.body.results(op)));
     }
 
-    /// Writes `%name: type`, and its location if locations are written.
-    pub fn typed_binding(&mut self, argument: Value) {
-        self.value(argument);
-        self.text(format_args!(": {}", self.body.ty(argument)));
-        self.argument_location(argument);
+    /// Writes the one type that an op's operands and result all have, or else its signature.
+    pub fn common_type(&mut self, op: Op) {
+        let ty = self.body.ty(self.body.result(op));
+        let is_common = self.body.operands(op).iter().all(|&operand| self.body.ty(operand) == ty);
+        if is_common { self.text(ty) } else { self.signature(op) }
+    }
+
+    /// Writes `(%name: type, ...)`, with the locations if locations are written.
+    pub fn typed_bindings(&mut self, arguments: &[Value]) {
+        self.text("(");
+        self.separated(arguments, |printer, &argument| {
+            printer.value(argument);
+            printer.text(format_args!(": {}", printer.body.ty(argument)));
+            printer.argument_location(argument);
+        });
+        self.text(")");
     }
 
     /// Writes an argument's location if locations are written.
@@ -309,9 +320,9 @@ impl<'a> Printer<'a> {
         self.text("{");
         if !self.body.arguments(block).is_empty() {
             self.newline();
-            self.text("^bb0(");
-            self.separated(self.body.arguments(block), |printer, &argument| printer.typed_binding(argument));
-            self.text("):");
+            self.text("^bb0");
+            self.typed_bindings(self.body.arguments(block));
+            self.text(":");
         }
         self.rest_of_region(block);
     }

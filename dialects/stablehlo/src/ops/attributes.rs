@@ -1,10 +1,9 @@
 //! StableHLO's small attributes. Each is stored as the generic form spells it.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 use terrace_core::op::AttributeValue;
-use terrace_core::text::{Parser, Printer, Separated, SymbolName};
+use terrace_core::text::{Parser, Printer, Separated};
 use terrace_core::{Attribute, Element, Result, Scalar, Tensor};
 
 /// What stands between `prefix` and the closing `>` of an opaque attribute.
@@ -285,37 +284,5 @@ impl AttributeValue for Flags {
 
     fn print(attribute: &Attribute, printer: &mut Printer) {
         printer.text(format_args!("[{}]", Separated(&Self::from_attribute(Some(attribute)).unwrap_or_default().0)));
-    }
-}
-
-/// The name of a routine outside the module: a string that custom syntax writes as a symbol.
-#[derive(Clone, Debug)]
-pub struct CallTarget(Arc<str>);
-
-impl Deref for CallTarget {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl AttributeValue for CallTarget {
-    const DESCRIPTION: &'static str = "a string";
-
-    fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
-        Arc::from_attribute(attribute).map(Self)
-    }
-
-    fn into_attribute(self) -> Option<Attribute> {
-        self.0.into_attribute()
-    }
-
-    fn parse(parser: &mut Parser) -> Result<Self> {
-        parser.symbol().map(Self)
-    }
-
-    fn print(attribute: &Attribute, printer: &mut Printer) {
-        printer.text(SymbolName(attribute.as_str().unwrap_or_default()));
     }
 }

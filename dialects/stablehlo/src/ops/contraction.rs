@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
+use terrace_core::op::{AttributeField, AttributeValue};
 use terrace_core::text::{Parser, Printer};
-use terrace_core::{Attribute, Behavior, Body, Op, OpState, Result, ensure, ops};
+use terrace_core::{Behavior, Body, Op, OpState, Result, ensure, ops};
 use terrace_dialects::shape::check_rank;
 
 use super::reduction::verify_window;
-use super::syntax::{common_type_syntax, expect_all, parse_tail, print_tail};
+use super::syntax::{expect_all, parse_tail, print_tail};
 use super::{
     Algorithm, ConvDimensions, DotDimensions, FLOATS, Flags, INTEGERS, Padding, Precisions, Transposition, Truth,
 };
@@ -97,7 +97,7 @@ ops! {
         attributes { lower: Option<Truth> }
         results { result: one(FLOATS) }
         traits { PURE }
-        syntax "$a$(, lower = $lower)?$attrs :"
+        syntax "$a$(, lower = $lower)?$attrs : $common_type"
     }
 
     /// The `x` for which `a * x` is `b`, or `x * a` is. Only one triangle of `a` is read.
@@ -122,26 +122,13 @@ impl Behavior for DotGeneral {}
 impl Behavior for Einsum {}
 impl Behavior for UnaryEinsum {}
 
-/// One entry of a convolution's `window = {...}`.
-struct WindowEntry {
-    keyword: &'static str,
-    attribute: &'static str,
-    parse: fn(&mut Parser) -> Result<Option<Attribute>>,
-    print: fn(&Attribute, &mut Printer),
-}
-
-impl WindowEntry {
-    const fn new<T: AttributeValue>(keyword: &'static str, attribute: &'static str) -> Self {
-        Self { keyword, attribute, parse: |parser| Ok(T::parse(parser)?.into_attribute()), print: T::print }
-    }
-}
-
-const WINDOW: [WindowEntry; 5] = [
-    WindowEntry::new::<Vec<i64>>("stride", "window_strides"),
-    WindowEntry::new::<Padding>("pad", "padding"),
-    WindowEntry::new::<Vec<i64>>("lhs_dilate", "lhs_dilation"),
-    WindowEntry::new::<Vec<i64>>("rhs_dilate", "rhs_dilation"),
-    WindowEntry::new::<Flags>("reverse", "window_reversal"),
+/// The entries of a convolution's `window = {...}`: the keyword of each, and its attribute.
+const WINDOW: [(&str, AttributeField); 5] = [
+    ("stride", AttributeField::new::<Vec<i64>>("window_strides")),
+    ("pad", AttributeField::new::<Padding>("padding")),
+    ("lhs_dilate", AttributeField::new::<Vec<i64>>("lhs_dilation")),
+    ("rhs_dilate", AttributeField::new::<Vec<i64>>("rhs_dilation")),
+    ("reverse", AttributeField::new::<Flags>("window_reversal")),
 ];
 
 /// Checks what the two convolutions share, and returns the number of spatial dimensions.
@@ -176,12 +163,12 @@ impl Behavior for Convolution {
         state.set_slot(0, ConvDimensions::parse(parser)?.into_attribute());
         expect_all(parser, &[",", "window", "="])?;
         parser.list("{", "}", |parser| {
-            let Some(entry) = WINDOW.iter().find(|entry| parser.eat(entry.keyword)) else {
+            let Some((_, field)) = WINDOW.iter().find(|(keyword, _)| parser.eat(keyword)) else {
                 return Err(parser.expected("`stride`, `pad`, `lhs_dilate`, `rhs_dilate` or `reverse`"));
             };
             parser.expect("=")?;
-            if let Some(value) = (entry.parse)(parser)? {
-                state.set_attribute(entry.attribute, value);
+            if let Some(value) = (field.parse)(parser)? {
+                state.set_attribute(field.name, value);
             }
             Ok(())
         })?;
@@ -193,13 +180,13 @@ impl Behavior for Convolution {
         printer.text("(");
         printer.values(body.operands(self.op()));
         printer.text(format_args!(") dim_numbers = {}, window = {{", self.dimension_numbers(body)));
-        let given = WINDOW.iter().filter_map(|entry| Some((entry, body.attribute(self.op(), entry.attribute)?)));
-        printer.separated(given, |printer, (entry, value)| {
-            printer.text(format_args!("{} = ", entry.keyword));
-            (entry.print)(value, printer);
+        let given = WINDOW.iter().filter_map(|entry| Some((entry, body.attribute(self.op(), entry.1.name)?)));
+        printer.separated(given, |printer, ((keyword, field), value)| {
+            printer.text(format_args!("{keyword} = "));
+            (field.print)(value, printer);
         });
         printer.text("}");
-        let placed: Vec<_> = WINDOW.iter().map(|entry| entry.attribute).chain(["dimension_numbers"]).collect();
+        let placed: Vec<_> = WINDOW.iter().map(|(_, field)| field.name).chain(["dimension_numbers"]).collect();
         print_tail(printer, self.op(), &placed);
     }
 }
@@ -215,9 +202,7 @@ impl Behavior for DynamicConv {
     }
 }
 
-impl Behavior for Cholesky {
-    common_type_syntax!();
-}
+impl Behavior for Cholesky {}
 
 impl Behavior for TriangularSolve {
     fn verify(self, body: &Body) -> Result<()> {

@@ -11,8 +11,7 @@ use terrace_core::{
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::one_type;
 
-use super::syntax::{parse_tail, print_tail};
-use super::{CallTarget, ONE_INTEGER, rank_zero};
+use super::{ONE_INTEGER, rank_zero};
 
 const ONE_TRUTH: Constraint = Constraint::new("a tensor<i1>", |ty| ty == rank_zero(Element::I1));
 const TUPLE: Constraint = Constraint::new("a tuple", |ty| ty.kind() == TypeKind::Tuple);
@@ -61,9 +60,9 @@ ops! {
     /// Calls a routine that the compiler must know by name.
     CustomCall("stablehlo.custom_call") {
         operands { inputs: many(ANY) }
-        attributes { call_target_name: CallTarget }
+        attributes { call_target_name: Arc<str> }
         results { results: many(ANY) }
-        syntax "$call_target_name($inputs)$attrs : $signature"
+        syntax "@$call_target_name($inputs)$attrs : $signature"
     }
 
     /// A named operation that means the same as a call of its decomposition, whatever regions it has.
@@ -72,7 +71,7 @@ ops! {
         attributes { name: Arc<str>, decomposition: Symbol }
         regions { regions: many }
         results { results: many(ANY) }
-        syntax "$name $inputs"
+        syntax "$name $inputs$( ($regions))?$attrs : $signature"
     }
 
     /// Groups values.
@@ -235,25 +234,6 @@ impl Behavior for Composite {
         let used = Type::function(body.types(&self.inputs(body)), body.types(&self.results(body)));
         ensure!(declared == used, "the decomposition {} has the type {declared}, not {used}", SymbolName(&name));
         Ok(())
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let mut state = parser.declared_syntax(Self::info())?;
-        if parser.at("(") {
-            state.push_blocks(&parser.list("(", ")", |parser| parser.region(Vec::new()))?);
-        }
-        parse_tail(parser, state)
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let regions = printer.body().blocks(self.op());
-        printer.declared_syntax(self.op());
-        if !regions.is_empty() {
-            printer.text(" (");
-            printer.separated(regions, |printer, &region| printer.labelled_region(region));
-            printer.text(")");
-        }
-        print_tail(printer, self.op(), &["name"]);
     }
 }
 

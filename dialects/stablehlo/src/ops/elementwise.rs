@@ -4,7 +4,7 @@ use terrace_core::op::constraint::TENSOR;
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{Behavior, Body, Element, Op, OpState, OpType, Result, Scalar, Value, ensure, ops};
 
-use super::syntax::{common_type_syntax, expect_all, parse_common_type, print_common_type};
+use super::syntax::expect_all;
 use super::{ComparisonDirection, ComparisonType, FLOATS};
 
 /// Declares an op for each function whose operands and result all have one type.
@@ -17,7 +17,7 @@ macro_rules! functions {
                     operands { $first: one(TENSOR) $(, $rest: one(TENSOR))* }
                     results { result: one(TENSOR) }
                     traits { PURE }
-                    syntax concat!("$", stringify!($first), $(", $", stringify!($rest),)* "$attrs :")
+                    syntax concat!("$", stringify!($first), $(", $", stringify!($rest),)* "$attrs : $common_type")
                 }
             )*
 
@@ -43,7 +43,7 @@ macro_rules! functions {
                 operands { min: one(TENSOR), operand: one(TENSOR), max: one(TENSOR) }
                 results { result: one(TENSOR) }
                 traits { PURE }
-                syntax "$min, $operand, $max$attrs :"
+                syntax "$min, $operand, $max$attrs : $common_type"
             }
 
             /// The same numbers in another type.
@@ -51,7 +51,7 @@ macro_rules! functions {
                 operands { operand: one(TENSOR) }
                 results { result: one(TENSOR) }
                 traits { PURE }
-                syntax "$operand$attrs :"
+                syntax "$operand$attrs : $common_type"
             }
 
             /// The same bits in another type. The narrower type has one more dimension, with the low bits first.
@@ -81,8 +81,6 @@ macro_rules! functions {
         }
 
         $(impl Behavior for $op {
-            common_type_syntax!();
-
             fn verify(self, body: &Body) -> Result<()> {
                 verify_uniform(body, self.op())
             }
@@ -215,7 +213,8 @@ impl Behavior for Select {
     fn parse(parser: &mut Parser) -> Result<OpState> {
         let mut state = parser.declared_syntax(Self::info())?;
         if parser.at("(") {
-            return parse_common_type(parser, state);
+            let results = parser.signature(state.operands_mut())?;
+            return Ok(state.with_results(results));
         }
         let (location, pred) = (parser.location(), parser.ty()?);
         parser.expect(",")?;
@@ -236,13 +235,9 @@ impl Behavior for Select {
     }
 }
 
-impl Behavior for Clamp {
-    common_type_syntax!();
-}
+impl Behavior for Clamp {}
 
-impl Behavior for Convert {
-    common_type_syntax!();
-}
+impl Behavior for Convert {}
 
 impl Behavior for BitcastConvert {}
 
@@ -267,7 +262,8 @@ impl Behavior for ReducePrecision {
         parser.word()?;
         let state = state.with_attributes(&parser.optional_dictionary()?);
         parser.expect(":")?;
-        parse_common_type(parser, state)
+        let results = parser.common_type(state.operands(0))?;
+        Ok(state.with_results(results))
     }
 
     fn print(self, printer: &mut Printer) {
@@ -276,7 +272,7 @@ impl Behavior for ReducePrecision {
         printer.value(self.operand(body));
         printer.text(format_args!(", format = e{}m{}", self.exponent_bits(body), self.mantissa_bits(body)));
         printer.attributes(self.op(), &["exponent_bits", "mantissa_bits"]);
-        printer.text(" :");
-        print_common_type(printer, self.op());
+        printer.text(" : ");
+        printer.common_type(self.op());
     }
 }

@@ -5,7 +5,6 @@ use terrace_core::{Behavior, Body, Op, Result, Tensor, Type, Value, ensure, ops}
 use terrace_dialects::graph::one_type;
 use terrace_dialects::shape::{check_dimensions, check_rank};
 
-use super::syntax::common_type_syntax;
 use super::{INTEGERS, RANK_ZERO, SHAPE};
 
 ops! {
@@ -102,7 +101,7 @@ ops! {
         attributes { dimensions: Vec<usize> }
         results { result: one(TENSOR) }
         traits { PURE }
-        syntax "$operand, dims = $dimensions$attrs :"
+        syntax "$operand, dims = $dimensions$attrs : $common_type"
     }
 
     /// Puts copies of a number before, after and between the elements. A negative amount at an edge removes elements.
@@ -224,8 +223,6 @@ impl Behavior for Transpose {
 }
 
 impl Behavior for Reverse {
-    common_type_syntax!();
-
     fn verify(self, body: &Body) -> Result<()> {
         check_dimensions(&self.dimensions(body), body.ty(self.operand(body)).rank())
     }

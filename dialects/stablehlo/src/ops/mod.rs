@@ -22,8 +22,8 @@ mod statistics;
 mod syntax;
 
 pub use attributes::{
-    Algorithm, CallTarget, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, RngAlgorithm,
-    RngDistribution, Transposition, Truth,
+    Algorithm, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, RngAlgorithm, RngDistribution,
+    Transposition, Truth,
 };
 pub use contraction::{Cholesky, Convolution, Dot, DotGeneral, DynamicConv, Einsum, TriangularSolve, UnaryEinsum};
 pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};

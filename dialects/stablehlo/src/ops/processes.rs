@@ -40,7 +40,7 @@ ops! {
         operands { inputs: many(TOKEN) }
         results { result: one(TOKEN) }
         traits { PURE }
-        syntax "$($inputs)?$attrs :"
+        syntax "$($inputs)?$attrs : $common_type"
     }
 
     /// Runs its region on its operands, and gives a future of what that returns.
@@ -132,9 +132,7 @@ ops! {
     }
 }
 
-impl Behavior for AfterAll {
-    super::syntax::common_type_syntax!();
-}
+impl Behavior for AfterAll {}
 
 impl Behavior for AsyncStart {
     fn verify(self, body: &Body) -> Result<()> {

@@ -184,9 +184,8 @@ impl Behavior for Reduce {
             printer.continuation();
             printer.text("reducer");
             for (&accumulated, &new) in arguments.iter().zip(&arguments[count..]) {
-                printer.text("(");
-                printer.separated([accumulated, new], Printer::typed_binding);
-                printer.text(") ");
+                printer.typed_bindings(&[accumulated, new]);
+                printer.text(" ");
             }
             printer.region(self.reducer(body));
         }

@@ -2,11 +2,9 @@
 
 use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
-use terrace_core::text::{Parser, Printer};
-use terrace_core::{Behavior, Body, OpState, Result, Type, ensure, ops};
+use terrace_core::{Behavior, Body, Result, Type, ensure, ops};
 use terrace_dialects::shape::{check_dimensions, other_dimensions, pick};
 
-use super::syntax::expect_all;
 use super::{Return, Truth};
 
 ops! {
@@ -18,7 +16,7 @@ ops! {
         regions { step: one }
         results { results: many(TENSOR) }
         traits { REGION_EFFECTS, REPEATS }
-        syntax "(%x) inits (%start) dimension=0 attributes {is_reverse = true} { ... } : signature"
+        syntax "($inputs) inits ($inits) dimension=$dimension$attributes $step : $signature"
     }
 }
 
@@ -44,33 +42,5 @@ impl Behavior for Scan {
         let arguments = with_state(&body.types(&self.inputs(body)))?;
         let returned = with_state(&results[..results.len() - state.len()])?;
         Return::verify_block(body, self.step(body), &arguments, &returned)
-    }
-
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let mut state = OpState::new(Self::INFO);
-        state.set_operands(0, &parser.list("(", ")", Parser::operand)?);
-        parser.expect("inits")?;
-        state.set_operands(1, &parser.list("(", ")", Parser::operand)?);
-        expect_all(parser, &["dimension", "="])?;
-        state.set_slot(0, usize::parse(parser)?.into_attribute());
-        let mut state = state.with_attributes(&parser.keyword_dictionary()?);
-        state.push_blocks(&[parser.region(Vec::new())?]);
-        parser.expect(":")?;
-        let results = parser.signature(state.operands_mut())?;
-        Ok(state.with_results(results))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let body = printer.body();
-        printer.text("(");
-        printer.values(&self.inputs(body));
-        printer.text(") inits (");
-        printer.values(&self.inits(body));
-        printer.text(format_args!(") dimension={}", self.dimension(body)));
-        printer.keyword_attributes(self.op());
-        printer.space();
-        printer.labelled_region(self.step(body));
-        printer.text(" : ");
-        printer.signature(self.op());
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use terrace_core::op::AttributeValue;
 use terrace_core::op::constraint::TENSOR;
-use terrace_core::text::{Parser, Printer, SymbolName};
-use terrace_core::{Attribute, Behavior, OpState, Result, ops};
+use terrace_core::text::{Parser, Printer};
+use terrace_core::{Attribute, Behavior, Result, ops};
 
 use super::attributes::inside;
 
@@ -14,7 +14,7 @@ ops! {
     Mesh("sdy.mesh") {
         attributes { sym_name: Arc<str>, mesh: Grid }
         traits { SYMBOL }
-        syntax "@name = <[\"x\"=2]>"
+        syntax "@$sym_name = $mesh$attrs"
     }
 
     /// Gives its operand, and asks for it to be spread in some way.
@@ -97,19 +97,7 @@ fn angled(parser: &mut Parser) -> Result<String> {
     Ok(text)
 }
 
-impl Behavior for Mesh {
-    fn parse(parser: &mut Parser) -> Result<OpState> {
-        let name = parser.symbol()?;
-        parser.expect("=")?;
-        Ok(Self::state(name, Grid::parse(parser)?).with_attributes(&parser.optional_dictionary()?))
-    }
-
-    fn print(self, printer: &mut Printer) {
-        let body = printer.body();
-        printer.text(format_args!(" {} = {}", SymbolName(&self.sym_name(body)), self.mesh(body).0));
-        printer.attributes(self.op(), &["sym_name", "mesh"]);
-    }
-}
+impl Behavior for Mesh {}
 
 impl Behavior for ShardingConstraint {}
 
