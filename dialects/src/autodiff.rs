@@ -9,7 +9,7 @@ use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, NUMERIC};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{
-    Attribute, Behavior, Body, Context, Datum, Diagnostic, Location, Machine, Module, Result, Type, Value, ensure, ops,
+    Attribute, Behavior, Body, Context, Datum, Location, Machine, Module, Result, Type, Value, ensure, ops,
 };
 
 use crate::effect::{is_observable, token_type};
@@ -69,11 +69,6 @@ fn differentiable(types: &[Type]) -> Vec<Type> {
     types.iter().copied().filter(|&ty| is_differentiable(ty)).collect()
 }
 
-fn function_type(module: &Module, name: &str) -> Result<Type> {
-    let ty = module.lookup(name).and_then(|body| Some(Func::of(body)?.function_type(body)));
-    ty.ok_or_else(|| Diagnostic::new(format!("there is no function {}", SymbolName(name))))
-}
-
 fn check_types(what: &str, body: &Body, values: &[Value], needed: &[Type]) -> Result<()> {
     let given = body.types(values);
     ensure!(given == needed, "the {what} must be ({}), not ({})", Separated(needed), Separated(&given));
@@ -98,7 +93,7 @@ fn check_request(body: &Body, ty: Type, arguments: &[Value], wrt: &[usize]) -> R
 impl Behavior for Reverse {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let (results, wrt) =
-            check_request(body, function_type(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
+            check_request(body, Func::type_in(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
         let data: Vec<_> = results.iter().copied().filter(|&ty| ty != token_type()).collect();
         let is_one_number = matches!(data[..], [only] if only.rank() == 0 && is_differentiable(only));
         if !(is_one_number && self.seeds(body).is_empty()) {
@@ -111,7 +106,7 @@ impl Behavior for Reverse {
 impl Behavior for Forward {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let (results, wrt) =
-            check_request(body, function_type(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
+            check_request(body, Func::type_in(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
         check_types("tangents", body, &self.tangents(body), &wrt)?;
         check_types("results", body, &self.results(body), &[results.clone(), differentiable(&results)].concat())
     }
@@ -146,7 +141,7 @@ fn check_unobservable(module: &Module, function: &str, call: &Location) -> Resul
 
 impl Behavior for Custom {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
-        let ty = function_type(module, &self.callee(body))?;
+        let ty = Func::type_in(module, &self.callee(body))?;
         check_types("arguments", body, &self.arguments(body), ty.inputs())?;
         check_types("results", body, &self.results(body), ty.results())?;
         check_unobservable(module, &self.callee(body), body.location(self.op()))?;
@@ -157,7 +152,7 @@ impl Behavior for Custom {
             let needed =
                 Type::function([ty.inputs(), ty.results(), &differentiable(from)].concat(), differentiable(to));
             ensure!(
-                function_type(module, &rule)? == needed,
+                Func::type_in(module, &rule)? == needed,
                 "the rule {} must have the type {needed}",
                 SymbolName(&rule)
             );

@@ -6,8 +6,8 @@ use terrace_core::op::Symbol;
 use terrace_core::op::constraint::ANY;
 use terrace_core::text::{Parser, Printer, Separated, SymbolName};
 use terrace_core::{
-    Attribute, Behavior, Body, Builder, Context, Datum, Dictionary, Location, Machine, Module, OpState, Result, Type,
-    TypeKind, Value, bail, ensure, ops,
+    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Dictionary, Location, Machine, Module, OpState,
+    Result, Type, TypeKind, Value, bail, ensure, ops,
 };
 
 use crate::symbols::{DIMS, Symbols};
@@ -125,6 +125,12 @@ impl Func {
     /// The function that a body is, if it is one.
     pub fn of(body: &Body) -> Option<Self> {
         body.cast(body.root())
+    }
+
+    /// The type of the function that has this name in a module.
+    pub fn type_in(module: &Module, name: &str) -> Result<Type> {
+        let ty = module.lookup(name).and_then(|body| Some(Self::of(body)?.function_type(body)));
+        ty.ok_or_else(|| Diagnostic::new(format!("there is no function {}", SymbolName(name))))
     }
 
     /// Whether the caller gives up an argument's memory, so that the function may overwrite and return it.

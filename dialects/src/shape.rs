@@ -9,7 +9,6 @@ use terrace_core::{Affine, Block, Body, Builder, Dim, Op, Result, Traits, Type, 
 use crate::{buffer, graph, symbols};
 
 /// The size of one dimension of a value, if it can be had without asking that value itself.
-#[doc(hidden)]
 pub fn derived_size(b: &mut Builder, value: Value, dimension: usize) -> Option<Affine> {
     match trace(b, value, dimension) {
         Err(source) if source == (value, dimension) => None,
@@ -119,7 +118,6 @@ pub fn after_definition(body: &Body, value: Value) -> Op {
 
 /// The earliest op of a function's block before which one can build with sizes. [`size`] may return the result of any op
 /// there that asks an argument for one, so those are moved ahead of it.
-#[doc(hidden)]
 pub fn first_working_op(body: &mut Body, block: Block) -> Op {
     let is_query = |op: Op| {
         (body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op)) && body.definer(body.operands(op)[0]).is_none()
@@ -151,6 +149,15 @@ pub fn check_dimensions(dimensions: &[usize], rank: usize) -> Result<()> {
     Ok(())
 }
 
+/// Checks that some operands have one shape at run time, and returns it.
+pub(crate) fn common_shape<'a>(mut shapes: impl Iterator<Item = &'a [i64]>) -> Result<&'a [i64]> {
+    let first = shapes.next().unwrap_or_default();
+    for other in shapes {
+        ensure!(other == first, "the operands' shapes differ: {first:?} and {other:?}");
+    }
+    Ok(first)
+}
+
 /// Checks that a list has one entry for each dimension.
 pub fn check_rank<T>(name: &str, list: &[T], rank: usize) -> Result<()> {
     ensure!(list.len() == rank, "there must be {rank} {name}, not {}", list.len());
@@ -167,19 +174,16 @@ pub fn check_steps(name: &str, list: &[i64], rank: usize) -> Result<()> {
 }
 
 /// The dimensions below `rank` that are not among `dimensions`.
-#[doc(hidden)]
 pub fn other_dimensions(dimensions: &[usize], rank: usize) -> Vec<usize> {
     (0..rank).filter(|dimension| !dimensions.contains(dimension)).collect()
 }
 
 /// The entries of a list at some positions.
-#[doc(hidden)]
 pub fn pick<T: Clone>(list: &[T], positions: &[usize]) -> Vec<T> {
     positions.iter().map(|&position| list[position].clone()).collect()
 }
 
 /// The permutation that undoes another.
-#[doc(hidden)]
 pub fn inverse(permutation: &[usize]) -> Vec<usize> {
     let mut inverse = vec![0; permutation.len()];
     permutation.iter().enumerate().for_each(|(position, &source)| inverse[source] = position);

@@ -3,7 +3,7 @@
 use terrace_core::op::constraint::{SCALAR, VECTOR};
 use terrace_core::{Behavior, Body, Context, Datum, Machine, Result, Tensor, Type, bail, ensure, ops};
 
-use crate::graph::{gather_elements, one, one_type, verify_elements};
+use crate::graph::{one, one_type};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("vector", "Lanes of vectors, as in upstream MLIR");
@@ -56,16 +56,6 @@ impl Behavior for Broadcast {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let ty = body.ty(self.result(body));
         one(Tensor::splat(machine.get(self.scalar(body)).scalar(), &ty.static_shape().unwrap_or_default())?.like(ty))
-    }
-}
-
-impl Behavior for FromElements {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_elements(self.op(), body)
-    }
-
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        gather_elements(self.op(), body, machine)
     }
 }
 

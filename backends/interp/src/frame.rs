@@ -79,10 +79,6 @@ impl<'a, 'i> Frame<'a, 'i> {
         Self { interpreter, body, values: SecondaryMap::new(), lifetimes }
     }
 
-    pub(crate) fn enter(mut self, entry: Block, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
-        self.run(entry, arguments)
-    }
-
     fn bind(&mut self, values: &[Value], data: Vec<Datum>) {
         for (&value, datum) in values.iter().zip(data) {
             self.values[value] = Some(datum);

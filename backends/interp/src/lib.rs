@@ -35,7 +35,7 @@ use std::sync::atomic::AtomicBool;
 pub use frame::Step;
 use terrace_core::text::SymbolName;
 use terrace_core::{
-    Block, Body, Buffer, Datum, Diagnostic, Module, Result, Tensor, Type, TypeKind, Unevaluable, bail, ensure,
+    Block, Body, Buffer, Datum, Diagnostic, Machine, Module, Result, Tensor, Type, TypeKind, Unevaluable, bail, ensure,
 };
 
 use self::frame::Frame;
@@ -99,7 +99,6 @@ impl<'a> Interpreter<'a> {
 
     /// What serves `host.call` and `host.apply`, by the name of the function.
     #[must_use]
-    #[doc(hidden)]
     pub fn host_functions(self, host_functions: HostFunctions<'a>) -> Self {
         Self { host_functions: Some(host_functions), ..self }
     }
@@ -113,7 +112,6 @@ impl<'a> Interpreter<'a> {
 
     /// Makes a call fail soon after a flag is set.
     #[must_use]
-    #[doc(hidden)]
     pub fn cancel_by(self, cancelled: &'a AtomicBool) -> Self {
         Self { cancelled: Some(cancelled), ..self }
     }
@@ -136,14 +134,12 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The contents of the globals that have been used so far. Unlike the interpreter, they can go to another thread.
-    #[doc(hidden)]
     pub fn save_globals(&self) -> Result<Globals> {
         let saved = self.globals.iter().map(|(name, datum)| Ok((name.clone(), to_tensor(datum.clone())?)));
         saved.collect::<Result<_>>().map(Globals)
     }
 
     /// Carries on from the globals that an interpreter of the same module has saved.
-    #[doc(hidden)]
     pub fn restore_globals(&mut self, Globals(saved): &Globals) -> Result<()> {
         let restored = saved.iter().map(|(name, tensor)| Ok((name.clone(), Buffer::from_tensor(tensor)?.into())));
         self.globals = restored.collect::<Result<_>>()?;
@@ -162,7 +158,7 @@ impl<'a> Interpreter<'a> {
     fn invoke(&mut self, function: &str, arguments: Vec<Datum>) -> Result<Vec<Datum>> {
         let (body, entry) = self.function(function)?;
         let lifetimes = (!self.keeps_values).then(|| body.analysis::<Lifetimes>());
-        Frame::new(self, body, lifetimes).enter(entry, arguments)
+        Frame::new(self, body, lifetimes).run(entry, arguments)
     }
 }
 

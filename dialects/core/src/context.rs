@@ -125,7 +125,6 @@ impl Context {
     }
 
     /// The dialects' own types and attributes, in order of registration.
-    #[doc(hidden)]
     pub fn declarations(&self) -> &[Declaration] {
         &self.declarations
     }

@@ -152,12 +152,6 @@ impl fmt::Display for DialectValue {
     }
 }
 
-impl fmt::Debug for DialectValue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 impl<T: DialectAttribute> AttributeValue for T {
     const DESCRIPTION: &'static str = T::NAME;
 

@@ -60,7 +60,6 @@ impl Diagnostic {
 
     /// The same error, with what `replace` gives for each of its locations.
     #[must_use]
-    #[doc(hidden)]
     pub fn relocated(mut self, replace: impl Fn(&Location) -> Location) -> Self {
         let Parts { location, labels, .. } = &mut *self.0;
         location.iter_mut().chain(labels.iter_mut().map(|label| &mut label.0)).for_each(|it| *it = replace(it));
@@ -118,12 +117,6 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.render(Level::ERROR))
-    }
-}
-
-impl fmt::Debug for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -20,7 +20,6 @@ impl Module {
     }
 
     /// As [`Self::map_bodies`], for work that edits them.
-    #[doc(hidden)]
     pub fn map_bodies_mut<R: Send>(&mut self, work: impl Fn(&mut Body) -> R + Sync) -> Vec<R> {
         map(self.useful_threads(), self.bodies_mut().iter_mut(), work)
     }

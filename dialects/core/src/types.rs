@@ -69,12 +69,6 @@ impl fmt::Display for Dim {
     }
 }
 
-impl fmt::Debug for Dim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 /// What sort of type a [`Type`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -409,11 +403,5 @@ impl fmt::Display for Type {
             TypeData::Dialect { value, .. } => value.fmt(f),
             TypeData::Opaque(text) => f.write_str(text),
         }
-    }
-}
-
-impl fmt::Debug for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }

@@ -8,7 +8,7 @@ use terrace_core::{
 };
 
 use crate::graph::{Function, is_inside, one, verify_element_access};
-use crate::shape::check_rank;
+use crate::shape::{check_rank, common_shape};
 
 ops! {
     /// Reads an element, or a vector of consecutive elements along the last dimension. After `as` comes the result's
@@ -163,13 +163,8 @@ impl Behavior for Copy {
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (source, target) = (machine.get(self.source(body)).buffer(), machine.get(self.target(body)).buffer());
-        ensure!(
-            source.shape() == target.shape(),
-            "the operands' shapes differ: {:?} and {:?}",
-            source.shape(),
-            target.shape()
-        );
-        for_each_index(source.shape(), |index| target.store(index, source.load(index)?))?;
+        let shape = common_shape([source.shape(), target.shape()].into_iter())?;
+        for_each_index(shape, |index| target.store(index, source.load(index)?))?;
         Ok(Vec::new())
     }
 }

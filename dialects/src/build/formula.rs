@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use terrace_core::{Block, Body, Builder, Element, Op, Scalar, Type, Value};
 
 use super::reductions::reduce;
-use super::tensors::{constant_like, element_of};
+use super::tensors::element_of;
 use crate::graph::{self, Function, Predicate};
 use crate::{scan, vector};
 
@@ -87,7 +87,7 @@ impl<'f> Operand<'f> for Term<'f> {
 
 impl<'f> Operand<'f> for Scalar {
     fn beside(self, other: Term<'f>) -> Term<'f> {
-        other.then(|b| constant_like(b, other.value, self))
+        other.then(|b| graph::filled_like(b, other.value, self))
     }
 }
 

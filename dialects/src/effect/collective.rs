@@ -27,7 +27,6 @@ impl Reduction {
     }
 
     /// Combines each element of `total` with that of `next`, which has its type and shape.
-    #[doc(hidden)]
     pub fn accumulate(self, total: &mut Tensor, next: &Tensor) -> Result<()> {
         let (element, next) = (total.element(), next.expanded()?);
         match (self.function(element), element) {

@@ -7,7 +7,6 @@ use terrace_core::{Element, Machine, Scalar};
 use super::Function;
 
 /// A resource of a [`Machine`]: with it, long sums of floats are compensated instead of rounding as a plain loop does.
-#[doc(hidden)]
 pub struct CompensatedSums;
 
 /// A sum of this many terms is at most 100 ULP off without compensation, so it keeps the bits of strict floating point.

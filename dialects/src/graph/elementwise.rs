@@ -8,6 +8,7 @@ use terrace_core::{
 };
 
 use super::{Function, Predicate, one, one_type};
+use crate::shape::common_shape;
 
 /// An interface: the function that an op applies.
 #[derive(Clone, Copy)]
@@ -273,14 +274,7 @@ pub(crate) fn map_elements(
     let mut tensors =
         operands.iter().filter_map(|operand| if let Datum::Tensor(tensor) = operand { Some(tensor) } else { None });
     let Some(first) = tensors.clone().next() else { return one(at(0)) };
-    for other in tensors.clone() {
-        ensure!(
-            other.shape() == first.shape(),
-            "the operands' shapes differ: {:?} and {:?}",
-            first.shape(),
-            other.shape()
-        );
-    }
+    common_shape(tensors.clone().map(Tensor::shape))?;
     one(match tensors.all(|tensor| tensor.as_splat().is_some()) {
         true => Tensor::splat(at(0), first.shape())?,
         false => Tensor::from_elements(ty.element(), first.shape(), (0..first.count()).map(at))?,

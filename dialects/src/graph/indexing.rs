@@ -12,7 +12,7 @@ use terrace_core::{
 use super::combiner::combiner_syntax;
 use super::{Iota, Reshape, Yield, one, one_type};
 use crate::index;
-use crate::shape::{self, Size, check_dimensions, check_range, check_rank};
+use crate::shape::{self, Size, check_dimensions, check_range, check_rank, common_shape};
 
 const INTEGERS: Constraint =
     Constraint::new("a tensor of integers", |ty| ty.is_tensor() && !ty.element().is_float() && ty.element().bits() > 1);
@@ -51,12 +51,6 @@ fn batch_type(body: &Body, indices: &[Value], axes: &[usize], rank: usize) -> Re
     let batch = body.ty(indices[0]).shape();
     ensure!(indices.iter().all(|&other| body.ty(other).shape() == batch), "the indices differ in shape");
     Ok(batch)
-}
-
-fn common_shape(tensors: &[Datum]) -> Result<&[i64]> {
-    let shape = tensors[0].shape();
-    ensure!(tensors.iter().all(|other| other.shape() == shape), "the operands' shapes differ");
-    Ok(shape)
 }
 
 /// Where the window of one position in the batch starts.
@@ -105,7 +99,9 @@ impl Behavior for Gather {
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (input, indices) = (machine.get(self.input(body)).tensor(), machine.get_all(&self.indices(body)));
-        let (batch, sizes, axes) = (common_shape(&indices)?, machine.indices(&self.sizes(body)), self.axes(body));
+        let batch = common_shape(indices.iter().map(Datum::shape))?;
+        let sizes = machine.indices(&self.sizes(body));
+        let axes = self.axes(body);
         sizes.iter().zip(input.shape()).try_for_each(|(&count, &size)| check_range(0, count, 1, size))?;
         one(Tensor::from_fn(input.element(), &[batch, &sizes].concat(), |index| {
             let (position, offset) = index.split_at(batch.len());
@@ -146,8 +142,10 @@ impl Behavior for Scatter {
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let [targets, indices, updates] =
             [self.targets(body), self.indices(body), self.updates(body)].map(|group| machine.get_all(&group));
-        let (shape, batch, axes) = (common_shape(&targets)?, common_shape(&indices)?, self.axes(body));
-        ensure!(common_shape(&updates)?.starts_with(batch), "the operands' shapes differ");
+        let shape = common_shape(targets.iter().map(Datum::shape))?;
+        let batch = common_shape(indices.iter().map(Datum::shape))?;
+        let axes = self.axes(body);
+        ensure!(common_shape(updates.iter().map(Datum::shape))?.starts_with(batch), "the operands' shapes differ");
         let mut results: Vec<_> = targets.iter().map(|target| target.tensor().clone()).collect();
         for_each_index(updates[0].shape(), |index| {
             let (position, offset) = index.split_at(batch.len());

@@ -30,7 +30,6 @@ pub(crate) use slicing::{is_inside, verify_element_access, verify_window};
 pub use sort::Sort;
 use terrace_core::{Context, Datum, Result, Type};
 pub use values::{Constant, Dim, FromElements, Iota, OpaqueConstant};
-pub(crate) use values::{gather_elements, verify_elements};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("graph", "Pure tensor ops with explicit broadcasts");

@@ -67,14 +67,7 @@ fn reduce_each(
     window: &[i64],
     source: impl Fn(&[i64], &[i64]) -> Vec<i64>,
 ) -> Result<Vec<Datum>> {
-    for input in &inputs {
-        ensure!(
-            input.shape() == inputs[0].shape(),
-            "the operands' shapes differ: {:?} and {:?}",
-            inputs[0].shape(),
-            input.shape()
-        );
-    }
+    shape::common_shape(inputs.iter().map(Datum::shape))?;
     let mut results =
         inits.iter().map(|init| Tensor::zeros(init.scalar().element(), shape)).collect::<Result<Vec<_>>>()?;
     let sums = special_sums(body, machine, &inits, combiner, window);

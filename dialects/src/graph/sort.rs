@@ -7,7 +7,7 @@ use terrace_core::{
 };
 
 use super::{Function, Predicate, Yield, apply};
-use crate::shape::check_dimensions;
+use crate::shape::{check_dimensions, common_shape};
 
 ops! {
     /// Sorts tensors of one shape together along a dimension, and keeps equal elements in their order. The comparator
@@ -63,8 +63,7 @@ impl Behavior for Sort {
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         let (inputs, dimension) = (machine.get_all(&self.inputs(body)), self.dimension(body));
-        let mut lines = inputs[0].shape().to_vec();
-        ensure!(inputs.iter().all(|input| input.shape() == lines), "the operands' shapes differ");
+        let mut lines = common_shape(inputs.iter().map(Datum::shape))?.to_vec();
         let length = std::mem::replace(&mut lines[dimension], 1);
         check_room(length as usize, (inputs.len() + 4) * size_of::<Datum>())?;
         let mut results: Vec<Tensor> = inputs.iter().map(|input| input.tensor().clone()).collect();

@@ -2,7 +2,7 @@
 
 use terrace_core::op::constraint::{INDEX, NUMERIC, SCALAR, TENSOR};
 use terrace_core::{
-    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Element, Machine, Op, Result, Scalar, Tensor, Type,
+    Attribute, Behavior, Body, Builder, Context, Datum, Diagnostic, Element, Machine, Result, Scalar, Tensor, Type,
     Value, ensure, ops,
 };
 
@@ -100,34 +100,28 @@ impl Behavior for Iota {
     }
 }
 
-/// Checks an op whose operands are the elements of its result.
-pub(crate) fn verify_elements(op: Op, body: &Body) -> Result<()> {
-    let (ty, elements) = (body.ty(body.result(op)), body.operands(op));
-    ensure!(ty.count() == Some(elements.len() as i64), "{ty} does not have {} elements", elements.len());
-    ensure!(
-        elements.iter().all(|&value| body.ty(value).element() == ty.element()),
-        "the elements must be {}",
-        ty.element()
-    );
-    Ok(())
+/// Implements `Behavior` for an op whose operands are the `elements` of its result.
+macro_rules! from_elements_behavior {
+    ($($op:ty),*) => {$(
+        impl Behavior for $op {
+            fn verify(self, body: &Body) -> Result<()> {
+                let ty = body.ty(self.result(body));
+                let given = body.types(&self.elements(body));
+                ensure!(ty.count() == Some(given.len() as i64), "{ty} does not have {} elements", given.len());
+                ensure!(given.iter().all(|it| it.element() == ty.element()), "the elements must be {}", ty.element());
+                Ok(())
+            }
+
+            fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+                let ty = body.ty(self.result(body));
+                let elements = body.operands(self.op()).iter().map(|&value| machine.get(value).scalar());
+                one(Tensor::from_elements(ty.element(), &ty.static_shape().unwrap_or_default(), elements)?.like(ty))
+            }
+        }
+    )*};
 }
 
-/// Evaluates an op whose operands are the elements of its result.
-pub(crate) fn gather_elements(op: Op, body: &Body, machine: &dyn Machine) -> Result<Vec<Datum>> {
-    let ty = body.ty(body.result(op));
-    let elements = body.operands(op).iter().map(|&value| machine.get(value).scalar());
-    one(Tensor::from_elements(ty.element(), &ty.static_shape().unwrap_or_default(), elements)?.like(ty))
-}
-
-impl Behavior for FromElements {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_elements(self.op(), body)
-    }
-
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        gather_elements(self.op(), body, machine)
-    }
-}
+from_elements_behavior!(FromElements, crate::vector::FromElements);
 
 /// Implements `Behavior` for an op that gives the size of a `dimension` of its `source`.
 macro_rules! dim_behavior {

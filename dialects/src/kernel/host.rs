@@ -3,7 +3,7 @@
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, MEMREF, SCALAR};
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Behavior, Body, Datum, Machine, Module, Op, Result, Type, bail, ensure, for_each_index, ops};
+use terrace_core::{Behavior, Body, Datum, Machine, Module, Result, Type, bail, ensure, for_each_index, ops};
 
 use super::{MAX_THREADS, threads};
 use crate::func::Func;
@@ -84,37 +84,27 @@ impl Behavior for LaunchFunc {
     }
 }
 
-fn verify_transfer(op: Op, body: &Body) -> Result<()> {
-    let [source, target] = [0, 1].map(|position| body.ty(body.operands(op)[position]));
-    ensure!(source == target && source.is_contiguous(), "both buffers must be contiguous and of one type");
-    Ok(())
+/// Implements `Behavior` for an op that copies its `source` to its `target` on the other side.
+macro_rules! transfer_behavior {
+    ($($op:ty),*) => {$(
+        impl Behavior for $op {
+            fn verify(self, body: &Body) -> Result<()> {
+                let ty = body.ty(self.source(body));
+                let fits = ty == body.ty(self.target(body)) && ty.is_contiguous();
+                ensure!(fits, "both buffers must be contiguous and of one type");
+                Ok(())
+            }
+
+            fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+                let [source, target] = [self.source(body), self.target(body)].map(|value| machine.get(value).buffer());
+                for_each_index(source.shape(), |index| target.store(index, source.load(index)?))?;
+                Ok(Vec::new())
+            }
+        }
+    )*};
 }
 
-fn transfer(op: Op, body: &Body, machine: &dyn Machine) -> Result<Vec<Datum>> {
-    let [source, target] = [0, 1].map(|position| machine.get(body.operands(op)[position]).buffer());
-    for_each_index(source.shape(), |index| target.store(index, source.load(index)?))?;
-    Ok(Vec::new())
-}
-
-impl Behavior for Upload {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_transfer(self.op(), body)
-    }
-
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        transfer(self.op(), body, machine)
-    }
-}
-
-impl Behavior for Download {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_transfer(self.op(), body)
-    }
-
-    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        transfer(self.op(), body, machine)
-    }
-}
+transfer_behavior!(Upload, Download);
 
 impl Behavior for Read {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {

@@ -41,7 +41,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // expected-error @below {{must have a static shape}}
+  // expected-error @below {{must be a tensor of static shape}}
   %0 = stablehlo.reshape %x : (tensor<2x3xf32>) -> tensor<?xf32>
   return
 }

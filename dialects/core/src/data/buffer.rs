@@ -67,7 +67,6 @@ impl Buffer {
 
     /// A row without bounds of its own, which starts `offset` elements after this buffer.
     #[must_use]
-    #[doc(hidden)]
     pub fn address(&self, offset: i64) -> Self {
         let offset = offset.wrapping_mul(self.element.bytes() as i64);
         Self { bounded: false, ..self.view(self.element, offset, vec![0], vec![1]) }
@@ -89,7 +88,6 @@ impl Buffer {
     }
 
     /// The distance in bytes from the first element to the one at `index`.
-    #[doc(hidden)]
     pub fn offset_of(&self, index: &[i64]) -> i64 {
         let elements = index.iter().zip(&self.strides).fold(0, |sum: i64, (i, s)| sum.wrapping_add(i.wrapping_mul(*s)));
         elements.wrapping_mul(self.element.bytes() as i64)

@@ -1,6 +1,5 @@
 //! Arrays of numbers, shared until they are written.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -90,7 +89,6 @@ impl Tensor {
 
     /// The same numbers, as a vector if `ty` is a vector type and as a tensor otherwise.
     #[must_use]
-    #[doc(hidden)]
     pub fn like(self, ty: Type) -> Self {
         Self { vector: ty.is_vector(), ..self }
     }
@@ -260,7 +258,6 @@ pub(super) fn check_index(index: &[i64], shape: &[i64]) -> Result<()> {
 }
 
 /// Fails unless there is room for so many items of some bytes each. It goes ahead of work whose own allocations would abort.
-#[doc(hidden)]
 pub fn check_room(count: usize, bytes_each: usize) -> Result<()> {
     let (bytes, mut room) = (count.saturating_mul(bytes_each), Vec::<u8>::new());
     if bytes > 1 << 20 {
@@ -292,11 +289,5 @@ impl Hash for Tensor {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.shape().hash(state);
         self.iter().take(8).for_each(|value| value.hash(state));
-    }
-}
-
-impl fmt::Debug for Tensor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }

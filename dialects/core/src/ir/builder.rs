@@ -262,7 +262,6 @@ impl Body {
 
     /// Moves a constant op to the top of the function, or replaces it by an equal one that is there already.
     /// Returns whether anything changed.
-    #[doc(hidden)]
     pub fn unify_constant(&mut self, op: Op) -> bool {
         if self.ops[op].pooled || !self.has(op, Traits::CONSTANT) {
             return false;

@@ -41,19 +41,16 @@ pub(super) struct Log {
 
 impl Body {
     /// Starts to keep what [`Self::note_rewrite`] is told.
-    #[doc(hidden)]
     pub fn record_rewrites(&mut self) {
         self.log = Some(Log { rewrites: Vec::new(), ops_made: self.ops_made() });
     }
 
     /// Stops keeping rewrites, and returns those so far.
-    #[doc(hidden)]
     pub fn take_rewrites(&mut self) -> Vec<Rewrite> {
         self.log.take().map(|log| log.rewrites).unwrap_or_default()
     }
 
     /// Says that a rule has just changed or erased an op. Patterns and conversions need not: their drivers do.
-    #[doc(hidden)]
     pub fn note_rewrite(&mut self, rule: &'static str, op: impl Into<Op>) {
         let (op, ops_made) = (op.into(), self.ops_made());
         let Some(log) = &mut self.log else { return };

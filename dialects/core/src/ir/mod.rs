@@ -15,6 +15,7 @@ mod sizes;
 pub use analysis::Analysis;
 pub use body::Body;
 pub use builder::{Builder, Mapping};
+use cranelift_entity::entity_impl;
 pub use log::Rewrite;
 pub use module::Module;
 pub use sizes::Size;
@@ -31,44 +32,9 @@ pub struct Block(u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
 
-/// Makes a handle a key of the arenas. How it is numbered is no part of the public API.
-macro_rules! handles {
-    ($($handle:ident = $prefix:literal),*) => {$(
-        #[doc(hidden)]
-        impl cranelift_entity::EntityRef for $handle {
-            #[inline]
-            fn new(index: usize) -> Self {
-                debug_assert!(index < u32::MAX as usize);
-                Self(index as u32)
-            }
-
-            #[inline]
-            fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-
-        #[doc(hidden)]
-        impl cranelift_entity::packed_option::ReservedValue for $handle {
-            #[inline]
-            fn reserved_value() -> Self {
-                Self(u32::MAX)
-            }
-
-            #[inline]
-            fn is_reserved_value(&self) -> bool {
-                self.0 == u32::MAX
-            }
-        }
-
-        impl std::fmt::Debug for $handle {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                write!(f, "{}{}", $prefix, self.0)
-            }
-        }
-    )*};
-}
-handles!(Op = "op", Block = "block", Value = "value");
+entity_impl!(Op, "op");
+entity_impl!(Block, "block");
+entity_impl!(Value, "value");
 
 /// One operand of one op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

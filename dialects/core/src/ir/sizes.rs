@@ -32,13 +32,11 @@ struct Entry {
 
 impl Body {
     /// What [`Self::remember_size`] was told about a dimension, if it still holds.
-    #[doc(hidden)]
     pub fn known_size(&self, value: Value, dimension: usize) -> Option<&Size> {
         self.sizes.0.get(&value)?.sizes.iter().find(|known| known.0 == dimension).map(|known| &known.1)
     }
 
     /// Records the size of a dimension, until the definition of the value or of one of its `sources` changes.
-    #[doc(hidden)]
     pub fn remember_size(&mut self, value: Value, dimension: usize, size: Size, sources: &[Value]) {
         for &source in sources {
             self.sizes.0.entry(source).or_default().dependents.push(value);

@@ -170,9 +170,9 @@ macro_rules! ops {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __op {
-    (field $name:ident one $constraint:expr) => { $crate::op::Field::new(stringify!($name), $crate::op::Arity::One, $constraint) };
-    (field $name:ident maybe $constraint:expr) => { $crate::op::Field::new(stringify!($name), $crate::op::Arity::Maybe, $constraint) };
-    (field $name:ident many $constraint:expr) => { $crate::op::Field::new(stringify!($name), $crate::op::Arity::Many, $constraint) };
+    (field $name:ident one $constraint:expr) => { $crate::op::Field { name: stringify!($name), arity: $crate::op::Arity::One, constraint: $constraint } };
+    (field $name:ident maybe $constraint:expr) => { $crate::op::Field { name: stringify!($name), arity: $crate::op::Arity::Maybe, constraint: $constraint } };
+    (field $name:ident many $constraint:expr) => { $crate::op::Field { name: stringify!($name), arity: $crate::op::Arity::Many, constraint: $constraint } };
 
     (option) => { None };
     (option $value:expr) => { Some($value) };
@@ -236,10 +236,26 @@ macro_rules! __op {
 }
 
 /// Declares an enumeration for attributes. It is a keyword in custom syntax, and its position, as an `i64`, in the
-/// generic form. So add new ones at the end.
+/// generic form. So add new ones at the end. To store it otherwise, follow it with `from_attribute` and `into_attribute`.
 #[macro_export]
 macro_rules! keywords {
-    ($(#[$meta:meta])* $ty:ident { $($(#[$variant_meta:meta])* $variant:ident = $keyword:literal),* $(,)? }) => {
+    ($(#[$meta:meta])* $ty:ident { $($variants:tt)* }) => {
+        $crate::keywords! {
+            $(#[$meta])* $ty { $($variants)* }
+
+            fn from_attribute(attribute: Option<&$crate::Attribute>) -> Option<Self> {
+                Self::ALL.get(usize::from_attribute(attribute)?).copied()
+            }
+
+            fn into_attribute(self) -> Option<$crate::Attribute> {
+                (self as usize).into_attribute()
+            }
+        }
+    };
+    (
+        $(#[$meta:meta])* $ty:ident { $($(#[$variant_meta:meta])* $variant:ident = $keyword:literal),* $(,)? }
+        $($storage:item)+
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -260,13 +276,7 @@ macro_rules! keywords {
         impl $crate::op::AttributeValue for $ty {
             const DESCRIPTION: &'static str = concat!("one of" $(, " `", $keyword, "`")*);
 
-            fn from_attribute(attribute: Option<&$crate::Attribute>) -> Option<Self> {
-                [$(Self::$variant),*].get(usize::from_attribute(attribute)?).copied()
-            }
-
-            fn into_attribute(self) -> Option<$crate::Attribute> {
-                (self as usize).into_attribute()
-            }
+            $($storage)+
 
             fn parse(parser: &mut $crate::text::Parser) -> $crate::Result<Self> {
                 let found = [$(Self::$variant),*].into_iter().find(|variant| parser.eat(variant.keyword()));

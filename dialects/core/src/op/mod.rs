@@ -130,7 +130,6 @@ pub trait Behavior: OpType {
 /// How many values or regions a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Arity {
     /// Exactly one.
     One,
@@ -152,8 +151,6 @@ impl Arity {
 
 /// A declared group of operands, results or regions.
 #[derive(Debug)]
-#[non_exhaustive]
-#[doc(hidden)]
 pub struct Field {
     /// The name of its accessor.
     pub name: &'static str,
@@ -163,17 +160,9 @@ pub struct Field {
     pub constraint: Constraint,
 }
 
-impl Field {
-    #[doc(hidden)]
-    pub const fn new(name: &'static str, arity: Arity, constraint: Constraint) -> Self {
-        Self { name, arity, constraint }
-    }
-}
-
 /// A declared attribute.
 #[derive(Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct AttributeField {
     /// Its name, and that of its accessor.
     pub name: &'static str,
@@ -187,7 +176,7 @@ pub struct AttributeField {
 }
 
 impl AttributeField {
-    #[doc(hidden)]
+    /// One of this Rust type.
     pub const fn new<T: AttributeValue>(name: &'static str) -> Self {
         Self {
             name,
@@ -238,22 +227,16 @@ pub struct OpInfo {
     /// Its traits.
     pub traits: Traits,
     /// Its groups of operands.
-    #[doc(hidden)]
     pub operands: &'static [Field],
     /// The names of its lists of index expressions.
-    #[doc(hidden)]
     pub index_lists: &'static [&'static str],
     /// Its attributes.
-    #[doc(hidden)]
     pub attributes: &'static [AttributeField],
     /// Its regions.
-    #[doc(hidden)]
     pub regions: &'static [Field],
     /// Its results, as one group or none.
-    #[doc(hidden)]
     pub results: &'static [Field],
     /// Its custom syntax: a template, or a sketch where it parses itself. Without one it has the generic form only.
-    #[doc(hidden)]
     pub syntax: Option<&'static str>,
     #[doc(hidden)]
     pub hooks: Hooks,

@@ -100,13 +100,11 @@ impl OpState {
     }
 
     /// The declared attribute at a position.
-    #[doc(hidden)]
     pub fn slot(&self, position: usize) -> Option<&Attribute> {
         self.slots[position].as_ref()
     }
 
     /// Sets or clears the declared attribute at a position.
-    #[doc(hidden)]
     pub fn set_slot(&mut self, position: usize, attribute: Option<Attribute>) {
         self.slots[position] = attribute;
     }

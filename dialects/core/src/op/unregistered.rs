@@ -7,8 +7,8 @@ use super::constraint::ANY;
 use super::{Arity, AttributeField, Behavior, Field, Hooks, OpInfo, OpType, Traits};
 use crate::{Attribute, Op};
 
-static VALUES: [Field; 1] = [Field::new("values", Arity::Many, ANY)];
-static REGIONS: [Field; 1] = [Field::new("regions", Arity::Many, ANY)];
+static VALUES: [Field; 1] = [Field { name: "values", arity: Arity::Many, constraint: ANY }];
+static REGIONS: [Field; 1] = [Field { name: "regions", arity: Arity::Many, constraint: ANY }];
 
 /// Its one attribute holds what stands between `<{` and `}>`, which must be printed there again.
 static PROPERTIES: [AttributeField; 1] = [AttributeField::new::<Option<Attribute>>("<properties>")];

@@ -43,7 +43,6 @@ impl<'a> Conversion<'a> {
     }
 
     /// As [`Self::apply`], but the ops that are left join `refusals`, which may span several functions.
-    #[doc(hidden)]
     pub fn apply_partly(&self, body: &mut Body, refusals: &mut Refusals) {
         let mut worklist: VecDeque<Op> = body.walk().into();
         let mut newest = worklist.iter().copied().max();

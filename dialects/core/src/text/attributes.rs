@@ -2,7 +2,7 @@
 
 use super::lexer::Rule;
 use super::{Parser, dense, display};
-use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Scalar};
+use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Scalar, Tensor};
 
 impl Parser<'_> {
     /// Takes an attribute.
@@ -20,7 +20,7 @@ impl Parser<'_> {
             (Rule::dense, _) => {
                 let inside = &self.advance()["dense<".len()..text.len() - ">".len()];
                 self.expect(":")?;
-                dense::literal(inside, self.ty()?).map_err(located)?.into()
+                Tensor::parse(inside, self.ty()?).map_err(located)?.into()
             }
             (Rule::builtin, _) if text.starts_with("dense_resource") => {
                 return Err(self.error("`dense_resource` constants are not supported: write the data inline"));

@@ -43,25 +43,21 @@ fn signed_number(text: &str, element: Element) -> Result<Scalar> {
 impl Tensor {
     /// Reads what stands inside `dense<...>`: nested lists, one number for all elements, or a hexadecimal string.
     pub fn parse(text: &str, ty: Type) -> Result<Self> {
-        literal(text, ty)
+        let (Some(shape), true) = (ty.static_shape(), ty.is_tensor() || ty.is_vector()) else {
+            bail!("a dense constant must be a tensor or vector of static shape, not {ty}");
+        };
+        let code = |line| str::split(line, "//").next().unwrap_or_default();
+        let uncommented = text.contains('/').then(|| Vec::from_iter(text.split(['\n', '\r']).map(code)).join(" "));
+        let (text, element) = (uncommented.as_deref().unwrap_or(text).trim(), ty.element());
+        let tensor = match text.as_bytes().first() {
+            None if ty.count() == Some(0) => Tensor::zeros(element, &shape)?,
+            None => bail!("this constant has no elements, but its type is {ty}"),
+            Some(b'"') => hexadecimal(text, element, &shape)?,
+            Some(b'[') => Tensor::from_elements(element, &shape, nested_lists(text, element, &shape)?)?,
+            Some(_) => Tensor::splat(signed_number(text, element)?, &shape)?,
+        };
+        Ok(tensor.like(ty))
     }
-}
-
-pub(super) fn literal(text: &str, ty: Type) -> Result<Tensor> {
-    let (Some(shape), true) = (ty.static_shape(), ty.is_tensor() || ty.is_vector()) else {
-        bail!("a dense constant must be a tensor or vector of static shape, not {ty}");
-    };
-    let code = |line| str::split(line, "//").next().unwrap_or_default();
-    let uncommented = text.contains('/').then(|| Vec::from_iter(text.split(['\n', '\r']).map(code)).join(" "));
-    let (text, element) = (uncommented.as_deref().unwrap_or(text).trim(), ty.element());
-    let tensor = match text.as_bytes().first() {
-        None if ty.count() == Some(0) => Tensor::zeros(element, &shape)?,
-        None => bail!("this constant has no elements, but its type is {ty}"),
-        Some(b'"') => hexadecimal(text, element, &shape)?,
-        Some(b'[') => Tensor::from_elements(element, &shape, nested_lists(text, element, &shape)?)?,
-        Some(_) => Tensor::splat(signed_number(text, element)?, &shape)?,
-    };
-    Ok(tensor.like(ty))
 }
 
 fn hexadecimal(text: &str, element: Element, shape: &[i64]) -> Result<Tensor> {

@@ -3,10 +3,23 @@
 use std::fmt::{self, Display, Write as _};
 use std::sync::Arc;
 
-use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Tensor, bail};
+use crate::{Attribute, Diagnostic, DialectValue, Dictionary, Dim, Element, Location, Result, Tensor, Type, bail};
 
 /// Larger constants are written as hexadecimal bytes, as in MLIR.
 const MAX_LISTED_ELEMENTS: usize = 100;
+
+/// Makes `{:?}` show the text of a value, and not how it is stored.
+macro_rules! debug_as_display {
+    ($($ty:ty),*) => {$(
+        impl fmt::Debug for $ty {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+debug_as_display!(Diagnostic, DialectValue, Dim, Location, Tensor, Type);
 
 /// Displays items with commas between them.
 pub struct Separated<I>(pub I);

@@ -18,7 +18,6 @@ impl Module {
     }
 
     /// As [`Self::parse`], for a range of the source's bytes.
-    #[doc(hidden)]
     pub fn parse_range(context: &Arc<Context>, source: &Arc<Source>, range: Range<usize>) -> Result<Self> {
         let mut module = Self::new(context);
         let mut parser = Parser::new(context, source, range)?;

@@ -203,7 +203,6 @@ impl<'a> Printer<'a> {
     }
 
     /// Gives a block's arguments the names of another's, for an op whose syntax names them once for both.
-    #[doc(hidden)]
     pub fn share_names(&mut self, block: Block, named: Block) {
         for (&argument, &like) in self.body.arguments(block).iter().zip(self.body.arguments(named)) {
             self.names[argument] = self.name(like);

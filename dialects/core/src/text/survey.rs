@@ -11,7 +11,6 @@ use crate::{Diagnostic, Refusals};
 /// An interface: why an op that is registered would be refused later, judging by the tokens from its name on. The text
 /// need not be valid.
 #[derive(Clone, Copy)]
-#[doc(hidden)]
 pub struct Survey(pub fn(&mut dyn Iterator<Item = &str>) -> Option<String>);
 
 impl<'a> Parser<'a> {

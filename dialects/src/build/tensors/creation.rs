@@ -6,7 +6,7 @@ use terrace_core::{Affine, Attribute, Builder, Element, Result, Scalar, Type, Va
 
 use super::{make, reshape};
 use crate::build::sizes;
-use crate::{graph, index, shape};
+use crate::{graph, index};
 
 /// A tensor whose elements are all one number.
 pub fn fill(b: &mut Builder, number: Scalar, sizes: &[Affine]) -> Result<Value> {
@@ -17,16 +17,6 @@ pub fn fill(b: &mut Builder, number: Scalar, sizes: &[Affine]) -> Result<Value> 
 /// A tensor of zeros.
 pub fn zeros(b: &mut Builder, element: Element, sizes: &[Affine]) -> Result<Value> {
     fill(b, Scalar::int(element, 0), sizes)
-}
-
-/// A constant of the same kind and shape as another value.
-pub fn constant_like(b: &mut Builder, like: Value, value: Scalar) -> Value {
-    let ty = b.ty(like).with_element(value.element());
-    if ty.is_static() {
-        return b.splat(ty, value);
-    }
-    let (scalar, sizes) = (b.constant(value), shape::sizes(b, like));
-    graph::Broadcast::fill(b, scalar, &sizes)
 }
 
 /// A tensor whose elements are their own positions along one dimension.

@@ -1,6 +1,6 @@
 //! The rules for assertions: the `check` ops, and the custom calls that are assertions too.
 
-use terrace_core::{Attribute, Builder, Context, Element, Result, Type, Value, bail, ensure};
+use terrace_core::{Attribute, Builder, Element, Result, Type, Value, bail, ensure};
 use terrace_dialects::build::formula::{Operand, Term, formula};
 use terrace_dialects::build::reductions::assert_all;
 use terrace_dialects::build::tensors::{element_of, unify};
@@ -19,27 +19,25 @@ pub(super) enum Nearness {
 
 impl Nearness {
     fn tolerating(tolerance: Option<check::Tolerance>) -> Self {
-        Self::Absolute(tolerance.map_or(1e-4, f64::from))
+        Self::Absolute(tolerance.map_or(1e-4, |tolerance| tolerance.0))
     }
 }
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        check::ExpectEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::Equal),
-        check::ExpectAlmostEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::tolerating(op.tolerance(b))),
-        check::ExpectEqConst => |op, b| {
-            let expected = b.constant(op.value(b));
-            expect(b, [op.lhs(b), expected], Nearness::Equal)
-        },
-        check::ExpectAlmostEqConst => |op, b| {
-            let expected = b.constant(op.value(b));
-            expect(b, [op.lhs(b), expected], Nearness::tolerating(op.tolerance(b)))
-        },
-        check::ExpectClose => |op, b| {
-            let (least, most) = (op.min_ulp_difference(b).unwrap_or(0), op.max_ulp_difference(b).unwrap_or(1));
-            expect(b, [op.actual(b), op.expected(b)], Nearness::Ulps { least, most })
-        },
-    }
+rules! {
+    check::ExpectEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::Equal),
+    check::ExpectAlmostEq => |op, b| expect(b, [op.lhs(b), op.rhs(b)], Nearness::tolerating(op.tolerance(b))),
+    check::ExpectEqConst => |op, b| {
+        let expected = b.constant(op.value(b));
+        expect(b, [op.lhs(b), expected], Nearness::Equal)
+    },
+    check::ExpectAlmostEqConst => |op, b| {
+        let expected = b.constant(op.value(b));
+        expect(b, [op.lhs(b), expected], Nearness::tolerating(op.tolerance(b)))
+    },
+    check::ExpectClose => |op, b| {
+        let (least, most) = (op.min_ulp_difference(b).unwrap_or(0), op.max_ulp_difference(b).unwrap_or(1));
+        expect(b, [op.actual(b), op.expected(b)], Nearness::Ulps { least, most })
+    },
 }
 
 /// JAX states what it assumes of dynamic sizes this way.

@@ -1,6 +1,6 @@
 //! The rules for sums of products.
 
-use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, bail, ensure};
+use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::build::einsum::einsum;
 use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{make, pad, reshape, reverse, transpose};
@@ -33,22 +33,20 @@ macro_rules! attributes_of {
     };
 }
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Dot => dot,
-        hlo::DotGeneral => dot_general,
-        hlo::Einsum => |op, b| product(op.op(), b, None, |b, lhs, rhs| einsum(b, &op.einsum_config(b), &[lhs, rhs])),
-        hlo::UnaryEinsum => |op, b| einsum(b, &op.einsum_config(b), &[op.operand(b)]),
-        hlo::Convolution => |op, b| {
-            let edges = edges(op.padding(b), b.ty(op.lhs(b)).rank() - 2);
-            convolution(op.op(), b, attributes_of!(op, b), edges)
-        },
-        hlo::DynamicConv => |op, b| {
-            let pairs = positions::read(b, op.padding(b));
-            let edges = [0, 1].map(|side| pairs.iter().skip(side).step_by(2).cloned().collect());
-            convolution(op.op(), b, attributes_of!(op, b), edges)
-        },
-    }
+rules! {
+    hlo::Dot => dot,
+    hlo::DotGeneral => dot_general,
+    hlo::Einsum => |op, b| product(op.op(), b, None, |b, lhs, rhs| einsum(b, &op.einsum_config(b), &[lhs, rhs])),
+    hlo::UnaryEinsum => |op, b| einsum(b, &op.einsum_config(b), &[op.operand(b)]),
+    hlo::Convolution => |op, b| {
+        let edges = edges(op.padding(b), b.ty(op.lhs(b)).rank() - 2);
+        convolution(op.op(), b, attributes_of!(op, b), edges)
+    },
+    hlo::DynamicConv => |op, b| {
+        let pairs = positions::read(b, op.padding(b));
+        let edges = [0, 1].map(|side| pairs.iter().skip(side).step_by(2).cloned().collect());
+        convolution(op.op(), b, attributes_of!(op, b), edges)
+    },
 }
 
 /// Builds a product of an op's first two operands in a type that holds both of them and the result, and then converts
@@ -103,7 +101,7 @@ fn dot_general(op: hlo::DotGeneral, b: &mut Builder) -> Result<Value> {
 fn convolution(op: Op, b: &mut Builder, attributes: Convolution, edges: [Vec<Affine>; 2]) -> Result<Value> {
     let Convolution { layouts, steps, reversal, feature_groups, batch_groups } = attributes;
     let [strides, spacing, dilations] = steps.map(|steps| or_ones(steps, edges[0].len()));
-    let reversal = reversal.unwrap_or_default();
+    let Flags(reversal) = reversal.unwrap_or_default();
     product(op, b, None, |b, image, kernel| {
         let image = transpose(b, image, &layouts.input)?;
         let image = batch_groups_to_channels(b, image, batch_groups)?;

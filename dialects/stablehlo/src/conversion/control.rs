@@ -1,7 +1,7 @@
 //! The rules for loops, branches and calls. The new op takes over the regions, whose ops are lowered in their turn.
 
 use terrace_core::op::AttributeValue;
-use terrace_core::{Block, Body, Builder, Context, Dictionary, Op, OpInfo, OpState, OpType, Result, Type, Value, bail};
+use terrace_core::{Block, Body, Builder, Dictionary, Op, OpInfo, OpState, OpType, Result, Type, Value, bail};
 use terrace_dialects::build::tensors::{cast, element_of};
 use terrace_dialects::{func, graph, index, scan};
 
@@ -9,25 +9,23 @@ use super::convert::{by_rule_of, rules};
 use crate::ops as hlo;
 use crate::ops::chlo;
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::While => while_loop,
-        hlo::If => |op, b| {
-            let (condition, (branches, types)) = (element_of(b, op.pred(b)), take_branches(op.op(), b)?);
-            Ok(scan::If::build(b, condition, branches[0], branches[1], &types).results(b))
-        },
-        hlo::Case => |op, b| {
-            let (integer, (branches, types)) = (element_of(b, op.index(b)), take_branches(op.op(), b)?);
-            let position = index::from_integer(b, integer);
-            Ok(scan::Switch::build(b, position, &branches, &types).results(b))
-        },
-        hlo::Composite => composite,
-        hlo::OptimizationBarrier => barrier,
-        hlo::Tuple => |_, _| not_flattened(),
-        hlo::GetTupleElement => |_, _| not_flattened(),
-        hlo::CreateToken => |_, _| not_flattened(),
-        hlo::AfterAll => |_, _| not_flattened(),
-    }
+rules! {
+    hlo::While => while_loop,
+    hlo::If => |op, b| {
+        let (condition, (branches, types)) = (element_of(b, op.pred(b)), take_branches(op.op(), b)?);
+        Ok(scan::If::build(b, condition, branches[0], branches[1], &types).results(b))
+    },
+    hlo::Case => |op, b| {
+        let (integer, (branches, types)) = (element_of(b, op.index(b)), take_branches(op.op(), b)?);
+        let position = index::from_integer(b, integer);
+        Ok(scan::Switch::build(b, position, &branches, &types).results(b))
+    },
+    hlo::Composite => composite,
+    hlo::OptimizationBarrier => barrier,
+    hlo::Tuple => |_, _| not_flattened(),
+    hlo::GetTupleElement => |_, _| not_flattened(),
+    hlo::CreateToken => |_, _| not_flattened(),
+    hlo::AfterAll => |_, _| not_flattened(),
 }
 
 /// What a barrier forbids matters to the rounding of floats only.

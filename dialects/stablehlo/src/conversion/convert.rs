@@ -32,17 +32,19 @@ pub static CONVERT_STABLEHLO_TO_GRAPH: Pass =
 #[derive(Clone, Copy)]
 pub(super) struct Rule(pub(super) fn(Op, &mut Builder) -> Result<Vec<Value>>);
 
-/// Attaches rules, each of which takes a typed op and returns [`Results`].
+/// Defines `register`, which attaches these rules. Each takes a typed op and returns [`Results`].
 macro_rules! rules {
-    ($context:ident; $($op:ty => $rule:expr,)*) => {$(
-        $context.attach(
-            <$op as terrace_core::OpType>::info(),
-            super::convert::Rule(|op, b| {
-                let rule: fn($op, &mut terrace_core::Builder) -> terrace_core::Result<_> = $rule;
-                rule(terrace_core::OpType::wrap(op), b).map(super::convert::Results::into_values)
-            }),
-        );
-    )*};
+    ($($op:ty => $rule:expr,)*) => {
+        pub(super) fn register(context: &mut terrace_core::Context) {
+            $(context.attach(
+                <$op as terrace_core::OpType>::info(),
+                super::convert::Rule(|op, b| {
+                    let rule: fn($op, &mut terrace_core::Builder) -> terrace_core::Result<_> = $rule;
+                    rule(terrace_core::OpType::wrap(op), b).map(super::convert::Results::into_values)
+                }),
+            );)*
+        }
+    };
 }
 
 pub(super) use rules;

@@ -1,7 +1,6 @@
 //! The rule for custom calls, which is a table of the targets that have a meaning.
 
-use terrace_core::text::Survey;
-use terrace_core::{Attribute, Body, Builder, Context, Diagnostic, OpType, Result, Value, bail, ensure};
+use terrace_core::{Attribute, Body, Builder, Diagnostic, Result, Value, bail, ensure};
 
 use super::checks::{self, Nearness};
 use super::convert::rules;
@@ -35,17 +34,14 @@ fn target(name: &str) -> Option<Target> {
     })
 }
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        CustomCall => |op, b| {
-            let name = op.call_target_name(b);
-            let Some(target) = target(&name) else { bail!("{}", unknown(&name)) };
-            let values = b.operands(op.op()).iter().chain(b.results(op.op()));
-            ensure!(values.into_iter().all(|&value| b.ty(value).is_tensor()), "`{}` works on tensors", &*name);
-            target(op, b).map_err(|error| Diagnostic::new(format!("in `{}`, {}", &*name, error.message())))
-        },
-    }
-    context.attach(CustomCall::info(), Survey(survey));
+rules! {
+    CustomCall => |op, b| {
+        let name = op.call_target_name(b);
+        let Some(target) = target(&name) else { bail!("{}", unknown(&name)) };
+        let values = b.operands(op.op()).iter().chain(b.results(op.op()));
+        ensure!(values.into_iter().all(|&value| b.ty(value).is_tensor()), "`{}` works on tensors", &*name);
+        target(op, b).map_err(|error| Diagnostic::new(format!("in `{}`, {}", &*name, error.message())))
+    },
 }
 
 /// Whether a call may be right, and yet have no rule that can convert it.
@@ -58,7 +54,7 @@ fn unknown(name: &str) -> String {
     format!("the target `{name}` is not supported")
 }
 
-fn survey(tokens: &mut dyn Iterator<Item = &str>) -> Option<String> {
+pub(super) fn survey(tokens: &mut dyn Iterator<Item = &str>) -> Option<String> {
     let is_generic = tokens.next()?.starts_with('"');
     let mut own = tokens.take_while(|&token| token != "->");
     let written = if is_generic { own.skip_while(|&token| token != "call_target_name").nth(2) } else { own.next() }?;

@@ -1,23 +1,25 @@
 //! The rules for elementwise ops.
 
-use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, ensure};
+use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::build::bits::sign_flip;
 use terrace_dialects::build::formula::{Term, formula};
 use terrace_dialects::build::reductions::for_element;
-use terrace_dialects::build::tensors::{cast, constant_like, iota, make, spread, unify};
+use terrace_dialects::build::tensors::{cast, iota, make, spread, unify};
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::shape;
 
 use super::convert::rules;
 use crate::ops::{self as hlo, ComparisonDirection, ComparisonType, chlo};
 
-pub(super) fn register(context: &mut Context) {
-    macro_rules! counterparts {
-        ($($op:ty => $function:ident),* $(,)?) => {
-            rules!(context; $($op => |op, b| counterpart(op.op(), b, Function::$function),)*);
-        };
-    }
-    counterparts! {
+/// As `rules!`, after a table of the ops that are one function of `graph`.
+macro_rules! counterparts_and_rules {
+    ({ $($op:ty => $function:ident,)* } $($others:tt)*) => {
+        rules!($($op => |op, b| counterpart(op.op(), b, Function::$function),)* $($others)*);
+    };
+}
+
+counterparts_and_rules! {
+    {
         hlo::Add => Add, hlo::Subtract => Sub, hlo::Multiply => Mul, hlo::Divide => Div, hlo::Remainder => Rem,
         hlo::Power => Pow, hlo::Minimum => Min, hlo::Maximum => Max, hlo::Negate => Neg, hlo::Abs => Abs,
         hlo::Sign => Sign, hlo::And => And, hlo::Or => Or, hlo::Xor => Xor, hlo::Not => Not,
@@ -29,26 +31,24 @@ pub(super) fn register(context: &mut Context) {
         hlo::Tanh => Tanh, hlo::Logistic => Logistic, hlo::Sine => Sin, hlo::Cosine => Cos, hlo::Tan => Tan,
         hlo::Atan2 => Atan2, hlo::Fma => Fma, chlo::Tan => Tan, chlo::Erf => Erf, chlo::Erfc => Erfc,
     }
-    rules! { context;
-        chlo::Square => |op, b| apply(b, Function::Mul, &[op.operand(b); 2]),
-        chlo::Conj => |op, b| Ok(op.operand(b)),
-        chlo::IsInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.abs().eq(f64::INFINITY))),
-        chlo::IsPosInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::INFINITY))),
-        chlo::IsNegInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::NEG_INFINITY))),
-        chlo::MulHi => |op, b| {
-            let factors = unify(b, &[op.lhs(b), op.rhs(b)])?;
-            Ok(formula(b, [factors[0], factors[1]], |[x, y]| high_half(x, y)))
-        },
-        hlo::Real => |op, b| Ok(op.operand(b)),
-        hlo::Imag => |op, b| Ok(constant_like(b, op.operand(b), Scalar::int(b.ty(op.operand(b)).element(), 0))),
-        hlo::IsFinite => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.finite())),
-        hlo::Convert => |op, b| Ok(graph::convert(b, op.operand(b), b.ty(op.result(b)).element())),
-        hlo::Compare => compare,
-        hlo::Select => select,
-        hlo::Clamp => clamp,
-        hlo::BitcastConvert => bitcast_convert,
-        hlo::ReducePrecision => reduce_precision,
-    }
+    chlo::Square => |op, b| apply(b, Function::Mul, &[op.operand(b); 2]),
+    chlo::Conj => |op, b| Ok(op.operand(b)),
+    chlo::IsInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.abs().eq(f64::INFINITY))),
+    chlo::IsPosInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::INFINITY))),
+    chlo::IsNegInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::NEG_INFINITY))),
+    chlo::MulHi => |op, b| {
+        let factors = unify(b, &[op.lhs(b), op.rhs(b)])?;
+        Ok(formula(b, [factors[0], factors[1]], |[x, y]| high_half(x, y)))
+    },
+    hlo::Real => |op, b| Ok(op.operand(b)),
+    hlo::Imag => |op, b| Ok(graph::filled_like(b, op.operand(b), Scalar::int(b.ty(op.operand(b)).element(), 0))),
+    hlo::IsFinite => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.finite())),
+    hlo::Convert => |op, b| Ok(graph::convert(b, op.operand(b), b.ty(op.result(b)).element())),
+    hlo::Compare => compare,
+    hlo::Select => select,
+    hlo::Clamp => clamp,
+    hlo::BitcastConvert => bitcast_convert,
+    hlo::ReducePrecision => reduce_precision,
 }
 
 fn counterpart(op: Op, b: &mut Builder, function: Function) -> Result<Value> {

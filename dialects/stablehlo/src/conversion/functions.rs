@@ -1,6 +1,6 @@
 //! The rules for the elementary functions that `graph` lacks.
 
-use terrace_core::{Builder, Context, Result, Value, ensure};
+use terrace_core::{Builder, Result, Value, ensure};
 use terrace_dialects::build::elementary::{
     acos, acosh, asin, asinh, atanh, cosh, exp2, in_f32_or_wider, log2, sinh, widened,
 };
@@ -10,20 +10,18 @@ use terrace_dialects::build::tensors::unify;
 use super::convert::rules;
 use crate::ops::{self as hlo, chlo};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Exp2 => |op, b| on_floats(b, op.operand(b), exp2),
-        hlo::Log2 => |op, b| on_floats(b, op.operand(b), log2),
-        chlo::Asin => |op, b| Ok(widened(b, op.operand(b), asin)),
-        chlo::Acos => |op, b| Ok(widened(b, op.operand(b), acos)),
-        chlo::Atan => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.atan2(1.0))),
-        chlo::Sinh => |op, b| Ok(widened(b, op.operand(b), sinh)),
-        chlo::Cosh => |op, b| Ok(widened(b, op.operand(b), cosh)),
-        chlo::Asinh => |op, b| Ok(widened(b, op.operand(b), asinh)),
-        chlo::Acosh => |op, b| Ok(widened(b, op.operand(b), acosh)),
-        chlo::Atanh => |op, b| Ok(widened(b, op.operand(b), atanh)),
-        chlo::NextAfter => next_after,
-    }
+rules! {
+    hlo::Exp2 => |op, b| on_floats(b, op.operand(b), exp2),
+    hlo::Log2 => |op, b| on_floats(b, op.operand(b), log2),
+    chlo::Asin => |op, b| Ok(widened(b, op.operand(b), asin)),
+    chlo::Acos => |op, b| Ok(widened(b, op.operand(b), acos)),
+    chlo::Atan => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.atan2(1.0))),
+    chlo::Sinh => |op, b| Ok(widened(b, op.operand(b), sinh)),
+    chlo::Cosh => |op, b| Ok(widened(b, op.operand(b), cosh)),
+    chlo::Asinh => |op, b| Ok(widened(b, op.operand(b), asinh)),
+    chlo::Acosh => |op, b| Ok(widened(b, op.operand(b), acosh)),
+    chlo::Atanh => |op, b| Ok(widened(b, op.operand(b), atanh)),
+    chlo::NextAfter => next_after,
 }
 
 fn on_floats(b: &mut Builder, operand: Value, function: fn(Term) -> Term) -> Result<Value> {

@@ -3,7 +3,7 @@
 //! `graph.gather` and `graph.scatter` take one tensor for each component of an index, and lay out their windows as the
 //! batch's dimensions followed by all of the operand's. StableHLO's other layouts become reshapes and transposes.
 
-use terrace_core::{Affine, Builder, Context, Element, Op, Result, Scalar, Value, ensure};
+use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{self, cast, element_of, iota, make, make_all, reshape, squeeze, transpose};
@@ -15,23 +15,21 @@ use super::reduction::{combiner, promote_all};
 use super::strides::stride;
 use crate::ops::{self as hlo, GatherDimensions};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Slice => |op, b| {
-            let bounds = [op.start_indices(b), op.limit_indices(b)].map(|bound| index::constants(&bound));
-            slice(b, op.operand(b), bounds, &op.strides(b))
-        },
-        hlo::RealDynamicSlice => real_dynamic_slice,
-        hlo::DynamicSlice => dynamic_slice,
-        hlo::DynamicUpdateSlice => dynamic_update_slice,
-        hlo::Gather => |op, b| gather(op.op(), b, op.dimension_numbers(b), index::constants(&op.slice_sizes(b))),
-        hlo::DynamicGather => |op, b| {
-            let sizes = positions::read(b, op.slice_sizes(b));
-            gather(op.op(), b, op.dimension_numbers(b), sizes)
-        },
-        hlo::TorchIndexSelect => index_select,
-        hlo::Scatter => scatter,
-    }
+rules! {
+    hlo::Slice => |op, b| {
+        let bounds = [op.start_indices(b), op.limit_indices(b)].map(|bound| index::constants(&bound));
+        slice(b, op.operand(b), bounds, &op.strides(b))
+    },
+    hlo::RealDynamicSlice => real_dynamic_slice,
+    hlo::DynamicSlice => dynamic_slice,
+    hlo::DynamicUpdateSlice => dynamic_update_slice,
+    hlo::Gather => |op, b| gather(op.op(), b, op.dimension_numbers(b), index::constants(&op.slice_sizes(b))),
+    hlo::DynamicGather => |op, b| {
+        let sizes = positions::read(b, op.slice_sizes(b));
+        gather(op.op(), b, op.dimension_numbers(b), sizes)
+    },
+    hlo::TorchIndexSelect => index_select,
+    hlo::Scatter => scatter,
 }
 
 fn slice(b: &mut Builder, operand: Value, [starts, limits]: [Vec<Affine>; 2], strides: &[i64]) -> Result<Value> {

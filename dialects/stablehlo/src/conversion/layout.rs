@@ -1,6 +1,6 @@
 //! The rules for ops that make, rearrange, repeat or join whole tensors.
 
-use terrace_core::{Affine, Attribute, Builder, Context, Op, Result, Scalar, Type, Value, bail, ensure};
+use terrace_core::{Affine, Attribute, Builder, Op, Result, Scalar, Type, Value, bail, ensure};
 use terrace_dialects::build::broadcast::{expand_statically, in_dimensions};
 use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{self, cast, element_of};
@@ -11,31 +11,29 @@ use super::convert::rules;
 use super::strides::dilate;
 use crate::ops::{self as hlo, chlo};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Constant => |op, b| Ok(b.constant(op.value(b))),
-        chlo::Constant => |op, b| Ok(b.constant(op.value(b))),
-        chlo::ConstantLike => |op, b| match op.value(b) {
-            Attribute::Scalar(number) => Ok(tensors::constant_like(b, op.operand(b), number)),
-            _ => bail!("its value must be a number"),
-        },
-        hlo::GetDimensionSize => get_dimension_size,
-        hlo::Iota => |op, b| iota(op.op(), b, op.iota_dimension(b), None),
-        hlo::DynamicIota => |op, b| iota(op.op(), b, op.iota_dimension(b), Some(op.output_shape(b))),
-        hlo::Broadcast => broadcast,
-        hlo::BroadcastInDim => |op, b| broadcast_in_dim(op.op(), b, op.operand(b), op.broadcast_dimensions(b), None),
-        hlo::DynamicBroadcastInDim => dynamic_broadcast_in_dim,
-        hlo::Reshape => |op, b| reshape(op.op(), b, None),
-        hlo::DynamicReshape => |op, b| reshape(op.op(), b, Some(op.output_shape(b))),
-        hlo::Transpose => |op, b| tensors::transpose(b, op.operand(b), &op.permutation(b)),
-        hlo::Reverse => |op, b| tensors::reverse(b, op.operand(b), op.dimensions(b)),
-        hlo::Pad => |op, b| {
-            let edges = [op.edge_padding_low(b), op.edge_padding_high(b)].map(|edge| index::constants(&edge));
-            pad(op.op(), b, &edges, &index::constants(&op.interior_padding(b)))
-        },
-        hlo::DynamicPad => dynamic_pad,
-        hlo::Concatenate => |op, b| tensors::concatenate(b, &op.inputs(b), op.dimension(b)),
-    }
+rules! {
+    hlo::Constant => |op, b| Ok(b.constant(op.value(b))),
+    chlo::Constant => |op, b| Ok(b.constant(op.value(b))),
+    chlo::ConstantLike => |op, b| match op.value(b) {
+        Attribute::Scalar(number) => Ok(graph::filled_like(b, op.operand(b), number)),
+        _ => bail!("its value must be a number"),
+    },
+    hlo::GetDimensionSize => get_dimension_size,
+    hlo::Iota => |op, b| iota(op.op(), b, op.iota_dimension(b), None),
+    hlo::DynamicIota => |op, b| iota(op.op(), b, op.iota_dimension(b), Some(op.output_shape(b))),
+    hlo::Broadcast => broadcast,
+    hlo::BroadcastInDim => |op, b| broadcast_in_dim(op.op(), b, op.operand(b), op.broadcast_dimensions(b), None),
+    hlo::DynamicBroadcastInDim => dynamic_broadcast_in_dim,
+    hlo::Reshape => |op, b| reshape(op.op(), b, None),
+    hlo::DynamicReshape => |op, b| reshape(op.op(), b, Some(op.output_shape(b))),
+    hlo::Transpose => |op, b| tensors::transpose(b, op.operand(b), &op.permutation(b)),
+    hlo::Reverse => |op, b| tensors::reverse(b, op.operand(b), op.dimensions(b)),
+    hlo::Pad => |op, b| {
+        let edges = [op.edge_padding_low(b), op.edge_padding_high(b)].map(|edge| index::constants(&edge));
+        pad(op.op(), b, &edges, &index::constants(&op.interior_padding(b)))
+    },
+    hlo::DynamicPad => dynamic_pad,
+    hlo::Concatenate => |op, b| tensors::concatenate(b, &op.inputs(b), op.dimension(b)),
 }
 
 /// The sizes of an op's result: those in its shape operand if it has one, and else those in its type.

@@ -1,6 +1,6 @@
 //! The rules for factorizations and solves, as ops and as the LAPACK routines that JAX calls on a CPU.
 
-use terrace_core::{Affine, Builder, Context, Dim, Element, Result, Scalar, Value, bail, ensure};
+use terrace_core::{Affine, Builder, Dim, Element, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::tensors::{cast, make, make_all, transpose};
 use terrace_dialects::graph::{self, Function, Iota, Reduce};
@@ -10,19 +10,17 @@ use super::convert::rules;
 use super::custom_calls::{inputs, setting};
 use crate::ops::{self as hlo, CustomCall, Transposition};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Cholesky => |op, b| cholesky(b, op.a(b), op.lower(b).is_some_and(|lower| *lower)),
-        hlo::TriangularSolve => |op, b| {
-            let system = System {
-                from_left: *op.left_side(b),
-                upper: !*op.lower(b),
-                transposed: op.transpose_a(b) != Transposition::None,
-                unit_diagonal: *op.unit_diagonal(b),
-            };
-            system.solve(b, op.a(b), op.b(b))
-        },
-    }
+rules! {
+    hlo::Cholesky => |op, b| cholesky(b, op.a(b), op.lower(b).is_some_and(|lower| lower.0)),
+    hlo::TriangularSolve => |op, b| {
+        let system = System {
+            from_left: op.left_side(b).0,
+            upper: !op.lower(b).0,
+            transposed: op.transpose_a(b) != Transposition::None,
+            unit_diagonal: op.unit_diagonal(b).0,
+        };
+        system.solve(b, op.a(b), op.b(b))
+    },
 }
 
 fn rank_of_matrices(b: &Builder, tensor: Value) -> Result<usize> {

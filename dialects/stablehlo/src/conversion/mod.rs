@@ -26,13 +26,16 @@ mod totals;
 mod tuples;
 mod unused;
 
-use terrace_core::Context;
+use terrace_core::text::Survey;
+use terrace_core::{Context, OpType};
 
 pub use self::convert::CONVERT_STABLEHLO_TO_GRAPH;
 pub use self::symbols::NAME_SYMBOLS;
+use crate::ops::CustomCall;
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect_interface(tuples::GROUPS);
+    context.attach(CustomCall::info(), Survey(custom_calls::survey));
     broadcasting::register(context);
     checks::register(context);
     contraction::register(context);

@@ -1,6 +1,6 @@
 //! The rules for batch normalization.
 
-use terrace_core::{Affine, Attribute, Builder, Context, Element, Op, Result, Scalar, Value};
+use terrace_core::{Affine, Attribute, Builder, Element, Op, Result, Scalar, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::tensors::{cast, unify};
 use terrace_dialects::graph::{self, Broadcast, Function, Reduce};
@@ -9,16 +9,14 @@ use terrace_dialects::{index, shape};
 use super::convert::rules;
 use crate::ops as hlo;
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::BatchNormInference => |op, b| {
-            let (batch, [x, scale, offset, mean, variance]) = Batch::of(b, op.op(), op.feature_index(b))?;
-            let y = batch.normalize(b, x, [scale, offset, mean, variance]);
-            Ok(batch.narrow(b, &[y]))
-        },
-        hlo::BatchNormTraining => training,
-        hlo::BatchNormGrad => gradients,
-    }
+rules! {
+    hlo::BatchNormInference => |op, b| {
+        let (batch, [x, scale, offset, mean, variance]) = Batch::of(b, op.op(), op.feature_index(b))?;
+        let y = batch.normalize(b, x, [scale, offset, mean, variance]);
+        Ok(batch.narrow(b, &[y]))
+    },
+    hlo::BatchNormTraining => training,
+    hlo::BatchNormGrad => gradients,
 }
 
 fn training(op: hlo::BatchNormTraining, b: &mut Builder) -> Result<Vec<Value>> {

@@ -1,7 +1,7 @@
 //! The rules for ops that involve other processes or devices, of which there are none.
 
-use terrace_core::{Attribute, Body, Builder, Context, Element, Module, Op, Result, Scalar, Tensor, Value, ensure};
-use terrace_dialects::build::tensors::constant_like;
+use terrace_core::{Attribute, Body, Builder, Element, Module, Op, Result, Scalar, Tensor, Value, ensure};
+use terrace_dialects::graph::filled_like;
 
 use super::convert::rules;
 use super::reduction::promote;
@@ -9,25 +9,23 @@ use crate::ops::{self as hlo, sdy};
 
 pub(super) const ALONE: &str = "it involves other processes";
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::ReplicaId => |_, b| first_process(b),
-        hlo::PartitionId => |_, b| first_process(b),
-        hlo::AllGather => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::AllReduce => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::CollectiveReduce => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::CrossReplicaSum => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::ReduceScatter => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::AllToAll => |op, b| {
-            ensure!(op.split_count(b) == 1, "{ALONE}");
-            among(op.op(), b, op.replica_groups(b))
-        },
-        hlo::CollectiveBroadcast => |op, b| among(op.op(), b, op.replica_groups(b)),
-        hlo::CollectivePermute => collective_permute,
-        sdy::ShardingConstraint => |op, b| Ok(op.input(b)),
-        sdy::Reshard => |op, b| Ok(op.input(b)),
-        sdy::ShardingGroup => |_, _| Ok(Vec::new()),
-    }
+rules! {
+    hlo::ReplicaId => |_, b| first_process(b),
+    hlo::PartitionId => |_, b| first_process(b),
+    hlo::AllGather => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::AllReduce => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::CollectiveReduce => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::CrossReplicaSum => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::ReduceScatter => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::AllToAll => |op, b| {
+        ensure!(op.split_count(b) == 1, "{ALONE}");
+        among(op.op(), b, op.replica_groups(b))
+    },
+    hlo::CollectiveBroadcast => |op, b| among(op.op(), b, op.replica_groups(b)),
+    hlo::CollectivePermute => collective_permute,
+    sdy::ShardingConstraint => |op, b| Ok(op.input(b)),
+    sdy::Reshard => |op, b| Ok(op.input(b)),
+    sdy::ShardingGroup => |_, _| Ok(Vec::new()),
 }
 
 /// Whether a module is meant for several processes. Its other ops then still mean the same.
@@ -62,5 +60,5 @@ fn among(op: Op, b: &mut Builder, groups: Tensor) -> Result<Vec<Value>> {
 fn collective_permute(op: hlo::CollectivePermute, b: &mut Builder) -> Result<Value> {
     let (pairs, operand) = (op.source_target_pairs(b), op.operand(b));
     ensure!(pairs.count() <= 2 && pairs.iter().all(|process| process.bits() == 0), "{ALONE}");
-    Ok(if pairs.count() == 0 { constant_like(b, operand, Scalar::int(b.ty(operand).element(), 0)) } else { operand })
+    Ok(if pairs.count() == 0 { filled_like(b, operand, Scalar::int(b.ty(operand).element(), 0)) } else { operand })
 }

@@ -1,7 +1,7 @@
 //! The rule for a product with a ragged dimension. Each group gets a copy of `lhs` that is zero outside the group, and
 //! one dense product does the rest.
 
-use terrace_core::{Builder, Context, Element, Result, Value, ensure};
+use terrace_core::{Builder, Element, Result, Value, ensure};
 use terrace_dialects::build::broadcast::in_dimensions;
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::tensors::{iota, make, move_axis};
@@ -12,13 +12,11 @@ use super::contraction::product;
 use super::convert::rules;
 use crate::ops::{RaggedDimensions, chlo};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        chlo::RaggedDot => |op, b| {
-            let (numbers, group_sizes) = (op.ragged_dot_dimension_numbers(b), op.group_sizes(b));
-            product(op.op(), b, None, |b, lhs, rhs| ragged_product(b, [lhs, rhs], group_sizes, numbers))
-        },
-    }
+rules! {
+    chlo::RaggedDot => |op, b| {
+        let (numbers, group_sizes) = (op.ragged_dot_dimension_numbers(b), op.group_sizes(b));
+        product(op.op(), b, None, |b, lhs, rhs| ragged_product(b, [lhs, rhs], group_sizes, numbers))
+    },
 }
 
 fn ragged_product(

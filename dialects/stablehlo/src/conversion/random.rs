@@ -6,7 +6,7 @@
 use std::f64::consts::TAU;
 
 use terrace_core::op::AttributeValue;
-use terrace_core::{Affine, Body, Builder, Context, Element, Module, Result, Tensor, Type, Value, bail, ensure};
+use terrace_core::{Affine, Body, Builder, Element, Module, Result, Tensor, Type, Value, bail, ensure};
 use terrace_dialects::buffer::{Global, ReadGlobal, WriteGlobal};
 use terrace_dialects::build::formula::{Term, formula, formulas};
 use terrace_dialects::build::positions;
@@ -22,15 +22,13 @@ use crate::ops::{self as hlo, CustomCall, RngAlgorithm, RngDistribution};
 /// The global that holds the state of `stablehlo.rng`.
 const STATE: &str = "stablehlo.rng.state";
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Rng => rng,
-        hlo::RngBitGenerator => |op, b| {
-            let bits = op.results(b)[1];
-            let sizes = shape::sizes(b, bits);
-            generate(b, op.rng_algorithm(b), op.initial_state(b), &sizes, b.ty(bits).element()).map(Vec::from)
-        },
-    }
+rules! {
+    hlo::Rng => rng,
+    hlo::RngBitGenerator => |op, b| {
+        let bits = op.results(b)[1];
+        let sizes = shape::sizes(b, bits);
+        generate(b, op.rng_algorithm(b), op.initial_state(b), &sizes, b.ty(bits).element()).map(Vec::from)
+    },
 }
 
 pub(super) fn dynamic_bit_generator(op: CustomCall, b: &mut Builder) -> Result<Vec<Value>> {

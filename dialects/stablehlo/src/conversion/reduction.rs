@@ -3,7 +3,7 @@
 //! Such a region works on tensors of rank 0. It is lowered where it stands, and then written out again: on scalars to
 //! make a combiner, or on whole tensors for a map.
 
-use terrace_core::{Affine, Block, Builder, Context, Element, Mapping, Op, Result, Scalar, Type, Value, ensure};
+use terrace_core::{Affine, Block, Builder, Element, Mapping, Op, Result, Scalar, Type, Value, ensure};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{
@@ -15,13 +15,11 @@ use super::convert::{is_foreign, lower, rules};
 use super::totals::running_total;
 use crate::ops::{self as hlo, Padding};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Reduce => reduce,
-        hlo::ReduceWindow => reduce_window,
-        hlo::SelectAndScatter => select_and_scatter,
-        hlo::Map => map,
-    }
+rules! {
+    hlo::Reduce => reduce,
+    hlo::ReduceWindow => reduce_window,
+    hlo::SelectAndScatter => select_and_scatter,
+    hlo::Map => map,
 }
 
 fn reduce(op: hlo::Reduce, b: &mut Builder) -> Result<Vec<Value>> {

@@ -1,6 +1,6 @@
 //! The rule for `chlo.scan`, which is a `scan.scan` once its dimension comes first.
 
-use terrace_core::{Affine, Builder, Context, Result, Value, bail};
+use terrace_core::{Affine, Builder, Result, Value, bail};
 use terrace_dialects::build::tensors::{cast, move_axis};
 use terrace_dialects::scan::Access;
 use terrace_dialects::scan::Editor;
@@ -9,10 +9,8 @@ use terrace_dialects::shape;
 use super::convert::rules;
 use crate::ops::chlo;
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        chlo::Scan => scan,
-    }
+rules! {
+    chlo::Scan => scan,
 }
 
 fn scan(op: chlo::Scan, b: &mut Builder) -> Result<Vec<Value>> {

@@ -1,9 +1,9 @@
 //! The rules for sorting, and for finding the greatest elements.
 
-use terrace_core::{Affine, Builder, Context, Element, Result, Scalar, Value, bail, ensure};
+use terrace_core::{Affine, Builder, Element, Result, Scalar, Value, bail, ensure};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::positions;
-use terrace_dialects::build::tensors::{constant_like, iota, make, make_all, narrow, unify};
+use terrace_dialects::build::tensors::{iota, make, make_all, narrow, unify};
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Predicate, Reduce, Sort, Update};
 use terrace_dialects::scan::{Assert, For};
 use terrace_dialects::{index, shape};
@@ -17,11 +17,9 @@ use crate::ops::{self as hlo, CustomCall, chlo};
 /// Up to this many elements are found sooner one by one than by sorting all.
 const FEW: i64 = 32;
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        hlo::Sort => sort,
-        chlo::TopK => |op, b| top_k(b, op.operand(b), (op.k(b) as i64).into()),
-    }
+rules! {
+    hlo::Sort => sort,
+    chlo::TopK => |op, b| top_k(b, op.operand(b), (op.k(b) as i64).into()),
 }
 
 fn sort(op: hlo::Sort, b: &mut Builder) -> Result<Vec<Value>> {
@@ -102,7 +100,7 @@ fn select_greatest(b: &mut Builder, keys: Value, positions: Value, k: i64) -> Re
     let outer = Vec::from_iter(0..last);
     let initial = [positions, make(b, Broadcast::state(no_position, &with_entry(&sizes, last, k), []))?];
     let round = |b: &mut Builder, step: Value, state: &[Value]| {
-        let (remaining, [lowest, gone]) = (state[0], [least, taken].map(|scalar| constant_like(b, keys, scalar)));
+        let (remaining, [lowest, gone]) = (state[0], [least, taken].map(|scalar| graph::filled_like(b, keys, scalar)));
         let terms = [keys, remaining, lowest, gone];
         let candidates = formula(b, terms, |[key, position, lowest, gone]| key.unless(position.eq(gone), lowest));
         let best = Reduce::with(b, Function::Max, candidates, least_key, vec![last]);

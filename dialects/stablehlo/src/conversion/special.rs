@@ -1,21 +1,19 @@
 //! The rules for the special functions.
 
-use terrace_core::{Builder, Context, Result, Value};
+use terrace_core::{Builder, Result, Value};
 use terrace_dialects::build::special::apply;
 
 use super::convert::rules;
 use super::custom_calls::inputs;
 use crate::ops::{CustomCall, chlo};
 
-pub(super) fn register(context: &mut Context) {
-    rules! { context;
-        chlo::Lgamma => |op, b| apply(b, "lgamma", &[op.operand(b)]),
-        chlo::Digamma => |op, b| apply(b, "digamma", &[op.operand(b)]),
-        chlo::ErfInv => |op, b| apply(b, "erfinv", &[op.operand(b)]),
-        chlo::BesselI1e => |op, b| apply(b, "i1e", &[op.operand(b)]),
-        chlo::Zeta => |op, b| apply(b, "zeta", &[op.x(b), op.q(b)]),
-        chlo::Polygamma => |op, b| apply(b, "polygamma", &[op.n(b), op.x(b)]),
-    }
+rules! {
+    chlo::Lgamma => |op, b| apply(b, "lgamma", &[op.operand(b)]),
+    chlo::Digamma => |op, b| apply(b, "digamma", &[op.operand(b)]),
+    chlo::ErfInv => |op, b| apply(b, "erfinv", &[op.operand(b)]),
+    chlo::BesselI1e => |op, b| apply(b, "i1e", &[op.operand(b)]),
+    chlo::Zeta => |op, b| apply(b, "zeta", &[op.x(b), op.q(b)]),
+    chlo::Polygamma => |op, b| apply(b, "polygamma", &[op.n(b), op.x(b)]),
 }
 
 /// A function that JAX calls a routine for.

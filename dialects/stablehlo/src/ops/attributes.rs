@@ -1,10 +1,8 @@
 //! StableHLO's small attributes. Each is stored as the generic form spells it.
 
-use std::ops::Deref;
-
 use terrace_core::op::AttributeValue;
 use terrace_core::text::{Parser, Printer, Separated};
-use terrace_core::{Attribute, Element, Result, Scalar, Tensor};
+use terrace_core::{Attribute, Element, Result, Scalar, Tensor, keywords};
 
 /// What stands between `prefix` and the closing `>` of an opaque attribute.
 pub(super) fn inside<'a>(attribute: &'a Attribute, prefix: &str) -> Option<&'a str> {
@@ -14,46 +12,18 @@ pub(super) fn inside<'a>(attribute: &'a Attribute, prefix: &str) -> Option<&'a s
 
 /// Declares an enumeration that is `KEYWORD` in custom syntax and `#stablehlo<kind KEYWORD>` in the generic form.
 macro_rules! enumeration {
-    ($(#[$meta:meta])* $visibility:vis $ty:ident $kind:literal { $($variant:ident = $keyword:literal),* $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
-        $visibility enum $ty {
-            $(#[doc = concat!("`", $keyword, "`")] $variant,)*
-        }
-
-        impl $ty {
-            fn from_keyword(keyword: &str) -> Option<Self> {
-                match keyword {
-                    $($keyword => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-
-            fn keyword(self) -> &'static str {
-                [$($keyword),*][self as usize]
-            }
-        }
-
-        impl AttributeValue for $ty {
-            const DESCRIPTION: &'static str = concat!("one of" $(, " `", $keyword, "`")*);
+    ($(#[$meta:meta])* $ty:ident $kind:literal $variants:tt) => {
+        keywords! {
+            $(#[$meta])* $ty $variants
 
             fn from_attribute(attribute: Option<&Attribute>) -> Option<Self> {
                 let prefixes = [concat!("#stablehlo<", $kind), concat!("#chlo<", $kind)];
-                Self::from_keyword(prefixes.into_iter().find_map(|prefix| inside(attribute?, prefix))?)
+                let keyword = prefixes.into_iter().find_map(|prefix| inside(attribute?, prefix))?;
+                Self::ALL.iter().copied().find(|variant| variant.keyword() == keyword)
             }
 
             fn into_attribute(self) -> Option<Attribute> {
                 Some(Attribute::Opaque(format!("#stablehlo<{} {}>", $kind, self.keyword()).into()))
-            }
-
-            fn parse(parser: &mut Parser) -> Result<Self> {
-                let found = Self::from_keyword(parser.peek(0)).ok_or_else(|| parser.expected(Self::DESCRIPTION))?;
-                parser.word().map(|_| found)
-            }
-
-            fn print(attribute: &Attribute, printer: &mut Printer) {
-                printer.text(Self::from_attribute(Some(attribute)).map_or("", Self::keyword));
             }
         }
     };
@@ -61,32 +31,33 @@ macro_rules! enumeration {
 
 enumeration! {
     /// What a comparison asks.
-    pub ComparisonDirection "comparison_direction" { Eq = "EQ", Ne = "NE", Ge = "GE", Gt = "GT", Le = "LE", Lt = "LT" }
+    ComparisonDirection "comparison_direction" { Eq = "EQ", Ne = "NE", Ge = "GE", Gt = "GT", Le = "LE", Lt = "LT" }
 }
 
 enumeration! {
     /// How a comparison orders its operands.
-    pub ComparisonType "comparison_type" {
+    ComparisonType "comparison_type" {
         None = "NOTYPE", Float = "FLOAT", TotalOrder = "TOTALORDER", Signed = "SIGNED", Unsigned = "UNSIGNED",
     }
 }
 
 enumeration! {
     /// Whether a matrix is transposed before it is used. For real numbers the adjoint is the transpose.
-    pub Transposition "transpose" { None = "NO_TRANSPOSE", Transpose = "TRANSPOSE", Adjoint = "ADJOINT" }
+    Transposition "transpose" { None = "NO_TRANSPOSE", Transpose = "TRANSPOSE", Adjoint = "ADJOINT" }
 }
 
 enumeration! {
     /// A generator of random bits. The default is Philox.
-    pub RngAlgorithm "rng_algorithm" { Default = "DEFAULT", ThreeFry = "THREE_FRY", Philox = "PHILOX" }
+    RngAlgorithm "rng_algorithm" { Default = "DEFAULT", ThreeFry = "THREE_FRY", Philox = "PHILOX" }
 }
 
 enumeration! {
     /// How random numbers are distributed.
-    pub RngDistribution "rng_distribution" { Uniform = "UNIFORM", Normal = "NORMAL" }
+    RngDistribution "rng_distribution" { Uniform = "UNIFORM", Normal = "NORMAL" }
 }
 
 enumeration! {
+    /// How precisely one operand of a product is wanted.
     Precision "precision" { Default = "DEFAULT", High = "HIGH", Highest = "HIGHEST" }
 }
 
@@ -227,15 +198,7 @@ impl AttributeValue for Padding {
 
 /// `true` or `false`, written out.
 #[derive(Clone, Copy, Debug)]
-pub struct Truth(bool);
-
-impl Deref for Truth {
-    type Target = bool;
-
-    fn deref(&self) -> &bool {
-        &self.0
-    }
-}
+pub struct Truth(pub bool);
 
 impl AttributeValue for Truth {
     const DESCRIPTION: &'static str = "`true` or `false`";
@@ -252,15 +215,7 @@ impl AttributeValue for Truth {
 
 /// One truth for each dimension.
 #[derive(Clone, Debug, Default)]
-pub struct Flags(Vec<bool>);
-
-impl Deref for Flags {
-    type Target = [bool];
-
-    fn deref(&self) -> &[bool] {
-        &self.0
-    }
-}
+pub struct Flags(pub Vec<bool>);
 
 impl AttributeValue for Flags {
     const DESCRIPTION: &'static str = "an array of i1";

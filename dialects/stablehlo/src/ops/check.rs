@@ -47,13 +47,7 @@ ops! {
 
 /// The largest absolute difference that is allowed.
 #[derive(Clone, Copy, Debug)]
-pub struct Tolerance(f64);
-
-impl From<Tolerance> for f64 {
-    fn from(tolerance: Tolerance) -> Self {
-        tolerance.0
-    }
-}
+pub struct Tolerance(pub f64);
 
 impl AttributeValue for Tolerance {
     const DESCRIPTION: &'static str = "a finite number that is not negative";
@@ -75,7 +69,7 @@ impl AttributeValue for Tolerance {
     }
 
     fn print(attribute: &Attribute, printer: &mut Printer) {
-        printer.text(Scalar::from(Self::from_attribute(Some(attribute)).map_or(0.0, f64::from)));
+        printer.text(Scalar::from(Self::from_attribute(Some(attribute)).map_or(0.0, |tolerance| tolerance.0)));
     }
 }
 

@@ -140,7 +140,7 @@ fn verify_convolution(body: &Body, op: Op, layouts: ConvDimensions, padding: Opt
     }
     let steps = ["window_strides", "lhs_dilation", "rhs_dilation"];
     verify_window(steps.map(|name| (name, Vec::from_attribute(body.attribute(op, name)))), padding, rank - 2)?;
-    if let Some(reversal) = Flags::from_attribute(body.attribute(op, "window_reversal")) {
+    if let Some(Flags(reversal)) = Flags::from_attribute(body.attribute(op, "window_reversal")) {
         check_rank("flags for reversal", &reversal, rank - 2)?;
     }
     let groups = ["feature_group_count", "batch_group_count"].map(|name| body.attribute(op, name)?.as_int());

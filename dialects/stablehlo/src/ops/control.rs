@@ -6,7 +6,7 @@ use terrace_core::op::constraint::ANY;
 use terrace_core::op::{Constraint, Symbol};
 use terrace_core::text::{Parser, Printer, Separated, SymbolName};
 use terrace_core::{
-    Attribute, Behavior, Block, Body, Element, Module, Op, OpState, OpType, Result, Type, TypeKind, bail, ensure, ops,
+    Attribute, Behavior, Block, Body, Element, Module, Op, OpState, OpType, Result, Type, TypeKind, ensure, ops,
 };
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::one_type;
@@ -214,23 +214,16 @@ impl Behavior for CustomCall {
         let Some(name) = self.reducer(body) else { return Ok(()) };
         let count = self.results(body).len();
         let inits = Vec::from_iter(body.types(&self.inputs(body)).into_iter().skip(count).take(count));
-        let (declared, used) = (function_type(module, &name)?, Type::function(inits.repeat(2), inits));
+        let (declared, used) = (Func::type_in(module, &name)?, Type::function(inits.repeat(2), inits));
         ensure!(declared == used, "the reducer {} has the type {declared}, not {used}", SymbolName(&name));
         Ok(())
     }
 }
 
-fn function_type(module: &Module, name: &str) -> Result<Type> {
-    let Some(ty) = module.lookup(name).and_then(|callee| Some(Func::of(callee)?.function_type(callee))) else {
-        bail!("there is no function {}", SymbolName(name));
-    };
-    Ok(ty)
-}
-
 impl Behavior for Composite {
     fn verify_symbols(self, body: &Body, module: &Module) -> Result<()> {
         let name = self.decomposition(body);
-        let declared = function_type(module, &name)?;
+        let declared = Func::type_in(module, &name)?;
         let used = Type::function(body.types(&self.inputs(body)), body.types(&self.results(body)));
         ensure!(declared == used, "the decomposition {} has the type {declared}, not {used}", SymbolName(&name));
         Ok(())

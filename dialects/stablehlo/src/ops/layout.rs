@@ -5,7 +5,7 @@ use terrace_core::{Behavior, Body, Op, Result, Tensor, Type, Value, ensure, ops}
 use terrace_dialects::graph::one_type;
 use terrace_dialects::shape::{check_dimensions, check_rank};
 
-use super::{INTEGERS, RANK_ZERO, SHAPE};
+use super::{INTEGERS, RANK_ZERO, SHAPE, STATIC};
 
 ops! {
     /// A constant.
@@ -19,7 +19,7 @@ ops! {
     /// A tensor whose elements are their own positions along one dimension.
     Iota("stablehlo.iota") {
         attributes { iota_dimension: usize }
-        results { result: one(TENSOR) }
+        results { result: one(STATIC) }
         traits { PURE }
         syntax "dim = $iota_dimension$attrs : $type(result)"
     }
@@ -55,7 +55,7 @@ ops! {
     BroadcastInDim("stablehlo.broadcast_in_dim") {
         operands { operand: one(TENSOR) }
         attributes { broadcast_dimensions: Vec<usize> }
-        results { result: one(TENSOR) }
+        results { result: one(STATIC) }
         traits { PURE }
         syntax "$operand, dims = $broadcast_dimensions$attrs : $signature"
     }
@@ -73,7 +73,7 @@ ops! {
     /// The same elements in the same row-major order, under another shape.
     Reshape("stablehlo.reshape") {
         operands { operand: one(TENSOR) }
-        results { result: one(TENSOR) }
+        results { result: one(STATIC) }
         traits { PURE }
         syntax "$operand$attrs : $signature"
     }
@@ -147,11 +147,6 @@ pub(super) fn verify_lists(body: &Body, lists: &[Value], described: Value) -> Re
     Ok(())
 }
 
-fn verify_static_result(body: &Body, op: Op) -> Result<()> {
-    ensure!(body.ty(body.result(op)).is_static(), "the result of `{}` must have a static shape", body.name(op));
-    Ok(())
-}
-
 fn verify_broadcast(body: &Body, op: Op, dimensions: &[usize]) -> Result<()> {
     check_rank("dims", dimensions, body.ty(body.operands(op)[0]).rank())?;
     check_dimensions(dimensions, body.ty(body.result(op)).rank())
@@ -163,11 +158,7 @@ impl Behavior for Constant {
     }
 }
 
-impl Behavior for Iota {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_static_result(body, self.op())
-    }
-}
+impl Behavior for Iota {}
 
 impl Behavior for DynamicIota {
     fn verify(self, body: &Body) -> Result<()> {
@@ -190,7 +181,6 @@ impl Behavior for Broadcast {
 
 impl Behavior for BroadcastInDim {
     fn verify(self, body: &Body) -> Result<()> {
-        verify_static_result(body, self.op())?;
         verify_broadcast(body, self.op(), &self.broadcast_dimensions(body))
     }
 }
@@ -202,11 +192,7 @@ impl Behavior for DynamicBroadcastInDim {
     }
 }
 
-impl Behavior for Reshape {
-    fn verify(self, body: &Body) -> Result<()> {
-        verify_static_result(body, self.op())
-    }
-}
+impl Behavior for Reshape {}
 
 impl Behavior for DynamicReshape {
     fn verify(self, body: &Body) -> Result<()> {

@@ -22,8 +22,8 @@ mod statistics;
 mod syntax;
 
 pub use attributes::{
-    Algorithm, ComparisonDirection, ComparisonType, Flags, Padding, Precisions, RngAlgorithm, RngDistribution,
-    Transposition, Truth,
+    Algorithm, ComparisonDirection, ComparisonType, Flags, Padding, Precision, Precisions, RngAlgorithm,
+    RngDistribution, Transposition, Truth,
 };
 pub use contraction::{Cholesky, Convolution, Dot, DotGeneral, DynamicConv, Einsum, TriangularSolve, UnaryEinsum};
 pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};
@@ -53,6 +53,7 @@ const INTEGERS: Constraint = Constraint::new("a tensor of integers", holds_integ
 const ONE_INTEGER: Constraint = Constraint::new("a tensor of one integer", |ty| holds_integers(ty) && ty.rank() == 0);
 const SHAPE: Constraint =
     Constraint::new("a list of integers of static length", |ty| holds_integers(ty) && ty.rank() == 1 && ty.is_static());
+const STATIC: Constraint = Constraint::new("a tensor of static shape", |ty| ty.is_tensor() && ty.is_static());
 const RANK_ZERO: Constraint = Constraint::new("a tensor of rank 0", |ty| ty.is_tensor() && ty.rank() == 0);
 
 fn holds_integers(ty: Type) -> bool {

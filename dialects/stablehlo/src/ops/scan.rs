@@ -23,7 +23,7 @@ ops! {
 impl Scan {
     /// Whether it starts at the last slice.
     pub fn is_reverse(self, body: &Body) -> bool {
-        Truth::from_attribute(body.attribute(self.op(), "is_reverse")).is_some_and(|truth| *truth)
+        Truth::from_attribute(body.attribute(self.op(), "is_reverse")).is_some_and(|truth| truth.0)
     }
 }
 

@@ -108,7 +108,7 @@ fn scatter_mean(b: &mut Builder, data: Value, indices: &[Value], updates: Value)
     ensure!(element.is_float() || (8..64).contains(&element.bits()), "the mean of {element} is not supported");
     let wide = if element.is_float() { Element::F64 } else { Element::I64 };
     let terms = [data, updates].map(|tensor| graph::convert(b, tensor, wide));
-    let ones = terms.map(|tensor| terrace_dialects::build::tensors::constant_like(b, tensor, Scalar::int(wide, 1)));
+    let ones = terms.map(|tensor| graph::filled_like(b, tensor, Scalar::int(wide, 1)));
     let [sums, counts] =
         [terms, ones].map(|[target, updates]| scatter(b, target, indices, updates, Some(Function::Add)));
     map(b, [sums?, counts?], |[sum, count]| {
