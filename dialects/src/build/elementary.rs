@@ -166,3 +166,17 @@ pub fn atanh(x: Term) -> Term {
     let magnitude = x.magnitude();
     (((magnitude + magnitude) / (1.0 - magnitude)).log1p() * 0.5).copy_sign(x)
 }
+
+/// The high half of the full product of two integers, which are signed if their type is.
+pub fn high_half<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
+    let element = x.element();
+    let [u, v] = [x, y].map(|factor| factor.convert(Element::U64));
+    if element.bits() < 64 {
+        return ((u * v) >> i64::from(element.bits())).convert(element);
+    }
+    let [[u0, u1], [v0, v1]] = [u, v].map(|factor| [factor & 0xFFFF_FFFF, factor >> 32]);
+    let middle = u1 * v0 + ((u0 * v0) >> 32);
+    let high = (u1 * v1 + (middle >> 32) + ((u0 * v1 + (middle & 0xFFFF_FFFF)) >> 32)).convert(element);
+    // A negative factor was taken to be 2^64 greater.
+    high - y.unless(x.ge(0), 0) - x.unless(y.ge(0), 0)
+}

@@ -1,8 +1,9 @@
 //! `arith`, `math` and `index`, on scalars and tensors. Their flags only permit more, so they are ignored.
 
-use terrace_core::{Builder, Context, Element, Result, Scalar, Value, bail, ensure};
+use terrace_core::{Builder, Context, Element, Result, Value, bail, ensure};
 use terrace_dialects::arith::{CmpF, FloatPredicate, IntegerPredicate, Meaning, Reading};
-use terrace_dialects::build::Elementary;
+use terrace_dialects::build::elementary::{Elementary, high_half};
+use terrace_dialects::build::formula::{Term, formula, formulas};
 use terrace_dialects::graph::{self, Function, Predicate, apply};
 
 use super::build::{make, spread_like};
@@ -42,14 +43,11 @@ pub(super) fn rule(context: &Context, name: &str) -> Option<Rule> {
         "math.fpowi" => integer_power,
         "math.cttz" => trailing_zeros,
         "math.sincos" => |_, b, _, x| Ok([Function::Sin, Function::Cos].map(|function| apply(b, function, x)).into()),
-        "math.clampf" => |_, b, _, x| {
-            let capped = apply(b, Function::Min, &[x[0], x[2]]);
-            Ok(vec![apply(b, Function::Max, &[capped, x[1]])])
-        },
-        "math.isnan" => |_, b, _, x| Ok(vec![compare(b, Predicate::Ne, x[0], x[0])]),
-        "math.isinf" => |_, b, _, x| Ok(vec![magnitude_is(b, x[0], Predicate::Eq, f64::INFINITY)]),
-        "math.isfinite" => |_, b, _, x| Ok(vec![magnitude_is(b, x[0], Predicate::Lt, f64::INFINITY)]),
-        "math.isnormal" => is_normal,
+        "math.clampf" => |_, b, _, x| Ok(vec![formula(b, [x[0], x[1], x[2]], |[x, low, high]| x.min(high).max(low))]),
+        "math.isnan" => |_, b, _, x| unary(b, x, |x| x.nan()),
+        "math.isinf" => |_, b, _, x| unary(b, x, |x| x.abs().eq(f64::INFINITY)),
+        "math.isfinite" => |_, b, _, x| unary(b, x, |x| x.finite()),
+        "math.isnormal" => |_, b, _, x| unary(b, x, is_normal),
         _ => return None,
     })
 }
@@ -111,20 +109,11 @@ fn write_as(b: &mut Builder, result: Value, to: Element) -> Value {
     if to != Element::I1 || b.ty(result).element() == to {
         return graph::bitcast(b, result, to);
     }
-    let one = integer(b, result, 1);
-    let lowest_bit = apply(b, Function::And, &[result, one]);
-    graph::convert(b, lowest_bit, to)
+    formula(b, [result], |[x]| (x & 1).convert(to))
 }
 
-/// A constant of the type of another value.
-fn integer(b: &mut Builder, like: Value, number: i64) -> Value {
-    let element = b.ty(like).element();
-    let constant = b.constant(Scalar::int(element, number));
-    spread_like(b, constant, like)
-}
-
-fn compare(b: &mut Builder, predicate: Predicate, lhs: Value, rhs: Value) -> Value {
-    apply(b, Function::Compare(predicate), &[lhs, rhs])
+fn unary(b: &mut Builder, operands: &[Value], function: fn(Term) -> Term) -> Result<Vec<Value>> {
+    Ok(vec![formula(b, [operands[0]], |[x]| function(x))])
 }
 
 fn compare_integers(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>> {
@@ -151,27 +140,21 @@ fn change_signedness(_: &mut Importer, b: &mut Builder, node: &Node, operands: &
 
 /// A quotient that is rounded up or down.
 pub(super) fn divide(b: &mut Builder, operands: &[Value], reading: Reading, rounds_up: bool) -> Value {
-    let [x, y] = [operands[0], operands[1]].map(|operand| read_as(b, operand, reading, Function::Div));
-    let [quotient, remainder] = [Function::Div, Function::Rem].map(|function| apply(b, function, &[x, y]));
-    let zero = integer(b, x, 0);
-    let is_inexact = compare(b, Predicate::Ne, remainder, zero);
-    let [x_is_negative, y_is_negative] = [x, y].map(|operand| compare(b, Predicate::Lt, operand, zero));
-    // The quotient was rounded toward zero.
-    let is_on_that_side =
-        compare(b, if rounds_up { Predicate::Eq } else { Predicate::Ne }, x_is_negative, y_is_negative);
-    let is_off = apply(b, Function::And, &[is_inexact, is_on_that_side]);
-    let (element, to) = (b.ty(x).element(), b.ty(operands[0]).element());
-    let correction = graph::convert(b, is_off, element);
-    let rounded = apply(b, if rounds_up { Function::Add } else { Function::Sub }, &[quotient, correction]);
-    write_as(b, rounded, to)
+    let read = [operands[0], operands[1]].map(|operand| read_as(b, operand, reading, Function::Div));
+    let rounded = formula(b, read, |[x, y]| {
+        let truncated = x / y;
+        let is_inexact = (x % y).ne(0);
+        if rounds_up {
+            truncated + (is_inexact & x.lt(0).eq(y.lt(0))).convert(x.element())
+        } else {
+            truncated - (is_inexact & x.lt(0).ne(y.lt(0))).convert(x.element())
+        }
+    });
+    write_as(b, rounded, b.ty(operands[0]).element())
 }
 
 fn ignoring_nan(b: &mut Builder, function: Function, x: Value, y: Value) -> Value {
-    let operands = [(x, y), (y, x)].map(|(operand, other)| {
-        let is_nan = compare(b, Predicate::Ne, operand, operand);
-        apply(b, Function::Select, &[is_nan, other, operand])
-    });
-    apply(b, function, &operands)
+    formula(b, [x, y], |[x, y]| x.unless(x.nan(), y).apply(function, &[y.unless(y.nan(), x)]))
 }
 
 fn add_with_carry(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>> {
@@ -180,32 +163,11 @@ fn add_with_carry(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Va
     Ok(vec![sum, carry])
 }
 
-/// The low and the high half of a product, by long multiplication of the operands' halves.
+/// The low and the high half of a product.
 fn multiply_fully(b: &mut Builder, operands: &[Value], reading: Reading) -> Result<Vec<Value>> {
-    use Function::{Add, And, Mul, ShiftRightArithmetic, ShiftRightLogical, Sub};
-    let (x, y, bits) = (operands[0], operands[1], i64::from(b.ty(operands[0]).element().bits()));
-    ensure!(bits > 1, "it is not supported on i1");
-    let [half, mask, top] = [bits / 2, (1 << (bits / 2)) - 1, bits - 1].map(|number| integer(b, x, number));
-    let mut op = |function, lhs, rhs| apply(b, function, &[lhs, rhs]);
-    let [[x_low, x_high], [y_low, y_high]] = [x, y].map(|it| [op(And, it, mask), op(ShiftRightLogical, it, half)]);
-    let [lowest, first, second, highest] =
-        [(x_low, y_low), (x_high, y_low), (x_low, y_high), (x_high, y_high)].map(|(lhs, rhs)| op(Mul, lhs, rhs));
-    let carried = op(ShiftRightLogical, lowest, half);
-    let first = op(Add, first, carried);
-    let kept = op(And, first, mask);
-    let second = op(Add, second, kept);
-    let mut high = highest;
-    for middle in [first, second] {
-        let carried = op(ShiftRightLogical, middle, half);
-        high = op(Add, high, carried);
-    }
-    // A negative operand was read as 2^bits too large.
-    for (operand, other) in [(x, y), (y, x)].into_iter().filter(|_| reading == Reading::Signed) {
-        let sign = op(ShiftRightArithmetic, operand, top);
-        let excess = op(And, sign, other);
-        high = op(Sub, high, excess);
-    }
-    Ok(vec![op(Mul, x, y), high])
+    ensure!(b.ty(operands[0]).element().bits() > 1, "it is not supported on i1");
+    let factors = [operands[0], operands[1]].map(|operand| read_as(b, operand, reading, Function::Mul));
+    Ok(formulas(b, factors, |[x, y]| vec![x * y, high_half(x, y)]))
 }
 
 /// It is made in `f64`, where an exponent of 32 bits stays odd or even.
@@ -218,9 +180,7 @@ fn integer_power(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Val
 
 fn trailing_zeros(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>> {
     let x = read_as(b, operands[0], Reading::Signless, Function::Popcount);
-    let one = integer(b, x, 1);
-    let below = [apply(b, Function::Sub, &[x, one]), apply(b, Function::Not, &[x])];
-    let mut zeros = apply(b, Function::And, &below);
+    let mut zeros = formula(b, [x], |[x]| (x - 1) & !x);
     if node.ty().element() != Element::I1 {
         zeros = apply(b, Function::Popcount, &[zeros]);
     }
@@ -232,20 +192,11 @@ fn elementary(_: &mut Importer, b: &mut Builder, node: &Node, operands: &[Value]
     Ok(Vec::from_iter(function.map(|function| function.build(b, operands[0]))))
 }
 
-fn magnitude_is(b: &mut Builder, x: Value, predicate: Predicate, bound: f64) -> Value {
-    let element = b.ty(x).element();
-    let (magnitude, bound) = (apply(b, Function::Abs, &[x]), b.constant(Scalar::float(element, bound)));
-    let bound = spread_like(b, bound, x);
-    compare(b, predicate, magnitude, bound)
-}
-
-fn is_normal(_: &mut Importer, b: &mut Builder, _: &Node, operands: &[Value]) -> Result<Vec<Value>> {
-    let least = match b.ty(operands[0]).element() {
+fn is_normal(x: Term) -> Term {
+    let least = match x.element() {
         Element::F16 => 0.5_f64.powi(14),
         Element::F64 => f64::MIN_POSITIVE,
         _ => f32::MIN_POSITIVE.into(),
     };
-    let bounds = [(Predicate::Ge, least), (Predicate::Lt, f64::INFINITY)];
-    let holds = bounds.map(|(predicate, bound)| magnitude_is(b, operands[0], predicate, bound));
-    Ok(vec![apply(b, Function::And, &holds)])
+    x.abs().ge(least) & x.finite()
 }

@@ -2,6 +2,7 @@
 
 use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Value, ensure};
 use terrace_dialects::build::bits::sign_flip;
+use terrace_dialects::build::elementary::high_half;
 use terrace_dialects::build::formula::{Term, formula};
 use terrace_dialects::build::reductions::for_element;
 use terrace_dialects::build::tensors::{cast, iota, make, spread, unify};
@@ -83,18 +84,6 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
 pub(super) fn total_order_key(x: Term) -> Term {
     let bits = x.bits();
     bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()))
-}
-
-fn high_half<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
-    let (element, [u, v]) = (x.element(), [x, y].map(|factor| factor.convert(Element::U64)));
-    if element.bits() < 64 {
-        return ((u * v) >> i64::from(element.bits())).convert(element);
-    }
-    let [[u0, u1], [v0, v1]] = [u, v].map(|factor| [factor & 0xFFFF_FFFF, factor >> 32]);
-    let middle = u1 * v0 + ((u0 * v0) >> 32);
-    let high = (u1 * v1 + (middle >> 32) + ((u0 * v1 + (middle & 0xFFFF_FFFF)) >> 32)).convert(element);
-    // A negative factor was taken to be 2^64 greater.
-    high - y.unless(x.ge(0), 0) - x.unless(y.ge(0), 0)
 }
 
 fn select(op: hlo::Select, b: &mut Builder) -> Result<Value> {
