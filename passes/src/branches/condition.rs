@@ -3,7 +3,7 @@
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{Broadcast, Extract, FromElements, Not, Reshape};
 
-use crate::loops::holds_one;
+use crate::cleanup::holds_one;
 
 /// How many ops a condition is followed through. A guard on compile time.
 const SEARCH_LIMIT: usize = 16;

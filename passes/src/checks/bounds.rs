@@ -22,7 +22,6 @@ use terrace_dialects::{index, kernel, shape};
 
 use super::checker::SHAPES_DIFFER;
 use super::{Checker, ownership};
-use crate::bufferize::is_argument;
 use crate::cleanup::effects::root;
 use crate::support::Access;
 use crate::{Options, Pass};

@@ -198,12 +198,3 @@ impl<'a> Marker<'a> {
         }
     }
 }
-
-/// Erases those of some ops that are dead. They are in program order, and the last goes first so that whole chains do.
-pub(crate) fn erase_dead(body: &mut Body, ops: &[Op]) {
-    for &op in ops.iter().rev() {
-        if body.is_dead(op) {
-            body.erase(op);
-        }
-    }
-}

@@ -207,7 +207,7 @@ impl<'a> Partials<'a> {
         let along = sizes.len();
         sizes.extend(self.sizes.last().cloned());
         let views: Vec<_> = self.buffers.iter().map(|&buffer| Reshape::build(b, buffer, &sizes)).collect();
-        let functions = work.functions.as_deref().expect("the terms may be regrouped");
-        nest::combine_partials(b, kernel.nest, &views, &sizes, sizes.len() - 1, functions)
+        let functions = self.work.functions.as_deref().expect("the terms may be regrouped");
+        nest::combine_partials(b, whole, &views, &sizes, along, functions)
     }
 }

@@ -46,14 +46,6 @@ fn with_nested(body: &Body, ops: &[Op]) -> Vec<Op> {
     ops.iter().flat_map(|&op| body.with_nested(op)).collect()
 }
 
-/// The nests that follow a nest with nothing between them but allocations and pure ops.
-fn following_nests(body: &Body, nest: Nest) -> impl Iterator<Item = Nest> {
-    let is_idle =
-        |&op: &Op| body.blocks(op).is_empty() && !body.is::<Resize>(op) && body.has_only_effects(op, Traits::ALLOCATES);
-    let later = std::iter::successors(body.next(nest.op()), |&op| body.next(op));
-    later.filter(move |op| !is_idle(op)).map_while(|op| body.cast(op))
-}
-
 /// The quotient and the remainder of a number that is not negative.
 fn div_rem(b: &mut Builder, number: &Affine, divisor: i64) -> (Affine, Affine) {
     let quotient = index::div(b, number, divisor);

@@ -8,10 +8,7 @@ use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use crate::cleanup::given_sizes;
-
 use crate::support::filled;
-
-use crate::cleanup::given_sizes;
 
 /// A list with one more entry at its front.
 pub(super) fn prepend<T: Clone>(first: impl Into<T>, rest: &[T]) -> Vec<T> {
@@ -138,7 +135,7 @@ pub(crate) fn tapped_rows(b: &mut Builder, sequence: &Sequence, tap: usize, coun
 
 /// Whether a scan is certain to find its sequences long enough, and its states and rows of the right shape.
 pub(super) fn passes_its_checks(body: &Body, parts: &Parts) -> bool {
-    let is_long_enough = |sequence| is_long_enough(body, sequence, parts.steps.as_ref());
+    let has_its_rows = |sequence| is_long_enough(body, sequence, parts.steps.as_ref());
     let mut given = parts.states.iter().map(|state| state.next).chain(parts.traces.iter().map(|trace| trace.row));
     parts.sequences.iter().all(has_its_rows) && given.all(|value| body.ty(value).is_static())
 }

@@ -19,7 +19,6 @@ use terrace_dialects::scan::Assert;
 use terrace_dialects::{index, shape};
 
 use super::plan::{Planner, dynamic_sizes, inherit_device};
-use crate::bufferize::is_argument;
 use crate::packing;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.

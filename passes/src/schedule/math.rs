@@ -18,7 +18,6 @@ use terrace_dialects::{graph, index};
 use super::linear::{Dimensions, Kernel};
 use super::nest;
 use super::strips::{self, Strip};
-use crate::cleanup::erase_dead;
 use crate::cost::estimate;
 use crate::{Options, Pass, PassOption, stages};
 

@@ -74,29 +74,6 @@ pub(crate) fn combine_partials(
     Nest::wrap(b.create(space.nest(&whole.outputs(b))))
 }
 
-/// Makes a nest that combines partial results along one dimension of their buffers, as `whole` combines its terms.
-pub(crate) fn combine_pieces(
-    b: &mut Builder,
-    whole: Nest,
-    partials: &[Value],
-    sizes: Vec<Affine>,
-    along: usize,
-) -> Nest {
-    let space = whole.space(b);
-    let functions = regroupable(b, &space, true).expect("the terms may be regrouped");
-    let terms = region(b, sizes.len(), |b, index| partials.iter().map(|&it| Load::element(b, it, index)).collect());
-    let combiner = graph::combiner_of_each(b, &functions, &b.types(&space.inits));
-    let space = Space { sizes, reduced: vec![along], region: terms, combiner: Some(combiner), ..space };
-    let total = b.create(space.nest(&whole.outputs(b)));
-    b.cast(total).expect("it was made as a nest")
-}
-
-/// Makes a load or store access another place.
-pub(crate) fn redirect(body: &mut Body, access: Op, buffer: Value, index: &[Affine]) {
-    body.set_operand(access, usize::from(body.is::<Store>(access)), buffer);
-    body.set_index_list(access, 0, index);
-}
-
 /// Makes one dimension of a nest run over `size` positions from `offset` on. Its outputs are left as they are.
 pub(crate) fn restrict(body: &mut Body, nest: Nest, dimension: usize, offset: &Affine, size: Affine) {
     let (block, mut sizes) = (nest.region(body), nest.sizes(body));

@@ -18,7 +18,8 @@ use super::writes::may_be_written;
 use super::{rollback, spaces};
 use crate::{Binding, DeviceNeeds, HostCall, Kernel, Place, Port, Program, Slot, array_type};
 
-/// Constants up to this size are copied into the image, where one register reaches them all.
+/// Constants up to this size are copied into the image, where one register reaches them all. It holds the tables of
+/// the maths kernels and a small matrix. A larger constant is read in a loop, which hides the load of its address.
 const SMALL_CONSTANT_BYTES: usize = 1024;
 
 /// A [`Program`] while its functions are lowered and translated.

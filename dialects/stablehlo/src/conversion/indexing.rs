@@ -136,13 +136,14 @@ fn index_select(op: hlo::TorchIndexSelect, b: &mut Builder) -> Result<Value> {
     let after_indices = dimension + index_rank - paired;
     let trailing = sizes.len() - dimension - 1;
 
-    let mut numbers = GatherDimensions::default();
-    numbers.offset_dims = (paired..dimension).chain(after_indices..after_indices + trailing).collect();
-    numbers.collapsed_slice_dims = vec![dimension];
-    numbers.operand_batching_dims = (0..paired).collect();
-    numbers.start_indices_batching_dims = (0..paired).collect();
-    numbers.start_index_map = vec![dimension];
-    numbers.index_vector_dim = index_rank;
+    let numbers = GatherDimensions {
+        offset_dims: (paired..dimension).chain(after_indices..after_indices + trailing).collect(),
+        collapsed_slice_dims: vec![dimension],
+        operand_batching_dims: (0..paired).collect(),
+        start_indices_batching_dims: (0..paired).collect(),
+        start_index_map: vec![dimension],
+        index_vector_dim: index_rank,
+    };
     dropped_dimensions(&numbers).into_iter().for_each(|d| sizes[d] = 1.into());
     gather(op.op(), b, numbers, sizes)
 }

@@ -26,7 +26,7 @@ mod windows;
 use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Value};
 use terrace_dialects::graph::{self, Function, filled_like};
 
-pub(crate) use self::facts::{given_sizes, is_never_negative_zero, long_dimensions, same_shape, same_size};
+pub(crate) use self::facts::{given_sizes, holds_one, is_never_negative_zero, long_dimensions, same_shape, same_size};
 use crate::{Options, Pass};
 
 /// The pass `canonicalize`, which applies the patterns of every dialect.

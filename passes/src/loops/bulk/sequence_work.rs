@@ -18,7 +18,6 @@ use terrace_dialects::{index, shape};
 use super::{
     BUDGET, Batch, Budget, Variation, bytes, candidates, compute_in_bulk, goes_backward, is_costly, total_bytes,
 };
-use crate::cleanup::erase_dead;
 use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass};

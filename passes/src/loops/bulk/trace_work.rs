@@ -19,7 +19,6 @@ use super::{
     BUDGET, Batch, Budget, Variation, add_trace, bytes, candidates, compute_in_bulk, is_costly, outer_products,
     total_bytes,
 };
-use crate::cleanup::erase_dead;
 use crate::loops::rows;
 use crate::rounding::may_regroup;
 use crate::{Options, Pass, PassOption};

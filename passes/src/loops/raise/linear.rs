@@ -20,11 +20,6 @@ pub(super) fn is_one_integer(ty: Type) -> bool {
     holds_one(ty) && !ty.element().is_float() && ty.element() != Element::I1
 }
 
-/// Whether a type is a scalar, or a tensor of just one.
-pub(crate) fn holds_one(ty: Type) -> bool {
-    ty.is_scalar() || (ty.is_tensor() && ty.count() == Some(1))
-}
-
 /// Looks through the ops that put one element into a tensor, or take it out.
 pub(super) fn unwrap(body: &Body, mut value: Value) -> Value {
     while let Some(op) = body.definer(value)

@@ -21,7 +21,6 @@ use terrace_dialects::scan::{self, Access, Accesses, Editor, Next, Scan, While};
 
 use self::counters::{Count, Counter};
 use self::linear::Linear;
-pub(crate) use self::linear::holds_one;
 use super::rows::prepend;
 use crate::cleanup::holds_one;
 use crate::{Options, Pass};

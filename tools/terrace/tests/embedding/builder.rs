@@ -155,7 +155,7 @@ fn an_extreme_is_the_first_among_equals_and_nan_outranks_all() {
             let capped = x.minimum(5);
             let with_nan = x.equal(2).select(f32::NAN, x);
             let (_, slope) = grad(x, |x| x.reshape([-1]).take(&x.argmax(1)).sum(..));
-            [capped.argmax(1), (x * 0).argmin(0), with_nan.argmax(1), with_nan.argmin(1), slope]
+            [capped.argmax(1), (x - x).argmin(0), with_nan.argmax(1), with_nan.argmin(1), slope]
         },
         [
             (&[2], &[2.0, 1.0]),

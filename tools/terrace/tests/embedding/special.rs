@@ -76,7 +76,7 @@ fn their_gradients_are_their_slopes() {
 fn a_gradient_through_an_iteration_is_refused() {
     for (function, ..) in ITERATED {
         let program = Function::build(|| grad(&Array::argument("x", F64, ()), function).1).unwrap();
-        let error = terrace::compile(program).err().expect("it has no derivative").to_string();
+        let error = terrace::compile(program).expect_err("it has no derivative").to_string();
         assert!(error.contains("derivative") && error.contains(file!()), "{error}");
     }
 }
