@@ -22,19 +22,27 @@ pub enum Element {
     F64,
     /// A size or position: a signed integer of 64 bits.
     Index,
+    /// A complex number: two `f32`s, the real part first.
+    C64,
+    /// A complex number: two `f64`s, the real part first.
+    C128,
 }
 
 impl Element {
     /// Every element type.
     pub const ALL: &[Self] = {
         use Element::*;
-        &[I1, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Index]
+        &[I1, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Index, C64, C128]
     };
 
     /// Its spelling in the text.
     pub fn name(self) -> &'static str {
-        ["i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64", "f16", "bf16", "f32", "f64", "index"]
-            [self as usize]
+        #[rustfmt::skip]
+        const NAMES: [&str; Element::ALL.len()] = [
+            "i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64", "f16", "bf16", "f32", "f64", "index",
+            "complex<f32>", "complex<f64>",
+        ];
+        NAMES[self as usize]
     }
 
     /// The element type with this spelling. `si32` is another spelling of `i32`.
@@ -51,7 +59,8 @@ impl Element {
             Self::I8 | Self::U8 => 8,
             Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 16,
             Self::I32 | Self::U32 | Self::F32 => 32,
-            Self::I64 | Self::U64 | Self::F64 | Self::Index => 64,
+            Self::I64 | Self::U64 | Self::F64 | Self::Index | Self::C64 => 64,
+            Self::C128 => 128,
         }
     }
 
@@ -61,9 +70,32 @@ impl Element {
         self.bits().div_ceil(8) as usize
     }
 
-    /// Whether it is a floating-point type.
+    /// Whether it is a real floating-point type.
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+    }
+
+    /// Whether it is a complex type.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::C64 | Self::C128)
+    }
+
+    /// The type of the real and the imaginary part of a complex type. Any other type is its own.
+    pub fn part(self) -> Self {
+        match self {
+            Self::C64 => Self::F32,
+            Self::C128 => Self::F64,
+            _ => self,
+        }
+    }
+
+    /// The complex type whose parts are `f32` or `f64`. A complex type is its own, and other types have none.
+    pub fn to_complex(self) -> Option<Self> {
+        match self.part() {
+            Self::F32 => Some(Self::C64),
+            Self::F64 => Some(Self::C128),
+            _ => None,
+        }
     }
 
     /// Whether it is `f16` or `bf16`, which compute in `f32`.

@@ -4,6 +4,7 @@
 
 pub mod bits;
 pub mod broadcast;
+pub mod complex;
 pub mod einsum;
 pub mod elementary;
 pub mod formula;

@@ -14,7 +14,7 @@ use crate::shape::common_shape;
 #[derive(Clone, Copy)]
 struct Applies(fn(Op, &Body) -> Function);
 
-/// Declares an op for each function whose operands and result all have one type.
+/// Declares an op for each function whose operands all have one type, from which the result's follows.
 macro_rules! functions {
     ($($(#[doc = $doc:literal])* $function:ident $name:literal ($first:ident $(, $rest:ident)*) $($trait:ident)?;)*) => {
         ops! {
@@ -47,6 +47,7 @@ macro_rules! functions {
 
             /// The same number in another type. Integers wrap. Floats round to nearest, or to an integer they truncate
             /// and saturate, with 0 for NaN. An integer reaches `f16` or `bf16` through `f32`. Only zero is false.
+            /// A real number gains an imaginary part of +0, and a complex number that becomes real loses its own.
             Convert("graph.convert") {
                 operands { operand: one(NUMERIC) }
                 results { result: one(NUMERIC) }
@@ -54,7 +55,7 @@ macro_rules! functions {
                 syntax "$operand$attrs : $type(operand) to $type(result)"
             }
 
-            /// The same bits in another type of the same width.
+            /// The same bits in another type of the same width. Neither type is complex.
             Bitcast("graph.bitcast") {
                 operands { operand: one(NUMERIC) }
                 results { result: one(NUMERIC) }
@@ -191,6 +192,12 @@ functions! {
     Erfc "erfc" (operand);
     /// The operand, rounded to its type: no multiply before it fuses with an add after it.
     Barrier "barrier" (operand);
+    /// The complex number with these parts, which are `f32` or `f64`.
+    Complex "complex" (real, imag);
+    /// The real part of a complex number.
+    Real "real" (operand);
+    /// The imaginary part of a complex number.
+    Imag "imag" (operand);
 }
 
 /// The function that an op applies, if it is an elementwise op of this dialect.
@@ -207,9 +214,14 @@ pub fn application(body: &Body, value: Value) -> Option<(Function, &[Value])> {
 /// Applies any function but the two casts.
 pub fn apply(b: &mut Builder, function: Function, operands: &[Value]) -> Value {
     let last = b.ty(operands[operands.len() - 1]);
-    let ty = if matches!(function, Function::Compare(_)) { last.with_element(Element::I1) } else { last };
+    let ty = result_type(function, last);
     let op = b.create(function.state(operands).with_results([ty]));
     b.result(op)
+}
+
+fn result_type(function: Function, operand: Type) -> Type {
+    let element = function.result(operand.element());
+    if element == operand.element() { operand } else { operand.with_element(element) }
 }
 
 /// A value converted to an element type, which it may have already.
@@ -237,7 +249,6 @@ fn infer(op: Op, body: &Body) -> Result<Option<Vec<Type>>> {
     }
     ensure!(function.accepts(ty.element()), "`{name}` is not defined on {}", ty.element());
     match function {
-        Function::Compare(_) => one_type(ty.with_element(Element::I1)),
         Function::Select => {
             let (needed, given) = (ty.with_element(Element::I1), body.ty(body.operands(op)[0]));
             ensure!(given == needed, "the condition must be {needed}, not {given}");
@@ -245,6 +256,7 @@ fn infer(op: Op, body: &Body) -> Result<Option<Vec<Type>>> {
         }
         Function::Convert | Function::Bitcast => {
             let to = body.ty(body.result(op)).element();
+            ensure!(function.accepts(to), "`{name}` is not defined on {to}");
             ensure!(
                 function == Function::Convert || to.bits() == ty.element().bits(),
                 "{} and {to} differ in width",
@@ -252,7 +264,7 @@ fn infer(op: Op, body: &Body) -> Result<Option<Vec<Type>>> {
             );
             one_type(ty.with_element(to))
         }
-        _ => one_type(ty),
+        _ => one_type(result_type(function, ty)),
     }
 }
 

@@ -37,13 +37,19 @@ pub enum Function {
     Floor, Ceil, Trunc, Round, RoundEven, CopySign, Fma, Sqrt,
     Rsqrt, Cbrt, Exp, Expm1, Log, Log1p, Tanh, Logistic, Sin, Cos, Tan, Atan2, Erf, Erfc,
     Compare(Predicate), Select, Convert, Bitcast, Barrier,
+    Complex, Real, Imag,
 }
 
 impl Function {
     /// Whether its operands may have this element type. For a select, that is the type of the choices.
     pub fn accepts(self, element: Element) -> bool {
         use Function::*;
+        if element.is_complex() {
+            return matches!(self, Add | Sub | Mul | Neg | Select | Convert | Barrier | Real | Imag);
+        }
         match self {
+            Complex => element.to_complex().is_some(),
+            Real | Imag => false,
             Compare(_) | Select | Convert | Bitcast | Barrier => true,
             Add | Sub | Mul | Div | Rem | Pow | Min | Max | Neg | Abs | Sign => element != Element::I1,
             And | Or | Xor | Not => !element.is_float(),
@@ -54,9 +60,20 @@ impl Function {
         }
     }
 
+    /// The type of its result for operands of a type that it accepts. The two casts may give any other.
+    pub fn result(self, element: Element) -> Element {
+        match self {
+            Self::Compare(_) => Element::I1,
+            Self::Complex => element.to_complex().unwrap_or(element),
+            Self::Real | Self::Imag | Self::Abs => element.part(),
+            _ => element,
+        }
+    }
+
     /// The value that leaves the other operand as it is, for the functions whose operands a reduction may regroup.
     pub fn identity(self, element: Element) -> Option<Scalar> {
         Some(match self {
+            Self::Add if element.is_complex() => Self::Neg.evaluate(&[Scalar::int(element, 0)], element),
             Self::Add => Scalar::float(element, -0.0),
             Self::Mul => Scalar::int(element, 1),
             Self::Min => Scalar::highest(element),
@@ -73,8 +90,17 @@ impl Function {
         let is_float = x.element().is_float();
         match self {
             Self::Select => operands[if x.is_true() { 1 } else { 2 }],
-            Self::Bitcast | Self::Barrier => Scalar::from_bits(result, x.bits()),
-            Self::Convert if result == Element::I1 => (x.to_f64() != 0.0).into(),
+            Self::Barrier => x,
+            Self::Bitcast => Scalar::from_bits(result, x.bits()),
+            Self::Complex => Scalar::complex(x, y),
+            Self::Real => x.real(),
+            Self::Imag => x.imag(),
+            Self::Convert if result == Element::I1 => (x.to_f64() != 0.0 || x.imag().to_f64() != 0.0).into(),
+            Self::Convert if result.is_complex() => {
+                Scalar::complex(self.evaluate(&[x.real()], result.part()), self.evaluate(&[x.imag()], result.part()))
+            }
+            Self::Convert if x.element().is_complex() => self.evaluate(&[x.real()], result),
+            _ if x.element().is_complex() => self.on_complex(x, y),
             Self::Convert if is_float => Scalar::float(result, x.to_f64()),
             Self::Convert => Scalar::from_i128(result, x.to_i128()),
             Self::Compare(predicate) if is_float => predicate.holds(x.to_f64().partial_cmp(&y.to_f64())).into(),
@@ -82,6 +108,15 @@ impl Function {
             _ if is_float => self.on_floats(x, y, operands[operands.len() - 1]),
             _ => Scalar::from_i128(result, self.on_integers(x, y)),
         }
+    }
+
+    fn on_complex(self, x: Scalar, y: Scalar) -> Scalar {
+        let part = |function: Self, x, y| function.on_floats(x, y, y);
+        if self != Self::Mul {
+            return Scalar::complex(part(self, x.real(), y.real()), part(self, x.imag(), y.imag()));
+        }
+        let real = part(Self::Sub, part(self, x.real(), y.real()), part(self, x.imag(), y.imag()));
+        Scalar::complex(real, part(Self::Add, part(self, x.real(), y.imag()), part(self, x.imag(), y.real())))
     }
 
     fn on_floats(self, x: Scalar, y: Scalar, z: Scalar) -> Scalar {

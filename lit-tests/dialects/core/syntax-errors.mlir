@@ -74,7 +74,22 @@ func.func private @f(tensor<*xf32>)
 // -----
 
 // expected-error @below {{unsupported element type}}
-func.func private @f(tensor<2xcomplex<f32>>)
+func.func private @f(tensor<2xcomplex<f16>>)
+
+// -----
+
+// expected-error @below {{unsupported element type `complex<i32>`}}
+func.func private @f(complex<i32>)
+
+// -----
+
+// expected-error @below {{`1.0` is not a value of type complex<f32>}}
+func.func private @f() attributes {a = dense<[(1.0,2.0), 1.0]> : tensor<2xcomplex<f32>>}
+
+// -----
+
+// expected-error @below {{a pair of numbers is not a value of type f32}}
+func.func private @f() attributes {a = (1.0,2.0) : f32}
 
 // -----
 

@@ -68,6 +68,8 @@ pub use inspect::profile::{KernelTime, Profile};
 pub use inspect::report::Report;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
+#[cfg(feature = "num-complex")]
+pub use num_complex::Complex;
 pub use store::bundle::{Bundle, BundleOptions, Encoding};
 pub use store::cache::Cache;
 #[cfg(feature = "objects")]

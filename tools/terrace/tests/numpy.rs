@@ -59,7 +59,7 @@ fn compressed_archives_are_read() {
 fn bad_headers_are_errors() {
     let nested = format!("{}1{}", "(".repeat(500), ",)".repeat(500));
     for (descr, shape, message) in [
-        ("'<c8'", "(1,)", "the element type `<c8` is not supported"),
+        ("'<U2'", "(1,)", "the element type `<U2` is not supported"),
         ("'|O'", "(1,)", "is not supported"),
         ("[('a', '<f4')]", "(2,)", "records"),
         ("'<f4'", "(3,)", "the data has 8 bytes, but its shape needs 12"),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Error;
 
 /// The spelling and the size of each element type, in the order of the IR's `Element` and of C's `terrace_element`.
-const ELEMENTS: [(&str, usize); 14] = [
+const ELEMENTS: [(&str, usize); 16] = [
     ("i1", 1),
     ("i8", 1),
     ("i16", 2),
@@ -22,6 +22,8 @@ const ELEMENTS: [(&str, usize); 14] = [
     ("f32", 4),
     ("f64", 8),
     ("index", 8),
+    ("complex<f32>", 8),
+    ("complex<f64>", 16),
 ];
 
 /// Generated code relies on the IR's limit, so as not to overflow.

@@ -27,6 +27,8 @@ macro_rules! numbers {
 
 numbers!(bool: I1, i8: I8, i16: I16, i32: I32, i64: I64, u8: U8, u16: U16, u32: U32, u64: U64);
 numbers!(f16: F16, bf16: BF16, f32: F32, f64: F64);
+#[cfg(feature = "num-complex")]
+numbers!(num_complex::Complex<f32>: C64, num_complex::Complex<f64>: C128);
 
 impl<T: Number> From<T> for Scalar {
     fn from(number: T) -> Self {

@@ -7,16 +7,39 @@ use half::{bf16, f16};
 use crate::Element;
 
 /// One number. Scalars are equal when their types and bits are, so a NaN equals itself and the two zeros differ.
+///
+/// Where a method takes or gives one real value, a complex number stands for its real part.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Scalar {
     element: Element,
     bits: u64,
+    /// Zero unless the type is complex.
+    imaginary_bits: u64,
 }
 
 impl Scalar {
     /// The number with these low bits.
     pub fn from_bits(element: Element, bits: u64) -> Self {
-        Self { element, bits: bits & (u64::MAX >> (64 - element.bits())) }
+        Self { element, bits: bits & (u64::MAX >> (64 - element.part().bits())), imaginary_bits: 0 }
+    }
+
+    /// The complex number with these parts.
+    ///
+    /// # Panics
+    /// Unless both are `f32` or both are `f64`.
+    pub fn complex(real: Self, imag: Self) -> Self {
+        let element = real.element.to_complex().filter(|it| [real.element, imag.element] == [it.part(); 2]);
+        Self { element: element.expect("the parts are f32s or f64s"), bits: real.bits, imaginary_bits: imag.bits }
+    }
+
+    /// Its real part, which for a real number is itself.
+    pub fn real(self) -> Self {
+        Self::from_bits(self.element.part(), self.bits)
+    }
+
+    /// Its imaginary part, which for a real number is zero.
+    pub fn imag(self) -> Self {
+        Self::from_bits(self.element.part(), self.imaginary_bits)
     }
 
     /// An integer, wrapped to an integer type or rounded to a floating-point type.
@@ -29,6 +52,7 @@ impl Scalar {
         match element {
             Element::F64 => (value as f64).into(),
             Element::F16 | Element::BF16 | Element::F32 => Self::from_f32(element, value as f32),
+            Element::C64 | Element::C128 => Self::from_bits(element, Self::from_i128(element.part(), value).bits),
             _ => Self::from_bits(element, value as u64),
         }
     }
@@ -39,6 +63,7 @@ impl Scalar {
             Element::F64 => value.into(),
             Element::F32 => (value as f32).into(),
             Element::F16 | Element::BF16 => Self::from_f32(element, round_to_odd(value)),
+            Element::C64 | Element::C128 => Self::from_bits(element, Self::float(element.part(), value).bits),
             _ => {
                 let (lowest, highest) = (Self::lowest(element).to_i128(), Self::highest(element).to_i128());
                 Self::from_i128(element, (value as i128).clamp(lowest, highest))
@@ -59,18 +84,22 @@ impl Scalar {
         Self::from_bits(Element::Index, value as u64)
     }
 
-    /// The least value of a type: negative infinity for floating point.
+    /// The least value of a type: negative infinity for floating point, in both parts of a complex number.
     pub fn lowest(element: Element) -> Self {
-        if element.is_float() {
+        if element.is_complex() {
+            Self::complex(Self::lowest(element.part()), Self::lowest(element.part()))
+        } else if element.is_float() {
             Self::float(element, f64::NEG_INFINITY)
         } else {
             Self::from_bits(element, u64::from(element.is_signed()) << (element.bits() - 1))
         }
     }
 
-    /// The greatest value of a type: infinity for floating point.
+    /// The greatest value of a type: infinity for floating point, in both parts of a complex number.
     pub fn highest(element: Element) -> Self {
-        if element.is_float() {
+        if element.is_complex() {
+            Self::complex(Self::highest(element.part()), Self::highest(element.part()))
+        } else if element.is_float() {
             Self::float(element, f64::INFINITY)
         } else {
             Self::from_bits(element, !Self::lowest(element).bits)
@@ -89,12 +118,12 @@ impl Scalar {
 
     /// Whether any bit is set.
     pub fn is_true(self) -> bool {
-        self.bits != 0
+        self.bits | self.imaginary_bits != 0
     }
 
     /// The exact value of an integer.
     pub fn to_i128(self) -> i128 {
-        let unused = 64 - self.element.bits();
+        let unused = 64 - self.element.part().bits();
         if self.element.is_signed() { (((self.bits << unused) as i64) >> unused).into() } else { self.bits.into() }
     }
 
@@ -108,13 +137,17 @@ impl Scalar {
         match self.element {
             Element::F16 => f16::from_bits(self.bits as u16).to_f64(),
             Element::BF16 => bf16::from_bits(self.bits as u16).to_f64(),
-            Element::F32 => f32::from_bits(self.bits as u32).into(),
-            Element::F64 => f64::from_bits(self.bits),
+            Element::F32 | Element::C64 => f32::from_bits(self.bits as u32).into(),
+            Element::F64 | Element::C128 => f64::from_bits(self.bits),
             _ => self.to_i128() as f64,
         }
     }
 
     pub(crate) fn read(element: Element, bytes: &[u8]) -> Self {
+        if element.is_complex() {
+            let part = element.part();
+            return Self::complex(Self::read(part, bytes), Self::read(part, &bytes[part.bytes()..]));
+        }
         let bits = match element.bytes() {
             1 => bytes[0].into(),
             2 => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
@@ -125,8 +158,11 @@ impl Scalar {
     }
 
     pub(crate) fn write(self, bytes: &mut [u8]) {
-        let size = self.element.bytes();
+        let size = self.element.part().bytes();
         bytes[..size].copy_from_slice(&self.bits.to_le_bytes()[..size]);
+        if self.element.is_complex() {
+            self.imag().write(&mut bytes[size..]);
+        }
     }
 }
 
@@ -145,6 +181,9 @@ impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.element == Element::I1 {
             return self.is_true().fmt(f);
+        }
+        if self.element.is_complex() {
+            return write!(f, "({},{})", self.real(), self.imag());
         }
         if !self.element.is_float() {
             return self.to_i128().fmt(f);

@@ -103,6 +103,20 @@ impl Tensor {
         Ok(reshaped)
     }
 
+    /// The same bytes as elements of another type, in a shape that takes as many. Only shared data is copied.
+    pub fn reinterpreted(self, element: Element, shape: &[i64]) -> Result<Self> {
+        let count = checked_count(shape)?;
+        let is_valid = element != Element::I1 || self.element == Element::I1;
+        if !is_valid || count * element.bytes() != self.count() * self.element.bytes() {
+            let ty = Type::tensor(shape.iter().copied(), element);
+            return Err(Diagnostic::new(format!("the bytes of {} are not those of {ty}", self.ty())));
+        }
+        let mut tensor = if self.bytes().is_some() { self } else { self.expanded()? };
+        let storage = tensor.own_storage()?;
+        (storage.shape, storage.count) = (shape.into(), count);
+        Ok(Self { element, splat: false, ..tensor })
+    }
+
     /// The tensor whose dimension `d` is dimension `permutation[d]` of this one.
     pub fn transposed(&self, permutation: &[usize]) -> Result<Self> {
         let permuted = |list: &[i64]| permutation.iter().map(|&d| list[d]).collect::<Vec<_>>();
@@ -121,7 +135,8 @@ impl Tensor {
                 1 => gather::<1>(row, source, step),
                 2 => gather::<2>(row, source, step),
                 4 => gather::<4>(row, source, step),
-                _ => gather::<8>(row, source, step),
+                8 => gather::<8>(row, source, step),
+                _ => gather::<16>(row, source, step),
             }
             Result::<()>::Ok(())
         })?;

@@ -2,15 +2,18 @@
 
 use super::lexer::Rule;
 use super::{Parser, dense, display};
-use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Scalar, Tensor};
+use crate::{Attribute, Diagnostic, Dictionary, Element, Result, Scalar, Tensor, ensure};
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// Takes an attribute.
     pub fn attribute(&mut self) -> Result<Attribute> {
         let (text, location) = (self.peek(0), self.location());
         let located = |error: Diagnostic| error.at(&location);
         Ok(match (self.kind(), text) {
             (Rule::number, _) | (_, "-") => self.typed_number()?.into(),
+            (_, "(") if self.peek(1).starts_with(|c: char| c == '-' || c.is_ascii_digit()) => {
+                self.typed_complex_number()?.into()
+            }
             (_, "true" | "false") => Scalar::from(self.advance() == "true").into(),
             (Rule::string, _) => match String::from_utf8(display::unquote(self.advance()).map_err(located)?) {
                 Ok(text) => Attribute::String(text.into()),
@@ -42,7 +45,7 @@ impl Parser<'_> {
             (_, "{") => Attribute::Dictionary(self.dictionary()?),
             (_, "array") => self.dense_array()?,
             _ if self.eat("unit") => Attribute::Unit,
-            (Rule::shaped | Rule::bang, _) | (_, "(" | "tuple") => Attribute::Type(self.ty()?),
+            (Rule::shaped | Rule::bang, _) | (_, "(" | "tuple" | "complex") => Attribute::Type(self.ty()?),
             _ if Element::from_name(text).is_some() => Attribute::Type(self.ty()?),
             _ => return Err(self.expected("an attribute")),
         })
@@ -83,6 +86,11 @@ impl Parser<'_> {
 
     /// Takes a number of this type, written as [`Scalar`] displays it.
     pub fn number(&mut self, element: Element) -> Result<Scalar> {
+        if element.is_complex() && self.at("(") {
+            let location = self.location();
+            let parts = self.complex_parts()?;
+            return complex_number(parts, element).map_err(|error| error.at(&location));
+        }
         let (negative, location) = (self.eat("-"), self.location());
         let is_truth = element == Element::I1 && matches!(self.peek(0), "true" | "false");
         let digits = if is_truth { self.advance() } else { self.token(Rule::number, "a number")? };
@@ -101,6 +109,24 @@ impl Parser<'_> {
         dense::number(negative, digits, element).map_err(|error| error.at(&location))
     }
 
+    /// Takes `(real,imag) : type`.
+    fn typed_complex_number(&mut self) -> Result<Scalar> {
+        let location = self.location();
+        let parts = self.complex_parts()?;
+        self.expect(":")?;
+        complex_number(parts, self.element_type()?).map_err(|error| error.at(&location))
+    }
+
+    /// Takes `(real,imag)`, and gives whether each part is negative, and its digits.
+    fn complex_parts(&mut self) -> Result<[(bool, &'a str); 2]> {
+        self.expect("(")?;
+        let real = (self.eat("-"), self.token(Rule::number, "a number")?);
+        self.expect(",")?;
+        let imag = (self.eat("-"), self.token(Rule::number, "a number")?);
+        self.expect(")")?;
+        Ok([real, imag])
+    }
+
     fn dense_array(&mut self) -> Result<Attribute> {
         self.expect("array")?;
         self.expect("<")?;
@@ -116,4 +142,10 @@ impl Parser<'_> {
             _ => Attribute::Numbers(element, numbers.into()),
         })
     }
+}
+
+fn complex_number(parts: [(bool, &str); 2], element: Element) -> Result<Scalar> {
+    ensure!(element.is_complex(), "a pair of numbers is not a value of type {element}");
+    let [real, imag] = parts.map(|(negative, digits)| dense::number(negative, digits, element.part()));
+    Ok(Scalar::complex(real?, imag?))
 }

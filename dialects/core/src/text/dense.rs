@@ -13,6 +13,9 @@ pub(super) fn magnitude(digits: &str) -> Option<i128> {
 pub(super) fn number(negative: bool, digits: &str, element: Element) -> Result<Scalar> {
     let invalid =
         || Diagnostic::new(format!("`{}{digits}` is not a value of type {element}", if negative { "-" } else { "" }));
+    if element.is_complex() {
+        return Err(invalid().with_note("a complex number is written as `(1.0,2.0)`"));
+    }
     if element == Element::I1
         && !negative
         && let Ok(truth) = digits.parse::<bool>()
@@ -34,6 +37,13 @@ pub(super) fn number(negative: bool, digits: &str, element: Element) -> Result<S
 }
 
 fn signed_number(text: &str, element: Element) -> Result<Scalar> {
+    let parts = || text.strip_prefix('(')?.strip_suffix(')')?.split_once(',');
+    if element.is_complex()
+        && let Some((real, imag)) = parts()
+    {
+        let part = |text: &str| signed_number(text.trim(), element.part());
+        return Ok(Scalar::complex(part(real)?, part(imag)?));
+    }
     match text.strip_prefix('-') {
         Some(digits) => number(true, digits.trim_start(), element),
         None => number(false, text, element),
@@ -76,6 +86,12 @@ fn hexadecimal(text: &str, element: Element, shape: &[i64]) -> Result<Tensor> {
     Tensor::from_bytes(element, shape, &bytes)
 }
 
+/// Where the first number of a list ends. A complex number has a comma of its own.
+fn item_length(text: &str) -> Option<usize> {
+    let start = if text.starts_with('(') { text.find(')')? } else { 0 };
+    Some(start + text[start..].find([',', ']'])?)
+}
+
 /// The elements of nested lists, whose lengths must be `shape`. It does not recurse, so depth is no danger.
 fn nested_lists(text: &str, element: Element, shape: &[i64]) -> Result<Vec<Scalar>> {
     let mismatch =
@@ -99,7 +115,7 @@ fn nested_lists(text: &str, element: Element, shape: &[i64]) -> Result<Vec<Scala
                 return Err(mismatch());
             }
             let item;
-            (item, rest) = rest.split_at(rest.find([',', ']']).unwrap_or(rest.len()));
+            (item, rest) = rest.split_at(item_length(rest).unwrap_or(rest.len()));
             elements.push(signed_number(item.trim_end(), element)?);
             open[shape.len() - 1] += 1;
         }

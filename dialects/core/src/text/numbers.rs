@@ -37,11 +37,15 @@ fn block(tensor: &Tensor, depth: usize, row: usize, breaks_lines: bool) -> Strin
     format!("[{}]", items.join(&if is_one_line { ", ".to_owned() } else { format!(",\n{}", " ".repeat(depth + 1)) }))
 }
 
-/// The shortest text that reads back as the same `f32` or `f64`.
+/// The shortest text that reads back as the same `f32` or `f64`. A complex number is written as in Python.
 fn number(value: Scalar) -> String {
     match value.element() {
         Element::F64 => format!("{:?}", value.to_f64()),
         element if element.is_float() => format!("{:?}", value.to_f64() as f32),
+        element if element.is_complex() => {
+            let imag = number(value.imag());
+            format!("{}{}{imag}j", number(value.real()), if imag.starts_with('-') { "" } else { "+" })
+        }
         _ => value.to_string(),
     }
 }

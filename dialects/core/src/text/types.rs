@@ -34,6 +34,12 @@ impl Parser<'_> {
             },
             Rule::bang => return Err(self.error(format!("the type alias `{text}` is not defined"))),
             Rule::word if self.eat("tuple") => return Ok(Type::tuple(self.list("<", ">", Self::ty)?)),
+            Rule::word if text == "complex" && self.peek(1) == "<" => {
+                let name = format!("complex<{}{}", self.peek(2), self.peek(3));
+                let element = element(&name).map_err(|error| error.at(&self.location()))?;
+                ["complex", "<", element.part().name()].into_iter().try_for_each(|token| self.expect(token))?;
+                element.into()
+            }
             Rule::word => element(text).map_err(|error| error.at(&self.location()))?.into(),
             _ if self.at("(") => {
                 let inputs = self.list("(", ")", Self::ty)?;

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 
 _KINDS = {"i": "int", "ui": "uint", "f": "float"}
+_NAMES = {"i1": "bool", "index": "int64", "complex<f32>": "complex64", "complex<f64>": "complex128"}
 
 
 def dtype_of(element: str) -> np.dtype[Any]:
@@ -21,7 +22,7 @@ def dtype_of(element: str) -> np.dtype[Any]:
 
         return np.dtype(ml_dtypes.bfloat16)
     kind = element.rstrip("0123456789")
-    name = {"i1": "bool", "index": "int64"}.get(element) or element.replace(kind, _KINDS[kind])
+    name = _NAMES.get(element) or element.replace(kind, _KINDS[kind])
     return np.dtype(name)
 
 

@@ -28,6 +28,8 @@ const TYPE_CODES: &[(Element, &str)] = &[
     (Element::F32, "f4"),
     (Element::F64, "f8"),
     (Element::Index, "i8"),
+    (Element::C64, "c8"),
+    (Element::C128, "c16"),
 ];
 
 /// Whether some bytes start as an `.npz` file does.
@@ -49,7 +51,7 @@ pub fn read_npy(mut bytes: &[u8]) -> Result<Tensor> {
     }
     let mut tensor = Tensor::from_bytes(element, &shape, bytes)?;
     if ty.endianness() == Endianness::Big {
-        tensor.bytes_mut()?.chunks_exact_mut(element.bytes()).for_each(<[u8]>::reverse);
+        tensor.bytes_mut()?.chunks_exact_mut(element.part().bytes()).for_each(<[u8]>::reverse);
     }
     if header.order() == Order::Fortran {
         tensor.transposed(&Vec::from_iter((0..shape.len()).rev()))

@@ -5,11 +5,11 @@ use terrace_dialects::arith::{FloatPredicate, IntegerPredicate, Meaning};
 use terrace_dialects::func::Func;
 use terrace_dialects::graph::{Function, Predicate};
 
-use crate::{Program, cases, edges, with_neighbors};
+use crate::{Program, cases, edges, real_elements, with_neighbors};
 
 #[test]
 fn functions_survive_the_round_trip() {
-    for &element in Element::ALL {
+    for element in real_elements() {
         let (mut unary, mut binary) = (Vec::new(), Vec::new());
         if element != Element::I1 {
             unary.extend(["neg", "abs", "sign"]);
@@ -36,11 +36,11 @@ fn functions_survive_the_round_trip() {
 
 #[test]
 fn casts_survive_the_round_trip() {
-    for &from in Element::ALL {
+    for from in real_elements() {
         let limits = [7, 8, 15, 16, 31, 32, 63, 64].into_iter().flat_map(|bits| [1_i128 << bits, -1 << bits]);
         let mut values = edges(from);
         values.extend(limits.flat_map(|limit| with_neighbors(Scalar::from_i128(from, limit))));
-        for &to in Element::ALL {
+        for to in real_elements() {
             check("graph.convert", 1, from, to, &values);
             if from.bits() == to.bits() {
                 check("graph.bitcast", 1, from, to, &values);

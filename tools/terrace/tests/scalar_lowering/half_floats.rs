@@ -2,7 +2,7 @@
 
 use terrace_core::{Element, Scalar};
 
-use crate::{Program, cases, edges, with_neighbors};
+use crate::{Program, cases, edges, real_elements, with_neighbors};
 
 const HALVES: [Element; 2] = [Element::F16, Element::BF16];
 
@@ -22,7 +22,7 @@ fn arithmetic_rounds_after_each_op() {
 #[test]
 fn halves_convert_to_and_from_every_type() {
     for half in HALVES {
-        for &other in Element::ALL {
+        for other in real_elements() {
             check("graph.convert", half, other, &cases(&edges(half), 1));
             check("graph.convert", other, half, &cases(&edges(other), 1));
         }

@@ -91,3 +91,8 @@ fn cases(values: &[Scalar], arity: usize) -> Vec<Vec<Scalar>> {
         cases.iter().flat_map(|case| values.iter().map(|&value| [case.as_slice(), &[value]].concat())).collect()
     })
 }
+
+/// The element types that reach these passes.
+fn real_elements() -> impl Iterator<Item = Element> {
+    Element::ALL.iter().copied().filter(|element| !element.is_complex())
+}
