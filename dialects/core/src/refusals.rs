@@ -3,12 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use crate::text::Separated;
-use crate::{Diagnostic, Location, Result};
+use crate::{Diagnostic, Element, Location, Result};
 
 /// At how many places one reason is shown.
 const PLACES_SHOWN: usize = 5;
 
-/// The ops that a reader or a conversion has turned down.
+/// How many element types are named. StableHLO has fewer that Terrace lacks.
+const ELEMENTS_SHOWN: usize = 32;
+
+/// The ops and the element types that a reader or a conversion has turned down.
 ///
 /// ```text
 /// error: cannot compile `demo.fft`, `demo.send`
@@ -20,11 +23,15 @@ const PLACES_SHOWN: usize = 5;
 ///   |   --------- `demo.send` needs another process
 /// ```
 #[derive(Debug, Default)]
-pub struct Refusals(Vec<Refusal>);
+pub struct Refusals {
+    /// Each element type once, at its first use. They come first in the error, as they are often the cause of the rest.
+    elements: Vec<Refusal>,
+    ops: Vec<Refusal>,
+}
 
 #[derive(Debug)]
 struct Refusal {
-    op: String,
+    subject: String,
     location: Location,
     reason: String,
 }
@@ -32,37 +39,50 @@ struct Refusal {
 impl Refusals {
     /// Adds an op by its name. The reason must make sense alone, so it names the op too.
     pub fn add(&mut self, op: &str, location: &Location, reason: impl Into<String>) {
-        self.0.push(Refusal { op: op.to_owned(), location: location.clone(), reason: reason.into() });
+        self.ops.push(Refusal { subject: op.to_owned(), location: location.clone(), reason: reason.into() });
+    }
+
+    /// Adds a use of an element type that Terrace lacks. Only the first use of each is shown.
+    pub fn add_element(&mut self, name: &str, location: &Location) {
+        if self.elements.len() < ELEMENTS_SHOWN && self.elements.iter().all(|known| known.subject != name) {
+            let reason = format!("unsupported element type `{name}`");
+            self.elements.push(Refusal { subject: name.to_owned(), location: location.clone(), reason });
+        }
     }
 
     /// Whether nothing has been refused.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.elements.is_empty() && self.ops.is_empty()
     }
 
     /// The error, if anything has been refused. It gives every reason, each at its first few places.
     pub fn finish(self) -> Result<()> {
-        let Some(first) = self.0.first() else { return Ok(()) };
-        let (mut ops, mut labels, mut places) = (Vec::new(), Vec::new(), FxHashMap::<&str, usize>::default());
-        for refusal in &self.0 {
+        let refusals = self.elements.iter().chain(&self.ops);
+        let Some(first) = refusals.clone().next() else { return Ok(()) };
+        let (mut subjects, mut labels, mut places) = (Vec::new(), Vec::new(), FxHashMap::<&str, usize>::default());
+        for refusal in refusals {
             let count = places.entry(&refusal.reason).or_default();
             *count += 1;
             labels.extend((*count <= PLACES_SHOWN).then_some(refusal));
-            if *count == 1 && !ops.contains(&&refusal.op) {
-                ops.push(&refusal.op);
+            if *count == 1 && !subjects.contains(&&refusal.subject) {
+                subjects.push(&refusal.subject);
             }
         }
-        let error = if ops.len() == 1 {
+        let error = if subjects.len() == 1 {
             labels.remove(0);
             Diagnostic::new(&first.reason)
         } else {
-            Diagnostic::new(format!("cannot compile {}", Separated(ops.iter().map(|op| format!("`{op}`")))))
+            Diagnostic::new(format!("cannot compile {}", Separated(subjects.iter().map(|name| format!("`{name}`")))))
         };
-        let error =
+        let mut error =
             labels.iter().fold(error.at(&first.location), |error, it| error.with_label(&it.location, &it.reason));
-        Err(match places.values().map(|count| count.saturating_sub(PLACES_SHOWN)).sum() {
-            0_usize => error,
-            hidden => error.with_note(format!("and {hidden} more like these")),
-        })
+        let hidden: usize = places.values().map(|count| count.saturating_sub(PLACES_SHOWN)).sum();
+        if hidden > 0 {
+            error = error.with_note(format!("and {hidden} more like these"));
+        }
+        if !self.elements.is_empty() {
+            error = error.with_note(format!("the element types are {}", Separated(Element::ALL)));
+        }
+        Err(error)
     }
 }

@@ -63,6 +63,7 @@ pub use error::Error;
 #[cfg(feature = "numpy")]
 pub use formats::numpy;
 pub use formats::onnx::OnnxModel;
+pub use formats::stablehlo;
 pub use half::{bf16, f16};
 pub use inspect::profile::{KernelTime, Profile};
 pub use inspect::report::Report;

@@ -28,6 +28,12 @@ impl Module {
         Self { context: context.clone(), name, attributes, location, metadata, bodies, positions }
     }
 
+    /// The same module with a name, attributes and a location, as `module @name attributes {...}` gives them.
+    #[must_use]
+    pub fn with_header(self, name: Option<&str>, attributes: Dictionary, location: Location) -> Self {
+        Self { name: name.map(Arc::from), attributes, location, ..self }
+    }
+
     /// The registry that its ops belong to.
     pub fn context(&self) -> &Arc<Context> {
         &self.context

@@ -4,9 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use terrace_core::text::PrintOptions;
 use terrace_core::{Context, Diagnostic, Module, Result, Source};
 
 use crate::array::Function;
+use crate::formats::stablehlo::{self, Artifact};
 use crate::formats::{self, mlir, onnx};
 use crate::{Bundle, Error, OnnxModel, Timings};
 
@@ -22,6 +24,8 @@ pub enum Program {
     Bundle(Bundle),
     /// An ONNX model.
     Onnx(OnnxModel),
+    /// A portable artifact of StableHLO.
+    Artifact(Artifact),
     /// A function that was written in Rust.
     Function(Function),
 }
@@ -38,12 +42,15 @@ impl Program {
         })
     }
 
-    /// Text, MLIR's bytecode, an ONNX model or a bundle, which is not yet [trusted](Bundle::trusted). The first bytes say
-    /// which, or else the extension of `name`, which is what messages call the program.
+    /// Text, a portable artifact of StableHLO, other bytecode of MLIR, an ONNX model or a bundle, which is not yet
+    /// [trusted](Bundle::trusted). The first bytes say which, or else the extension of `name`, which is what messages
+    /// call the program.
     pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Error> {
         let name = name.into();
         if Bundle::is_bundle(&bytes) || name.ends_with(".terrace") {
             Bundle::from_bytes(bytes).map(Self::Bundle).map_err(|error| unreadable(&name, error.diagnostic().message()))
+        } else if stablehlo::is_artifact(&bytes) {
+            Ok(Self::Artifact(Artifact::new(name, bytes)))
         } else if onnx::is_model(&bytes) || name.ends_with(".onnx") {
             Ok(Self::Onnx(OnnxModel::new(name, bytes)))
         } else {
@@ -58,6 +65,7 @@ impl Program {
             Self::Module(module) => module.verify().map(|()| module),
             Self::Bundle(bundle) => bundle.module(&context, &bundle.tensors()?),
             Self::Onnx(model) => model.to_module(&context),
+            Self::Artifact(artifact) => artifact.to_module(&context),
             Self::Function(function) => function.module.verify().map(|()| function.module),
         })
     }
@@ -67,7 +75,12 @@ fn unreadable(name: &str, reason: impl std::fmt::Display) -> Error {
     Error::Compile(Diagnostic::new(format!("cannot read {name}: {reason}")))
 }
 
+/// A file as text, which is printed first if the file is bytecode.
 pub(crate) fn source(name: String, bytes: Vec<u8>) -> Result<Arc<Source>> {
+    if stablehlo::is_artifact(&bytes) {
+        let module = stablehlo::read_artifact(&crate::context(), &name, &bytes)?;
+        return Ok(Source::new(name, module.print(PrintOptions::default().locations(true))));
+    }
     if let Some(text) = mlir::disassemble(&name, &bytes) {
         return Ok(Source::new(name, text?));
     }

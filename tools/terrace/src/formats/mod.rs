@@ -5,6 +5,7 @@ pub(crate) mod mlir;
 #[cfg(feature = "numpy")]
 pub mod numpy;
 pub(crate) mod onnx;
+pub mod stablehlo;
 
 use std::ops::Range;
 use std::sync::Arc;
