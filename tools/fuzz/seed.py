@@ -37,6 +37,7 @@ def seeds(terrace: str) -> Iterator[tuple[str, bytes]]:
 
     for text in programs():
         yield ("stablehlo" if "stablehlo." in text else "ir"), text.encode()
+    yield from (("artifact", path.read_bytes()) for path in ROOT.glob("tools/terrace/tests/artifacts/*.mlirbc"))
     for pipeline in output("--print-pipeline"), output("--print-pipeline", "--backend=gpu-sim"):
         yield "pipeline", pipeline
     yield "pipeline", b"builtin.module(func.func(cse, canonicalize), inline)"

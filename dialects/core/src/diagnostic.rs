@@ -90,7 +90,11 @@ impl Diagnostic {
                     is_underlined |= span == *main_span;
                     annotations.push(kind.span(span).label(label));
                 }
-                _ => places.push(format!("{label}, at {location}")),
+                _ => places.push(match location.origin().and_then(|origin| origin.position()) {
+                    Some((file, line, column)) => format!("{label}, at {file}:{line}:{column}"),
+                    None if location.origin().is_none() && location.span().is_none() => label.clone(),
+                    None => format!("{label}, at {location}"),
+                }),
             }
         }
         if let Some((source, span)) = primary {

@@ -24,7 +24,7 @@ const ELEMENTS_SHOWN: usize = 32;
 /// ```
 #[derive(Debug, Default)]
 pub struct Refusals {
-    /// Each element type once, at its first use. They come first in the error, as they are often the cause of the rest.
+    /// Each element type once. They come first in the error, as they are often the cause of the rest.
     elements: Vec<Refusal>,
     ops: Vec<Refusal>,
 }
@@ -42,11 +42,19 @@ impl Refusals {
         self.ops.push(Refusal { subject: op.to_owned(), location: location.clone(), reason: reason.into() });
     }
 
-    /// Adds a use of an element type that Terrace lacks. Only the first use of each is shown.
+    /// Adds a use of an element type that Terrace lacks. One use of each is shown: the first that has a position in a
+    /// frontend's source, or else the first.
     pub fn add_element(&mut self, name: &str, location: &Location) {
-        if self.elements.len() < ELEMENTS_SHOWN && self.elements.iter().all(|known| known.subject != name) {
-            let reason = format!("unsupported element type `{name}`");
-            self.elements.push(Refusal { subject: name.to_owned(), location: location.clone(), reason });
+        let has_position = |location: &Location| location.origin().is_some_and(|origin| origin.position().is_some());
+        match self.elements.iter().position(|known| known.subject == name) {
+            Some(known) if has_position(location) && !has_position(&self.elements[known].location) => {
+                self.elements[known].location = location.clone();
+            }
+            None if self.elements.len() < ELEMENTS_SHOWN => {
+                let reason = format!("unsupported element type `{name}`");
+                self.elements.push(Refusal { subject: name.to_owned(), location: location.clone(), reason });
+            }
+            _ => {}
         }
     }
 

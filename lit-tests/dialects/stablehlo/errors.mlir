@@ -1,8 +1,8 @@
 // RUN: terrace-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // expected-error @below {{unknown or unsupported op `stablehlo.fft`}}
-  %0 = "stablehlo.fft"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  // expected-error @below {{unknown or unsupported op `stablehlo.send`}}
+  %0 = "stablehlo.send"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
   return
 }
 

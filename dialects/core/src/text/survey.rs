@@ -5,8 +5,8 @@
 
 use super::Parser;
 use super::lexer::Rule;
-use super::types::unsupported_type;
-use crate::{Diagnostic, Refusals};
+use super::types::{Lacking, lacking};
+use crate::{Diagnostic, Location, Refusals};
 
 /// An interface: why an op that is registered would be refused later, judging by the tokens from its name on. The text
 /// need not be valid.
@@ -30,9 +30,13 @@ impl<'a> Parser<'a> {
                     reason = survey(&mut (0..).map(|distance| self.peek(distance)).take_while(|text| !text.is_empty()));
                 }
             } else if self.kind() == Rule::shaped {
-                let problem = unsupported_type(self.peek(0));
+                let problem = lacking(self.peek(0));
                 is_the_cause |= problem.is_some() && self.position <= stopped_at;
-                reason = current.as_ref().zip(problem).map(|((name, _), problem)| format!("`{name}`: {problem}"));
+                match (problem, &current) {
+                    (Some(Lacking::Element(name)), _) => refusals.add_element(name, &self.location_in_frontend()),
+                    (Some(Lacking::Kind(problem)), Some((name, _))) => reason = Some(format!("`{name}`: {problem}")),
+                    _ => {}
+                }
             } else if self.at("{") {
                 outer.push(current.clone());
             } else if self.at("}") {
@@ -46,6 +50,19 @@ impl<'a> Parser<'a> {
             self.advance();
         }
         refusals.finish().err().filter(|_| is_the_cause).unwrap_or(error)
+    }
+
+    /// The place of the next token, with the origin of its op or argument if that comes soon after.
+    fn location_in_frontend(&mut self) -> Location {
+        /// More tokens than a usual signature has.
+        const REACH: usize = 32;
+        let (start, location) = (self.position, self.location());
+        while self.position < start + REACH && self.kind() != Rule::EOI && !self.at("loc") && !self.at_value() {
+            self.advance();
+        }
+        let origin = self.optional_origin().ok().flatten();
+        self.position = start;
+        origin.into_iter().fold(location, Location::with_origin)
     }
 
     /// The next token as the name of an op, unless it is something else with a dot, such as the name of an attribute.

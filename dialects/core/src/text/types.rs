@@ -65,14 +65,21 @@ fn element(name: &str) -> Result<Element> {
     })
 }
 
-/// Why a shaped type cannot be had, if it is one that MLIR has and Terrace does not.
-pub(super) fn unsupported_type(text: &str) -> Option<String> {
+/// What Terrace lacks for a shaped type that MLIR has.
+pub(super) enum Lacking<'a> {
+    /// An element type, by its name.
+    Element(&'a str),
+    /// A kind of type, as a sentence.
+    Kind(&'static str),
+}
+
+pub(super) fn lacking(text: &str) -> Option<Lacking<'_>> {
     let Some(parts) = Grammar::parse(Rule::shaped_type, text).ok().and_then(|mut pairs| pairs.next()) else {
         let encoding = text.contains('#').then_some("types with an encoding are not supported");
-        return text.contains('*').then_some(UNRANKED).or(encoding).map(String::from);
+        return text.contains('*').then_some(UNRANKED).or(encoding).map(Lacking::Kind);
     };
-    let name = parts.into_inner().find(|part| part.as_rule() == Rule::element)?;
-    element(name.as_str()).err().map(|error| error.message().to_owned())
+    let name = parts.into_inner().find(|part| part.as_rule() == Rule::element)?.as_str();
+    Element::from_name(name).is_none().then_some(Lacking::Element(name))
 }
 
 fn dim(size: &Pair<Rule>) -> Result<Dim> {
