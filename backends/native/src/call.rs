@@ -34,6 +34,13 @@ impl Argument<'_> {
     }
 }
 
+impl<'a> From<&'a Argument<'_>> for View<'a> {
+    #[inline]
+    fn from(argument: &'a Argument<'_>) -> Self {
+        argument.view()
+    }
+}
+
 /// Where a result goes.
 #[derive(Debug)]
 #[non_exhaustive]

@@ -64,6 +64,12 @@ impl Caller {
         self.caller.workspace_bytes()
     }
 
+    /// The workspace, and what the last call has left of its arguments.
+    pub fn held_bytes(&self) -> usize {
+        let donated = self.donated.iter().filter_map(Tensor::bytes).map(<[u8]>::len);
+        self.workspace_bytes() + self.caller.copied_bytes() + donated.sum::<usize>()
+    }
+
     /// The results of the last call, if that succeeded. Only those that were [kept](Destination::Kept) mean anything.
     pub fn results(&self) -> &[Tensor] {
         &self.results

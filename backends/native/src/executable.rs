@@ -12,7 +12,7 @@ use terrace_runtime::call::Code;
 use crate::gpu::{Block, Gpu};
 use crate::image::Image;
 use crate::program::tensor_type;
-use crate::{Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Port, Program, diagnostic, service};
+use crate::{Place, Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Port, Program, diagnostic, service};
 
 /// A compiled function, with its constants and globals. Clones share all of these, and the last one frees them.
 ///
@@ -113,6 +113,16 @@ impl Executable {
     /// Acquires the memory for calls that use up to `threads` threads. Fails if it cannot be had.
     pub fn caller(&self, threads: usize) -> Result<Caller> {
         Caller::new(self.clone(), threads)
+    }
+
+    /// Whether a call never runs long unless its arrays are large, since it neither polls nor calls the host.
+    pub fn is_brief(&self) -> bool {
+        !self.frame().polls && self.frame().host_calls.is_empty()
+    }
+
+    /// Whether a result lies in other memory than an argument's.
+    pub fn needs_memory_for(&self, result: usize) -> bool {
+        !matches!(self.frame().results[result].place, Place::Shared(_))
     }
 
     #[inline]

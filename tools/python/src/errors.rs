@@ -5,7 +5,7 @@ use std::error::Error as _;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use terrace::Error;
+use terrace::{Error, Location};
 
 import_exception!(terrace.errors, CompileError);
 import_exception!(terrace.errors, InputError);
@@ -20,10 +20,7 @@ pub(crate) fn raise(py: Python<'_>, error: &Error) -> PyErr {
     if let Error::Cancelled(_) = error {
         return py.check_signals().err().unwrap_or_else(|| PyKeyboardInterrupt::new_err(()));
     }
-    let place = diagnostic.location().and_then(|location| location.span()).map(|(source, span)| {
-        let (line, column) = source.line_and_column(span.start);
-        (source.name().to_owned(), line, column)
-    });
+    let place = diagnostic.location().and_then(place);
     let report = diagnostic.to_string();
     let arguments = (report.trim_start_matches("error: ").to_owned(), diagnostic.message().to_owned(), place);
     match error {
@@ -31,4 +28,13 @@ pub(crate) fn raise(py: Python<'_>, error: &Error) -> PyErr {
         Error::Run(_) => RunError::new_err(arguments),
         _ => CompileError::new_err(arguments),
     }
+}
+
+/// The file, line and column in the program's text, or else in the source that the program was made from.
+fn place(location: &Location) -> Option<(String, usize, usize)> {
+    if let Some((source, span)) = location.span() {
+        let (line, column) = source.line_and_column(span.start);
+        return Some((source.name().to_owned(), line, column));
+    }
+    location.origin()?.position().map(|(file, line, column)| (file.to_owned(), line as usize, column as usize))
 }

@@ -29,6 +29,10 @@ impl Function {
         Self { executable, idle: Mutex::default(), recipe }
     }
 
+    pub(crate) fn executable(&self) -> &Executable {
+        &self.executable
+    }
+
     fn idle(&self) -> MutexGuard<'_, Vec<Caller>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -77,7 +81,9 @@ impl Function {
 
         let idle = self.idle().pop();
         let mut caller = idle.map_or_else(|| self.executable.caller(), Ok).map_err(|error| raise(py, &error))?;
-        caller.cancel_by(interrupt::watch(py)?);
+        if self.executable.can_be_cancelled() {
+            caller.cancel_by(interrupt::watch(py)?);
+        }
         let outcome = py.detach(|| caller.call_views(&views));
         self.idle().push(caller);
         outcome.map_err(|error| raise(py, &error))?.into_iter().map(|result| into_array(py, result)).collect()

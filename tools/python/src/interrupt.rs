@@ -12,6 +12,7 @@ use terrace::Cancellation;
 
 static INTERRUPTED: LazyLock<Cancellation> = LazyLock::new(Cancellation::default);
 static NEVER: LazyLock<Cancellation> = LazyLock::new(Cancellation::default);
+thread_local!(static IS_MAIN: OnceCell<bool> = const { OnceCell::new() });
 
 /// What cancels the call that this thread is about to make.
 pub(crate) fn watch(py: Python<'_>) -> PyResult<&'static Cancellation> {
@@ -24,8 +25,22 @@ pub(crate) fn watch(py: Python<'_>) -> PyResult<&'static Cancellation> {
     py.check_signals().map(|()| &*INTERRUPTED)
 }
 
+/// As [`watch`], for a thread that has released the GIL and cannot raise. Python raises an interrupt once the call is over.
+pub(crate) fn watch_from_outside() -> &'static Cancellation {
+    if IS_MAIN.with(|known| known.get() == Some(&false)) {
+        return &NEVER;
+    }
+    Python::attach(|py| {
+        watch(py).unwrap_or_else(|_| {
+            // The interrupt came just before the call, and `watch` has taken it from Python.
+            let _ = py.import("_thread").and_then(|thread| thread.call_method0("interrupt_main"));
+            INTERRUPTED.cancel();
+            &INTERRUPTED
+        })
+    })
+}
+
 fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
-    thread_local!(static IS_MAIN: OnceCell<bool> = const { OnceCell::new() });
     IS_MAIN.with(|known| {
         if let Some(&is_main) = known.get() {
             return Ok(is_main);

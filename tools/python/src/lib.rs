@@ -8,6 +8,7 @@ mod function;
 mod host;
 mod interrupt;
 mod parameter;
+mod plugin;
 
 #[pyo3::pymodule]
 mod _native {
@@ -21,6 +22,8 @@ mod _native {
     use crate::function::Function;
     #[pymodule_export]
     use crate::parameter::Parameter;
+    #[pymodule_export]
+    use crate::plugin::pjrt_api;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -75,6 +75,7 @@ impl Lowering<'_> {
         Ok(if let Some(invoke) = b.cast(op) {
             Some(self.invoke(b, invoke)?)
         } else if b.is::<MayContinue>(op) {
+            self.builder.program.frame.polls = true;
             let flag = address_in(b, Slot::CANCELLED);
             Some(vec![abi::IsClear::build(b, flag, Element::I1.into())])
         } else if let Some(probe) = b.cast::<Probe>(op) {

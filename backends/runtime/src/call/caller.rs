@@ -59,6 +59,11 @@ impl Caller {
         self.workspace.total_bytes()
     }
 
+    /// The memory that it holds for copies of arguments.
+    pub fn copied_bytes(&self) -> usize {
+        self.copies.iter().map(Block::len).sum()
+    }
+
     /// Starts a call. With an `arena` of [`Frame::workspace_bytes`](super::Frame::workspace_bytes), the call leaves the
     /// caller's own alone. Long loops fail once `cancelled` is set.
     #[inline]

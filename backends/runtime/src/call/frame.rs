@@ -34,6 +34,9 @@ pub struct Frame {
     pub host_calls: Vec<HostCall>,
     /// The globals that a failed call must put back.
     pub globals_at_risk: Vec<GlobalAtRisk>,
+    /// Whether the code ever reads [`Slot::CANCELLED`].
+    #[serde(default)]
+    pub polls: bool,
     /// The slots that are the same in every call.
     bindings: Vec<(Slot, Binding)>,
     added_slots: usize,

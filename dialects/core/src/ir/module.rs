@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use terrace_fork::OnceValue;
 
 use super::Body;
-use crate::{Context, Dictionary, Location};
+use crate::{Attribute, Context, Dictionary, Location};
 
 /// A program: functions and globals, each in a body of its own.
 #[derive(Clone)]
@@ -37,6 +37,18 @@ impl Module {
     /// The registry that its ops belong to.
     pub fn context(&self) -> &Arc<Context> {
         &self.context
+    }
+
+    /// The name that it was given, as in `module @name`.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Takes an attribute off the module itself.
+    pub fn remove_attribute(&mut self, name: &str) -> Option<Attribute> {
+        let attribute = self.attributes.get(name)?.clone();
+        self.attributes = self.attributes.without(name);
+        Some(attribute)
     }
 
     /// The attributes on the module itself.

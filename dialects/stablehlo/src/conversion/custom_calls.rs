@@ -4,7 +4,7 @@ use terrace_core::{Attribute, Body, Builder, Diagnostic, Result, Value, bail, en
 
 use super::checks::{self, Nearness};
 use super::convert::rules;
-use super::{linear_algebra, random, reduction, sorting, special};
+use super::{callbacks, linear_algebra, random, reduction, sorting, special};
 use crate::ops::CustomCall;
 
 type Target = fn(CustomCall, &mut Builder) -> Result<Vec<Value>>;
@@ -20,6 +20,10 @@ fn target(name: &str) -> Option<Target> {
         "lapack_strsm_ffi" | "lapack_dtrsm_ffi" => linear_algebra::trsm,
         "cpu_lgamma_ffi" => |op, b| special::routine(op, b, "lgamma"),
         "cpu_digamma_ffi" => |op, b| special::routine(op, b, "digamma"),
+        "xla_ffi_python_cpu_callback" | "xla_ffi_partitioned_python_cpu_callback" => callbacks::callback,
+        // Terrace's plugin has JAX emit these in place of long formulas.
+        "terrace.special" => special::named,
+        "terrace.threefry" => random::threefry_call,
         "ApproxTopK" | "stablehlo.dynamic_approx_top_k" => sorting::approximate_top_k,
         "stablehlo.dynamic_top_k" => sorting::dynamic_top_k,
         "stablehlo.dynamic_rng_bit_generator" => random::dynamic_bit_generator,
@@ -48,6 +52,10 @@ rules! {
 pub(super) fn may_be_unsupported(body: &Body, op: CustomCall) -> bool {
     let name = op.call_target_name(body);
     target(&name).is_none() || &*name == CustomCall::DYNAMIC_REDUCE_WINDOW
+}
+
+pub(super) fn has_side_effect(body: &Body, op: CustomCall) -> bool {
+    body.attribute(op.op(), "has_side_effect").is_some_and(|flag| flag.as_int() != Some(0))
 }
 
 fn unknown(name: &str) -> String {

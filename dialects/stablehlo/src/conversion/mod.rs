@@ -1,6 +1,7 @@
 //! The conversion from StableHLO. [`convert`] drives it, and each family of ops has a file of rules.
 
 mod broadcasting;
+mod callbacks;
 mod callees;
 mod checks;
 mod contraction;

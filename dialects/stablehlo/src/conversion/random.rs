@@ -9,7 +9,7 @@ use terrace_core::op::AttributeValue;
 use terrace_core::{Affine, Body, Builder, Element, Module, Result, Tensor, Type, Value, bail, ensure};
 use terrace_dialects::buffer::{Global, ReadGlobal, WriteGlobal};
 use terrace_dialects::build::formula::{Term, formula, formulas};
-use terrace_dialects::build::positions;
+use terrace_dialects::build::{positions, unify};
 use terrace_dialects::build::random::{halves, joined, philox, threefry};
 use terrace_dialects::build::tensors::{constants, iota, make, narrow, regroup, reshape, stack};
 use terrace_dialects::graph::{self, Broadcast, Extract, FromElements};
@@ -161,4 +161,12 @@ fn threefry_bits(b: &mut Builder, state: &[Value], sizes: &[Affine], is_wide: bo
     let used = index::value(b, &count[0]);
     let used = graph::convert(b, used, Element::U64);
     Ok((vec![graph::Add::build(b, state[1], used)], reshape(b, bits, sizes)?))
+}
+
+/// JAX's primitive `threefry2x32`, on two words of keys and two of counters that all have one shape.
+pub(super) fn threefry_call(op: hlo::CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let words = inputs::<4>(b, op)?;
+    ensure!(words.iter().all(|&word| b.ty(word).element() == Element::U32), "the operands must be ui32");
+    let words = unify(b, &words)?.try_into().expect("there are as many");
+    Ok(formulas(b, words, |[k0, k1, c0, c1]| threefry([c0, c1], [k0, k1]).into()))
 }

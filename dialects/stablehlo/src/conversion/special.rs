@@ -1,6 +1,6 @@
 //! The rules for the special functions.
 
-use terrace_core::{Builder, Result, Value};
+use terrace_core::{Attribute, Builder, Result, Value, bail};
 use terrace_dialects::build::special::apply;
 
 use super::convert::rules;
@@ -20,4 +20,13 @@ rules! {
 pub(super) fn routine(op: CustomCall, b: &mut Builder, name: &str) -> Result<Vec<Value>> {
     let [operand] = inputs(b, op)?;
     apply(b, name, &[operand]).map(|result| vec![result])
+}
+
+/// The function that the call's `backend_config` names.
+pub(super) fn named(op: CustomCall, b: &mut Builder) -> Result<Vec<Value>> {
+    let Some(Attribute::String(name)) = b.attribute(op.op(), "backend_config").cloned() else {
+        bail!("`backend_config` must be the name of a function");
+    };
+    let operands = op.inputs(b);
+    apply(b, &name, &operands).map(|result| vec![result])
 }

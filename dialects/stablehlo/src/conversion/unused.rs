@@ -44,11 +44,9 @@ pub(super) fn can_wait(body: &Body, op: Op) -> bool {
 }
 
 fn has_effect(body: &Body, op: Op) -> bool {
-    if !body.is::<CustomCall>(op) {
-        return has_own_effect(body, op);
-    }
+    let Some(call) = body.cast::<CustomCall>(op) else { return has_own_effect(body, op) };
     // A call without results, once its tokens are gone, can only be there for an effect.
-    body.results(op).is_empty() || body.attribute(op, "has_side_effect").is_some_and(|flag| flag.as_int() != Some(0))
+    body.results(op).is_empty() || custom_calls::has_side_effect(body, call)
 }
 
 /// Replaces an op by a stand-in.

@@ -123,6 +123,9 @@ class Builder:
     def home(self, expression: Expression) -> Region: ...
     def finish(self, results: Sequence[Handle]) -> Module: ...
 
+def pjrt_api() -> object:
+    """The capsule that holds the plugin's `PJRT_Api`."""
+
 def compile(
     program: str | bytes | Path | Module, request: dict[str, Any], recipe: Callable[[], Function]
 ) -> Function: ...

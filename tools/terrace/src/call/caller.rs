@@ -74,9 +74,31 @@ impl Caller {
     /// else shares.
     pub fn call_views(&mut self, arguments: &[View]) -> Result<Vec<Tensor>, Error> {
         let count = self.prepare(arguments)?;
-        let engine = self.run(arguments.iter().copied().map(Argument::Borrowed), &mut [], None)?;
-        let unshared = |mut result: Tensor| result.bytes_mut().map(drop).map(|()| result).map_err(Error::Run);
-        (0..count).map(|position| unshared(engine.take_result(position))).collect()
+        self.run(arguments.iter().copied().map(Argument::Borrowed), &mut [], None)?.hand_over(count)
+    }
+
+    /// As [`Self::call_views`], for arguments of which some are given up as to [`Self::call_donating`].
+    pub fn call_mixed<'a, A>(&mut self, arguments: A) -> Result<Vec<Tensor>, Error>
+    where
+        A: AsRef<[Argument<'a>]> + IntoIterator<Item = Argument<'a>>,
+    {
+        let count = self.prepare(arguments.as_ref())?;
+        self.run(arguments.into_iter(), &mut [], None)?.hand_over(count)
+    }
+
+    /// Offers a tensor that is no longer needed as the memory for a result of the next call, if that needs new memory.
+    pub fn offer(&mut self, position: usize, spare: impl FnOnce() -> Option<Tensor>) {
+        if let Some(engine) = &mut self.engine
+            && engine.executable().native().is_some_and(|code| code.needs_memory_for(position))
+            && let Some(spare) = spare()
+        {
+            engine.recycle(position, spare.into());
+        }
+    }
+
+    /// The memory on the host that it keeps between calls.
+    pub fn held_bytes(&self) -> usize {
+        self.engine.as_ref().map_or(0, Engine::held_bytes)
     }
 
     /// Calls the function, and has it write each result to memory of just that result's type. After a failure that

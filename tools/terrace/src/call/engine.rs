@@ -98,6 +98,12 @@ impl Engine {
         }
     }
 
+    /// The first results, each with bytes that nothing else shares.
+    pub(crate) fn hand_over(&mut self, count: usize) -> Result<Vec<Tensor>, Error> {
+        let unshared = |mut result: Tensor| result.bytes_mut().map(drop).map(|()| result).map_err(Error::Run);
+        (0..count).map(|position| unshared(self.take_result(position))).collect()
+    }
+
     pub(crate) fn recycle(&mut self, position: usize, old: DeviceTensor) {
         if let Some(native) = &mut self.native {
             native.recycle(position, old);
@@ -106,6 +112,10 @@ impl Engine {
 
     pub(crate) fn activity(&self) -> Option<Activity> {
         self.native.as_ref()?.activity()
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.native.as_ref().map_or(0, |native| native.held_bytes())
     }
 
     pub(crate) fn workspace_bytes(&self) -> usize {

@@ -12,7 +12,7 @@ use crate::call::host::{HostFunctions, HostOp};
 use crate::call::state::States;
 use crate::compile::specialize::Specializer;
 use crate::formats::fallback::Fallback;
-use crate::store::cache::Locations;
+use crate::store::cache::Receipt;
 use crate::{Caller, DeviceTensor, Error, Signature, Timings, View};
 
 /// A compiled function. Its clones share its code and its globals, and any number of threads may call it at once.
@@ -29,8 +29,7 @@ pub(crate) struct Parts {
     pub(crate) timings: Timings,
     pub(crate) host_functions: HostFunctions,
     pub(crate) host_ops: Vec<HostOp>,
-    /// What the code's errors mean, if it may have been made from another program of the same structure.
-    pub(crate) locations: Option<Locations>,
+    pub(crate) receipt: Option<Receipt>,
     pub(crate) states: States,
 }
 
@@ -88,6 +87,11 @@ impl Executable {
         self.native().map_or(0, terrace_native::Executable::workspace_bytes)
     }
 
+    /// Whether a call may run long enough to look at its [`Cancellation`](crate::Cancellation).
+    pub fn can_be_cancelled(&self) -> bool {
+        !(self.serves_every_call() && self.native().is_some_and(terrace_native::Executable::is_brief))
+    }
+
     /// Where the time went while it was compiled.
     pub fn timings(&self) -> &Timings {
         &self.0.timings
@@ -123,8 +127,8 @@ impl Executable {
 
     /// An error of its code, as one in the program that it was compiled from.
     pub(crate) fn locate(&self, error: Diagnostic) -> Diagnostic {
-        match &self.0.locations {
-            Some(locations) => locations.restore(error),
+        match &self.0.receipt {
+            Some(receipt) => receipt.locations.restore(error),
             None => error,
         }
     }

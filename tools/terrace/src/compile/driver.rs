@@ -35,8 +35,8 @@ impl Compiler {
         if !unit.awaited.is_empty() {
             return Ok(unit.defer());
         }
-        let (compiled, locations) = unit.compile_or_reuse()?;
-        unit.load(&compiled, locations)
+        let (compiled, receipt) = unit.compile_or_reuse()?;
+        unit.load(&compiled, receipt)
     }
 
     /// An executable for these arguments, and the kernels that its probes number.

@@ -58,6 +58,11 @@ impl Program {
         }
     }
 
+    /// Reads it into a module of the built-in dialects, and runs no pass.
+    pub fn read(self) -> Result<Module, Error> {
+        self.into_module(None, &mut Timings::default()).map_err(Error::Compile)
+    }
+
     pub(crate) fn into_module(self, context: Option<&Arc<Context>>, timings: &mut Timings) -> Result<Module> {
         let context = timings.measure("register", || context.cloned().unwrap_or_else(crate::context));
         timings.measure("parse", || match self {

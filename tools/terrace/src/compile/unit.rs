@@ -13,7 +13,7 @@ use crate::call::state::States;
 use crate::compile::specialize::Specializer;
 use crate::formats::fallback::Fallback;
 use crate::inspect::report::Summary;
-use crate::store::cache::{Compiled, Key, Locations};
+use crate::store::cache::{Compiled, Key, Locations, Receipt};
 use crate::{Cache, Executable, Signature, Timings};
 
 /// A program that has been read and cut down to its entry, and is yet to be optimized, lowered and loaded.
@@ -83,7 +83,7 @@ impl Unit {
         Ok(Compiled { code: self.generate()?, host_ops })
     }
 
-    pub(super) fn compile_or_reuse(&mut self) -> Result<(Arc<Compiled>, Option<Locations>)> {
+    pub(super) fn compile_or_reuse(&mut self) -> Result<(Arc<Compiled>, Option<Receipt>)> {
         self.compiler.host_functions.check(&self.module)?;
         let is_usable = |cache: &Cache| self.compiler.instruments.is_empty() && cache.admits(&self.module);
         let Some(cache) = self.compiler.cache.clone().filter(is_usable) else {
@@ -96,20 +96,20 @@ impl Unit {
         let key = self.timings.measure("hash", || Key::new(&self.module, options));
         let locations = Locations::take(&mut self.module);
         let compiled = cache.get_or_compile(&key, Module::new(self.module.context()), || self.compile(|_, _| {}));
-        Ok((compiled.map_err(|error| locations.restore(error))?, Some(locations)))
+        Ok((compiled.map_err(|error| locations.restore(error))?, Some(Receipt { key, locations })))
     }
 
-    /// Loads what it has been compiled to. `locations` are its own, if the cache has numbered its ops.
-    pub(super) fn load(mut self, compiled: &Compiled, locations: Option<Locations>) -> Result<Executable> {
+    /// Loads what it has been compiled to.
+    pub(super) fn load(mut self, compiled: &Compiled, receipt: Option<Receipt>) -> Result<Executable> {
         let compiler = &self.compiler;
         let mut loaded =
             self.timings.measure("load", || compiler.generator().load(&compiled.code, &compiler.settings()));
         let mut host_ops = compiled.host_ops.clone();
-        if let Some(locations) = &locations {
+        if let Some(Receipt { locations, .. }) = &receipt {
             loaded = loaded.map_err(|error| locations.restore(error));
             host_ops.iter_mut().for_each(|op| op.location = locations.get(&op.location));
         }
-        Ok(self.finish(Implementation::Loaded(loaded?.0, compiled.code.module.clone()), host_ops, locations))
+        Ok(self.finish(Implementation::Loaded(loaded?.0, compiled.code.module.clone()), host_ops, receipt))
     }
 
     /// An executable that compiles at its calls.
@@ -123,7 +123,7 @@ impl Unit {
         self,
         code: Implementation,
         host_ops: Vec<HostOp>,
-        locations: Option<Locations>,
+        receipt: Option<Receipt>,
     ) -> Executable {
         let Self { compiler: Compiler { threads, host_functions, .. }, signature, fallback, states, timings, .. } =
             self;
@@ -137,7 +137,7 @@ impl Unit {
             timings,
             host_functions,
             host_ops,
-            locations,
+            receipt,
             states,
         }))
     }

@@ -10,7 +10,7 @@ use terrace_core::{Attribute, Body, Context, Dictionary, Module, Op, Type, Value
 /// All that the code for a module depends on.
 #[derive(Clone)]
 pub(crate) struct Key {
-    digest: [u8; 32],
+    pub(super) digest: [u8; 32],
     /// It gives the ops their meaning, and only its identity can be compared.
     context: Arc<Context>,
 }
@@ -25,6 +25,11 @@ impl Key {
             hasher.op(body, body.root());
         }
         Self { digest: hasher.state.finalize().into(), context: module.context().clone() }
+    }
+
+    /// The key with this digest, for the built-in dialects.
+    pub(super) fn portable(digest: [u8; 32]) -> Self {
+        Self { digest, context: crate::context() }
     }
 
     /// Whether it means the same in another process.

@@ -4,6 +4,8 @@
 mod build;
 #[cfg(feature = "cache-directory")]
 mod directory;
+#[cfg(feature = "cache-directory")]
+mod exchange;
 mod key;
 mod locations;
 
@@ -26,6 +28,13 @@ use crate::call::host::HostOp;
 pub(crate) struct Compiled {
     pub(crate) code: Code,
     pub(crate) host_ops: Vec<HostOp>,
+}
+
+/// What an executable keeps of its way through a cache.
+pub(crate) struct Receipt {
+    pub(crate) key: Key,
+    /// What its code's errors mean, since the code may have been made from another program of the same structure.
+    pub(crate) locations: Locations,
 }
 
 /// Compiled code, by a hash of the program's structure and of the options. Names of values, locations and the layout of

@@ -1,0 +1,63 @@
+"""JAX's platform `terrace`. JAX finds this module through the entry point `jax_plugins`.
+
+All use of JAX's private modules is in this package.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax._src import compilation_cache, xla_bridge
+
+from .. import _native
+
+NAME = "terrace"
+
+
+@functools.cache
+def initialize() -> None:
+    """Offers the platform. It is the default only if `JAX_PLATFORMS` names it first."""
+    below_the_cpu = -1
+    xla_bridge.register_plugin(NAME, priority=below_the_cpu, c_api=_native.pjrt_api(), factory=_make_client)
+    registration = xla_bridge._backend_factories[NAME]
+    # Otherwise every program would get a warning or could fail, whether or not it uses the platform.
+    registration.experimental, registration.fail_quietly = False, True
+
+    # JAX gives a callback its arguments as arrays on the CPU.
+    platforms = (jax.config.jax_platforms or "").split(",")
+    if NAME in platforms and "cpu" not in platforms:
+        jax.config.update("jax_platforms", ",".join([*platforms, "cpu"]))
+
+
+def device() -> Any:
+    """The platform's device, even if `JAX_PLATFORMS` leaves it out."""
+    initialize()
+    backends = xla_bridge.backends()
+    with xla_bridge._backend_lock:
+        if NAME not in backends:
+            backends[NAME] = xla_bridge._init_backend(NAME)
+    return backends[NAME].devices()[0]
+
+
+def _make_client() -> Any:
+    _teach_jax()
+    return xla_bridge.make_pjrt_c_api_client(NAME)
+
+
+@functools.cache
+def _teach_jax() -> None:
+    from . import lowerings
+
+    lowerings.register(NAME)
+    compilation_cache.is_cache_used = _as_for_the_cpu(compilation_cache.is_cache_used)  # type: ignore[assignment]
+
+
+def _as_for_the_cpu(is_cache_used: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """JAX keeps a persistent cache only for the platforms on a list of its own."""
+
+    @functools.wraps(is_cache_used)
+    def wrapper(backend: Any) -> bool:
+        return is_cache_used(xla_bridge.backends().get("cpu", backend) if backend.platform == NAME else backend)
+
+    return wrapper

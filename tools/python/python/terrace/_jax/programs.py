@@ -1,0 +1,68 @@
+"""Compiles the programs that JAX hands to the plugin.
+
+JAX passes only text beside a program. So options travel as JSON, and functions as tickets.
+"""
+
+import json
+import os
+import secrets
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from .. import CompileError, Function, Options, _native
+from .. import compile as compile_program
+from .._options import check_options
+
+T = TypeVar("T")
+
+_tickets: "weakref.WeakValueDictionary[str, Ticket[Any]]" = weakref.WeakValueDictionary()
+_refusals = threading.local()
+
+
+class Ticket(Generic[T]):
+    """A name for a value, which holds for as long as the ticket lives."""
+
+    def __init__(self, value: T) -> None:
+        self.value, self.name = value, secrets.token_hex(8)
+        _tickets[self.name] = self
+
+
+class CompilerOptions:
+    """Terrace's options, on their way through JAX."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = check_options(options)
+        self._remarks = Ticket(self._options["remarks"])
+
+    def for_jax(self) -> dict[str, str]:
+        """The `compiler_options` of `jax.jit`. XLA refuses them, so such a function never runs there by mistake."""
+        remarks = self._remarks.name if self._remarks.value else None
+        return {"terrace": json.dumps(self._options | {"remarks": remarks}, default=os.fspath)}
+
+
+def _redeem(name: str, what: str) -> Any:
+    if (ticket := _tickets.get(name)) is None:
+        raise CompileError(f"the program's {what} belong to another process, or are gone")
+    return ticket.value
+
+
+def compile(module: _native.Module, options_text: str | None, callbacks_ticket: str | None) -> Function:
+    """What the plugin calls, with the GIL but without any lock."""
+    options = json.loads(options_text or "{}")
+    if options.get("remarks"):
+        options["remarks"] = _redeem(options["remarks"], "remarks")
+    callbacks: Sequence[Callable[..., Any]] = _redeem(callbacks_ticket, "callbacks") if callbacks_ticket else ()
+    host_functions = {f"callback {index}": callback for index, callback in enumerate(callbacks)}
+    try:
+        return compile_program(module, host_functions=host_functions, **options)
+    except CompileError as refusal:
+        _refusals.last = refusal.with_traceback(None)
+        raise
+
+
+def refusal_behind(error: Exception) -> CompileError | None:
+    """The exception of which JAX has made this one, if this thread's last compilation raised that."""
+    refusal: CompileError | None = vars(_refusals).pop("last", None)
+    return refusal if refusal is not None and refusal.message in str(error) else None
