@@ -12,7 +12,7 @@ use terrace_runtime::call::Code;
 use crate::gpu::{Block, Gpu};
 use crate::image::Image;
 use crate::program::tensor_type;
-use crate::{Place, Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Port, Program, diagnostic, service};
+use crate::{Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Place, Port, Program, diagnostic, service};
 
 /// A compiled function, with its constants and globals. Clones share all of these, and the last one frees them.
 ///

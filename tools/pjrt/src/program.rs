@@ -62,7 +62,13 @@ impl Port {
         let memory_kind = memory_kind.and_then(Attribute::as_str);
         let memory = MEMORY_KINDS.iter().position(|&kind| Some(kind) == memory_kind).unwrap_or(0);
         if is_token(ty) {
-            return Ok(Self { element: Element::I1, shape: Shape::from_slice(&[0]), memory, is_donated, is_token: true });
+            return Ok(Self {
+                element: Element::I1,
+                shape: Shape::from_slice(&[0]),
+                memory,
+                is_donated,
+                is_token: true,
+            });
         }
         let Some(shape) = ty.static_shape().filter(|_| ty.is_tensor()) else {
             return Err(Error::unimplemented(format!("arguments and results must be arrays of known shape, not {ty}")));

@@ -112,7 +112,38 @@ def test_remarks_name_the_python_source():
 
 
 def test_what_is_not_supported_is_refused_at_its_line():
-    with pytest.raises(terrace.CompileError, match="stablehlo.fft"):
-        jit(jnp.fft.fft)(np.ones(4, "f4"))
-    with pytest.raises(terrace.CompileError, match=r"test_jax\.py"):
-        jit(lambda x: jax.lax.linalg.svd(x))(np.eye(3, dtype="f4"))
+    with pytest.raises(terrace.CompileError, match="`mine` is not supported") as refusal:
+        jit(lambda x: jax.ffi.ffi_call("mine", x)(x))(1.0)
+    assert refusal.value.file == __file__
+
+
+def test_results_mix_with_arrays_of_the_default_platform():
+    on_the_cpu = jax.device_put(np.ones(3, "f4"), jax.devices("cpu")[0])
+    result = jit(jnp.negative)(on_the_cpu)
+    assert result.device.platform == "terrace" and (result + on_the_cpu).tolist() == [0, 0, 0]
+
+
+def test_a_result_can_be_donated():
+    put = jit(lambda array, index: array.at[index].set(1.0), donate_argnums=0)
+    first = put(jnp.zeros(10_000), 0)
+    address = first.unsafe_buffer_pointer()
+    second = put(first, 1)
+    assert first.is_deleted() and second.unsafe_buffer_pointer() == address and second.sum() == 2
+
+
+def test_any_setting_is_part_of_the_signature():
+    with jax.numpy_rank_promotion("allow"):
+        function = jit(lambda x: x + x[0])
+        function(np.ones((2, 2)))
+    with jax.numpy_rank_promotion("raise"), pytest.raises(ValueError, match="rank_promotion"):
+        function(np.ones((2, 2)))
+
+
+def test_a_captured_ref():
+    total = jax.new_ref(jnp.zeros(2))
+
+    def add(x):
+        total[...] += x
+
+    jit(add)(1.0)
+    assert total[...].tolist() == [1, 1]

@@ -9,9 +9,9 @@ use terrace_core::op::AttributeValue;
 use terrace_core::{Affine, Body, Builder, Element, Module, Result, Tensor, Type, Value, bail, ensure};
 use terrace_dialects::buffer::{Global, ReadGlobal, WriteGlobal};
 use terrace_dialects::build::formula::{Term, formula, formulas};
-use terrace_dialects::build::{positions, unify};
 use terrace_dialects::build::random::{halves, joined, philox, threefry};
 use terrace_dialects::build::tensors::{constants, iota, make, narrow, regroup, reshape, stack};
+use terrace_dialects::build::{positions, unify};
 use terrace_dialects::graph::{self, Broadcast, Extract, FromElements};
 use terrace_dialects::{index, shape};
 

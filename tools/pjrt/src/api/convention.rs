@@ -121,7 +121,10 @@ pub(super) type Function = unsafe extern "C" fn(*mut Header) -> Option<Box<Statu
 /// Runs the body of a function. No panic reaches the framework.
 pub(super) fn guard(body: impl FnOnce() -> Result) -> Option<Box<Status>> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    outcome.unwrap_or_else(|_| Err(Error::new(Code::Internal, "Terrace has panicked, which is a bug"))).err().map(Status::new)
+    outcome
+        .unwrap_or_else(|_| Err(Error::new(Code::Internal, "Terrace has panicked, which is a bug")))
+        .err()
+        .map(Status::new)
 }
 
 /// Defines functions of PJRT. The parameters are the fields of the struct after its header, in order. Fields at the end may

@@ -35,8 +35,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compiles `function` with Terrace, once for each signature that it is called with.
 
     `static_argnums`, `static_argnames`, `donate_argnums` and `donate_argnames` go to `jax.jit`. With `as_numpy` the
-    results are NumPy's arrays. The other options are `terrace.Options`. Under a JAX transformation the function is traced
-    as usual.
+    results are NumPy's arrays. The other options are `terrace.Options`. Under a JAX transformation the function is
+    traced as usual.
     """
     return functools.partial(jit, **options) if function is None else Jitted(function, **options)
 
@@ -48,7 +48,7 @@ class Jitted(Generic[P, R]):
         for_jax = {name: arguments.pop(name) for name in _FOR_JAX if name in arguments}
         self._options = programs.CompilerOptions(cast(Options, arguments))
         self._as_numpy = as_numpy
-        self._compiled = jax.jit(function, **for_jax, compiler_options=self._options.for_jax())
+        self._placed = placement.Placed(jax.jit(function, **for_jax, compiler_options=self._options.for_jax()))
         # JAX refuses compiler options anywhere but at the top.
         self._traceable = jax.jit(function, **for_jax)
         functools.update_wrapper(self, function, updated=())
@@ -60,7 +60,7 @@ class Jitted(Generic[P, R]):
         if placement.is_tracing():
             return cast(R, self._traceable(*args, **kwargs))
         try:
-            results = placement.call_on_platform(self._compiled, args, kwargs)
+            results = self._placed(args, kwargs)
         except jax.errors.JaxRuntimeError as error:
             if refusal := programs.refusal_behind(error):
                 raise refusal from None
@@ -69,7 +69,7 @@ class Jitted(Generic[P, R]):
 
     def clear_cache(self) -> None:
         """Forgets all that has been compiled."""
-        self._compiled.clear_cache()
+        self._placed.jitted.clear_cache()
 
 
 def _to_numpy(result: jax.Array) -> Any:

@@ -119,12 +119,7 @@ impl Unit {
         self.finish(Implementation::Deferred(Box::new(specializer)), Vec::new(), None)
     }
 
-    pub(super) fn finish(
-        self,
-        code: Implementation,
-        host_ops: Vec<HostOp>,
-        receipt: Option<Receipt>,
-    ) -> Executable {
+    pub(super) fn finish(self, code: Implementation, host_ops: Vec<HostOp>, receipt: Option<Receipt>) -> Executable {
         let Self { compiler: Compiler { threads, host_functions, .. }, signature, fallback, states, timings, .. } =
             self;
         let signature = signature.without_states(&states);

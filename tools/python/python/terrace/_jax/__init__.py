@@ -8,7 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 from jax._src import compilation_cache, xla_bridge
+from jax._src.array import ArrayImpl
 
 from .. import _native
 
@@ -50,7 +52,9 @@ def _teach_jax() -> None:
     from . import lowerings
 
     lowerings.register(NAME)
-    compilation_cache.is_cache_used = _as_for_the_cpu(compilation_cache.is_cache_used)  # type: ignore[assignment]
+    compilation_cache.is_cache_used = _as_for_the_cpu(compilation_cache.is_cache_used)
+    for name in ("__dlpack__", "__dlpack_device__"):
+        setattr(ArrayImpl, name, _through_numpy(getattr(ArrayImpl, name)))
 
 
 def _as_for_the_cpu(is_cache_used: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -59,5 +63,17 @@ def _as_for_the_cpu(is_cache_used: Callable[[Any], bool]) -> Callable[[Any], boo
     @functools.wraps(is_cache_used)
     def wrapper(backend: Any) -> bool:
         return is_cache_used(xla_bridge.backends().get("cpu", backend) if backend.platform == NAME else backend)
+
+    return wrapper
+
+
+def _through_numpy(method: Callable[..., Any]) -> Callable[..., Any]:
+    """JAX exports by DLPack only from the platforms that it knows, so the CPU exports a view of the same memory."""
+
+    @functools.wraps(method)
+    def wrapper(array: Any, **options: Any) -> Any:
+        if next(iter(array.devices())).platform == NAME:
+            array = jax.device_put(np.asarray(array), jax.local_devices(backend="cpu")[0])
+        return method(array, **options)
 
     return wrapper

@@ -17,8 +17,8 @@ from .programs import Ticket
 
 Rule = Callable[..., Any]
 
-# Terrace's formulas for these are more accurate than JAX's, or far quicker to compile. JAX's own for `erfc` and `erf_inv`
-# stay, since normal random numbers are made of them.
+# Terrace's formulas for these are more accurate than JAX's, or far quicker to compile. JAX's own for `erfc` and
+# `erf_inv` stay, since normal random numbers are made of them.
 _SPECIAL_FUNCTIONS = {
     lax.lgamma_p: "lgamma",
     lax.digamma_p: "digamma",
@@ -33,7 +33,7 @@ _SPECIAL_FUNCTIONS = {
 
 
 class _Rules(dict[Any, Any]):
-    """The platform's own rules. A primitive that has no general rule either gets the CPU's, whenever that is registered."""
+    """The platform's own rules. A primitive that has no general rule either gets the CPU's, even a later one."""
 
     def get(self, primitive: Any, default: Any = None) -> Any:
         if primitive in self or primitive in mlir._lowerings:
@@ -52,7 +52,7 @@ def register(platform: str) -> None:
         rule: Rule = (rules["cpu"].get(primitive) or mlir._lowerings[primitive]).rule
         return rule
 
-    # Terrace reads LAPACK's calls as its own ops. StableHLO has ops for two of them, which spares JAX the import of SciPy.
+    # Terrace reads LAPACK's calls as its own ops. Two have ops in StableHLO, which spare JAX the import of SciPy.
     for primitive in _factorizations():
         add(primitive, rule_for_the_cpu(primitive))
 
@@ -77,7 +77,7 @@ def _factorizations() -> list[Any]:
 
 
 def _callback(rule_for_the_cpu: Rule, ctx: Any, *operands: Any, **params: Any) -> Any:
-    """The CPU's rule lists the callback with its module, and calls it by number. The module gets a ticket for that list."""
+    """The CPU's rule lists the callback with its module, and calls it by number. The module gets the list's ticket."""
     module = ctx.module_context
     attributes = module.module.operation.attributes
     if "terrace.callbacks" not in attributes:
@@ -106,7 +106,9 @@ def _elementwise_call(target: str, name: str, ctx: Any, *operands: Any, **_: Any
         if aval.shape == shape:
             return operand
         dimensions = range(len(shape) - len(aval.shape), len(shape))
-        return mlir.broadcast_in_dim(ctx, operand, ctx.avals_out[0].update(dtype=aval.dtype), broadcast_dimensions=dimensions)
+        return mlir.broadcast_in_dim(
+            ctx, operand, ctx.avals_out[0].update(dtype=aval.dtype), broadcast_dimensions=dimensions
+        )
 
     operands = tuple(map(broadcast, operands, ctx.avals_in))
     types = [operands[-1].type] * len(ctx.avals_out)

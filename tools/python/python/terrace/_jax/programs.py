@@ -3,10 +3,10 @@
 JAX passes only text beside a program. So options travel as JSON, and functions as tickets.
 """
 
+import collections
 import json
 import os
 import secrets
-import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -18,7 +18,8 @@ from .._options import check_options
 T = TypeVar("T")
 
 _tickets: "weakref.WeakValueDictionary[str, Ticket[Any]]" = weakref.WeakValueDictionary()
-_refusals = threading.local()
+# JAX may compile on a thread of its own, and keeps only the text of an error.
+_refusals: collections.deque[CompileError] = collections.deque(maxlen=8)
 
 
 class Ticket(Generic[T]):
@@ -58,11 +59,10 @@ def compile(module: _native.Module, options_text: str | None, callbacks_ticket: 
     try:
         return compile_program(module, host_functions=host_functions, **options)
     except CompileError as refusal:
-        _refusals.last = refusal.with_traceback(None)
+        _refusals.appendleft(refusal.with_traceback(None))
         raise
 
 
 def refusal_behind(error: Exception) -> CompileError | None:
-    """The exception of which JAX has made this one, if this thread's last compilation raised that."""
-    refusal: CompileError | None = vars(_refusals).pop("last", None)
-    return refusal if refusal is not None and refusal.message in str(error) else None
+    """The recent exception of which JAX has made this one, if any."""
+    return next((refusal for refusal in list(_refusals) if str(refusal) in str(error)), None)
