@@ -12,7 +12,11 @@ const COMMAND: &str = "UPDATE_DOCS=1 cargo test -p terrace --test reference";
 #[test]
 fn dialects_page_is_current() {
     let page = reference::dialects(&terrace::context(), |_| true);
-    check("dialects.md", "Dialects", &format!("There are examples in `lit-tests/dialects`.\n\n{page}"));
+    let introduction = "\
+        There are examples in `lit-tests/dialects`. A few ops use rarer notation: `$common_type` is the type of all operands and\n\
+        the result, or else the signature. `$attributes` is `attributes {...}`. `$bindings` names a region's arguments, as in\n\
+        `(%a: type)`. `$only(name)` is an index list of one expression, without brackets.";
+    check("dialects.md", "Dialects", &format!("{introduction}\n\n{page}"));
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(crate) use runner::Runnable;
 pub use runner::{Call, Loaded, Returned, Runner};
 use terrace_core::{Result, bail};
 pub use terrace_passes::Target;
-pub use terrace_passes::pipelines::{FloatingPoint, PipelineOptions};
+pub use terrace_passes::pipelines::{FloatingPoint, PipelineOptions, cpu_lowering};
 use terrace_passes::{Pipeline, pipelines};
 
 use crate::{Bundle, DeviceId, formats};
@@ -118,7 +118,7 @@ pub trait CodeGenerator: Any + fmt::Debug + Sync {
     /// The passes after those. By default they leave loops over scalars and vectors in `arith`, and flat accesses to
     /// planned buffers.
     fn lowering(&self, options: &PipelineOptions) -> Pipeline {
-        pipelines::cpu_lowering(options)
+        cpu_lowering(options)
     }
 
     /// Translates what the passes have left.

@@ -7,10 +7,8 @@ use terrace_passes::Pass;
 const NOTATION: &str = "\
 In an op's syntax, `$name` is a field, `$type(name)` the types of a field,
 `$signature` all operand and result types, `$attrs` a dictionary of further attributes, and `$(...)?` an
-optional part. `$common_type` is the type of all operands and the result, or else the signature, `$attributes` is
-`attributes {...}`, and `$bindings` names a region's arguments as `(%a: type, ...)`.
-Every op can be written in MLIR's generic form too. An *index list* holds affine expressions
-of `index` values, such as `[%i * 2 + 1, 0]`, and `$only(name)` is one such expression without brackets.
+optional part. Every op can be written in MLIR's generic form too. An *index list* holds affine expressions
+of `index` values, such as `[%i * 2 + 1, 0]`.
 ";
 
 /// A section for each dialect whose name is `wanted`, with its types, attributes and ops. Several get a table of contents.

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use terrace::backend::{Call, Code, CodeGenerator, Job, Loaded, Returned, Runner, Settings, Target};
+use terrace::backend::{
+    Call, Code, CodeGenerator, Job, Loaded, PipelineOptions, Returned, Runner, Settings, Target, cpu_lowering,
+};
 use terrace::dialects::{arith, buffer, func};
 use terrace::ir::{Affine, Body, Op, Result, Traits, Value};
+use terrace::passes::{Pipeline, builtin_passes};
 use terrace::{Backend, Cache, Compiler, Emit, Tensor};
 
 use crate::source;
@@ -30,6 +33,12 @@ impl CodeGenerator for Toy {
         target.has_fma = false;
         target.has_runtime = false;
         target
+    }
+
+    fn lowering(&self, options: &PipelineOptions) -> Pipeline {
+        let mut passes = cpu_lowering(options);
+        passes.append(Pipeline::parse("cse", &builtin_passes()).unwrap());
+        passes
     }
 
     fn generate(&self, job: Job) -> Result<Code> {
