@@ -8,10 +8,11 @@
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
 //! - routines for Cholesky and LU factorizations and triangular solves, and for elementary functions of arrays, which
 //!   [`lookup`] finds by name;
+//! - routines for Fourier transforms, also by name;
 //! - the scalar functions of [`math`].
 //!
 //! All of these are `extern "C"`. None unwinds, and only the first two allocate, apart from the packing space that a
-//! thread takes at its first large factorization.
+//! thread takes at its first large factorization, and the plan and the buffers of the first transform of a length.
 //!
 //! ```
 //! use terrace_runtime::{ALL_THREADS, Axis, Requirements, Workspace, contract_f32};
@@ -36,6 +37,8 @@ mod arrays;
 pub mod call;
 mod contract;
 mod features;
+#[cfg(feature = "rustfft")]
+mod fourier;
 #[cfg(feature = "faer")]
 mod linear_algebra;
 pub mod math;
@@ -60,6 +63,9 @@ pub const ABI: u32 = 5;
 /// Whether this build has the routines for factorizations and triangular solves.
 pub const HAS_FACTORIZATIONS: bool = cfg!(feature = "faer");
 
+/// Whether this build has the routines for Fourier transforms.
+pub const HAS_FFT: bool = cfg!(feature = "rustfft");
+
 /// The address of the function that generated code knows by this name.
 pub fn lookup(name: &str) -> Option<*const u8> {
     match name {
@@ -70,6 +76,8 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "contract_f64" => Some(contract_f64 as *const u8),
         #[cfg(feature = "faer")]
         _ if let Some(routine) = linear_algebra::lookup(name) => Some(routine),
+        #[cfg(feature = "rustfft")]
+        _ if let Some(routine) = fourier::lookup(name) => Some(routine),
         _ => math::lookup(name).or_else(|| arrays::lookup(name)),
     }
 }

@@ -8,6 +8,7 @@ pub mod complex;
 pub mod einsum;
 pub mod elementary;
 pub mod formula;
+pub mod fourier;
 pub mod indices;
 pub mod known;
 pub mod positions;

@@ -14,6 +14,7 @@
 
 mod arg_reductions;
 mod elimination;
+mod fourier;
 mod library;
 mod merge_sort;
 mod unrolled;
@@ -37,6 +38,7 @@ pub(crate) static EXPAND_ALGORITHMS: Pass =
 const MAX_WORK: i64 = 512;
 
 pub(crate) fn register(context: &mut Context) {
+    fourier::register(context);
     library::register(context);
     context
         .canonicalizations_mut()

@@ -11,6 +11,7 @@ mod driver;
 mod effects;
 mod elementwise;
 mod expansions;
+mod fourier;
 mod indexing;
 mod kinks;
 mod linear;
@@ -31,6 +32,7 @@ pub(crate) fn register(context: &mut Context) {
     collectives::register(context);
     driver::register(context);
     elementwise::register(context);
+    fourier::register(context);
     indexing::register(context);
     linear::register(context);
     linear_algebra::register(context);

@@ -2,8 +2,8 @@
 
 use terrace_core::{Affine, Context, Op, OpType, Result, Type};
 use terrace_dialects::graph::{
-    Broadcast, Cholesky, Concatenate, Contract, Convolution, Extract, Gather, Insert, Iota, Pad, Predicate, Reduce,
-    ReduceWindow, Reshape, Scatter, Slice, Sort, TriangularSolve, Update,
+    Broadcast, Cholesky, Concatenate, Contract, Convolution, Extract, Fft, Gather, Insert, Iota, Pad, Predicate,
+    Reduce, ReduceWindow, Reshape, Scatter, Slice, Sort, TriangularSolve, Update,
 };
 use terrace_dialects::index;
 use terrace_dialects::shape::{other_dimensions, pick};
@@ -45,6 +45,7 @@ pub(super) fn register(context: &mut Context) {
         Cholesky => cholesky,
         TriangularSolve => triangular_solve,
         Contract => contract,
+        Fft => fft,
     }
 }
 
@@ -171,6 +172,18 @@ fn contract(op: Contract, checker: &mut Checker) -> Result<()> {
     let (lhs, rhs) = (pick(&checker.sizes(lhs), &lhs_paired), pick(&checker.sizes(rhs), &rhs_paired));
     checker.require_equal(&lhs, &rhs, "the operands' shapes do not match")?;
     valid_results(op, checker)
+}
+
+fn fft(op: Fft, checker: &mut Checker) -> Result<()> {
+    let parts = op.parts(checker.body());
+    checker.require_same_shape(&parts)?;
+    if let Some(length) = op.length(checker.body()).pop() {
+        let given = checker.size(parts[0], op.dimension(checker.body()));
+        let half = Fft::half_length(&mut checker.builder(), &length);
+        let conditions = [(0.into(), Predicate::Le, length), (given, Predicate::Eq, half)];
+        checker.require(conditions, "the operands are not half a spectrum of that length")?;
+    }
+    if op.half(checker.body()) { valid_results(op, checker) } else { Ok(()) }
 }
 
 fn cholesky(op: Cholesky, checker: &mut Checker) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use terrace_core::{Body, Op, Traits, Value};
 use terrace_dialects::graph::{
-    self, Broadcast, Contract, Convolution, Dim, Extract, FromElements, Function, Reshape, Slice, Sort,
+    self, Broadcast, Contract, Convolution, Dim, Extract, Fft, FromElements, Function, Reshape, Slice, Sort,
 };
 
 use super::{ASSUMED_SIZE, elements, steps};
@@ -57,6 +57,10 @@ pub(crate) fn work(body: &Body, op: Op) -> i64 {
         // For a matrix product the three counts multiply to the square of the number of terms.
         let terms = counts.fold(1, i64::saturating_mul).isqrt();
         return terms * PER_TERM;
+    }
+    if let Some(fft) = body.cast::<Fft>(op) {
+        let length = body.ty(body.result(op)).shape()[fft.dimension(body)].get().unwrap_or(ASSUMED_SIZE);
+        return counts.fold(0, i64::saturating_add).saturating_mul(length.max(2).ilog2().into());
     }
     if body.is::<Sort>(op) {
         return counts.fold(0, i64::saturating_add).saturating_mul(SORTING_ROUNDS);

@@ -11,21 +11,26 @@
 //! pass runs before `insert-checks`, which then trusts nothing about the dynamic sizes of the results.
 
 use terrace_core::{Block, Body, Module, Op, Result, Traits};
+use terrace_dialects::graph::Fft;
 use terrace_dialects::host;
 
 use super::outline::Outliner;
-use crate::{Options, Pass};
+use crate::{Options, Pass, PassOption};
 
 pub(crate) static OUTLINE_HOST_OPS: Pass =
-    Pass::on_module("outline-host-ops", "Leaves to the interpreter the ops that no pass can lower", run);
+    Pass::on_module("outline-host-ops", "Leaves to the interpreter the ops that no pass can lower", run).with_options(
+        &[PassOption::flag("routines", true, "Whether `call-routines` follows, for the ops that need it")],
+    );
 
 /// The dialects that the pipelines take to machine code.
 const COMPILED: &[&str] = &["func", "arith", "math", "vector", "graph", "scan", "structured", "buffer", "kernel"];
 
-fn run(module: &mut Module, _: &Options) -> Result<()> {
+fn run(module: &mut Module, options: &Options) -> Result<()> {
+    let has_fft = options.flag("routines") && options.target().has_fft;
+    let leaves = |body: &Body, op| needs_host(body, op) || (body.is::<Fft>(op) && !has_fft);
     Outliner::run(module, |outliner, body| {
         let mut ops = Vec::new();
-        body.entry().into_iter().for_each(|entry| collect(body, entry, &mut ops));
+        body.entry().into_iter().for_each(|entry| collect(body, entry, &leaves, &mut ops));
         ops.into_iter().try_for_each(|op| {
             if body.wants_remarks() {
                 explain(body, op);
@@ -50,7 +55,9 @@ fn is_fallback(body: &Body, op: Op) -> bool {
 
 /// Remarks on an op that leaves the compiled code, unless it is an effect.
 fn explain(body: &Body, op: Op) {
-    let reason = if !needs_host(body, op) {
+    let reason = if body.is::<Fft>(op) {
+        "its routine is not for a GPU, strict floating point or a build without `rustfft`".to_owned()
+    } else if !needs_host(body, op) {
         let Some(inner) = body.nested(op).into_iter().find(|&nested| is_fallback(body, nested)) else { return };
         format!("it holds `{}`, which cannot be compiled, so the interpreter runs all of it", body.name(inner))
     } else if !is_fallback(body, op) {
@@ -70,11 +77,11 @@ fn needs_host(body: &Body, op: Op) -> bool {
     }
 }
 
-fn collect(body: &Body, block: Block, found: &mut Vec<Op>) {
+fn collect(body: &Body, block: Block, leaves: &impl Fn(&Body, Op) -> bool, found: &mut Vec<Op>) {
     for op in body.ops(block).filter(|&op| body.next(op).is_some()) {
         if body.info(op).dialect() == "scan" {
-            body.blocks(op).iter().for_each(|&region| collect(body, region, found));
-        } else if needs_host(body, op) || body.nested(op).into_iter().any(|nested| needs_host(body, nested)) {
+            body.blocks(op).iter().for_each(|&region| collect(body, region, leaves, found));
+        } else if leaves(body, op) || body.nested(op).into_iter().any(|nested| leaves(body, nested)) {
             found.push(op);
         }
     }

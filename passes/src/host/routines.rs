@@ -7,6 +7,7 @@
 //! The op moves into the `host.func`, so the interpreter can still run the program. The checks must be explicit already.
 
 use terrace_core::{Affine, Builder, Module, Op, Result};
+use terrace_dialects::graph::Fft;
 use terrace_dialects::{buffer, shape};
 
 use super::outline::Outliner;
@@ -27,10 +28,14 @@ pub(crate) struct Routine {
     pub(crate) scratch_bytes: Affine,
 }
 
-fn run(module: &mut Module, _: &Options) -> Result<()> {
+fn run(module: &mut Module, options: &Options) -> Result<()> {
     Outliner::run(module, |outliner, body| {
         for op in body.walk() {
             let Some(Library(choose)) = body.interface(op) else { continue };
+            let target = options.target();
+            if !(if body.is::<Fft>(op) { target.has_fft } else { target.has_factorizations }) {
+                continue;
+            }
             let b = &mut Builder::before(body, op);
             let Some(Routine { name, parameters, scratch_bytes }) = choose(op, b) else { continue };
             let sizes: Vec<_> = b.results(op).to_vec().into_iter().flat_map(|it| shape::sizes(b, it)).collect();

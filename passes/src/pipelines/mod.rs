@@ -105,9 +105,9 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
     let calls_kernels = reassociates && options.target.has_runtime;
     pipeline![
         options.target,
-        &OUTLINE_HOST_OPS,
+        OUTLINE_HOST_OPS.with("routines", calls_kernels),
         &INSERT_CHECKS,
-        (calls_kernels && options.target.has_factorizations).then_some(&CALL_ROUTINES),
+        calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
         fusion(pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),
@@ -126,7 +126,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     pipeline![
         options.target,
-        &OUTLINE_HOST_OPS,
+        OUTLINE_HOST_OPS.with("routines", false),
         &INSERT_CHECKS,
         plain_loops(),
         fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),

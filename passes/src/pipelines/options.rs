@@ -93,6 +93,11 @@ impl PipelineOptions {
         Self { is_settled, ..self }
     }
 
+    /// Whether Fourier transforms call the runtime. Otherwise the interpreter computes them.
+    pub fn calls_fft(&self) -> bool {
+        self.reassociates() && self.target.has_runtime && self.target.has_fft
+    }
+
     pub(super) fn reassociates(&self) -> bool {
         !self.strict_fp
     }

@@ -12,7 +12,7 @@ pub(crate) use totals::Totals;
 pub(crate) use wide_sums::{in_f32, is_half_sum, widen_sums};
 
 use terrace_core::{Body, Op};
-use terrace_dialects::graph::{self, Contract, Convolution, Function, Reduce, ReduceWindow};
+use terrace_dialects::graph::{self, Contract, Convolution, Fft, Function, Reduce, ReduceWindow};
 
 use crate::algorithms::is_on_matrices;
 
@@ -30,7 +30,7 @@ pub(crate) fn may_regroup(body: &Body, op: Op) -> bool {
     let has_terms = if body.is::<Reduce>(op) || body.is::<ReduceWindow>(op) {
         graph::combining_functions(body, body.blocks(op)[0]).into_iter().flatten().any(is_inexact)
     } else {
-        body.is::<Contract>(op) || body.is::<Convolution>(op) || is_on_matrices(body, op)
+        body.is::<Contract>(op) || body.is::<Convolution>(op) || body.is::<Fft>(op) || is_on_matrices(body, op)
     };
     has_terms && body.results(op).iter().any(|&result| body.ty(result).element().is_float())
 }

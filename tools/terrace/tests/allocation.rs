@@ -41,7 +41,8 @@ func.func @main(%a: !matrix) -> (!matrix, !matrix) {
   %l = graph.cholesky %a : !matrix
   %x = graph.triangular_solve %l, %a : !matrix, !matrix
   %factors, %pivots, %permutation = graph.lu %a : !matrix
-  return %x, %factors : !matrix, !matrix
+  %real, %imag = graph.fft %x along 0 : !matrix
+  return %real, %factors : !matrix, !matrix
 }";
 
 fn allocations_in(work: impl FnOnce()) -> usize {

@@ -84,6 +84,8 @@ target! {
         has_runtime("runtime") = true;
         /// Whether the runtime has routines for factorizations, which are otherwise loops
         has_factorizations("factorizations") = true;
+        /// Whether the runtime has routines for Fourier transforms, which are otherwise interpreted
+        has_fft("fft") = true;
         /// Whether the runtime has kernels for elementary functions whose vectors are wider than the code's
         has_math_kernels("math-kernels") = false;
         /// Whether the GPU has instructions that multiply matrices of `f16` and `bf16`
@@ -104,7 +106,7 @@ pub(super) fn property(name: &str) -> &'static PassOption {
 impl Target {
     /// An NVIDIA GPU, whose kernels link to no library.
     pub fn gpu() -> Self {
-        Self { has_math_library: false, ..Self::default() }
+        Self { has_math_library: false, has_fft: false, ..Self::default() }
     }
 
     /// The target with the properties that a step's options set.

@@ -161,7 +161,14 @@ impl Parser<'_> {
                 Piece::OtherAttributes => state = state.with_attributes(&self.optional_dictionary()?),
                 Piece::KeywordAttributes => state = state.with_attributes(&self.keyword_dictionary()?),
                 Piece::Optional(ref group) if self.starts(group) => state = self.pieces(group, state)?,
-                Piece::Regions | Piece::Optional(_) => {}
+                Piece::Optional(ref group) => {
+                    for piece in group {
+                        if let &Piece::IndexList(list) = piece {
+                            state.set_index_list(list, &[]);
+                        }
+                    }
+                }
+                Piece::Regions => {}
             }
         }
         Ok(state)
@@ -218,6 +225,7 @@ impl Printer<'_> {
                     let present = group.iter().find_map(|piece| match *piece {
                         Piece::Operands(group) | Piece::OperandTypes(group) => Some(!state.operands(group).is_empty()),
                         Piece::Attribute(slot) => Some(state.slot(slot).is_some()),
+                        Piece::IndexList(list) => Some(!body.index_list(op, list).is_empty()),
                         Piece::Regions => Some(!state.blocks.is_empty()),
                         Piece::ResultTypes => Some(!body.results(op).is_empty()),
                         _ => None,

@@ -9,6 +9,7 @@ mod control;
 mod convert;
 mod custom_calls;
 mod elementwise;
+mod fourier;
 mod functions;
 mod indexing;
 mod layout;
@@ -43,6 +44,7 @@ pub(crate) fn register(context: &mut Context) {
     control::register(context);
     custom_calls::register(context);
     elementwise::register(context);
+    fourier::register(context);
     functions::register(context);
     indexing::register(context);
     layout::register(context);

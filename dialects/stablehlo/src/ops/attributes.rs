@@ -47,6 +47,11 @@ enumeration! {
 }
 
 enumeration! {
+    /// The direction of a Fourier transform, and whether its signal is real.
+    FftType "fft_type" { Forward = "FFT", Inverse = "IFFT", RealForward = "RFFT", RealInverse = "IRFFT" }
+}
+
+enumeration! {
     /// A generator of random bits. The default is Philox.
     RngAlgorithm "rng_algorithm" { Default = "DEFAULT", ThreeFry = "THREE_FRY", Philox = "PHILOX" }
 }

@@ -12,6 +12,7 @@ mod contraction;
 mod control;
 mod dimensions;
 mod elementwise;
+mod fourier;
 mod indexing;
 mod layout;
 mod processes;
@@ -22,13 +23,14 @@ mod statistics;
 mod syntax;
 
 pub use attributes::{
-    Algorithm, ComparisonDirection, ComparisonType, Flags, Padding, Precision, Precisions, RngAlgorithm,
+    Algorithm, ComparisonDirection, ComparisonType, FftType, Flags, Padding, Precision, Precisions, RngAlgorithm,
     RngDistribution, Transposition, Truth,
 };
 pub use contraction::{Cholesky, Convolution, Dot, DotGeneral, DynamicConv, Einsum, TriangularSolve, UnaryEinsum};
 pub use control::{Case, Composite, CustomCall, GetTupleElement, If, OptimizationBarrier, Return, Tuple, While};
 pub use dimensions::{ConvDimensions, DotDimensions, GatherDimensions, RaggedDimensions, ScatterDimensions};
 pub use elementwise::*;
+pub use fourier::Fft;
 pub use indexing::{
     DynamicGather, DynamicSlice, DynamicUpdateSlice, Gather, RealDynamicSlice, Scatter, Slice, TorchIndexSelect,
 };
@@ -69,6 +71,7 @@ pub(crate) fn register(context: &mut Context) {
     for ops in [elementwise::OPS, layout::OPS, indexing::OPS, reduction::OPS, contraction::OPS, control::OPS] {
         context.add_ops(ops);
     }
+    context.add_ops(fourier::OPS);
     context.add_ops(statistics::OPS);
     context.add_ops(processes::OPS);
     // JAX ends the comparators of its approximate top-k this way.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Context, Mapping, Op, OpType, Traits, Type, Value};
 use terrace_dialects::graph::{
-    Broadcast, Cholesky, Concatenate, Contract, Extract, Lu, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
+    Broadcast, Cholesky, Concatenate, Contract, Extract, Fft, Lu, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
     TriangularSolve,
 };
 use terrace_dialects::{index, shape};
@@ -115,6 +115,7 @@ pub(in crate::loops) fn register(context: &mut Context) {
         Concatenate: any_operand, concatenate;
         Reduce: |op, body, position| position < body.results(op).len(), reduce;
         Contract: any_operand, contract;
+        Fft: any_operand, fft;
         Cholesky: any_operand, factorization;
         Lu: any_operand, factorization;
         TriangularSolve: any_operand, triangular_solve;
@@ -234,6 +235,11 @@ fn contract(op: Contract, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
     let free = if lhs_varies { of_first.chain(of_second) } else { of_second.chain(of_first) };
     let order = Vec::from_iter([batches].into_iter().chain(0..batches).chain(free));
     vec![if order.is_sorted() { product } else { Transpose::build(b, product, order) }]
+}
+
+fn fft(op: Fft, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+    let parts = Vec::from_iter(op.parts(b).into_iter().map(|part| batch.stacked(b, part)));
+    b.compute(Fft::state(&parts, &op.length(b), op.dimension(b) + 1, op.inverse(b), op.half(b), op.scaled(b)))
 }
 
 /// For an op whose leading dimensions are a batch already.

@@ -55,6 +55,7 @@ fn total_bytes<'a>(body: &Body, values: impl IntoIterator<Item = &'a Value>) -> 
 fn is_costly(body: &Body, op: Op) -> bool {
     cost::is_costly_function(body, op)
         || body.cast::<Contract>(op).is_some_and(|contract| !contract.lhs_summed(body).is_empty())
+        || body.is::<terrace_dialects::graph::Fft>(op)
         || is_on_matrices(body, op)
 }
 

@@ -7,7 +7,7 @@ use super::{Array, Generator, Rule, Size, count, tensor_type};
 use crate::data;
 
 pub(super) const RULES: &[Rule] =
-    &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve, running_sum];
+    &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve, running_sum, fft];
 
 /// The most multiplications that the interpreter is asked for in one op, as a multiple of the elements in a tensor.
 const PRODUCT_WORK: i64 = 16;
@@ -183,6 +183,24 @@ fn sort(g: &mut Generator, x: Array) -> Option<Array> {
     let precedes =
         format!("precedes(%a: {e}, %b: {e}) {{ %less = graph.compare lt, %a, %b : {e} graph.yield %less : i1 }}");
     Some(Array { name: g.value(format_args!("graph.sort {x} along {d} : {} {precedes}", x.ty())), ..x })
+}
+
+/// Its results are no integers, so only the strict programs have it.
+fn fft(g: &mut Generator, x: Array) -> Option<Array> {
+    let d = g.dimension(&x).filter(|_| g.is_strict && matches!(x.element, Element::F32 | Element::F64))?;
+    let (spectrum, scaled) = (g.name(), if g.rng.bool() { " scaled" } else { "" });
+    if g.one_in(3) && !x.shape[d].is_dynamic {
+        let mut shape = x.shape.clone();
+        shape[d] = (shape[d].n / 2 + 1).into();
+        let (ty, n) = (tensor_type(&shape, x.element), x.shape[d].n);
+        g.line(format_args!("{spectrum}:2 = graph.fft {x} along {d} half : {}", x.ty()));
+        let parts = format!("{spectrum}#1, {spectrum}#0");
+        let name = g.value(format_args!("graph.fft {parts} along {d} inverse half{scaled} length [{n}] : {ty}, {ty}"));
+        return Some(Array { name, ..x });
+    }
+    let (imag, inverse) = (g.operand(&x.shape, x.element), if g.rng.bool() { " inverse" } else { "" });
+    g.line(format_args!("{spectrum}:2 = graph.fft {x}, {imag} along {d}{inverse}{scaled} : {}, {}", x.ty(), imag.ty()));
+    Some(Array { name: format!("{spectrum}#{}", g.pick(&[0, 1])), ..x })
 }
 
 fn solve(g: &mut Generator, x: Array) -> Option<Array> {

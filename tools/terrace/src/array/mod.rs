@@ -28,6 +28,7 @@ mod control;
 mod creation;
 mod effects;
 mod elementwise;
+mod fourier;
 mod function;
 mod gradient;
 mod layout;

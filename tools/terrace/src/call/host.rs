@@ -7,7 +7,9 @@ use std::{error, fmt, io};
 use terrace_core::text::Quoted;
 use terrace_core::{Body, Diagnostic, Location, Module, Op, Refusals, Result, Tensor};
 use terrace_dialects::effect::World;
+use terrace_dialects::graph::Fft;
 use terrace_dialects::host::{Apply, Call};
+use terrace_passes::pipelines::PipelineOptions;
 
 use crate::call::job;
 
@@ -81,12 +83,18 @@ pub struct HostOp {
 
 impl HostOp {
     /// Those of a module at the graph level.
-    pub(crate) fn all(module: &Module) -> Vec<Self> {
+    pub(crate) fn all(module: &Module, options: &PipelineOptions) -> Vec<Self> {
         let describe = |body: &Body, op: Op| {
             let name = called(body, op).map_or_else(|| body.name(op).to_owned(), |function| function.to_string());
             Self { name, location: body.location(op).clone() }
         };
-        let of_body = |body| terrace_passes::host_ops(body).into_iter().map(move |op| describe(body, op));
+        let of_body = |body| {
+            let mut ops = terrace_passes::host_ops(body);
+            if !options.calls_fft() {
+                ops.extend(body.find::<Fft>().into_iter().map(Op::from));
+            }
+            ops.into_iter().map(move |op| describe(body, op))
+        };
         module.bodies().iter().flat_map(of_body).collect()
     }
 

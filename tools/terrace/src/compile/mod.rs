@@ -289,6 +289,7 @@ impl Compiler {
     fn pipeline_options(&self) -> PipelineOptions {
         let mut target = self.generator().target(&self.settings());
         target.has_factorizations &= terrace_runtime::HAS_FACTORIZATIONS;
+        target.has_fft &= terrace_runtime::HAS_FFT;
         self.passes.target(target)
     }
 

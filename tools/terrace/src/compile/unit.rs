@@ -40,7 +40,11 @@ impl Unit {
         let compiler = &self.compiler;
         let pipeline = compiler.generator().optimization(&compiler.pipeline_options());
         compiler.run(&pipeline, &mut self.module, &mut self.timings, |_, _| {})?;
-        let host_ops = if compiler.backend == Backend::Interpreter { Vec::new() } else { HostOp::all(&self.module) };
+        let host_ops = if compiler.backend == Backend::Interpreter {
+            Vec::new()
+        } else {
+            HostOp::all(&self.module, &compiler.pipeline_options())
+        };
         if !compiler.allows_host_ops {
             HostOp::refuse(&host_ops)?;
         }

@@ -2,7 +2,7 @@
 
 #![cfg(feature = "stablehlo")]
 
-use terrace::stablehlo::read_artifact;
+use terrace::stablehlo::{OLDEST_VERSION, READ_VERSION, read_artifact};
 use terrace::{Diagnostic, Module, Program, Source, Tensor};
 
 const TEXT: &str = include_str!("program.mlir");
@@ -25,6 +25,7 @@ fn edited(edits: &[(&str, &str)]) -> Vec<u8> {
 
 #[test]
 fn an_artifact_of_any_version_is_the_module_of_its_text() {
+    assert!(OLDEST_VERSION == [0, 9, 0] && READ_VERSION >= [1, 27, 0]);
     let expected = Module::parse(&terrace::context(), &Source::new("program.mlir", TEXT)).unwrap().to_string();
     for artifact in [OLDEST, RECENT] {
         assert_eq!(read(artifact).unwrap().to_string(), expected);

@@ -32,7 +32,7 @@ macro_rules! files {
     )*};
 }
 
-files!(layout, indexing, reductions, products, linear_algebra, calls, branches, loops, scans, nesting);
+files!(layout, indexing, reductions, products, linear_algebra, fourier, calls, branches, loops, scans, nesting);
 
 #[test]
 fn elementwise() {

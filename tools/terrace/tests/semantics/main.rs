@@ -4,6 +4,7 @@ mod algorithms;
 mod arithmetic;
 mod buffers;
 mod control;
+mod fourier;
 mod harness;
 mod long_code;
 mod rounding;

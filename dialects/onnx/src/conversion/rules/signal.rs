@@ -1,6 +1,9 @@
-//! Fourier transforms, and their windows. A transform is a product with a matrix, so it takes quadratic time.
+//! Fourier transforms, and their windows.
 
 use std::f64::consts::TAU;
+
+use terrace_dialects::build::complex::Parts;
+use terrace_dialects::build::fourier::Transform;
 
 use super::prelude::*;
 
@@ -38,37 +41,28 @@ fn dft(n: &Node, b: &mut Builder) -> Result<Value> {
     let size = shape::size(b, input, axis);
     let natural = if is_inverse && is_onesided { (size - 1) * 2 } else { size };
     let length = if n.has_input(1) { n.size(b, 1)? } else { natural };
-    let signal = move_axis(b, input, axis, rank - 2)?;
-    let spectrum = transform(b, signal, &length, is_inverse, is_onesided)?;
-    move_axis(b, spectrum, rank - 2, axis)
+    let kind = match (is_inverse, is_onesided) {
+        (false, false) => Transform::Forward,
+        (true, false) => Transform::Inverse,
+        (false, true) => Transform::ForwardHalf,
+        (true, true) => Transform::InverseHalf,
+    };
+    transform(b, input, kind, axis, length)
 }
 
-/// Transforms signals of the shape (..., samples, parts), where the parts are the real one and perhaps the imaginary.
-fn transform(b: &mut Builder, signal: Value, length: &Affine, is_inverse: bool, is_onesided: bool) -> Result<Value> {
+/// Transforms along an axis. The last dimension holds the real part, and perhaps the imaginary one.
+fn transform(b: &mut Builder, signal: Value, kind: Transform, axis: usize, length: Affine) -> Result<Value> {
     let (last, element) = (b.ty(signal).rank() - 1, b.ty(signal).element());
-    let (given, parts) = (shape::size(b, signal, last - 1), shape::size(b, signal, last));
-    sizes::require(b, &parts, Predicate::Le, &2.into(), "the last dimension must have size 1 or 2")?;
-    let half = sizes::div(b, length, &2.into()) + 1;
-    let (read, written, written_parts) = match (is_onesided, is_inverse) {
-        (false, _) => (length, length, 2),
-        (true, false) => (length, &half, 2),
-        (true, true) => (&half, length, 1),
+    let count = shape::size(b, signal, last);
+    sizes::require(b, &count, Predicate::Le, &2.into(), "the last dimension must have size 1 or 2")?;
+    let input = if count == 1 {
+        squeeze(b, signal, &[last])?.into()
+    } else {
+        let both = resize_axis(b, signal, last, &2.into(), Scalar::int(element, 0))?;
+        Parts::new(at(b, both, last, 0)?, at(b, both, last, 1)?)
     };
-    let read = sizes::min(b, read, &given);
-    let (signal, sizes) =
-        (narrow(b, signal, last - 1, 0, &read)?, [read, parts, written.clone(), written_parts.into()]);
-    let [j, from, k, to] = [0, 1, 2, 3].map(|d| iota(b, &sizes, d, Element::I64));
-    let length = size_tensor(b, length, Element::I64);
-    let matrix = map(b, [j?, from?, k?, to?, length], |[j, from, k, to, length]| {
-        let real_length = length.convert(Element::F64);
-        let angle = (j * k % length).convert(Element::F64) * (if is_inverse { TAU } else { -TAU }) / real_length;
-        let entry = angle.cos().unless(from.lt(to), angle.sin()).unless(from.gt(to), -angle.sin());
-        // In half a spectrum, each frequency but the two at the ends stands for its mirror image too.
-        let entry =
-            if is_inverse && is_onesided { entry.unless(j.gt(0) & (j * 2).lt(length), entry * 2.0) } else { entry };
-        (if is_inverse { entry / real_length } else { entry }).convert(element)
-    })?;
-    einsum(b, "...jp,jpkq->...kq", &[signal, matrix])
+    let output = kind.apply(b, input, &[(axis, length)])?;
+    stack(b, &output.values(), last)
 }
 
 fn stft(n: &Node, b: &mut Builder) -> Result<Value> {
@@ -93,5 +87,6 @@ fn stft(n: &Node, b: &mut Builder) -> Result<Value> {
         let window = unsqueeze(b, window, 1)?;
         frames = broadcast::apply(b, Function::Mul, &[frames, window])?;
     }
-    transform(b, frames, &length, false, n.flag("onesided", true)?)
+    let kind = if n.flag("onesided", true)? { Transform::ForwardHalf } else { Transform::Forward };
+    transform(b, frames, kind, 2, length)
 }

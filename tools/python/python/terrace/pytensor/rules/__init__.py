@@ -5,6 +5,7 @@ from . import (  # noqa: F401
     control,
     creation,
     elementwise,
+    fourier,
     indexing,
     linalg,
     reductions,
