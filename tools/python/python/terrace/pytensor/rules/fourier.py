@@ -1,5 +1,7 @@
 """Fourier transforms of real signals. A spectrum holds its two parts in a last dimension."""
 
+from typing import Any
+
 from pytensor.graph.basic import Apply
 
 from ..dispatch import Unsupported, register
@@ -30,9 +32,10 @@ def _fitted(x: Value, axis: int, length: Size) -> Value:
     return with_shape(concatenate([rows(x, 0, kept, axis), padding], axis), (*before, length, *after))
 
 
-def _transform(parts: list[Value], axis: int, count: Size, **fields: object) -> list[Value]:
+def _transform(parts: list[Value], axis: int, count: Size, **fields: Any) -> list[Value]:
     fitted = [_fitted(part, axis, count) for part in parts]
-    return parts[0].builder.create("graph.fft", fitted, dimension=axis, **{"length": [], **fields})
+    fields.setdefault("length", [])
+    return parts[0].builder.create("graph.fft", fitted, dimension=axis, **fields)
 
 
 @register("pytensor.RFFTOp")
