@@ -1,7 +1,10 @@
 //! Requests for derivatives, and control over how they are taken. The `differentiate` pass removes all of these ops.
 //!
-//! Only floating-point scalars and tensors have derivatives. Wherever an op lists one for each argument or result, it
+//! Only floating-point and complex scalars and tensors have derivatives. Wherever an op lists one for each argument or result, it
 //! leaves out those of other types.
+//!
+//! Complex seeds and gradients follow JAX: the gradient of a real `f` by `x + iy` is `∂f/∂x - i ∂f/∂y`, and a seed times
+//! the derivative of a holomorphic function is its gradient.
 
 use std::collections::HashSet;
 
@@ -23,7 +26,7 @@ pub(crate) fn register(context: &mut Context) {
 
 ops! {
     /// Calls a function, and gives its results and then the gradient for each argument in `wrt`. There is a seed for
-    /// each result, unless the only one but tokens is one number, whose seed is then 1. With `checkpoint`, loops take memory
+    /// each result, unless the only one but tokens is one real number, whose seed is then 1. With `checkpoint`, loops take memory
     /// in the square root of their steps, and run their steps twice.
     Reverse("autodiff.reverse") {
         operands { arguments: many(ANY), seeds: many(ANY) }
@@ -62,7 +65,7 @@ ops! {
 
 /// Whether values of a type have derivatives.
 pub fn is_differentiable(ty: Type) -> bool {
-    (ty.is_scalar() || ty.is_tensor()) && ty.element().is_float()
+    (ty.is_scalar() || ty.is_tensor()) && ty.element().is_inexact()
 }
 
 fn differentiable(types: &[Type]) -> Vec<Type> {
@@ -95,7 +98,8 @@ impl Behavior for Reverse {
         let (results, wrt) =
             check_request(body, Func::type_in(module, &self.callee(body))?, &self.arguments(body), &self.wrt(body))?;
         let data: Vec<_> = results.iter().copied().filter(|&ty| ty != token_type()).collect();
-        let is_one_number = matches!(data[..], [only] if only.rank() == 0 && is_differentiable(only));
+        let is_one_number =
+            matches!(data[..], [only] if only.rank() == 0 && is_differentiable(only) && !only.is_complex());
         if !(is_one_number && self.seeds(body).is_empty()) {
             check_types("seeds", body, &self.seeds(body), &differentiable(&results))?;
         }

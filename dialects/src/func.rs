@@ -10,6 +10,7 @@ use terrace_core::{
     Result, Type, TypeKind, Value, bail, ensure, ops,
 };
 
+use crate::pairs;
 use crate::symbols::{DIMS, Symbols};
 
 /// The unit attribute of an argument whose value must be known before the function can be compiled.
@@ -133,6 +134,17 @@ impl Func {
         ty.ok_or_else(|| Diagnostic::new(format!("there is no function {}", SymbolName(name))))
     }
 
+    /// Its type as its callers outside the module see it, with complex numbers for the [`pairs`] that stand for them.
+    pub fn declared_type(self, body: &Body) -> Result<Type> {
+        let ty = self.function_type(body);
+        let declare = |types: &[Type], attributes: fn(Self, &Body, usize) -> Dictionary| {
+            let declare = |(position, &ty)| pairs::declared_type(ty, &attributes(self, body, position));
+            types.iter().enumerate().map(declare).collect::<Result<Vec<_>>>()
+        };
+        let inputs = declare(ty.inputs(), Self::argument_attributes)?;
+        Ok(Type::function(inputs, declare(ty.results(), Self::result_attributes)?))
+    }
+
     /// Whether the caller gives up an argument's memory, so that the function may overwrite and return it.
     pub fn is_donated(self, body: &Body, position: usize) -> bool {
         let attributes = self.argument_attributes(body, position);
@@ -220,6 +232,7 @@ impl Behavior for Func {
                 "`arg_attrs` and `res_attrs` hold one dictionary for each argument or result"
             );
         }
+        self.declared_type(body)?;
         Symbols::of(body, self)?;
         let Some(last) = body.last(block) else { return Ok(()) };
         ensure!(body.types(body.arguments(block)) == ty.inputs(), "the body's arguments are not those of {ty}");

@@ -12,6 +12,7 @@ use terrace_core::{
 };
 
 use crate::graph::one;
+use crate::pairs;
 use crate::scan::Yield;
 
 const ARRAY: Constraint =
@@ -91,21 +92,35 @@ pub fn check_results(declared: &[Type], results: &[Tensor]) -> Result<()> {
 }
 
 fn call_host(op: Op, function: &str, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-    let arguments = body.operands(op).iter().map(|&argument| machine.get(argument).tensor().expanded());
+    let [argument_types, result_types] = pairs::host_types(body, op)?;
+    let arguments = (body.operands(op).iter().zip(argument_types))
+        .map(|(&argument, ty)| pairs::from_pairs(machine.get(argument).tensor().expanded()?, ty));
     let results = machine.call_host(function, &arguments.collect::<Result<Vec<_>>>()?)?;
-    check_results(&body.types(body.results(op)), &results).map_err(|error| {
+    check_results(&result_types, &results).map_err(|error| {
         error.with_note(format!("they come from the host function {}", Quoted(function.as_bytes())))
     })?;
-    Ok(results.into_iter().map(Datum::from).collect())
+    let deliver = |(result, &value): (Tensor, _)| match body.ty(value).is_complex() {
+        true => Ok(result.into()),
+        false => pairs::to_pairs(result).map(Datum::from),
+    };
+    results.into_iter().zip(body.results(op)).map(deliver).collect()
 }
 
 impl Behavior for Call {
+    fn verify(self, body: &Body) -> Result<()> {
+        pairs::host_types(body, self.op()).map(drop)
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         call_host(self.op(), &self.function(body), body, machine)
     }
 }
 
 impl Behavior for Apply {
+    fn verify(self, body: &Body) -> Result<()> {
+        pairs::host_types(body, self.op()).map(drop)
+    }
+
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
         call_host(self.op(), &self.function(body), body, machine)
     }

@@ -13,6 +13,7 @@ pub mod host;
 pub mod index;
 pub mod kernel;
 pub mod math;
+pub mod pairs;
 pub mod ranges;
 pub mod scan;
 pub mod shape;

@@ -7,6 +7,7 @@ mod bufferize;
 mod catalog;
 mod checks;
 mod cleanup;
+mod complex;
 mod cost;
 mod fusion;
 mod gpu;
@@ -26,6 +27,7 @@ pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
 pub use catalog::builtin_passes;
 pub use checks::{Checker, Preconditions};
 pub use cleanup::{CANONICALIZE, GroupRole, Groups, INLINE, Writes, has_own_effect};
+pub use complex::{SPLIT_COMPLEX, Splitter, Splitting};
 pub use host::{INSERT_PROBES, host_ops};
 pub use layout::{Candidate, Layout, Layouts, Proposals};
 pub use loops::{Batch, Batching};
@@ -37,6 +39,7 @@ pub use terrace_core::pass::*;
 /// Attaches the interfaces and canonicalizations that the built-in passes need to the built-in dialects.
 pub fn register(context: &mut Context) {
     cleanup::register(context);
+    complex::register(context);
     branches::register(context);
     loops::register(context);
     autodiff::register(context);

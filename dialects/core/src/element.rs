@@ -75,6 +75,16 @@ impl Element {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
+    /// Whether it is an integer type, `i1` and `index` included.
+    pub fn is_integer(self) -> bool {
+        !self.is_float() && !self.is_complex()
+    }
+
+    /// Whether it is a real or complex floating-point type.
+    pub fn is_inexact(self) -> bool {
+        !self.is_integer()
+    }
+
     /// Whether it is a complex type.
     pub fn is_complex(self) -> bool {
         matches!(self, Self::C64 | Self::C128)

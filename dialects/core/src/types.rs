@@ -305,6 +305,11 @@ impl Type {
         strides
     }
 
+    /// Whether it holds complex numbers.
+    pub fn is_complex(self) -> bool {
+        self.try_element().is_some_and(Element::is_complex)
+    }
+
     /// The same kind and shape with other elements.
     pub fn with_element(self, element: Element) -> Self {
         match self.kind() {

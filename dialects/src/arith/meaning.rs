@@ -32,14 +32,14 @@ impl Reading {
         match self {
             Self::Float => element.is_float(),
             Self::Signed => element.is_signed(),
-            Self::Unsigned => !element.is_float() && !element.is_signed(),
-            Self::Signless => !element.is_float(),
+            Self::Unsigned => element.is_integer() && !element.is_signed(),
+            Self::Signless => element.is_integer(),
             Self::Bits => true,
         }
     }
 
     pub(super) fn admits(self, element: Element) -> bool {
-        !element.is_unsigned() && self.suits(if element.is_float() { element } else { self.of(element) })
+        !element.is_unsigned() && self.suits(if element.is_inexact() { element } else { self.of(element) })
     }
 }
 

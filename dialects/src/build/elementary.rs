@@ -4,39 +4,47 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 
 use terrace_core::{Builder, Element, Scalar, Value};
 
+use super::complex::{Complex, functions};
 use super::formula::{Term, formula};
 
 /// Beyond this magnitude, `x * x + 1` is `x * x`.
-const HUGE: f64 = 1e9;
+pub(super) const HUGE: f64 = 1e9;
 /// Beyond this, `exp` is about to overflow in `f64`. Narrower results have overflowed before their wider type does.
 const EXP_LIMIT: f64 = 709.0;
 
 /// An elementary function of one operand that `graph` has no op for.
 #[derive(Clone, Copy, Debug)]
-pub struct Elementary(fn(Term) -> Term);
+pub struct Elementary {
+    real: fn(Term) -> Term,
+    complex: fn(Complex) -> Complex,
+}
 
 impl Elementary {
     /// The function that has this name in C, such as `sinh` or `log2`.
     pub fn from_name(name: &str) -> Option<Self> {
-        Some(Self(match name {
-            "asin" => asin,
-            "acos" => acos,
-            "atan" => |x| x.atan2(1.0),
-            "sinh" => sinh,
-            "cosh" => cosh,
-            "asinh" => asinh,
-            "acosh" => acosh,
-            "atanh" => atanh,
-            "exp2" => exp2,
-            "log2" => log2,
-            "log10" => log10,
+        let (real, complex): (fn(Term) -> Term, fn(Complex) -> Complex) = match name {
+            "asin" => (asin, functions::asin),
+            "acos" => (acos, functions::acos),
+            "atan" => (|x| x.atan2(1.0), functions::atan),
+            "sinh" => (sinh, functions::sinh),
+            "cosh" => (cosh, functions::cosh),
+            "asinh" => (asinh, functions::asinh),
+            "acosh" => (acosh, functions::acosh),
+            "atanh" => (atanh, functions::atanh),
+            "exp2" => (exp2, functions::exp2),
+            "log2" => (log2, functions::log2),
+            "log10" => (log10, functions::log10),
             _ => return None,
-        }))
+        };
+        Some(Self { real, complex })
     }
 
-    /// Applies it to a scalar or tensor of floats.
+    /// Applies it to a scalar or tensor of floats or complex numbers.
     pub fn build(self, b: &mut Builder, operand: Value) -> Value {
-        widened(b, operand, self.0)
+        if b.ty(operand).is_complex() {
+            return functions::widened(b, operand, self.complex);
+        }
+        widened(b, operand, self.real)
     }
 }
 

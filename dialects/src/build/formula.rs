@@ -29,8 +29,8 @@ pub fn formulas<const N: usize>(
     write: impl for<'f> FnOnce([Term<'f>; N]) -> Vec<Term<'f>>,
 ) -> Vec<Value> {
     let site = Site::new(b.reborrow());
-    let terms = operands.map(|value| Term { site: &site, value });
-    write(terms).into_iter().map(|term| term.value).collect()
+    let terms = operands.map(|value| Term(Content::Built(&site, value)));
+    write(terms).into_iter().map(|term| term.value()).collect()
 }
 
 /// Replaces an op that has one result by a formula of its operands.
@@ -38,8 +38,8 @@ pub fn expand(body: &mut Body, op: Op, write: impl for<'f> FnOnce(&[Term<'f>]) -
     let operands: SmallVec<[Value; 3]> = body.operands(op).into();
     let value = {
         let site = Site::new(Builder::before(body, op));
-        let terms: SmallVec<[Term; 3]> = operands.iter().map(|&value| Term { site: &site, value }).collect();
-        write(&terms).value
+        let terms: SmallVec<[Term; 3]> = operands.iter().map(|&value| Term(Content::Built(&site, value))).collect();
+        write(&terms).value()
     };
     body.replace_uses(body.result(op), value);
     body.erase(op);
@@ -68,9 +68,13 @@ impl<'f> Site<'f> {
 
 /// A value in a formula.
 #[derive(Clone, Copy)]
-pub struct Term<'f> {
-    site: &'f Site<'f>,
-    value: Value,
+pub struct Term<'f>(Content<'f>);
+
+#[derive(Clone, Copy)]
+enum Content<'f> {
+    Built(&'f Site<'f>, Value),
+    /// A number in a formula that is evaluated and not built. Such a formula is elementwise.
+    Known(Scalar),
 }
 
 /// A term, or a number that becomes one.
@@ -87,7 +91,10 @@ impl<'f> Operand<'f> for Term<'f> {
 
 impl<'f> Operand<'f> for Scalar {
     fn beside(self, other: Term<'f>) -> Term<'f> {
-        other.then(|b| graph::filled_like(b, other.value, self))
+        if other.number().is_some() {
+            return Term::known(self);
+        }
+        other.then(|b| graph::filled_like(b, other.value(), self))
     }
 }
 
@@ -122,7 +129,29 @@ macro_rules! methods {
 
 impl<'f> Term<'f> {
     fn ty(self) -> Type {
-        self.site.builder.borrow().ty(self.value)
+        match self.0 {
+            Content::Built(site, value) => site.builder.borrow().ty(value),
+            Content::Known(number) => number.element().into(),
+        }
+    }
+
+    /// A term that makes the formula around it compute numbers instead of building ops.
+    pub(super) fn known(number: Scalar) -> Self {
+        Self(Content::Known(number))
+    }
+
+    /// What it is, if its formula computes numbers.
+    pub(super) fn number(self) -> Option<Scalar> {
+        if let Content::Known(number) = self.0 { Some(number) } else { None }
+    }
+
+    fn built(self) -> (&'f Site<'f>, Value) {
+        let Content::Built(site, value) = self.0 else { unreachable!("only elementwise formulas are evaluated") };
+        (site, value)
+    }
+
+    fn site(self) -> &'f Site<'f> {
+        self.built().0
     }
 
     /// Its element type.
@@ -131,32 +160,39 @@ impl<'f> Term<'f> {
     }
 
     pub(super) fn value(self) -> Value {
-        self.value
+        self.built().1
     }
 
     /// Runs a function on a builder at the place of the formula's next op.
     pub(super) fn build<T>(self, action: impl FnOnce(&mut Builder) -> T) -> T {
-        self.site.build(action)
+        self.site().build(action)
     }
 
     pub(super) fn then(self, make: impl FnOnce(&mut Builder) -> Value) -> Self {
-        Self { value: self.site.build(make), ..self }
+        Self(Content::Built(self.site(), self.build(make)))
     }
 
     /// Applies a function to this term and any others.
     pub fn apply(self, function: Function, others: &[Self]) -> Self {
-        let operands: SmallVec<[Value; 3]> = [self].iter().chain(others).map(|term| term.value).collect();
+        let numbers: Option<SmallVec<[Scalar; 3]>> = [self].iter().chain(others).map(|term| term.number()).collect();
+        if let Some(numbers) = numbers {
+            return Self::known(function.evaluate(&numbers, function.result(numbers[numbers.len() - 1].element())));
+        }
+        let operands: SmallVec<[Value; 3]> = [self].iter().chain(others).map(|term| term.value()).collect();
         self.then(|b| graph::apply(b, function, &operands))
     }
 
     /// The same number in another element type.
     pub fn convert(self, element: Element) -> Self {
-        self.then(|b| graph::convert(b, self.value, element))
+        if let Some(number) = self.number() {
+            return Self::known(Function::Convert.evaluate(&[number], element));
+        }
+        self.then(|b| graph::convert(b, self.value(), element))
     }
 
     /// The same bits as another element type.
     pub fn bitcast(self, element: Element) -> Self {
-        self.then(|b| graph::bitcast(b, self.value, element))
+        self.then(|b| graph::bitcast(b, self.value(), element))
     }
 
     /// Its bits, as a signed integer.
@@ -198,7 +234,8 @@ impl<'f> Term<'f> {
         unary: abs Function::Abs, sqrt Function::Sqrt, exp Function::Exp, expm1 Function::Expm1, log Function::Log,
             log1p Function::Log1p, sin Function::Sin, cos Function::Cos, tan Function::Tan, erf Function::Erf,
             round_even Function::RoundEven, floor Function::Floor, ceil Function::Ceil, trunc Function::Trunc,
-            tanh Function::Tanh, logistic Function::Logistic, erfc Function::Erfc;
+            tanh Function::Tanh, logistic Function::Logistic, erfc Function::Erfc, cbrt Function::Cbrt,
+            real Function::Real, imag Function::Imag;
         binary: min Function::Min, max Function::Max, pow Function::Pow, atan2 Function::Atan2, copy_sign Function::CopySign,
             eq Function::Compare(Predicate::Eq), ne Function::Compare(Predicate::Ne),
             lt Function::Compare(Predicate::Lt), le Function::Compare(Predicate::Le),
@@ -215,12 +252,12 @@ impl Term<'_> {
 
     /// One lane of a vector, or a scalar itself.
     pub fn lane(self, lane: usize) -> Self {
-        if self.ty().is_scalar() { self } else { self.then(|b| vector::Extract::build(b, self.value, vec![lane])) }
+        if self.ty().is_scalar() { self } else { self.then(|b| vector::Extract::build(b, self.value(), vec![lane])) }
     }
 
     /// The vector with these lanes.
     pub fn from_lanes(lanes: &[Self]) -> Self {
-        let values: Vec<_> = lanes.iter().map(|lane| lane.value).collect();
+        let values: Vec<_> = lanes.iter().map(|lane| lane.value()).collect();
         let ty = Type::vector(lanes.len(), lanes[0].element());
         lanes[0].then(|b| vector::FromElements::build(b, &values, ty))
     }
@@ -235,7 +272,7 @@ impl Term<'_> {
         }
         let axes = Vec::from_iter(0..self.ty().rank());
         self.then(|b| {
-            let reduced = reduce(b, function, self.value, &axes).expect("the function accepts the elements");
+            let reduced = reduce(b, function, self.value(), &axes).expect("the function accepts the elements");
             element_of(b, reduced)
         })
     }
@@ -246,7 +283,7 @@ impl Term<'_> {
         let rare = self.region(&[], |_| [self.unless(condition, replacement())]);
         let usual = self.region(&[], |_| [self]);
         let types = [self.ty()];
-        self.then(|b| scan::If::build(b, any.value, rare, usual, &types).results(b)[0])
+        self.then(|b| scan::If::build(b, any.value(), rare, usual, &types).results(b)[0])
     }
 
     /// The state after `count` steps of a loop.
@@ -258,25 +295,25 @@ impl Term<'_> {
         let first = initial[0];
         let arguments: Vec<_> = [Type::index()].into_iter().chain(initial.map(Self::ty)).collect();
         let block = first.region(&arguments, |arguments| step(std::array::from_fn(|i| arguments[i + 1])));
-        let state = scan::For::state(&initial.map(|term| term.value), &[0.into(), count.into()], 1, block);
-        let op = first.site.build(|b| b.create(state));
+        let state = scan::For::state(&initial.map(|term| term.value()), &[0.into(), count.into()], 1, block);
+        let op = first.site().build(|b| b.create(state));
         std::array::from_fn(|i| first.then(|b| b.results(op)[i]))
     }
 
     /// A block that yields the terms that `fill` makes in it.
     fn region<const N: usize>(self, types: &[Type], fill: impl FnOnce(&[Self]) -> [Self; N]) -> Block {
-        let block = self.site.build(|b| b.new_block(types));
+        let block = self.site().build(|b| b.new_block(types));
         let arguments: Vec<_> = (0..types.len()).map(|i| self.then(|b| b.arguments(block)[i])).collect();
-        let yielded = self.inside(block, || fill(&arguments)).map(|term| term.value);
-        self.site.build(|b| scan::Yield::build(&mut b.moved_to_end(block), &yielded));
+        let yielded = self.inside(block, || fill(&arguments)).map(|term| term.value());
+        self.site().build(|b| scan::Yield::build(&mut b.moved_to_end(block), &yielded));
         block
     }
 
     /// Sends the ops of the formula to a block while `write` runs.
     pub(super) fn inside<T>(self, block: Block, write: impl FnOnce() -> T) -> T {
-        let outside = self.site.region.replace(Some(block));
+        let outside = self.site().region.replace(Some(block));
         let written = write();
-        self.site.region.set(outside);
+        self.site().region.set(outside);
         written
     }
 }

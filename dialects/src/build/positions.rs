@@ -21,14 +21,14 @@ pub fn read(b: &mut Builder, list: Value) -> Vec<Affine> {
 /// As [`read`], for a tensor that nothing has verified to hold `count` integers.
 pub fn read_exactly(b: &mut Builder, list: Value, count: usize) -> Result<Vec<Affine>> {
     let ty = b.ty(list);
-    ensure!(!ty.element().is_float() && ty.count() == Some(count as i64), "{ty} is not {count} integers");
+    ensure!(ty.element().is_integer() && ty.count() == Some(count as i64), "{ty} is not {count} integers");
     Ok(read(b, list))
 }
 
 /// The integer in a scalar or in a tensor of rank 0. Only arithmetic on `index` is followed, so the rest may wrap.
 pub fn read_one(b: &mut Builder, value: Value) -> Result<Affine> {
     let ty = b.ty(value);
-    let is_integer = ty.rank() == 0 && !ty.element().is_float() && ty.element() != Element::I1;
+    let is_integer = ty.rank() == 0 && ty.element().is_integer() && ty.element() != Element::I1;
     ensure!(is_integer, "a size or position is one integer, not {ty}");
     Ok(Reader { size_types: &[Element::Index], depth: DEPTH }.element(b, value, 0))
 }

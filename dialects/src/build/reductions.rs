@@ -54,10 +54,10 @@ pub fn mean(b: &mut Builder, tensor: Value, axes: &[usize]) -> Result<Value> {
     let count = sizes::product(b, &pick(&sizes, axes));
     let count = sizes::max(b, &count, &1.into());
     let element = b.ty(tensor).element();
-    if element.bits() == 64 && !element.is_float() {
+    if element.bits() == 64 && element.is_integer() {
         return wide_integer_mean(b, tensor, axes, &count);
     }
-    let terms = if element.is_float() { tensor } else { graph::convert(b, tensor, Element::I64) };
+    let terms = if element.is_inexact() { tensor } else { graph::convert(b, tensor, Element::I64) };
     let operands = [reduce(b, Function::Add, terms, axes)?, size_tensor(b, &count, b.ty(terms).element())];
     map(b, operands, |[sum, count]| (sum / count).convert(element))
 }
@@ -83,7 +83,7 @@ pub fn best_combiner(b: &mut Builder, element: Element, better: Predicate, last:
         let wins = formula(b, [best, best_at, next, next_at], |[best, best_at, next, next_at]| {
             let wins_ties = if last { next_at.gt(best_at) } else { next_at.lt(best_at) };
             let wins = next.compare(better, best) | (next.eq(best) & wins_ties);
-            if element.is_float() { wins | (next.nan() & (best.eq(best) | wins_ties)) } else { wins }
+            if element.is_inexact() { wins | (next.nan() & (best.eq(best) | wins_ties)) } else { wins }
         });
         let kept = [graph::Select::build(b, wins, next, best), graph::Select::build(b, wins, next_at, best_at)];
         graph::Yield::build(b, &kept);

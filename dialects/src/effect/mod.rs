@@ -21,6 +21,7 @@ use terrace_fork::Lazy;
 pub use world::{Alone, Job, World};
 
 use crate::graph::{one, one_type};
+use crate::pairs;
 use crate::scan::Parallel;
 use crate::shape::Size;
 
@@ -194,14 +195,20 @@ impl Behavior for Ranks {
 }
 
 impl Behavior for Print {
+    fn verify(self, body: &Body) -> Result<()> {
+        pairs::host_types(body, self.op()).map(drop)
+    }
+
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         result_types(self.op(), body, None, self.token(body))
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        let (label, values) = (self.label(body), machine.get_all(&self.values(body)));
+        let (label, [types, _]) = (self.label(body), pairs::host_types(body, self.op())?);
+        let declared = |(value, ty)| pairs::from_pairs(machine.get(value).tensor().clone(), ty);
+        let values = self.values(body).into_iter().zip(types).map(declared).collect::<Result<Vec<_>>>()?;
         let separator = if label.is_empty() || values.is_empty() { "" } else { ": " };
-        let listed = Separated(values.iter().map(|value| Numbers(value.tensor())));
+        let listed = Separated(values.iter().map(Numbers));
         World::of(machine).print(&format!("{label}{separator}{listed}"))?;
         results(None, self.token(body))
     }

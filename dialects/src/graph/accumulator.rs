@@ -30,7 +30,7 @@ impl Accumulator {
     /// One for so many `terms`.
     pub(super) fn new(machine: &dyn Machine, start: Scalar, terms: i64) -> Self {
         let (element, total) = (start.element(), Self::widen(start));
-        let is_long = element.is_float() && terms > LONGEST_PLAIN_SUM;
+        let is_long = element.is_inexact() && terms > LONGEST_PLAIN_SUM;
         let is_compensated = is_long && machine.resource(TypeId::of::<CompensatedSums>()).is_some();
         Self { element, total, error: is_compensated.then(|| Scalar::float(total.element(), 0.0)) }
     }
@@ -38,6 +38,11 @@ impl Accumulator {
     /// Whether it rounds as a plain loop over its terms does.
     pub(super) fn is_plain(&self) -> bool {
         self.error.is_none() && !self.element.is_half()
+    }
+
+    /// One for the sum of one part of its complex terms.
+    pub(super) fn of_part(self) -> Self {
+        Self { element: self.element.part(), total: self.total.real(), error: self.error.map(Scalar::real) }
     }
 
     /// A number in the type in which it is summed.
@@ -52,7 +57,8 @@ impl Accumulator {
         let next = Function::Add.evaluate(&[self.total, corrected], wide);
         if let Some(error) = &mut self.error {
             let excess = difference(difference(next, self.total), corrected);
-            *error = if excess.to_f64().is_finite() { excess } else { Scalar::float(wide, 0.0) };
+            let is_finite = excess.to_f64().is_finite() && excess.imag().to_f64().is_finite();
+            *error = if is_finite { excess } else { Scalar::float(wide, 0.0) };
         }
         self.total = next;
     }

@@ -15,6 +15,7 @@ ops! {
     /// Multiplies two tensors and sums over pairs of dimensions, from +0 and in any order. With nothing to sum over it
     /// is the plain product. The result has the batch dimensions, then the rest of `lhs`, then the rest of `rhs`.
     /// A batch dimension is static if it is in either operand. `f16` and `bf16` accumulate in `f32`.
+    /// A complex product is made of the four products of the operands' parts.
     Contract("graph.contract") {
         operands { lhs: one(TENSOR), rhs: one(TENSOR) }
         attributes { lhs_batch: Vec<usize>, rhs_batch: Vec<usize>, lhs_summed: Vec<usize>, rhs_summed: Vec<usize> }
@@ -62,18 +63,25 @@ fn term_offsets(summed: &[i64], lhs_strides: &[i64], rhs_strides: &[i64]) -> Res
 }
 
 /// Adds to `sum` the products of the elements at `offsets` from `first`, in order.
-fn sum_of_products(
-    [lhs, rhs]: [&Tensor; 2],
-    first: (i64, i64),
-    offsets: &[(i64, i64)],
-    mut sum: Accumulator,
-) -> Scalar {
+fn sum_of_products([lhs, rhs]: [&Tensor; 2], first: (i64, i64), offsets: &[(i64, i64)], sum: Accumulator) -> Scalar {
     let factor = |tensor: &Tensor, position: i64| Accumulator::widen(tensor.get(position as usize));
-    for offset in offsets {
-        let factors = [factor(lhs, first.0 + offset.0), factor(rhs, first.1 + offset.1)];
-        sum.add(Function::Mul.evaluate(&factors, factors[0].element()));
+    let of_parts = |lhs_part: fn(Scalar) -> Scalar, rhs_part: fn(Scalar) -> Scalar| {
+        let mut sum = sum.of_part();
+        for offset in offsets {
+            let factors = [lhs_part(factor(lhs, first.0 + offset.0)), rhs_part(factor(rhs, first.1 + offset.1))];
+            sum.add(Function::Mul.evaluate(&factors, factors[0].element()));
+        }
+        sum.total()
+    };
+    let real = of_parts(Scalar::real, Scalar::real);
+    if !lhs.element().is_complex() {
+        return real;
     }
-    sum.total()
+    let crossed = [of_parts(Scalar::real, Scalar::imag), of_parts(Scalar::imag, Scalar::real)];
+    Scalar::complex(
+        Function::Sub.evaluate(&[real, of_parts(Scalar::imag, Scalar::imag)], real.element()),
+        Function::Add.evaluate(&crossed, real.element()),
+    )
 }
 
 impl Contract {

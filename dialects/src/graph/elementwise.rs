@@ -28,7 +28,7 @@ macro_rules! functions {
                 }
             )*
 
-            /// Compares two numbers.
+            /// Compares two numbers. Complex ones go by their real parts, and then by their imaginary parts.
             Compare("graph.compare") {
                 operands { lhs: one(NUMERIC), rhs: one(NUMERIC) }
                 attributes { predicate: Predicate }
@@ -124,9 +124,9 @@ functions! {
     Max "max" (lhs, rhs) COMMUTATIVE;
     /// `-operand`.
     Neg "neg" (operand);
-    /// The magnitude.
+    /// The magnitude, which for a complex number is real.
     Abs "abs" (operand);
-    /// -1 or 1. Zeros and NaN stay as they are.
+    /// -1 or 1, or a complex number over its magnitude. Zeros and NaN stay as they are.
     Sign "sign" (operand);
     /// Bitwise and.
     And "and" (lhs, rhs) COMMUTATIVE;

@@ -4,8 +4,11 @@ use std::cmp::Ordering;
 
 use terrace_core::{Element, Scalar, keywords};
 
+use crate::build::complex;
+
 keywords! {
-    /// A comparison. All but `ne` are false if an operand is NaN.
+    /// A comparison. All but `ne` are false if an operand is NaN. Complex numbers go by their real parts, and if those are
+    /// equal by their imaginary parts.
     Predicate { Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Gt = "gt", Ge = "ge" }
 }
 
@@ -45,7 +48,11 @@ impl Function {
     pub fn accepts(self, element: Element) -> bool {
         use Function::*;
         if element.is_complex() {
-            return matches!(self, Add | Sub | Mul | Neg | Select | Convert | Barrier | Real | Imag);
+            let is_arithmetic = matches!(self, Add | Sub | Mul | Div | Pow | Min | Max | Neg | Abs | Sign);
+            let is_root = matches!(self, Sqrt | Rsqrt | Cbrt);
+            let is_elementary = matches!(self, Exp | Expm1 | Log | Log1p | Tanh | Logistic | Sin | Cos | Tan | Atan2);
+            let takes_any = matches!(self, Compare(_) | Select | Convert | Barrier | Real | Imag);
+            return is_arithmetic || is_root || is_elementary || takes_any;
         }
         match self {
             Complex => element.to_complex().is_some(),
@@ -100,7 +107,7 @@ impl Function {
                 Scalar::complex(self.evaluate(&[x.real()], result.part()), self.evaluate(&[x.imag()], result.part()))
             }
             Self::Convert if x.element().is_complex() => self.evaluate(&[x.real()], result),
-            _ if x.element().is_complex() => self.on_complex(x, y),
+            _ if x.element().is_complex() => complex::evaluate(self, x, y),
             Self::Convert if is_float => Scalar::float(result, x.to_f64()),
             Self::Convert => Scalar::from_i128(result, x.to_i128()),
             Self::Compare(predicate) if is_float => predicate.holds(x.to_f64().partial_cmp(&y.to_f64())).into(),
@@ -108,15 +115,6 @@ impl Function {
             _ if is_float => self.on_floats(x, y, operands[operands.len() - 1]),
             _ => Scalar::from_i128(result, self.on_integers(x, y)),
         }
-    }
-
-    fn on_complex(self, x: Scalar, y: Scalar) -> Scalar {
-        let part = |function: Self, x, y| function.on_floats(x, y, y);
-        if self != Self::Mul {
-            return Scalar::complex(part(self, x.real(), y.real()), part(self, x.imag(), y.imag()));
-        }
-        let real = part(Self::Sub, part(self, x.real(), y.real()), part(self, x.imag(), y.imag()));
-        Scalar::complex(real, part(Self::Add, part(self, x.real(), y.imag()), part(self, x.imag(), y.real())))
     }
 
     fn on_floats(self, x: Scalar, y: Scalar, z: Scalar) -> Scalar {

@@ -14,8 +14,9 @@ use super::{Iota, Reshape, Yield, one, one_type};
 use crate::index;
 use crate::shape::{self, Size, check_dimensions, check_range, check_rank, common_shape};
 
-const INTEGERS: Constraint =
-    Constraint::new("a tensor of integers", |ty| ty.is_tensor() && !ty.element().is_float() && ty.element().bits() > 1);
+const INTEGERS: Constraint = Constraint::new("a tensor of integers", |ty| {
+    ty.is_tensor() && ty.element().is_integer() && ty.element().bits() > 1
+});
 
 ops! {
     /// Reads a window of `sizes` for each position in the batch. A window that is out of range is moved inside.

@@ -30,7 +30,7 @@ impl Sort {
         let comparator = b.region(&elements.repeat(2), |b, arguments| {
             let (first, second) = (arguments[0], arguments[inputs.len()]);
             let [low, high] = if descending { [second, first] } else { [first, second] };
-            let precedes = if elements[0].element().is_float() {
+            let precedes = if elements[0].element().is_inexact() {
                 let is_number = apply(b, Function::Compare(Predicate::Eq), &[low, low]);
                 let follows = apply(b, Function::Compare(Predicate::Ge), &[low, high]);
                 let may_precede = apply(b, Function::Not, &[follows]);

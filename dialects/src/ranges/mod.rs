@@ -52,7 +52,7 @@ impl Ranges {
 
     /// Whether a value holds integers that are all numbers of another integer type too.
     pub fn fits_in(&mut self, body: &Body, value: Value, element: Element) -> bool {
-        !element.is_float() && !body.ty(value).element().is_float() && self.of(body, value).fits(element)
+        element.is_integer() && body.ty(value).element().is_integer() && self.of(body, value).fits(element)
     }
 
     /// Whether `rhs` is certain to exceed `lhs` by at least `margin`. It proves the most of [normalized](Self::normalize)
@@ -137,7 +137,7 @@ impl Ranges {
     }
 
     fn of_function(&mut self, body: &Body, function: Function, operands: &[Value], depth: usize) -> Option<Interval> {
-        if body.ty(operands[0]).element().is_float() {
+        if body.ty(operands[0]).element().is_inexact() {
             return None;
         }
         let mut operand = |position: usize| self.interval(body, operands[position], depth);

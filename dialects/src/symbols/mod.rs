@@ -59,7 +59,9 @@ impl Symbols {
     pub fn of(body: &Body, function: Func) -> Result<Self> {
         let mut symbols = Self::default();
         for (argument, &ty) in function.function_type(body).inputs().iter().enumerate() {
-            if let Some(names) = function.argument_attributes(body, argument).get(DIMS) {
+            let attributes = function.argument_attributes(body, argument);
+            if let Some(names) = attributes.get(DIMS) {
+                let ty = crate::pairs::declared_type(ty, &attributes)?;
                 symbols.name_dimensions(argument, ty, &strings(names, DIMS)?)?;
             }
         }

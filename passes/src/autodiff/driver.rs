@@ -53,6 +53,7 @@ fn run(module: &mut Module, options: &Options) -> Result<()> {
     if !module.bodies().iter().any(is_affected) {
         return Ok(());
     }
+    module.bodies().iter().try_for_each(crate::complex::refuse_complex)?;
     let canonicalizations = module.context().canonicalizations();
     let mut functions = FxHashMap::default();
     for mut body in module.bodies().iter().filter(|body| body.entry().is_some()).cloned() {

@@ -19,6 +19,7 @@ pub(crate) static INSERT_CHECKS: Pass =
     Pass::on_functions("insert-checks", "Asserts the preconditions of ops on tensors", run).leaves(&stages::CHECKED);
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
+    crate::complex::refuse_complex(body)?;
     let ops = body.walk();
     Checker::run(body, &ops, |checker, op| {
         let body = checker.body();

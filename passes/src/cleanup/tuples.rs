@@ -7,13 +7,13 @@
 //!   %x = stablehlo.get_tuple_element %t[0]
 //! ```
 
-use rustc_hash::FxHashMap;
 use terrace_core::op::AttributeValue;
 use terrace_core::{Attribute, Body, Dictionary, Module, Op, Result, Type, TypeKind, Value};
 use terrace_dialects::func::Func;
 use terrace_dialects::scan::{Accesses, Scan};
 use terrace_dialects::{autodiff, effect};
 
+use crate::support::Leaves;
 use crate::{Options, Pass};
 
 pub(crate) static FLATTEN_TUPLES: Pass =
@@ -56,7 +56,7 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
         let Some(function) = Func::of(body) else { continue };
         dialects.iter().for_each(|groups| (groups.prepare)(body));
 
-        let mut flattener = Flattener { dialects: &dialects, leaves: FxHashMap::default() };
+        let mut flattener = Flattener { dialects: &dialects, leaves: Leaves::default() };
         flattener.flatten_signature(body, function);
         flattener.flatten(body, function.op());
         let mut emptied = body.walk();
@@ -69,7 +69,7 @@ fn run(module: &mut Module, _: &Options) -> Result<()> {
 struct Flattener<'a> {
     dialects: &'a [Groups],
     /// The values that stand for each group.
-    leaves: FxHashMap<Value, Vec<Value>>,
+    leaves: Leaves,
 }
 
 impl Flattener<'_> {
@@ -91,11 +91,6 @@ impl Flattener<'_> {
     /// How many values stand for some of these types.
     fn width(&self, types: &[Type]) -> usize {
         types.iter().map(|&ty| self.leaf_types(ty).len()).sum()
-    }
-
-    fn leaves_of(&self, values: &[Value]) -> Vec<Value> {
-        let leaves = |value| self.leaves.get(value).map_or(std::slice::from_ref(value), Vec::as_slice);
-        values.iter().flat_map(leaves).copied().collect()
     }
 
     fn flatten_signature(&self, body: &mut Body, function: Func) {
@@ -128,7 +123,7 @@ impl Flattener<'_> {
             self.pass_on(body, op);
             return false;
         };
-        let leaves = self.leaves_of(body.operands(op));
+        let leaves = self.leaves.of(body.operands(op));
         match role {
             GroupRole::Makes => self.define(body, body.result(op), &leaves),
             GroupRole::Picks(position) => {
@@ -157,21 +152,9 @@ impl Flattener<'_> {
     /// Puts leaves in the place of the groups among an op's operands, results and block arguments.
     fn pass_on(&mut self, body: &mut Body, op: Op) {
         self.flatten_attributes(body, op);
-        for field in 0..body.info(op).operands.len() {
-            let operands = body.state(op).operands(field);
-            if operands.iter().any(|operand| self.leaves.contains_key(operand)) {
-                body.set_operands(op, field, &self.leaves_of(operands));
-            }
-        }
-        if let Some(results) = self.split(body, |body| body.results(op), |body, ty| body.push_result(op, ty)) {
-            body.set_results(op, &results);
-        }
-        for block in body.blocks(op).to_vec() {
-            let arguments = self.split(body, |body| body.arguments(block), |body, ty| body.push_argument(block, ty));
-            if let Some(arguments) = arguments {
-                body.set_arguments(block, &arguments);
-            }
-        }
+        let mut leaves = std::mem::take(&mut self.leaves);
+        leaves.pass_on(body, op, &|ty| self.is_group(ty).then(|| self.leaf_types(ty)));
+        self.leaves = leaves;
     }
 
     /// Mends the attributes that go by the positions of an op's operands, before those are flattened.
@@ -189,25 +172,5 @@ impl Flattener<'_> {
             return;
         };
         flat.into_iter().for_each(|attribute| body.set_attribute(op, name, attribute));
-    }
-
-    /// Defines leaves for the groups in a list of values, and returns the flat list if there are any.
-    fn split(
-        &mut self,
-        body: &mut Body,
-        list: impl Fn(&Body) -> &[Value],
-        define: impl Fn(&mut Body, Type) -> Value,
-    ) -> Option<Vec<Value>> {
-        if !list(body).iter().any(|&value| self.is_group(body.ty(value))) {
-            return None;
-        }
-        let values = list(body).to_vec();
-        for &value in &values {
-            if self.is_group(body.ty(value)) {
-                let leaves = self.leaf_types(body.ty(value)).into_iter().map(|ty| define(body, ty)).collect();
-                self.leaves.insert(value, leaves);
-            }
-        }
-        Some(self.leaves_of(&values))
     }
 }

@@ -11,8 +11,8 @@
 //! nothing. A total that runs from the last element combines its terms in another order, so its function must be exact
 //! or may be regrouped.
 
-use terrace_core::{Body, Builder, Result, Value};
-use terrace_dialects::graph::{self, Broadcast, Function, Pad, ReduceWindow, RunningSum, Transpose};
+use terrace_core::{Body, Builder, Element, Result, Value};
+use terrace_dialects::graph::{self, Broadcast, Function, Pad, Predicate, ReduceWindow, RunningSum, Transpose};
 use terrace_dialects::shape;
 
 use super::Editor;
@@ -26,14 +26,21 @@ pub(crate) static RAISE_RUNNING_TOTALS: Pass =
         .with_options(&[PassOption::flag("reassociate", false, "Whether a total of floats may be taken from its end")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
+    raise_running_totals(body, options.flag("reassociate"), |_| true);
+    Ok(())
+}
+
+/// Does the work of the pass on the totals of some element types.
+pub(crate) fn raise_running_totals(body: &mut Body, reassociate: bool, is_wanted: fn(Element) -> bool) {
     for reduce in body.find::<ReduceWindow>() {
-        if let Some(total) = RunningTotal::of(body, reduce, options.flag("reassociate")) {
+        if is_wanted(body.ty(body.result(reduce)).element())
+            && let Some(total) = RunningTotal::of(body, reduce, reassociate)
+        {
             let b = &mut Builder::before(body, reduce);
             let totals = total.build(b);
             b.replace(reduce, [totals]);
         }
     }
-    Ok(())
 }
 
 struct RunningTotal {
@@ -60,8 +67,9 @@ impl RunningTotal {
             && [reduce.strides(body), reduce.dilations(body)].concat().iter().all(|&step| step == 1);
 
         let element = start.element();
-        let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
-        let is_neutral = function.identity(element).is_some_and(|identity| identity.to_f64() == start.to_f64());
+        let is_exact = element.is_integer() || matches!(function, Function::Min | Function::Max);
+        let equals_start = |number| Function::Compare(Predicate::Eq).evaluate(&[number, start], Element::I1).is_true();
+        let is_neutral = function.identity(element).is_some_and(equals_start);
         let may_turn = is_neutral && (is_exact || reassociate);
         let keeps_value =
             function.evaluate(&[start, start], element) == start && (is_forward || (backward && may_turn));

@@ -14,7 +14,7 @@ mod unroll;
 
 pub(crate) use bulk::LARGEST_KEPT_SUM;
 pub use bulk::{Batch, Batching};
-pub(crate) use cumulative::{Accumulation, accumulate};
+pub(crate) use cumulative::{Accumulation, accumulate, raise_running_totals};
 pub(crate) use rows::{add_step_counter, is_long_enough, read_row, row_offsets, take_rows, tapped_rows};
 use terrace_core::Context;
 pub(crate) use terrace_dialects::scan::Editor;

@@ -13,9 +13,9 @@ pub fn signatures() -> Pipeline {
     pipeline![&FLATTEN_TUPLES]
 }
 
-/// What the interpreter needs: derivatives.
+/// What the interpreter needs: derivatives, which are taken of real ops.
 pub fn interpreter() -> Pipeline {
-    pipeline![&DIFFERENTIATE]
+    pipeline![&SPLIT_COMPLEX, &DIFFERENTIATE]
 }
 
 /// From any stage to loops over scalars and vectors, for a CPU backend to translate.
@@ -23,8 +23,16 @@ pub fn cpu(options: &PipelineOptions) -> Pipeline {
     pipeline![signatures(), graph(options), cpu_lowering(options)]
 }
 
-/// The step of [`graph`] that takes derivatives, for a frontend that needs them sooner.
+/// The steps of [`graph`] that take derivatives, for a frontend that needs them sooner.
 pub fn differentiation(options: &PipelineOptions) -> Pipeline {
+    pipeline![split_complex(options), differentiate(options)]
+}
+
+fn split_complex(options: &PipelineOptions) -> Pipeline {
+    pipeline![SPLIT_COMPLEX.with("reassociate", options.reassociates())]
+}
+
+fn differentiate(options: &PipelineOptions) -> Pipeline {
     pipeline![DIFFERENTIATE.with("fma", options.forms_fma())]
 }
 
@@ -43,13 +51,14 @@ pub fn graph(options: &PipelineOptions) -> Pipeline {
     ]
 }
 
-/// Leaves one function, with all arithmetic in `graph` ops.
+/// Leaves one function, with all arithmetic in `graph` ops on real numbers.
 fn import(options: &PipelineOptions) -> Pipeline {
     pipeline![
         &INLINE,
         options.bounds_checks.then_some(&INSERT_BOUNDS_CHECKS),
         &CONVERT_ARITH_TO_GRAPH,
         &PROMOTE_GLOBALS,
+        split_complex(options),
         (!options.fold).then_some(&HIDE_CONSTANTS),
         &CANONICALIZE,
         &CSE,
@@ -65,7 +74,7 @@ fn derivatives(options: &PipelineOptions) -> Pipeline {
         (options.floating_point() == FloatingPoint::Fast).then_some(&FAST_MATH),
         &DCE,
         &HOIST_INVARIANTS,
-        differentiation(options),
+        differentiate(options),
         &INLINE,
     ]
 }
@@ -203,6 +212,7 @@ pub fn upstream() -> Pipeline {
         &INSERT_BOUNDS_CHECKS,
         &CONVERT_ARITH_TO_GRAPH,
         &PROMOTE_GLOBALS,
+        &SPLIT_COMPLEX,
         &CANONICALIZE,
         &DIFFERENTIATE,
         &INLINE,

@@ -3,7 +3,9 @@
 mod access;
 mod builders;
 mod factors;
+mod leaves;
 
 pub(crate) use access::{Access, redirect};
 pub(crate) use builders::*;
 pub(crate) use factors::Factor;
+pub(crate) use leaves::Leaves;

@@ -62,7 +62,9 @@ enum {
     TERRACE_BF16 = 11,
     TERRACE_F32 = 12,
     TERRACE_F64 = 13,
-    TERRACE_INDEX = 14 /* An int64_t. */
+    TERRACE_INDEX = 14, /* An int64_t. */
+    TERRACE_C64 = 15,   /* Two floats, the real part first: a float _Complex or a std::complex<float>. */
+    TERRACE_C128 = 16   /* Two doubles, likewise. */
 };
 
 /* In a signature, a size that is known only at a call. */

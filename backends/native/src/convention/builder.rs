@@ -10,6 +10,7 @@ use terrace_dialects::func::Func;
 use terrace_dialects::graph::Function;
 use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel;
+use terrace_dialects::pairs;
 use terrace_dialects::scan::Assert;
 use terrace_runtime::ALIGNMENT;
 use terrace_runtime::call::GlobalAtRisk;
@@ -47,12 +48,15 @@ impl ProgramBuilder {
             return Err(body.error(body.root(), format!("cannot lower a function that takes or returns {ty}")));
         }
         let mut builder = Self::default();
-        builder.add_ports(body, block);
+        builder.add_ports(body, block)?;
         builder.globals_at_risk = rollback::at_risk(module, body, block, &builder.program.frame);
         Ok((builder, body, block))
     }
 
-    fn add_ports(&mut self, body: &Body, block: Block) {
+    fn add_ports(&mut self, body: &Body, block: Block) -> Result<()> {
+        // A caller passes complex numbers where the code has pairs, which have the same bytes and the same dynamic sizes.
+        let function = Func::of(body).expect("the entry is a function");
+        let port_type = |value, attributes| pairs::declared_type(body.ty(value), &attributes).map(array_type);
         let (frame, results) = (&mut self.program.frame, body.yielded(block));
         let first_result = |value: Value| results.iter().position(|&result| result == value);
         for &argument in body.arguments(block) {
@@ -62,7 +66,8 @@ impl ProgramBuilder {
                 None => Place::Given,
             };
             let is_only_transferred = place == Place::Given && is_only_transferred(body, argument);
-            let port = Port { is_only_transferred, ..frame.add_port(array_type(body.ty(argument)), place) };
+            let ty = port_type(argument, function.argument_attributes(body, body.position(argument)))?;
+            let port = Port { is_only_transferred, ..frame.add_port(ty, place) };
             frame.arguments.push(port);
         }
         for (position, &result) in results.iter().enumerate() {
@@ -76,9 +81,11 @@ impl ProgramBuilder {
             };
             let is_only_transferred =
                 matches!(place, Place::Given | Place::Requested) && is_only_transferred(body, result);
-            let port = Port { is_only_transferred, ..frame.add_port(array_type(body.ty(result)), place) };
+            let ty = port_type(result, function.result_attributes(body, position))?;
+            let port = Port { is_only_transferred, ..frame.add_port(ty, place) };
             frame.results.push(port);
         }
+        Ok(())
     }
 
     /// The slot that holds an address.

@@ -216,7 +216,7 @@ pub(crate) fn byte_count(element: Element, shape: &[i64]) -> Result<usize> {
 fn check_layout(element: Element, shape: &[i64], bytes: &[u8]) -> Result<()> {
     let needed = byte_count(element, shape)?;
     ensure!(bytes.len() == needed, "the data has {} bytes, but its shape needs {needed}", bytes.len());
-    let is_aligned = bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(element.bytes());
-    ensure!(is_aligned, "the data is not aligned to the size of {element}");
+    let is_aligned = bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(element.part().bytes());
+    ensure!(is_aligned, "the data is not aligned to the size of {}", element.part());
     Ok(())
 }

@@ -63,6 +63,12 @@ impl Element {
         ELEMENTS[self.0].1
     }
 
+    /// What the address of an array must be a multiple of. A complex number is aligned as its parts are.
+    #[inline]
+    pub fn alignment(self) -> usize {
+        if self.name().starts_with("complex") { self.bytes() / 2 } else { self.bytes() }
+    }
+
     /// How many bytes an array takes, unless a size is negative or the sizes that are not zero multiply to too much.
     #[inline]
     pub fn array_bytes(self, shape: &[i64]) -> Option<usize> {

@@ -320,6 +320,15 @@ impl Body {
         self.values[value].ty
     }
 
+    /// Whether any of its values has a type that passes a test. It is quick if none ever had.
+    pub fn has_value_of(&self, is_wanted: impl Fn(Type) -> bool) -> bool {
+        let defines_one = |op: Op| {
+            let arguments = self.blocks(op).iter().flat_map(|&block| self.arguments(block));
+            arguments.chain(self.results(op)).any(|&value| is_wanted(self.ty(value)))
+        };
+        self.values.values().any(|value| is_wanted(value.ty)) && self.with_nested(self.root()).any(defines_one)
+    }
+
     /// The types of several values.
     pub fn types(&self, values: &[Value]) -> Vec<Type> {
         values.iter().map(|&value| self.ty(value)).collect()

@@ -59,17 +59,7 @@ pub(super) fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -
     let [actual, expected] = tensors.map(|tensor| b.ty(tensor));
     ensure!(actual.element() == expected.element(), "the types differ: {actual} and {expected}");
     let tensors = unify(b, &tensors)?;
-    let agree = formula(b, [tensors[0], tensors[1]], |[x, y]| match nearness {
-        _ if !actual.element().is_float() => x.eq(y),
-        Nearness::Equal => are_same(x, y),
-        Nearness::Absolute(tolerance) => {
-            are_same(x, y) | (x.convert(Element::F64) - y.convert(Element::F64)).abs().le(tolerance)
-        }
-        Nearness::Ulps { least, most } => {
-            let distance = ulps_between(x, y);
-            distance.ge(least as i64) & distance.le(most as i64)
-        }
-    });
+    let agree = formula(b, [tensors[0], tensors[1]], |[x, y]| are_near(x, y, nearness));
     let message = match nearness {
         Nearness::Equal => "check failed: the tensors are not equal".to_owned(),
         Nearness::Absolute(tolerance) => format!("check failed: the tensors differ by more than {tolerance}"),
@@ -79,12 +69,33 @@ pub(super) fn expect(b: &mut Builder, tensors: [Value; 2], nearness: Nearness) -
     Ok(Vec::new())
 }
 
+/// Complex numbers are near if both their parts are. They are as many steps apart as the further parts.
+fn are_near<'f>(x: Term<'f>, y: Term<'f>, nearness: Nearness) -> Term<'f> {
+    match nearness {
+        _ if x.element().is_integer() => x.eq(y),
+        Nearness::Ulps { least, most } => {
+            let distance = ulps_between(x, y);
+            distance.ge(least as i64) & distance.le(most as i64)
+        }
+        _ if x.element().is_complex() => {
+            are_near(x.real(), y.real(), nearness) & are_near(x.imag(), y.imag(), nearness)
+        }
+        Nearness::Equal => are_same(x, y),
+        Nearness::Absolute(tolerance) => {
+            are_same(x, y) | (x.convert(Element::F64) - y.convert(Element::F64)).abs().le(tolerance)
+        }
+    }
+}
+
 fn are_same<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
     x.eq(y) | (x.nan() & y.nan())
 }
 
 /// How many steps lead from one float to another, as a `ui64`. What is not finite is furthest from all but itself.
 fn ulps_between<'f>(x: Term<'f>, y: Term<'f>) -> Term<'f> {
+    if x.element().is_complex() {
+        return ulps_between(x.real(), y.real()).max(ulps_between(x.imag(), y.imag()));
+    }
     let [from, to] = [x, y].map(|x| x.abs().bitcast(x.element().to_unsigned()).convert(Element::U64));
     let distance = (from.max(to) - from.min(to)).unless(x.lt(0.0) ^ y.lt(0.0), from + to);
     (-1_i64).beside(distance).unless(x.finite() & y.finite(), distance).unless(are_same(x, y), 0)

@@ -75,6 +75,9 @@ pub(super) fn product(
 
 /// The type in which numbers of two types are multiplied. Integers wrap, so only their width matters.
 fn common_type(first: Element, second: Element) -> Element {
+    if first.is_complex() || second.is_complex() {
+        return common_type(first.part(), second.part()).to_complex().expect("one of the parts is f32 or f64");
+    }
     let (lesser, greater) = match (first.is_float(), first.bits()) < (second.is_float(), second.bits()) {
         true => (first, second),
         false => (second, first),

@@ -32,7 +32,7 @@ rules! {
 fn barrier(op: hlo::OptimizationBarrier, b: &mut Builder) -> Result<Vec<Value>> {
     let values = op.values(b).into_iter();
     let guard = |value| match b.ty(value).try_element() {
-        Some(element) if element.is_float() => graph::Barrier::build(b, value),
+        Some(element) if element.is_inexact() => graph::Barrier::build(b, value),
         _ => value,
     };
     Ok(values.map(guard).collect())

@@ -1,13 +1,14 @@
 //! The rules for elementwise ops.
 
-use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Value, ensure};
+use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Type, Value, ensure};
 use terrace_dialects::build::bits::sign_flip;
+use terrace_dialects::build::complex::{Complex, Parts, conjugate, functions};
 use terrace_dialects::build::elementary::high_half;
 use terrace_dialects::build::formula::{Term, formula};
 use terrace_dialects::build::reductions::for_element;
-use terrace_dialects::build::tensors::{cast, iota, make, spread, unify};
+use terrace_dialects::build::tensors::{cast, iota, make, reshape, spread, unify};
 use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::shape;
+use terrace_dialects::{pairs, shape};
 
 use super::convert::rules;
 use crate::ops::{self as hlo, ComparisonDirection, ComparisonType, chlo};
@@ -31,9 +32,10 @@ counterparts_and_rules! {
         hlo::Exponential => Exp, hlo::ExponentialMinusOne => Expm1, hlo::Log => Log, hlo::LogPlusOne => Log1p,
         hlo::Tanh => Tanh, hlo::Logistic => Logistic, hlo::Sine => Sin, hlo::Cosine => Cos, hlo::Tan => Tan,
         hlo::Atan2 => Atan2, hlo::Fma => Fma, chlo::Tan => Tan, chlo::Erf => Erf, chlo::Erfc => Erfc,
+        hlo::Complex => Complex,
     }
-    chlo::Square => |op, b| apply(b, Function::Mul, &[op.operand(b); 2]),
-    chlo::Conj => |op, b| Ok(op.operand(b)),
+    chlo::Square => square,
+    chlo::Conj => |op, b| Ok(conjugate(b, op.operand(b))),
     chlo::IsInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.abs().eq(f64::INFINITY))),
     chlo::IsPosInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::INFINITY))),
     chlo::IsNegInf => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.eq(f64::NEG_INFINITY))),
@@ -41,8 +43,8 @@ counterparts_and_rules! {
         let factors = unify(b, &[op.lhs(b), op.rhs(b)])?;
         Ok(formula(b, [factors[0], factors[1]], |[x, y]| high_half(x, y)))
     },
-    hlo::Real => |op, b| Ok(op.operand(b)),
-    hlo::Imag => |op, b| Ok(graph::filled_like(b, op.operand(b), Scalar::int(b.ty(op.operand(b)).element(), 0))),
+    hlo::Real => |op, b| Ok(Parts::split(b, op.operand(b)).real),
+    hlo::Imag => |op, b| Ok(Parts::split(b, op.operand(b)).imag_or_zero(b)),
     hlo::IsFinite => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.finite())),
     hlo::Convert => |op, b| Ok(graph::convert(b, op.operand(b), b.ty(op.result(b)).element())),
     hlo::Compare => compare,
@@ -62,6 +64,14 @@ fn apply(b: &mut Builder, function: Function, operands: &[Value]) -> Result<Valu
     let function = for_element(function, b.ty(operands[0]).element())?;
     let operands = unify(b, operands)?;
     make(b, function.state(&operands))
+}
+
+fn square(op: chlo::Square, b: &mut Builder) -> Result<Value> {
+    let operand = op.operand(b);
+    if b.ty(operand).is_complex() {
+        return Ok(formula(b, [operand], |[z]| functions::square(Complex::of(z)).join()));
+    }
+    apply(b, Function::Mul, &[operand; 2])
 }
 
 fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
@@ -100,8 +110,14 @@ fn clamp(op: hlo::Clamp, b: &mut Builder) -> Result<Value> {
 }
 
 fn bitcast_convert(op: hlo::BitcastConvert, b: &mut Builder) -> Result<Value> {
-    let (operand, to) = (op.operand(b), b.ty(op.result(b)).element());
+    bitcast(b, op.operand(b), b.ty(op.result(b)).element())
+}
+
+fn bitcast(b: &mut Builder, operand: Value, to: Element) -> Result<Value> {
     let from = b.ty(operand).element();
+    if from != to && (from.is_complex() || to.is_complex()) {
+        return bitcast_complex(b, operand, to);
+    }
     if let Some([float, sign]) = sign_flip(b, operand).filter(|&[float, _]| b.ty(float).element() == to) {
         return Ok(formula(b, [float, sign], |[x, sign]| (-x).unless(sign.eq(0), x)));
     }
@@ -111,6 +127,34 @@ fn bitcast_convert(op: hlo::BitcastConvert, b: &mut Builder) -> Result<Value> {
     let bits = graph::bitcast(b, operand, from.to_unsigned());
     let resized = if from.bits() > to.bits() { split_bits } else { join_bits }(b, bits, to.to_unsigned())?;
     Ok(graph::bitcast(b, resized, to))
+}
+
+/// Goes through the parts of the complex side, laid side by side.
+fn bitcast_complex(b: &mut Builder, operand: Value, to: Element) -> Result<Value> {
+    let (ty, mut sizes) = (b.ty(operand), shape::sizes(b, operand));
+    let from = ty.element();
+    if from.bits() < to.bits() {
+        ensure!(sizes.pop().is_some(), "{ty} has no dimension to join");
+    }
+    let parts = Parts::split(b, operand);
+    let narrow = if from.is_complex() { pairs::pack(b, parts)? } else { operand };
+
+    // Each of the wider elements now becomes one row of the result's parts.
+    let [from_bits, to_bits] = [from, to].map(|element| i64::from(element.part().bits()));
+    let row = [i64::from(from.bits().max(to.bits())) / to_bits].map(Affine::from);
+    let pieces = Vec::from_iter((from_bits < to_bits).then(|| Affine::from(to_bits / from_bits)));
+    let grouped =
+        if from_bits <= to_bits { reshape(b, narrow, &[&sizes[..], &row, &pieces].concat())? } else { narrow };
+    let cast = bitcast(b, grouped, to.part())?;
+
+    sizes.extend((from.bits() > to.bits()).then(|| i64::from(from.bits() / to.bits()).into()));
+    if !to.is_complex() {
+        return reshape(b, cast, &sizes);
+    }
+    let declared = Type::tensor(sizes.iter().map(Affine::dim), to);
+    sizes.push(2.into());
+    let cast = reshape(b, cast, &sizes)?;
+    Ok(pairs::unpack(b, cast, declared)?.join(b))
 }
 
 /// For each piece along the last of `sizes`, the position of its lowest bit in the whole.

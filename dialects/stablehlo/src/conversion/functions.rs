@@ -1,9 +1,7 @@
 //! The rules for the elementary functions that `graph` lacks.
 
 use terrace_core::{Builder, Result, Value, ensure};
-use terrace_dialects::build::elementary::{
-    acos, acosh, asin, asinh, atanh, cosh, exp2, in_f32_or_wider, log2, sinh, widened,
-};
+use terrace_dialects::build::elementary::{Elementary, exp2, in_f32_or_wider, log2};
 use terrace_dialects::build::formula::{Term, formula};
 use terrace_dialects::build::tensors::unify;
 
@@ -11,23 +9,28 @@ use super::convert::rules;
 use crate::ops::{self as hlo, chlo};
 
 rules! {
-    hlo::Exp2 => |op, b| on_floats(b, op.operand(b), exp2),
-    hlo::Log2 => |op, b| on_floats(b, op.operand(b), log2),
-    chlo::Asin => |op, b| Ok(widened(b, op.operand(b), asin)),
-    chlo::Acos => |op, b| Ok(widened(b, op.operand(b), acos)),
-    chlo::Atan => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.atan2(1.0))),
-    chlo::Sinh => |op, b| Ok(widened(b, op.operand(b), sinh)),
-    chlo::Cosh => |op, b| Ok(widened(b, op.operand(b), cosh)),
-    chlo::Asinh => |op, b| Ok(widened(b, op.operand(b), asinh)),
-    chlo::Acosh => |op, b| Ok(widened(b, op.operand(b), acosh)),
-    chlo::Atanh => |op, b| Ok(widened(b, op.operand(b), atanh)),
+    hlo::Exp2 => |op, b| in_own_type(b, op.operand(b), "exp2", exp2),
+    hlo::Log2 => |op, b| in_own_type(b, op.operand(b), "log2", log2),
+    chlo::Atan => |op, b| in_own_type(b, op.operand(b), "atan", |x| x.atan2(1.0)),
+    chlo::Asin => |op, b| named(b, op.operand(b), "asin"),
+    chlo::Acos => |op, b| named(b, op.operand(b), "acos"),
+    chlo::Sinh => |op, b| named(b, op.operand(b), "sinh"),
+    chlo::Cosh => |op, b| named(b, op.operand(b), "cosh"),
+    chlo::Asinh => |op, b| named(b, op.operand(b), "asinh"),
+    chlo::Acosh => |op, b| named(b, op.operand(b), "acosh"),
+    chlo::Atanh => |op, b| named(b, op.operand(b), "atanh"),
     chlo::NextAfter => next_after,
 }
 
-fn on_floats(b: &mut Builder, operand: Value, function: fn(Term) -> Term) -> Result<Value> {
+fn named(b: &mut Builder, operand: Value, name: &str) -> Result<Value> {
     let element = b.ty(operand).element();
-    ensure!(element.is_float(), "it is not defined on {element}");
-    Ok(in_f32_or_wider(b, operand, function))
+    ensure!(element.is_inexact(), "it is not defined on {element}");
+    Ok(Elementary::from_name(name).expect("the function is elementary").build(b, operand))
+}
+
+/// For a function whose `real` formula needs no wider type.
+fn in_own_type(b: &mut Builder, operand: Value, name: &str, real: fn(Term) -> Term) -> Result<Value> {
+    if b.ty(operand).element().is_float() { Ok(in_f32_or_wider(b, operand, real)) } else { named(b, operand, name) }
 }
 
 fn next_after(op: chlo::NextAfter, b: &mut Builder) -> Result<Value> {

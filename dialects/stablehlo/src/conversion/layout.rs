@@ -1,6 +1,6 @@
 //! The rules for ops that make, rearrange, repeat or join whole tensors.
 
-use terrace_core::{Affine, Attribute, Builder, Op, Result, Scalar, Type, Value, bail, ensure};
+use terrace_core::{Affine, Attribute, Builder, Element, Op, Result, Scalar, Tensor, Type, Value, bail, ensure};
 use terrace_dialects::build::broadcast::{expand_statically, in_dimensions};
 use terrace_dialects::build::positions;
 use terrace_dialects::build::tensors::{self, cast, element_of};
@@ -16,6 +16,9 @@ rules! {
     chlo::Constant => |op, b| Ok(b.constant(op.value(b))),
     chlo::ConstantLike => |op, b| match op.value(b) {
         Attribute::Scalar(number) => Ok(graph::filled_like(b, op.operand(b), number)),
+        Attribute::Opaque(text) if let Some(number) = complex_number(&text) => {
+            Ok(graph::filled_like(b, op.operand(b), number))
+        }
         _ => bail!("its value must be a number"),
     },
     hlo::GetDimensionSize => get_dimension_size,
@@ -110,4 +113,11 @@ fn dynamic_pad(op: hlo::DynamicPad, b: &mut Builder) -> Result<Value> {
     let [low, high, interior] = [op.edge_padding_low(b), op.edge_padding_high(b), op.interior_padding(b)]
         .map(|amounts| positions::read(b, amounts));
     pad(op.op(), b, &[low, high], &interior)
+}
+
+/// The value of upstream's `#complex.number<:f32 1.0, 2.0>`.
+fn complex_number(text: &str) -> Option<Scalar> {
+    let (part, numbers) = text.strip_prefix("#complex.number<:")?.strip_suffix('>')?.split_once(' ')?;
+    let ty = Type::scalar(Element::from_name(part)?.to_complex()?).to_tensor();
+    Tensor::parse(&format!("({numbers})"), ty).ok()?.as_splat()
 }

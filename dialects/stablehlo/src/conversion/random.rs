@@ -96,7 +96,7 @@ fn generate(
     let (Some(length), 1, Element::U64) = (length, ty.rank(), ty.element()) else {
         bail!("the state must be two ui64, or three for Philox, and not {ty}");
     };
-    ensure!(element != Element::I1, "the bits cannot be i1");
+    ensure!(element != Element::I1 && !element.is_complex(), "the bits cannot be {element}");
     let words: Vec<_> = (0..length).map(|position| Extract::build(b, state, &[position.into()])).collect();
     let is_wide = element.bits() == 64;
     let (counter, bits) =

@@ -126,7 +126,8 @@ pub(super) fn gaps(dilations: &[i64]) -> Vec<i64> {
 /// A tensor in an element type that is the same or wider.
 pub(super) fn promote(b: &mut Builder, tensor: Value, to: Element) -> Result<Value> {
     let from = b.ty(tensor).element();
-    ensure!(from.is_float() == to.is_float() && from.bits() <= to.bits(), "{from} cannot be promoted to {to}");
+    let is_same_kind = from.is_float() == to.is_float() && from.is_complex() == to.is_complex();
+    ensure!(is_same_kind && from.bits() <= to.bits(), "{from} cannot be promoted to {to}");
     Ok(graph::convert(b, tensor, to))
 }
 

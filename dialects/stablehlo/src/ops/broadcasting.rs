@@ -78,6 +78,7 @@ functions! {
     BroadcastShiftRightLogical "stablehlo" "shift_right_logical";
     BroadcastShiftRightArithmetic "stablehlo" "shift_right_arithmetic";
     BroadcastAtan2 "stablehlo" "atan2";
+    BroadcastComplex "stablehlo" "complex";
     BroadcastNextAfter "chlo" "next_after";
     BroadcastPolygamma "chlo" "polygamma";
     BroadcastZeta "chlo" "zeta";

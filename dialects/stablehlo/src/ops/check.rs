@@ -5,7 +5,7 @@ use terrace_core::op::constraint::TENSOR;
 use terrace_core::text::{Parser, Printer};
 use terrace_core::{Attribute, Behavior, Body, Result, Scalar, Tensor, ensure, ops};
 
-use super::FLOATS;
+use super::INEXACT;
 use super::elementwise::verify_alike;
 
 ops! {
@@ -38,7 +38,7 @@ ops! {
 
     /// Asserts that each pair of elements is a bounded number of floats apart: by default, from 0 to 1.
     ExpectClose("check.expect_close") {
-        operands { actual: one(FLOATS), expected: one(FLOATS) }
+        operands { actual: one(INEXACT), expected: one(INEXACT) }
         attributes { max_ulp_difference: Option<usize>, min_ulp_difference: Option<usize> }
         syntax "$actual, $expected$(, max_ulp_difference = $max_ulp_difference)?\
                 $(, min_ulp_difference = $min_ulp_difference)?$attrs : $type(actual), $type(expected)"

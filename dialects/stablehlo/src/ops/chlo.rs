@@ -8,7 +8,7 @@ use terrace_dialects::shape::check_dimensions;
 pub use super::broadcasting::*;
 use super::elementwise::verify_uniform;
 pub use super::scan::Scan;
-use super::{FLOATS, INTEGERS, RaggedDimensions, Truth};
+use super::{FLOATS, INEXACT, INTEGERS, RaggedDimensions, Truth};
 
 macro_rules! functions {
     ($($(#[doc = $doc:literal])* $op:ident $name:literal ($first:ident $(, $rest:ident)*) $types:ident;)*) => {
@@ -97,23 +97,23 @@ functions! {
     /// `operand * operand`.
     Square "square" (operand) TENSOR;
     /// The tangent.
-    Tan "tan" (operand) FLOATS;
+    Tan "tan" (operand) INEXACT;
     /// The inverse sine.
-    Asin "asin" (operand) FLOATS;
+    Asin "asin" (operand) INEXACT;
     /// The inverse cosine.
-    Acos "acos" (operand) FLOATS;
+    Acos "acos" (operand) INEXACT;
     /// The inverse tangent.
-    Atan "atan" (operand) FLOATS;
+    Atan "atan" (operand) INEXACT;
     /// The hyperbolic sine.
-    Sinh "sinh" (operand) FLOATS;
+    Sinh "sinh" (operand) INEXACT;
     /// The hyperbolic cosine.
-    Cosh "cosh" (operand) FLOATS;
+    Cosh "cosh" (operand) INEXACT;
     /// The inverse hyperbolic sine.
-    Asinh "asinh" (operand) FLOATS;
+    Asinh "asinh" (operand) INEXACT;
     /// The inverse hyperbolic cosine.
-    Acosh "acosh" (operand) FLOATS;
+    Acosh "acosh" (operand) INEXACT;
     /// The inverse hyperbolic tangent.
-    Atanh "atanh" (operand) FLOATS;
+    Atanh "atanh" (operand) INEXACT;
     /// The error function.
     Erf "erf" (operand) FLOATS;
     /// `1 - erf(operand)`.

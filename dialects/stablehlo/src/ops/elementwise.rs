@@ -21,6 +21,38 @@ macro_rules! functions {
                 }
             )*
 
+            /// The magnitude, which for a complex number is real.
+            Abs("stablehlo.abs") {
+                operands { operand: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $common_type"
+            }
+
+            /// The real part, which is all of a real number.
+            Real("stablehlo.real") {
+                operands { operand: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $common_type"
+            }
+
+            /// The imaginary part, which is zero for a real number.
+            Imag("stablehlo.imag") {
+                operands { operand: one(TENSOR) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$operand$attrs : $common_type"
+            }
+
+            /// The complex numbers with these real and imaginary parts.
+            Complex("stablehlo.complex") {
+                operands { lhs: one(FLOATS), rhs: one(FLOATS) }
+                results { result: one(TENSOR) }
+                traits { PURE }
+                syntax "$lhs, $rhs$attrs :"
+            }
+
             /// Compares two tensors.
             Compare("stablehlo.compare") {
                 operands { lhs: one(TENSOR), rhs: one(TENSOR) }
@@ -109,8 +141,6 @@ functions! {
     Maximum "maximum" (lhs, rhs);
     /// `-operand`.
     Negate "negate" (operand);
-    /// The magnitude.
-    Abs "abs" (operand);
     /// -1 or 1. Zeros and NaN stay as they are.
     Sign "sign" (operand);
     /// Bitwise and.
@@ -169,10 +199,6 @@ functions! {
     Tan "tan" (operand);
     /// The angle of the point whose ordinate is `lhs` and whose abscissa is `rhs`.
     Atan2 "atan2" (lhs, rhs);
-    /// The real part, which is all of a real number.
-    Real "real" (operand);
-    /// The imaginary part, which is zero for a real number.
-    Imag "imag" (operand);
 }
 
 /// Checks that some values could have one type, once their dynamic sizes are known.
@@ -189,11 +215,61 @@ pub(super) fn verify_uniform(body: &Body, op: Op) -> Result<()> {
     body.operands(op).iter().try_for_each(|&operand| verify_alike(body, &[operand, body.result(op)]))
 }
 
+/// Implements `Behavior` for ops that give a real number for each element.
+macro_rules! gives_a_part {
+    ($($op:ty),*) => {$(
+        impl Behavior for $op {
+            fn verify(self, body: &Body) -> Result<()> {
+                verify_part(body, self.result(body), self.operand(body))
+            }
+        }
+    )*};
+}
+
+gives_a_part!(Abs, Real, Imag);
+
+/// Checks that one value could have the type of a part of another.
+fn verify_part(body: &Body, part: Value, whole: Value) -> Result<()> {
+    let (part, whole) = (body.ty(part), body.ty(whole));
+    ensure!(
+        part.element() == whole.element().part() && part.shape_may_equal(whole),
+        "the types differ: {whole} and {part}"
+    );
+    Ok(())
+}
+
+impl Behavior for Complex {
+    fn verify(self, body: &Body) -> Result<()> {
+        ensure!(body.ty(self.result(body)).is_complex(), "the result must be complex");
+        [self.lhs(body), self.rhs(body)].into_iter().try_for_each(|part| verify_part(body, part, self.result(body)))
+    }
+
+    /// The short form has the result's type alone.
+    fn parse(parser: &mut Parser) -> Result<OpState> {
+        let mut state = parser.declared_syntax(Self::info())?;
+        let results = if parser.at("(") { parser.signature(state.operands_mut())? } else { vec![parser.ty()?] };
+        Ok(state.with_results(results))
+    }
+
+    fn print(self, printer: &mut Printer) {
+        let body = printer.body();
+        let ty = body.ty(self.result(body));
+        printer.declared_syntax(self.op());
+        printer.space();
+        if body.operands(self.op()).iter().all(|&part| body.ty(part).shape() == ty.shape()) {
+            printer.text(ty);
+        } else {
+            printer.signature(self.op());
+        }
+    }
+}
+
 impl Behavior for Compare {
     fn verify(self, body: &Body) -> Result<()> {
         let element = body.ty(self.lhs(body)).element();
         let fits = match self.compare_type(body) {
-            Some(ComparisonType::Float | ComparisonType::TotalOrder) => element.is_float(),
+            Some(ComparisonType::Float) => element.is_inexact(),
+            Some(ComparisonType::TotalOrder) => element.is_float(),
             Some(ComparisonType::Signed) => element.is_signed(),
             Some(ComparisonType::Unsigned) => element.is_unsigned() || element == Element::I1,
             Some(ComparisonType::None) | None => true,

@@ -51,6 +51,8 @@ use terrace_core::{Context, Element, OpType, Type};
 pub const DIALECTS: [&str; 4] = ["stablehlo", "chlo", "sdy", "check"];
 
 const FLOATS: Constraint = Constraint::new("a tensor of floats", |ty| ty.is_tensor() && ty.element().is_float());
+const INEXACT: Constraint =
+    Constraint::new("a tensor of floats or complex numbers", |ty| ty.is_tensor() && ty.element().is_inexact());
 const INTEGERS: Constraint = Constraint::new("a tensor of integers", holds_integers);
 const ONE_INTEGER: Constraint = Constraint::new("a tensor of one integer", |ty| holds_integers(ty) && ty.rank() == 0);
 const SHAPE: Constraint =
@@ -59,7 +61,7 @@ const STATIC: Constraint = Constraint::new("a tensor of static shape", |ty| ty.i
 const RANK_ZERO: Constraint = Constraint::new("a tensor of rank 0", |ty| ty.is_tensor() && ty.rank() == 0);
 
 fn holds_integers(ty: Type) -> bool {
-    ty.is_tensor() && !ty.element().is_float() && ty.element() != Element::I1
+    ty.is_tensor() && ty.element().is_integer() && ty.element() != Element::I1
 }
 
 fn rank_zero(element: Element) -> Type {

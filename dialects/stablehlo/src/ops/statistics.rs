@@ -63,6 +63,7 @@ impl Behavior for Rng {
         let bounds = body.types(&[self.a(body), self.b(body)]);
         ensure!(bounds.iter().all(|ty| ty.element() == element), "`a` and `b` must hold {element}");
         let is_normal = self.rng_distribution(body) == RngDistribution::Normal;
+        ensure!(!element.is_complex(), "a distribution gives real numbers, not {element}");
         ensure!(element.is_float() || !is_normal, "a normal distribution gives floats, not {element}");
         verify_lists(body, &[self.shape(body)], self.result(body))
     }

@@ -27,6 +27,7 @@ use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Valu
 use terrace_dialects::graph::{self, Function, filled_like};
 
 pub(crate) use self::facts::{given_sizes, holds_one, is_never_negative_zero, long_dimensions, same_shape, same_size};
+use crate::complex::holds_complex;
 use crate::{Options, Pass};
 
 /// The pass `canonicalize`, which applies the patterns of every dialect.
@@ -37,13 +38,18 @@ pub(crate) static FAST_MATH: Pass =
     Pass::on_functions("fast-math", "Canonicalizes, and simplifies floating point as if it were exact", fast_math);
 
 fn canonicalize(body: &mut Body, _: &Options) -> Result<()> {
-    body.context().canonicalizations().apply(body)
+    apply(&body.context().canonicalizations(), body)
 }
 
 fn fast_math(body: &mut Body, _: &Options) -> Result<()> {
     let mut patterns = Patterns::clone(&body.context().canonicalizations());
     fast_math::register(&mut patterns);
-    patterns.apply(body)
+    apply(&patterns, body)
+}
+
+/// The patterns know only real numbers, so a function with others waits for `split-complex`.
+fn apply(patterns: &Patterns, body: &mut Body) -> Result<()> {
+    if holds_complex(body) { Ok(()) } else { patterns.apply(body) }
 }
 
 pub(super) fn register(patterns: &mut Patterns) {

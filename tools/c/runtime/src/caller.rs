@@ -103,7 +103,7 @@ impl State {
             (Status::Usage, "is null")
         } else if isize::try_from(bytes).is_err() {
             (Status::Usage, "is larger than any memory")
-        } else if bytes > 0 && !start.addr().is_multiple_of(parameter.ty.element.bytes()) {
+        } else if bytes > 0 && !start.addr().is_multiple_of(parameter.ty.element.alignment()) {
             (Status::Input, "is not aligned to the size of an element")
         } else if self.held.iter().any(|held| held.overlaps(buffer)) {
             (Status::Input, "lies in a result that the next run overwrites")

@@ -13,6 +13,7 @@ from .errors import InputError
 
 _KINDS = {"i": "int", "ui": "uint", "f": "float"}
 _NAMES = {"i1": "bool", "index": "int64", "complex<f32>": "complex64", "complex<f64>": "complex128"}
+_ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "complex<f32>", "complex128": "complex<f64>"}
 
 
 def dtype_of(element: str) -> np.dtype[Any]:
@@ -29,7 +30,7 @@ def dtype_of(element: str) -> np.dtype[Any]:
 @functools.cache
 def element_of(dtype: np.dtype[Any]) -> str:
     """Terrace's type for one of NumPy's."""
-    if name := {"bool": "i1", "bfloat16": "bf16"}.get(dtype.name):
+    if name := _ELEMENTS.get(dtype.name):
         return name
     if dtype.kind not in "iuf" or dtype.itemsize > 8:
         raise TypeError(f"a host function gave an array of {dtype}, which no tensor can hold")
@@ -46,7 +47,7 @@ def convert(value: Any, dtype: np.dtype[Any], subject: str) -> NDArray[Any]:
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise InputError(f"{subject} is a masked array, whose mask would be ignored")
     try:
-        if isinstance(value, int | float | list | tuple) and not isinstance(value, np.generic):
+        if isinstance(value, int | float | complex | list | tuple) and not isinstance(value, np.generic):
             return _from_numbers(value, dtype)
         array = np.asarray(value)
     except (ValueError, TypeError, ArithmeticError) as error:
@@ -65,6 +66,8 @@ def _from_numbers(numbers: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     kinds: tuple[type, ...] = (bool, np.bool)
     if dtype.kind != "b":
         kinds += (int, np.integer) if dtype.kind in "iu" else (int, np.integer, float, np.floating)
+    if dtype.kind == "c":
+        kinds += (complex, np.complexfloating)
     for item in items.flat:
         if not isinstance(item, kinds):
             raise TypeError(f"{item!r} is not of that type")

@@ -66,7 +66,7 @@ impl Array {
     #[track_caller]
     pub fn argument(name: &str, element: Element, shape: impl Shape) -> Self {
         let declare = |size: super::Operand| match size.0 {
-            Kind::Number(size) if !size.element().is_float() && size.to_i64() >= 0 => {
+            Kind::Number(size) if size.element().is_integer() && size.to_i64() >= 0 => {
                 Some((size.to_i64().into(), String::new()))
             }
             Kind::Size(name) => Some((Dim::DYNAMIC, if name == "?" { String::new() } else { name })),

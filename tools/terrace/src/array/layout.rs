@@ -174,7 +174,7 @@ fn bound(b: &mut Builder, array: Value, along: usize, given: Value) -> Result<Af
 /// Asserts that some indices name rows of an array, and returns its sizes.
 fn row_for_indices(b: &mut Builder, array: Value, indices: Value) -> Result<Vec<Affine>> {
     let (sizes, ty) = (shape::sizes(b, array), b.ty(indices));
-    ensure!(!ty.element().is_float() && ty.element() != Element::I1, "indices are integers, not {}", ty.element());
+    ensure!(ty.element().is_integer() && ty.element() != Element::I1, "indices are integers, not {}", ty.element());
     let rows = build::size_tensor(b, &sizes[axis(0, sizes.len())?], Element::U64);
     let rows = build::spread(b, rows, indices);
     // As unsigned numbers, the negative ones are too large as well.

@@ -53,6 +53,10 @@ impl Trace {
         }
         let mut module = self.module(&ops, &[value], &Location::default()).0;
         let (patterns, main) = (module.context().canonicalizations(), &mut module.bodies_mut()[0]);
+        // The patterns know only real numbers.
+        if main.has_value_of(terrace_core::Type::is_complex) {
+            return None;
+        }
         patterns.apply(main).ok()?;
         match main.constant_value(main.yielded(main.entry()?)[0])? {
             Attribute::Dense(tensor) => Some(tensor.clone()),

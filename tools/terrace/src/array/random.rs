@@ -116,7 +116,7 @@ impl Arrays for Random {
 fn word(integer: Operand) -> Array {
     op([integer], |b, operands| {
         let number = scalar(b, operands[0])?;
-        terrace_core::ensure!(!b.ty(number).element().is_float(), "expected an integer, not {}", b.ty(number));
+        terrace_core::ensure!(b.ty(number).element().is_integer(), "expected an integer, not {}", b.ty(number));
         let number = graph::convert(b, number, U64);
         expand_statically(b, number, &[])
     })

@@ -4,10 +4,12 @@ use std::sync::atomic::Ordering;
 
 use terrace_core::{Result, Tensor};
 use terrace_dialects::host::check_results;
+use terrace_dialects::pairs;
 use terrace_native::{Destination, Device};
 
 use super::Code;
 use crate::call::host::HostFunctions;
+use crate::call::state::States;
 use crate::{Cancellation, Signature};
 
 /// Runs the code of a backend. Any number of threads may call it at once.
@@ -19,6 +21,7 @@ pub trait Runner: Send + Sync {
 /// One call of a [`Runner`].
 pub struct Call<'a, 'view, 'memory> {
     pub(crate) signature: &'a Signature,
+    pub(crate) states: &'a States,
     pub(crate) arguments: &'a [Tensor],
     pub(crate) destinations: &'a mut [Destination<'view, 'memory>],
     pub(crate) host_functions: &'a HostFunctions,
@@ -29,7 +32,7 @@ pub struct Call<'a, 'view, 'memory> {
 pub struct Returned(pub(crate) Vec<Tensor>);
 
 impl<'a> Call<'a, '_, '_> {
-    /// The arguments. They fit the function's signature.
+    /// The arguments. They fit the function's signature, but complex ones come as [`pairs`].
     pub fn arguments(&self) -> &'a [Tensor] {
         self.arguments
     }
@@ -39,11 +42,17 @@ impl<'a> Call<'a, '_, '_> {
         self.cancellation.is_some_and(|cancellation| cancellation.flag().load(Ordering::Relaxed))
     }
 
-    /// Delivers the results. Fails if they do not fit the signature, or the storage that the caller has given.
+    /// Delivers the results, with complex ones as [`pairs`]. Fails if they do not fit the signature, or the storage that the caller has given.
     pub fn finish(self, results: Vec<Tensor>) -> Result<Returned> {
-        let declared: Vec<_> = self.signature.results().iter().map(|result| result.ty()).collect();
         // A function that updates states returns their new values last, and its signature does not show those.
-        check_results(&declared, results.get(..declared.len()).unwrap_or(&results))?;
+        let updated = self.states.updates.iter().map(|&state| self.states.arguments[state].ty());
+        let declared: Vec<_> = self.signature.results().iter().map(|result| result.ty()).chain(updated).collect();
+        let results = results.into_iter().enumerate().map(|(position, result)| match declared.get(position) {
+            Some(&ty) => pairs::from_pairs(result, ty),
+            None => Ok(result),
+        });
+        let results = results.collect::<Result<Vec<_>>>()?;
+        check_results(&declared, &results)?;
         for (destination, result) in self.destinations.iter_mut().zip(&results) {
             match destination {
                 Destination::Given(view) => view.assign(result.into())?,

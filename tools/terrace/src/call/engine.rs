@@ -1,6 +1,7 @@
 //! Runs the code of an executable, be it native or a runner's, on all of its arguments and results.
 
 use terrace_core::{Diagnostic, Module, Result, Tensor};
+use terrace_dialects::pairs;
 use terrace_interp::Interpreter;
 use terrace_native::{Argument, CallOptions, Destination};
 
@@ -79,10 +80,11 @@ impl Engine {
         let Implementation::Loaded(Runnable::Runner(runner), _) = &parts.code else {
             unreachable!("an engine has code to run")
         };
-        let arguments = arguments.iter().map(|argument| argument.view().to_tensor()).collect::<Result<Vec<_>>>()?;
-        let Parts { signature, host_functions, .. } = parts;
+        let arguments = arguments.iter().map(|argument| argument.view().to_tensor().and_then(pairs::to_pairs));
+        let arguments = &arguments.collect::<Result<Vec<_>>>()?;
+        let Parts { signature, states, host_functions, .. } = parts;
         self.results =
-            runner.call(Call { signature, arguments: &arguments, destinations, host_functions, cancellation })?.0;
+            runner.call(Call { signature, states, arguments, destinations, host_functions, cancellation })?.0;
         Ok(())
     }
 

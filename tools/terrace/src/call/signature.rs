@@ -46,7 +46,7 @@ impl Signature {
     }
 
     pub(crate) fn of(body: &Body, function: Func) -> Result<Self> {
-        let ty = function.function_type(body);
+        let ty = function.declared_type(body)?;
         let parameter = |ty: Type, name| match ty.try_element() {
             Some(_) => Ok(Parameter { name, ty }),
             None => Err(body.error(function, format!("an entry takes and returns arrays and scalars, not {ty}"))),

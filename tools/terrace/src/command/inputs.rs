@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use terrace_core::text::Numbers;
 use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, Type, bail};
 
 use super::literal;
@@ -103,6 +104,9 @@ impl Given<'_> {
                 if number.shape().is_empty() && number.element() == Element::F64 && ty.element() != Element::F64 =>
             {
                 literal::parse(&format!("{:?}", number.get(0).to_f64()), ty.element())
+            }
+            Self::Array(number) if number.shape().is_empty() && number.element() == Element::C128 => {
+                literal::parse(&Numbers(&number).to_string(), ty.element())
             }
             // NumPy has no `index`.
             Self::Array(array) if (array.element(), ty.element()) == (Element::I64, Element::Index) => {

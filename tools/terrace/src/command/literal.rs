@@ -1,11 +1,14 @@
-//! Arrays written on the command line: `3`, `true`, `-inf`, `[[1.5, 2], [nan, 4]]`.
+//! Arrays written on the command line: `3`, `true`, `-inf`, `1-2j`, `[[1.5, 2], [nan, 4]]`.
 
 use terrace_core::{Diagnostic, Element, Result, Scalar, Tensor, Type, bail, ensure};
 
 /// Whether a text is meant as a literal, and not as the name of a file.
 pub(crate) fn is_literal(text: &str) -> bool {
     let text = text.trim();
-    text.starts_with('[') || text.parse::<f64>().is_ok() || truth(text).is_some()
+    text.starts_with('[')
+        || number(text, Element::C128).is_some()
+        || text.parse::<f64>().is_ok()
+        || truth(text).is_some()
 }
 
 /// An array whose shape is that of the nested lists. Numbers that `element` cannot hold are refused.
@@ -53,6 +56,10 @@ impl Reader<'_> {
 }
 
 fn number(word: &str, element: Element) -> Option<Scalar> {
+    if element.is_complex() {
+        let [real, imag] = parts(word).map(|part| number(&part.replace(' ', ""), element.part()));
+        return Some(Scalar::complex(real?, imag?));
+    }
     if element.is_float() {
         let rounded = Scalar::float(element, word.parse().ok()?);
         let overflowed = rounded.to_f64().is_infinite() && word.contains(|c: char| c.is_ascii_digit());
@@ -60,6 +67,17 @@ fn number(word: &str, element: Element) -> Option<Scalar> {
     }
     let value = truth(word).filter(|_| element == Element::I1).map(i128::from).or_else(|| word.parse().ok())?;
     Some(Scalar::from_i128(element, value)).filter(|scalar| scalar.to_i128() == value)
+}
+
+/// The real and the imaginary part of a number that is written as in Python.
+fn parts(word: &str) -> [&str; 2] {
+    let word = word.strip_prefix('(').and_then(|inside| inside.strip_suffix(')')).unwrap_or(word);
+    let Some(both) = word.strip_suffix('j') else { return [word, "0"] };
+    let mut signs = both.rmatch_indices(['+', '-']).map(|(at, _)| at);
+    match signs.find(|&at| at > 0 && !both[..at].ends_with(['e', 'E'])) {
+        Some(at) => [&both[..at], &both[at..]],
+        None => ["0", both],
+    }
 }
 
 fn truth(word: &str) -> Option<bool> {

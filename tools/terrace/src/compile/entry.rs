@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use terrace_core::text::{Separated, SymbolName};
 use terrace_core::{Attribute, Body, Diagnostic, Module, Result, Type, bail};
 use terrace_dialects::func::Func;
+use terrace_dialects::pairs::pair_type;
 
 /// The function that is asked for, or else `main`, or else the only public one.
 pub(crate) fn choose<'a>(module: &'a Module, wanted: Option<&str>) -> Result<(&'a Body, Func)> {
@@ -23,9 +24,11 @@ pub(crate) fn choose<'a>(module: &'a Module, wanted: Option<&str>) -> Result<(&'
     Err(Diagnostic::new(message).with_note(format!("the public functions are [{}]", Separated(&names))))
 }
 
-/// The type of the function with this name.
+/// The type of the function with this name, as it is once its complex numbers are split.
 pub(crate) fn type_of(module: &Module, name: &str) -> Result<Type> {
-    choose(module, Some(name)).map(|(body, function)| function.function_type(body))
+    let ty = choose(module, Some(name)).map(|(body, function)| function.function_type(body))?;
+    let split = |types: &[Type]| Vec::from_iter(types.iter().copied().map(pair_type));
+    Ok(Type::function(split(ty.inputs()), split(ty.results())))
 }
 
 /// The function that [`choose`] has found under this name, for editing.

@@ -1,9 +1,10 @@
 //! Wraps the entry in a function that also returns its gradients.
 
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Module, Result, bail, ensure};
+use terrace_core::{Attribute, Module, Result, bail, ensure};
 use terrace_dialects::autodiff::{Reverse, is_differentiable};
 use terrace_dialects::func::Func;
+use terrace_dialects::pairs;
 use terrace_dialects::symbols::CONSTRAINTS;
 
 use crate::Signature;
@@ -22,9 +23,22 @@ pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkp
         name.push('_');
     }
     let signature = entry.with_gradients(&name, wrt);
-    let results: Vec<_> = signature.results().iter().map(|result| result.ty()).collect();
+    let results = Vec::from_iter(ty.results().iter().copied().chain(wrt.iter().map(|&position| ty.inputs()[position])));
+    // The entry of a bundle has its complex arguments as pairs already.
+    let has_pairs = |position: usize| entry.arguments()[position].ty() != ty.inputs()[position];
     let mut wrapper = Func::new_body(module.context(), &name, location, ty.inputs(), |b, arguments| {
-        Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results).results(b)
+        let mut results =
+            Reverse::build(b, arguments, &[], entry.name(), wrt.to_vec(), checkpoint, &results).results(b);
+        for (gradient, &position) in results[1..].iter_mut().zip(wrt).filter(|&(_, &position)| has_pairs(position)) {
+            let parts = pairs::unpack(b, *gradient, entry.arguments()[position].ty()).map(|parts| parts.conj(b));
+            *gradient = parts.and_then(|parts| pairs::pack(b, parts)).expect("the argument holds pairs");
+        }
+        results
+    });
+    Func::of(&wrapper).expect("it is a function").edit_result_attributes(&mut wrapper, |position, attributes| {
+        if position > 0 && has_pairs(wrt[position - 1]) {
+            attributes.insert(pairs::COMPLEX, Attribute::Unit);
+        }
     });
     for (name, inherited) in [("arg_attrs", attributes), (CONSTRAINTS, constraints)] {
         inherited.into_iter().for_each(|attribute| wrapper.set_attribute(wrapper.root(), name, attribute));
@@ -36,7 +50,7 @@ pub(crate) fn wrap(module: &mut Module, entry: &Signature, wrt: &[usize], checkp
 fn check(entry: &Signature, wrt: &[usize]) -> Result<()> {
     let name = SymbolName(entry.name());
     ensure!(
-        matches!(entry.results(), [only] if only.ty().rank() == 0 && is_differentiable(only.ty())),
+        matches!(entry.results(), [only] if only.ty().rank() == 0 && is_differentiable(only.ty()) && !only.ty().is_complex()),
         "a gradient needs one floating-point number as the result, but {name} returns ({})",
         Separated(entry.results())
     );

@@ -169,7 +169,8 @@ fn quoted(text: &str) -> String {
     quoted + "\""
 }
 
-/// C has no standard type for half floats, so those are passed as their bits.
+/// C has no standard type for half floats, so those are passed as their bits. C and C++ share no complex type, so a complex
+/// number is passed as its two parts.
 fn c_type(element: Element) -> Result<&'static str> {
     Ok(match element {
         Element::I8 => "int8_t",
@@ -180,8 +181,8 @@ fn c_type(element: Element) -> Result<&'static str> {
         Element::U16 | Element::F16 | Element::BF16 => "uint16_t",
         Element::U32 => "uint32_t",
         Element::U64 => "uint64_t",
-        Element::F32 => "float",
-        Element::F64 => "double",
+        Element::F32 | Element::C64 => "float",
+        Element::F64 | Element::C128 => "double",
         _ => bail!("C has no type for {element}"),
     })
 }

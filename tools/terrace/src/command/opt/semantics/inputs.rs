@@ -61,7 +61,9 @@ impl Random {
     fn scalar(&mut self, element: Element) -> Scalar {
         self.state = self.state.wrapping_add(0x9E37_79B9_7F4A_7C15).wrapping_mul(6_364_136_223_846_793_005);
         let (unit, Range { start, end }) = ((self.state >> 11) as f64 / (1_u64 << 53) as f64, &self.integers);
-        if element.is_float() {
+        if element.is_complex() {
+            Scalar::complex(self.scalar(element.part()), self.scalar(element.part()))
+        } else if element.is_float() {
             Scalar::float(element, 4.0 * unit - 2.0)
         } else {
             Scalar::int(element, start + ((end - start) as f64 * unit) as i64)

@@ -5,6 +5,8 @@ use std::sync::{Arc, mpsc};
 
 use terrace_core::{Element, Module, Result, Scalar, Tensor, Unevaluable};
 use terrace_dialects::effect::{Alone, World};
+use terrace_dialects::func::Func;
+use terrace_dialects::pairs::to_pairs;
 use terrace_interp::{Interpreter, Step};
 
 /// Made-up inputs may keep a loop from ending.
@@ -29,7 +31,15 @@ impl Observation {
             let elements = step.results().map(|result| result.shape().iter().product::<i64>() as u64).sum::<u64>();
             fuel.checked_sub(1 + elements / ELEMENTS_AN_OP).map(|left| fuel = left).ok_or_else(exhausted)
         };
-        let results = Interpreter::new(module).resource(&world).after_op(spend).call(function, inputs)?;
+        // Complex values are compared as pairs, which is how a function has them once they are split.
+        let parameters = Func::type_in(module, function)?.inputs();
+        let inputs = inputs.iter().enumerate().map(|(position, input)| match parameters.get(position) {
+            Some(ty) if ty.is_complex() => Ok(input.clone()),
+            _ => to_pairs(input.clone()),
+        });
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let results = Interpreter::new(module).resource(&world).after_op(spend).call(function, &inputs)?;
+        let results = results.into_iter().map(to_pairs).collect::<Result<_>>()?;
         Ok(Self { results, printed: lines.try_iter().collect() })
     }
 

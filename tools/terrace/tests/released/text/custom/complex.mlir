@@ -14,3 +14,13 @@ module {
     return
   }
 }
+// -----
+module {
+  func.func @made(%arg0: tensor<2xf32>, %arg1: tensor<?xf32>, %arg2: tensor<2x2xf32> {terrace.complex}) {
+    %0 = stablehlo.complex %arg0, %arg0 : tensor<2xcomplex<f32>>
+    %1 = stablehlo.complex %arg0, %arg1 : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xcomplex<f32>>
+    %2 = chlo.broadcast_complex %arg0, %arg1 : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xcomplex<f32>>
+    effect.print "pairs"(%arg2) {terrace.complex = array<i64: 0>} : tensor<2x2xf32>
+    return
+  }
+}

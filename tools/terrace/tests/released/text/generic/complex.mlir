@@ -15,3 +15,14 @@
     "func.return"() : () -> ()
   }) : () -> ()
 }) : () -> ()
+// -----
+"builtin.module"() ({
+  "func.func"() <{arg_attrs = [{}, {}, {terrace.complex}], function_type = (tensor<2xf32>, tensor<?xf32>, tensor<2x2xf32>) -> (), sym_name = "made"}> ({
+  ^bb0(%arg0: tensor<2xf32>, %arg1: tensor<?xf32>, %arg2: tensor<2x2xf32>):
+    %0 = "stablehlo.complex"(%arg0, %arg0) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xcomplex<f32>>
+    %1 = "stablehlo.complex"(%arg0, %arg1) : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xcomplex<f32>>
+    %2 = "chlo.broadcast_complex"(%arg0, %arg1) : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xcomplex<f32>>
+    "effect.print"(%arg2) <{label = "pairs", operandSegmentSizes = array<i32: 1, 0>}> {terrace.complex = array<i64: 0>} : (tensor<2x2xf32>) -> ()
+    "func.return"() : () -> ()
+  }) : () -> ()
+}) : () -> ()

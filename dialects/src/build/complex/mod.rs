@@ -1,11 +1,16 @@
-//! Arithmetic on a real or complex value as its two parts. An imaginary part that is known to be zero costs no op.
+//! Complex numbers as their two parts: [`Parts`] for linear algebra, and [`Complex`] for elementwise formulas.
+
+mod formulas;
+pub mod functions;
 
 use terrace_core::{Builder, Result, Value, ensure};
 
+pub(crate) use self::formulas::evaluate;
+pub use self::formulas::{Complex, apply};
 use super::{einsum, make, transpose};
 use crate::graph::{self, Function};
 
-/// A number, or a tensor of them, as real values of one type.
+/// A number, or a tensor of them, as real values of one type. An imaginary part that is known to be zero costs no op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parts {
     /// The real part.
@@ -122,4 +127,9 @@ fn difference(b: &mut Builder, x: Option<Value>, y: Option<Value>) -> Option<Val
         (None, Some(y)) => Some(graph::apply(b, Function::Neg, &[y])),
         (x, None) => x,
     }
+}
+
+/// The conjugate of a real or complex value.
+pub fn conjugate(b: &mut Builder, value: Value) -> Value {
+    Parts::split(b, value).conj(b).join(b)
 }
