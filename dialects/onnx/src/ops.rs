@@ -43,10 +43,10 @@ const DATA_TYPES: [(&str, Option<Element>); 28] = {
     [
         ("FLOAT", Some(F32)), ("UINT8", Some(U8)), ("INT8", Some(I8)), ("UINT16", Some(U16)), ("INT16", Some(I16)),
         ("INT32", Some(I32)), ("INT64", Some(I64)), ("STRING", None), ("BOOL", Some(I1)), ("FLOAT16", Some(F16)),
-        ("DOUBLE", Some(F64)), ("UINT32", Some(U32)), ("UINT64", Some(U64)), ("COMPLEX64", None), ("COMPLEX128", None),
-        ("BFLOAT16", Some(BF16)), ("FLOAT8E4M3FN", None), ("FLOAT8E4M3FNUZ", None), ("FLOAT8E5M2", None),
-        ("FLOAT8E5M2FNUZ", None), ("UINT4", None), ("INT4", None), ("FLOAT4E2M1", None), ("FLOAT8E8M0", None),
-        ("UINT2", None), ("INT2", None), ("FLOAT6E2M3", None), ("FLOAT6E3M2", None),
+        ("DOUBLE", Some(F64)), ("UINT32", Some(U32)), ("UINT64", Some(U64)), ("COMPLEX64", Some(C64)),
+        ("COMPLEX128", Some(C128)), ("BFLOAT16", Some(BF16)), ("FLOAT8E4M3FN", None), ("FLOAT8E4M3FNUZ", None),
+        ("FLOAT8E5M2", None), ("FLOAT8E5M2FNUZ", None), ("UINT4", None), ("INT4", None), ("FLOAT4E2M1", None),
+        ("FLOAT8E8M0", None), ("UINT2", None), ("INT2", None), ("FLOAT6E2M3", None), ("FLOAT6E3M2", None),
     ]
 };
 

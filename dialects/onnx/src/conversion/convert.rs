@@ -115,6 +115,7 @@ impl Converter<'_> {
         let Some(node) = source.cast::<ops::Node>(op) else { return self.other_op(b, op) };
         let inputs = self.items(source.operands(op))?;
         let operator = Operator::of(source, node).inspect_err(|_| self.is_blocked.set(true))?;
+        operator.check_complex(b, &inputs)?;
         let node = Node { converter: self, op: node, operator, settings: node.settings(source), inputs };
         let block = b.block().expect("nodes are built in a block");
         let last_old = b.previous(b.terminator(block));

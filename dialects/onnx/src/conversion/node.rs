@@ -121,7 +121,11 @@ impl Node<'_> {
     }
 
     fn to_size(&self, b: &mut Builder, scalar: Value, position: usize) -> Result<Affine> {
-        ensure!(!b.ty(scalar).element().is_float(), "its `{}` must hold integers", self.operator.input_name(position));
+        ensure!(
+            !b.ty(scalar).element().part().is_float(),
+            "its `{}` must hold integers",
+            self.operator.input_name(position)
+        );
         let size = sizes::of_scalar(b, scalar);
         Ok(size.as_constant().map_or(size, |number| number.clamp(-HUGE, HUGE).into()))
     }
@@ -253,7 +257,9 @@ impl Node<'_> {
 
     /// An attribute that is the number of a data type, where 0 is none.
     pub(super) fn element(&self, name: &str) -> Result<Option<Element>> {
-        self.optional_int(name)?.filter(|&number| number != 0).map(ops::element).transpose()
+        let element = self.optional_int(name)?.filter(|&number| number != 0).map(ops::element).transpose()?;
+        ensure!(!element.is_some_and(Element::is_complex), "its `{name}` cannot be a complex type");
+        Ok(element)
     }
 
     /// The dimension of `tensor` that the attribute `axis` names.

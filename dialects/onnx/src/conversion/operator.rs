@@ -12,6 +12,13 @@ use crate::ops;
 /// A later opset may give any operator another meaning.
 const NEWEST_OPSET: i64 = 29;
 
+/// The operators that take complex numbers. ONNX has no arithmetic on them, so these only move them.
+const FOR_COMPLEX: &str = "CenterCropPad Compress Concat ConcatFromSequence DepthToSpace Expand Flatten Gather \
+    GatherElements GatherND Identity If Loop Optional OptionalGetElement OptionalHasElement Pad Reshape ReverseSequence \
+    Scan Scatter ScatterElements ScatterND SequenceAt SequenceConstruct SequenceErase SequenceInsert SequenceLength \
+    SequenceMap Shape Size Slice SpaceToDepth Split SplitToSequence Squeeze TensorScatter Tile Transpose Trilu \
+    Unsqueeze Where";
+
 /// An operator, with the rule that builds its outputs.
 pub(super) struct Operator {
     /// `Type-N(inputs) attributes`. The rule is right from opset `N` on, and understands these attributes.
@@ -113,6 +120,16 @@ impl Operator {
         let count = node.inputs(body).len();
         ensure!(count == 0 || operator.input(count - 1).is_some(), "it cannot take {count} inputs");
         Ok(operator)
+    }
+
+    /// Refuses complex inputs, unless the operator takes them.
+    pub(super) fn check_complex(&self, body: &Body, inputs: &[Item]) -> Result<()> {
+        let mut types = inputs.iter().filter_map(|input| input.tensor().ok()).map(|tensor| body.ty(tensor));
+        if let Some(ty) = types.find(|ty| ty.is_complex()) {
+            let is_allowed = FOR_COMPLEX.split_whitespace().any(|name| name == self.parts()[0]);
+            ensure!(is_allowed, "it is not defined on {}", ty.element());
+        }
+        Ok(())
     }
 
     fn parts(&self) -> [&'static str; 4] {

@@ -19,7 +19,9 @@ pub(super) fn read(stored: &proto::Tensor, element: Element, model: Option<&Path
     if !stored.raw.is_empty() {
         return Tensor::from_bytes(element, shape, &stored.raw);
     }
-    let bits: Vec<u64> = match element {
+    // A complex number is listed as its two parts.
+    let part = element.part();
+    let bits: Vec<u64> = match part {
         Element::F32 => stored.floats.iter().map(|number| number.to_bits().into()).collect(),
         Element::F64 => stored.doubles.iter().map(|number| number.to_bits()).collect(),
         Element::I64 => stored.int64s.iter().map(|&number| number as u64).collect(),
@@ -27,8 +29,10 @@ pub(super) fn read(stored: &proto::Tensor, element: Element, model: Option<&Path
         Element::I1 => stored.int32s.iter().map(|&number| (number != 0).into()).collect(),
         _ => stored.int32s.iter().map(|&number| number as u64).collect(),
     };
-    ensure!(bits.len() == count, "it has {} elements, but its shape needs {count}", bits.len());
-    Tensor::from_elements(element, shape, bits.into_iter().map(|bits| Scalar::from_bits(element, bits)))
+    let needed = count * element.bytes() / part.bytes();
+    ensure!(bits.len() == needed, "it has {} elements, but its shape needs {needed}", bits.len());
+    let parts = bits.into_iter().map(|bits| Scalar::from_bits(part, bits));
+    Tensor::from_elements(part, &[needed as i64], parts)?.reinterpreted(element, shape)
 }
 
 fn read_external(stored: &proto::Tensor, element: Element, needed: u64, model: Option<&Path>) -> Result<Tensor> {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use terrace::{Element, Error};
+use terrace::{Complex, Element, Error, Tensor};
 
 use crate::model::*;
 
@@ -77,6 +77,18 @@ fn each_field_of_a_tensor_is_read() {
         let program = model(17, graph(&[], &[], &["t"]).initializer(stored)).compile().unwrap();
         assert_eq!(program.run(&[]).unwrap(), [expected]);
     }
+}
+
+#[test]
+fn complex_numbers_are_moved_but_not_computed_with() {
+    let stored = || tensor("t", 14, &[1]).float(4, 1.0).float(4, -2.0);
+    let with = |text| model(17, graph(&[value("z", 14, &["1"])], &[node(text)], &["y"]).initializer(stored()));
+    let joined = node("y = Concat(t, z)").attribute(new().with(1, "axis").int(3, 0).int(20, 2));
+    let program = model(17, graph(&[value("z", 14, &["1"])], &[joined], &["y"]).initializer(stored()));
+    let [t, z] = [Complex::new(1_f32, -2.0), Complex::new(3.0, 4.0)];
+    let results = program.compile().unwrap().run(&[Tensor::new(&[1], &[z]).unwrap()]).unwrap();
+    assert_eq!(results, [Tensor::new(&[2], &[t, z]).unwrap()]);
+    assert!(with("y = Relu(z)").refusal().contains("it is not defined on complex<f32>"));
 }
 
 #[test]
