@@ -2,8 +2,8 @@
 """Time the Python package: a bare call, a Kalman filter beside `jax.jit`, and PyMC beside PyTensor's default mode.
 
 Each compilation happens in a new process, after one of another program. It counts from the function or the model
-to the first result. Needs the packages `terrace`, `jax` and `pymc`. The default mode is Numba's, or in PyTensor 2 that
-of its C code, which needs a C++ compiler.
+to the first result. Needs the packages `terrace-compiler`, `jax` and `pymc`. The default mode is Numba's, or in
+PyTensor 2 that of its C code, which needs a C++ compiler.
 """
 
 import argparse
