@@ -26,11 +26,6 @@ def initialize() -> None:
     # Otherwise every program would get a warning or could fail, whether or not it uses the platform.
     registration.experimental, registration.fail_quietly = False, True
 
-    # JAX gives a callback its arguments as arrays on the CPU.
-    platforms = (jax.config.jax_platforms or "").split(",")
-    if NAME in platforms and "cpu" not in platforms:
-        jax.config.update("jax_platforms", ",".join([*platforms, "cpu"]))
-
 
 def device() -> Any:
     """The platform's device, even if `JAX_PLATFORMS` leaves it out."""
@@ -44,6 +39,9 @@ def device() -> Any:
 
 def _make_client() -> Any:
     _teach_jax()
+    # JAX gives a callback its arguments as arrays on the CPU, even if `JAX_PLATFORMS` leaves that out.
+    if "cpu" not in (jax.config.jax_platforms or "cpu").split(","):
+        xla_bridge._backends["cpu"] = xla_bridge._init_backend("cpu")
     return xla_bridge.make_pjrt_c_api_client(NAME)
 
 
