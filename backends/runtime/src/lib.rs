@@ -6,13 +6,14 @@
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
-//! - routines for Cholesky and LU factorizations and triangular solves, and for elementary functions of arrays, which
+//! - routines for factorizations, eigenvalue problems and solves, and for elementary functions of arrays, which
 //!   [`lookup`] finds by name;
 //! - routines for Fourier transforms, also by name;
 //! - the scalar functions of [`math`].
 //!
 //! All of these are `extern "C"`. None unwinds, and only the first two allocate, apart from the packing space that a
-//! thread takes at its first large factorization, and the plan and the buffers of the first transform of a length.
+//! thread takes at its first large factorization, the scratch space that a workspace keeps for decompositions, and
+//! the plan and the buffers of the first transform of a length.
 //!
 //! ```
 //! use terrace_runtime::{ALL_THREADS, Axis, Requirements, Workspace, contract_f32};
@@ -36,6 +37,8 @@
 mod arrays;
 pub mod call;
 mod contract;
+#[cfg(feature = "faer")]
+mod decompositions;
 mod features;
 #[cfg(feature = "rustfft")]
 mod fourier;

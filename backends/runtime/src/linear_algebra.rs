@@ -18,12 +18,12 @@ use faer::{MatMut, MatRef, Par};
 use crate::workspace::Context;
 
 /// A thread is worth waking for this many multiplications. An estimate: some microseconds' worth.
-const WORK_PER_THREAD: usize = 1 << 16;
+pub(crate) const WORK_PER_THREAD: usize = 1 << 16;
 /// How many columns of a right-hand side are solved together. An estimate: enough for matrix products, and fixed so
 /// that results do not depend on the threads.
 const COLUMNS_PER_BLOCK: usize = 64;
 
-type Routine = unsafe extern "C" fn(*const Context, *const usize);
+pub(crate) type Routine = unsafe extern "C" fn(*const Context, *const usize);
 
 pub(crate) fn lookup(name: &str) -> Option<*const u8> {
     let routine: Routine = match name {
@@ -33,7 +33,7 @@ pub(crate) fn lookup(name: &str) -> Option<*const u8> {
         "lu_f64" => lu::<f64>,
         "triangular_solve_f32" => triangular_solve::<f32>,
         "triangular_solve_f64" => triangular_solve::<f64>,
-        _ => return None,
+        _ => return crate::decompositions::lookup(name),
     };
     Some(routine as *const u8)
 }
@@ -54,7 +54,7 @@ unsafe fn share_out(context: *const Context, count: usize, work: usize, task: im
 /// # Safety
 ///
 /// That part exists, and nothing else uses it during `'a`.
-unsafe fn part<'a, T>(address: usize, number: usize, length: usize) -> &'a mut [T] {
+pub(crate) unsafe fn part<'a, T>(address: usize, number: usize, length: usize) -> &'a mut [T] {
     // An empty array may lie anywhere.
     if length == 0 {
         return &mut [];

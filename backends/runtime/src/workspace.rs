@@ -43,6 +43,8 @@ pub struct Workspace {
 pub struct Context {
     pub(crate) members: Members,
     pub(crate) contractions: Contractions,
+    /// Scratch space for the routines that only learn at run time how much they need.
+    pub(crate) spare: Block,
     sites: Vec<Block>,
 }
 
@@ -62,7 +64,10 @@ impl Workspace {
 
         let threads = if parallel_loops || contractions { threads } else { 1 };
         let members = Members::new(threads, worker_bytes, if contractions { SCRATCH_BYTES } else { 0 })?;
-        Ok(Self { arena, context: Context { members, contractions: Contractions::fastest(), sites } })
+        Ok(Self {
+            arena,
+            context: Context { members, contractions: Contractions::fastest(), spare: Block::default(), sites },
+        })
     }
 
     /// The start of the arena, aligned to [`ALIGNMENT`](crate::ALIGNMENT). It is zero at first, and keeps its
@@ -77,9 +82,10 @@ impl Workspace {
         &raw mut self.context
     }
 
-    /// The bytes held now: the arena, each thread's memory and the blocks of the allocation sites.
+    /// The bytes held now: the arena, each thread's memory, the routines' scratch space and the blocks of the allocation sites.
     pub fn total_bytes(&self) -> usize {
-        self.arena.len() + self.context.members.bytes() + self.context.sites.iter().map(Block::len).sum::<usize>()
+        let blocks = [&self.arena, &self.context.spare].into_iter().chain(&self.context.sites);
+        self.context.members.bytes() + blocks.map(Block::len).sum::<usize>()
     }
 }
 

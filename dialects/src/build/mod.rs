@@ -5,12 +5,15 @@
 pub mod bits;
 pub mod broadcast;
 pub mod complex;
+pub mod decompositions;
 pub mod einsum;
 pub mod elementary;
 pub mod formula;
 pub mod fourier;
 pub mod indices;
 pub mod known;
+pub mod linear_algebra;
+pub mod matrices;
 pub mod positions;
 pub mod random;
 pub mod real;

@@ -6,6 +6,7 @@
 mod accumulator;
 mod combiner;
 mod contraction;
+mod decompositions;
 mod elementwise;
 mod fourier;
 mod function;
@@ -20,6 +21,9 @@ mod values;
 pub use accumulator::{CompensatedSums, accumulator_for};
 pub use combiner::{Yield, combiner, combiner_of_each, combining_function, combining_functions};
 pub use contraction::{Contract, Convolution};
+pub use decompositions::{
+    ColumnOrder, ComplexLu, Decomposition, Eig, Eigh, Hessenberg, Qr, Schur, Signature, Svd, TridiagonalSolve,
+};
 pub use elementwise::*;
 pub use fourier::Fft;
 pub use function::{Function, Predicate};
@@ -37,6 +41,7 @@ pub(crate) fn register(context: &mut Context) {
     context.add_dialect("graph", "Pure tensor ops with explicit broadcasts");
     context.add_ops(combiner::OPS);
     context.add_ops(contraction::OPS);
+    decompositions::register(context);
     elementwise::register(context);
     context.add_ops(fourier::OPS);
     context.add_ops(indexing::OPS);

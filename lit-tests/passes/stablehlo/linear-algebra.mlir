@@ -23,7 +23,7 @@ func.func @main() {
   %factor, %info = stablehlo.custom_call @lapack_spotrf_ffi(%p) {mhlo.backend_config = {uplo = 85 : ui8}}
     : (tensor<2x2x2xf32>) -> (tensor<2x2x2xf32>, tensor<2xi32>)
   check.expect_eq_const %factor, dense<[[[2.0, 1.0], [7.0, 3.0]], [[0x7FC00000, 0x7FC00000], [2.0, 0x7FC00000]]]> : tensor<2x2x2xf32>
-  check.expect_eq_const %info, dense<[0, 1]> : tensor<2xi32>
+  check.expect_eq_const %info, dense<[0, 2]> : tensor<2xi32>
 
   // Its pivots count from 1. The second operand only states the shape of a result.
   %singular = stablehlo.constant dense<[[1.0, 2.0], [2.0, 4.0]]> : tensor<2x2xf64>

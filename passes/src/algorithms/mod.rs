@@ -11,17 +11,20 @@
 //!
 //! Any other becomes loops, unless `call-routines` has given it to the [`library`] before. Both forms round as the
 //! interpreter does. It is always legal, once the checks are explicit.
+//!
+//! Of the decompositions, only a small real QR is written out. It may round otherwise, as a regrouped sum does.
 
 mod arg_reductions;
 mod elimination;
 mod fourier;
+mod householder;
 mod library;
 mod merge_sort;
 mod unrolled;
 
 use terrace_core::{Body, Builder, Context, Conversion, Dim, Op, Result, Rewriter, Rewritten, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, Sort, TriangularSolve};
+use terrace_dialects::graph::{self, Cholesky, Decomposition, Function, Lu, Predicate, Qr, Sort, TriangularSolve};
 
 use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
@@ -112,7 +115,11 @@ impl Algorithm for Sort {
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let max_work = options.int("max-work");
-    Conversion::new(|body, op| is_on_matrices(body, op) || body.is::<Sort>(op))
+    Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || body.is::<Sort>(op))
+        .lower(|op: Qr, b| {
+            let results = householder::qr(op, b);
+            Ok(b.replace(op, results))
+        })
         .lower(|op: Cholesky, b| expand(op, b, max_work))
         .lower(|op: Lu, b| expand(op, b, max_work))
         .lower(|op: TriangularSolve, b| expand(op, b, max_work))
@@ -122,12 +129,26 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 
 /// Whether an op is a factorization or a solve.
 pub(crate) fn is_on_matrices(body: &Body, op: Op) -> bool {
+    is_elimination(body, op) || body.interface::<Decomposition>(op).is_some()
+}
+
+/// Whether an op is a decomposition that is small enough to be written out. An estimate: up to 8 by 8, or 12 by 6.
+pub(crate) fn is_unrolled(body: &Body, op: Op) -> bool {
+    /// The instructions that make one reflector, apart from those for each row.
+    const REFLECTOR: i64 = 12;
+    let (true, &[matrix]) = (body.is::<Qr>(op), body.operands(op)) else { return false };
+    let [Some(m), Some(n)] = sides(body, matrix) else { return false };
+    let steps = m.min(n);
+    steps * ((m - steps / 3) * n + REFLECTOR) <= MAX_WORK
+}
+
+fn is_elimination(body: &Body, op: Op) -> bool {
     body.is::<Cholesky>(op) || body.is::<Lu>(op) || body.is::<TriangularSolve>(op)
 }
 
 /// Makes an op on `f16` or `bf16` compute in `f32`.
 fn widen(b: &mut Builder, op: Op) -> Option<Rewritten> {
-    if !is_on_matrices(b, op) || !b.ty(b.result(op)).element().is_half() {
+    if !is_elimination(b, op) || !b.ty(b.result(op)).element().is_half() {
         return None;
     }
     let results = in_f32(b, op);

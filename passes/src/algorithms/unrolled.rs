@@ -101,7 +101,7 @@ fn swap_if(b: &mut Builder, condition: Value, rows: &mut [Vec<Value>], which: [u
 }
 
 /// The batch dimensions of some matrices, and their numbers of rows and columns.
-fn matrices(b: &Builder, tensor: Value) -> (Vec<usize>, [usize; 2]) {
+pub(super) fn matrices(b: &Builder, tensor: Value) -> (Vec<usize>, [usize; 2]) {
     let batch = Vec::from_iter(0..b.ty(tensor).rank() - 2);
     let shape = problem_shape(b.ty(tensor), &batch);
     (batch, [shape[0] as usize, shape[1] as usize])
@@ -122,7 +122,7 @@ fn indices(ty: Type, batch: &[usize], position: &[Affine]) -> Vec<Vec<Affine>> {
 /// Builds an op's results from `solve`, which takes the elements of each operand for one position along the `batch`
 /// dimensions and gives those of each result. A batch is a structured op, so it may use vectors and threads. The
 /// first operand has a batch of its own, which may lack the last dimension.
-fn for_each_problem(
+pub(super) fn for_each_problem(
     b: &mut Builder,
     op: Op,
     [first_batch, batch]: [&[usize]; 2],

@@ -117,7 +117,7 @@ fn square_factors(b: &mut Builder, op: Lu) -> [Triangle; 2] {
     })
 }
 
-fn take_rows(b: &mut Builder, matrices: Value, rows: Value) -> Value {
+pub(super) fn take_rows(b: &mut Builder, matrices: Value, rows: Value) -> Value {
     let (sizes, last) = (shape::sizes(b, matrices), b.ty(rows).rank() - 1);
     let positions = Broadcast::build(b, rows, &sizes, Vec::from_iter(0..=last));
     Gather::along(b, matrices, positions, last)

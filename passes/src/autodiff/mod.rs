@@ -7,6 +7,7 @@ mod activity;
 mod branches;
 mod checkpoint;
 mod collectives;
+mod decompositions;
 mod driver;
 mod effects;
 mod elementwise;
@@ -30,6 +31,7 @@ use terrace_core::Context;
 pub(crate) fn register(context: &mut Context) {
     branches::register(context);
     collectives::register(context);
+    decompositions::register(context);
     driver::register(context);
     elementwise::register(context);
     fourier::register(context);

@@ -2,8 +2,8 @@
 
 use terrace_core::{Affine, Context, Op, OpType, Result, Type};
 use terrace_dialects::graph::{
-    Broadcast, Cholesky, Concatenate, Contract, Convolution, Extract, Fft, Gather, Insert, Iota, Pad, Predicate,
-    Reduce, ReduceWindow, Reshape, Scatter, Slice, Sort, TriangularSolve, Update,
+    Broadcast, Cholesky, Concatenate, Contract, Convolution, Decomposition, Extract, Fft, Gather, Insert, Iota, Pad,
+    Predicate, Reduce, ReduceWindow, Reshape, Scatter, Signature, Slice, Sort, TriangularSolve, Update,
 };
 use terrace_dialects::index;
 use terrace_dialects::shape::{other_dimensions, pick};
@@ -47,6 +47,7 @@ pub(super) fn register(context: &mut Context) {
         Contract => contract,
         Fft => fft,
     }
+    Decomposition::OPS.iter().for_each(|info| context.attach(info(), Preconditions(decomposition)));
 }
 
 /// For an op whose results may be larger than its operands.
@@ -190,6 +191,19 @@ fn cholesky(op: Cholesky, checker: &mut Checker) -> Result<()> {
     let sizes = checker.sizes(op.matrix(checker.body()));
     let (rows, columns) = sizes[sizes.len() - 2..].split_at(1);
     checker.require_equal(rows, columns, "the matrix is not square")
+}
+
+fn decomposition(op: Op, checker: &mut Checker) -> Result<()> {
+    let signature = Signature::of(checker.body(), op).expect("the op is a decomposition");
+    let (operands, results) = (checker.body().operands(op).to_vec(), checker.body().results(op).to_vec());
+    let wanted = signature.operand_sizes(&mut checker.builder());
+    // The matrices come last, and the other operands follow their shape.
+    for (&operand, wanted) in operands.iter().zip(wanted).rev() {
+        let message = if operand == signature.matrices() { "the matrix is not square" } else { SHAPES_DIFFER };
+        let (own, wanted) = (checker.sizes(operand), Vec::from_iter(wanted.iter().map(|size| checker.normalize(size))));
+        checker.require_equal(&own, &wanted, message)?;
+    }
+    results.into_iter().try_for_each(|result| checker.require_valid_shape(result))
 }
 
 fn triangular_solve(op: TriangularSolve, checker: &mut Checker) -> Result<()> {

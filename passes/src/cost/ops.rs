@@ -65,6 +65,12 @@ pub(crate) fn work(body: &Body, op: Op) -> i64 {
     if body.is::<Sort>(op) {
         return counts.fold(0, i64::saturating_add).saturating_mul(SORTING_ROUNDS);
     }
+    if let Some(signature) = graph::Signature::of(body, op) {
+        // Each element takes part in a few products for each row or column, and in a division.
+        let ty = body.ty(signature.matrices());
+        let sides = ty.shape().iter().rev().take(2).map(|size| size.get().unwrap_or(ASSUMED_SIZE));
+        return elements(ty).saturating_mul(sides.min().unwrap_or(1).saturating_mul(4) + price(Function::Div));
+    }
     if is_on_matrices(body, op) {
         // Each element of the result takes about a row of terms, and a division.
         let row = body.ty(body.operands(op)[0]).shape().last().and_then(|size| size.get()).unwrap_or(ASSUMED_SIZE);

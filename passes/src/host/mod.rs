@@ -8,7 +8,7 @@ pub(crate) mod routines;
 
 pub use interpreted::host_ops;
 
-pub(crate) use self::interpreted::OUTLINE_HOST_OPS;
+pub(crate) use self::interpreted::{OUTLINE_HOST_OPS, lacks_routine};
 pub(crate) use self::polls::INSERT_POLLS;
 pub use self::probes::INSERT_PROBES;
 pub(crate) use self::routines::CALL_ROUTINES;

@@ -6,12 +6,12 @@
 //!
 //! The op moves into the `host.func`, so the interpreter can still run the program. The checks must be explicit already.
 
-use terrace_core::{Affine, Builder, Module, Op, Result};
+use terrace_core::{Affine, Body, Builder, Module, Op, Result};
 use terrace_dialects::graph::Fft;
 use terrace_dialects::{buffer, shape};
 
 use super::outline::Outliner;
-use crate::{Options, Pass};
+use crate::{Options, Pass, Target};
 
 pub(crate) static CALL_ROUTINES: Pass =
     Pass::on_module("call-routines", "Calls the runtime's routines for large factorizations and the like", run);
@@ -28,12 +28,16 @@ pub(crate) struct Routine {
     pub(crate) scratch_bytes: Affine,
 }
 
+/// Whether a target's runtime has the routines for an op that has a [`Library`].
+pub(super) fn has_routine(body: &Body, op: Op, target: &Target) -> bool {
+    if body.is::<Fft>(op) { target.has_fft } else { target.has_factorizations }
+}
+
 fn run(module: &mut Module, options: &Options) -> Result<()> {
     Outliner::run(module, |outliner, body| {
         for op in body.walk() {
             let Some(Library(choose)) = body.interface(op) else { continue };
-            let target = options.target();
-            if !(if body.is::<Fft>(op) { target.has_fft } else { target.has_factorizations }) {
+            if !has_routine(body, op, options.target()) {
                 continue;
             }
             let b = &mut Builder::before(body, op);

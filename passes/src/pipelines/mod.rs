@@ -114,7 +114,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
     let calls_kernels = reassociates && options.target.has_runtime;
     pipeline![
         options.target,
-        OUTLINE_HOST_OPS.with("routines", calls_kernels),
+        OUTLINE_HOST_OPS.with("routines", calls_kernels).with("reassociate", reassociates),
         &INSERT_CHECKS,
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
@@ -135,7 +135,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     pipeline![
         options.target,
-        OUTLINE_HOST_OPS.with("routines", false),
+        OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
         plain_loops(),
         fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),

@@ -1,8 +1,9 @@
 //! What a pipeline may assume and must keep.
 
 use serde::{Deserialize, Serialize};
+use terrace_core::{Body, Op};
 
-use crate::Target;
+use crate::{Target, host};
 
 /// The liberties that a pipeline takes with floating point. A bundle stores them by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,9 +94,10 @@ impl PipelineOptions {
         Self { is_settled, ..self }
     }
 
-    /// Whether Fourier transforms call the runtime. Otherwise the interpreter computes them.
-    pub fn calls_fft(&self) -> bool {
-        self.reassociates() && self.target.has_runtime && self.target.has_fft
+    /// Whether an op is a Fourier transform or a decomposition that the interpreter computes, for lack of a routine.
+    pub fn lacks_routine(&self, body: &Body, op: Op) -> bool {
+        let calls_routines = self.reassociates() && self.target.has_runtime;
+        host::lacks_routine(body, op, calls_routines.then_some(&self.target), self.reassociates())
     }
 
     pub(super) fn reassociates(&self) -> bool {

@@ -42,7 +42,8 @@ func.func @main(%a: !matrix) -> (!matrix, !matrix) {
   %x = graph.triangular_solve %l, %a : !matrix, !matrix
   %factors, %pivots, %permutation = graph.lu %a : !matrix
   %real, %imag = graph.fft %x along 0 : !matrix
-  return %real, %factors : !matrix, !matrix
+  %values, %vectors = graph.eigh %factors vectors : !matrix
+  return %real, %vectors : !matrix, !matrix
 }";
 
 fn allocations_in(work: impl FnOnce()) -> usize {

@@ -106,7 +106,7 @@ pub(super) fn property(name: &str) -> &'static PassOption {
 impl Target {
     /// An NVIDIA GPU, whose kernels link to no library.
     pub fn gpu() -> Self {
-        Self { has_math_library: false, has_fft: false, ..Self::default() }
+        Self { has_math_library: false, has_factorizations: false, has_fft: false, ..Self::default() }
     }
 
     /// The target with the properties that a step's options set.

@@ -4,10 +4,10 @@ use terrace_core::{Attribute, Body, Builder, Diagnostic, Result, Value, bail, en
 
 use super::checks::{self, Nearness};
 use super::convert::rules;
-use super::{callbacks, linear_algebra, random, reduction, sorting, special};
+use super::{callbacks, lapack, random, reduction, sorting, special};
 use crate::ops::CustomCall;
 
-type Target = fn(CustomCall, &mut Builder) -> Result<Vec<Value>>;
+pub(super) type Target = fn(CustomCall, &mut Builder) -> Result<Vec<Value>>;
 
 fn target(name: &str) -> Option<Target> {
     Some(match name {
@@ -15,9 +15,6 @@ fn target(name: &str) -> Option<Target> {
         "check.expect_almost_eq" => |op, b| checks::expect(b, inputs(b, op)?, Nearness::Absolute(1e-3)),
         "check.expect_close" => |op, b| checks::expect(b, inputs(b, op)?, Nearness::Ulps { least: 0, most: 3 }),
         "shape_assertion" => checks::shape_assertion,
-        "lapack_spotrf_ffi" | "lapack_dpotrf_ffi" => linear_algebra::potrf,
-        "lapack_sgetrf_ffi" | "lapack_dgetrf_ffi" => linear_algebra::getrf,
-        "lapack_strsm_ffi" | "lapack_dtrsm_ffi" => linear_algebra::trsm,
         "cpu_lgamma_ffi" => |op, b| special::routine(op, b, "lgamma"),
         "cpu_digamma_ffi" => |op, b| special::routine(op, b, "digamma"),
         "xla_ffi_python_cpu_callback" | "xla_ffi_partitioned_python_cpu_callback" => callbacks::callback,
@@ -34,7 +31,7 @@ fn target(name: &str) -> Option<Target> {
         }
         // This only keeps XLA from dropping its operand.
         "dce_sink" => |_, _| Ok(Vec::new()),
-        _ => return None,
+        _ => return lapack::target(name),
     })
 }
 

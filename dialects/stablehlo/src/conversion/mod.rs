@@ -12,6 +12,7 @@ mod elementwise;
 mod fourier;
 mod functions;
 mod indexing;
+mod lapack;
 mod layout;
 mod linear_algebra;
 mod normalization;

@@ -11,7 +11,7 @@ use terrace_dialects::shape::check_rank;
 use super::reduction::verify_window;
 use super::syntax::{expect_all, parse_tail, print_tail};
 use super::{
-    Algorithm, ConvDimensions, DotDimensions, FLOATS, Flags, INTEGERS, Padding, Precisions, Transposition, Truth,
+    Algorithm, ConvDimensions, DotDimensions, Flags, INEXACT, INTEGERS, Padding, Precisions, Transposition, Truth,
 };
 
 ops! {
@@ -93,18 +93,18 @@ ops! {
     /// The Cholesky factor in the `lower` or else the upper triangle, with zeros in the other. It is NaN for a matrix
     /// that is not positive definite.
     Cholesky("stablehlo.cholesky") {
-        operands { a: one(FLOATS) }
+        operands { a: one(INEXACT) }
         attributes { lower: Option<Truth> }
-        results { result: one(FLOATS) }
+        results { result: one(INEXACT) }
         traits { PURE }
         syntax "$a$(, lower = $lower)?$attrs : $common_type"
     }
 
     /// The `x` for which `a * x` is `b`, or `x * a` is. Only one triangle of `a` is read.
     TriangularSolve("stablehlo.triangular_solve") {
-        operands { a: one(FLOATS), b: one(FLOATS) }
+        operands { a: one(INEXACT), b: one(INEXACT) }
         attributes { left_side: Truth, lower: Truth, unit_diagonal: Truth, transpose_a: Transposition }
-        results { result: one(FLOATS) }
+        results { result: one(INEXACT) }
         traits { PURE }
     }
 }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Context, Mapping, Op, OpType, Traits, Type, Value};
 use terrace_dialects::graph::{
-    Broadcast, Cholesky, Concatenate, Contract, Extract, Fft, Lu, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
-    TriangularSolve,
+    Broadcast, Cholesky, Concatenate, Contract, Decomposition, Extract, Fft, Lu, Pad, Reduce, Reshape, Reverse, Slice,
+    Transpose, TriangularSolve,
 };
 use terrace_dialects::{index, shape};
 
@@ -120,6 +120,7 @@ pub(in crate::loops) fn register(context: &mut Context) {
         Lu: any_operand, factorization;
         TriangularSolve: any_operand, triangular_solve;
     }
+    Decomposition::OPS.iter().for_each(|info| context.attach(info(), Batching::new(any_operand, factorization)));
 }
 
 fn any_operand(_: Op, _: &Body, _: usize) -> bool {
@@ -243,7 +244,7 @@ fn fft(op: Fft, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
 }
 
 /// For an op whose leading dimensions are a batch already.
-fn factorization(op: impl OpType, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
+fn factorization(op: impl Into<Op>, b: &mut Builder, batch: &mut Batch) -> Vec<Value> {
     let mut state = b.state(op.into()).clone();
     state.operands_mut().iter_mut().for_each(|operand| *operand = batch.stacked(b, *operand));
     b.compute(state)

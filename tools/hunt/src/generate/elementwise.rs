@@ -5,7 +5,7 @@ use terrace_core::{Element, Scalar};
 use super::{Array, Generator, Rule};
 use crate::data;
 
-pub(super) const RULES: &[Rule] = &[unary, binary, binary, binary, select, cast, fma, stepped];
+pub(super) const RULES: &[Rule] = &[unary, binary, binary, binary, select, cast, fma, stepped, complex];
 
 /// Elementary functions, four times whose values at small integers lie well away from halves.
 const STEPPED: [&str; 6] = ["tanh", "sin", "cos", "erf", "logistic", "exp"];
@@ -71,6 +71,29 @@ fn stepped(g: &mut Generator, x: Array) -> Option<Array> {
     let (y, four) = (g.apply(name, &[&x]), g.number_like(&x, 4.0));
     let scaled = g.apply("mul", &[&y, &four]);
     Some(Array { bound: if name == "exp" { 219 } else { 4 }, ..g.apply("round_even", &[&scaled]) })
+}
+
+/// Joins two complex tensors, computes one from them, and takes a part of it.
+fn complex(g: &mut Generator, x: Array) -> Option<Array> {
+    let element = x.element.to_complex().filter(|_| x.element.is_float())?;
+    let others = [(); 3].map(|()| g.operand(&x.shape, x.element));
+    let [z, w] = [[&x, &others[0]], [&others[1], &others[2]]].map(|[real, imag]| {
+        let like = Array { element, bound: real.bound.max(imag.bound), ..x.clone() };
+        g.array(format_args!("graph.complex {real}, {imag} :"), &like, &x.shape)
+    });
+    let names: &[_] = if g.is_strict { &["add", "sub", "mul", "div", "max"] } else { &["add", "sub", "mul"] };
+    let name = g.pick(names);
+    let mut result = Array { bound: 2 * (z.bound + 1) * (w.bound + 1), ..g.apply(name, &[&z, &w]) };
+    if !g.is_smooth && g.one_in(3) {
+        let predicate = g.pick(&["eq", "ne", "lt"]);
+        let condition = g.compare(predicate, &z, &w);
+        result = g.select(&condition, &result, &z);
+    }
+    if let Some(d) = g.dimension(&x).filter(|_| g.one_in(3)) {
+        result = g.array(format_args!("graph.reverse {result} dims [{d}] :"), &result, &x.shape);
+    }
+    let part = g.pick(&["real", "imag"]);
+    Some(g.array(format_args!("graph.{part} {result} :"), &Array { bound: result.bound, ..x.clone() }, &x.shape))
 }
 
 /// `x / sqrt(1 + x * x)`, which is smooth, and the same on every backend.

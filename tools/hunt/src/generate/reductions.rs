@@ -7,7 +7,7 @@ use super::{Array, Generator, Rule, Size, count, tensor_type};
 use crate::data;
 
 pub(super) const RULES: &[Rule] =
-    &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve, running_sum, fft];
+    &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve, decompose, running_sum, fft];
 
 /// The most multiplications that the interpreter is asked for in one op, as a multiple of the elements in a tensor.
 const PRODUCT_WORK: i64 = 16;
@@ -218,4 +218,27 @@ fn solve(g: &mut Generator, x: Array) -> Option<Array> {
     }
     let flags = String::from_iter([" upper", " transposed", " unit_diagonal"].into_iter().filter(|_| g.rng.bool()));
     Some(g.array(format_args!("graph.triangular_solve {matrix}, {x}{flags} : {},", matrix.ty()), &x, &x.shape))
+}
+
+/// One result of a real decomposition, which has the shape of `x`.
+fn decompose(g: &mut Generator, x: Array) -> Option<Array> {
+    let [ref batch @ .., rows, columns] = x.shape[..] else { return None };
+    if !(g.is_strict && matches!(x.element, Element::F32 | Element::F64) && rows.n < 10 && columns.n < 10) {
+        return None;
+    }
+    let (name, ty) = (g.name(), x.ty());
+    let mut choices = vec![(2, "qr", "", 0)];
+    if rows == columns {
+        choices.extend([(2, "hessenberg", "", 0), (2, "eigh", " vectors", 1), (3, "svd", " vectors full", 1)]);
+        choices.extend([(6, "eig", " right", 4), (4, "schur", " vectors", 0)]);
+    }
+    let (count, op, flags, position) = choices[g.rng.usize(..choices.len())];
+    if g.one_in(4) {
+        let [lower, diagonal, upper] = [(); 3].map(|()| g.operand(&[batch, &[rows]].concat(), x.element));
+        let types = [&lower, &diagonal, &upper].map(Array::ty).map(|ty| ty.to_string()).join(", ");
+        g.line(format_args!("{name}:2 = graph.tridiagonal_solve {lower}, {diagonal}, {upper}, {x} : {types}, {ty}"));
+        return Some(Array { name: format!("{name}#0"), ..x });
+    }
+    g.line(format_args!("{name}:{count} = graph.{op} {x}{flags} : {ty}"));
+    Some(Array { name: format!("{name}#{position}"), ..x })
 }

@@ -106,6 +106,9 @@ class Builder:
     def formula(self, name: str, operands: Sequence[Handle]) -> _Described:
         """Applies an elementary or special function that `graph` has no op for."""
 
+    def decompose(self, name: str, operands: Sequence[Handle], flags: Sequence[bool]) -> list[_Described]:
+        """Makes a QR, eigenvalue or singular value decomposition, or a tridiagonal solve."""
+
     def array(self, tensor: Handle) -> NDArray[Any] | None:
         """The elements of a constant."""
 

@@ -1,6 +1,7 @@
 //! Builds a function for a frontend that is written in Python: any op by its name, and arithmetic on sizes.
 
 mod facts;
+mod linear_algebra;
 pub(crate) mod objects;
 
 use std::collections::HashMap;
@@ -121,11 +122,23 @@ impl Builder {
 
     fn formula<'py>(&mut self, py: Python<'py>, name: &str, operands: Vec<Handle>) -> PyResult<Described<'py>> {
         let made = self.build(|b, _, _| match (Elementary::from_name(name), &values(&operands)[..]) {
-            (Some(function), &[x]) if b.ty(x).element().is_float() => Ok(function.build(b, x)),
+            (Some(function), &[x]) if b.ty(x).element().part().is_float() => Ok(function.build(b, x)),
             (_, operands) => special::apply(b, name, operands),
         });
         let result = made.map_err(|error| self.refusal(py, error))?;
         self.describe(py, result, None)
+    }
+
+    fn decompose<'py>(
+        &mut self,
+        py: Python<'py>,
+        name: &str,
+        operands: Vec<Handle>,
+        flags: Vec<bool>,
+    ) -> PyResult<Vec<Described<'py>>> {
+        let made = self.build(|b, _, _| linear_algebra::decompose(b, name, &values(&operands), &flags));
+        let results = made.map_err(|error| self.refusal(py, error))?;
+        results.into_iter().map(|result| self.describe(py, result, None)).collect()
     }
 
     fn array<'py>(&self, py: Python<'py>, tensor: Handle) -> PyResult<Option<Bound<'py, PyAny>>> {

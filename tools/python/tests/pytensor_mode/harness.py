@@ -39,7 +39,7 @@ def assert_same(found, expected, rtol=1e-10, atol=1e-12):
     for n, (result, wanted) in enumerate(zip(found, expected, strict=True)):
         wanted = np.asarray(wanted)
         assert (result.dtype, result.shape) == (wanted.dtype, wanted.shape), f"output {n}"
-        if wanted.dtype.kind == "f":
+        if wanted.dtype.kind in "fc":
             tolerance = max(rtol, 8 * float(np.finfo(wanted.dtype).eps))
             np.testing.assert_allclose(result, wanted, rtol=tolerance, atol=atol, err_msg=f"output {n}")
         else:

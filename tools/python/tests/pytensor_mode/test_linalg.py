@@ -66,3 +66,35 @@ def test_matrices_without_an_answer():
     check_raises(np.linalg.LinAlgError, linalg.inv, np.ones((2, 2)))
     check_raises(ValueError, linalg.cholesky, numbers(2, 3), match="square")
     check_raises(ValueError, lambda a, b: linalg.solve(a, pt.exp(b)), numbers(2, 2), numbers(3))
+
+
+@pytest.mark.parametrize("mode", ["full", "economic", "r"])
+def test_qr(mode):
+    for pivoting in [False, True]:
+        check(lambda a, on=pivoting: linalg.qr(a, mode=mode, pivoting=on), numbers(4, 3), also=[(numbers(2, 5),)])
+
+
+def test_spectra():
+    """Vectors are squared, since their signs are arbitrary."""
+
+    def write(a, b):
+        u, s, vt = linalg.svd(a, full_matrices=False)
+        pairs = [linalg.eigh(a, lower=False), linalg.eigh(a, b)]
+        values = [linalg.svd(a, compute_uv=False), linalg.eigvalsh(a, b, lower=False), *(w for w, _ in pairs)]
+        return [s, u**2, vt**2, *values, *(v**2 for _, v in pairs)]
+
+    check(write, numbers(4, 4), positive(4), rtol=1e-8)
+    check(with_gradients(lambda a: [linalg.svd(a, compute_uv=False)]), numbers(3, 4), rtol=1e-8)
+    check(lambda a: linalg.svd(a, compute_uv=False), numbers(2, 3, 4))
+
+
+def test_general_eigenvalues():
+    def write(a):
+        form, vectors = linalg.schur(a)
+        return [vectors @ form @ vectors.T, pt.sort(pt.diag(form)), pt.sort(abs(linalg.eig(a)[0]))]
+
+    check(write, numbers(4, 4), rtol=1e-8)
+
+
+def test_a_tridiagonal_solve_reads_three_diagonals():
+    check(functools.partial(linalg.solve, assume_a="tridiagonal"), numbers(5, 5), numbers(5), rtol=1e-8)

@@ -173,12 +173,12 @@ def test_the_linker_with_other_rewrites(optimizer):
 
 def test_a_fallback_is_named_in_a_warning_or_an_error():
     x = pt.matrix()
-    outputs = [pt.linalg.svd(x, compute_uv=False) + 1, pt.unique(x)]
-    with pytest.warns(FallbackWarning, match="(?=.*SVD)(?=.*Unique)") as caught:
+    outputs = [pt.linalg.expm(x - x) + 1, pt.unique(x)]
+    with pytest.warns(FallbackWarning, match="(?=.*Expm)(?=.*Unique)") as caught:
         function = pytensor.function([x], outputs, mode="TERRACE")
-        assert_same(function(np.eye(2)), [np.array([2.0, 2]), np.array([0.0, 1])])
+        assert_same(function(np.eye(2)), [np.eye(2) + 1, np.array([0.0, 1])])
     assert len(caught) == 1 and caught[0].filename == __file__
-    with pytest.raises(terrace.CompileError, match="(?=.*SVD)(?=.*Unique)"):
+    with pytest.raises(terrace.CompileError, match="(?=.*Expm)(?=.*Unique)"):
         pytensor.function([x], outputs, mode=MODES[0])
 
 
@@ -272,11 +272,11 @@ def test_a_subclass_that_computes_the_same_is_compiled():
     check(Named(axis=0), numbers(3))
 
 
-def test_complex_numbers_fall_back():
+def test_an_op_without_a_rule_for_complex_numbers_falls_back():
     def write(z, x, i):
-        return [abs(z * x) + 1, ifelse(x[0] > 0, z, -z)[i:, None][[0]]]
+        return [pt.sort(z * x) + 1, ifelse(x[0] > 0, z, -z)[i:, None][[0]]]
 
-    check(write, np.array([1j, 2 + 1j]), numbers(2), 1, modes=LENIENT)
+    check(write, np.array([3j, -2 + 1j]), numbers(2), 1, modes=LENIENT)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -5,6 +5,7 @@ use std::ops;
 use terrace_core::Element;
 use terrace_dialects::autodiff::StopGradient;
 use terrace_dialects::build::broadcast::together_statically;
+use terrace_dialects::build::complex::conjugate;
 use terrace_dialects::build::make;
 use terrace_dialects::graph::{Function, Predicate};
 
@@ -52,7 +53,7 @@ macro_rules! binary {
 /// toward zero.
 impl Array {
     unary! {
-        /// The magnitude.
+        /// The magnitude, which is real even of a complex number.
         abs Abs;
         /// -1 or 1. Zeros and NaN stay as they are.
         sign Sign;
@@ -88,6 +89,10 @@ impl Array {
         erf Erf;
         /// `1 - erf(self)`, accurate for large numbers.
         erfc Erfc;
+        /// The real part of complex numbers.
+        real Real;
+        /// The imaginary part of complex numbers.
+        imag Imag;
     }
 
     binary! {
@@ -99,6 +104,8 @@ impl Array {
         maximum Function::Max;
         /// The angle of the point whose ordinate is `self` and whose abscissa is `other`.
         atan2 Function::Atan2;
+        /// The complex numbers with `self` as the real part and `other` as the imaginary part.
+        complex Function::Complex;
         /// Where `self == other`.
         equal Function::Compare(Predicate::Eq);
         /// Where `self != other`.
@@ -111,6 +118,12 @@ impl Array {
         greater Function::Compare(Predicate::Gt);
         /// Where `self >= other`.
         greater_equal Function::Compare(Predicate::Ge);
+    }
+
+    /// The complex conjugate. Real numbers stay as they are.
+    #[track_caller]
+    pub fn conj(&self) -> Self {
+        op([self.into()], |b, operands| Ok(conjugate(b, operands[0])))
     }
 
     /// `on_true` where this array of booleans is true, and `on_false` elsewhere.

@@ -26,6 +26,7 @@
 
 mod control;
 mod creation;
+mod decompositions;
 mod effects;
 mod elementwise;
 mod fourier;

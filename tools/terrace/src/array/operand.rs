@@ -54,6 +54,9 @@ macro_rules! numbers {
 
 numbers!(bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64);
 
+#[cfg(feature = "num-complex")]
+numbers!(crate::Complex<f32>, crate::Complex<f64>);
+
 impl From<usize> for Operand {
     fn from(number: usize) -> Self {
         (number as u64).into()
@@ -108,15 +111,21 @@ tuple_shapes!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1
 pub(super) fn number_as(b: &mut Builder, number: Value, element: Element) -> Result<Value> {
     let Some(given) = b.splat_value(number) else { return Ok(graph::convert(b, number, element)) };
     let converted = Function::Convert.evaluate(&[given], element);
-    let is_exact = !given.element().is_float() && converted.to_i128() == given.to_i128();
-    ensure!(element.is_float() || is_exact, "the number {given} does not fit {element}");
+    let fits = match given.element() {
+        _ if element.is_complex() => true,
+        source if source.is_complex() => false,
+        _ if element.is_float() => true,
+        source => !source.is_float() && converted.to_i128() == given.to_i128(),
+    };
+    ensure!(fits, "the number {given} does not fit {element}");
     Ok(b.constant(converted))
 }
 
 /// Gives the numbers among some operands the element type of the arrays, which must agree.
 pub(super) fn with_common_element(b: &mut Builder, operands: &[Value]) -> Result<Vec<Value>> {
     let types = b.types(operands);
-    let element = types.iter().find(|ty| ty.is_tensor()).or(types.iter().max_by_key(|ty| ty.element().is_float()));
+    let widest_number = types.iter().max_by_key(|ty| (ty.is_complex(), ty.element().is_float()));
+    let element = types.iter().find(|ty| ty.is_tensor()).or(widest_number);
     let Some(element) = element.map(|ty| ty.element()) else { return Ok(Vec::new()) };
     if let Some(odd) = types.iter().find(|ty| ty.is_tensor() && ty.element() != element) {
         bail!("cannot mix {element} and {}: cast one of them", odd.element());

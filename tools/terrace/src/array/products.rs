@@ -2,8 +2,9 @@
 
 use terrace_core::{Builder, Result, Value, ensure};
 use terrace_dialects::build::broadcast::{expand_statically, join_shapes_statically};
+use terrace_dialects::build::linear_algebra::{System, cholesky};
 use terrace_dialects::build::{self, make};
-use terrace_dialects::graph::{Cholesky, Contract, Convolution, TriangularSolve};
+use terrace_dialects::graph::{Contract, Convolution};
 use terrace_dialects::shape;
 
 use super::Array;
@@ -38,10 +39,10 @@ impl Array {
         })
     }
 
-    /// The lower triangular factor of symmetric positive definite matrices. That of any other is NaN.
+    /// The lower triangular factor of symmetric or Hermitian positive definite matrices. That of any other is NaN.
     #[track_caller]
     pub fn cholesky(&self) -> Self {
-        op([self.into()], |b, operands| make(b, Cholesky::state(operands[0])))
+        op([self.into()], |b, operands| cholesky(b, operands[0], true))
     }
 
     /// The `X` for which the lower triangle of these matrices, times `X`, is a vector or some matrices.
@@ -63,7 +64,7 @@ impl Array {
             sizes.extend(is_vector.then(|| 1.into()));
             let rhs = build::reshape(b, operands[1], &sizes)?;
             let [matrix, rhs] = with_common_batch(b, [operands[0], rhs])?;
-            let solution = make(b, TriangularSolve::state(matrix, rhs, upper, false, false))?;
+            let solution = System { upper, ..System::default() }.solve(b, matrix, rhs)?;
             let last = b.ty(solution).rank() - 1;
             build::squeeze(b, solution, is_vector.then_some(last).as_slice())
         })

@@ -91,13 +91,13 @@ impl Array {
         any Or;
     }
 
-    /// The means of floats.
+    /// The means of floats or complex numbers.
     #[track_caller]
     pub fn mean(&self, axes: impl Into<Axes>) -> Self {
         op([self.into()], |b, operands| {
             let axes = axes.into();
             let element = b.ty(operands[0]).element();
-            ensure!(element.is_float(), "a mean needs floats: cast the {element} first");
+            ensure!(element.part().is_float(), "a mean needs floats: cast the {element} first");
             // A half float cannot count far.
             let wide = build::widen(b, operands[0]);
             let sums = axes.reduce(b, Function::Add, wide)?;

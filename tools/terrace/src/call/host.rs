@@ -7,7 +7,6 @@ use std::{error, fmt, io};
 use terrace_core::text::Quoted;
 use terrace_core::{Body, Diagnostic, Location, Module, Op, Refusals, Result, Tensor};
 use terrace_dialects::effect::World;
-use terrace_dialects::graph::Fft;
 use terrace_dialects::host::{Apply, Call};
 use terrace_passes::pipelines::PipelineOptions;
 
@@ -90,9 +89,7 @@ impl HostOp {
         };
         let of_body = |body| {
             let mut ops = terrace_passes::host_ops(body);
-            if !options.calls_fft() {
-                ops.extend(body.find::<Fft>().into_iter().map(Op::from));
-            }
+            ops.extend(body.walk().into_iter().filter(|&op| options.lacks_routine(body, op)));
             ops.into_iter().map(move |op| describe(body, op))
         };
         module.bodies().iter().flat_map(of_body).collect()

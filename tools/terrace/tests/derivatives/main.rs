@@ -32,7 +32,20 @@ macro_rules! files {
     )*};
 }
 
-files!(layout, indexing, reductions, products, linear_algebra, fourier, calls, branches, loops, scans, nesting);
+files!(
+    layout,
+    indexing,
+    reductions,
+    products,
+    linear_algebra,
+    decompositions,
+    fourier,
+    calls,
+    branches,
+    loops,
+    scans,
+    nesting
+);
 
 #[test]
 fn elementwise() {

@@ -114,6 +114,21 @@ fn a_folder_serves_another_cache_and_survives_damage() {
 }
 
 #[test]
+#[allow(unsafe_code)]
+fn exported_code_serves_another_cache_unless_it_is_damaged() {
+    let cache = Cache::default();
+    let executable = with(&cache).compile(&source(&lookup(0, "[1.0, 2.0, 3.0]"))).unwrap();
+    let whole = cache.export(&executable).unwrap();
+    for (bytes, hits) in [(&whole[..], 1), (&whole[..whole.len() / 2], 0), (&whole[1..], 0), (&[], 0)] {
+        let other = Cache::default();
+        // SAFETY: the code is this test's own.
+        unsafe { other.import(bytes) };
+        assert_eq!(look_up(&with(&other), "[1.0, 2.0, 3.0]"), 2.0);
+        assert_eq!(other.hits(), hits);
+    }
+}
+
+#[test]
 fn a_folder_stays_in_bounds_under_many_users() {
     let folder = private_folder();
     let kept = folder.path().join("notes.txt");

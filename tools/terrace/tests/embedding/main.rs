@@ -5,6 +5,7 @@ mod builder;
 mod cache;
 mod calls;
 mod cancellation;
+mod complex;
 mod dialect;
 mod host;
 mod inspection;

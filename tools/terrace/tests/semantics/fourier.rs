@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::num::NonZeroUsize;
 
-use terrace::{Backend, Compiler, Element, Scalar, Tensor};
+use terrace::{Backend, Compiler, Element, Scalar, Tensor, array};
 
 use crate::harness::{Program, compile};
 
@@ -102,4 +102,14 @@ fn a_transform_that_is_interpreted_counts_as_a_host_op() {
     assert_eq!(count(Compiler::default()), 0);
     assert_eq!(count(Compiler::default().strict_fp(true)), 1);
     assert_eq!(count(Compiler::default().backend(Backend::GpuSim)), 1);
+}
+
+#[test]
+fn arrays_have_transforms() {
+    let x = array::Array::from(Tensor::new(&[2, 3], &[1.0, 2.0, 6.0, 0.0, -3.0, 0.0]).unwrap());
+    let numbers = |array: array::Array| array.value().unwrap().to_vec::<f64>().unwrap();
+    assert_eq!(numbers(x.fft(0).real()), [1.0, -1.0, 6.0, 1.0, 5.0, 6.0]);
+    for back in [x.rfft(-1).irfft(-1, true), x.rfft(0).irfft(0, false), x.fft(1).ifft(1).real()] {
+        assert!(numbers(back).iter().zip(numbers(x.clone())).all(|(found, expected)| (found - expected).abs() < 1e-14));
+    }
 }

@@ -4,6 +4,7 @@ mod algorithms;
 mod arithmetic;
 mod buffers;
 mod control;
+mod decompositions;
 mod fourier;
 mod harness;
 mod long_code;

@@ -9,7 +9,7 @@ from pytensor.graph.op import Op
 from pytensor.tensor.type_other import NoneTypeT, SliceType
 
 from .ir.values import Value
-from .objects import is_native
+from .objects import is_complex, is_native
 
 Rule: TypeAlias = Callable[..., Value | Sequence[Value]]
 R = TypeVar("R", bound=Rule)
@@ -19,6 +19,7 @@ _IMPLEMENTATION = ("perform", "impl", "make_thunk", "make_py_thunk", "build_inne
 
 _RULES: dict[type | str, Rule] = {}
 _FOR_ANY_TYPE: set[Rule] = set()
+_FOR_COMPLEX: set[Rule] = set()
 
 
 class Unsupported(Exception):
@@ -48,12 +49,22 @@ def for_any_type(rule: R) -> R:
     return rule
 
 
+def allow_complex(*classes: str) -> None:
+    """Marks the present rules of some classes as right for complex numbers too."""
+    _FOR_COMPLEX.update(_RULES[name] for name in classes)
+
+
 def rule_for(node: Apply) -> Rule:
-    types = (variable.type for variable in [*node.inputs, *node.outputs])
+    types = [variable.type for variable in [*node.inputs, *node.outputs]]
     has_objects = not all(is_native(ty) or isinstance(ty, NoneTypeT | SliceType) for ty in types)
+    has_complex = any(map(is_complex, types))
+
+    def fits(rule: Rule) -> bool:
+        return rule in _FOR_ANY_TYPE or (not has_objects and (rule in _FOR_COMPLEX or not has_complex))
+
     for ancestor in type(node.op).__mro__:
         rule = _RULES.get(ancestor) or _RULES.get(_name(ancestor))
-        if rule and (rule in _FOR_ANY_TYPE or not has_objects) and _computes_as(node.op, ancestor):
+        if rule and fits(rule) and _computes_as(node.op, ancestor):
             return rule
     raise Unsupported
 

@@ -1,4 +1,4 @@
-"""What compiled code cannot hold, such as random generators and complex arrays. It passes around numbers for them."""
+"""What compiled code cannot hold, such as random generators and sparse arrays. It passes around numbers for them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,12 @@ from .ir.values import INT64, Value
 def is_native(ty: Type) -> bool:
     """Whether a variable of this type becomes a tensor of its own elements."""
     is_dense = isinstance(ty, ScalarType) or (isinstance(ty, TensorType) and isinstance(ty, DenseTensorType))
-    return is_dense and np.dtype(ty.dtype).kind in "biuf"
+    return is_dense and np.dtype(ty.dtype).kind in "biufc"
+
+
+def is_complex(ty: Type) -> bool:
+    """Whether a variable of this type becomes a tensor of complex numbers."""
+    return bool(layout_of(ty)[0].kind == "c")
 
 
 def layout_of(ty: Type) -> tuple[np.dtype[Any], tuple[int | None, ...]]:
@@ -33,10 +38,11 @@ def _converted(item: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     # An array of Python's objects gets the type of the numbers in it.
     given = np.array(given.tolist()).reshape(given.shape) if given.dtype == object else given
     if given.dtype.kind in "biufc":
+        numbers = given if dtype.kind == "c" else given.real
         with np.errstate(all="ignore"):
-            array = given.real.astype(dtype)
-        is_kept = array == given.real if dtype.kind != "f" else np.isfinite(array) == np.isfinite(given.real)
-        if np.all(is_kept & (given.imag == 0)):
+            array = numbers.astype(dtype)
+        is_kept = np.isfinite(array) == np.isfinite(numbers) if dtype.kind in "fc" else array == numbers
+        if np.all(is_kept) and (dtype.kind == "c" or not given.imag.any()):
             return array
     raise TypeError(f"an array of {dtype} cannot hold these values of {given.dtype}")
 

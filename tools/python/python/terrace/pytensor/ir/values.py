@@ -50,6 +50,10 @@ class Value:
     def rank(self) -> int:
         return len(self.shape)
 
+    @property
+    def is_complex(self) -> bool:
+        return bool(self.dtype.kind == "c")
+
     @functools.cached_property
     def constant(self) -> NDArray[Any] | None:
         """Its elements, if they are known before the program runs."""
@@ -105,6 +109,12 @@ def _alike(operands: tuple[Operand, ...]) -> list[Value]:
     return [x if x.rank == len(shape) else b.full(shape, x) for x in values]
 
 
+def _result_type(function: str, operand: np.dtype[Any]) -> np.dtype[Any]:
+    if function == "complex":
+        return np.promote_types(operand, np.complex64)
+    return np.finfo(operand).dtype if function in ("abs", "real", "imag") and operand.kind == "c" else operand
+
+
 def apply(function: str, *operands: Operand) -> Value:
     """An elementwise function by its name: an op of `graph`, a predicate such as `lt`, or a formula such as `sinh`."""
     values = _alike(operands)
@@ -113,7 +123,7 @@ def apply(function: str, *operands: Operand) -> Value:
         results = [(BOOL, shape)] if shape else None
         return b.make("graph.compare", *values, predicate=_PREDICATES.index(function), results=results)
     if b.native.has_op(name := f"graph.{function}"):
-        return b.make(name, *values, results=[(values[-1].dtype, shape)] if shape else None)
+        return b.make(name, *values, results=[(_result_type(function, values[-1].dtype), shape)] if shape else None)
     return b.wrap(b.native.formula(function, [x.handle for x in values]))
 
 
@@ -129,6 +139,10 @@ def function(name: str) -> Callable[..., Value]:
 
 
 exp, log, floor, copy_sign = map(function, ["exp", "log", "floor", "copy_sign"])
+
+
+def conjugate(x: Value) -> Value:
+    return apply("complex", apply("real", x), -apply("imag", x)) if x.is_complex else x
 
 
 def is_nan(x: Value) -> Value:

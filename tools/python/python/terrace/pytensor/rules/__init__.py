@@ -2,6 +2,7 @@
 
 # Importing a module registers its rules.
 from . import (  # noqa: F401
+    complex_numbers,
     control,
     creation,
     elementwise,

@@ -1,4 +1,4 @@
-"""Factorizations, solves and determinants. As in PyTensor, a matrix that has no answer gives NaN."""
+"""Factorizations, eigenvalues, solves and determinants. As in PyTensor, a matrix that has no answer gives NaN."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from ..dispatch import Unsupported, register
 from ..ir import control
 from ..ir.bulk import gather, reduce, scatter
 from ..ir.layout import common_size, conform, expand, row, squeeze, transpose, update, window
-from ..ir.values import FLOAT64, Value, apply, is_nan, log, where
+from ..ir.values import FLOAT64, Value, apply, conjugate, is_nan, log, where
 from ..translator import Translator
 from .creation import diagonal, diagonal_offsets
 from .selection import position
@@ -22,22 +22,28 @@ def _square(matrix: Value, dtype: Any, *others: Value) -> Value:
     return conform(matrix.astype(dtype), [size, size], "expected a square matrix, with the rows of the right-hand side")
 
 
-def _flipped(matrix: Value, flips: bool = True) -> Value:
-    return transpose(matrix, [1, 0]) if flips else matrix
+def _adjoint(matrix: Value, is_wanted: bool = True) -> Value:
+    return conjugate(transpose(matrix, [1, 0])) if is_wanted else matrix
 
 
 def _cholesky(matrix: Value) -> Value:
-    return matrix.builder.make("graph.cholesky", matrix)
+    return _decompose("cholesky", [matrix])[0]
 
 
 def _lu(matrix: Value) -> list[Value]:
     """The factors, the pivots and the permutation."""
-    return matrix.builder.create("graph.lu", matrix)
+    return _decompose("lu", [matrix])
 
 
-def _substitute(matrix: Value, rhs: Value, **flags: bool) -> Value:
-    """The flags are those of `graph.triangular_solve`."""
-    return rhs.builder.make("graph.triangular_solve", matrix, rhs, **{flag: bool(on) for flag, on in flags.items()})
+def _substitute(
+    matrix: Value, rhs: Value, *, upper: bool = False, adjoint: bool = False, unit_diagonal: bool = False
+) -> Value:
+    return _decompose("triangular_solve", [matrix, rhs], upper, adjoint, unit_diagonal)[0]
+
+
+def _decompose(name: str, operands: list[Value], *flags: bool) -> list[Value]:
+    b = operands[0].builder
+    return list(map(b.wrap, b.native.decompose(name, [x.handle for x in operands], list(map(bool, flags)))))
 
 
 def _is_singular(triangle: Value) -> Value:
@@ -80,20 +86,24 @@ def _solve_triangular(op: Any, matrix: Value, rhs: Value) -> Value:
 
 @_solver("pytensor.CholeskySolve")
 def _solve_factored(op: Any, factor: Value, rhs: Value) -> Value:
-    halfway = _substitute(factor, rhs, upper=not op.lower, transposed=not op.lower)
-    return _substitute(factor, halfway, upper=not op.lower, transposed=op.lower)
+    halfway = _substitute(factor, rhs, upper=not op.lower, adjoint=not op.lower)
+    return _substitute(factor, halfway, upper=not op.lower, adjoint=op.lower)
 
 
 @_solver("pytensor.Solve")
 def _solve(op: Any, matrix: Value, rhs: Value) -> Value:
     offsets = diagonal_offsets(matrix.builder, matrix.shape)
     if op.assume_a == "pos":
-        factor = _cholesky(_flipped(matrix, not op.lower))
-        return _substitute(factor, _substitute(factor, rhs), transposed=True)
+        factor = _cholesky(_adjoint(matrix, not op.lower))
+        return _substitute(factor, _substitute(factor, rhs), adjoint=True)
+    if op.assume_a == "tridiagonal":
+        # The two elements that would lie outside the matrix are not read.
+        rows = matrix.builder.iota(matrix.shape[:1])
+        bands = [gather(matrix, [0, 1], [rows, rows + offset]) for offset in (-1, 0, 1)]
+        return _decompose("tridiagonal_solve", [*bands, rhs])[0]
     if op.assume_a in ("sym", "her"):
-        matrix = where(offsets <= 0 if op.lower else offsets >= 0, matrix, _flipped(matrix))
-    elif op.assume_a == "tridiagonal":
-        matrix = where(abs(offsets) <= 1, matrix, 0)
+        mirrored = _adjoint(matrix) if op.assume_a == "her" else transpose(matrix, [1, 0])
+        matrix = where(offsets <= 0 if op.lower else offsets >= 0, matrix, mirrored)
     elif op.assume_a not in ("gen", "banded"):
         raise Unsupported
     solution, is_singular = _solve_by_lu(matrix, rhs)
@@ -103,13 +113,13 @@ def _solve(op: Any, matrix: Value, rhs: Value) -> Value:
 @register("pytensor.Cholesky")
 def _factor(_: Translator, node: Apply, matrix: Value) -> Value:
     is_upper = not node.op.lower
-    factor = _cholesky(_flipped(_square(matrix, node.outputs[0].dtype), is_upper))
-    return where(_has_failed(factor), math.nan, _flipped(factor, is_upper))
+    factor = _cholesky(_adjoint(_square(matrix, node.outputs[0].dtype), is_upper))
+    return where(_has_failed(factor), math.nan, _adjoint(factor, is_upper))
 
 
 @register("pymc.PosDefMatrix")
 def _is_positive_definite(_: Translator, node: Apply, matrix: Value) -> Value:
-    return ~_has_failed(_cholesky(_flipped(_square(matrix, FLOAT64))))
+    return ~_has_failed(_cholesky(_adjoint(_square(matrix, FLOAT64))))
 
 
 @register("pytensor.MatrixInverse")
@@ -122,7 +132,7 @@ def _inverse(b: Translator, node: Apply, matrix: Value) -> Value:
 
 def _signed_pivots(b: Translator, node: Apply, matrix: Value) -> Value:
     """A vector whose product is the determinant."""
-    factors, swaps, _ = _lu(_square(matrix, node.outputs[-1].dtype))
+    factors, swaps, _ = _lu(_square(matrix, _precision(node, matrix)))
     pivots = diagonal(factors)
     return where(swaps.ne(b.iota(swaps.shape)), -pivots, pivots)
 
@@ -178,3 +188,55 @@ def _pivots_to_permutation(b: Translator, node: Apply, pivots: Value) -> Value:
     steps = b.iota(pivots.shape)
     [order] = control.scan(b, pivots.shape[0], swap, [steps, pivots], [control.State(steps)]).states
     return order if node.op.inverse else _inverted(order)
+
+
+@register("pytensor.QR")
+def _qr(_: Translator, node: Apply, matrix: Value) -> list[Value]:
+    if node.op.mode == "raw":
+        raise Unsupported
+    matrix, order = matrix.astype(node.outputs[0].dtype), list[Value]()
+    if node.op.pivoting:
+        matrix, *order = _decompose("pivot_columns", [matrix])
+    q, r = _decompose("qr", [matrix], node.op.mode != "economic")
+    return [r, *order] if node.op.mode == "r" else [q, r, *order]
+
+
+@register("pytensor.SVD")
+def _svd(_: Translator, node: Apply, matrix: Value) -> list[Value]:
+    parts = _decompose("svd", [matrix.astype(_precision(node, matrix))], node.op.compute_uv, node.op.full_matrices)
+    return parts if node.op.compute_uv else [parts[1]]
+
+
+def _precision(node: Apply, *inputs: Value) -> np.dtype[Any]:
+    """The type to compute in: as precise as the first output, and complex if an input is."""
+    real = np.finfo(node.outputs[0].dtype).dtype
+    return np.promote_types(real, np.complex64) if any(x.is_complex for x in inputs) else real
+
+
+@register("pytensor.Eigh", "pytensor.Eigvalsh")
+def _eigh(b: Translator, node: Apply, matrix: Value, metric: Value | None = None) -> list[Value]:
+    count, lower = len(node.outputs), node.op.lower
+    if metric is None:
+        return _decompose("eigh", [_square(matrix, _precision(node, matrix))], lower, count == 2)[:count]
+    dtype = _precision(node, matrix, metric)
+
+    # With the metric `L @ L.H`, the values are those of `inv(L) @ A @ inv(L.H)`.
+    matrix = _adjoint(_square(matrix, dtype, metric), not lower)
+    factor = _cholesky(_adjoint(_square(metric, dtype, matrix), not lower))
+    matrix = where(diagonal_offsets(b, matrix.shape) <= 0, matrix, _adjoint(matrix))
+    reduced = _substitute(factor, _adjoint(_substitute(factor, matrix)))
+    values, vectors = _decompose("eigh", [reduced], True, count == 2)
+    return [values, _substitute(factor, vectors, adjoint=True)] if count == 2 else [values]
+
+
+@register("pytensor.Eig")
+def _eig(_: Translator, node: Apply, matrix: Value) -> list[Value]:
+    values, _left, vectors = _decompose("eig", [_square(matrix, _precision(node, matrix))], False, True)
+    return [values, vectors]
+
+
+@register("pytensor.Schur")
+def _schur(_: Translator, node: Apply, matrix: Value) -> list[Value]:
+    if node.op.sort is not None:
+        raise Unsupported
+    return _decompose("schur", [_square(matrix, node.outputs[0].dtype)], True)[:2]

@@ -48,7 +48,7 @@ def _reduce(_: Translator, node: Apply, x: Value) -> Value:
     if acts_as(op.scalar_op, "pytensor.MulWithoutZeros"):
         return where(reduce("or", x.ne(0), axes), reduce("mul", where(x.eq(0), 1, x), axes), 0)
     function = next((function for name, function in _FUNCTIONS.items() if acts_as(op.scalar_op, name)), None)
-    if function is None:
+    if function is None or (x.is_complex and function in ("min", "max")):
         raise Unsupported
     needs_elements = function in ("min", "max") and not may_reduce_nothing(op)
     return _extremum(function, x, axes) if needs_elements else reduce(function, x, axes)

@@ -9,7 +9,7 @@ from pytensor.graph.basic import Apply
 
 from ..dispatch import register
 from ..ir.bulk import arithmetic
-from ..ir.values import BOOL, Value, apply, copy_sign, exp, floor, function, is_nan, log, where
+from ..ir.values import BOOL, Value, apply, conjugate, copy_sign, exp, floor, function, is_nan, log, where
 from ..translator import Translator
 
 Formula = Callable[..., Value]
@@ -36,8 +36,7 @@ def _of_any_number(name: str) -> Formula:
 _FORMULAS: dict[str, Formula] = {
     "pytensor.Identity": lambda x: x,
     "pytensor.Cast": lambda x: x,
-    "pytensor.Conj": lambda x: x,
-    "pytensor.Real": lambda x: x,
+    "pytensor.Conj": conjugate,
     "pytensor.Second": lambda _, y: y,
     "pytensor.Add": _of_any_number("add"),
     "pytensor.Mul": _of_any_number("mul"),
@@ -53,7 +52,6 @@ _FORMULAS: dict[str, Formula] = {
     "pytensor.Pow": function("pow"),
     "pytensor.Reciprocal": lambda x: 1 / x,
     "pytensor.Sqr": lambda x: apply(arithmetic("mul", x.dtype), x, x),
-    "pytensor.Abs": lambda x: x if x.dtype.kind in "bu" else abs(x),
     "pytensor.Sign": lambda x: x if x.dtype == BOOL else apply("sign", x),
     "pytensor.Ceil": _on_floats("ceil"),
     "pytensor.Floor": _on_floats("floor"),
@@ -76,7 +74,7 @@ _FORMULAS: dict[str, Formula] = {
     "pytensor.ArcTan2": function("atan2"),
     "pytensor.ArcSin": function("asin"),
     "pytensor.ArcCos": function("acos"),
-    "pytensor.ArcTan": lambda x: apply("atan2", x, 1),
+    "pytensor.ArcTan": lambda x: apply("atan", x) if x.is_complex else apply("atan2", x, 1),
     "pytensor.Sinh": function("sinh"),
     "pytensor.Cosh": function("cosh"),
     "pytensor.ArcSinh": function("asinh"),
@@ -89,6 +87,8 @@ for _op, _write in _FORMULAS.items():
 
 def _logarithm(base: int, x: Value) -> Value:
     """It is exact for the powers of the base, whose logarithms are often rounded down."""
+    if x.is_complex:
+        return apply(f"log{base}", x)
     estimate = log(x) / math.log(base)
     whole = apply("round_even", estimate)
     is_near = abs(estimate - whole) <= abs(whole) * (2 * float(np.finfo(x.dtype).eps))
@@ -129,6 +129,12 @@ def _compare(predicate: str, _: Translator, node: Apply, x: Value, y: Value) -> 
 
 for _op, _predicate in {"EQ": "eq", "NEQ": "ne", "LT": "lt", "LE": "le", "GT": "gt", "GE": "ge"}.items():
     register(f"pytensor.{_op}")(functools.partial(_compare, _predicate))
+
+
+@register("pytensor.Abs")
+def _magnitude(_: Translator, node: Apply, x: Value) -> Value:
+    x = x if x.is_complex else x.astype(node.outputs[0].dtype)
+    return x if x.dtype.kind in "bu" else abs(x)
 
 
 @register("pytensor.IsNan")
