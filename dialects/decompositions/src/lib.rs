@@ -6,11 +6,13 @@
 //! LAPACK's, its QR drops small columns, and its Schur form is private.
 
 mod balance;
+mod eig;
 mod elimination;
 mod householder;
 mod number;
 mod schur;
 mod spectra;
+mod substitution;
 mod work;
 
 use std::mem::MaybeUninit;
@@ -70,8 +72,8 @@ pub const ALGORITHMS: &[Algorithm] = algorithms! {
     "eigh_complex": 2 -> 3, spectra::eigh_room::<c64>, spectra::eigh::<c64>;
     "svd": 1 -> 3, spectra::svd_room::<f64>, spectra::svd::<f64>;
     "svd_complex": 2 -> 5, spectra::svd_room::<c64>, spectra::svd::<c64>;
-    "eig": 1 -> 6, spectra::eig_room::<f64>, spectra::eig::<f64>;
-    "eig_complex": 2 -> 6, spectra::eig_room::<c64>, spectra::eig::<c64>;
+    "eig": 1 -> 6, eig::room::<f64>, eig::eig::<f64>;
+    "eig_complex": 2 -> 6, eig::room::<c64>, eig::eig::<c64>;
     "schur": 1 -> 4, schur::room::<f64>, schur::schur::<f64>;
     "schur_complex": 2 -> 6, schur::room::<c64>, schur::schur::<c64>;
     "tridiagonal_solve": 4 -> 2, elimination::room::<f64>, elimination::tridiagonal_solve::<f64>;

@@ -71,7 +71,7 @@ fn restore_rows<T: Number>(mut matrix: MatMut<T>, order: &mut [u64]) {
 }
 
 /// The eigenvalue at a position on the diagonal of a Schur form.
-fn eigenvalue<T: Number>(t: MatRef<T>, k: usize) -> c64 {
+pub(crate) fn eigenvalue<T: Number>(t: MatRef<T>, k: usize) -> c64 {
     let frequency = |k: usize| t[(k + 1, k)].modulus().sqrt() * t[(k, k + 1)].modulus().sqrt();
     let below = if k + 1 < t.nrows() { frequency(k) } else { 0.0 };
     let above = if k > 0 { frequency(k - 1) } else { 0.0 };

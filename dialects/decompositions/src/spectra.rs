@@ -1,16 +1,14 @@
-//! Eigenvalues and singular values, from faer. A matrix is scaled first, and the vectors are normalized afterwards.
+//! Hermitian eigenvalues and singular values, from faer. A matrix is scaled first, and the vectors are normalized afterwards.
 
 use faer::diag::DiagMut;
 use faer::linalg::evd::{self, ComputeEigenvectors};
-use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams};
-use faer::{Accum, Auto, MatMut, MatRef, Par, Spec, c64};
+use faer::{Auto, MatMut, MatRef, Par, Spec};
 
-use crate::balance::{equilibrate, isolate};
 use crate::householder::{self, Direction, block_room};
-use crate::number::{Number, first_largest, norm};
-use crate::work::{Room, Work, column, column_mut, normalize_scale};
-use crate::{Failure, Problem, schur};
+use crate::number::{Number, first_largest};
+use crate::work::{Room, Work, column_mut, normalize_scale};
+use crate::{Failure, Problem};
 
 pub(crate) fn eigh_room<T: Number>(Problem { rows: n, flags: [wants_vectors, _], .. }: Problem) -> Room {
     let lent = evd::self_adjoint_evd_scratch::<T>(n.max(1), eigenvectors(wants_vectors), Par::Seq, Default::default());
@@ -128,120 +126,17 @@ fn svd_by_faer<T: Number>(
     svd::svd(a, values, u, v, Par::Seq, work.stack, svd_parameters()).or(Err(Failure))
 }
 
-/// Up to this size LAPACK runs the plain QR algorithm, as `schur` does. Doing so first gives eigenvalues the order that
-/// NumPy's users know, and faer then only has to find the vectors.
-const MAX_PLAIN_QR: usize = 75;
-
-pub(crate) fn eig_room<T: Number>(problem @ Problem { rows: n, flags, .. }: Problem) -> Room {
-    let [left, right] = flags.map(eigenvectors);
-    let lent = evd::evd_scratch::<T>(n, left, right, Par::Seq, Default::default());
-    let for_schur = if n <= MAX_PLAIN_QR { schur::room::<T>(problem).numbers } else { 0 };
-    Room { lent, numbers: (3 * T::PARTS + c64::PARTS) * n * n + 6 * n + for_schur }
-}
-
-pub(crate) fn eig<T: Eigenvalues>(Problem { rows: n, flags, .. }: Problem, work: &mut Work) -> Result<(), Failure> {
-    let (mut a, order, scales) = (work.read::<T>(n, n), work.positions(n), work.list(n));
-    let mut scale = normalize_scale(a.as_mut())?;
-    let dense = isolate(a.as_mut(), order);
-    equilibrate(a.as_mut(), dense, scales);
-    scale *= normalize_scale(a.as_mut())?;
-
-    let values = work.list::<c64>(n);
-    let [mut left, mut right] = flags.map(|is_wanted| work.zeros::<T>(n, if is_wanted { n } else { 0 }));
-    let basis = (1..=MAX_PLAIN_QR).contains(&n).then(|| schur::reduce(a.as_mut(), flags.contains(&true), work));
-    let basis = basis.transpose()?;
-    T::eigenvalues(a.as_ref(), values, [wanted(&mut left), wanted(&mut right)], work)?;
-    if let Some(basis) = basis {
-        for found in [&mut left, &mut right].into_iter().filter_map(wanted) {
-            a.copy_from(&found);
-            matmul(found, Accum::Replace, &basis, &a, T::ONE, Par::Seq);
-        }
-    }
-    work.write_with(n, |_, k| values[k].times(scale));
-
-    let mut vectors = work.zeros::<c64>(n, n);
-    for (found, is_left) in [(left, true), (right, false)] {
-        for j in 0..found.ncols() {
-            let vector = column_mut(vectors.as_mut(), j);
-            for i in 0..n {
-                let unbalance = if is_left { scales[i].recip() } else { scales[i] };
-                vector[order[i] as usize] = T::vector_element(found.as_ref(), values, i, j).times(unbalance);
-            }
-            let length = norm(vector);
-            vector.iter_mut().for_each(|x| *x /= length);
-            normalize_phase(vector);
-        }
-        work.write(vectors.as_ref().get(.., ..found.ncols()));
-    }
-    Ok(())
-}
-
-/// What differs between the eigenvalue problems of real and of complex matrices.
-pub(crate) trait Eigenvalues: Number {
-    /// Fills the values, and those of the left and the right vectors that are wanted.
-    fn eigenvalues(
-        a: MatRef<Self>,
-        values: &mut [c64],
-        vectors: [Option<MatMut<Self>>; 2],
-        work: &mut Work,
-    ) -> Result<(), Failure>;
-
-    /// Element `i` of eigenvector `j`.
-    fn vector_element(vectors: MatRef<Self>, values: &[c64], i: usize, j: usize) -> c64;
-}
-
-impl Eigenvalues for f64 {
-    fn eigenvalues(
-        a: MatRef<Self>,
-        values: &mut [c64],
-        [left, right]: [Option<MatMut<Self>>; 2],
-        work: &mut Work,
-    ) -> Result<(), Failure> {
-        let [re, im] = [(); 2].map(|()| work.list::<f64>(values.len()));
-        let [real, imaginary] = [&mut *re, &mut *im].map(DiagMut::from_slice_mut);
-        evd::evd_real(a, real, imaginary, left, right, Par::Seq, work.stack, Default::default()).or(Err(Failure))?;
-        values.iter_mut().enumerate().for_each(|(k, value)| *value = c64::new(re[k], im[k]));
-        Ok(())
-    }
-
-    /// Two columns hold the parts of the first vector of a conjugate pair.
-    fn vector_element(vectors: MatRef<Self>, values: &[c64], i: usize, j: usize) -> c64 {
-        let part = |j| column(vectors, j)[i];
-        match values[j].im {
-            0.0 => c64::new(part(j), 0.0),
-            0.0.. => c64::new(part(j), part(j + 1)),
-            _ => c64::new(part(j - 1), -part(j)),
-        }
-    }
-}
-
-impl Eigenvalues for c64 {
-    fn eigenvalues(
-        a: MatRef<Self>,
-        values: &mut [c64],
-        [left, right]: [Option<MatMut<Self>>; 2],
-        work: &mut Work,
-    ) -> Result<(), Failure> {
-        let values = DiagMut::from_slice_mut(values);
-        evd::evd_cplx(a, values, left, right, Par::Seq, work.stack, Default::default()).or(Err(Failure))
-    }
-
-    fn vector_element(vectors: MatRef<Self>, _: &[c64], i: usize, j: usize) -> c64 {
-        vectors[(i, j)]
-    }
-}
-
-fn eigenvectors(are_wanted: bool) -> ComputeEigenvectors {
+pub(crate) fn eigenvectors(are_wanted: bool) -> ComputeEigenvectors {
     if are_wanted { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No }
 }
 
 /// Vectors that are not wanted have no columns.
-fn wanted<'a, T>(vectors: &'a mut MatMut<T>) -> Option<MatMut<'a, T>> {
+pub(crate) fn wanted<'a, T>(vectors: &'a mut MatMut<T>) -> Option<MatMut<'a, T>> {
     (vectors.ncols() > 0).then(|| vectors.as_mut())
 }
 
 /// Makes the largest element of a unit vector real and positive, and gives the factor that did so.
-fn normalize_phase<T: Number>(vector: &mut [T]) -> T {
+pub(crate) fn normalize_phase<T: Number>(vector: &mut [T]) -> T {
     let largest = first_largest(vector.iter().map(|x| x.modulus_squared()));
     let modulus = vector[largest].modulus();
     let phase = vector[largest].conjugated().over(T::from_real(modulus));

@@ -262,7 +262,7 @@ def test_host_functions():
     assert run(lambda x: (x[::-2],)).tolist() == [-3, -1]
     with pytest.raises(terrace.RunError, match="must be"):
         run(lambda x: x.astype("f8"))
-    with pytest.raises(TypeError, match="complex"):
+    with pytest.raises(terrace.RunError, match="complex"):
         run(lambda x: x * 1j)
     with pytest.raises(terrace.CompileError, match="filter"):
         terrace.compile(HOST)

@@ -42,7 +42,7 @@ def awkward(n, dtype):
 
 
 def cases(shapes, dtype):
-    return [*(random(shape, dtype) for shape in shapes), *(awkward(n, dtype) for n in [2, 4, 9, 80])]
+    return [*(random(shape, dtype) for shape in shapes), *(awkward(n, dtype) for n in [2, 4, 9, 40, 80])]
 
 
 def adjoint(a):
