@@ -68,9 +68,9 @@ fn by_schur<T: Number>(
 
     let weights = work.list::<c64>(n);
     for (vectors, is_left) in vectors.iter_mut().zip([true, false]) {
-        for k in 0..vectors.ncols() {
+        for (k, &value) in values.iter().enumerate().take(vectors.ncols()) {
             let solve = if is_left { substitution::left_vector } else { substitution::right_vector };
-            solve(a.as_ref(), k, values[k], weights);
+            solve(a.as_ref(), k, value, weights);
             let vector = column_mut(vectors.as_mut(), k);
             vector.fill(c64::ZERO);
             for (j, &weight) in weights.iter().enumerate().filter(|&(_, &weight)| weight != c64::ZERO) {

@@ -22,21 +22,21 @@ pub struct Elementary {
 impl Elementary {
     /// The function that has this name in C, such as `sinh` or `log2`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let (real, complex): (fn(Term) -> Term, fn(Complex) -> Complex) = match name {
-            "asin" => (asin, functions::asin),
-            "acos" => (acos, functions::acos),
-            "atan" => (|x| x.atan2(1.0), functions::atan),
-            "sinh" => (sinh, functions::sinh),
-            "cosh" => (cosh, functions::cosh),
-            "asinh" => (asinh, functions::asinh),
-            "acosh" => (acosh, functions::acosh),
-            "atanh" => (atanh, functions::atanh),
-            "exp2" => (exp2, functions::exp2),
-            "log2" => (log2, functions::log2),
-            "log10" => (log10, functions::log10),
-            _ => return None,
-        };
-        Some(Self { real, complex })
+        let both = |real: fn(Term) -> Term, complex: fn(Complex) -> Complex| Some(Self { real, complex });
+        match name {
+            "asin" => both(asin, functions::asin),
+            "acos" => both(acos, functions::acos),
+            "atan" => both(|x| x.atan2(1.0), functions::atan),
+            "sinh" => both(sinh, functions::sinh),
+            "cosh" => both(cosh, functions::cosh),
+            "asinh" => both(asinh, functions::asinh),
+            "acosh" => both(acosh, functions::acosh),
+            "atanh" => both(atanh, functions::atanh),
+            "exp2" => both(exp2, functions::exp2),
+            "log2" => both(log2, functions::log2),
+            "log10" => both(log10, functions::log10),
+            _ => None,
+        }
     }
 
     /// Applies it to a scalar or tensor of floats or complex numbers.
