@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import io_callback
+from jax.extend.backend import get_compile_options
 from jax.scipy import special
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -165,6 +166,13 @@ def test_what_is_not_supported_is_refused():
         jax.jit(lambda x: jax.ffi.ffi_call("mine", x)(x))(1.0)
     with pytest.raises(jax.errors.JaxRuntimeError, match="f8E4M3FN"):
         jax.device_put(np.ones(2, jnp.float8_e4m3fn))
+
+
+@pytest.mark.parametrize("replicas, partitions", [(2, 1), (1, 3)])
+def test_a_program_over_several_devices_is_refused(replicas, partitions):
+    module, options = jax.jit(jnp.sin).lower(1.0).as_text(), get_compile_options(replicas, partitions)
+    with pytest.raises(jax.errors.JaxRuntimeError, match=f"one device, .* spread over {replicas * partitions}"):
+        TERRACE.client.compile_and_load(module, [TERRACE], options)
 
 
 def test_debug_nans():

@@ -177,6 +177,12 @@ functions! {
         }
     }
 
+    fn no_shardings(_compiled: Unused, count: Out<usize>, shardings: Out<*const *const u8>, lengths: Out<*const usize>) {
+        count.set(0);
+        shardings.set(ptr::null());
+        lengths.set(ptr::null())
+    }
+
     fn cost_analysis(_compiled: Unused, count: Out<usize>, properties: Out<*const NamedList>) {
         count.set(0);
         properties.set(ptr::null())

@@ -27,14 +27,20 @@ pub(crate) struct Table {
     functions: [Function; 138],
 }
 
-/// `PJRT_Layouts_Extension`.
+/// A further table of functions, in a chain of them.
 #[repr(C)]
-struct Layouts {
+struct Extension<Next: 'static, const COUNT: usize> {
     size: usize,
     kind: c_int,
-    next: Option<&'static Layouts>,
-    functions: [Function; 7],
+    next: Option<&'static Next>,
+    functions: [Function; COUNT],
 }
+
+/// `PJRT_Layouts_Extension`.
+type Layouts = Extension<Shardings, 7>;
+
+/// `PJRT_Shardings_Extension`.
+type Shardings = Extension<(), 2>;
 
 /// Lists functions in the order of their table. One that is given no definition answers that it is not implemented.
 macro_rules! table {
@@ -51,7 +57,7 @@ macro_rules! table {
 static LAYOUTS: Layouts = Layouts {
     size: size_of::<Layouts>(),
     kind: 4,
-    next: None,
+    next: Some(&SHARDINGS),
     functions: table! {
         MemoryLayout_Destroy => platform::do_nothing,
         MemoryLayout_Serialize => layout::serialize,
@@ -60,6 +66,17 @@ static LAYOUTS: Layouts = Layouts {
         Topology_GetDefaultLayout => layout::default,
         Executable_GetOutputLayouts => layout::of_outputs,
         Executable_GetParameterLayouts => layout::of_inputs,
+    },
+};
+
+/// Without it the framework converts each program to HLO to look for shardings, which takes longer than a small compilation.
+static SHARDINGS: Shardings = Shardings {
+    size: size_of::<Shardings>(),
+    kind: 19,
+    next: None,
+    functions: table! {
+        Executable_ParameterShardings => executable::no_shardings,
+        Executable_OutputShardings => executable::no_shardings,
     },
 };
 
