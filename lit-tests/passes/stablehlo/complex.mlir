@@ -21,6 +21,9 @@ func.func @main() {
   check.expect_eq_const %square, dense<[(-7.0,-24.0), (16.0,0.0)]> : !z
   %angle = chlo.acosh %z : !z -> !z
   check.expect_almost_eq_const %angle, dense<[(2.305509,0.936812), (2.063437,-3.141593)]> : !z
+  %turned = stablehlo.complex %y, %x : !z
+  %truths = stablehlo.convert %turned : (!z) -> tensor<2xi1>
+  check.expect_eq_const %truths, dense<[true, false]> : tensor<2xi1>
 
   %one = stablehlo.constant dense<1.0> : tensor<f32>
   %raised = chlo.broadcast_complex %x, %one : (tensor<2xf32>, tensor<f32>) -> !z

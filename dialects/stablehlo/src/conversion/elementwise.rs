@@ -46,7 +46,7 @@ counterparts_and_rules! {
     hlo::Real => |op, b| Ok(Parts::split(b, op.operand(b)).real),
     hlo::Imag => |op, b| Ok(Parts::split(b, op.operand(b)).imag_or_zero(b)),
     hlo::IsFinite => |op, b| Ok(formula(b, [op.operand(b)], |[x]| x.finite())),
-    hlo::Convert => |op, b| Ok(graph::convert(b, op.operand(b), b.ty(op.result(b)).element())),
+    hlo::Convert => convert,
     hlo::Compare => compare,
     hlo::Select => select,
     hlo::Clamp => clamp,
@@ -107,6 +107,13 @@ fn clamp(op: hlo::Clamp, b: &mut Builder) -> Result<Value> {
     let [low, high] = [op.min(b), op.max(b)].map(|bound| spread(b, bound, operand));
     let raised = apply(b, Function::Max, &[operand, low])?;
     apply(b, Function::Min, &[raised, high])
+}
+
+/// Unlike `graph.convert`, it drops an imaginary part even on the way to a boolean.
+fn convert(op: hlo::Convert, b: &mut Builder) -> Result<Value> {
+    let (operand, to) = (op.operand(b), b.ty(op.result(b)).element());
+    let kept = if to == Element::I1 { Parts::split(b, operand).real } else { operand };
+    Ok(graph::convert(b, kept, to))
 }
 
 fn bitcast_convert(op: hlo::BitcastConvert, b: &mut Builder) -> Result<Value> {
