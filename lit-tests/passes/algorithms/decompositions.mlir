@@ -1,7 +1,7 @@
 // RUN: terrace-opt %s --outline-host-ops --call-routines --expand-algorithms | FileCheck %s
 // RUN: terrace-opt %s --outline-host-ops=routines=false | FileCheck %s --check-prefix=HOST
 // RUN: terrace-opt %s --outline-host-ops='routines=false reassociate=false' | FileCheck %s --check-prefix=STRICT
-// RUN: %check-pass %s --call-routines --expand-algorithms
+// RUN: %check-pass %s --check-tolerance=1e-12 --call-routines --expand-algorithms
 
 // A small QR is written out, for a whole batch, unless it must have the interpreter's bits.
 // CHECK-LABEL: @small_qr

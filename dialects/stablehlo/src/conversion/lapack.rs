@@ -85,8 +85,10 @@ fn tests_for_zero(body: &Body, op: Op) -> bool {
     while let Some(repeat) = body.definer(other).filter(|&op| body.name(op).ends_with("broadcast_in_dim")) {
         other = body.operands(repeat)[0];
     }
+    // A constant that comes after the call is not converted yet.
+    let number = body.splat_value(other).or_else(|| body.producer::<hlo::Constant>(other)?.value(body).as_splat());
     // An `info` is never negative, so every comparison with zero treats all failures alike.
-    body.splat_value(other).is_some_and(|number| number.bits() == 0)
+    number.is_some_and(|number| number.bits() == 0)
 }
 
 /// The size of the first leading minor that is not positive definite, or 0 where nothing has `failed`. It is found bit by

@@ -1,7 +1,7 @@
 // An assertion goes only if one of the same condition has certainly run before it.
 
 // RUN: terrace-opt %s --cse | FileCheck %s
-// RUN: %check-pass %s --cse
+// RUN: %check-pass %s --cse --check-failures=keep --check-trials=16
 
 // CHECK-LABEL: func.func @main
 func.func @main(%a: i1, %b: i1, %taken: i1) {

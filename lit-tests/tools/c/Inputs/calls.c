@@ -63,7 +63,8 @@ static void signature(const terrace_function *function) {
     CHECK(!strcmp(name, "ratios"));
     OK(terrace_function_result(function, 1, &name, &element, &rank, NULL));
     CHECK(!strcmp(name, "") && element == TERRACE_INDEX && rank == 0);
-    CHECK(terrace_element_size(element) == 8 && terrace_element_size(0) == 0 && terrace_element_size(15) == 0);
+    CHECK(terrace_element_size(element) == 8 && terrace_element_size(0) == 0 && terrace_element_size(17) == 0);
+    CHECK(terrace_element_size(TERRACE_C64) == 8 && terrace_element_size(TERRACE_C128) == 16);
 
     FAILS(terrace_function_argument(function, 3, NULL, NULL, NULL, NULL), USAGE, "there is no argument 3");
     FAILS(terrace_function_result(function, 2, NULL, NULL, NULL, NULL), USAGE, "there is no result 2");
