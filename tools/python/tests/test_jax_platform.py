@@ -206,6 +206,7 @@ def test_threads():
 def test_ctrl_c_stops_an_endless_loop():
     script = """
         import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         count = jax.jit(lambda end: jax.lax.while_loop(lambda n: n != end, lambda n: (n + 1) % 1000, 0))
         count(1)
         for _ in range(2):
@@ -232,6 +233,12 @@ def test_compiling_ahead_of_time():
     compiled = jax.jit(lambda x: x * 2).lower(jnp.ones(5)).compile()
     assert compiled(jnp.ones(5)).sum() == 10
     assert compiled.memory_analysis().output_size_in_bytes == 20 and "multiply" in compiled.as_text()
+
+
+def test_an_export_may_hold_primitives_that_are_taken_whole():
+    draw = jax.jit(lambda key: special.gammaln(jax.random.uniform(key, (3,))))
+    exported = jax.export.export(draw, platforms=["terrace"])(jax.random.key(0))
+    assert_array_equal(exported.call(jax.random.key(1)), draw(jax.random.key(1)))
 
 
 def test_a_branch_for_the_cpu_serves_if_there_is_no_other():

@@ -3,6 +3,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 import scipy.linalg
+import terrace
 from harness import check, numbers
 from pytensor.tensor import linalg
 
@@ -20,6 +21,9 @@ def hermitian(size, seed=0):
 def test_functions_of_one_number(dtype):
     names = """real imag angle conj abs sign sqrt square reciprocal exp exp2 expm1 log log1p log2 log10 isnan
     sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh""".split()
+    if pytensor.__version__.startswith(("2.", "3.0.")):
+        # These have no complex sign, and an angle may be wider than its number.
+        names = [name for name in names if name not in ("sign", "angle")]
     check(
         lambda z: [getattr(pt, name)(z) for name in names],
         complex_numbers(7).astype(dtype),
@@ -74,8 +78,21 @@ def test_solves(lower):
 
 def test_decompositions_multiply_back():
     def write(a):
-        (q, r), (u, s, vh), (values, vectors) = linalg.qr(a), linalg.svd(a), linalg.eig(a)
+        (p, lower, upper), (u, s, vh), (values, vectors) = linalg.lu(a), linalg.svd(a), linalg.eig(a)
         form, basis = linalg.schur(a, output="complex")
-        return [q @ r, (u * s) @ vh, basis @ form @ basis.conj().T, a + a @ vectors - vectors * values]
+        return [p @ lower @ upper, (u * s) @ vh, basis @ form @ basis.conj().T, a + a @ vectors - vectors * values]
 
     check(write, complex_numbers(4, 4), expected=lambda a: [a] * 4)
+
+
+@pytest.mark.parametrize("decompose", [linalg.qr, linalg.eigh])
+def test_factors_keep_their_imaginary_parts(decompose):
+    def write(a):
+        first, second = decompose(a)
+        return first @ second if first.ndim == 2 else (second * first) @ second.conj().T
+
+    if all(factor.dtype == "float64" for factor in decompose(pt.zmatrix())):
+        with pytest.raises(terrace.CompileError, match="QR|Eigh"):
+            check(write, hermitian(4))
+    else:
+        check(write, hermitian(4), expected=lambda a: [a])

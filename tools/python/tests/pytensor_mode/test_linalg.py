@@ -1,4 +1,5 @@
 import functools
+import inspect
 import itertools
 
 import numpy as np
@@ -79,7 +80,8 @@ def test_spectra():
 
     def write(a, b):
         u, s, vt = linalg.svd(a, full_matrices=False)
-        pairs = [linalg.eigh(a, lower=False), linalg.eigh(a, b)]
+        has_metric = "b" in inspect.signature(linalg.eigh).parameters
+        pairs = [linalg.eigh(a, lower=False), linalg.eigh(a, b)] if has_metric else [linalg.eigh(a, UPLO="U")]
         values = [linalg.svd(a, compute_uv=False), linalg.eigvalsh(a, b, lower=False), *(w for w, _ in pairs)]
         return [s, u**2, vt**2, *values, *(v**2 for _, v in pairs)]
 

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 from jax import lax
 from jax._src import callback, checkify, debugging
+from jax._src.export import _export
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
 from jax._src.lax.control_flow import conditionals
@@ -63,6 +64,7 @@ def register(platform: str) -> None:
     for primitive, name in _SPECIAL_FUNCTIONS.items():
         add(primitive, functools.partial(_elementwise_call, "terrace.special", name))
     add(primitives.threefry2x32_p, functools.partial(_elementwise_call, "terrace.threefry", ""))
+    _export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.update(["terrace.special", "terrace.threefry"])
     add(lax.cumlogsumexp_p, mlir.lower_fun(_running_log_sum, multiple_results=False))
 
     for primitive, parameter in [(conditionals.platform_index_p, "platforms"), (lax.cond_p, "branches_platforms")]:

@@ -16,7 +16,7 @@ from .ir.builder import AlwaysFails, Builder, Site
 from .ir.layout import conform
 from .ir.sizes import is_too_large
 from .ir.values import INT64, Value
-from .objects import Literal, Objects, is_native, layout_of
+from .objects import Literal, Objects, is_complex, is_native, layout_of
 from .rewrites import InnerGraphs
 from .schedule import Schedule, is_branch, parts_of_branch
 
@@ -54,7 +54,10 @@ class Translator(Builder):
     def by_rule(self, node: Apply, inputs: Sequence[Value]) -> list[Value]:
         """The outputs of a node, or `Unsupported`."""
         results = rule_for(node)(self, node, *inputs)
-        outputs = zip(node.outputs, [results] if isinstance(results, Value) else results, strict=True)
+        outputs = list(zip(node.outputs, [results] if isinstance(results, Value) else results, strict=True))
+        # PyTensor 2 declares some complex factors as real.
+        if any(result.is_complex and not is_complex(variable.type) for variable, result in outputs):
+            raise Unsupported
         return [result.astype(layout_of(variable.type)[0]) for variable, result in outputs]
 
     def literal(self, content: Any) -> Literal:

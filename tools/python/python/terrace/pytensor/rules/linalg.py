@@ -194,7 +194,7 @@ def _pivots_to_permutation(b: Translator, node: Apply, pivots: Value) -> Value:
 def _qr(_: Translator, node: Apply, matrix: Value) -> list[Value]:
     if node.op.mode == "raw":
         raise Unsupported
-    matrix, order = matrix.astype(node.outputs[0].dtype), list[Value]()
+    matrix, order = matrix.astype(_precision(node, matrix)), list[Value]()
     if node.op.pivoting:
         matrix, *order = _decompose("pivot_columns", [matrix])
     q, r = _decompose("qr", [matrix], node.op.mode != "economic")
@@ -215,7 +215,7 @@ def _precision(node: Apply, *inputs: Value) -> np.dtype[Any]:
 
 @register("pytensor.Eigh", "pytensor.Eigvalsh")
 def _eigh(b: Translator, node: Apply, matrix: Value, metric: Value | None = None) -> list[Value]:
-    count, lower = len(node.outputs), node.op.lower
+    count, lower = len(node.outputs), node.op.UPLO == "L" if hasattr(node.op, "UPLO") else node.op.lower
     if metric is None:
         return _decompose("eigh", [_square(matrix, _precision(node, matrix))], lower, count == 2)[:count]
     dtype = _precision(node, matrix, metric)
