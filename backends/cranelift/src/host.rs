@@ -8,43 +8,60 @@ use terrace_core::{Diagnostic, Result, pass};
 use terrace_fork::Lazy;
 use terrace_native::Target;
 
-/// The size of a vector register, as far as Cranelift can use one.
-pub(crate) const VECTOR_BYTES: usize = 16;
+use crate::{clif, x86};
 
 /// Cranelift's `opt_level`. Its mid-end would repeat what the passes have done, and undo their order of instructions.
 const OPT_LEVEL: &str = "none";
 
-/// What a pipeline needs to know of this machine.
+/// The machine that code is compiled for.
 #[derive(Clone)]
 pub struct Host {
     isa: OwnedTargetIsa,
+    /// The instructions with vectors wider than Cranelift's, if they are used.
+    wide_isa: Option<x86::Isa>,
+    drives_gpu: bool,
 }
 
 impl Host {
     /// This machine. Fails if Cranelift cannot generate code for it.
     pub fn detect() -> Result<Self> {
-        static HOST: Lazy<Result<Host>> = Lazy::new(|| Host::new(None));
+        static HOST: Lazy<Result<Host>> =
+            Lazy::new(|| Ok(Host { isa: isa(None)?, wide_isa: x86::Isa::detect(usize::MAX), drives_gpu: false }));
         HOST.clone()
     }
 
-    /// This machine, without the features that [`Target::baseline`] lacks.
-    pub(crate) fn baseline() -> Result<Self> {
-        Self::new(Some(&Target::baseline()))
+    /// The host of a GPU. Its code is for [`Target::baseline`], since it does little work and is often made on another
+    /// machine than the one with the GPU.
+    pub fn of_gpu() -> Result<Self> {
+        Ok(Self { isa: isa(Some(&Target::baseline()))?, wide_isa: None, drives_gpu: true })
     }
 
-    fn new(limit: Option<&Target>) -> Result<Self> {
-        native_isa(limit)
-            .map(|isa| Self { isa })
-            .map_err(|reason| Diagnostic::new(format!("Cranelift cannot compile for this machine: {reason}")))
+    /// The same, with no vector wider than so many bytes, or than 16 if that is more.
+    #[must_use]
+    pub fn with_vector_limit(self, bytes: usize) -> Self {
+        Self { wide_isa: x86::Isa::detect(bytes.min(self.vector_bytes())), ..self }
     }
 
-    /// What the passes may assume of the code that Cranelift generates for it.
+    /// What the passes may assume of the code that is generated for it.
     pub fn target(&self) -> pass::Target {
         let mut target = pass::Target::default();
-        target.vector_bytes = VECTOR_BYTES as i64;
+        target.vector_bytes = self.vector_bytes() as i64;
+        target.vector_registers = self.vector_registers() as i64;
         target.has_fma = self.has_fma();
-        target.has_math_kernels = terrace_runtime::has_wide_vectors();
         target
+    }
+
+    /// The size of the widest vector.
+    pub fn vector_bytes(&self) -> usize {
+        self.wide_isa.map_or(clif::VECTOR_BYTES, x86::Isa::vector_bytes)
+    }
+
+    pub(crate) fn wide_isa(&self) -> Option<x86::Isa> {
+        self.wide_isa
+    }
+
+    pub(crate) fn drives_gpu(&self) -> bool {
+        self.drives_gpu
     }
 
     /// Whether `math.fma` is an instruction, rather than a call.
@@ -63,7 +80,7 @@ impl Host {
 
     /// How many registers hold floats and vectors.
     pub(crate) fn vector_registers(&self) -> usize {
-        if self.is_x86() { 16 } else { 32 }
+        self.wide_isa.map_or(if self.is_x86() { 16 } else { 32 }, x86::Isa::vector_registers)
     }
 
     pub(crate) fn is_x86(&self) -> bool {
@@ -75,6 +92,10 @@ impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Host({})", self.isa.triple())
     }
+}
+
+fn isa(limit: Option<&Target>) -> Result<OwnedTargetIsa> {
+    native_isa(limit).map_err(|reason| Diagnostic::new(format!("Cranelift cannot compile for this machine: {reason}")))
 }
 
 fn native_isa(limit: Option<&Target>) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {

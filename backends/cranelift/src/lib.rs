@@ -2,7 +2,7 @@
 //!
 //! It only translates: the passes have optimized already. The function that it is given takes and returns contiguous
 //! memrefs, and holds `arith`, `math` and `vector` ops, the plain loops and branches of `scan`, and flat accesses to
-//! planned buffers. The [host code of a GPU](Role::GpuHost) also holds launches and transfers. Anything else is a located
+//! planned buffers. The [host code of a GPU](Host::of_gpu()?) also holds launches and transfers. Anything else is a located
 //! error.
 //!
 //! The backend adds no checks of its own. It relies on the pipeline for accesses that stay in range, for divisions
@@ -31,67 +31,65 @@
 //! # Ok::<(), terrace_core::Diagnostic>(())
 //! ```
 //!
-//! Inside, `translate` walks Terrace's IR and knows no instruction, and `emit` chooses CLIF instructions and knows no
-//! op. `spill` keeps the register allocator's work linear. `terrace-native` lowers the calling convention beforehand,
-//! and loads and calls the code.
+//! Inside, `translate` walks Terrace's IR and knows no instruction. It drives one of two emitters, which know no op,
+//! through the traits in `emit`. `clif` builds Cranelift's IR, for any CPU. Cranelift's vectors end at 128 bits, so on x86
+//! with AVX2 or AVX-512 `x86` chooses the instructions itself, and hands them to Cranelift's register allocator.
+//! `terrace-native` lowers the calling convention beforehand, and loads and calls the code.
 
-mod code;
+mod clif;
 mod emit;
 mod host;
 #[cfg(feature = "objects")]
 mod object;
-mod spill;
+mod program;
 mod translate;
+mod x86;
 
-use cranelift_codegen::ir::Function;
+use cranelift_codegen::ir::UserFuncName;
 pub use host::Host;
 #[cfg(feature = "objects")]
 pub use object::object;
 use terrace_core::{Module, Result};
 use terrace_native::Program;
 
-/// What a module has been lowered for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// It runs on this machine's CPU alone.
-    Cpu,
-    /// Its entry drives a GPU. The code is for [`Target::baseline`](terrace_native::Target::baseline), since it does little
-    /// work and is often made on another machine than the one with the GPU.
-    GpuHost,
-}
+use crate::program::{Generator, Translation};
 
-impl Role {
+impl Host {
     /// Compiles the function `entry` of a verified module.
-    pub fn compile(self, module: &Module, entry: &str) -> Result<Program> {
-        let (host, mut program, functions) = self.translate(module, entry)?;
-        code::append(&host, functions, &mut program)?;
-        Ok(program)
-    }
-
-    /// The CLIF of the function `entry`, after that of its parallel loops.
-    pub fn emit_clif(self, module: &Module, entry: &str) -> Result<String> {
-        let (.., functions) = self.translate(module, entry)?;
-        Ok(functions.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+    pub fn compile(&self, module: &Module, entry: &str) -> Result<Program> {
+        match self.wide_isa() {
+            Some(isa) => self.translate(x86::Generator::new(isa), module, entry)?.compile(),
+            None => self.translate(clif::Generator::new(self), module, entry)?.compile(),
+        }
     }
 
     /// The assembly of the function `entry`, after that of its parallel loops.
     ///
-    /// This is Cranelift's own listing, in which jumps to the next instruction have not been removed yet.
-    pub fn emit_assembly(self, module: &Module, entry: &str) -> Result<String> {
-        let (host, _, functions) = self.translate(module, entry)?;
-        code::assembly(&host, functions)
+    /// With 128-bit vectors this is Cranelift's own listing, in which jumps to the next instruction have not been removed yet.
+    pub fn emit_assembly(&self, module: &Module, entry: &str) -> Result<String> {
+        match self.wide_isa() {
+            Some(isa) => self.translate(x86::Generator::new(isa), module, entry)?.assembly(),
+            None => self.translate(clif::Generator::new(self), module, entry)?.assembly(),
+        }
     }
 
-    fn translate(self, module: &Module, entry: &str) -> Result<(Host, Program, Vec<Function>)> {
-        let has_device = self == Self::GpuHost;
-        let host = if has_device { Host::baseline() } else { Host::detect() }?;
-        let (program, functions) = translate::translate(&host, has_device, module, entry)?;
-        Ok((host, program, functions))
+    /// The CLIF of the function `entry`, after that of its parallel loops. Its vectors have at most 128 bits.
+    pub fn emit_clif(&self, module: &Module, entry: &str) -> Result<String> {
+        let narrow = self.clone().with_vector_limit(clif::VECTOR_BYTES);
+        let translation = narrow.translate(clif::Generator::new(&narrow), module, entry)?;
+        let texts = translation.functions.into_iter().map(|(name, mut function)| {
+            function.name = UserFuncName::testcase(name);
+            function.to_string()
+        });
+        Ok(texts.collect::<Vec<_>>().join("\n"))
+    }
+
+    fn translate<G: Generator>(&self, generator: G, module: &Module, entry: &str) -> Result<Translation<G>> {
+        Translation::new(generator, self, module, entry)
     }
 }
 
 /// Compiles the function `entry` of a verified module for this machine's CPU.
 pub fn compile(module: &Module, entry: &str) -> Result<Program> {
-    Role::Cpu.compile(module, entry)
+    Host::detect()?.compile(module, entry)
 }

@@ -10,7 +10,7 @@ use std::{slice, thread};
 
 use libloading::Library;
 use terrace_core::{Context, Element, Module, Result, Scalar, Source, Tensor};
-use terrace_cranelift::Role;
+use terrace_cranelift::Host;
 use terrace_cuda::Cuda;
 use terrace_native::{Caller, Executable, Program};
 
@@ -99,7 +99,8 @@ fn program(assertion: &str, ptx: &str) -> Program {
     let mut context = Context::default();
     terrace_dialects::register(&mut context);
     let source = Source::new("test.mlir", PROGRAM.replace("ASSERTION", assertion));
-    let mut program = Role::GpuHost.compile(&Module::parse(&Arc::new(context), &source).unwrap(), "main").unwrap();
+    let mut program =
+        Host::of_gpu().unwrap().compile(&Module::parse(&Arc::new(context), &source).unwrap(), "main").unwrap();
     program.ptx = Some(ptx.to_owned());
     program
 }

@@ -66,5 +66,6 @@ functions! {
     floor, floorf (x);
     ceil, ceilf (x);
     trunc, truncf (x);
+    round, roundf (x);
     roundeven, roundevenf (x);
 }

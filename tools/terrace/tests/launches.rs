@@ -77,7 +77,7 @@ fn the_simulator_misses_no_barrier_that_is_taken_from_a_lowered_program() {
     pipelines::graph(&PipelineOptions::default()).run(&mut lowered).unwrap();
     pipelines::gpu_lowering(&PipelineOptions::default().target(Target::gpu())).run(&mut lowered).unwrap();
     let run = |module: &Module| {
-        let program = terrace_cranelift::Role::GpuHost.compile(module, "main").unwrap();
+        let program = terrace_cranelift::Host::of_gpu().unwrap().compile(module, "main").unwrap();
         let device = Box::new(terrace_gpu_sim::Simulator::new(module).unwrap());
         // SAFETY: it has just been compiled here, and the simulator checks every access of the kernels.
         #[allow(unsafe_code)]

@@ -1,16 +1,12 @@
-//! How scalars and vectors lie in registers.
+//! The types of the values that lie in registers.
 
-use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
-use terrace_core::Element;
-
-use crate::host::VECTOR_BYTES;
+use terrace_core::{Element, Type};
 
 /// A scalar or vector type that fits a register.
 ///
-/// - A scalar `i1` is an `i8` that is 0 or 1.
-/// - A narrow vector lies in the low lanes of a full register. The other lanes hold anything.
-/// - A vector of `i1` is a *mask*: its lanes are as wide as fills the register, and have all bits set or none.
+/// - A scalar `i1` is a byte that is 0 or 1.
+/// - A narrow vector lies in the low lanes of a register. The other lanes hold anything.
+/// - A vector of `i1` is a *mask*. Each emitter has its own form for those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub(crate) element: Element,
@@ -19,11 +15,16 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub(crate) fn of(ty: terrace_core::Type) -> Option<Self> {
+    /// An index or an address.
+    pub(crate) const INDEX: Self = Self { element: Element::I64, lanes: 1 };
+    pub(crate) const STATUS: Self = Self { element: Element::I32, lanes: 1 };
+    pub(crate) const CONDITION: Self = Self { element: Element::I1, lanes: 1 };
+
+    pub(crate) fn of(ty: Type) -> Option<Self> {
         let element = ty.try_element().filter(|element| !element.is_half())?;
         let lanes = ty.count()? as usize;
-        let fits = ty.is_vector() && lanes >= 2 && lanes.is_power_of_two() && lanes * element.bytes() <= VECTOR_BYTES;
-        (ty.is_scalar() || fits).then_some(Self { element, lanes })
+        let is_whole = ty.is_vector() && lanes >= 2 && lanes.is_power_of_two();
+        (ty.is_scalar() || is_whole).then_some(Self { element, lanes })
     }
 
     pub(crate) fn is_vector(self) -> bool {
@@ -43,26 +44,36 @@ impl Layout {
         Self { element, ..self }
     }
 
+    /// As many lanes of integers that have some bytes.
+    pub(crate) fn with_integers(self, bytes: usize) -> Self {
+        self.with_element([Element::I8, Element::I16, Element::I32, Element::I64][bytes.ilog2() as usize])
+    }
+
     /// The layout of one lane.
     pub(crate) fn scalar(self) -> Self {
         Self { lanes: 1, ..self }
     }
 
-    pub(crate) fn register(self) -> Type {
-        let bytes = if self.is_mask() { VECTOR_BYTES / self.lanes } else { self.element.bytes() };
-        let lane = match (self.element.is_float(), bytes) {
-            (true, 4) => F32,
-            (true, _) => F64,
-            (false, 1) => I8,
-            (false, 2) => I16,
-            (false, 4) => I32,
-            (false, _) => I64,
-        };
-        if self.is_vector() { vector_of(lane) } else { lane }
+    /// What it takes in memory.
+    pub(crate) fn bytes(self) -> usize {
+        self.lanes * self.lane_bytes()
     }
-}
 
-/// The full register of such lanes.
-pub(super) fn vector_of(lane: Type) -> Type {
-    lane.by(VECTOR_BYTES as u32 / lane.bytes()).expect("every lane type has a vector type")
+    pub(crate) fn lane_bytes(self) -> usize {
+        self.element.bytes()
+    }
+
+    pub(crate) fn lane_bits(self) -> u32 {
+        8 * self.lane_bytes() as u32
+    }
+
+    /// Every bit of a lane.
+    pub(crate) fn all_ones(self) -> u64 {
+        u64::MAX >> (u64::BITS - self.lane_bits())
+    }
+
+    /// The highest bit of a lane.
+    pub(crate) fn sign_bit(self) -> u64 {
+        1 << (self.lane_bits() - 1)
+    }
 }

@@ -1,13 +1,22 @@
 //! Accesses to buffers, and views of them.
 
-use cranelift_codegen::ir;
-use cranelift_codegen::ir::types::I64;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Op, Result, Value};
 use terrace_dialects::buffer::{Dim, Flatten, Load, Store, View};
 
+use terrace_native::Slot;
+
 use super::{Translator, dynamic_sizes};
-use crate::emit::Base;
+use crate::emit::{self, Layout};
+
+/// What an address is relative to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Base {
+    /// An address that has been computed.
+    Register(emit::Value),
+    /// The address in a slot of the frame.
+    Slot(Slot),
+}
 
 /// A memref. Views at constant offsets differ only in the displacement, so they cost no register or instruction.
 #[derive(Clone)]
@@ -15,7 +24,7 @@ pub(super) struct Buffer {
     pub(super) base: Base,
     pub(super) displacement: i64,
     /// The sizes of the dynamic dimensions.
-    pub(super) sizes: SmallVec<[ir::Value; 2]>,
+    pub(super) sizes: SmallVec<[emit::Value; 2]>,
 }
 
 impl Buffer {
@@ -40,7 +49,7 @@ impl Translator<'_> {
             self.check_flat(op, store.buffer(body))?;
             let (address, displacement) = self.element(store.buffer(body), &store.index(body));
             let stored = self.get(store.value(body));
-            self.emit.store(self.layout(store.value(body)), stored, address, displacement);
+            self.store_at(self.layout(store.value(body)), stored, address, displacement);
         } else if let Some(dim) = body.cast::<Dim>(op) {
             let size = self.size(dim.source(body), dim.dimension(body));
             self.registers.insert(dim.result(body), size);
@@ -50,7 +59,7 @@ impl Translator<'_> {
             self.buffers.insert(view.result(body), Buffer { sizes, ..Buffer::at(start) });
         } else if let Some(flatten) = body.cast::<Flatten>(op) {
             // An address has no extent to speak of, which a negative size tells the GPU simulator.
-            let sizes = [self.emit.integer(I64, -1)].into_iter().collect();
+            let sizes = [self.integer(-1)].into_iter().collect();
             let start = self.offset(flatten.source(body), &flatten.offset(body)[0]);
             self.buffers.insert(flatten.result(body), Buffer { sizes, ..Buffer::at(start) });
         } else {
@@ -59,12 +68,29 @@ impl Translator<'_> {
         Ok(())
     }
 
+    fn base(&mut self, base: Base) -> emit::Value {
+        match base {
+            Base::Register(address) => address,
+            Base::Slot(slot) => self.emit.slot(slot),
+        }
+    }
+
+    pub(super) fn load_at(&mut self, layout: Layout, address: emit::Value, displacement: i64) -> emit::Value {
+        let (address, displacement) = self.emit.addressing_mode(address, displacement);
+        self.emit.load(layout, address, displacement)
+    }
+
+    pub(super) fn store_at(&mut self, layout: Layout, value: emit::Value, address: emit::Value, displacement: i64) {
+        let (address, displacement) = self.emit.addressing_mode(address, displacement);
+        self.emit.store(layout, value, address, displacement);
+    }
+
     /// The address that lies some elements into a buffer.
     fn offset(&mut self, buffer: Value, elements: &Affine) -> (Base, i64) {
         let Buffer { mut base, displacement, .. } = self.buffers[&buffer];
         let (variable, constant) = self.split(elements, self.body.ty(buffer).element().bytes() as i64);
         if let Some(variable) = variable {
-            let start = self.emit.base(base);
+            let start = self.base(base);
             base = Base::Register(self.emit.sum(start, variable));
         }
         (base, displacement.wrapping_add(constant))
@@ -78,18 +104,18 @@ impl Translator<'_> {
     }
 
     /// The address and displacement of an access.
-    fn element(&mut self, buffer: Value, index: &[Affine]) -> (ir::Value, i64) {
+    fn element(&mut self, buffer: Value, index: &[Affine]) -> (emit::Value, i64) {
         let (base, displacement) = self.offset(buffer, index.first().unwrap_or(&Affine::default()));
-        (self.emit.base(base), displacement)
+        (self.base(base), displacement)
     }
 
     /// Makes the load that gives `value`. That of a float or vector is deferred to its first use, which saves a
-    /// register meanwhile, and lets Cranelift fold it into that use.
-    pub(super) fn load(&mut self, value: Value) -> ir::Value {
+    /// register meanwhile, and lets the emitter fold it into that use.
+    pub(super) fn load(&mut self, value: Value) -> emit::Value {
         let body = self.body;
         let load = body.producer::<Load>(value).expect("only loads are deferred");
         let (address, displacement) = self.element(load.buffer(body), &load.index(body));
-        let loaded = self.emit.load(self.layout(value), address, displacement);
+        let loaded = self.load_at(self.layout(value), address, displacement);
         self.registers.insert(value, loaded);
         loaded
     }
@@ -102,16 +128,16 @@ impl Translator<'_> {
     }
 
     /// The address of a buffer's first element.
-    pub(super) fn pointer(&mut self, buffer: Value) -> ir::Value {
+    pub(super) fn pointer(&mut self, buffer: Value) -> emit::Value {
         let Buffer { base, displacement, .. } = self.buffers[&buffer];
-        let base = self.emit.base(base);
+        let base = self.base(base);
         self.emit.displaced(base, displacement)
     }
 
-    fn size(&mut self, buffer: Value, dimension: usize) -> ir::Value {
+    fn size(&mut self, buffer: Value, dimension: usize) -> emit::Value {
         let shape = self.body.ty(buffer).shape();
         match shape[dimension].get() {
-            Some(size) => self.emit.integer(I64, size),
+            Some(size) => self.integer(size),
             None => self.buffers[&buffer].sizes[dynamic_sizes(&shape[..dimension])],
         }
     }

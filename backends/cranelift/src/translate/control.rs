@@ -10,14 +10,12 @@
 //! exit(results):
 //! ```
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{self, InstBuilder};
 use terrace_core::{Affine, Block, Op, Result, Value};
+use terrace_dialects::graph::Function;
 use terrace_dialects::scan::{For, If, Switch, While};
 
 use super::{Translator, pressure};
-use crate::emit::Values;
+use crate::emit::{self, IntCC, Layout, Values};
 
 /// The most ops that the test of a `scan.while` may have for it to be emitted twice. An estimate: beside a longer test,
 /// the jump that this saves is small.
@@ -25,12 +23,12 @@ const MAX_REPEATED_TEST: usize = 24;
 
 /// The positions of a counted loop.
 struct Positions {
-    first: ir::Value,
+    first: emit::Value,
     step: i64,
     /// The first position that is not taken. It may have wrapped around.
-    end: ir::Value,
+    end: emit::Value,
     /// Whether there is any position, unless that is certain.
-    any: Option<ir::Value>,
+    any: Option<emit::Value>,
 }
 
 impl Translator<'_> {
@@ -46,8 +44,8 @@ impl Translator<'_> {
             self.branches(op, &targets)
         } else if let Some(switch) = body.cast::<Switch>(op) {
             let targets: Vec<_> = body.blocks(op).iter().map(|_| self.emit.block(&[])).collect();
-            let (position, last) = (self.get(switch.position(body)), targets.len() - 1);
-            self.emit.switch(position, &targets[..last], targets[last]);
+            let position = self.get(switch.position(body));
+            self.bisect(position, 0, &targets);
             self.branches(op, &targets)
         } else if let Some(repeat) = body.cast(op) {
             self.while_loop(repeat)
@@ -56,28 +54,44 @@ impl Translator<'_> {
         }
     }
 
+    /// Goes to the target at `position`, where the first is at `first`. Any other position leads to the last target.
+    fn bisect(&mut self, position: emit::Value, first: usize, targets: &[emit::Block]) {
+        if let &[only] = targets {
+            return self.emit.jump(only, &[]);
+        }
+        let (lower, upper) = targets.split_at(targets.len() / 2);
+        let middle = self.integer((first + lower.len()) as i64);
+        let is_lower = self.emit.compare_integers(Layout::INDEX, IntCC::UnsignedLessThan, position, middle);
+        let halves = [self.emit.block(&[]), self.emit.block(&[])];
+        self.emit.branch(is_lower, (halves[0], &[]), (halves[1], &[]));
+        self.emit.enter(halves[0]);
+        self.bisect(position, first, lower);
+        self.emit.enter(halves[1]);
+        self.bisect(position, first + lower.len(), upper);
+    }
+
     /// Translates a region where the cursor is, and returns what it yields.
-    fn region(&mut self, block: Block, arguments: &[ir::Value]) -> Result<Values> {
-        let scope = self.emit.open_scope();
+    fn region(&mut self, block: Block, arguments: &[emit::Value]) -> Result<Values> {
+        let scope = self.emit.available().open_scope();
         self.bind(self.body.arguments(block), arguments);
-        self.ops(block)?;
+        self.ops(block, self.body.owner(block))?;
         let yielded = self.flatten(self.body.yielded(block));
-        self.emit.close_scope(scope);
+        self.emit.available().close_scope(scope);
         Ok(yielded)
     }
 
     /// A block that takes the results of `op`.
-    fn exit_block(&mut self, op: Op) -> ir::Block {
-        self.emit.block(&self.flat_types(self.body.results(op)))
+    fn exit_block(&mut self, op: Op) -> emit::Block {
+        self.emit.block(&self.flat_layouts(self.body.results(op)))
     }
 
-    fn leave(&mut self, op: Op, exit: ir::Block) {
+    fn leave(&mut self, op: Op, exit: emit::Block) {
         let results = self.emit.enter(exit);
         self.bind(self.body.results(op), &results);
     }
 
     /// Translates each region of `op` into its target, and joins them.
-    fn branches(&mut self, op: Op, targets: &[ir::Block]) -> Result<()> {
+    fn branches(&mut self, op: Op, targets: &[emit::Block]) -> Result<()> {
         let exit = self.exit_block(op);
         for (&region, &target) in self.body.blocks(op).iter().zip(targets) {
             self.emit.enter(target);
@@ -95,16 +109,17 @@ impl Translator<'_> {
             && lower < upper
         {
             let distance = upper.abs_diff(lower).div_ceil(step as u64).wrapping_mul(step as u64);
-            let end = self.emit.integer(I64, lower.wrapping_add_unsigned(distance));
+            let end = self.integer(lower.wrapping_add_unsigned(distance));
             return Positions { first, step, end, any: None };
         }
         let mut end = self.index(&upper);
-        let any = Some(self.emit.ins().icmp(IntCC::SignedLessThan, first, end));
+        let any = Some(self.emit.compare_integers(Layout::INDEX, IntCC::SignedLessThan, first, end));
         if step > 1 {
             // Testing for a position below the upper bound would fail if the last step overflowed.
-            let (span, divisor) = (self.index(&(upper.clone() - lower - 1)), self.emit.integer(I64, step));
-            let (beyond, excess) = (self.index(&(upper + (step - 1))), self.emit.remainder(1, false, span, divisor));
-            end = self.emit.ins().isub(beyond, excess);
+            let span = self.index(&(upper.clone() - lower - 1));
+            let excess = self.emit.with(Function::Rem, Layout::INDEX, span, step as u64);
+            let beyond = self.index(&(upper + (step - 1)));
+            end = self.emit.binary(Function::Sub, Layout::INDEX, beyond, excess);
         }
         Positions { first, step, end, any }
     }
@@ -121,7 +136,7 @@ impl Translator<'_> {
 
         let mut next = self.region(region, &parameters)?;
         next.insert(0, self.emit.displaced(parameters[0], positions.step));
-        let more = self.emit.ins().icmp(IntCC::NotEqual, next[0], positions.end);
+        let more = self.emit.compare_integers(Layout::INDEX, IntCC::NotEqual, next[0], positions.end);
         self.emit.branch(more, (head, &next), (exit, &next[1..]));
         self.emit.leave_loop();
         self.leave(op, exit);
@@ -152,15 +167,15 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn skip_unless(&mut self, condition: ir::Value, exit: ir::Block, results: &[ir::Value]) {
+    fn skip_unless(&mut self, condition: emit::Value, exit: emit::Block, results: &[emit::Value]) {
         let onward = self.emit.block(&[]);
         self.emit.branch(condition, (onward, &[]), (exit, results));
         self.emit.enter(onward);
     }
 
     /// Goes on in the first block of a loop, and returns that with its parameters.
-    fn enter_loop(&mut self, region: Block, arguments: &[ir::Value]) -> (ir::Block, Values) {
-        let head = self.emit.block(&self.emit.types(arguments));
+    fn enter_loop(&mut self, region: Block, arguments: &[emit::Value]) -> (emit::Block, Values) {
+        let head = self.emit.block(&self.flat_layouts(self.body.arguments(region)));
         let needed = pressure::vector_registers(self.body, region);
         let spare = needed.map_or(0, |needed| self.input.host.vector_registers().saturating_sub(needed));
         (head, self.emit.enter_loop(head, arguments, spare))

@@ -1,15 +1,12 @@
 //! The ops of `abi`. An address is a buffer without sizes.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
-use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData};
-use terrace_core::{Op, Result, Value};
+use terrace_core::{Element, Op, Result, Value};
 use terrace_dialects::abi;
 use terrace_native::Slot;
 
 use super::Translator;
-use super::buffers::Buffer;
-use crate::emit::{Base, Values};
+use super::buffers::{Base, Buffer};
+use crate::emit::{self, IntCC, Layout, Values};
 
 impl Translator<'_> {
     pub(super) fn abi_op(&mut self, op: Op) -> Result<()> {
@@ -51,36 +48,74 @@ impl Translator<'_> {
     }
 
     /// Emits an op, and returns its results.
-    fn instructions(&mut self, op: Op, operands: &[ir::Value]) -> Result<Values> {
+    fn instructions(&mut self, op: Op, operands: &[emit::Value]) -> Result<Values> {
         let body = self.body;
-        let result_type = self.flat_types(body.results(op)).first().copied();
+        let result_layout = self.flat_layouts(body.results(op)).first().copied();
+        let layout_of = |operand: Value| Layout::of(body.ty(operand)).unwrap_or(Layout::INDEX);
+        let layouts: Vec<_> = body.operands(op).iter().map(|&operand| layout_of(operand)).collect();
         let mut results = Values::new();
         if let Some(check) = body.cast::<abi::Check>(op) {
-            self.emit.require(operands[0], |emit| emit.integer(I32, check.status(body) as i64));
+            let holds = match layouts[0] {
+                Layout::CONDITION => operands[0],
+                address => self.compare_with_zero(address, IntCC::NotEqual, operands[0]),
+            };
+            self.require(holds, |this| this.emit.splat(Layout::STATUS, check.status(body) as u64));
         } else if body.is::<abi::Propagate>(op) {
-            let has_succeeded = self.emit.ins().icmp_imm_s(IntCC::Equal, operands[0], 0);
-            self.emit.require(has_succeeded, |_| operands[0]);
+            let has_succeeded = self.compare_with_zero(Layout::STATUS, IntCC::Equal, operands[0]);
+            self.require(has_succeeded, |_| operands[0]);
         } else if body.is::<abi::Enter>(op) {
             self.emit.set_frame(operands[0]);
         } else if let Some(set) = body.cast::<abi::SetSlot>(op) {
-            self.emit.set_slot(Slot::new(set.slot(body)), operands[0]);
+            self.store_at(layouts[0], operands[0], self.emit.frame(), Slot::new(set.slot(body)).offset() as i64);
         } else if let Some(call) = body.cast::<abi::Call>(op) {
-            results.extend_from_slice(self.emit.call(Slot::new(call.slot(body)), operands, result_type));
+            results.extend(self.emit.call(Slot::new(call.slot(body)), operands, result_layout));
         } else if let Some(array) = body.cast::<abi::Array>(op) {
-            results.push(self.emit.stack_array(operands, array.stride(body)));
-        } else if let Some(load) = body.cast::<abi::Load>(op) {
-            results.push(self.emit.load_register(result_type.unwrap_or(I64), operands[0], load.offset(body) as i64));
+            let stride = array.stride(body);
+            let start = self.emit.scratch(operands.len() * stride);
+            for (position, (&layout, &operand)) in layouts.iter().zip(operands).enumerate() {
+                self.store_at(layout, operand, start, (position * stride) as i64);
+            }
+            results.push(start);
+        } else if let Some((load, layout)) = body.cast::<abi::Load>(op).zip(result_layout) {
+            results.push(self.load_at(layout, operands[0], load.offset(body) as i64));
         } else if let Some(index) = body.cast::<abi::Index>(op) {
             results.push(self.index(&index.expression(body)[0]));
         } else if body.is::<abi::IsClear>(op) {
-            let flag = self.emit.ins().atomic_load(I8, MemFlagsData::trusted(), operands[0]);
-            results.push(self.emit.ins().icmp_imm_s(IntCC::Equal, flag, 0));
+            let flag = self.emit.load_flag(operands[0]);
+            results.push(self.compare_with_zero(Layout { element: Element::I8, lanes: 1 }, IntCC::Equal, flag));
         } else if body.is::<abi::ProductFits>(op) {
-            let (_, overflows) = self.emit.ins().smul_overflow(operands[0], operands[1]);
-            results.push(self.emit.ins().icmp_imm_s(IntCC::Equal, overflows, 0));
+            results.push(self.emit.product_fits(operands[0], operands[1]));
         } else {
             return Err(self.unsupported(op));
         }
         Ok(results)
+    }
+
+    fn compare_with_zero(&mut self, layout: Layout, condition: IntCC, value: emit::Value) -> emit::Value {
+        let zero = self.emit.splat(layout, 0);
+        self.emit.compare_integers(layout, condition, value, zero)
+    }
+
+    /// Returns from the function with a status unless `condition` holds.
+    fn require(&mut self, condition: emit::Value, status: impl FnOnce(&mut Self) -> emit::Value) {
+        let (holds, fails) = (self.emit.block(&[]), self.emit.block(&[]));
+        self.emit.branch(condition, (holds, &[]), (fails, &[]));
+        self.emit.enter(fails);
+        self.emit.mark_cold();
+        let failure = *self.failure.get_or_insert_with(|| self.emit.block(&[Layout::STATUS]));
+        let status = status(self);
+        self.emit.jump(failure, &[status]);
+        self.emit.enter(holds);
+    }
+
+    /// Ends the function with success.
+    pub(super) fn finish(&mut self) {
+        let success = self.emit.splat(Layout::STATUS, 0);
+        self.emit.finish_with(success);
+        if let Some(failure) = self.failure {
+            let status = self.emit.enter(failure)[0];
+            self.emit.mark_cold();
+            self.emit.finish_with(status);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Translates a function of Terrace's IR to CLIF, in one walk.
+//! Translates a function of Terrace's IR for an emitter, in one walk.
 //!
 //! Control flow is structured, so the states of loops and the results of branches become block parameters directly.
 
@@ -7,116 +7,92 @@ mod buffers;
 mod control;
 mod convention;
 mod pressure;
+mod spill;
 
-use cranelift_codegen::ir::{self, types::I64};
+pub(crate) use arithmetic::rarely_called;
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Element, Module, Op, Result, Traits, Type, Value};
+use terrace_core::{Affine, Attribute, Block, Body, Diagnostic, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer;
-use terrace_native::{Binding, Function, Lowered, Program, ProgramBuilder, Slot};
+use terrace_native::{Function, ProgramBuilder, Slot};
 
-use self::buffers::Buffer;
+use self::buffers::{Base, Buffer};
+use self::spill::Spills;
 use crate::Host;
-use crate::emit::{self, Base, Emitter, Layout, Values};
-use crate::spill::spill_long_lived;
-
-/// Translates the function `entry`. It comes last among the functions, after any shields and the tasks of its parallel
-/// loops.
-pub(crate) fn translate(
-    host: &Host,
-    has_device: bool,
-    module: &Module,
-    entry: &str,
-) -> Result<(Program, Vec<ir::Function>)> {
-    let Lowered { mut builder, tasks, entry: main } = terrace_native::lower(module, entry, has_device)?;
-    let mut input = Input { host, shields: FxHashMap::default(), tasks: Vec::new() };
-    let mut functions = Vec::new();
-    for Function { body, .. } in tasks.iter().chain([&main]) {
-        for element in body.walk().into_iter().filter_map(|op| arithmetic::rare_call(body, op)) {
-            input.shields.entry(element).or_insert_with(|| {
-                functions.push(emit::shield(host, Layout { element, lanes: 1 }.register()));
-                builder.slot(Binding::Function(functions.len() - 1))
-            });
-        }
-    }
-
-    for task in &tasks {
-        let (mut function, arena_bytes) = translate_function(&input, &mut builder, task, TASK_ARENA)?;
-        let requirements = &mut builder.program.frame.requirements;
-        requirements.worker_bytes = requirements.worker_bytes.max(arena_bytes);
-        let number = functions.iter().position(|known| known.stencil == function.stencil).unwrap_or_else(|| {
-            function.name = ir::UserFuncName::testcase(format!("task{}", functions.len()));
-            functions.push(function);
-            functions.len() - 1
-        });
-        input.tasks.push(builder.slot(Binding::Function(number)));
-    }
-
-    let (mut function, arena_bytes) = translate_function(&input, &mut builder, &main, ENTRY_ARENA)?;
-    builder.program.frame.requirements.arena_bytes = arena_bytes;
-    function.name = ir::UserFuncName::testcase(entry);
-    functions.push(function);
-    Ok((builder.program, functions))
-}
-
-/// Which parameter of the entry, and of a task, is its arena.
-const ENTRY_ARENA: usize = 0;
-const TASK_ARENA: usize = 1;
-
-/// Also returns how much of its arena the function needs, once values have been spilled there.
-fn translate_function(
-    input: &Input,
-    output: &mut ProgramBuilder,
-    Function { body, arena_bytes }: &Function,
-    arena_parameter: usize,
-) -> Result<(ir::Function, usize)> {
-    let block = body.entry().expect("the function has a body");
-    let mut function = ir::Function::new();
-    let (emit, parameters) = Emitter::new(input.host, output, &mut function, body.arguments(block).len());
-    let mut translator = Translator {
-        input,
-        body,
-        emit,
-        registers: FxHashMap::default(),
-        buffers: FxHashMap::default(),
-        deferred: Vec::new(),
-    };
-    translator.bind(body.arguments(block), &parameters);
-    translator.ops(block)?;
-    let arena_bytes = spill_long_lived(translator.emit.finish(), parameters[arena_parameter], *arena_bytes);
-    Ok((function, arena_bytes))
-}
+use crate::emit::{self, Emit, Layout, Values};
+use crate::program::Generator;
 
 /// What all functions of a program share.
-struct Input<'a> {
-    host: &'a Host,
-    /// The slot that holds the shield for rare calls on each type.
-    shields: FxHashMap<Element, Slot>,
+pub(crate) struct Input<'a> {
+    pub(crate) host: &'a Host,
     /// The slot that holds each task so far.
-    tasks: Vec<Slot>,
+    pub(crate) tasks: Vec<Slot>,
 }
 
-/// Translates into one CLIF function: the entry function, or a task.
+impl Input<'_> {
+    /// Also returns how much of its arena the function needs, once values have been spilled there.
+    pub(crate) fn translate<G: Generator>(
+        &self,
+        generator: &mut G,
+        output: &mut ProgramBuilder,
+        Function { body, arena_bytes }: &Function,
+        arena_parameter: usize,
+    ) -> Result<(G::Function, usize)> {
+        let block = body.entry().expect("the function has a body");
+        generator.function(body.arguments(block).len(), |emit, parameters| {
+            let mut translator = Translator {
+                input: self,
+                output,
+                body,
+                emit,
+                registers: FxHashMap::default(),
+                buffers: FxHashMap::default(),
+                deferred: Vec::new(),
+                spills: Spills::choose(body, block, parameters[arena_parameter], *arena_bytes),
+                failure: None,
+            };
+            translator.bind(body.arguments(block), parameters);
+            translator.ops(block, None)?;
+            translator.finish();
+            Ok(translator.spills.used_bytes)
+        })
+    }
+}
+
+/// Translates one function: the entry, or a task.
 struct Translator<'a> {
     input: &'a Input<'a>,
+    output: &'a mut ProgramBuilder,
     body: &'a Body,
-    emit: Emitter<'a>,
+    emit: &'a mut dyn Emit,
     /// The scalars and vectors, apart from constants.
-    registers: FxHashMap<Value, ir::Value>,
+    registers: FxHashMap<Value, emit::Value>,
     buffers: FxHashMap<Value, Buffer>,
     /// The loads that have been put off, since the last op with an effect. Some may have been made since.
     deferred: Vec<buffer::Load>,
+    spills: Spills,
+    /// The block that returns its parameter, which all failures share.
+    failure: Option<emit::Block>,
 }
 
 impl Translator<'_> {
-    /// Translates all of a block but its terminator.
-    fn ops(&mut self, block: Block) -> Result<()> {
-        let body = self.body;
+    /// Translates all of a block but its terminator. `owner` is the op around it, unless that is the function.
+    fn ops(&mut self, block: Block, owner: Option<Op>) -> Result<()> {
+        let (body, has_spills) = (self.body, self.spills.reach_into(owner));
+        if has_spills {
+            self.spill(body.arguments(block));
+        }
         for op in body.ops(block) {
             if !body.info(op).traits.intersects(Traits::PURE | Traits::READS) {
                 self.make_deferred_loads();
             }
+            if has_spills {
+                self.reload_for(op);
+            }
             if !body.has(op, Traits::TERMINATOR) {
                 self.op(op)?;
+            }
+            if has_spills {
+                self.spill(body.results(op));
             }
         }
         Ok(())
@@ -125,7 +101,7 @@ impl Translator<'_> {
     fn op(&mut self, op: Op) -> Result<()> {
         let body = self.body;
         let mut types = body.results(op).iter().map(|&result| body.ty(result));
-        if let Some(ty) = types.find(|&ty| Layout::of(ty).is_none() && !is_plain_buffer(ty)) {
+        if let Some(ty) = types.find(|&ty| !self.has_register(ty) && !is_plain_buffer(ty)) {
             return Err(self.unsupported(op).with_note(format!("the Cranelift backend has no register for {ty}")));
         }
         if body.has(op, Traits::CONSTANT) {
@@ -140,6 +116,10 @@ impl Translator<'_> {
         }
     }
 
+    fn has_register(&self, ty: Type) -> bool {
+        Layout::of(ty).is_some_and(|layout| layout.bytes() <= self.input.host.vector_bytes())
+    }
+
     fn unsupported(&self, op: Op) -> Diagnostic {
         self.body.error(op, format!("cannot lower `{}`", self.body.name(op)))
     }
@@ -150,24 +130,28 @@ impl Translator<'_> {
     }
 
     /// The register that holds a scalar or vector.
-    fn get(&mut self, value: Value) -> ir::Value {
+    fn get(&mut self, value: Value) -> emit::Value {
         match self.body.constant_value(value) {
-            Some(Attribute::Scalar(scalar)) => self.emit.constant(self.layout(value), |_| *scalar),
-            Some(Attribute::Dense(lanes)) => self.emit.constant(self.layout(value), |lane| lanes.get(lane)),
+            Some(Attribute::Scalar(scalar)) => self.emit.splat(self.layout(value), scalar.bits()),
+            Some(Attribute::Dense(lanes)) => self.emit.constant(self.layout(value), &|lane| lanes.get(lane).bits()),
             _ => self.registers.get(&value).copied().unwrap_or_else(|| self.load(value)),
         }
     }
 
     /// The register that holds an index expression.
-    fn index(&mut self, expression: &Affine) -> ir::Value {
+    fn index(&mut self, expression: &Affine) -> emit::Value {
         match self.split(expression, 1) {
             (Some(variable), constant) => self.emit.displaced(variable, constant),
-            (None, constant) => self.emit.integer(I64, constant),
+            (None, constant) => self.integer(constant),
         }
     }
 
+    fn integer(&mut self, constant: i64) -> emit::Value {
+        self.emit.splat(Layout::INDEX, constant as u64)
+    }
+
     /// The variable and the constant part of `expression * scale`.
-    fn split(&mut self, expression: &Affine, scale: i64) -> (Option<ir::Value>, i64) {
+    fn split(&mut self, expression: &Affine, scale: i64) -> (Option<emit::Value>, i64) {
         let expression = self.fold(expression);
         let variable = match *expression.terms() {
             [(value, factor)] => Some(self.term(value, factor.wrapping_mul(scale))),
@@ -180,7 +164,7 @@ impl Translator<'_> {
         (variable, expression.constant().wrapping_mul(scale))
     }
 
-    fn term(&mut self, value: Value, factor: i64) -> ir::Value {
+    fn term(&mut self, value: Value, factor: i64) -> emit::Value {
         let value = self.get(value);
         self.emit.scaled(value, factor)
     }
@@ -204,17 +188,17 @@ impl Translator<'_> {
         registers
     }
 
-    /// The types of the registers that [`Self::flatten`] gives.
-    fn flat_types(&self, values: &[Value]) -> Vec<ir::Type> {
-        let types = |&value: &Value| match Layout::of(self.body.ty(value)) {
-            Some(layout) => std::iter::repeat_n(layout.register(), 1),
-            None => std::iter::repeat_n(I64, 1 + dynamic_sizes(self.body.ty(value).shape())),
+    /// The layouts of the registers that [`Self::flatten`] gives.
+    fn flat_layouts(&self, values: &[Value]) -> Vec<Layout> {
+        let layouts = |&value: &Value| match Layout::of(self.body.ty(value)) {
+            Some(layout) => std::iter::repeat_n(layout, 1),
+            None => std::iter::repeat_n(Layout::INDEX, 1 + dynamic_sizes(self.body.ty(value).shape())),
         };
-        values.iter().flat_map(types).collect()
+        values.iter().flat_map(layouts).collect()
     }
 
     /// The inverse of [`Self::flatten`].
-    fn bind(&mut self, values: &[Value], registers: &[ir::Value]) {
+    fn bind(&mut self, values: &[Value], registers: &[emit::Value]) {
         let mut registers = registers.iter().copied();
         for &value in values {
             let (ty, first) = (self.body.ty(value), registers.next().expect("each value has a register"));

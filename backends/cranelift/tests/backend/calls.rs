@@ -47,7 +47,7 @@ fn what_cannot_be_lowered_is_a_located_error() {
         ("%0 = arith.constant 1.0 : f16", "arith.constant", "no register for f16"),
     ] {
         let module = parse(&format!("func.func @main(%x: memref<2x2xf32>) {{\n{op}\nreturn }}"));
-        let error = crate::generate(&module, "main").unwrap_err();
+        let error = crate::generate(&module, "main", usize::MAX).unwrap_err();
         assert_eq!(summary(&error), (2, format!("cannot lower `{name}`").as_str()));
         assert!(error.to_string().contains(note), "{error}");
     }
@@ -56,7 +56,7 @@ fn what_cannot_be_lowered_is_a_located_error() {
 #[test]
 fn the_entry_must_be_a_function_of_buffers_with_a_body() {
     let module = parse("func.func private @declared()  func.func @early(%x: tensor<f32>) { return }");
-    let message = |entry| crate::generate(&module, entry).unwrap_err().message().to_owned();
+    let message = |entry| crate::generate(&module, entry, usize::MAX).unwrap_err().message().to_owned();
     assert_eq!(message("absent"), "there is no function @absent");
     assert_eq!(message("declared"), "@declared has no body");
     assert_eq!(message("early"), "cannot lower a function that takes or returns tensor<f32>");

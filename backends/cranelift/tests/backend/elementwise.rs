@@ -42,14 +42,21 @@ struct Case {
     operands: Vec<Element>,
     result: Element,
     admits: Admits,
-    /// An operand that is a constant rather than loaded.
-    constant: Option<(usize, Scalar)>,
+    /// The operands that are constants rather than loaded.
+    constants: Vec<(usize, Scalar)>,
     ulps: u64,
 }
 
 impl Case {
     fn new(lines: impl Into<String>, operands: &[Element], result: Element) -> Self {
-        Self { lines: lines.into(), operands: operands.to_vec(), result, admits: |_| true, constant: None, ulps: 0 }
+        Self {
+            lines: lines.into(),
+            operands: operands.to_vec(),
+            result,
+            admits: |_| true,
+            constants: Vec::new(),
+            ulps: 0,
+        }
     }
 
     /// An op whose operands and result have one type.
@@ -61,15 +68,19 @@ impl Case {
     /// This case with each edge value as a constant operand.
     fn with_constants(&self, position: usize) -> impl Iterator<Item = Self> {
         let values = edge_values(self.operands[position]).into_iter();
-        values.map(move |value| Self { constant: Some((position, value)), ..self.clone() })
+        values.map(move |value| Self { constants: vec![(position, value)], ..self.clone() })
+    }
+
+    fn constant(&self, position: usize) -> Option<Scalar> {
+        self.constants.iter().find(|constant| constant.0 == position).map(|constant| constant.1)
     }
 
     /// Every combination of edge values.
     fn rows(&self) -> Vec<Vec<Scalar>> {
         let mut rows = vec![Vec::new()];
         for (position, &element) in self.operands.iter().enumerate() {
-            let values = match self.constant {
-                Some((fixed, value)) if fixed == position => vec![value],
+            let values = match self.constant(position) {
+                Some(value) => vec![value],
                 _ if self.operands.len() > 2 && element != Element::I1 => {
                     edge_values(element).into_iter().step_by(3).collect()
                 }
@@ -94,11 +105,11 @@ impl Case {
         let (mut parameters, mut loads, mut lines) = (Vec::new(), String::new(), self.lines.clone());
         for (n, &element) in self.operands.iter().enumerate() {
             parameters.push(format!("%in{n}: {}", memref(element)));
-            let definition = match self.constant {
-                Some((fixed, value)) if fixed == n && lanes == 1 => {
+            let definition = match self.constant(n) {
+                Some(value) if lanes == 1 => {
                     format!("arith.constant {}", terrace_core::Attribute::from(value))
                 }
-                Some((fixed, value)) if fixed == n => format!("arith.constant dense<{value}> : {}", ty(element)),
+                Some(value) => format!("arith.constant dense<{value}> : {}", ty(element)),
                 _ => format!("buffer.load %in{n}[{at}] : {} as {}", memref(element), ty(element)),
             };
             writeln!(loads, "%x{n} = {definition}").unwrap();
@@ -124,8 +135,9 @@ impl Case {
         let rows = self.rows();
         let count = rows.len().next_multiple_of(lanes);
         let fits =
-            self.operands.iter().chain([&self.result]).all(|element| element.bytes() * lanes <= crate::VECTOR_BYTES);
-        if !fits || rows.is_empty() {
+            |width: &usize| self.operands.iter().chain([&self.result]).all(|element| element.bytes() * lanes <= *width);
+        let widths: Vec<_> = crate::widths().into_iter().filter(fits).collect();
+        if widths.is_empty() || rows.is_empty() {
             return false;
         }
         let text = self.program(lanes, count);
@@ -141,14 +153,17 @@ impl Case {
         let arguments: Vec<_> = self.operands.iter().enumerate().map(column).collect::<Result<_, _>>().unwrap();
 
         let expected = Interpreter::new(&module).call("main", &arguments).unwrap().remove(0);
-        let executable = crate::harness::load(&module).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        let actual = executable.caller(1).unwrap().call(&arguments).unwrap()[0].clone();
-        for ((actual, expected), row) in actual.iter().zip(expected.iter()).zip(rows.iter().cycle()) {
-            let both_nan = actual.to_f64().is_nan() && expected.to_f64().is_nan();
-            let close = actual.bits().abs_diff(expected.bits()) <= self.ulps;
-            assert!(both_nan || close, "{text}\ngives {actual} for {row:?}, not {expected}");
+        for width in widths {
+            let executable =
+                crate::harness::load_with(&module, width).unwrap_or_else(|error| panic!("{text}\n{error}"));
+            let actual = executable.caller(1).unwrap().call(&arguments).unwrap()[0].clone();
+            for ((actual, expected), row) in actual.iter().zip(expected.iter()).zip(rows.iter().cycle()) {
+                let both_nan = actual.to_f64().is_nan() && expected.to_f64().is_nan();
+                let close = actual.bits().abs_diff(expected.bits()) <= self.ulps;
+                assert!(both_nan || close, "{text}\ngives {actual} for {row:?}, not {expected}, with {width} bytes");
+            }
+            assert!(self.result != Element::I1 || actual.bytes().unwrap().iter().all(|&byte| byte <= 1), "{text}");
         }
-        assert!(self.result != Element::I1 || actual.bytes().unwrap().iter().all(|&byte| byte <= 1), "{text}");
         true
     }
 }
@@ -162,7 +177,13 @@ fn check_lanes(lanes: &[usize], cases: impl IntoIterator<Item = Case>) {
 
 #[track_caller]
 fn check(cases: impl IntoIterator<Item = Case>) {
-    check_lanes(&[1, 2, 4, 8, 16], cases);
+    check_lanes(&[1, 2, 4, 8, 16, 32, 64], cases);
+}
+
+fn vector_types() -> Vec<(Element, usize)> {
+    let widest = crate::widths().pop().unwrap();
+    let all = ELEMENTS.into_iter().flat_map(|element| [2, 4, 8, 16, 32, 64].map(|lanes| (element, lanes)));
+    all.filter(|(element, lanes)| element.bytes() * lanes <= widest).collect()
 }
 
 fn divides(x: &[Scalar]) -> bool {
@@ -290,16 +311,13 @@ fn integers_with_a_constant_operand() {
     for (op, admits) in divisions.into_iter().chain(others) {
         let cases = [Element::I8, Element::I16, Element::I32, Element::I64]
             .map(|element| Case { admits, ..Case::uniform(op, 2, element) });
-        check_lanes(&[1, 2], cases.iter().flat_map(|case| case.with_constants(1)));
+        check_lanes(&[1, 2, 8], cases.iter().flat_map(|case| case.with_constants(1)));
     }
 }
 
 #[test]
 fn lanes_in_and_out() {
-    for (element, lanes) in ELEMENTS.into_iter().flat_map(|element| [2, 4, 8, 16].map(|lanes| (element, lanes))) {
-        if element.bytes() * lanes > 16 {
-            continue;
-        }
+    for (element, lanes) in vector_types() {
         let extract = |lane| format!("%e{lane} = vector.extract %x0[{lane}] : {element} from $0\n");
         let extracts: String = (0..lanes).map(extract).collect();
         let reversed: Vec<_> = (0..lanes).rev().map(|lane| format!("%e{lane}")).collect();
@@ -318,14 +336,52 @@ fn lanes_in_and_out() {
 
 #[test]
 fn shuffles_pick_from_both_vectors() {
-    for (element, lanes) in ELEMENTS.into_iter().flat_map(|element| [2, 4, 8, 16].map(|lanes| (element, lanes))) {
-        // The two halves of a perfect shuffle, and a mask with no pattern.
-        let picks: [fn(usize, usize) -> usize; 3] =
-            [|i, n| i / 2 + i % 2 * n, |i, n| n / 2 + i / 2 + i % 2 * n, |i, n| (i * i * 5 + 3) % (2 * n)];
-        for pick in picks.into_iter().filter(|_| element.bytes() * lanes <= 16) {
+    for (element, lanes) in vector_types() {
+        // The two halves of a perfect shuffle, three rounds of a reduction, and a mask with no pattern.
+        let picks: [fn(usize, usize) -> usize; 6] = [
+            |i, n| i / 2 + i % 2 * n,
+            |i, n| n / 2 + i / 2 + i % 2 * n,
+            |i, _| i ^ 1,
+            |i, n| i ^ (n / 2),
+            |i, n| n + (i ^ (n / 4)),
+            |i, n| (i * i * 5 + 3) % (2 * n),
+        ];
+        for pick in picks {
             let mask = Vec::from_iter((0..lanes).map(|lane| pick(lane, lanes)));
             let lines = format!("%r = vector.shuffle %x0, %x1 {mask:?} : $0, $1");
             check_lanes(&[lanes], [Case::new(lines, &[element; 2], element)]);
+        }
+    }
+}
+
+#[test]
+fn rotations() {
+    for (element, join) in
+        ELEMENTS[1..5].iter().flat_map(|&element| ["ori", "xori", "addi"].map(|join| (element, join)))
+    {
+        // The second pair of shifts is no rotation.
+        for right in [element.bits() - 3, 2] {
+            let lines = format!(
+                "%left = arith.shli %x0, %x1 : $r  %right = arith.shrui %x0, %x2 : $r  %r = arith.{join} %left, %right : $r"
+            );
+            let constants = vec![(1, Scalar::int(element, 3)), (2, Scalar::int(element, right.into()))];
+            check([Case { constants, ..Case::new(lines, &[element; 3], element) }]);
+        }
+    }
+}
+
+#[test]
+fn integer_arithmetic_on_the_bits_of_floats() {
+    for (float, integer) in [(Element::F32, Element::I32), (Element::F64, Element::I64)] {
+        for op in ["addi", "subi", "andi", "shli", "shrsi", "shrui", "muli"] {
+            let lines = format!(
+                "%bits = arith.bitcast %x0 : $0 to $1  %y = arith.{op} %bits, %x1 : $1  %z = arith.xori %y, %bits : $1
+                 %r = arith.bitcast %z : $1 to $r"
+            );
+            check([Case {
+                constants: vec![(1, Scalar::int(integer, 5))],
+                ..Case::new(lines, &[float, integer], float)
+            }]);
         }
     }
 }

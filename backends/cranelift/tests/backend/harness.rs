@@ -47,12 +47,12 @@ pub(crate) fn summary(error: &Diagnostic) -> (usize, &str) {
     (source.line_and_column(span.start).0, error.message())
 }
 
-/// Makes the calls in turn, on one thread and on three, and checks each result or located error.
+/// Makes the calls in turn, on one thread and on three and with each width of vector, and checks each result or located error.
 #[track_caller]
 pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = [Tensor; N]> + Clone) {
     let module = parse(text);
-    for threads in [1, 3] {
-        let mut caller = load(&module).unwrap().caller(threads).unwrap();
+    for (width, threads) in crate::widths().into_iter().flat_map(|width| [(width, 1), (width, 3)]) {
+        let mut caller = load_with(&module, width).unwrap().caller(threads).unwrap();
         let mut interpreter = Interpreter::new(&module);
         for arguments in calls.clone() {
             match (caller.call(&arguments), interpreter.call("main", &arguments)) {
@@ -64,9 +64,13 @@ pub(crate) fn check<const N: usize>(text: &str, calls: impl IntoIterator<Item = 
     }
 }
 
+pub(crate) fn load(module: &Module) -> Result<Executable> {
+    load_with(module, usize::MAX)
+}
+
 #[allow(unsafe_code)]
-pub(crate) fn load(module: &Module) -> terrace_core::Result<terrace_native::Executable> {
-    let program = crate::generate(module, "main")?;
+pub(crate) fn load_with(module: &Module, width: usize) -> Result<Executable> {
+    let program = crate::generate(module, "main", width)?;
     // SAFETY: it has just been compiled here, and the tests' programs stay in range.
-    unsafe { terrace_native::Executable::load(program) }
+    unsafe { Executable::load(program) }
 }

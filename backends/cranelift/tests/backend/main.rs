@@ -7,6 +7,14 @@ mod harness;
 mod instructions;
 mod memory;
 
-use terrace_cranelift::compile as generate;
+use terrace_core::{Module, Result};
+use terrace_cranelift::Host;
 
-const VECTOR_BYTES: usize = 16;
+/// The bytes in the widest vector, for each emitter and set of instructions that this machine can run.
+fn widths() -> Vec<usize> {
+    [16, 32, 64].into_iter().filter(|&bytes| bytes <= Host::detect().unwrap().vector_bytes()).collect()
+}
+
+fn generate(module: &Module, entry: &str, width: usize) -> Result<terrace_native::Program> {
+    Host::detect()?.with_vector_limit(width).compile(module, entry)
+}

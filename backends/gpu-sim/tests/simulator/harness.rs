@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use terrace_core::{Context, Diagnostic, Element, Module, Result, Scalar, Source, Tensor};
-use terrace_cranelift::Role;
+use terrace_cranelift::Host;
 use terrace_native::{Caller, Executable};
 
 static CONTEXT: LazyLock<Arc<Context>> = LazyLock::new(|| {
@@ -21,7 +21,7 @@ pub(crate) fn parse(text: &str) -> Module {
 #[allow(unsafe_code)]
 pub(crate) fn load(text: &str) -> Result<Caller> {
     let module = parse(text);
-    let (program, device) = (Role::GpuHost.compile(&module, "main")?, crate::Device::new(&module)?);
+    let (program, device) = (Host::of_gpu()?.compile(&module, "main")?, crate::Device::new(&module)?);
     // SAFETY: it has just been compiled here, and the tests' host code stays in range.
     unsafe { Executable::load_on(program, Box::new(device)) }?.caller(1)
 }

@@ -13,7 +13,7 @@ use std::error::Error;
 use std::{env, fs};
 
 use terrace::{Module, Source, Tensor, numpy};
-use terrace_cranelift::Role;
+use terrace_cranelift::Host;
 use terrace_native::Executable;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let module = Module::parse(&terrace::context(), &Source::new(program.as_str(), fs::read_to_string(program)?))?;
     module.verify()?;
-    let (code, device) = (Role::GpuHost.compile(&module, "main")?, device::HostDevice::new(&module)?);
+    let (code, device) = (Host::of_gpu()?.compile(&module, "main")?, device::HostDevice::new(&module)?);
     // SAFETY: it has just been compiled here, and the pipeline that the program comes from keeps accesses in range.
     #[allow(unsafe_code)]
     let mut caller = unsafe { Executable::load_on(code, Box::new(device)) }?.caller(1)?;

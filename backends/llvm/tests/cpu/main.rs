@@ -13,7 +13,11 @@ mod harness;
 #[path = "../../../cranelift/tests/backend/memory.rs"]
 mod memory;
 
-use terrace_llvm::compile as generate;
-
 /// LLVM splits a vector that is wider than the machine's registers.
-const VECTOR_BYTES: usize = 64;
+fn widths() -> Vec<usize> {
+    vec![64]
+}
+
+fn generate(module: &terrace_core::Module, entry: &str, _: usize) -> terrace_core::Result<terrace_native::Program> {
+    terrace_llvm::compile(module, entry)
+}

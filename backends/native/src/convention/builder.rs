@@ -253,6 +253,7 @@ fn c_name(function: Function) -> Option<&'static str> {
         Function::Floor => "floor",
         Function::Ceil => "ceil",
         Function::Trunc => "trunc",
+        Function::Round => "round",
         Function::RoundEven => "roundeven",
         Function::Cbrt => "cbrt",
         Function::Exp => "exp",

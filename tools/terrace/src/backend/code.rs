@@ -16,6 +16,8 @@ pub struct Settings {
     pub gpu_architecture: Option<String>,
     /// Which of the backend's devices runs the code.
     pub device: usize,
+    /// The most bytes that a vector of a CPU may have.
+    pub max_vector_bytes: usize,
     /// The liberties that the code may take.
     pub floating_point: FloatingPoint,
     pub(crate) stops_at_nan: bool,

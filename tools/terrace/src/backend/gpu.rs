@@ -1,7 +1,7 @@
 //! The two GPUs: NVIDIA's, and a simulator. Cranelift makes the host code of both.
 
 use terrace_core::Result;
-use terrace_cranelift::Role;
+use terrace_cranelift::Host;
 use terrace_dialects::kernel;
 use terrace_fork::postpone;
 use terrace_passes::{Pipeline, pipelines};
@@ -62,7 +62,7 @@ impl CodeGenerator for Cuda {
     }
 
     fn generate(&self, job: Job) -> Result<Code> {
-        let mut program = job.timings.measure("cranelift", || Role::GpuHost.compile(&job.module, job.entry))?;
+        let mut program = job.timings.measure("cranelift", || Host::of_gpu()?.compile(&job.module, job.entry))?;
         let _postponement = postpone();
         program.ptx = Some(job.timings.measure("llvm", || llvm::ptx(&job.module, job.settings.architecture()))?);
         Ok(Code::of_program(program, job.module, |_| false))
@@ -73,7 +73,7 @@ impl CodeGenerator for Cuda {
         match form {
             Emit::Llvm => llvm::emit_kernel_llvm(&job.module, job.settings.architecture()),
             Emit::Ptx => llvm::ptx(&job.module, job.settings.architecture()),
-            _ => cranelift::emit(self.name(), Role::GpuHost, job, form),
+            _ => cranelift::emit(self.name(), &Host::of_gpu()?, job, form),
         }
     }
 
@@ -118,12 +118,12 @@ impl CodeGenerator for GpuSim {
 
     /// The simulator runs kernels from their IR.
     fn generate(&self, job: Job) -> Result<Code> {
-        let program = job.timings.measure("cranelift", || Role::GpuHost.compile(&job.module, job.entry))?;
+        let program = job.timings.measure("cranelift", || Host::of_gpu()?.compile(&job.module, job.entry))?;
         Ok(Code::of_program(program, job.module, |body| kernel::threads(body).is_some()))
     }
 
     fn emit(&self, job: Job, form: Emit) -> Result<String> {
-        cranelift::emit(self.name(), Role::GpuHost, job, form)
+        cranelift::emit(self.name(), &Host::of_gpu()?, job, form)
     }
 
     #[cfg(feature = "gpu-sim")]

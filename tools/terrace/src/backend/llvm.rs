@@ -21,8 +21,12 @@ impl CodeGenerator for Llvm {
     }
 
     /// On a machine that LLVM does not know, the error comes when there is code to generate.
-    fn target(&self, _: &Settings) -> Target {
-        library::target().unwrap_or_default()
+    fn target(&self, settings: &Settings) -> Target {
+        let mut target: Target = library::target().unwrap_or_default();
+        while target.vector_bytes as usize > settings.max_vector_bytes.max(Target::default().vector_bytes as usize) {
+            target.vector_bytes /= 2;
+        }
+        target
     }
 
     fn generate(&self, job: Job) -> Result<Code> {

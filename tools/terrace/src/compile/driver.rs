@@ -71,6 +71,11 @@ impl Compiler {
     }
 
     pub(super) fn text_of(&self, program: Program, stage: Emit) -> Result<String> {
+        /// The widest vector that Cranelift's own IR can be compiled with.
+        const CLIF_VECTOR_BYTES: usize = 16;
+        if stage == Emit::Clif && self.max_vector_bytes > CLIF_VECTOR_BYTES {
+            return self.clone().max_vector_bytes(CLIF_VECTOR_BYTES).text_of(program, stage);
+        }
         if stage == Emit::Mlir {
             let mut unit = self.clone().backend(Backend::default()).optimized(program)?;
             self.run(&pipelines::upstream_lowering(), &mut unit.module, &mut unit.timings, |_, _| {})?;

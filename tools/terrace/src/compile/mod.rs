@@ -39,6 +39,7 @@ pub struct Compiler {
     threads: Option<NonZeroUsize>,
     gpu_architecture: Option<String>,
     device: usize,
+    max_vector_bytes: usize,
     passes: PipelineOptions,
     verify_each: bool,
     host_functions: HostFunctions,
@@ -60,6 +61,7 @@ impl Default for Compiler {
             threads: None,
             gpu_architecture: None,
             device: 0,
+            max_vector_bytes: usize::MAX,
             passes: PipelineOptions::default(),
             verify_each: cfg!(debug_assertions),
             host_functions: HostFunctions::default(),
@@ -117,6 +119,13 @@ impl Compiler {
     #[must_use]
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// The most bytes in a vector of the CPU: 16, 32 or 64. The default is the widest that this machine has. Sums are
+    /// grouped by the width, so a limit makes machines with different vectors round more alike.
+    #[must_use]
+    pub fn max_vector_bytes(self, max_vector_bytes: usize) -> Self {
+        Self { max_vector_bytes, ..self }
     }
 
     /// The oldest GPU that kernels for CUDA must run on, such as `sm_90`. The default is a bundle's own, or else `sm_80`.
@@ -280,6 +289,7 @@ impl Compiler {
         Settings {
             gpu_architecture: self.gpu_architecture.clone(),
             device: self.device,
+            max_vector_bytes: self.max_vector_bytes,
             floating_point: self.passes.floating_point(),
             stops_at_nan: self.stops_at_nan,
         }

@@ -151,6 +151,9 @@ pub(crate) struct Options {
     /// Compile a bundle's program, as is the default. It undoes an earlier `--trust-bundle`
     #[arg(long, overrides_with = "trust_bundle")]
     recompile: bool,
+    /// The most bytes in a vector of the CPU [default: the widest that this machine has]
+    #[arg(long, value_name = "BYTES", value_parser = PossibleValuesParser::new(["16", "32", "64"]).try_map(|bytes| bytes.parse::<usize>()))]
+    max_vector_bytes: Option<usize>,
     /// Refuse a program with an op that compiled code would leave to the interpreter
     #[arg(long)]
     no_host_ops: bool,
@@ -232,6 +235,9 @@ impl Options {
         }
         if let Some(architecture) = &self.gpu_arch {
             compiler = compiler.gpu_architecture(architecture);
+        }
+        if let Some(bytes) = self.max_vector_bytes {
+            compiler = compiler.max_vector_bytes(bytes);
         }
         if let Some(threads) = self.threads {
             compiler = compiler.threads(threads);

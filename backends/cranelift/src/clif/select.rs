@@ -1,28 +1,27 @@
-//! Comparisons and selects. None of them branches.
+//! Comparisons and selects.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8X16, I16X8, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Value};
 use terrace_core::Element;
 
-use super::{Emitter, Key, Layout};
+use super::Emitter;
+use crate::emit::{Choices, Constants, Control, Key, Layout};
 
 /// Through how many logical operators a scalar condition is followed, to find comparisons of floats. A guard on compile
 /// time.
 const MAX_LOGIC_DEPTH: usize = 3;
 
-impl Emitter<'_> {
-    /// Compares integers of this layout.
-    pub(crate) fn compare_integers(&mut self, layout: Layout, condition: IntCC, lhs: Value, rhs: Value) -> Value {
+impl Choices for Emitter<'_> {
+    fn compare_integers(&mut self, layout: Layout, condition: IntCC, lhs: Value, rhs: Value) -> Value {
         let outcome = self.ins().icmp(condition, lhs, rhs);
         self.resize(outcome, layout.with_element(Element::I1).register(), true)
     }
 
-    /// Compares floats of this layout. `table` is the outcome if `lhs` is less, equal, greater, and unordered.
-    pub(crate) fn compare_floats(&mut self, layout: Layout, table: [bool; 4], lhs: Value, rhs: Value) -> Value {
+    fn compare_floats(&mut self, layout: Layout, table: [bool; 4], lhs: Value, rhs: Value) -> Value {
         let result = layout.with_element(Element::I1);
         let condition = match table {
-            [false, false, false, false] => return self.constant(result, |_| false.into()),
+            [false, false, false, false] => return self.splat(result, 0),
             [true, false, false, false] => FloatCC::LessThan,
             [true, true, false, false] => FloatCC::LessThanOrEqual,
             [false, true, false, false] => FloatCC::Equal,
@@ -40,7 +39,7 @@ impl Emitter<'_> {
             }
             [.., true] => {
                 let opposite = self.compare_floats(layout, table.map(|holds| !holds), lhs, rhs);
-                let truth = self.constant(result, |_| true.into());
+                let truth = self.splat(result, 1);
                 return self.ins().bxor(opposite, truth);
             }
         };
@@ -48,8 +47,7 @@ impl Emitter<'_> {
         self.resize(outcome, result.register(), true)
     }
 
-    /// Chooses by a mask, or by one `i1` for all lanes.
-    pub(crate) fn select(&mut self, condition: Value, on_true: Value, on_false: Value) -> Value {
+    fn select(&mut self, _: Layout, condition: Value, on_true: Value, on_false: Value) -> Value {
         let ty = self.ty(on_true);
         if self.ty(condition).is_vector() {
             let mask = self.resize(condition, ty.as_int(), true);
@@ -61,7 +59,7 @@ impl Emitter<'_> {
         }
         if ty.is_vector() {
             let lane = self.all_bits_if(condition, I64);
-            let mask = self.splat(lane);
+            let mask = self.spread(lane);
             return self.blend(mask, on_true, on_false);
         }
         let mask = self.low_lane_mask(condition, MAX_LOGIC_DEPTH);
@@ -70,7 +68,9 @@ impl Emitter<'_> {
         let chosen = self.blend(mask, on_true, on_false);
         self.ins().extractlane(chosen, 0)
     }
+}
 
+impl Emitter<'_> {
     fn blend(&mut self, mask: Value, on_true: Value, on_false: Value) -> Value {
         let ty = self.ty(on_true);
         let lanes = if ty == I16X8 { I8X16 } else { ty.as_int() };

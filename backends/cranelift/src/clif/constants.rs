@@ -1,12 +1,12 @@
-//! Constants, which are made where they are used. Made once, they would be spilled, and a reload costs the same.
+//! Constants.
 
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64};
 use cranelift_codegen::ir::{Constant, InstBuilder, InstructionData, Opcode, Type, Value};
-use terrace_core::Scalar;
 
 use super::layout::vector_of;
-use super::{Emitter, Key, Layout};
+use super::{Emitter, Invariant};
+use crate::emit::{Constants, Layout};
 
 /// For how many instructions a constant stays in its register without being used. An estimate: about one copy of an
 /// unrolled body.
@@ -19,34 +19,48 @@ pub(super) struct RecentConstant {
     last_use: usize,
 }
 
-impl Emitter<'_> {
-    /// A constant, from the value of each lane.
-    pub(crate) fn constant(&mut self, layout: Layout, lane: impl Fn(usize) -> Scalar) -> Value {
+impl Constants for Emitter<'_> {
+    fn constant(&mut self, layout: Layout, lane: &dyn Fn(usize) -> u64) -> Value {
         let ty = layout.register();
         if !layout.is_vector() {
-            return self.uniform(ty, lane(0).bits());
+            return self.uniform(ty, lane(0));
         }
-        let bits = |index: usize| lane(index % layout.lanes).bits();
+        let bits = |index: usize| lane(index % layout.lanes);
         self.vector(ty, |index| if layout.is_mask() { bits(index).wrapping_neg() } else { bits(index) })
     }
 
+    fn as_integer(&self, value: Value) -> Option<u64> {
+        match self.definition(value)? {
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits() as u64),
+            InstructionData::UnaryConst { opcode: Opcode::Vconst, constant_handle } => {
+                let bytes = self.cursor.func.dfg.constants.get(constant_handle).as_slice();
+                let bits = u128::from_le_bytes(bytes.try_into().ok()?);
+                let ty = self.ty(value);
+                (bits.rotate_left(ty.lane_bits()) == bits).then_some(bits as u64 & all_ones(ty))
+            }
+            _ => None,
+        }
+    }
+
+    /// x86 reads such a scalar straight from the pool.
+    fn last_operand(&mut self, layout: Layout, bits: u64) -> Value {
+        match layout.register() {
+            F32 => self.ins().f32const(Ieee32::with_bits(bits as u32)),
+            F64 => self.ins().f64const(Ieee64::with_bits(bits)),
+            _ => self.splat(layout, bits),
+        }
+    }
+}
+
+impl Emitter<'_> {
     /// An integer, or a vector with it in every lane.
-    pub(crate) fn integer(&mut self, ty: Type, value: i64) -> Value {
+    pub(super) fn integer(&mut self, ty: Type, value: i64) -> Value {
         self.uniform(ty, value as u64)
     }
 
     /// A float, or a vector with it in every lane.
     pub(super) fn float(&mut self, ty: Type, value: f64) -> Value {
         self.uniform(ty, if ty.lane_type() == F32 { (value as f32).to_bits().into() } else { value.to_bits() })
-    }
-
-    /// As [`Self::uniform`], for the last operand of float arithmetic, where x86 reads a scalar straight from the pool.
-    pub(crate) fn memory_operand(&mut self, ty: Type, bits: u64) -> Value {
-        match ty {
-            F32 => self.ins().f32const(Ieee32::with_bits(bits as u32)),
-            F64 => self.ins().f64const(Ieee64::with_bits(bits)),
-            _ => self.uniform(ty, bits),
-        }
     }
 
     /// A scalar or vector with these bits in every lane.
@@ -67,7 +81,7 @@ impl Emitter<'_> {
         let bits: u128 = (0..ty.lane_count()).map(place).sum();
         let constants = &mut self.cursor.func.dfg.constants;
         let constant = *self.pool.entry(bits).or_insert_with(|| constants.insert(bits.to_le_bytes()[..].into()));
-        let key = Key::Vector(ty, bits);
+        let key = Invariant::Vector(ty, bits);
         match self.loops.last_mut() {
             Some(innermost) if innermost.invariants.contains_key(&key) => {}
             Some(innermost) if innermost.spare_registers > 0 => innermost.spare_registers -= 1,
@@ -88,28 +102,9 @@ impl Emitter<'_> {
         self.recent_constants.push(RecentConstant { key: (ty, constant), value, last_use: now });
         value
     }
-
-    /// The bits of an integer constant, or of every lane of one, extended with zeros.
-    pub(super) fn as_integer(&self, value: Value) -> Option<u64> {
-        match self.definition(value)? {
-            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits() as u64),
-            InstructionData::UnaryConst { opcode: Opcode::Vconst, constant_handle } => {
-                let bytes = self.cursor.func.dfg.constants.get(constant_handle).as_slice();
-                let bits = u128::from_le_bytes(bytes.try_into().ok()?);
-                let ty = self.ty(value);
-                (bits.rotate_left(ty.lane_bits()) == bits).then_some(bits as u64 & all_ones(ty))
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Every bit of a lane.
-pub(super) fn all_ones(ty: Type) -> u64 {
+fn all_ones(ty: Type) -> u64 {
     u64::MAX >> (64 - ty.lane_bits())
-}
-
-/// The highest bit of a lane.
-pub(super) fn sign_bit(ty: Type) -> u64 {
-    1 << (ty.lane_bits() - 1)
 }

@@ -4,76 +4,73 @@ use cranelift_codegen::ir::types::{F32, F64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use terrace_core::Element;
 
-use super::{Emitter, Layout};
+use super::Emitter;
+use crate::emit::{Conversions, Layout};
 
-impl Emitter<'_> {
-    /// The same number in another type. The elements of the layouts say which integers are signed.
-    pub(crate) fn convert(&mut self, value: Value, from: Layout, to: Layout) -> Value {
-        match (from.element.is_float(), to.element.is_float()) {
+impl Conversions for Emitter<'_> {
+    fn convert(&mut self, value: Value, from: Layout, to: Layout) -> Option<Value> {
+        Some(match (from.element.is_float(), to.element.is_float()) {
             (false, false) if from.is_mask() => self.mask_to_integers(value, to.register()),
             (false, false) => self.resize(value, to.register(), from.element.is_signed()),
-            (false, true) => self.integer_to_float(value, from, to),
-            (true, false) => self.float_to_integer(value, from, to),
+            (false, true) => self.integer_to_float(value, from, to)?,
+            (true, false) => self.float_to_integer(value, from, to)?,
             (true, true) => match (to.is_vector(), to.element) {
                 (false, Element::F64) => self.ins().fpromote(F64, value),
                 (false, _) => self.ins().fdemote(F32, value),
                 (true, Element::F64) => self.ins().fvpromote_low(value),
                 (true, _) => self.ins().fvdemote(value),
             },
-        }
+        })
     }
 
-    /// The same bits in another type of the same width.
-    pub(crate) fn bitcast(&mut self, value: Value, to: Layout) -> Value {
+    fn bitcast(&mut self, value: Value, _: Layout, to: Layout) -> Value {
         self.reinterpret(value, to.register())
     }
+}
 
-    fn integer_to_float(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+impl Emitter<'_> {
+    fn integer_to_float(&mut self, value: Value, from: Layout, to: Layout) -> Option<Value> {
         let (ty, signed) = (to.register(), from.element.is_signed());
         if from.is_mask() {
             let (mask, one) = (self.resize(value, ty.as_int(), true), self.float(ty, 1.0));
             let mask = self.reinterpret(mask, ty);
-            return self.ins().band(mask, one);
+            return Some(self.ins().band(mask, one));
         }
         if from.element.bits() < 32 {
             let wider = from.with_element(Element::I32);
-            let value = self.convert(value, from, wider);
+            let value = self.convert(value, from, wider)?;
             return self.integer_to_float(value, wider, to);
         }
         if from.is_vector() && from.element.bits() > to.element.bits() {
-            return self.convert_each_lane(value, from, to);
+            return None;
         }
         let value = if from.is_vector() { self.resize(value, ty.as_int(), signed) } else { value };
-        if signed { self.ins().fcvt_from_sint(ty, value) } else { self.ins().fcvt_from_uint(ty, value) }
+        Some(if signed { self.ins().fcvt_from_sint(ty, value) } else { self.ins().fcvt_from_uint(ty, value) })
     }
 
     /// Truncates a number that is in range. Any other gives some integer, and does not trap.
-    fn float_to_integer(&mut self, value: Value, from: Layout, to: Layout) -> Value {
+    fn float_to_integer(&mut self, value: Value, from: Layout, to: Layout) -> Option<Value> {
         let signed = to.element.is_signed();
         if to.element.bits() < 32 {
-            let wide = self.float_to_integer(value, from, to.with_element(Element::I32));
-            return self.resize(wide, to.register(), signed);
+            let wide = self.float_to_integer(value, from, to.with_element(Element::I32))?;
+            return Some(self.resize(wide, to.register(), signed));
         }
         if self.host.is_x86() && to.is_vector() && (from.element, to.element) == (Element::F32, Element::I32) {
-            return self.ins().x86_cvtt2dq(to.register(), value);
+            return Some(self.ins().x86_cvtt2dq(to.register(), value));
         }
         // For unsigned integers from `f64x2`, Cranelift needs an instruction that rounds.
         let lacks_rounding = !signed && from.element == Element::F64 && !self.host.isa().has_round();
         if to.is_vector() && (to.element.bits() == 64 || lacks_rounding) {
-            return self.convert_each_lane(value, from, to);
+            return None;
         }
         let ty = if to.is_vector() { from.register().as_int() } else { to.register() };
         let integer =
             if signed { self.ins().fcvt_to_sint_sat(ty, value) } else { self.ins().fcvt_to_uint_sat(ty, value) };
         if ty == to.register() {
-            return integer;
+            return Some(integer);
         }
         // On x86, Cranelift converts `f64x2` only together with this very narrowing.
         let zero = self.integer(I64X2, 0);
-        if signed { self.ins().snarrow(integer, zero) } else { self.ins().uunarrow(integer, zero) }
-    }
-
-    fn convert_each_lane(&mut self, value: Value, from: Layout, to: Layout) -> Value {
-        self.lane_by_lane(from.lanes, &[value], |this, lane| this.convert(lane[0], from.scalar(), to.scalar()))
+        Some(if signed { self.ins().snarrow(integer, zero) } else { self.ins().uunarrow(integer, zero) })
     }
 }
