@@ -1,9 +1,11 @@
 //! A subset of upstream MLIR's `vector`: moving scalars into and out of lanes.
 
 use terrace_core::op::constraint::{SCALAR, VECTOR};
-use terrace_core::{Behavior, Body, Context, Datum, Machine, Result, Tensor, Type, bail, ensure, ops};
+use terrace_core::{
+    Behavior, Body, Builder, Context, Datum, Element, Machine, Result, Scalar, Tensor, Type, Value, bail, ensure, ops,
+};
 
-use crate::graph::{one, one_type};
+use crate::graph::{self, Function, Predicate, one, one_type};
 
 pub(crate) fn register(context: &mut Context) {
     context.add_dialect("vector", "Lanes of vectors, as in upstream MLIR");
@@ -44,6 +46,16 @@ ops! {
         traits { PURE }
         syntax "$vector$static_position$attrs : $type(result) from $type(vector)"
     }
+}
+
+/// The mask of the first `count` lanes of a vector of this type. The count is an index, from 0 to the number of lanes.
+pub fn first_lanes(b: &mut Builder, count: Value, ty: Type) -> Value {
+    let bytes = ty.with_element(Element::U8);
+    let lanes: Vec<_> =
+        (0..ty.count().unwrap_or_default()).map(|lane| b.constant(Scalar::int(Element::U8, lane))).collect();
+    let count = graph::convert(b, count, Element::U8);
+    let operands = [FromElements::build(b, &lanes, bytes), Broadcast::build(b, count, bytes)];
+    graph::apply(b, Function::Compare(Predicate::Lt), &operands)
 }
 
 impl Behavior for Broadcast {

@@ -47,6 +47,7 @@ impl Host {
         let mut target = pass::Target::default();
         target.vector_bytes = self.vector_bytes() as i64;
         target.vector_registers = self.vector_registers() as i64;
+        target.has_masked_accesses = self.wide_isa == Some(x86::Isa::Avx512);
         target.has_fma = self.has_fma();
         target
     }

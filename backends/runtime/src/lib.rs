@@ -6,7 +6,7 @@
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
-//! - routines for factorizations, eigenvalue problems and solves, and for elementary functions of arrays, which
+//! - routines for factorizations, eigenvalue problems and solves, and for the compiler's own elementary functions, which
 //!   [`lookup`] finds by name;
 //! - routines for Fourier transforms, also by name;
 //! - the scalar functions of [`math`].
@@ -34,12 +34,12 @@
 // Generated code speaks in raw pointers.
 #![allow(unsafe_code)]
 
-mod arrays;
 pub mod call;
 mod contract;
 #[cfg(feature = "faer")]
 mod decompositions;
 mod features;
+mod formulas;
 #[cfg(feature = "rustfft")]
 mod fourier;
 #[cfg(feature = "faer")]
@@ -52,7 +52,6 @@ mod simd;
 mod team;
 mod workspace;
 
-pub use arrays::has_wide_vectors;
 pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
 pub use features::features;
 pub use memory::{ALIGNMENT, Block, OutOfMemory};
@@ -61,7 +60,7 @@ pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
 
 /// The version of the calling convention, of these functions and of an object's manifest. Stored code runs only under the
 /// version that it was made for, so any change to one of them raises it.
-pub const ABI: u32 = 5;
+pub const ABI: u32 = 6;
 
 /// Whether this build has the routines for factorizations and triangular solves.
 pub const HAS_FACTORIZATIONS: bool = cfg!(feature = "faer");
@@ -81,6 +80,6 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         _ if let Some(routine) = linear_algebra::lookup(name) => Some(routine),
         #[cfg(feature = "rustfft")]
         _ if let Some(routine) = fourier::lookup(name) => Some(routine),
-        _ => math::lookup(name).or_else(|| arrays::lookup(name)),
+        _ => math::lookup(name).or_else(|| formulas::lookup(name)),
     }
 }

@@ -43,8 +43,7 @@ ops! {
         syntax "$sizes $lhs by $lhs_strides, $rhs by $rhs_strides into $output by $output_strides$attrs : $type(output)"
     }
 
-    /// Calls the runtime's kernel for an elementary function, which replaces the first `count` elements of a buffer of
-    /// `f32` or `f64` by their values.
+    /// Replaces the first `count` elements of a buffer of `f32` or `f64` by an elementary function of them.
     Apply("buffer.apply") {
         operands { buffer: one(MEMREF) }
         indices { count }
@@ -69,7 +68,7 @@ impl Elementary {
     }
 }
 
-fn verify_access(buffer: Type, index: &[Affine], value: Type) -> Result<()> {
+pub(super) fn verify_access(buffer: Type, index: &[Affine], value: Type) -> Result<()> {
     verify_element_access(buffer, index)?;
     ensure!(
         value.element().bits() == buffer.element().bits(),
@@ -83,7 +82,7 @@ fn verify_access(buffer: Type, index: &[Affine], value: Type) -> Result<()> {
 }
 
 /// The index of one lane of an access.
-fn lane_index(first: &[i64], lane: usize) -> Vec<i64> {
+pub(super) fn lane_index(first: &[i64], lane: usize) -> Vec<i64> {
     let mut index = first.to_vec();
     if let Some(last) = index.last_mut() {
         *last = last.wrapping_add(lane as i64);
@@ -205,13 +204,6 @@ impl Behavior for Contract {
             output.store(&at(index, 2), Function::Add.evaluate(&[output.load(&at(index, 2))?, product], element))
         })?;
         Ok(Vec::new())
-    }
-}
-
-impl Apply {
-    /// The runtime's name for its kernel.
-    pub fn kernel(self, body: &Body) -> String {
-        format!("apply_{}_{}", self.function(body).keyword(), body.ty(self.buffer(body)).element())
     }
 }
 

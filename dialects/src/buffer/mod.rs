@@ -5,12 +5,14 @@
 
 mod access;
 mod globals;
+mod partial;
 mod routines;
 mod storage;
 mod views;
 
 pub use access::{Apply, Contract, Copy, Elementary, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
+pub use partial::{LoadFirst, StoreFirst};
 pub use routines::{Call, Routine};
 pub use storage::{Alloc, Arena, Constant, Output, Resize, duplicate};
 pub(crate) use storage::{CONTIGUOUS, verify_dynamic_sizes};
@@ -19,6 +21,7 @@ pub use views::{Dim, Flatten, Reshape, Subview, View};
 pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("buffer", "Storage, views, loads and stores");
     context.add_ops(access::OPS);
+    context.add_ops(partial::OPS);
     context.add_ops(globals::OPS);
     context.add_ops(routines::OPS);
     context.add_ops(storage::OPS);

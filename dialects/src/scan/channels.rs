@@ -7,7 +7,6 @@ use super::{For, If, Switch, While};
 
 /// The path of one value through a loop or branch.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Channel {
     /// What a loop starts it with.
     pub initial: Option<Value>,
@@ -28,12 +27,17 @@ fn yielding_blocks(body: &Body, op: Op) -> &[Block] {
     &body.blocks(op)[usize::from(body.is::<While>(op))..]
 }
 
+/// Whether an op is one of the four.
+pub fn has_channels(body: &Body, op: Op) -> bool {
+    is_loop(body, op) || body.is::<If>(op) || body.is::<Switch>(op)
+}
+
 /// The channels of an op, if it is one of the four.
 pub fn channels(body: &Body, op: Op) -> Option<Vec<Channel>> {
-    let is_loop = is_loop(body, op);
-    if !is_loop && !body.is::<If>(op) && !body.is::<Switch>(op) {
+    if !has_channels(body, op) {
         return None;
     }
+    let is_loop = is_loop(body, op);
     let leading = usize::from(body.is::<For>(op));
     let channel = |(position, &result): (usize, &Value)| Channel {
         initial: is_loop.then(|| body.operands(op)[position]),

@@ -11,7 +11,7 @@ mod recurrence;
 mod syntax;
 
 pub use branches::{Assert, If, Switch, Yield};
-pub use channels::{Channel, channels, set_channels};
+pub use channels::{Channel, channels, has_channels, set_channels};
 pub use editor::Editor;
 pub use loops::{For, Parallel, While};
 pub use parts::{Parts, Sequence, State, Trace};

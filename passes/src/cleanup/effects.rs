@@ -22,6 +22,7 @@ impl Writes {
 
 pub(super) fn register(context: &mut Context) {
     context.attach(buffer::Store::info(), Writes::new(|op, body| body.state(op).operands(1)));
+    context.attach(buffer::StoreFirst::info(), Writes::new(|op, body| body.state(op).operands(1)));
     context.attach(buffer::Copy::info(), Writes::new(|op, body| body.state(op).operands(1)));
     context.attach(buffer::Contract::info(), Writes::new(|op, body| body.state(op).operands(2)));
     context.attach(buffer::Apply::info(), Writes::new(|op, body| body.state(op).operands(0)));

@@ -3,7 +3,7 @@
 //! The prices are estimates, from counting the instructions that `vectorize` writes.
 
 use terrace_core::pass::Target;
-use terrace_core::{Body, Element, Op, Value};
+use terrace_core::{Body, Element, Op, Type, Value};
 use terrace_dialects::graph::{self, Function};
 
 use super::{estimate, instructions};
@@ -83,8 +83,30 @@ impl Model<'_> {
         let types = values.chain(self.kernel.space.inits.iter().copied()).map(|value| self.body.ty(value));
         let elements = types.filter(|ty| ty.is_scalar() && ty.element() != Element::Index).map(|ty| ty.element());
         let widest = elements.map(|element| graph::accumulator_for(element).bytes()).max()?;
-        let count = (self.target.vector_bytes / widest as i64).min(self.size(dimension));
+        let size = self.size(dimension);
+        let filled =
+            if self.masks_rest(dimension) { (size.min(1 << 32) as u64).next_power_of_two() as i64 } else { size };
+        let count = (self.target.vector_bytes / widest as i64).min(filled);
         (count >= 2).then(|| 1 << count.ilog2())
+    }
+
+    /// Whether the points that whole vectors leave over go into one vector more, whose other lanes stay idle. If their
+    /// number is dynamic, that takes accesses that can leave those lanes out.
+    pub(crate) fn masks_rest(&self, dimension: usize) -> bool {
+        let is_whole = |(&op, address): (&Op, &Address)| {
+            let is_index = self.accessed_type(op) == Type::index();
+            !self.is_scattered(address, dimension) && !(is_index && self.varies(op, dimension))
+        };
+        let has_whole_accesses = || {
+            self.kernel.addresses.iter().all(is_whole)
+                && !self.kernel.outputs.iter().any(|output| self.is_scattered(output, dimension))
+        };
+        self.target.has_masked_accesses
+            && (self.kernel.space.sizes[dimension].as_constant().is_some() || has_whole_accesses())
+    }
+
+    fn accessed_type(&self, op: Op) -> Type {
+        self.body.ty(*self.body.results(op).first().unwrap_or(&self.body.operands(op)[0]))
     }
 
     /// What a point costs in a scalar loop.
@@ -109,6 +131,9 @@ impl Model<'_> {
 
         // A narrower vector takes as long as a whole one.
         let size = self.size(dimension);
+        if self.masks_rest(dimension) {
+            return per_lane * (size as f64 / width).ceil() * width / size as f64;
+        }
         let rest = size % lanes as i64;
         let narrower_vectors = f64::from((rest / NARROWEST_REMAINDER).count_ones());
         let paid_lanes = (size - rest) as f64 + narrower_vectors * width;
@@ -129,11 +154,12 @@ impl Model<'_> {
 
     fn op_cost(&self, op: Op, dimension: usize, lanes: usize) -> f64 {
         let once = instructions(self.body, op) as f64;
+        let busy_lanes = self.size(dimension).min(lanes as i64) as f64;
         match self.form(op, dimension, lanes) {
             Form::Whole => once,
-            Form::Scattered => scattered_access(lanes as f64),
+            Form::Scattered => scattered_access(busy_lanes),
             Form::Counted => COUNTING,
-            Form::ByLane => (once + LANE_MOVE) * lanes as f64,
+            Form::ByLane => (once + LANE_MOVE) * busy_lanes,
             Form::Emulated => once * EMULATION,
         }
     }

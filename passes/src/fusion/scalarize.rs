@@ -11,6 +11,7 @@
 //! scalarized regardless. It is always legal, once the checks are explicit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::build::constants;
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Update};
@@ -23,6 +24,11 @@ use crate::{Options, Pass, PassOption, cost};
 /// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
 const TINY: i64 = 4;
 
+/// What moving or combining the lanes of one vector takes, and how many times fewer instructions vectors must take to be
+/// chosen. Estimates: such a move waits for a few shuffles, and scalars overlap better than the count shows.
+const LANE_MOVES: i64 = 6;
+const VECTOR_MARGIN: i64 = 2;
+
 /// How many ops that only move elements a read looks through. A guard on compile time.
 const MAX_DEPTH: usize = 32;
 
@@ -31,10 +37,11 @@ pub(crate) static SCALARIZE: Pass =
     Pass::on_functions("scalarize", "Turns small tensors into scalars in registers", run).with_options(&[
         PassOption::int("max-elements", 25, 1..=1024, "The most elements that a scalarized tensor has"),
         PassOption::int("max-work", 128, 1..=65536, "The most simple instructions that one op becomes"),
+        PassOption::flag("prefer-vectors", false, "Whether a cluster that is far quicker in vectors is left for those"),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let plan = Plan::new(body, options.int("max-elements"), options.int("max-work"));
+    let plan = Plan::new(body, options);
     for (op, split) in &plan.channels {
         split_channels(body, *op, split);
     }
@@ -65,7 +72,8 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(body: &Body, max_elements: i64, max_work: i64) -> Self {
+    fn new(body: &Body, options: &Options) -> Self {
+        let (max_elements, max_work) = (options.int("max-elements"), options.int("max-work"));
         let is_small = |value: Value| {
             body.ty(value).is_tensor() && body.ty(value).count().is_some_and(|count| count <= max_elements)
         };
@@ -114,6 +122,9 @@ impl Plan {
                 _ => clusters.add(None, members),
             }
         }
+        if options.flag("prefer-vectors") {
+            clusters.leave_to_vectors(body, &candidates, options.target());
+        }
         let ops = candidates.into_iter().filter(|&(_, member)| member.is_none_or(|member| clusters.is_free(member)));
         let ops = ops.map(|(op, _)| op).collect();
         let mut split = |insides: Vec<Value>| {
@@ -136,6 +147,21 @@ fn work(body: &Body, op: Op, formula: Formula) -> Option<i64> {
     let own = graph::function(body, op).map_or(0, cost::price);
     let per_point = (own + cost::code_size(body, op)).max(1);
     (formula.points)(op, body).map(|points| if points <= 1 { points } else { points.saturating_mul(per_point) })
+}
+
+/// About how many instructions an op takes on scalars, and on vectors.
+fn instructions(body: &Body, op: Op, formula: Formula, role: Role, target: &Target) -> (i64, i64) {
+    let (ty, work) = (body.ty(body.results(op)[0]), work(body, op, formula).unwrap_or_default());
+    let (count, row) =
+        (ty.count().unwrap_or(1).max(1), ty.shape().last().and_then(|size| size.get()).unwrap_or(1).max(1));
+    let lanes = (target.vector_bytes / ty.element().bytes() as i64).max(1);
+    let vectors_in = |points: i64| (points + lanes - 1) / lanes;
+    match role {
+        // On scalars it only renames.
+        Role::Assembles => (0, LANE_MOVES * count / row * vectors_in(row)),
+        Role::Reduces if row < TINY => (work, count * (vectors_in(work / count) + LANE_MOVES)),
+        _ => (work, work / row * vectors_in(row)),
+    }
 }
 
 /// A union-find of values. `None` stands for memory, and a cluster that holds it stays there.
@@ -169,6 +195,18 @@ impl Clusters {
         let first = values.next();
         self.add(first, values);
         first
+    }
+
+    /// Puts in memory each cluster whose ops would take far fewer instructions on vectors. `promote-buffers` then keeps
+    /// those in registers.
+    fn leave_to_vectors(&mut self, body: &Body, ops: &[(Op, Option<Value>)], target: &Target) {
+        let mut savings = FxHashMap::<Option<Value>, i64>::default();
+        for &(op, member) in ops.iter().filter(|(op, member)| member.is_some() && enclosing_loop(body, *op).is_some()) {
+            let (formula, role) = Formula::of(body, op).expect("the op was planned");
+            let (in_scalars, in_vectors) = instructions(body, op, formula, role, target);
+            *savings.entry(self.find(member)).or_default() += in_scalars - VECTOR_MARGIN * in_vectors;
+        }
+        self.add(None, savings.into_iter().filter(|&(_, saving)| saving > 0).filter_map(|(cluster, _)| cluster));
     }
 
     fn is_free(&mut self, value: Value) -> bool {

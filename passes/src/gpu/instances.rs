@@ -19,12 +19,12 @@ use terrace_dialects::scan::{self, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
-use super::axes::{self, Axis, Site};
 use super::place::{fits_one_block, is_placed};
 use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
 use super::{BLOCK, MAX_TEAM_POINTS, power_of_two, products, with_nested, work_after};
 use crate::cost::{estimate, points};
+use crate::schedule::axes::{self, Axis, Site};
 use crate::schedule::nest;
 use crate::{Options, Pass, stages};
 

@@ -3,7 +3,6 @@
 //! Work is cut into independent *instances*, the steps of a `scan.parallel`. A *team* runs each: one thread, or a block
 //! whose threads all compute the scalars and share out the nests. A large nest that stands alone has the whole grid.
 
-mod axes;
 mod cells;
 mod grid;
 mod instances;

@@ -12,12 +12,12 @@ use terrace_dialects::scan::For;
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape, vector};
 
-use super::axes::{self, Site};
 use super::points::Point;
 use super::storage::users;
 use super::{BLOCK, div_rem, inside, work_after};
 use crate::bufferize::resolve;
 use crate::rounding::{Totals, fusible_product};
+use crate::schedule::axes::{self, Site};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::delinearize;
 use crate::schedule::product::{Product, Role};

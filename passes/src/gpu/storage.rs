@@ -9,9 +9,9 @@ use terrace_dialects::buffer::{Alloc, Subview};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
 
-use super::axes::{Axis, Site};
 use super::with_nested;
 use crate::cost::{machine, points};
+use crate::schedule::axes::{Axis, Site};
 use crate::schedule::copy_by_nest;
 use crate::support::redirect;
 

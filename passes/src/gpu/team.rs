@@ -10,11 +10,11 @@ use terrace_dialects::kernel::{Barrier, Shared, WARP};
 use terrace_dialects::scan::For;
 use terrace_dialects::structured::Nest;
 
-use super::axes::is_in_nest;
 use super::reductions::{Work, on_first};
 use super::{div_rem, inside};
 use crate::cleanup::effects::Storage;
 use crate::cost::estimate;
+use crate::schedule::axes::is_in_nest;
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest;
 use crate::support::Access;

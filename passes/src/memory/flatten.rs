@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Apply, Call, Contract, Dim, Flatten, Reshape, Subview, View};
+use terrace_dialects::buffer::{Call, Contract, Dim, Flatten, Reshape, Subview, View};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::{index, shape};
 
@@ -34,7 +34,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     for op in body.walk() {
         if let Some(access) = Access::of(body, op) {
             bases.flatten_access(body, &access)?;
-        } else if body.is::<Contract>(op) || body.is::<Apply>(op) {
+        } else if body.is::<Contract>(op) {
             flatten_operands(body, op)?;
         } else if body.is::<Call>(op) || body.is::<Invoke>(op) {
             pass_whole(body, op)?;

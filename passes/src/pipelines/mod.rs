@@ -114,18 +114,23 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
     let calls_kernels = reassociates && options.target.has_runtime;
     pipeline![
         options.target,
+        &MARK_BATCHED_LOOPS,
         OUTLINE_HOST_OPS.with("routines", calls_kernels).with("reassociate", reassociates),
         &INSERT_CHECKS,
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
-        fusion(pipeline![&DECOMPOSE, &FUSE]),
+        fusion(true, pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),
+        &TRANSPOSE_BATCHES,
+        &SPLIT_BATCHES,
         TILE.with("reassociate", reassociates),
         calls_kernels.then_some(&SELECT_KERNELS),
         order(options),
-        options.target.has_math_kernels.then(|| CALL_MATH.with("reassociate", reassociates)),
         &BLOCK_TRANSPOSES,
         VECTORIZE.with("reassociate", reassociates),
+        &UNROLL,
+        &CANONICALIZE,
+        &PROMOTE_BUFFERS,
         memory(options),
         arithmetic(options),
     ]
@@ -138,7 +143,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
         plain_loops(),
-        fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
+        fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
         &DCE,
@@ -149,6 +154,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &DCE,
         &OUTLINE_KERNELS,
         order(options),
+        &UNROLL,
         memory(options),
         arithmetic(options),
     ]
@@ -160,8 +166,17 @@ fn plain_loops() -> Pipeline {
 }
 
 /// Leaves scalars for small tensors, and what `structure` makes of the rest.
-fn fusion(structure: Pipeline) -> Pipeline {
-    pipeline![&SCALARIZE, &CANONICALIZE, &CSE, &DCE, structure, &CSE, &MERGE_SIBLINGS, &HOIST_INVARIANTS]
+fn fusion(has_vectors: bool, structure: Pipeline) -> Pipeline {
+    pipeline![
+        SCALARIZE.with("prefer-vectors", has_vectors),
+        &CANONICALIZE,
+        &CSE,
+        &DCE,
+        structure,
+        &CSE,
+        &MERGE_SIBLINGS,
+        &HOIST_INVARIANTS
+    ]
 }
 
 fn buffers(options: &PipelineOptions) -> Pipeline {
@@ -184,7 +199,6 @@ fn order(options: &PipelineOptions) -> Pipeline {
 
 fn memory(options: &PipelineOptions) -> Pipeline {
     pipeline![
-        &UNROLL,
         &CANONICALIZE,
         PLAN_MEMORY.with("effort", options.packing_effort).with("share", options.in_place),
         &FLATTEN_BUFFERS,

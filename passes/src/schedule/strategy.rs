@@ -30,6 +30,8 @@ pub(super) struct Lanes {
     pub(super) count: usize,
     /// How many vectors one step of the main loop works on. Several hide each other's latency.
     pub(super) interleave: usize,
+    /// Whether the points left over go into one vector more, rather than into narrower ones and scalars.
+    pub(super) masks_rest: bool,
 }
 
 /// How a long sum is cut, so that no accumulator takes many terms in a row.
@@ -83,7 +85,10 @@ impl Strategy {
             let loops = if kernel.is_reduced(dimension) { &mut reduced } else { &mut parallel };
             loops.retain(|&d| d != dimension);
             loops.push(dimension);
-            Lanes { dimension, count, interleave: interleave(kernel, dimension, count, point_cost) }
+            let masks_rest = model.masks_rest(dimension);
+            let size = cost::estimate([&kernel.space.sizes[dimension]]) as usize;
+            let vectors = if masks_rest { size.div_ceil(count) } else { size / count };
+            Lanes { dimension, count, interleave: interleave(kernel, dimension, vectors, point_cost), masks_rest }
         });
         let sums = functions.clone().filter(|functions| Totals(functions).has_float_sum(body, &kernel.space.inits));
         let blocks = sums.and_then(|functions| Blocks::choose(kernel, &reduced, lanes, functions));
@@ -111,14 +116,13 @@ pub(super) fn cheapest_lanes(model: &Model, may_regroup: bool) -> Option<(usize,
 }
 
 /// The cheaper a point is, the more vectors it takes to hide its latency. Each needs an accumulator for each reduction.
-fn interleave(kernel: &Kernel, dimension: usize, lanes: usize, point_cost: i64) -> usize {
-    let vectors = cost::estimate([&kernel.space.sizes[dimension]]) as usize / lanes;
+fn interleave(kernel: &Kernel, dimension: usize, vectors: usize, point_cost: i64) -> usize {
     let reductions = kernel.space.inits.len();
     let repays_joining = !kernel.is_reduced(dimension) || vectors >= LONG_ROW;
     let wanted = match point_cost {
         ..=TRIVIAL_POINT if reductions == 1 && repays_joining => 8,
         ..=CHEAP_POINT if reductions <= 2 => 4,
-        ..=MODERATE_POINT if vectors >= 4 => 2,
+        ..=MODERATE_POINT if vectors >= 4 || vectors == 2 => 2,
         _ => 1,
     };
     wanted.min(vectors).max(1)

@@ -16,8 +16,7 @@ use crate::failures;
 use crate::fence::{self, Fenced};
 
 /// Options that make passes act on small programs as they do on large ones.
-const EAGER: [(&str, &str); 3] =
-    [("tile", "min-work=0 elements=24"), ("select-kernels", "min-work=0"), ("call-math", "min-bytes=16")];
+const EAGER: [(&str, &str); 2] = [("tile", "min-work=0 elements=24"), ("select-kernels", "min-work=0")];
 
 /// The passes on `graph` and `scan` that may run in any order.
 const FREE: &str = "canonicalize cse dce raise-scans raise-running-totals hoist-invariants split-arg-reductions \
@@ -139,7 +138,7 @@ impl Case {
         let options = PipelineOptions::default().strict_fp(self.is_strict).in_place(rng.u8(..8) > 0);
         let mut target = Target::default();
         target.vector_bytes = 16 << rng.usize(..3);
-        target.has_math_kernels = rng.bool();
+        target.has_masked_accesses = rng.bool();
         let options = options.target(target);
         for step in pipelines::cpu(&options).steps() {
             let mut written = step.to_string();

@@ -17,6 +17,8 @@ pub(crate) enum Key {
     LowLaneMask(Value),
     /// The lanes of a mask, as the bits of an integer.
     MaskBits(Value),
+    /// The mask of so many first lanes.
+    FirstLanes(Value),
     /// So many times 16 bytes into a vector.
     Part(Value, usize),
 }

@@ -77,6 +77,21 @@ pub(crate) trait Calls {
 pub(crate) trait Memory {
     fn load(&mut self, layout: Layout, address: Value, displacement: i32) -> Value;
     fn store(&mut self, layout: Layout, value: Value, address: Value, displacement: i32);
+    /// Reads the first `count` lanes, if there are instructions for that. The others are zero.
+    fn load_first(&mut self, _: Layout, _count: Value, _address: Value, _displacement: i32) -> Option<Value> {
+        None
+    }
+    /// Writes the first `count` lanes, if there are instructions for that.
+    fn store_first(
+        &mut self,
+        _: Layout,
+        _count: Value,
+        _value: Value,
+        _address: Value,
+        _displacement: i32,
+    ) -> Option<()> {
+        None
+    }
     /// Reads a byte that another thread may change.
     fn load_flag(&mut self, address: Value) -> Value;
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use terrace_core::{Affine, Op, Result, Value};
-use terrace_dialects::buffer::{Dim, Flatten, Load, Store, View};
+use terrace_dialects::buffer::{Dim, Flatten, Load, LoadFirst, Store, StoreFirst, View};
 
 use terrace_native::Slot;
 
@@ -50,6 +50,14 @@ impl Translator<'_> {
             let (address, displacement) = self.element(store.buffer(body), &store.index(body));
             let stored = self.get(store.value(body));
             self.store_at(self.layout(store.value(body)), stored, address, displacement);
+        } else if let Some(load) = body.cast::<LoadFirst>(op) {
+            let (count, address, offset) = self.first_lanes(op, load.buffer(body), load.count(body))?;
+            let loaded = self.emit.load_first(self.layout(load.result(body)), count, address, offset);
+            self.registers.insert(load.result(body), loaded.ok_or_else(|| self.unsupported(op))?);
+        } else if let Some(store) = body.cast::<StoreFirst>(op) {
+            let (count, address, offset) = self.first_lanes(op, store.buffer(body), store.count(body))?;
+            let (layout, stored) = (self.layout(store.value(body)), self.get(store.value(body)));
+            self.emit.store_first(layout, count, stored, address, offset).ok_or_else(|| self.unsupported(op))?;
         } else if let Some(dim) = body.cast::<Dim>(op) {
             let size = self.size(dim.source(body), dim.dimension(body));
             self.registers.insert(dim.result(body), size);
@@ -66,6 +74,14 @@ impl Translator<'_> {
             return Err(self.unsupported(op));
         }
         Ok(())
+    }
+
+    /// The count, the address and the displacement of an access to the first lanes of a vector.
+    fn first_lanes(&mut self, access: Op, buffer: Value, count: Value) -> Result<(emit::Value, emit::Value, i32)> {
+        self.check_flat(access, buffer)?;
+        let (address, displacement) = self.element(buffer, &self.body.index_list(access, 0));
+        let (address, displacement) = self.emit.addressing_mode(address, displacement);
+        Ok((self.get(count), address, displacement))
     }
 
     fn base(&mut self, base: Base) -> emit::Value {

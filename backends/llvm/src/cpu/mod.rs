@@ -30,6 +30,8 @@ pub fn target() -> Result<Target> {
     let host = Host::detect()?;
     let mut target = Target::default();
     target.vector_bytes = host.vector_bytes() as i64;
+    target.has_masked_accesses = host.vector_bytes() == 64;
+    target.vector_registers = if target.has_masked_accesses { 32 } else { target.vector_registers };
     target.has_fma = host.has_fma();
     Ok(target)
 }

@@ -3,7 +3,7 @@
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
 use terrace_core::{Affine, Element, Op, Result, Type, Value};
-use terrace_dialects::buffer::{Dim, Flatten, Load, Store, View};
+use terrace_dialects::buffer::{Dim, Flatten, Load, LoadFirst, Store, StoreFirst, View};
 
 use super::{Platform, Translator, dynamic_sizes};
 use crate::emit::Register;
@@ -13,15 +13,23 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
         let (body, emit) = (self.body, &self.emit);
         if let Some(load) = body.cast::<Load>(op) {
             let (address, ty) = (self.element(op, load.buffer(body), &load.index(body))?, body.ty(load.result(body)));
-            let mut loaded = emit.load(emit.ty(in_memory(ty)), address, P::alignment(ty));
-            if ty.element() == Element::I1 {
-                loaded = emit.compare(IntPredicate::NE, loaded, loaded.get_type().const_zero());
-            }
-            self.define(op, &[loaded]);
+            let loaded = emit.load(emit.ty(in_memory(ty)), address, P::alignment(ty));
+            self.define(op, &[self.in_register(ty, loaded)]);
         } else if let Some(store) = body.cast::<Store>(op) {
             let (address, ty) = (self.element(op, store.buffer(body), &store.index(body))?, body.ty(store.value(body)));
             let stored = emit.cast(Opcode::ZExt, self.get(store.value(body)), emit.ty(in_memory(ty)));
             emit.store(stored, address, P::alignment(ty));
+        } else if let Some(load) = body.cast::<LoadFirst>(op) {
+            let (address, ty) = (self.element(op, load.buffer(body), &load.index(body))?, body.ty(load.result(body)));
+            let (stored, mask) = (emit.ty(in_memory(ty)), self.first_lanes(load.count(body), ty));
+            let loaded =
+                emit.intrinsic("masked.load", &[stored, emit.address_type()], &[address, mask, stored.const_zero()]);
+            self.define(op, &[self.in_register(ty, loaded[0])]);
+        } else if let Some(store) = body.cast::<StoreFirst>(op) {
+            let (address, ty) = (self.element(op, store.buffer(body), &store.index(body))?, body.ty(store.value(body)));
+            let stored = emit.cast(Opcode::ZExt, self.get(store.value(body)), emit.ty(in_memory(ty)));
+            let mask = self.first_lanes(store.count(body), ty);
+            emit.intrinsic("masked.store", &[stored.get_type(), emit.address_type()], &[stored, address, mask]);
         } else if let Some(dim) = body.cast::<Dim>(op) {
             self.define(op, &[self.size(dim.source(body), dim.dimension(body))]);
         } else if let Some(view) = body.cast::<View>(op) {
@@ -35,6 +43,20 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
             P::op(self, op)?;
         }
         Ok(())
+    }
+
+    /// A value of some type, from its form in memory.
+    fn in_register(&self, ty: Type, loaded: Register<'c>) -> Register<'c> {
+        match ty.element() {
+            Element::I1 => self.emit.compare(IntPredicate::NE, loaded, loaded.get_type().const_zero()),
+            _ => loaded,
+        }
+    }
+
+    /// The mask of the first `count` lanes of a vector.
+    fn first_lanes(&self, count: Value, ty: Type) -> Register<'c> {
+        let (mask, count) = (self.emit.ty(ty.with_element(Element::I1)), self.get(count));
+        self.emit.intrinsic("get.active.lane.mask", &[mask, count.get_type()], &[self.emit.index(0), count])[0]
     }
 
     /// The address that lies some elements into a buffer.

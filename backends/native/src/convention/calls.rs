@@ -2,7 +2,7 @@
 
 use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Tensor, Type, Value};
 use terrace_dialects::abi::{self, address_type};
-use terrace_dialects::buffer::{self, Apply, Contract};
+use terrace_dialects::buffer::{self, Contract};
 use terrace_dialects::host::{Invoke, MayContinue, Probe};
 use terrace_runtime::ALL_THREADS;
 
@@ -29,8 +29,6 @@ impl Lowering<'_> {
     pub(super) fn runtime_call(&mut self, b: &mut Builder, op: Op) -> Result<Option<Vec<Value>>> {
         let (function, arguments) = if let Some(contract) = b.cast::<Contract>(op) {
             (format!("contract_{}", b.ty(contract.output(b)).element()), self.contraction_arguments(b, contract)?)
-        } else if let Some(apply) = b.cast::<Apply>(op) {
-            (apply.kernel(b), vec![apply.buffer(b), index(b, &apply.count(b)[0])])
         } else if let Some(routine) = b.cast::<buffer::Call>(op) {
             self.builder.program.frame.requirements.parallel_loops = true;
             let mut entries = [routine.inputs(b), routine.outputs(b)].concat();

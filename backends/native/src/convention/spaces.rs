@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Diagnostic, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{Apply, Call, Contract, GetGlobal, Load, Output, Resize, Store};
+use terrace_dialects::buffer::{Call, Contract, GetGlobal, Load, LoadFirst, Output, Resize, Store, StoreFirst};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::{self, Download, LaunchFunc, Read, Upload};
 
@@ -53,7 +53,8 @@ fn needs_device(body: &Body, op: Op, position: usize, entry: Block) -> Option<bo
             || body.is::<Store>(op)
             || body.is::<Contract>(op)
             || body.is::<Call>(op)
-            || body.is::<Apply>(op);
+            || body.is::<LoadFirst>(op)
+            || body.is::<StoreFirst>(op);
         (accesses || op == body.terminator(entry)).then_some(false)
     }
 }

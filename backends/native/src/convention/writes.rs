@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Traits, Value};
-use terrace_dialects::buffer::{Apply, Call, Contract, Store};
+use terrace_dialects::buffer::{Call, Contract, Store, StoreFirst};
 use terrace_dialects::host::Invoke;
 use terrace_dialects::kernel::Download;
 
@@ -14,7 +14,7 @@ pub(super) fn may_be_written(body: &Body, buffer: Value) -> bool {
 /// Whether a user of a buffer on the host writes to it.
 pub(super) fn writes(body: &Body, op: Op, buffer: Value) -> bool {
     body.is::<Store>(op)
-        || body.is::<Apply>(op)
+        || body.is::<StoreFirst>(op)
         || body.cast::<Contract>(op).is_some_and(|op| op.output(body) == buffer)
         || body.cast::<Call>(op).is_some_and(|op| op.outputs(body).contains(&buffer))
         || body.cast::<Download>(op).is_some_and(|op| op.target(body) == buffer)

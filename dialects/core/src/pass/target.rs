@@ -86,8 +86,8 @@ target! {
         has_factorizations("factorizations") = true;
         /// Whether the runtime has routines for Fourier transforms, which are otherwise interpreted
         has_fft("fft") = true;
-        /// Whether the runtime has kernels for elementary functions whose vectors are wider than the code's
-        has_math_kernels("math-kernels") = false;
+        /// Whether loading or storing only the first lanes of a vector is as quick as all of them
+        has_masked_accesses("masked-accesses") = false;
         /// Whether the GPU has instructions that multiply matrices of `f16` and `bf16`
         has_matrix_instructions("matrix-instructions") = true;
     }

@@ -12,6 +12,7 @@ use crate::support::replace_by_index;
 pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(expand_index::<graph::Extract>).add(expand_index::<graph::Insert>);
     patterns.add(expand_index::<buffer::Load>).add(expand_index::<buffer::Store>).add(expand_index::<buffer::Flatten>);
+    patterns.add(expand_index::<buffer::LoadFirst>).add(expand_index::<buffer::StoreFirst>);
     patterns.add(expand_index::<scan::For>);
     patterns.add(|op: graph::Slice, r| expand_offsets(op.op(), op.result(r), r));
     patterns.add(|op: graph::Update, r| expand_offsets(op.op(), op.window(r), r));

@@ -8,7 +8,7 @@ mod reductions;
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Builder, Element, Mapping, Op, Scalar, Type, Value};
-use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::buffer::{Load, LoadFirst, Store, StoreFirst};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, vector};
@@ -25,6 +25,7 @@ pub(super) fn loops(b: &mut Builder, kernel: &Kernel, strategy: &Strategy) {
         block: None,
         bound: 0,
         pieces: vec![Piece::scalar(0)],
+        rest: None,
         known: FxHashMap::default(),
     };
     scope.write_ready_ops(b, None);
@@ -36,19 +37,30 @@ pub(super) fn loops(b: &mut Builder, kernel: &Kernel, strategy: &Strategy) {
 struct Piece {
     offset: i64,
     lanes: usize,
+    fill: Fill,
+}
+
+/// Which lanes of a piece have a point. Those that have none compute on, but touch no memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Fill {
+    All,
+    First(usize),
+    /// As many as the dimension has points left.
+    Rest,
 }
 
 impl Piece {
     fn scalar(offset: i64) -> Self {
-        Self { offset, lanes: 1 }
+        Self { offset, lanes: 1, fill: Fill::All }
     }
 
     fn ty(self, element: Element) -> Type {
         if self.lanes == 1 { element.into() } else { Type::vector(self.lanes, element) }
     }
 
+    /// The offsets of the lanes that may have a point.
     fn offsets(self) -> std::ops::Range<i64> {
-        self.offset..self.offset + self.lanes as i64
+        self.offset..self.offset + if let Fill::First(count) = self.fill { count } else { self.lanes } as i64
     }
 }
 
@@ -64,9 +76,19 @@ fn pieces(mut lanes: usize, points: i64) -> Vec<Piece> {
     let (mut pieces, mut offset) = (Vec::new(), 0);
     while offset < points {
         lanes = lanes.min(1 << (points - offset).ilog2());
-        pieces.push(Piece { offset, lanes });
+        pieces.push(Piece { offset, lanes, fill: Fill::All });
         offset += lanes as i64;
     }
+    pieces
+}
+
+/// The same, where one vector takes all that whole ones leave over. It is no wider than `narrowest` or its points need.
+fn masked_pieces(lanes: usize, narrowest: usize, points: i64) -> Vec<Piece> {
+    let rest = points as usize % lanes;
+    let mut pieces = pieces(lanes, points - rest as i64);
+    let width = rest.next_power_of_two().max(narrowest);
+    let fill = if width == rest { Fill::All } else { Fill::First(rest) };
+    pieces.extend((rest > 0).then_some(Piece { offset: points - rest as i64, lanes: width, fill }));
     pieces
 }
 
@@ -82,6 +104,8 @@ struct Scope<'a> {
     /// The dimensions whose loops are open.
     bound: Dimensions,
     pieces: Vec<Piece>,
+    /// How many lanes have a point, in a piece that takes the [rest](Fill::Rest).
+    rest: Option<Value>,
     known: FxHashMap<(Value, Piece), Value>,
 }
 
@@ -102,7 +126,7 @@ impl<'k> Scope<'k> {
 
     fn stretches(&self, b: &mut Builder, dimension: usize) -> Vec<Stretch> {
         let (_, size) = self.range(dimension);
-        let Some(Lanes { count, interleave, .. }) = self.lanes_across(dimension) else {
+        let Some(Lanes { count, interleave, masks_rest, .. }) = self.lanes_across(dimension) else {
             return vec![Stretch { start: 0.into(), end: size.clone(), pieces: vec![Piece::scalar(0)] }];
         };
         let (lanes, interleave) = (count as i64, interleave as i64);
@@ -110,6 +134,12 @@ impl<'k> Scope<'k> {
         let (main, whole) = (round_down(lanes * interleave), round_down(lanes));
         let mut ends = vec![(main.clone(), pieces(count, lanes * interleave))];
         match size.as_constant().map(|size| size - main.constant()) {
+            // The lanes of a reduction all go into accumulators of one width.
+            Some(rest) if masks_rest => {
+                let narrowest = if self.kernel.is_reduced(dimension) { count } else { 1 };
+                ends.push((size.clone(), masked_pieces(count, narrowest, rest)));
+            }
+            None if masks_rest => ends.push((size.clone(), vec![Piece { offset: 0, lanes: count, fill: Fill::Rest }])),
             Some(rest) => {
                 let written = rest - self.strategy.looped_remainder(rest % lanes);
                 ends.push((main + written, pieces(count, written)));
@@ -132,9 +162,13 @@ impl<'k> Scope<'k> {
         let (first, _) = self.range(dimension);
         for Stretch { start, end, pieces } in self.stretches(b, dimension) {
             let (start, end) = (start + &first, end + &first);
-            let stride = pieces.iter().map(|piece| piece.lanes as i64).sum();
+            let stride: i64 = pieces.iter().map(|piece| piece.offsets().count() as i64).sum();
             let mut enter = |b: &mut Builder, position: Affine, state: Vec<Value>| {
                 let mut inner = self.clone();
+                if pieces[0].fill == Fill::Rest {
+                    let count = index::min(b, &(end.clone() - &position), &stride.into());
+                    inner.rest = Some(index::value(b, &count));
+                }
                 inner.positions[dimension] = position;
                 inner.bound |= 1 << dimension;
                 if self.lanes_across(dimension).is_some() {
@@ -145,7 +179,7 @@ impl<'k> Scope<'k> {
             };
             state = match end.clone() - &start == stride {
                 true => enter(b, start, state),
-                false => For::with(b, [start, end], stride, &state, |b, position, state| {
+                false => For::with(b, [start, end.clone()], stride, &state, |b, position, state| {
                     enter(b, position.into(), state.to_vec())
                 }),
             };
@@ -216,12 +250,24 @@ impl<'k> Scope<'k> {
     fn store(&mut self, b: &mut Builder, address: &Address, piece: Piece, value: Value) {
         if piece.lanes == 1 || self.is_consecutive(address) {
             let offset = self.offset(b, address, piece.offset);
-            Store::build(b, value, address.base, &[offset]);
+            match self.filled_lanes(b, piece) {
+                Some(count) => _ = StoreFirst::build(b, value, address.base, count, &[offset]),
+                None => _ = Store::build(b, value, address.base, &[offset]),
+            }
             return;
         }
         for (lane, offset) in piece.offsets().enumerate() {
             let element = vector::Extract::build(b, value, [lane]);
             self.store(b, address, Piece::scalar(offset), element);
+        }
+    }
+
+    /// How many lanes of a piece have a point, unless all do.
+    fn filled_lanes(&self, b: &mut Builder, piece: Piece) -> Option<Value> {
+        match piece.fill {
+            Fill::All => None,
+            Fill::First(count) => Some(b.index(count as i64)),
+            Fill::Rest => self.rest,
         }
     }
 
@@ -246,7 +292,7 @@ impl<'k> Scope<'k> {
         if piece.lanes == 1 {
             return self.scalar(b, value, piece.offset);
         }
-        let piece = if self.varies(value) { piece } else { Piece { offset: 0, ..piece } };
+        let piece = if self.varies(value) { piece } else { Piece { offset: 0, fill: Fill::All, ..piece } };
         if let Some(&known) = self.known.get(&(value, piece)) {
             return known;
         }
@@ -268,7 +314,10 @@ impl<'k> Scope<'k> {
         match kernel.addresses.get(&op) {
             Some(address) if self.is_consecutive(address) => {
                 let offset = self.offset(b, address, piece.offset);
-                Load::build(b, address.base, &[offset], ty)
+                match self.filled_lanes(b, piece) {
+                    Some(count) => LoadFirst::build(b, address.base, count, &[offset], ty),
+                    None => Load::build(b, address.base, &[offset], ty),
+                }
             }
             None if !b.types(b.operands(op)).contains(&Type::index()) => {
                 b.reapply(op, ty, |b, operand| self.value(b, operand, piece))
@@ -278,7 +327,8 @@ impl<'k> Scope<'k> {
                 count_from(b, first, step, ty)
             }
             _ => {
-                let lanes: Vec<_> = piece.offsets().map(|offset| self.scalar(b, result, offset)).collect();
+                let mut lanes: Vec<_> = piece.offsets().map(|offset| self.scalar(b, result, offset)).collect();
+                lanes.resize(piece.lanes, lanes[0]);
                 vector::FromElements::build(b, &lanes, ty)
             }
         }

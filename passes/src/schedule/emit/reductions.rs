@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use terrace_core::{Builder, Type, Value};
+use terrace_core::{Builder, Element, Type, Value};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::For;
 use terrace_dialects::vector;
@@ -81,13 +81,26 @@ impl Scope<'_> {
                 .repeat(b, dimension, state, &mut |scope, b, state| scope.reduced_loops(b, inner, state, accumulate));
         }
         let (yielded, pieces) = (b.yielded(self.kernel.space.region).to_vec(), self.pieces.clone());
-        let terms_of = |piece: Piece| (piece, yielded.iter().map(|&term| self.value(b, term, piece)).collect());
+        let terms_of =
+            |piece: Piece| (piece, (0..).zip(&yielded).map(|(i, &term)| self.term(b, i, term, piece)).collect());
         let terms: Vec<(Piece, Vec<Value>)> = pieces.into_iter().map(terms_of).collect();
         self.write_effects(b);
         for (position, (piece, terms)) in terms.into_iter().enumerate() {
             accumulate(b, position, piece, &mut state, terms);
         }
         state
+    }
+
+    /// The term of the reduction at a position. If the lanes are to be combined, those without a point have none.
+    fn term(&mut self, b: &mut Builder, position: usize, term: Value, piece: Piece) -> Value {
+        let term = self.value(b, term, piece);
+        let Some((functions, count)) = self.strategy.regrouped.as_ref().zip(self.filled_lanes(b, piece)) else {
+            return term;
+        };
+        let ty = b.ty(term);
+        let neutral = functions[position].identity(ty.element()).expect("the function may be regrouped");
+        let operands = [vector::first_lanes(b, count, ty), term, b.splat(ty, neutral)];
+        graph::apply(b, Function::Select, &operands)
     }
 
     /// Each piece has its own accumulators, which take its terms in order.
@@ -116,7 +129,7 @@ impl Scope<'_> {
         functions: &[Function],
     ) -> Vec<Value> {
         let (strategy, (_, size)) = (self.strategy, self.range(lanes.dimension));
-        let rest = size.as_constant().map_or(0, |size| size % lanes.count as i64);
+        let rest = size.as_constant().filter(|_| !lanes.masks_rest).map_or(0, |size| size % lanes.count as i64);
         let narrower = pieces(lanes.count, rest - strategy.looped_remainder(rest)).into_iter().map(|piece| piece.lanes);
         let widths: Vec<_> =
             repeat_n(lanes.count, lanes.interleave).chain(narrower.filter(|&width| width > 1)).collect();
@@ -150,7 +163,9 @@ impl Scope<'_> {
 fn combine_lanes(b: &mut Builder, function: Function, mut vector: Value) -> Value {
     let Some(lanes) = b.ty(vector).count().filter(|_| b.ty(vector).is_vector()) else { return vector };
     let mut left = lanes as usize;
-    while left > 2 && lanes > 4 {
+    // The backends test all the lanes of a mask at once, if they see that each is asked for.
+    let is_any = b.ty(vector).element() == Element::I1 && function == Function::Or;
+    while left > 2 && lanes > 4 && !is_any {
         left /= 2;
         let mask: Vec<_> = (0..lanes as usize).map(|lane| lane ^ left).collect();
         let swapped = vector::Shuffle::build(b, vector, vector, mask);

@@ -14,7 +14,26 @@ use crate::x86::function::{Class, Kind};
 /// time.
 const MAX_LOGIC_DEPTH: usize = 3;
 
+/// The move that an AVX-512 mask governs lane by lane.
+pub(super) fn masked_move(layout: Layout) -> iced_x86::Mnemonic {
+    by_width(layout, [Vmovdqu8, Vmovdqu16, Vmovups, Vmovupd])
+}
+
 impl Emitter {
+    /// AVX-512's mask of so many first lanes, and no others.
+    pub(super) fn first_lanes(&mut self, count: Value) -> Option<Value> {
+        let widest = Layout { lanes: 64, ..Layout::CONDITION };
+        match self.as_integer(count) {
+            _ if !self.has_avx512() => None,
+            Some(count) => Some(self.constant(widest, &|lane| u64::from((lane as u64) < count))),
+            None => Some(self.shared(Key::FirstLanes(count), |this| {
+                let all = this.splat(Layout::INDEX, u64::MAX);
+                let bits = this.compute(Bzhi, general(8), &[Source(all, 8), Read(count, 8)]);
+                this.compute(Kmovq, this.class(widest), &[Read(bits, 8)])
+            })),
+        }
+    }
+
     /// Joins the tests of several lanes of one mask into one.
     pub(super) fn simplify_logic(&mut self, function: Function, x: &[Value]) -> Option<Value> {
         match (function, self.origins[x[0]], self.origins[*x.get(1)?]) {
@@ -113,9 +132,7 @@ impl Emitter {
         let (width, keeps_nothing) = (class.bytes, self.as_integer(on_false) == Some(0));
         let [other, chosen] = [Read(on_false, width), Source(on_true, width)];
         match (self.has_avx512(), keeps_nothing) {
-            (true, true) => {
-                self.compute(by_width(layout, [Vmovdqu8, Vmovdqu16, Vmovups, Vmovupd]), class, &[Zeroing(mask), chosen])
-            }
+            (true, true) => self.compute(masked_move(layout), class, &[Zeroing(mask), chosen]),
             (true, false) => {
                 let blend = by_width(layout, [Vpblendmb, Vpblendmw, Vblendmps, Vblendmpd]);
                 self.compute(blend, class, &[Merging(mask), other, chosen])

@@ -4,6 +4,7 @@ use iced_x86::Mnemonic::{Mov, Movzx, Vmovd, Vmovsd, Vmovss, Vmovups, Vpextrw};
 use terrace_core::Element;
 use terrace_dialects::graph::Function;
 
+use super::masks::masked_move;
 use super::{Emitter, Origin, general, vector};
 use crate::emit::{Choices, Constants, IntCC, Layout, Memory, Value};
 use crate::x86::function::Operand::{self, Immediate, Read};
@@ -13,8 +14,8 @@ impl Memory for Emitter {
     fn load(&mut self, layout: Layout, address: Value, displacement: i32) -> Value {
         if layout.is_mask() {
             let in_bytes = layout.with_element(Element::I8);
-            let (bytes, zero) = (self.load(in_bytes, address, displacement), self.splat(in_bytes, 0));
-            return self.compare_integers(in_bytes, IntCC::SignedGreaterThan, bytes, zero);
+            let bytes = self.load(in_bytes, address, displacement);
+            return self.mask_of_bytes(in_bytes, bytes);
         }
         let source = [Operand::Memory(self.address(address, displacement), layout.bytes() as u8)];
         let mnemonic = match (layout.needs_vector_register(), layout.bytes()) {
@@ -46,12 +47,41 @@ impl Memory for Emitter {
         }
     }
 
+    fn load_first(&mut self, layout: Layout, count: Value, address: Value, displacement: i32) -> Option<Value> {
+        let (mask, class) = (self.first_lanes(count)?, vector(layout.bytes()));
+        let source = Operand::Memory(self.address(address, displacement), class.bytes);
+        let loaded = self.compute(masked_move(layout), class, &[Operand::Zeroing(mask), source]);
+        Some(if layout.is_mask() { self.mask_of_bytes(layout.with_element(Element::I8), loaded) } else { loaded })
+    }
+
+    fn store_first(
+        &mut self,
+        layout: Layout,
+        count: Value,
+        mut value: Value,
+        address: Value,
+        displacement: i32,
+    ) -> Option<()> {
+        let (mask, bytes) = (self.first_lanes(count)?, vector(layout.bytes()).bytes);
+        if layout.is_mask() {
+            value = self.ones_where(layout.with_element(Element::I8), value);
+        }
+        let place = Operand::Memory(self.address(address, displacement), bytes);
+        self.push(Kind::Effect, masked_move(layout), &[place, Operand::Merging(mask), Read(value, bytes)]);
+        Some(())
+    }
+
     fn load_flag(&mut self, address: Value) -> Value {
         self.load(Layout::INDEX.with_integers(1), address, 0)
     }
 }
 
 impl Emitter {
+    fn mask_of_bytes(&mut self, layout: Layout, bytes: Value) -> Value {
+        let zero = self.splat(layout, 0);
+        self.compare_integers(layout, IntCC::SignedGreaterThan, bytes, zero)
+    }
+
     /// Absorbs as much of the arithmetic behind an address as an operand can hold.
     fn address(&self, value: Value, displacement: i32) -> Address {
         match self.origins[value] {
