@@ -56,18 +56,20 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 /// one pass over a large state, or because they shift by constants, as the rounds of a hash do.
 fn is_better_fused(body: &Body, scan: Scan) -> bool {
     let ops = body.op_list(scan.region(body));
-    let is_light = |&op: &Op| {
-        body.blocks(op).is_empty()
-            && (body.has(op, Traits::ELEMENTWISE) || body.has(op, Traits::TERMINATOR) || moves_little(body, op))
-    };
     let shifts_by_a_variable = |&op: &Op| {
         matches!(graph::function(body, op), Some(Function::ShiftLeft | Function::ShiftRightLogical))
             && body.splat_value(body.operands(op)[1]).is_none()
     };
+    let is_hash = ops.iter().any(shifts_by_a_variable);
+    let is_light = |&op: &Op| {
+        // A batch of hashes spreads a key over each row.
+        let moves = moves_little(body, op) || (is_hash && (body.is::<Broadcast>(op) || body.is::<Reshape>(op)));
+        body.blocks(op).is_empty() && (body.has(op, Traits::ELEMENTWISE) || body.has(op, Traits::TERMINATOR) || moves)
+    };
     let is_large = |&state: &Value| body.ty(state).count() > Some(SMALL_STATE);
     scan.steps(body).iter().all(|steps| steps.as_constant().is_some_and(|steps| steps <= FEW_STEPS))
         && ops.iter().all(is_light)
-        && (ops.iter().any(shifts_by_a_variable) || scan.initial(body).iter().any(is_large))
+        && (is_hash || scan.initial(body).iter().any(is_large))
 }
 
 /// Whether an op only spreads, picks or rearranges a few elements.

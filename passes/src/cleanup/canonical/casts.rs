@@ -1,11 +1,14 @@
 //! Conversions and bitcasts.
 
-use terrace_core::{Element, OpType, Patterns, Rewriter, Rewritten};
-use terrace_dialects::graph::{self, Bitcast, Convert};
+use terrace_core::{Body, Element, OpType, Patterns, Rewriter, Rewritten, Value};
+use terrace_dialects::graph::{self, Bitcast, Broadcast, Convert, Function, Iota, Reshape};
 use terrace_dialects::ranges::{Interval, Ranges};
 
+/// The most ops that a counter is made of. A guard on compile time.
+const MAX_COUNTER_OPS: usize = 32;
+
 pub(super) fn register(patterns: &mut Patterns) {
-    patterns.add(same_type::<Convert>).add(convert_chain);
+    patterns.add(same_type::<Convert>).add(convert_chain).add(narrow_counter);
     patterns.add(same_type::<Bitcast>).add(bitcast_chain);
 }
 
@@ -34,6 +37,38 @@ fn convert_chain(outer: Convert, r: &mut Rewriter) -> Option<Rewritten> {
         let direct = graph::convert(r, x, to);
         r.replace(outer, [direct])
     })
+}
+
+/// The low bits of sums and products of positions need only the low bits of those. Random bits start from such counters
+/// of 64 bits, which would halve the lanes of their whole loop.
+fn narrow_counter(convert: Convert, r: &mut Rewriter) -> Option<Rewritten> {
+    let (wide, to) = (convert.operand(r), r.ty(convert.result(r)).element());
+    let from = r.ty(wide).element();
+    let truncates = from.is_integer() && to.is_integer() && (2..from.bits()).contains(&to.bits());
+    if !truncates || !r.ty(wide).is_tensor() || !is_counter(r, wide) {
+        return None;
+    }
+    let (op, ty) = (r.definer(wide)?, r.ty(convert.result(r)));
+    let narrow = r.reapply(op, ty, |b, operand| graph::convert(b, operand, to));
+    Some(r.replace(convert, [narrow]))
+}
+
+/// Whether a tensor of static shape is made of positions and numbers, by sums and products.
+fn is_counter(body: &Body, tensor: Value) -> bool {
+    let mut pending = vec![tensor];
+    for _ in 0..MAX_COUNTER_OPS {
+        let Some(op) = pending.pop().and_then(|value| body.definer(value)) else { return false };
+        let is_arithmetic = matches!(graph::function(body, op), Some(Function::Add | Function::Sub | Function::Mul));
+        let counts = is_arithmetic || body.is::<Iota>(op) || body.is::<Broadcast>(op) || body.is::<Reshape>(op);
+        if !counts || !body.ty(body.result(op)).is_static() {
+            return false;
+        }
+        pending.extend(body.operands(op).iter().filter(|&&operand| body.splat_value(operand).is_none()));
+        if pending.is_empty() {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether every number of type `narrow` is one of type `wide`.
