@@ -6,6 +6,7 @@ python fit.py | rustfmt > coefficients.rs
 import struct
 import textwrap
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -36,6 +37,10 @@ def remez(target: Curve, weight: Curve, low: Real, high: Real, terms: int) -> tu
         reference = [max(run, key=sizes.__getitem__) for _, run in runs]
         while len(reference) > terms + 1:
             reference.pop(0 if sizes[reference[0]] < sizes[reference[-1]] else -1)
+
+
+def reciprocal(curve: Curve, x: Real) -> Real:
+    return 1 / curve(x)
 
 
 def to_f32(value: Real) -> float:
@@ -160,6 +165,18 @@ def library_constants() -> None:
     )
     doc = "`P` in `erfc x = exp(P(q) - x²) / (x + 4)`, where `q = (x - 4) / (x + 4)`, for `x` from 0 to 28."
     double("ERFC", doc, log_scaled_erfc, lambda _: 1, -1, mp.mpf(3) / 4, 28)
+    double(
+        "ERFC_ROUGH", "The same for `x` up to 11, for results in `f32`.", log_scaled_erfc, lambda _: 1, -1, 7 / 15, 12
+    )
+
+    def scaled_bessel(order: int, q: Real) -> Real:
+        x = 6 * (1 + q) / (1 - q)
+        return mp.besseli(order, x) * mp.exp(-x) * mp.sqrt(x + 6) * (1 + 6 / x) ** order
+
+    for order, factor in enumerate(["", "x / (x + 6) · "]):
+        doc = f"`P` in `exp(-x) I({order}, x) = {factor}P((x - 6) / (x + 6)) / √(x + 6)`, for results in `f32`."
+        target = partial(scaled_bessel, order)
+        double(f"SCALED_I{order}_ROUGH", doc, target, partial(reciprocal, target), -1, 1 / SLACK, 22)
 
     def inverse_erf_ratio(w: Real) -> Real:
         x = mp.sqrt(-mp.expm1(-w))

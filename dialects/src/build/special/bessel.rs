@@ -2,8 +2,11 @@
 
 use std::f64::consts::{FRAC_2_PI, LN_2, PI, TAU};
 
+use terrace_core::Element;
+use terrace_formulas::coefficients::{SCALED_I0_ROUGH, SCALED_I1_ROUGH};
+
 use super::gamma::{lgamma, sign_of_gamma};
-use super::numerics::{polynomial, series, terms};
+use super::numerics::{coefficients, polynomial, series, terms};
 use crate::build::elementary::asinh;
 use crate::build::formula::{Operand, Term};
 
@@ -13,8 +16,24 @@ const SERIES_SWITCH: f64 = 20.0;
 const DEBYE_RADIUS: f64 = 40.0;
 const DEBYE_TERMS: usize = 13;
 
-/// `exp(-|x|) I(order, x)`, for an order of 0 or 1.
-pub(super) fn scaled_of_fixed_order(order: u8, x: Term) -> Term {
+/// `exp(-|x|) I(order, x)`, for an order of 0 or 1. It is as accurate as a result of type `result` needs.
+pub(super) fn scaled_of_fixed_order(order: u8, x: Term, result: Element) -> Term {
+    if result == Element::F64 { by_two_series(order, x) } else { by_one_polynomial(order, x) }
+}
+
+/// A polynomial in `(|x| - 6) / (|x| + 6)`, which takes all numbers to a short interval.
+fn by_one_polynomial(order: u8, x: Term) -> Term {
+    const CENTER: f64 = 6.0;
+    /// It stands in for infinity, where the result is 0 in `f32` too.
+    const HUGE: f64 = 1e100;
+    let y = x.magnitude().min(HUGE);
+    let inverse = 1.0 / (y + CENTER);
+    let table = if order == 0 { &SCALED_I0_ROUGH } else { &SCALED_I1_ROUGH };
+    let even = polynomial((y - CENTER) * inverse, coefficients(table)) * inverse.sqrt();
+    if order == 0 { even } else { even * inverse * x.max(-HUGE).min(HUGE) }
+}
+
+fn by_two_series(order: u8, x: Term) -> Term {
     let v = f64::from(order);
     let y = x.magnitude();
     let near = y.min(SERIES_SWITCH);
@@ -31,7 +50,7 @@ pub(super) fn of_fixed_order(order: u8, x: Term) -> Term {
     let y = x.magnitude();
     let growth = (y * 0.5).exp();
     let at_infinity = if order == 0 { y } else { x };
-    (scaled_of_fixed_order(order, x) * growth * growth).unless(y.eq(f64::INFINITY), at_infinity)
+    (by_two_series(order, x) * growth * growth).unless(y.eq(f64::INFINITY), at_infinity)
 }
 
 /// `exp(-|x|) I(order, x)`. As in SciPy, it has no value at a pole.

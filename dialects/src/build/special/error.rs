@@ -3,10 +3,9 @@
 use std::f64::consts::PI;
 
 use terrace_core::Element;
-use terrace_formulas::Arithmetic;
 use terrace_formulas::coefficients::{ERF_INV, ERF_INV_ROUGH, ERF_INV_TAIL, ERF_INV_TAIL_ROUGH};
 
-use super::numerics::{polynomial, terms};
+use super::numerics::{coefficients, polynomial, terms};
 use crate::build::formula::Term;
 
 /// Giles's form: `x` times a polynomial in `w = -log(1 - x²)`, or in the tails in its root. It is as accurate as a
@@ -17,7 +16,6 @@ pub(super) fn erfinv(x: Term, result: Element) -> Term {
         Element::F64 => [&ERF_INV, &ERF_INV_TAIL],
         _ => [&ERF_INV_ROUGH, &ERF_INV_TAIL_ROUGH],
     };
-    let coefficients = |table| Arithmetic { is_single: false, fma: true }.constants(table).iter().copied();
     let w = -((1.0 - x) * (x + 1.0)).log();
     let far = polynomial(w.max(TAIL_START).sqrt() - 4.25, coefficients(tail));
     let far = far.unless(w.eq(f64::INFINITY), f64::INFINITY);

@@ -5,7 +5,9 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::numerics::polynomial;
+use terrace_core::Element;
+
+use super::numerics::{polynomial, terms};
 use crate::autodiff::StopGradient;
 use crate::build::formula::{Operand, Term};
 
@@ -25,6 +27,11 @@ const ZETA_MINUS_ONE: [f64; 29] = [
     1.4901554828365043e-08, 7.45071178983543e-09, 3.725334024788457e-09, 1.862659723513049e-09,
     9.313274324196682e-10,
 ];
+/// How many of those a result in `f32` needs.
+const ROUGH_ZETAS: usize = 14;
+/// How many terms of the series of `sin(π x)` and `cot(π x)` reach the precision of `f64` for `|x| ≤ 1/2`.
+const SINE_TERMS: u32 = 11;
+const COTANGENT_TERMS: usize = 13;
 /// The Bernoulli numbers `B(2k)` from `k = 1` on.
 const BERNOULLI: [f64; 7] = [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
 /// How many terms of the zeta function are summed as they are.
@@ -37,7 +44,8 @@ fn series<'f>(x: Term<'f>, table: &[f64], coefficient: fn(f64, f64) -> f64) -> T
 
 /// What Stirling's formula lacks of `lgamma(x)`, for a large `x`.
 pub(super) fn stirling_correction(x: Term) -> Term {
-    series(1.0 / (x * x), &BERNOULLI, |k, number| number / (2.0 * k * (2.0 * k - 1.0))) / x
+    let inverse = 1.0 / x;
+    series(inverse * inverse, &BERNOULLI, |k, number| number / (2.0 * k * (2.0 * k - 1.0))) * inverse
 }
 
 pub(super) fn sign_of_gamma(x: Term) -> Term {
@@ -55,44 +63,89 @@ pub(super) fn gamma(x: Term) -> Term {
 
 /// The logarithm of the magnitude of the gamma function.
 pub(super) fn lgamma(x: Term) -> Term {
+    lgamma_for(x, Element::F64)
+}
+
+/// As [`lgamma`], but only as accurate as a result of type `result` needs.
+pub(super) fn lgamma_for(x: Term, result: Element) -> Term {
+    /// Nearer to zero the function is even, to the last bit.
+    const TINY: f64 = 1e-100;
     let y = x.abs();
     let whole = y.round_even();
     let part = y - whole;
-    let near_two = (series(-part, &ZETA_MINUS_ONE, |k, zeta| zeta / (k + 1.0)) * part + DIGAMMA_OF_TWO) * part;
+    let is_low = whole.le(1.0);
+    let is_large = whole.gt(f64::from(RECURRENCE_LIMIT));
+
+    // Each range needs one logarithm, so they share it.
     let factors = (2..RECURRENCE_LIMIT).map(f64::from).map(|step| (part + step).unless(whole.le(step), 1.0));
     let product = factors.fold(1.0.beside(x), |product, factor| product * factor);
-    let small = near_two + product.log();
-    let small = small.unless(whole.le(1.0), near_two - part.log1p() - y.unless(whole.eq(1.0), 1.0).log());
+    let logarithm = product.unless(is_low | is_large, y.unless(whole.eq(0.0), y * y + y)).log();
 
-    let correction = stirling_correction(y);
-    let large = (y - 0.5) * (y.log() - 1.0) + (correction + (TAU.ln() - 1.0) / 2.0);
-    let positive = small.unless(whole.gt(f64::from(RECURRENCE_LIMIT)), large);
+    let zetas = if result == Element::F64 { &ZETA_MINUS_ONE } else { &ZETA_MINUS_ONE[..ROUGH_ZETAS] };
+    let near_two = (series(-part, zetas, |k, zeta| zeta / (k + 1.0)) * part + DIGAMMA_OF_TWO) * part;
+    let small = near_two + logarithm.unless(is_low, -logarithm);
+    let large = (y - 0.5) * (logarithm - 1.0) + (stirling_correction(y) + (TAU.ln() - 1.0) / 2.0);
+    let positive = small.unless(is_large, large);
 
-    let reflected = -(((part * PI).sin().abs() / PI).log() + y.log() + positive);
-    positive.unless(x.lt(0.0), reflected).unless(y.eq(f64::INFINITY), y)
+    let sine_over_pi = polynomial(part * part, terms(SINE_TERMS, |k| -PI * PI / (2.0 * k * (2.0 * k + 1.0)))) * part;
+    let reflected = -((sine_over_pi.abs() * y).log() + positive);
+    positive.unless(x.lt(-TINY), reflected).unless(y.eq(f64::INFINITY), y)
 }
 
-/// The derivative of [`lgamma`].
-pub(super) fn digamma(x: Term) -> Term {
+/// The derivative of [`lgamma`], as accurate as a result of type `result` needs.
+pub(super) fn digamma(x: Term, result: Element) -> Term {
     let y = x.unless(x.lt(0.0), 1.0 - x);
-    let whole = y.round_even();
-    let part = y - whole;
-    let near_two = series(-part, &ZETA_MINUS_ONE, |_, zeta| zeta) * part + DIGAMMA_OF_TWO;
-    let small = (0..RECURRENCE_LIMIT).map(f64::from).fold(near_two, |sum, step| {
-        let slope = 1.0 / (part + step);
-        if step < 2.0 { sum.unless(whole.le(step), sum - slope) } else { sum.unless(whole.gt(step), sum + slope) }
-    });
-
-    let inverse_square = 1.0 / (y * y);
-    let large =
-        y.log() - (0.5 / y + series(inverse_square, &BERNOULLI, |k, number| number / (2.0 * k)) * inverse_square);
-    let positive = small.unless(whole.gt(f64::from(RECURRENCE_LIMIT)), large);
-
+    let positive = if result == Element::F64 { digamma_by_ranges(y) } else { digamma_by_shifting(y) };
     let offset = x - x.round_even();
-    let value = positive.unless(x.lt(0.0), positive - PI / (offset * PI).tan());
+    let value = positive.unless(x.lt(0.0), positive - scaled_cotangent(offset));
     // Only at zero does the argument say from which side it nears the pole.
     let at_pole = f64::NAN.beside(x).unless(x.eq(0.0), f64::INFINITY.beside(x).copy_sign(-x));
     value.unless(x.le(0.0) & offset.eq(0.0), at_pole)
+}
+
+fn digamma_of_large(y: Term) -> Term {
+    let inverse = 1.0 / y;
+    let square = inverse * inverse;
+    y.log() - (inverse * 0.5 + series(square, &BERNOULLI, |k, number| number / (2.0 * k)) * square)
+}
+
+fn digamma_by_ranges(y: Term) -> Term {
+    let whole = y.round_even();
+    let part = y - whole;
+    let near_two = series(-part, &ZETA_MINUS_ONE, |_, zeta| zeta) * part + DIGAMMA_OF_TWO;
+    // The reciprocals that the recurrence adds, or takes away below 2, make one fraction.
+    let mut steps = [0.0, 1.0].map(|number| number.beside(y));
+    for step in (0..RECURRENCE_LIMIT).map(f64::from) {
+        let is_taken = if step < 2.0 { whole.le(step) } else { whole.gt(step) };
+        let longer = plus_reciprocal(steps, part + step);
+        steps = [0, 1].map(|side| steps[side].unless(is_taken, longer[side]));
+    }
+    let sum = steps[0] / steps[1];
+    let small = near_two + sum.unless(whole.le(1.0), -sum);
+    small.unless(whole.gt(f64::from(RECURRENCE_LIMIT)), digamma_of_large(y))
+}
+
+/// Takes eight steps of the recurrence from any positive argument, which leaves an absolute error of about 2e-15.
+fn digamma_by_shifting(y: Term) -> Term {
+    /// Beyond this the steps are negligible, and their product would overflow.
+    const HUGE: f64 = 1e30;
+    // Steps `k` and `7 - k` add up to `(2y + 7) / (y (y + 7) + k (7 - k))`.
+    let clamped = y.min(HUGE);
+    let base = clamped * (clamped + 7.0);
+    let [top, bottom] = [6.0, 10.0, 12.0].iter().fold([1.0.beside(y), base], |sum, &k| plus_reciprocal(sum, base + k));
+    digamma_of_large(y + 8.0) - (clamped * 2.0 + 7.0) * top / bottom
+}
+
+/// The numerator and the denominator of a fraction plus `1 / x`.
+fn plus_reciprocal<'f>([numerator, denominator]: [Term<'f>; 2], x: Term<'f>) -> [Term<'f>; 2] {
+    [numerator * x + denominator, denominator * x]
+}
+
+/// `π cot(π x)` for `|x| ≤ 1/2`: the terms of its three nearest poles, and the Taylor series of the rest.
+fn scaled_cotangent(x: Term) -> Term {
+    let square = x * x;
+    let rest = polynomial(square, ZETA_MINUS_ONE.iter().step_by(2).take(COTANGENT_TERMS).map(|zeta| 2.0 * zeta));
+    (1.0 - square * 3.0) / (x * (1.0 - square)) - x * rest
 }
 
 /// The Euler-Maclaurin formula, for a positive `q`.
@@ -128,5 +181,5 @@ pub(super) fn polygamma<'f>(n: Term<'f>, x: Term<'f>) -> Term<'f> {
     let sum = zeta(next, x);
     let magnitude = lgamma(next).exp().round_even() * sum;
     let signed = magnitude.unless((n % 2.0).eq(0.0), -magnitude);
-    signed.unless(n.eq(0.0), digamma(x)).unless(n.lt(0.0) | !(n % 1.0).eq(0.0), f64::NAN)
+    signed.unless(n.eq(0.0), digamma(x, Element::F64)).unless(n.lt(0.0) | !(n % 1.0).eq(0.0), f64::NAN)
 }

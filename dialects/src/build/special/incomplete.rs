@@ -149,7 +149,7 @@ fn stirling_rest(a: Term) -> Term {
 
 /// `lgamma(start + step) - lgamma(start)`, for a small step from at least 1.
 fn lgamma_step<'f>(start: Term<'f>, step: Term<'f>) -> Term<'f> {
-    integral(step, 5, |h| digamma(start + h))
+    integral(step, 5, |h| digamma(start + h, h.element()))
 }
 
 /// The logarithm of the integral over `h > 0` of the product of `(1 + rate h)^power`, for each `(power, rate)`.

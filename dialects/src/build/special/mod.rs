@@ -35,8 +35,8 @@ pub fn apply(b: &mut Builder, name: &str, operands: &[Value]) -> Result<Value> {
         "xlogy" => call.in_own_type(b, |[x, y]| xlogy(x, y)),
 
         "gamma" => call.in_f64(b, |[x]| gamma::gamma(x)),
-        "lgamma" => call.in_f64(b, |[x]| gamma::lgamma(x)),
-        "digamma" => call.in_f64(b, |[x]| gamma::digamma(x)),
+        "lgamma" => call.in_f64(b, |[x]| gamma::lgamma_for(x, element)),
+        "digamma" => call.in_f64(b, |[x]| gamma::digamma(x, element)),
         "polygamma" => call.in_f64(b, |[n, x]| gamma::polygamma(n, x)),
         "zeta" => call.in_f64(b, |[x, q]| gamma::zeta(x, q)),
 
@@ -46,8 +46,8 @@ pub fn apply(b: &mut Builder, name: &str, operands: &[Value]) -> Result<Value> {
 
         "i0" => call.in_f64(b, |[x]| bessel::of_fixed_order(0, x)),
         "i1" => call.in_f64(b, |[x]| bessel::of_fixed_order(1, x)),
-        "i0e" => call.in_f64(b, |[x]| bessel::scaled_of_fixed_order(0, x)),
-        "i1e" => call.in_f64(b, |[x]| bessel::scaled_of_fixed_order(1, x)),
+        "i0e" => call.in_f64(b, |[x]| bessel::scaled_of_fixed_order(0, x, element)),
+        "i1e" => call.in_f64(b, |[x]| bessel::scaled_of_fixed_order(1, x, element)),
         "iv" => call.iterated(b, |[order, x]| bessel::of_any_order(order, x, x.abs())),
         "ive" => call.iterated(b, |[order, x]| bessel::scaled_of_any_order(order, x)),
         "ive_times_exp" => call.iterated(b, |[order, x, exponent]| bessel::of_any_order(order, x, exponent)),

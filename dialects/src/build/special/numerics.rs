@@ -5,6 +5,7 @@
 use std::f64::consts::PI;
 
 use terrace_core::{Element, Size, Tensor, Type, Value};
+use terrace_formulas::{Arithmetic, Table};
 
 use crate::build::formula::{Operand, Term};
 use crate::build::tensors::spread;
@@ -18,6 +19,11 @@ const MOST_STEPS: i64 = 10_000;
 pub(super) fn polynomial<'f>(x: Term<'f>, coefficients: impl IntoIterator<Item = f64>) -> Term<'f> {
     let descending = Vec::from_iter(coefficients).into_iter().rev().map(|coefficient| coefficient.beside(x));
     descending.reduce(|sum, coefficient| sum * x + coefficient).unwrap_or(x)
+}
+
+/// The coefficients of a fitted polynomial, in `f64`.
+pub(super) fn coefficients(table: &Table) -> impl Iterator<Item = f64> {
+    Arithmetic { is_single: false, fma: true }.constants(table).iter().copied()
 }
 
 /// The first `count` terms of a series that starts with 1. `ratio(k)` is that of term `k` to the term before it.

@@ -59,6 +59,27 @@ fn they_have_their_known_values() {
     }
 }
 
+/// Some have shorter formulas for `f32`.
+#[test]
+fn in_f32_they_are_their_values_in_f64_rounded() {
+    let magnitudes = (-1490..1270).map(|tenths| (f64::from(tenths) / 10.0).exp2() as f32);
+    let near_zeros = [1.0_f32, 1.461_632_1, 2.0].into_iter().flat_map(|x| [x.next_down(), x, x.next_up()]);
+    let fractions = (0..3000).map(|step| step as f32 / 97.0);
+    let points = magnitudes.chain(near_zeros).chain(fractions).chain([f32::MAX, f32::INFINITY, f32::NAN]);
+    let points = Vec::from_iter(points.flat_map(|x| [x, -x]));
+    for function in [Array::lgamma, Array::digamma, Array::i0e, Array::i1e] {
+        let [narrow, wide] = [F32, F64].map(|element| {
+            let program = Function::build(|| function(&Array::argument("x", F32, ["n"]).cast(element)).cast(F32));
+            let argument = Tensor::new(&[points.len() as i64], &points).unwrap();
+            terrace::compile(program.unwrap()).unwrap().run(&[argument]).unwrap()[0].to_vec::<f32>().unwrap()
+        });
+        for ((x, narrow), wide) in points.iter().zip(narrow).zip(wide) {
+            let is_neighbor = (wide.next_down()..=wide.next_up()).contains(&narrow);
+            assert!(is_neighbor || (narrow.is_nan() && wide.is_nan()), "at {x}, {narrow} is not {wide}");
+        }
+    }
+}
+
 #[test]
 fn their_gradients_are_their_slopes() {
     const STEP: f64 = 1e-7;
