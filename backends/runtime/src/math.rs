@@ -1,7 +1,7 @@
 //! Scalar functions under their C names.
 //!
 //! They come from the `libm` crate rather than the system's library, so every host computes the same results.
-//! The exception is `pow`: the compiler does not expand it, and the system's is about three times as fast.
+//! The exception is `pow`: the compiler expands it only for wide vectors, and the system's is about three times as fast.
 
 mod source {
     pub(super) use libm::*;

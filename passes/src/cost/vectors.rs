@@ -7,6 +7,7 @@ use terrace_core::{Body, Element, Op, Value};
 use terrace_dialects::graph::{self, Function};
 
 use super::{estimate, instructions};
+use crate::scalar::is_expanded_in_vectors;
 use crate::schedule::linear::{Address, Kernel};
 
 /// Counting a step of a loop, and branching.
@@ -82,7 +83,8 @@ impl Model<'_> {
         let values = varying.chain(self.combiner_ops()).flat_map(|op| self.values(op));
         let types = values.chain(self.kernel.space.inits.iter().copied()).map(|value| self.body.ty(value));
         let elements = types.filter(|ty| ty.is_scalar() && ty.element() != Element::Index).map(|ty| ty.element());
-        let widest = elements.map(|element| graph::accumulator_for(element).bytes()).max()?;
+        let widened = self.ops().any(|op| self.computes_in_f64(op)).then_some(Element::F64);
+        let widest = elements.chain(widened).map(|element| graph::accumulator_for(element).bytes()).max()?;
         let count = (self.target.vector_bytes / widest as i64).min(self.size(dimension));
         (count >= 2).then(|| 1 << count.ilog2())
     }
@@ -153,6 +155,11 @@ impl Model<'_> {
 
     fn varies(&self, op: Op, dimension: usize) -> bool {
         self.kernel.inputs(self.body, op).into_iter().any(|input| self.kernel.varies(input, dimension))
+    }
+
+    fn computes_in_f64(&self, op: Op) -> bool {
+        let element = || self.body.ty(self.body.result(op)).element();
+        graph::function(self.body, op).is_some_and(|function| is_expanded_in_vectors(function, element(), self.target))
     }
 
     fn is_scattered(&self, address: &Address, dimension: usize) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! The formulas are those of [`terrace_formulas`]. Only the sine and cosine branch: they leave huge arguments to the op
 //! itself. For a target without a maths library, `library=false` expands that too, and every other function that would be
-//! a call.
+//! a call. With a library, those are expanded only if wide vectors apply them.
 //!
 //! A block with thousands of scalar functions keeps them, and they become calls of the same formulas in the runtime.
 //! Expanded, they would take fifty times the memory to compile, and would not fit in the instruction cache.
@@ -21,6 +21,7 @@ use terrace_dialects::build::formula::{Operand, Term, expand};
 use terrace_dialects::graph::{self, Function};
 use terrace_formulas::{Arithmetic, exponential, logarithm, trigonometric};
 
+pub(crate) use self::library::is_expanded_in_vectors;
 use crate::cost::machine;
 use crate::{Options, Pass, PassOption};
 
@@ -41,9 +42,7 @@ pub(crate) static EXPAND_MATH: Pass =
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let fma = options.target().has_fma;
     let library = options.target().has_math_library;
-    if !library {
-        expand_calls(body);
-    }
+    library::expand_calls(body, options.target(), options.int("max-scalars"));
     let callable = callable_by_block(body);
     let is_crowded =
         |block: Block| library && callable.get(&block).is_some_and(|&count| count > options.int("max-scalars"));
@@ -96,18 +95,6 @@ fn callable_by_block(body: &Body) -> FxHashMap<Block, i64> {
         *counts.entry(block).or_default() += 1;
     }
     counts
-}
-
-fn expand_calls(body: &mut Body) {
-    for op in body.walk() {
-        if let Some(function) = graph::function(body, op).filter(|function| library::FUNCTIONS.contains(function))
-            && let ty = body.ty(body.result(op))
-            && !ty.is_tensor()
-            && matches!(ty.element(), Element::F32 | Element::F64)
-        {
-            expand(body, op, |operands| library::apply(function, operands));
-        }
-    }
 }
 
 /// An op and those just after it that apply the same function to the same type, none of them to another's result.

@@ -64,10 +64,10 @@ without_library! {
     sin/1: 3.0,
     cos/1: 3.0,
     tan/1: 2.0,
-    cbrt/1: 2.0,
+    cbrt/1: 1.0,
     erfc/1: 3.0,
     pow/2: 2.0,
-    atan2/2: 3.0,
+    atan2/2: 1.0,
     rem/2: 0.0,
 }
 
@@ -85,6 +85,24 @@ fn check_without_library(op: &str, arity: usize, bound: f64) {
                 assert!(error <= bound, "{op} of {case:?} is {}, {error} ULP off", found[0]);
             }
         }
+    }
+}
+
+#[test]
+fn powers_and_roots_that_are_whole_are_exact() {
+    for element in [Element::F32, Element::F64] {
+        let check = |op: &str, cases: Vec<(Vec<i64>, i64)>| {
+            let number = |&whole: &i64| Scalar::float(element, whole as f64);
+            let operands = Vec::from_iter(cases.iter().map(|(operands, _)| operands.iter().map(number).collect()));
+            let program = Program::new(op, cases[0].0.len(), element, element, LANES);
+            for ((case, whole), found) in cases.iter().zip(program.lowered("expand-math{library=false}").run(&operands))
+            {
+                assert_eq!(found[0], number(whole), "{op} of {case:?}");
+            }
+        };
+        let powers = (-27_i64..=27).flat_map(|x| (0..=5).map(move |y| (vec![x, y.into()], x.pow(y))));
+        check("graph.pow", powers.collect());
+        check("graph.cbrt", (-255..=255).map(|x| (vec![x * x * x], x)).collect());
     }
 }
 
