@@ -4,8 +4,8 @@ use std::array;
 
 use terrace_decompositions::{ALGORITHMS, Algorithm, MAX_ARRAYS, Problem, fill_with_nan};
 
-use crate::linear_algebra::{Routine, WORK_PER_THREAD, part};
-use crate::memory::ALIGNMENT;
+use crate::linear_algebra::{Routine, WORK_PER_THREAD};
+use crate::memory::{ALIGNMENT, input, part};
 use crate::workspace::Context;
 
 macro_rules! routines {
@@ -71,17 +71,4 @@ unsafe fn run(algorithm: &Algorithm, context: *mut Context, words: *const usize)
             algorithm.solve(problem, (&operands, &mut results), (scratch, memory));
         }
     });
-}
-
-/// As [`part`], for reading.
-///
-/// # Safety
-///
-/// That part exists, and nothing writes it during `'a`.
-unsafe fn input<'a>(address: usize, number: usize, length: usize) -> &'a [u8] {
-    if length == 0 {
-        return &[];
-    }
-    // SAFETY: the caller's promises.
-    unsafe { std::slice::from_raw_parts((address + number * length) as *const u8, length) }
 }

@@ -8,7 +8,7 @@
 //! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
 //! - routines for factorizations, eigenvalue problems and solves, and for elementary functions of arrays, which
 //!   [`lookup`] finds by name;
-//! - routines for Fourier transforms, also by name;
+//! - routines for Fourier transforms and sorts, also by name;
 //! - the scalar functions of [`math`].
 //!
 //! All of these are `extern "C"`. None unwinds, and only the first two allocate, apart from the packing space that a
@@ -49,6 +49,7 @@ mod memory;
 mod parallel;
 mod pool;
 mod simd;
+mod sort;
 mod team;
 mod workspace;
 
@@ -77,6 +78,7 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "parallel_for" => Some(parallel_for as *const u8),
         "contract_f32" => Some(contract_f32 as *const u8),
         "contract_f64" => Some(contract_f64 as *const u8),
+        _ if let Some(routine) = sort::lookup(name) => Some(routine),
         #[cfg(feature = "faer")]
         _ if let Some(routine) = linear_algebra::lookup(name) => Some(routine),
         #[cfg(feature = "rustfft")]

@@ -4,7 +4,6 @@
 //! the results do not depend on their number.
 
 use std::mem::MaybeUninit;
-use std::slice;
 
 use faer::dyn_stack::MemStack;
 use faer::linalg::cholesky::llt::factor::cholesky_in_place;
@@ -15,6 +14,7 @@ use faer::traits::RealField;
 use faer::traits::math_utils::{abs, is_finite, min_positive, nan, one, zero};
 use faer::{MatMut, MatRef, Par};
 
+use crate::memory::part;
 use crate::workspace::Context;
 
 /// A thread is worth waking for this many multiplications. An estimate: some microseconds' worth.
@@ -47,20 +47,6 @@ unsafe fn share_out(context: *const Context, count: usize, work: usize, task: im
     // SAFETY: the caller's promise.
     let team = unsafe { (*context).members.all() };
     team.distribute(count.saturating_mul(work) / WORK_PER_THREAD, count, &|_, tasks| tasks.for_each(&task));
-}
-
-/// The part with a number, of an array at an address that is cut into parts of one length.
-///
-/// # Safety
-///
-/// That part exists, and nothing else uses it during `'a`.
-pub(crate) unsafe fn part<'a, T>(address: usize, number: usize, length: usize) -> &'a mut [T] {
-    // An empty array may lie anywhere.
-    if length == 0 {
-        return &mut [];
-    }
-    // SAFETY: the caller's promises.
-    unsafe { slice::from_raw_parts_mut((address as *mut T).add(number * length), length) }
 }
 
 /// The matrix with a number, of a batch at an address.

@@ -1,7 +1,7 @@
 //! Aligned blocks of memory whose allocation may fail.
 
 use std::alloc::{self, Layout};
-use std::{error, fmt, ptr};
+use std::{error, fmt, ptr, slice};
 
 /// The alignment in bytes of all memory that the runtime hands out: a cache line, and the widest vector.
 pub const ALIGNMENT: usize = 64;
@@ -99,4 +99,31 @@ impl Drop for Block {
             unsafe { alloc::dealloc(base, layout) };
         }
     }
+}
+
+/// The part with a number, of an array at an address that is cut into parts of one length.
+///
+/// # Safety
+///
+/// That part exists, and nothing else uses it during `'a`.
+pub(crate) unsafe fn part<'a, T>(address: usize, number: usize, length: usize) -> &'a mut [T] {
+    // An empty array may lie anywhere.
+    if length == 0 {
+        return &mut [];
+    }
+    // SAFETY: the caller's promises.
+    unsafe { slice::from_raw_parts_mut((address as *mut T).add(number * length), length) }
+}
+
+/// As [`part`], for reading.
+///
+/// # Safety
+///
+/// That part exists, and nothing writes it during `'a`.
+pub(crate) unsafe fn input<'a, T>(address: usize, number: usize, length: usize) -> &'a [T] {
+    if length == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promises.
+    unsafe { slice::from_raw_parts((address as *const T).add(number * length), length) }
 }

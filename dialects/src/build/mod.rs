@@ -14,6 +14,7 @@ pub mod indices;
 pub mod known;
 pub mod linear_algebra;
 pub mod matrices;
+pub mod ordering;
 pub mod positions;
 pub mod random;
 pub mod real;

@@ -33,7 +33,7 @@ pub use linear_algebra::{Cholesky, Lu, TriangularSolve};
 pub use reduction::{Reduce, ReduceWindow, RunningSum};
 pub use slicing::{Extract, Insert, Slice, Update};
 pub(crate) use slicing::{is_inside, verify_element_access, verify_window};
-pub use sort::Sort;
+pub use sort::{ArgSort, Sort};
 use terrace_core::{Context, Datum, Result, Type};
 pub use values::{Constant, Dim, FromElements, Iota, OpaqueConstant};
 

@@ -1,13 +1,18 @@
 //! Sorting.
 
+use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Datum, Element, Machine, Result, Tensor, Traits, Type, Value, check_room, ensure,
+    Behavior, Body, Builder, Datum, Element, Machine, Result, Scalar, Tensor, Traits, Type, Value, check_room, ensure,
     for_each_index, ops,
 };
 
-use super::{Function, Predicate, Yield, apply};
-use crate::shape::{check_dimensions, common_shape};
+use super::{Function, Predicate, Yield, apply, one, one_type};
+use crate::shape::{Size, check_dimensions, check_range, check_rank, common_shape};
+
+const KEYS: Constraint = Constraint::new("a tensor of i32 or i64 that has a dimension", |ty| {
+    ty.is_tensor() && ty.rank() > 0 && matches!(ty.element(), Element::I32 | Element::I64)
+});
 
 ops! {
     /// Sorts tensors of one shape together along a dimension, and keeps equal elements in their order. The comparator
@@ -20,6 +25,16 @@ ops! {
         infers { results: many(TENSOR) }
         traits { PURE, REPEATS, SAME_SHAPE }
         syntax "$inputs along $dimension$attrs : $type(inputs) precedes$bindings $comparator"
+    }
+
+    /// The `i64` positions of the `count` least keys along the last dimension, from the least on. Equal keys keep their
+    /// order. It is an error if there are fewer keys.
+    ArgSort("graph.arg_sort") {
+        operands { keys: one(KEYS) }
+        indices { count }
+        infers { positions: one(TENSOR) }
+        traits { PURE }
+        syntax "$keys first $count$attrs : $type(keys)"
     }
 }
 
@@ -79,6 +94,41 @@ impl Behavior for Sort {
             })
         })?;
         Ok(results.into_iter().map(Datum::from).collect())
+    }
+}
+
+impl Behavior for ArgSort {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let (keys, count) = (body.ty(self.keys(body)), self.count(body));
+        check_rank("counts", &count, 1)?;
+        let (length, lines) = keys.shape().split_last().expect("the keys have a dimension");
+        if let Some(count) = count[0].as_constant() {
+            check_range(0, count, 1, length.get().unwrap_or(Type::MAX_ELEMENTS))?;
+        }
+        one_type(keys.with_element(Element::I64).with_shape(lines.iter().copied().chain([count[0].dim()])))
+    }
+
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        let keys = self.keys(b);
+        if dimension + 1 < b.ty(keys).rank() {
+            Size::SameAs(keys, dimension)
+        } else {
+            Size::Is(self.count(b).remove(0))
+        }
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let (keys, count) = (machine.get(self.keys(body)).tensor(), machine.indices(&self.count(body))[0]);
+        let (&length, lines) = keys.shape().split_last().expect("the keys have a dimension");
+        check_range(0, count, 1, length)?;
+        check_room(keys.count(), size_of::<Scalar>())?;
+        let mut positions = Vec::new();
+        for start in (0..keys.count()).step_by(length.max(1) as usize) {
+            let mut line = Vec::from_iter(0..length);
+            line.sort_by_cached_key(|&position| keys.get(start + position as usize).to_i128());
+            positions.extend(line[..count as usize].iter().map(|&position| Scalar::int(Element::I64, position)));
+        }
+        one(Tensor::from_elements(Element::I64, &[lines, &[count]].concat(), positions)?)
     }
 }
 

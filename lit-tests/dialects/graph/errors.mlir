@@ -113,3 +113,19 @@ func.func @f(%x: tensor<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{a tensor of i32 or i64 that has a dimension}}
+  %y = graph.arg_sort %x first [2] : tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xi32>) {
+  // expected-error @below {{out of range}}
+  %y = graph.arg_sort %x first [5] : tensor<4xi32>
+  return
+}

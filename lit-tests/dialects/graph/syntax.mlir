@@ -121,5 +121,7 @@ func.func @algorithms(%a: tensor<?x3x3xf32>, %b: tensor<?x3x2xf32>) {
     %less = graph.compare lt, %i, %j : i64
     graph.yield %less : i1
   }
+  // CHECK: graph.arg_sort %3 first [1] : tensor<?x2xi64>
+  %least = graph.arg_sort %sorted first [1] : tensor<?x2xi64>
   return
 }

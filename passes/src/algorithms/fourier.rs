@@ -4,7 +4,7 @@ use terrace_core::{Builder, Context, OpType, Rewriter, Rewritten};
 use terrace_dialects::graph::{Fft, uniform};
 use terrace_dialects::{index, shape};
 
-use crate::host::routines::{Library, Routine};
+use crate::host::routines::{Library, Routine, has_operand_for_index};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(Fft::info(), Library(|op, b| Some(routine(Fft::wrap(op), b))));
@@ -16,13 +16,8 @@ fn routine(op: Fft, b: &mut Builder) -> Routine {
     let name = match &op.length(b)[..] {
         [] if parts.len() == 1 => "rfft",
         [] => "fft",
-        [length, ..] if length.as_constant().is_some() => "irfft",
-        [length, ..] => {
-            // Each operand becomes an array of the routine, so their number must be known.
-            let length = index::value(b, length);
-            b.set_index_list(op.op(), 0, &[length.into()]);
-            "dynamic_irfft"
-        }
+        _ if has_operand_for_index(b, op.op()) => "dynamic_irfft",
+        _ => "irfft",
     };
     let sizes = shape::sizes(b, parts[0]);
     let lines =

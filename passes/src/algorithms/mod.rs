@@ -15,21 +15,26 @@
 //! Of the decompositions, only a small real QR is written out. It may round otherwise, as a regrouped sum does.
 
 mod arg_reductions;
+mod arg_sort;
 mod elimination;
 mod fourier;
 mod householder;
 mod library;
 mod merge_sort;
+mod sort_keys;
 mod unrolled;
 
 use terrace_core::{Body, Builder, Context, Conversion, Dim, Op, Result, Rewriter, Rewritten, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Cholesky, Decomposition, Function, Lu, Predicate, Qr, Sort, TriangularSolve};
+use terrace_dialects::graph::{
+    self, ArgSort, Cholesky, Decomposition, Function, Lu, Predicate, Qr, Sort, TriangularSolve,
+};
 
 use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
+pub(crate) use self::sort_keys::SORT_BY_KEYS;
 
 pub(crate) static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
@@ -41,6 +46,7 @@ pub(crate) static EXPAND_ALGORITHMS: Pass =
 const MAX_WORK: i64 = 512;
 
 pub(crate) fn register(context: &mut Context) {
+    arg_sort::register(context);
     fourier::register(context);
     library::register(context);
     context
@@ -115,7 +121,12 @@ impl Algorithm for Sort {
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let max_work = options.int("max-work");
-    Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || body.is::<Sort>(op))
+    let is_sort = |body: &Body, op| body.is::<Sort>(op) || body.is::<ArgSort>(op);
+    Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || is_sort(body, op))
+        .lower(|op: ArgSort, b| {
+            let positions = arg_sort::expand(op, b);
+            Ok(b.replace(op, [positions]))
+        })
         .lower(|op: Qr, b| {
             let results = householder::qr(op, b);
             Ok(b.replace(op, results))

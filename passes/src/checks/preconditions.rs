@@ -2,8 +2,8 @@
 
 use terrace_core::{Affine, Context, Op, OpType, Result, Type};
 use terrace_dialects::graph::{
-    Broadcast, Cholesky, Concatenate, Contract, Convolution, Decomposition, Extract, Fft, Gather, Insert, Iota, Pad,
-    Predicate, Reduce, ReduceWindow, Reshape, Scatter, Signature, Slice, Sort, TriangularSolve, Update,
+    ArgSort, Broadcast, Cholesky, Concatenate, Contract, Convolution, Decomposition, Extract, Fft, Gather, Insert,
+    Iota, Pad, Predicate, Reduce, ReduceWindow, Reshape, Scatter, Signature, Slice, Sort, TriangularSolve, Update,
 };
 use terrace_dialects::index;
 use terrace_dialects::shape::{other_dimensions, pick};
@@ -42,6 +42,7 @@ pub(super) fn register(context: &mut Context) {
         Reduce => alike,
         ReduceWindow => alike,
         Sort => alike,
+        ArgSort => arg_sort,
         Cholesky => cholesky,
         TriangularSolve => triangular_solve,
         Contract => contract,
@@ -165,6 +166,13 @@ fn scatter(op: Scatter, checker: &mut Checker) -> Result<()> {
 fn alike(op: impl OpType, checker: &mut Checker) -> Result<()> {
     let operands = checker.body().operands(op.into()).to_vec();
     checker.require_same_shape(&operands)
+}
+
+fn arg_sort(op: ArgSort, checker: &mut Checker) -> Result<()> {
+    let (keys, count) = (op.keys(checker.body()), op.count(checker.body()));
+    let length = checker.size(keys, checker.body().ty(keys).rank() - 1);
+    checker.require_window(&0.into(), &count[0], 1, &length)?;
+    valid_results(op, checker)
 }
 
 fn contract(op: Contract, checker: &mut Checker) -> Result<()> {

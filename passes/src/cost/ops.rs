@@ -2,7 +2,7 @@
 
 use terrace_core::{Body, Op, Traits, Value};
 use terrace_dialects::graph::{
-    self, Broadcast, Contract, Convolution, Dim, Extract, Fft, FromElements, Function, Reshape, Slice, Sort,
+    self, ArgSort, Broadcast, Contract, Convolution, Dim, Extract, Fft, FromElements, Function, Reshape, Slice, Sort,
 };
 
 use super::{ASSUMED_SIZE, elements, steps};
@@ -62,7 +62,7 @@ pub(crate) fn work(body: &Body, op: Op) -> i64 {
         let length = body.ty(body.result(op)).shape()[fft.dimension(body)].get().unwrap_or(ASSUMED_SIZE);
         return counts.fold(0, i64::saturating_add).saturating_mul(length.max(2).ilog2().into());
     }
-    if body.is::<Sort>(op) {
+    if body.is::<Sort>(op) || body.is::<ArgSort>(op) {
         return counts.fold(0, i64::saturating_add).saturating_mul(SORTING_ROUNDS);
     }
     if let Some(signature) = graph::Signature::of(body, op) {

@@ -7,8 +7,8 @@
 //! The op moves into the `host.func`, so the interpreter can still run the program. The checks must be explicit already.
 
 use terrace_core::{Affine, Body, Builder, Module, Op, Result};
-use terrace_dialects::graph::Fft;
-use terrace_dialects::{buffer, shape};
+use terrace_dialects::graph::{ArgSort, Fft};
+use terrace_dialects::{buffer, index, shape};
 
 use super::outline::Outliner;
 use crate::{Options, Pass, Target};
@@ -28,9 +28,18 @@ pub(crate) struct Routine {
     pub(crate) scratch_bytes: Affine,
 }
 
+/// Whether the one index of an op is dynamic. It then becomes exactly one operand, since each operand becomes an array of
+/// the routine, which must know their number.
+pub(crate) fn has_operand_for_index(b: &mut Builder, op: Op) -> bool {
+    let Some(dynamic) = b.index_list(op, 0).pop().filter(|index| index.as_constant().is_none()) else { return false };
+    let operand = index::value(b, &dynamic);
+    b.set_index_list(op, 0, &[operand.into()]);
+    true
+}
+
 /// Whether a target's runtime has the routines for an op that has a [`Library`].
 pub(super) fn has_routine(body: &Body, op: Op, target: &Target) -> bool {
-    if body.is::<Fft>(op) { target.has_fft } else { target.has_factorizations }
+    body.is::<ArgSort>(op) || if body.is::<Fft>(op) { target.has_fft } else { target.has_factorizations }
 }
 
 fn run(module: &mut Module, options: &Options) -> Result<()> {

@@ -116,6 +116,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         OUTLINE_HOST_OPS.with("routines", calls_kernels).with("reassociate", reassociates),
         &INSERT_CHECKS,
+        calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
         fusion(pipeline![&DECOMPOSE, &FUSE]),

@@ -4,7 +4,8 @@ use terrace_core::{Affine, Builder, Element, Op, Result, Scalar, Type, Value, en
 use terrace_dialects::build::bits::sign_flip;
 use terrace_dialects::build::complex::{Complex, Parts, conjugate, functions};
 use terrace_dialects::build::elementary::high_half;
-use terrace_dialects::build::formula::{Term, formula};
+use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::ordering::total_order_key;
 use terrace_dialects::build::reductions::for_element;
 use terrace_dialects::build::tensors::{cast, iota, make, reshape, spread, unify};
 use terrace_dialects::graph::{self, Function, Predicate};
@@ -88,12 +89,6 @@ fn compare(op: hlo::Compare, b: &mut Builder) -> Result<Value> {
         operands = operands.map(|operand| formula(b, [operand], |[x]| total_order_key(x)));
     }
     apply(b, Function::Compare(predicate), &operands)
-}
-
-/// A signed integer that orders floats from -NaN through -0 and +0 to +NaN. On such keys it gives the floats' bits.
-pub(super) fn total_order_key(x: Term) -> Term {
-    let bits = x.bits();
-    bits.unless(bits.lt(0), bits ^ Scalar::highest(bits.element()))
 }
 
 fn select(op: hlo::Select, b: &mut Builder) -> Result<Value> {

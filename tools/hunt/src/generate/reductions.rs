@@ -6,8 +6,23 @@ use terrace_dialects::shape::{other_dimensions, pick};
 use super::{Array, Generator, Rule, Size, count, tensor_type};
 use crate::data;
 
-pub(super) const RULES: &[Rule] =
-    &[reduce, reduce, reduce, search, pool, contract, contract, convolve, sort, solve, decompose, running_sum, fft];
+pub(super) const RULES: &[Rule] = &[
+    reduce,
+    reduce,
+    reduce,
+    search,
+    pool,
+    contract,
+    contract,
+    convolve,
+    sort,
+    sort_by_keys,
+    arg_sort,
+    solve,
+    decompose,
+    running_sum,
+    fft,
+];
 
 /// The most multiplications that the interpreter is asked for in one op, as a multiple of the elements in a tensor.
 const PRODUCT_WORK: i64 = 16;
@@ -183,6 +198,40 @@ fn sort(g: &mut Generator, x: Array) -> Option<Array> {
     let precedes =
         format!("precedes(%a: {e}, %b: {e}) {{ %less = graph.compare lt, %a, %b : {e} graph.yield %less : i1 }}");
     Some(Array { name: g.value(format_args!("graph.sort {x} along {d} : {} {precedes}", x.ty())), ..x })
+}
+
+/// Carries an array along with two integer keys, of which the second may break the ties of the first.
+fn sort_by_keys(g: &mut Generator, x: Array) -> Option<Array> {
+    let d = g.dimension(&x).filter(|_| count(&x.shape) <= 600)?;
+    let [first, second] = [(); 2].map(|()| {
+        let element = g.pick(&[Element::I1, Element::U8, Element::I16, Element::U32, Element::I64, Element::U64]);
+        g.operand(&x.shape, element)
+    });
+    let (e, major, minor) = (x.element, first.element, second.element);
+    let (direction, tie_direction) = (g.pick(&["lt", "gt"]), g.pick(&["lt", "gt"]));
+    let comparator = format!(
+        "precedes(%a: {major}, %i: {minor}, %x: {e}, %b: {major}, %j: {minor}, %y: {e}) {{
+           %wins = graph.compare {direction}, %a, %b : {major}
+           %ties = graph.compare eq, %a, %b : {major}
+           %second = graph.compare {tie_direction}, %i, %j : {minor}
+           %later = graph.and %ties, %second : i1
+           %either = graph.or %wins, %later : i1
+           graph.yield {} : i1 }}",
+        g.pick(&["%wins", "%either"])
+    );
+    let (sorted, types) = (g.name(), format!("{}, {}, {}", first.ty(), second.ty(), x.ty()));
+    g.line(format_args!("{sorted}:3 = graph.sort {first}, {second}, {x} along {d} : {types} {comparator}"));
+    Some(Array { name: format!("{sorted}#2"), ..x })
+}
+
+fn arg_sort(g: &mut Generator, x: Array) -> Option<Array> {
+    let (length, lines) = x.shape.split_last().filter(|_| !x.element.is_float())?;
+    let most = if g.rng.bool() { length.n } else { length.n.min(4) };
+    let wanted = Size { n: g.rng.i64(0..=most), is_dynamic: g.one_in(3) };
+    let (shape, element) = ([lines, &[wanted]].concat(), g.pick(&[Element::I32, Element::I64]));
+    let (bound, keys, first) = (length.n, g.convert(x.clone(), element), g.sizes(&[wanted]));
+    let name = g.value(format_args!("graph.arg_sort {keys} first {first} : {}", keys.ty()));
+    Some(Array { name, element: Element::I64, shape, bound })
 }
 
 /// Its results are no integers, so only the strict programs have it.

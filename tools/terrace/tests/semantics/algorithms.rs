@@ -112,3 +112,55 @@ fn the_library_agrees_with_the_interpreter_on_any_number_of_threads() {
         assert_close(&run(Compiler::default().strict_fp(true), &arguments), &expected, 0.0, "the loops");
     }
 }
+
+#[test]
+fn the_least_keys_come_in_order_and_must_exist() {
+    let ops = "%r = graph.arg_sort %keys first [%count] : tensor<2x?xi32>";
+    let ops = format!("%word = graph.extract %k[] : tensor<i64>\n%count = graph.convert %word : i64 to index\n{ops}");
+    let keys = "5 min max 5  max max min max";
+    Program::new(&function("%keys: tensor<2x?xi32>, %k: tensor<i64>", &ops, "tensor<2x?xi64>"))
+        .gives(&[keys, "4"], &["1 0 3 2  2 0 1 3"])
+        .gives(&[keys, "2"], &["1 0  2 0"])
+        .gives(&[keys, "0"], &[""])
+        .gives(&["", "0"], &[""])
+        .fails(&[keys, "5"], "out of range")
+        .fails(&[keys, "-1"], "");
+    let ops = "%r = graph.arg_sort %keys first [3] : tensor<2x6xi64>";
+    Program::new(&function("%keys: tensor<2x6xi64>", ops, "tensor<2x3xi64>"))
+        .gives(&["max min 1 min 0 1  max max max max max max"], &["1 3 4  0 1 2"]);
+}
+
+/// The lengths reach both of the routine's sorts. The keys have many ties, few, or differ only in bits that a first sort drops.
+#[test]
+fn long_lines_of_keys_are_sorted_stably_on_any_number_of_threads() {
+    const LINES: i64 = 3;
+    let noise =
+        |at: i64| (at + 1).wrapping_mul(0x5851_F42D_4C95_7F2D).rotate_left(29).wrapping_mul(0x2545_F491_4F6C_DD1D);
+    let patterns: [&dyn Fn(i64) -> i64; 6] = [
+        &noise,
+        &|at| noise(at) % 5,
+        &|at| (noise(at) & i64::MIN) | ((noise(at) >> 9) & 0x3_0000_00FF),
+        &|at| at,
+        &|at| -at,
+        &|_| 7,
+    ];
+    for (element, threads) in [(Element::I32, 1), (Element::I64, 2)] {
+        let ty = format!("tensor<?x?x{element}>");
+        let ops =
+            format!("%count = graph.dim %like, 0 : tensor<?xi8>\n%r = graph.arg_sort %keys first [%count] : {ty}");
+        let text = function(&format!("%keys: {ty}, %like: tensor<?xi8>"), &ops, "tensor<?x?xi64>");
+        let interpreter = compile(&Compiler::default().backend(Backend::Interpreter), &text);
+        let compiled = compile(&Compiler::default().threads(threads.try_into().unwrap()), &text);
+        for (length, count) in
+            [(1, 1), (40, 39), (511, 511), (512, 512), (700, 1), (5000, 5000), (5000, 7), (5000, 900)]
+        {
+            for (number, pattern) in patterns.iter().enumerate() {
+                let key = |at: &[i64]| Ok(Scalar::int(element, pattern(at[0] * length + at[1])));
+                let keys = Tensor::from_fn(element, &[LINES, length], key).unwrap();
+                let arguments = [keys, Tensor::zeros(Element::I8, &[count]).unwrap()];
+                let context = format!("{count} of {length} keys of {element}, in pattern {number}");
+                assert_close(&compiled.run(&arguments).unwrap(), &interpreter.run(&arguments).unwrap(), 0.0, &context);
+            }
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! Operators that choose elements by their values.
 
+use terrace_dialects::build::ordering::{least_positions, sort_key};
+
 use super::prelude::*;
 use crate::conversion::loops::{count_before, positions_where};
 
@@ -10,10 +12,11 @@ operators! {
     "TopK-1(X, K) axis k largest sorted" => |n, b| {
         let x = n.input(0)?;
         let k = if n.opset() < 10 { n.required_int("k")?.into() } else { n.size(b, 1)? };
-        let (axis, sizes) = (n.axis(b, x, -1)?, shape::sizes(b, x));
-        let positions = iota(b, &sizes, axis, Element::I64)?;
-        let sorted = graph::Sort::by_first(b, &[x, positions], axis, n.is_one("largest", true)?);
-        sorted.into_iter().map(|all| narrow(b, all, axis, 0, &k)).collect::<Result<Vec<_>>>()
+        let (axis, is_largest) = (n.axis(b, x, -1)?, n.is_one("largest", true)?);
+        ensure!(!b.ty(x).element().is_complex(), "complex numbers have no order");
+        let keys = formula(b, [x], |[x]| if is_largest { !sort_key(x) } else { sort_key(x) });
+        let positions = least_positions(b, keys, axis, &k)?;
+        Ok(vec![graph::Gather::along(b, x, positions, axis), positions])
     },
     "Unique-11(X) axis sorted" => unique,
 }

@@ -62,6 +62,7 @@ module {
       %4 = graph.compare lt, %arg2, %arg3 : i64
       graph.yield %4 : i1
     }
+    %5 = graph.arg_sort %3 first [1] : tensor<?x2xi64>
     return
   }
 }

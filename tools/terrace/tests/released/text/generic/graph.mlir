@@ -84,6 +84,7 @@
       %4 = "graph.compare"(%arg2, %arg3) <{predicate = 2 : i64}> : (i64, i64) -> i1
       "graph.yield"(%4) : (i1) -> ()
     }) : (tensor<?x2xi64>) -> tensor<?x2xi64>
+    %5 = "graph.arg_sort"(%3) <{count = array<i64: 1, 0>}> : (tensor<?x2xi64>) -> tensor<?x1xi64>
     "func.return"() : () -> ()
   }) : () -> ()
 }) : () -> ()
