@@ -50,6 +50,11 @@ ops! {
 
 /// The mask of the first `count` lanes of a vector of this type. The count is an index, from 0 to the number of lanes.
 pub fn first_lanes(b: &mut Builder, count: Value, ty: Type) -> Value {
+    if let Some(count) = b.splat_value(count) {
+        let lanes = (0..).map(|lane| Scalar::from(lane < count.to_i64()));
+        let mask = Tensor::from_elements(Element::I1, &ty.static_shape().unwrap_or_default(), lanes);
+        return b.constant(mask.expect("a vector of this size exists").like(ty.with_element(Element::I1)));
+    }
     let bytes = ty.with_element(Element::U8);
     let lanes: Vec<_> =
         (0..ty.count().unwrap_or_default()).map(|lane| b.constant(Scalar::int(Element::U8, lane))).collect();

@@ -8,7 +8,7 @@ use crate::graph::one;
 
 ops! {
     /// Reads `count` consecutive elements into the first lanes of a vector, and no memory beyond them. The other lanes
-    /// are zero. The count is from 0 to the number of lanes.
+    /// are unspecified. The count is from 0 to the number of lanes.
     LoadFirst("buffer.load_first") {
         operands { buffer: one(MEMREF), count: one(INDEX) }
         indices { index }

@@ -7,6 +7,7 @@ use terrace_core::{Body, Element, Op, Type, Value};
 use terrace_dialects::graph::{self, Function};
 
 use super::{estimate, instructions};
+use crate::scalar::is_expanded_in_vectors;
 use crate::schedule::linear::{Address, Kernel};
 
 /// Counting a step of a loop, and branching.
@@ -82,7 +83,8 @@ impl Model<'_> {
         let values = varying.chain(self.combiner_ops()).flat_map(|op| self.values(op));
         let types = values.chain(self.kernel.space.inits.iter().copied()).map(|value| self.body.ty(value));
         let elements = types.filter(|ty| ty.is_scalar() && ty.element() != Element::Index).map(|ty| ty.element());
-        let widest = elements.map(|element| graph::accumulator_for(element).bytes()).max()?;
+        let widened = self.ops().any(|op| self.computes_in_f64(op)).then_some(Element::F64);
+        let widest = elements.chain(widened).map(|element| graph::accumulator_for(element).bytes()).max()?;
         let size = self.size(dimension);
         let filled =
             if self.masks_rest(dimension) { (size.min(1 << 32) as u64).next_power_of_two() as i64 } else { size };
@@ -118,7 +120,7 @@ impl Model<'_> {
     /// What a point costs on average, with a dimension across some lanes.
     pub(crate) fn vector_cost(&self, dimension: usize, lanes: usize) -> f64 {
         let width = lanes as f64;
-        let step = self.ops().map(|op| self.op_cost(op, dimension, lanes)).sum::<f64>() + LOOP_STEP;
+        let step = self.step_cost(dimension, lanes) + LOOP_STEP;
         // What a reduction does once for all its terms: it combines the lanes, or stores a result from each.
         let finish = if self.kernel.is_reduced(dimension) {
             let rounds = f64::from(lanes.ilog2() + EXTRA_ROUNDS).min(width);
@@ -139,6 +141,11 @@ impl Model<'_> {
         let paid_lanes = (size - rest) as f64 + narrower_vectors * width;
         let scalars = (rest % NARROWEST_REMAINDER) as f64;
         (per_lane * paid_lanes + self.scalar_cost() * scalars) / size as f64
+    }
+
+    /// What the ops cost for one vector of points.
+    pub(crate) fn step_cost(&self, dimension: usize, lanes: usize) -> f64 {
+        self.ops().map(|op| self.op_cost(op, dimension, lanes)).sum()
     }
 
     pub(crate) fn form(&self, op: Op, dimension: usize, lanes: usize) -> Form {
@@ -179,6 +186,11 @@ impl Model<'_> {
 
     fn varies(&self, op: Op, dimension: usize) -> bool {
         self.kernel.inputs(self.body, op).into_iter().any(|input| self.kernel.varies(input, dimension))
+    }
+
+    fn computes_in_f64(&self, op: Op) -> bool {
+        let element = || self.body.ty(self.body.result(op)).element();
+        graph::function(self.body, op).is_some_and(|function| is_expanded_in_vectors(function, element(), self.target))
     }
 
     fn is_scattered(&self, address: &Address, dimension: usize) -> bool {

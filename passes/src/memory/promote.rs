@@ -197,13 +197,7 @@ impl Promotion {
             b.erase(op);
             return;
         }
-        let mut value = self.get(b, span);
-        if Some(span.count as i64) < span.ty.count() {
-            let zero = b.splat(span.ty, Scalar::int(span.ty.element(), 0));
-            let count = b.index(span.count as i64);
-            let is_loaded = vector::first_lanes(b, count, span.ty);
-            value = graph::apply(b, Function::Select, &[is_loaded, value, zero]);
-        }
+        let value = self.get(b, span);
         b.replace(op, [value]);
     }
 
@@ -229,7 +223,7 @@ impl Promotion {
             self.block(body, block);
             if body.cast::<While>(op).is_none_or(|repeat| repeat.test(body) != block) {
                 let b = &mut Builder::before(body, body.terminator(block));
-                yielded.iter_mut().zip(cells).for_each(|(values, &cell)| values.push(self.get(b, cell)));
+                yielded.iter_mut().zip(cells).for_each(|(values, &cell)| values.push(self.handed_on(b, cell, is_loop)));
             }
         }
         let mut channels = scan::channels(body, op).expect("it is a loop or a branch");
@@ -239,6 +233,18 @@ impl Promotion {
             channels.push(Channel { initial, arguments, yielded, result });
         }
         scan::set_channels(body, op, &channels);
+    }
+
+    /// A cell at the end of a region. A loop clears its idle lanes, which might otherwise decay to subnormal numbers, on
+    /// which some processors are slow.
+    fn handed_on(&self, b: &mut Builder, cell: Span, is_loop: bool) -> Value {
+        let value = self.get(b, cell);
+        if !is_loop || !cell.ty.element().is_float() || Some(cell.count as i64) == cell.ty.count() {
+            return value;
+        }
+        let count = b.index(cell.count as i64);
+        let operands = [vector::first_lanes(b, count, cell.ty), value, zero(b, cell.ty)];
+        graph::apply(b, Function::Select, &operands)
     }
 
     fn put(&mut self, span: Span, value: Value) {

@@ -2,6 +2,7 @@
 //! a step works on, and the blocks of a long sum.
 
 use terrace_dialects::graph::Function;
+use terrace_dialects::scan::{For, While};
 
 use super::linear::Kernel;
 use super::nest;
@@ -12,7 +13,7 @@ use crate::rounding::{SHORT_CHAIN, Totals};
 
 /// A sum of floats with at most this many terms keeps its order. An estimate: combining the lanes would take as long as
 /// adding so few.
-const SHORT_SUM: i64 = 16;
+const SHORT_SUM: i64 = 4;
 
 /// The most instructions in a point that is written out for eight vectors, for four and for two. Estimates: eight
 /// vectors fill two adders with a latency of four, and a dearer point has that much independent work in fewer.
@@ -22,6 +23,10 @@ const MODERATE_POINT: i64 = 160;
 
 /// The fewest vectors in a row that repay joining eight accumulators at its end. An estimate: eight steps of the loop.
 const LONG_ROW: usize = 64;
+
+/// The most instructions that a nest in a loop may become when it is written out. An estimate: it takes in the product of
+/// two matrices of 8 by 8, and an elementary function of one.
+const WRITTEN_OUT: i64 = 320;
 
 /// The dimension that goes across the lanes.
 #[derive(Clone, Copy)]
@@ -70,6 +75,10 @@ pub(super) struct Strategy {
     /// The function of each reduction, if the lanes go across a reduced dimension.
     pub(super) regrouped: Option<Vec<Function>>,
     pub(super) blocks: Option<Blocks>,
+    /// Whether it has no loops. Its accesses are then at constant places, which lets its buffers stay in registers.
+    pub(super) is_written_out: bool,
+    /// The function of each reduction, if its terms are written out and may be combined as a tree.
+    pub(super) trees: Option<Vec<Function>>,
     is_cheap: bool,
 }
 
@@ -92,8 +101,10 @@ impl Strategy {
         });
         let sums = functions.clone().filter(|functions| Totals(functions).has_float_sum(body, &kernel.space.inits));
         let blocks = sums.and_then(|functions| Blocks::choose(kernel, &reduced, lanes, functions));
+        let is_written_out = blocks.is_none() && is_small_step(model, lanes, point_cost);
+        let trees = functions.clone().filter(|_| is_written_out);
         let regrouped = functions.filter(|_| lanes.is_some_and(|lanes| kernel.is_reduced(lanes.dimension)));
-        Self { parallel, reduced, lanes, regrouped, blocks, is_cheap: point_cost <= CHEAP_POINT }
+        Self { parallel, reduced, lanes, regrouped, blocks, is_written_out, trees, is_cheap: point_cost <= CHEAP_POINT }
     }
 
     /// How many of the points that do not fill a vector are better looped over than written out in narrower pieces.
@@ -113,6 +124,19 @@ pub(super) fn cheapest_lanes(model: &Model, may_regroup: bool) -> Option<(usize,
     let priced = choices.map(|(d, lanes)| (model.vector_cost(d, lanes), (d, lanes)));
     let gains = priced.filter(|&(cost, _)| cost < scalar_cost);
     gains.reduce(|best, inner| if inner.0 <= best.0 { inner } else { best }).map(|(_, choice)| choice)
+}
+
+/// Whether a nest is a small part of each step of a loop, so that its latency counts for more than its code.
+fn is_small_step(model: &Model, lanes: Option<Lanes>, point_cost: i64) -> bool {
+    let Model { body, kernel, .. } = *model;
+    let steps = |d: usize| {
+        let across = lanes.filter(|lanes| lanes.dimension == d).map_or(1, |lanes| lanes.count as u64);
+        Some(u64::try_from(kernel.space.sizes[d].as_constant()?).ok()?.div_ceil(across) as i64)
+    };
+    let each = lanes.map_or(point_cost, |lanes| model.step_cost(lanes.dimension, lanes.count) as i64);
+    let total = kernel.looped().try_fold(each.max(1), |total, d| Some(total.saturating_mul(steps(d)?)));
+    let is_step = |op| body.is::<For>(op) || body.is::<While>(op);
+    lanes.is_some() && total.is_some_and(|total| total <= WRITTEN_OUT) && body.ancestors(kernel.nest.op()).any(is_step)
 }
 
 /// The cheaper a point is, the more vectors it takes to hide its latency. Each needs an accumulator for each reduction.

@@ -199,7 +199,10 @@ fn transpose(body: &mut Body, mut orders: Orders) {
 
 /// Makes the transposed buffer, and the copies between the two.
 fn counterpart(body: &mut Body, buffer: Value, order: &[usize]) -> Value {
-    let anchor = shape::after_definition(body, buffer);
+    let anchor = match body.entry().filter(|_| body.is_argument(buffer)) {
+        Some(entry) => shape::first_working_op(body, entry),
+        None => shape::after_definition(body, buffer),
+    };
     let b = &mut Builder::before(body, anchor);
     let sizes = pick(&shape::sizes(b, buffer), order);
     let transposed = Alloc::of(b, &sizes, b.ty(buffer).element());

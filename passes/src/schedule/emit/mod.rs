@@ -177,9 +177,11 @@ impl<'k> Scope<'k> {
                 inner.write_ready_ops(b, Some(dimension));
                 step(&mut inner, b, state)
             };
-            state = match end.clone() - &start == stride {
-                true => enter(b, start, state),
-                false => For::with(b, [start, end.clone()], stride, &state, |b, position, state| {
+            state = match (end.clone() - &start).as_constant() {
+                Some(length) if length == stride || self.strategy.is_written_out => {
+                    (0..length / stride).fold(state, |state, step| enter(b, start.clone() + step * stride, state))
+                }
+                _ => For::with(b, [start, end.clone()], stride, &state, |b, position, state| {
                     enter(b, position.into(), state.to_vec())
                 }),
             };

@@ -1,5 +1,6 @@
 //! Writes the loops over the reduced dimensions of a nest, and its accumulators.
 
+use std::cell::RefCell;
 use std::iter::repeat_n;
 
 use terrace_core::{Builder, Element, Type, Value};
@@ -64,6 +65,7 @@ impl Scope<'_> {
         let strategy = self.strategy;
         match strategy.lanes.zip(strategy.regrouped.as_ref()) {
             Some((lanes, functions)) => self.reduce_across_lanes(b, dimensions, &starts, lanes, functions),
+            None if let Some(functions) = &strategy.trees => self.reduce_as_trees(b, dimensions, starts, functions),
             None => self.reduce_in_order(b, dimensions, starts),
         }
     }
@@ -116,6 +118,29 @@ impl Scope<'_> {
             };
             accumulators.copy_from_slice(&combined);
         })
+    }
+
+    /// Each piece has its own terms, all of which are written out. They are combined pairwise, so that few wait for others.
+    fn reduce_as_trees(
+        &mut self,
+        b: &mut Builder,
+        dimensions: &[usize],
+        starts: Vec<Value>,
+        functions: &[Function],
+    ) -> Vec<Value> {
+        let all_terms = RefCell::new(vec![Vec::new(); starts.len()]);
+        self.reduced_loops(b, dimensions, Vec::new(), &|_, position, _, _, terms| {
+            let own = &mut all_terms.borrow_mut()[position * terms.len()..];
+            own.iter_mut().zip(terms).for_each(|(list, term)| list.push(term));
+        });
+        let total = |((start, mut terms), &function): ((Value, Vec<Value>), &Function)| {
+            match terms.first_mut() {
+                Some(first) => *first = graph::apply(b, function, &[start, *first]),
+                None => terms.push(start),
+            }
+            combine_pairwise(b, function, terms)
+        };
+        starts.into_iter().zip(all_terms.into_inner()).zip(functions.iter().cycle()).map(total).collect()
     }
 
     /// Each whole vector of a step has its own accumulators. So has each narrower width, down to the scalars, which start
