@@ -17,6 +17,11 @@ pub(crate) fn formulas_in_registers(target: &Target) -> usize {
     target.vector_registers as usize / 8
 }
 
+/// How many times as wide as 128 bits its vectors are. Amounts of work are counted for those.
+pub(crate) fn relative_width(target: &Target) -> i64 {
+    (target.vector_bytes / 16).max(1)
+}
+
 /// The fewest neighbours in memory that a tile takes: two cache lines of them, so that threads seldom share a line.
 pub(crate) fn contiguous_points(target: &Target) -> i64 {
     2 * cache_line(target) as i64 / F32_BYTES

@@ -124,6 +124,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         buffers(options),
         &TRANSPOSE_BATCHES,
         &SPLIT_BATCHES,
+        options.in_place.then_some(&ROTATE_BUFFERS),
         TILE.with("reassociate", reassociates),
         calls_kernels.then_some(&SELECT_KERNELS),
         order(options),

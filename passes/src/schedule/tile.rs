@@ -54,7 +54,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let control_flow = body.ops(block).filter(|&op| !body.is::<Nest>(op) && !body.is::<Parallel>(op));
         pending.extend(control_flow.flat_map(|op| body.blocks(op)));
         for group in groups(body, block, reassociate, target) {
-            if group.work(body) < options.int("min-work") {
+            if group.work(body, target) < options.int("min-work") {
                 continue;
             }
             if let Some(tiling) = group.tiling(body, options.int("elements"), target) {
@@ -182,10 +182,11 @@ impl Group {
         (may_join && (products.is_empty() || keeps_kernels_quick())).then_some(depth)
     }
 
-    /// The instructions that it runs. With a dynamic size, that may be any number.
-    fn work(&self, body: &Body) -> i64 {
+    /// The instructions that it runs, where wider vectors than 128 bits need fewer. With a dynamic size, that may be any
+    /// number.
+    fn work(&self, body: &Body, target: &Target) -> i64 {
         let work = |member: &Member| {
-            let points = cost::points(&member.sizes);
+            let points = cost::points(&member.sizes).map(|points| points / machine::relative_width(target));
             points.map_or(i64::MAX, |points| points.saturating_mul(cost::code_size(body, member.nest)))
         };
         self.members.iter().map(work).fold(0, i64::saturating_add)
