@@ -48,6 +48,14 @@ ops! {
     }
 }
 
+/// A scalar in every lane. It is a constant if the scalar is.
+pub fn spread(b: &mut Builder, scalar: Value, ty: Type) -> Value {
+    match b.splat_value(scalar) {
+        Some(constant) => b.splat(ty, constant),
+        None => Broadcast::build(b, scalar, ty),
+    }
+}
+
 /// The mask of the first `count` lanes of a vector of this type. The count is an index, from 0 to the number of lanes.
 pub fn first_lanes(b: &mut Builder, count: Value, ty: Type) -> Value {
     if let Some(count) = b.splat_value(count) {

@@ -125,6 +125,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         &TRANSPOSE_BATCHES,
         &SPLIT_BATCHES,
         options.in_place.then_some(&ROTATE_BUFFERS),
+        reassociates.then_some(&BLOCK_RECURRENCES),
         TILE.with("reassociate", reassociates),
         calls_kernels.then_some(&SELECT_KERNELS),
         order(options),

@@ -15,6 +15,11 @@ pub(super) fn compared_values(body: &Body, ops: &[Op]) -> FxHashSet<Value> {
     compared
 }
 
+/// Whether a function tests any two computed floats for equality.
+pub(crate) fn has_twin_test(body: &Body) -> bool {
+    body.find::<Compare>().into_iter().any(|compare| may_compare_twins(body, compare))
+}
+
 /// Whether it tests two computed floats for equality. They may be one expression that the program spells twice, in
 /// places where different products would be fused.
 fn may_compare_twins(body: &Body, compare: Compare) -> bool {

@@ -28,7 +28,12 @@ use crate::{Options, Pass, PassOption, cost, stages};
 pub(crate) static ROTATE_BUFFERS: Pass =
     Pass::on_functions("rotate-buffers", "Lets a loop's buffers take turns, in place of copying one to the next", run)
         .takes(&stages::BUFFERS)
-        .with_options(&[PassOption::int("min-elements", 257, 1..=i64::MAX, "The fewest elements that are not worth copying")]);
+        .with_options(&[PassOption::int(
+            "min-elements",
+            257,
+            1..=i64::MAX,
+            "The fewest elements that are not worth copying",
+        )]);
 
 /// The fewest steps that repay copying the buffers into the ring and out again.
 const MIN_STEPS: i64 = 4;
@@ -64,7 +69,8 @@ impl Copy {
         let (load, store) = (body.cast::<Load>(load)?, body.cast::<Store>(store)?);
         let (source, target, sizes) = (load.buffer(body), store.buffer(body), nest.sizes(body));
         let is_own = |index: Vec<Affine>| {
-            index.len() == sizes.len() && nest::aligned_depth(&index, body.arguments(nest.region(body)), &sizes) == sizes.len()
+            index.len() == sizes.len()
+                && nest::aligned_depth(&index, body.arguments(nest.region(body)), &sizes) == sizes.len()
         };
         let is_whole = body.producer::<Alloc>(source)?.sizes(body) == sizes;
         let is_copy = store.value(body) == load.result(body) && is_own(load.index(body)) && is_own(store.index(body));
@@ -79,9 +85,17 @@ impl Chain {
     fn find(body: &Body, repeat: Op, min_elements: i64) -> Option<Self> {
         let step = *body.blocks(repeat).last()?;
         let copies: Vec<_> = body.ops(step).filter_map(|op| Copy::of(body, op)).collect();
-        let is_last = |copy: &&Copy| body.scope(copy.source) == Some(step) && cost::elements(body.ty(copy.source)) >= min_elements;
+        let is_last = |copy: &&Copy| {
+            body.scope(copy.source) == Some(step) && cost::elements(body.ty(copy.source)) >= min_elements
+        };
         copies.iter().filter(is_last).find_map(|&last| {
-            let earlier = |copy: &Copy| copies.iter().take_while(|other| other.nest != copy.nest).find(|other| other.source == copy.target).copied();
+            let earlier = |copy: &Copy| {
+                copies
+                    .iter()
+                    .take_while(|other| other.nest != copy.nest)
+                    .find(|other| other.source == copy.target)
+                    .copied()
+            };
             let mut chain: Vec<_> = std::iter::successors(Some(last), earlier).collect();
             chain.reverse();
             Some(Self(chain)).filter(|chain| chain.is_legal(body, repeat))
@@ -96,7 +110,9 @@ impl Chain {
             let later: Vec<_> = body.following(copy).filter(|&op| op != copy).collect();
             let overwriter = self.0.get(position + 1).map(|next| next.nest.op());
             uses(body, buffer, repeat).is_some_and(|ops| {
-                ops.into_iter().filter_map(|op| body.ancestor_in(op, step)).all(|op| !later.contains(&op) || Some(op) == overwriter)
+                ops.into_iter()
+                    .filter_map(|op| body.ancestor_in(op, step))
+                    .all(|op| !later.contains(&op) || Some(op) == overwriter)
             })
         };
         self.0.iter().enumerate().all(|(position, &Copy { nest, source, target })| {
@@ -136,7 +152,8 @@ impl Chain {
                 b.replace_uses_if(state, slot, |body, user| body.ancestor_in(user, block).is_some());
             }
         }
-        let (now, home) = (turn.arguments[turn.arguments.len() - 1], body.definer(last.source).expect("it is allocated"));
+        let (now, home) =
+            (turn.arguments[turn.arguments.len() - 1], body.definer(last.source).expect("it is allocated"));
         let b = &mut Builder::before(body, home);
         let next = ring.slot(b, now, states.len() as i64);
         let next = window.map_or(next, |(offsets, sizes)| Subview::window(b, next, &offsets, &sizes));
@@ -163,7 +180,9 @@ fn uses(body: &Body, buffer: Value, repeat: Op) -> Option<Vec<Op>> {
                 views.push((body.result(op), is_replaced && is_inside));
             } else if is_inside && is_replaced && (Access::of(body, op).is_some() || body.is::<Nest>(op)) {
                 ops.push(op);
-            } else if (is_inside && !body.is::<Dim>(op)) || (body.has(op, Traits::TERMINATOR) && body.parent(op) != body.entry()) {
+            } else if (is_inside && !body.is::<Dim>(op))
+                || (body.has(op, Traits::TERMINATOR) && body.parent(op) != body.entry())
+            {
                 return None;
             }
         }

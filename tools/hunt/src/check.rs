@@ -16,7 +16,13 @@ use crate::failures;
 use crate::fence::{self, Fenced};
 
 /// Options that make passes act on small programs as they do on large ones.
-const EAGER: [(&str, &str); 4] = [("tile", "min-work=0 elements=24"), ("select-kernels", "min-work=0"), ("split-batches", "min-work=0 instances=2"), ("rotate-buffers", "min-elements=1")];
+const EAGER: [(&str, &str); 5] = [
+    ("tile", "min-work=0 elements=24"),
+    ("select-kernels", "min-work=0"),
+    ("split-batches", "min-work=0 instances=2"),
+    ("block-recurrences", "min-steps=2"),
+    ("rotate-buffers", "min-elements=1"),
+];
 
 /// The passes on `graph` and `scan` that may run in any order.
 const FREE: &str = "canonicalize cse dce raise-scans raise-running-totals hoist-invariants split-arg-reductions \

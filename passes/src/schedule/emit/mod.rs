@@ -382,11 +382,7 @@ impl<'k> Scope<'k> {
 
 /// A scalar in every lane of a piece.
 fn spread(b: &mut Builder, scalar: Value, piece: Piece) -> Value {
-    let ty = piece.ty(b.ty(scalar).element());
-    match b.splat_value(scalar) {
-        Some(constant) => b.splat(ty, constant),
-        None => vector::Broadcast::build(b, scalar, ty),
-    }
+    vector::spread(b, scalar, piece.ty(b.ty(scalar).element()))
 }
 
 /// The vector of an index and those that follow it, `step` apart.
