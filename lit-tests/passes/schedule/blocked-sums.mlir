@@ -1,9 +1,7 @@
 // RUN: terrace-opt %s --fuse --bufferize --vectorize | FileCheck %s
-// RUN: terrace-opt %s --fuse --bufferize --call-math | FileCheck %s --check-prefix STRIPS
-// RUN: terrace-opt %s --fuse --bufferize --call-math=reassociate=false --vectorize=reassociate=false | FileCheck %s --check-prefix STRICT
+// RUN: terrace-opt %s --fuse --bufferize --vectorize=reassociate=false | FileCheck %s --check-prefix STRICT
 // RUN: %check-pass %s --fuse --bufferize --vectorize --check-tolerance 1e-11 --check-trials 1
-// RUN: %check-pass %s --fuse --bufferize --call-math --vectorize --check-tolerance 1e-11 --check-trials 1
-// RUN: %check-pass %s --fuse --bufferize --call-math --vectorize --check-dynamic-size 0 --check-tolerance 1e-11 --check-trials 1
+// RUN: %check-pass %s --fuse --bufferize --vectorize --check-dynamic-size 0 --check-tolerance 1e-11 --check-trials 1
 
 // STRICT-NOT: graph.sub {{.*}}f64
 
@@ -34,12 +32,7 @@ func.func @two_dimensions(%x: tensor<131x2x8xf64>, %start: f64) -> tensor<2xf64>
   return %r : tensor<2xf64>
 }
 
-// STRIPS-LABEL: @exponentials
-// STRIPS: buffer.apply exp
-// STRIPS: graph.sub
-// STRIPS: scan.for {{.*}} = 0 to 150 step 128
-// STRIPS: buffer.apply exp
-// STRIPS: graph.sub
+// CHECK-LABEL: @exponentials
 func.func @exponentials(%x: tensor<150x32xf64>, %y: tensor<?xf64>, %start: f64) -> (tensor<f64>, tensor<32xf64>) {
   %ys = graph.exp %y : tensor<?xf64>
   %all = graph.reduce %ys from %start over [0] : tensor<?xf64> -> tensor<f64> combine graph.add

@@ -1,4 +1,4 @@
-// Tiles, strips and alignments follow from the target's caches.
+// Tiles, groups and alignments follow from the target's caches.
 
 // RUN: terrace-opt %s --fuse --bufferize --tile --select-kernels | FileCheck %s --check-prefix=TILE -DROWS=512
 // RUN: terrace-opt %s --set-target=l2-bytes=131072 --fuse --bufferize --tile --select-kernels | FileCheck %s --check-prefix=TILE -DROWS=128
@@ -9,12 +9,16 @@ func.func @product(%x: tensor<2048x64xf32>, %w: tensor<64x512xf32>) -> tensor<20
   return %z : tensor<2048x512xf32>
 }
 
-// RUN: terrace-opt %s --fuse --bufferize --call-math | FileCheck %s --check-prefix=STRIP -DPOINTS=1024
-// RUN: terrace-opt %s --set-target=l1-bytes=65536 --fuse --bufferize --call-math | FileCheck %s --check-prefix=STRIP -DPOINTS=2048
-// STRIP: scan.for {{.*}} to 8192 step [[POINTS]]
-func.func @strips(%x: tensor<8192xf32>) -> tensor<8192xf32> {
-  %y = graph.exp %x : tensor<8192xf32>
-  return %y : tensor<8192xf32>
+// DEFINE: %{split} = --fuse --bufferize --elide-copies --expand-copies --split-batches
+// RUN: terrace-opt %s %{split} | FileCheck %s --check-prefix=GROUP -DROWS=16
+// RUN: terrace-opt %s --set-target=l1-bytes=65536 %{split} | FileCheck %s --check-prefix=GROUP -DROWS=32
+// GROUP: buffer.alloc {{\[}}[[ROWS]], 64]
+func.func @groups(%x: tensor<256x64xf32>) -> tensor<256x64xf32> {
+  %last = scan.for %t = 0 to 9 state(%a = %x : tensor<256x64xf32>) {
+    %y = graph.tanh %a : tensor<256x64xf32>
+    scan.yield %y : tensor<256x64xf32>
+  }
+  return %last : tensor<256x64xf32>
 }
 
 // RUN: terrace-opt %s --fuse --bufferize --plan-memory | FileCheck %s --check-prefix=LINE -DOFFSET=320

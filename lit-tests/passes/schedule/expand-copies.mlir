@@ -17,3 +17,12 @@ func.func @copy(%x: memref<3x4xi16>) -> memref<3x4xi16> {
 func.func @no_copy(%x: memref<3xi16>) -> memref<3xi16> {
   return %x : memref<3xi16>
 }
+
+// CHECK-LABEL: @apply
+// CHECK: structured.nest ({{.*}} < 3)
+// CHECK: graph.exp
+// CHECK-NOT: buffer.apply
+func.func @apply(%x: memref<4xf64>) -> memref<4xf64> {
+  buffer.apply exp %x[3] : memref<4xf64>
+  return %x : memref<4xf64>
+}

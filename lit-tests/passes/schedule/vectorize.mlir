@@ -41,8 +41,8 @@ func.func @sum(%x: tensor<99xf64>, %start: f64) -> tensor<f64> {
 // CHECK-LABEL: @short_sum
 // CHECK-NOT: vector<
 // CHECK: return
-func.func @short_sum(%x: tensor<12xf32>, %start: f32) -> tensor<f32> {
-  %s = graph.reduce %x from %start over [0] : tensor<12xf32> -> tensor<f32> combine graph.add
+func.func @short_sum(%x: tensor<4xf32>, %start: f32) -> tensor<f32> {
+  %s = graph.reduce %x from %start over [0] : tensor<4xf32> -> tensor<f32> combine graph.add
   return %s : tensor<f32>
 }
 

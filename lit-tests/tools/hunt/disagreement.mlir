@@ -2,7 +2,7 @@
 // RUN: not terrace-hunt check %s --on cranelift 2>&1 | FileCheck %s
 // CHECK: error: Cranelift: a result differs
 // RUN: not terrace-hunt check %s 2>&1 | FileCheck %s --check-prefix=PASS
-// PASS: error: Passes: after `tile`, a result differs
+// PASS: error: Passes: after `{{tile|vectorize}}`, a result differs
 
 func.func @main(%x: tensor<999xf32> {hunt.number = 1}) -> tensor<f32> {
   %zero = graph.constant 0.0 : f32

@@ -6,6 +6,7 @@
 use terrace_core::pass::Target;
 
 const F32_BYTES: i64 = 4;
+const F64_BYTES: i64 = 8;
 
 /// The most ops in the body of a loop whose values still fit in registers, if about one value in ten is alive at once.
 pub(crate) fn ops_in_registers(target: &Target) -> usize {
@@ -15,6 +16,11 @@ pub(crate) fn ops_in_registers(target: &Target) -> usize {
 /// How many formulas of elementary functions fit in registers side by side, at about eight values each.
 pub(crate) fn formulas_in_registers(target: &Target) -> usize {
     target.vector_registers as usize / 8
+}
+
+/// The points of a nest in one group of a batch, such that four arrays of them stay in the L1 cache.
+pub(crate) fn group_points(target: &Target) -> i64 {
+    target.l1_bytes / (4 * F64_BYTES)
 }
 
 /// How many times as wide as 128 bits its vectors are. Amounts of work are counted for those.

@@ -42,9 +42,7 @@ pub(crate) static SPLIT_BATCHES: Pass =
 /// step touches little.
 const MAX_OWN_ELEMENTS: i64 = 256;
 
-/// The points that a nest should have in a group, if its instances do not go across the lanes, and the instances that a
-/// product needs to keep its kernel quick. Estimates: the start of a loop is then small beside it.
-const GROUP_POINTS: i64 = 1024;
+/// The instances that a product needs in a group. An estimate: its kernel then reads the other factor for several strips.
 const PRODUCT_ROWS: i64 = 32;
 
 /// The bytes that a group should take of each row of a sequence or trace. An estimate: the hardware fetches shorter runs
@@ -157,7 +155,7 @@ impl Batch {
         let private = || self.axis.bases.iter().filter(|(base, _)| self.is_private(body, **base));
         if !private().all(is_last) {
             let points = nests().map(|nest| cost::estimate(&nest.sizes(body)) / count).max().unwrap_or(1);
-            return (GROUP_POINTS / points.max(1)).max(least);
+            return (cost::machine::group_points(target) / points.max(1)).max(least);
         }
 
         // Several vectors hide each other's latency, as far as their states fit in the registers.

@@ -61,7 +61,8 @@ fn rewrite(body: &mut Body, recurrence: &Recurrence) {
             Yield::build(b, &after);
         });
         let one_by_one = b.region(&[], |b, _| {
-            let after = For::with(b, [first.into(), Affine::from(first) + lanes], 1, state, |b, position, state| {
+            let after = For::with(b, [0.into(), lanes.into()], 1, state, |b, lane, state| {
+                let position = index::value(b, &(Affine::from(first) + lane));
                 b.clone_block(repeat.region(b), &[&[position], state].concat())
             });
             Yield::build(b, &after);

@@ -11,6 +11,7 @@ mod control;
 mod elementwise;
 mod indexing;
 mod layout;
+mod recurrences;
 mod reductions;
 pub(crate) mod rounding;
 mod supply;

@@ -8,7 +8,7 @@ use terrace_core::text::Separated;
 use terrace_core::{Element, Scalar};
 use terrace_dialects::shape::{other_dimensions, pick};
 
-use super::{Array, Generator, Size, count, tensor_type, typed};
+use super::{Array, Generator, Size, count, recurrences, tensor_type, typed};
 
 /// A wrong branch at a kink changes a gradient by far more than this.
 const GRADIENT_TOLERANCE: f64 = 2e-4;
@@ -16,16 +16,20 @@ const GRADIENT_TOLERANCE: f64 = 2e-4;
 const SUM_TOLERANCE: f64 = 1e-5;
 
 /// A result, and how far off it may be.
-type Judged = (Array, Option<f64>);
+pub(super) type Judged = (Array, Option<f64>);
 
 pub(crate) fn program(seed: u64) -> String {
     let mut g = Generator { rng: Rng::with_seed(seed), is_strict: true, ..Generator::default() };
-    match g.rng.u8(..8) {
+    match g.rng.u8(..12) {
         0 | 1 => {
             let results = long_sum(&mut g);
             g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding, hunt.long", seed as i64))
         }
         2 | 3 => differentiated(&mut g, seed),
+        kind @ 8.. => {
+            let results = if kind < 10 { recurrences::linear(&mut g) } else { recurrences::batched(&mut g) };
+            g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
+        }
         kind => {
             let recurrence = Recurrence::new(&mut g);
             let results = if kind < 6 { recurrence.with_backward_loop(&mut g) } else { recurrence.with_twin(&mut g) };
@@ -59,7 +63,7 @@ impl Generator {
 
     /// Writes a scan. `step` takes the rows and the states, and returns the next states and the rows to emit. Returns the
     /// last states and the traces.
-    fn simple_scan(
+    pub(super) fn simple_scan(
         &mut self,
         sources: &[(&Array, &str)],
         starts: &[Array],
