@@ -25,8 +25,10 @@ pub struct Host {
 impl Host {
     /// This machine. Fails if Cranelift cannot generate code for it.
     pub fn detect() -> Result<Self> {
-        static HOST: Lazy<Result<Host>> =
-            Lazy::new(|| Ok(Host { isa: isa(None)?, wide_isa: x86::Isa::detect(usize::MAX), drives_gpu: false }));
+        static HOST: Lazy<Result<Host>> = Lazy::new(|| {
+            let wide_isa = x86::Isa::detect(usize::MAX).inspect(|_| x86::prepare());
+            Ok(Host { isa: isa(None)?, wide_isa, drives_gpu: false })
+        });
         HOST.clone()
     }
 

@@ -126,9 +126,7 @@ impl View {
                     self.operands.push(Constraint::reg_reuse_def(register(result), input));
                     self.operands.push(Constraint::reg_use(register(value)));
                 }
-                _ => {
-                    self.operands.extend(operand.reads().into_iter().map(|value| Constraint::reg_use(register(value))))
-                }
+                _ => self.operands.extend(operand.reads().map(|value| Constraint::reg_use(register(value)))),
             }
         }
         self.insts.push(InstView { operands: first..self.operands.len(), role });

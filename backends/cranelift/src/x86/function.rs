@@ -172,8 +172,9 @@ impl Operand {
         values.into_iter().flatten()
     }
 
-    pub(super) fn reads(mut self) -> SmallVec<[Value; 2]> {
-        self.reads_mut().map(|value| *value).collect()
+    pub(super) fn reads(mut self) -> impl Iterator<Item = Value> {
+        let mut values = self.reads_mut().map(|value| *value);
+        [values.next(), values.next()].into_iter().flatten()
     }
 }
 

@@ -17,6 +17,7 @@ mod select;
 use terrace_core::{Diagnostic, Result};
 use terrace_native::Target;
 
+pub(crate) use self::encode::prepare;
 use self::function::Function;
 use crate::emit::{Emit, Value};
 use crate::program::{self, Code};
@@ -60,12 +61,13 @@ impl Isa {
 pub(crate) struct Generator {
     isa: Isa,
     allocator: regalloc2::Ctx,
-    assembler: encode::Assembler,
+    /// It is made late, since its tables may still be on their way.
+    assembler: Option<encode::Assembler>,
 }
 
 impl Generator {
     pub(crate) fn new(isa: Isa) -> Self {
-        Self { isa, allocator: regalloc2::Ctx::default(), assembler: encode::Assembler::new(isa) }
+        Self { isa, allocator: regalloc2::Ctx::default(), assembler: None }
     }
 }
 
@@ -86,6 +88,7 @@ impl program::Generator for Generator {
         fold::simplify(&mut function);
         let allocation = allocate::run(&function, self.isa, &mut self.allocator)
             .map_err(|error| Diagnostic::new(format!("cannot allocate the program's registers: {error}")))?;
-        Ok(encode::function(&function, allocation, &mut self.assembler, with_listing))
+        let assembler = self.assembler.get_or_insert_with(|| encode::Assembler::new(self.isa));
+        Ok(encode::function(&function, allocation, assembler, with_listing))
     }
 }

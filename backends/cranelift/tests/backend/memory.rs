@@ -143,3 +143,35 @@ fn an_arena_that_cannot_be_had_is_an_error() {
     assert_eq!(executable.arena_bytes(), 1 << 39);
     assert!(executable.caller(1).unwrap_err().message().starts_with("out of memory"));
 }
+
+#[test]
+fn an_access_to_the_first_lanes_leaves_the_rest_alone() {
+    let Some(width) = crate::widths().into_iter().find(|&width| width == 64) else {
+        return eprintln!("skipped: this machine has no AVX-512");
+    };
+    for element in [Element::I1, Element::I8, Element::I16, Element::F32, Element::F64] {
+        for (lanes, count) in [(2, "%n"), (8, "%n"), (8, "%three"), (64 / element.bytes(), "%n")] {
+            let module = crate::harness::parse(&format!(
+                "func.func @main(%x: memref<70x{element}>, %count: memref<index>) -> memref<70x{element}> {{
+                    %out = buffer.output 0 : memref<70x{element}>
+                    %n = buffer.load %count[] : memref<index>
+                    %three = arith.constant 3 : index
+                    scan.for %i = 0 to 70 {{
+                        %old = buffer.load %x[%i] : memref<70x{element}>
+                        buffer.store %old, %out[%i] : memref<70x{element}>
+                        scan.yield
+                    }}
+                    %v = buffer.load_first {count} of %x[1] : memref<70x{element}> as vector<{lanes}x{element}>
+                    buffer.store_first {count} of %v, %out[2] : memref<70x{element}>
+                    return %out : memref<70x{element}>
+                }}"
+            ));
+            let mut caller = crate::harness::load_with(&module, width).unwrap().caller(1).unwrap();
+            for count in [0, 1, lanes - 1, lanes] {
+                let arguments = [counting(element, &[70]), index(count as i64)];
+                let expected = terrace_interp::Interpreter::new(&module).call("main", &arguments).unwrap();
+                assert_eq!(caller.call(&arguments).unwrap(), expected, "{count} of {lanes} lanes of {element}");
+            }
+        }
+    }
+}

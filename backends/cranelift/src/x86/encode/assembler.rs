@@ -9,6 +9,7 @@ use iced_x86::{Code, Encoder, FastFormatter, Instruction, Mnemonic, OpKind, Regi
 use regalloc2::PReg;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use terrace_fork::Lazy;
 
 use crate::x86::Isa;
 use crate::x86::function::{GENERAL, VECTOR};
@@ -72,6 +73,22 @@ pub(super) fn named(register: PReg, bytes: usize) -> Register {
         }
 }
 
+/// Every encoding, by mnemonic. Making the first encoder builds iced-x86's own tables, which a fork must not cut short either.
+static CODES: Lazy<Vec<Code>> = Lazy::new(|| {
+    drop(Encoder::new(64));
+    // `ret` has no operand by which to tell its other forms from the 64-bit one.
+    let mut codes: Vec<_> =
+        Code::values().filter(|&code| code.mnemonic() != Mnemonic::Ret || code == Code::Retnq).collect();
+    codes.sort_by_cached_key(|code| code.mnemonic());
+    codes
+});
+
+/// Builds the tables on another thread, while the passes run. They take as long as all of those do for a small program.
+pub(crate) fn prepare() {
+    // Without a thread, the first assembler builds them.
+    let _ = std::thread::Builder::new().spawn(|| CODES.len());
+}
+
 /// An encoding, and how it holds its immediate.
 type Form = (Code, OpKind);
 
@@ -85,6 +102,7 @@ pub(in crate::x86) struct Assembler {
 
 impl Assembler {
     pub(in crate::x86) fn new(isa: Isa) -> Self {
+        let _: &[Code] = &CODES;
         Self { isa, bytes: Vec::new(), listing: None, encoder: Encoder::new(64), forms: FxHashMap::default() }
     }
 
@@ -113,9 +131,8 @@ impl Assembler {
             return instruction;
         }
         // The shortest immediate comes first, and so do the encodings that need no AVX-512.
-        let codes: SmallVec<[Code; 32]> = codes_of(mnemonic).collect();
         for kind in immediate_kinds(arguments) {
-            for &code in &codes {
+            for code in codes_of(mnemonic) {
                 if let Some(instruction) = self.try_form((code, kind), arguments) {
                     self.forms.insert(key, (code, kind));
                     return instruction;
@@ -162,9 +179,8 @@ impl Assembler {
 }
 
 fn codes_of(mnemonic: Mnemonic) -> impl Iterator<Item = Code> {
-    // `ret` has no operand by which to tell its 16-bit form from this.
-    Code::values()
-        .filter(move |&code| code.mnemonic() == mnemonic && (mnemonic != Mnemonic::Ret || code == Code::Retnq))
+    let first = CODES.partition_point(|code| code.mnemonic() < mnemonic);
+    CODES[first..].iter().copied().take_while(move |code| code.mnemonic() == mnemonic)
 }
 
 /// The ways to hold the immediate among some arguments, from the shortest. Without one, any will do.

@@ -5,6 +5,7 @@ mod frame;
 mod widths;
 
 pub(super) use assembler::Assembler;
+pub(crate) use assembler::prepare;
 use cranelift_codegen::entity::SecondaryMap;
 use iced_x86::{Mnemonic, Register};
 use regalloc2::{Allocation, Edit, Output, ProgPoint};

@@ -40,7 +40,7 @@ impl Widths {
                     if let Some((value, &place)) = operand.written().and_then(|value| Some((value, places.next()?))) {
                         hold(&mut state, place, function.values[value].bytes);
                     }
-                    places.by_ref().take(operand.reads().len()).for_each(drop);
+                    places.by_ref().take(operand.reads().count()).for_each(drop);
                 }
                 number += 1;
             }
