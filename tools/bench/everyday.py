@@ -56,7 +56,13 @@ def selective_scan(rng: Generator) -> Case:
         return lax.scan(step, jnp.zeros_like(decay), (x, jax.nn.softplus(step_sizes), b, c))[1]
 
     decay = -np.abs(normal32(rng, 96, 16))
-    return layer, (normal32(rng, 400, 96), normal32(rng, 400, 96), decay, normal32(rng, 400, 16), normal32(rng, 400, 16))
+    return layer, (
+        normal32(rng, 400, 96),
+        normal32(rng, 400, 96),
+        decay,
+        normal32(rng, 400, 16),
+        normal32(rng, 400, 16),
+    )
 
 
 @member(LOOPS)

@@ -69,6 +69,18 @@ WORK = {
     # Newton's method takes about four rounds.
     "implicit_euler": steps(4 * 1000, 8 + DIV + 2 * FUNCTION, 3 + DIV_WAIT + FUNCTION_WAIT),
     "metropolis": steps(1000, 117 * (9 + 2 * FUNCTION), 10 + 2 * FUNCTION_WAIT),
+    # A linear recurrence has no chain that must be waited for.
+    "biquad": steps(44_100, 5, 0),
+    "advantages": steps(2048, 24 * 6, 1),
+    "selective_scan": steps(400, 96 * (16 * (4 + FUNCTION) + 2 * FUNCTION), 1, False),
+    "adam_fit": steps(300, 250 * (14 + 3 * FUNCTION), 16 + FUNCTION_WAIT + 3 * DIV_WAIT),
+    # A pole stays up for about 40 steps, and a point takes about 18 to escape or to use up its steps.
+    "cart_poles": Work(500 * 40 * (24 + 3 * FUNCTION + 2 * DIV)),
+    "mandelbrot": Work(9001 * 18 * 8),
+    "time_warping": Work(300 * 350 * 5, 2 * (300 + 350), serial=True),
+    "sinkhorn": steps(2 * 50, 90 * 110 * (4 + FUNCTION), 10 + 2 * FUNCTION_WAIT),
+    "epidemic_grad": steps(730, 3 * (36 + 6 * 8) + 6 * (3 * FUNCTION + DIV), 14 + FUNCTION_WAIT),
+    "wave": steps(250, 120 * 150 * 6, 3),
     "batch_norm": Work(4099 * 301 * 6),
     "k_means_step": Work(5003 * 50 * (2 * 19 + 3)),
     "kernel_regression": Work(1001 * 1500 * (9 + FUNCTION)),

@@ -96,8 +96,8 @@ impl Model<'_> {
     /// number is dynamic, that takes accesses that can leave those lanes out.
     pub(crate) fn masks_rest(&self, dimension: usize) -> bool {
         let is_whole = |(&op, address): (&Op, &Address)| {
-            let is_index = self.accessed_type(op) == Type::index();
-            !self.is_scattered(address, dimension) && !(is_index && self.varies(op, dimension))
+            let goes_by_lane = self.accessed_type(op) == Type::index() && self.varies(op, dimension);
+            !self.is_scattered(address, dimension) && !goes_by_lane
         };
         let has_whole_accesses = || {
             self.kernel.addresses.iter().all(is_whole)

@@ -66,7 +66,7 @@ impl Translator<'_> {
         } else if body.is::<abi::Enter>(op) {
             self.emit.set_frame(operands[0]);
         } else if let Some(set) = body.cast::<abi::SetSlot>(op) {
-            self.store_at(layouts[0], operands[0], self.emit.frame(), Slot::new(set.slot(body)).offset() as i64);
+            self.store_at(layouts[0], operands[0], self.emit.frame(), Slot::new(set.slot(body)).offset());
         } else if let Some(call) = body.cast::<abi::Call>(op) {
             results.extend(self.emit.call(Slot::new(call.slot(body)), operands, result_layout));
         } else if let Some(array) = body.cast::<abi::Array>(op) {

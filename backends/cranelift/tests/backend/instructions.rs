@@ -73,7 +73,11 @@ fn the_host_code_of_a_gpu_needs_no_avx() {
 
 #[test]
 fn negations_fold_into_fused_multiply_adds() {
-    check("f32", "%n = arith.negf %a : $  %r = math.fma %n, %b, %b : $", ["vfnmadd213ss"; 3]);
+    check(
+        "f32",
+        "%n = arith.negf %a : $  %r = math.fma %n, %b, %b : $",
+        ["vfnmadd213ss", "vfnmadd231ss", "vfnmadd231ss"],
+    );
     check("vector<4xf32>", "%n = arith.negf %a : $  %r = math.fma %b, %b, %n : $", ["vfmsub213ps"; 3]);
 }
 

@@ -28,13 +28,15 @@ pub(super) enum Argument {
     Mask(Register, bool),
 }
 
+/// The kind of an argument, and what else about it mostly decides the encoding.
+type Shape = (u8, u8);
+
 impl Argument {
     pub(super) fn at(base: Register, displacement: i32, bytes: usize) -> Self {
         Self::Memory(base, (Register::None, 1), displacement, bytes as u8)
     }
 
-    /// What about it decides the encoding, mostly.
-    fn shape(self, here: usize) -> (u8, u8) {
+    fn shape(self, here: usize) -> Shape {
         match self {
             Self::Register(register) => {
                 (0, register.size() as u8 + u8::from(register.number() >= 16) + 128 * u8::from(register.is_gpr()))
@@ -97,7 +99,7 @@ pub(in crate::x86) struct Assembler {
     pub(super) bytes: Vec<u8>,
     pub(super) listing: Option<String>,
     encoder: Encoder,
-    forms: FxHashMap<(Mnemonic, SmallVec<[(u8, u8); 5]>), Form>,
+    forms: FxHashMap<(Mnemonic, SmallVec<[Shape; 5]>), Form>,
 }
 
 impl Assembler {
