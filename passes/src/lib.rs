@@ -22,6 +22,7 @@ mod scalar;
 mod schedule;
 pub mod stages;
 mod support;
+mod updates;
 
 pub use autodiff::{DIFFERENTIATE, Derivative, Derivatives, Mode, Slope};
 pub use catalog::builtin_passes;

@@ -10,7 +10,7 @@ use terrace_core::{
 };
 
 use super::combiner::combiner_syntax;
-use super::{Iota, Reshape, Yield, one, one_type};
+use super::{Function, Iota, Reshape, Yield, one, one_type};
 use crate::index;
 use crate::shape::{self, Size, check_dimensions, check_range, check_rank, common_shape};
 
@@ -111,6 +111,18 @@ impl Behavior for Gather {
                 .map(|d| start[d].clamp(0, input.shape()[d] - sizes[d]) + offset[d])
                 .collect::<Vec<_>>())
         })?)
+    }
+}
+
+impl Scatter {
+    /// Whether it has one target, and adds the updates to that.
+    pub fn adds(self, body: &Body) -> bool {
+        super::combining_functions(body, self.combiner(body)).is_some_and(|functions| functions == [Function::Add])
+    }
+
+    /// Whether it has one target, and the updates replace the elements of that.
+    pub fn overwrites(self, body: &Body) -> bool {
+        body.yielded(self.combiner(body)) == &body.arguments(self.combiner(body))[1..]
     }
 }
 

@@ -1,22 +1,24 @@
 //! The derivatives of gathers, and of scatters that add or overwrite. Other scatters are expanded into loops, and
 //! sorts into gathers.
 
-use terrace_core::{Affine, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Value};
+use terrace_core::{Affine, Builder, Context, Element, Op, OpType, Result, Scalar, Type, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like};
+use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like};
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
+use super::sweep::reshaped_like;
 use super::{Derivative, Derivatives};
 use crate::fusion::scatter;
 use crate::fusion::scatter::Rows;
-use crate::support::{filled, repeated_like};
+use crate::support::filled;
+use crate::updates::{Place, clamped_indices, indices_like, previous_version, reads_as_written};
 
 pub(super) fn register(context: &mut Context) {
     context.attach(Gather::info(), Derivative::new(apply_to_tangents, gather_reverse));
     let scatter = Derivative::new(apply_to_tangents, scatter_reverse).with_expansion(|op, b, _, _| {
         let scatter = Scatter::wrap(op);
-        let has_rule = scatter.targets(b).len() == 1 && (adds(b, scatter) || overwrites(b, scatter));
+        let has_rule = scatter.adds(b) || scatter.overwrites(b);
         if has_rule { Ok(false) } else { scatter::lower(scatter, b, Rows::None).map(|_| true) }
     });
     context.attach(Scatter::info(), scatter);
@@ -40,36 +42,12 @@ fn sort_positions(sort: Sort, b: &mut Builder) -> bool {
     true
 }
 
-fn adds(body: &Body, scatter: Scatter) -> bool {
-    graph::combining_function(body, scatter.combiner(body), 0) == Some(Function::Add)
-}
-
-fn overwrites(body: &Body, scatter: Scatter) -> bool {
-    body.yielded(scatter.combiner(body)) == &body.arguments(scatter.combiner(body))[1..]
-}
-
-/// A tensor of the shape of `model` whose elements are all one index.
-fn indices_like(b: &mut Builder, model: Value, position: &Affine) -> Value {
-    let position = index::value(b, position);
-    repeated_like(b, position, model)
-}
-
-/// Integers as indices, moved into `least..=most`.
-fn clamped(b: &mut Builder, mut integers: Value, least: &Affine, most: &Affine) -> Value {
-    if b.ty(integers).element() == Element::U64 {
-        integers = formula(b, [integers], |[integer]| integer.min(1_i64 << 62));
-    }
-    let positions = graph::convert(b, integers, Element::Index);
-    let (least, most) = (indices_like(b, positions, least), indices_like(b, positions, most));
-    formula(b, [positions, least, most], |[position, least, most]| position.min(most).max(least))
-}
-
 fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
     let (gather, cotangent) = (Gather::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
     let (input, axes, window) = (gather.input(b), gather.axes(b), gather.sizes(b));
     let (sizes, indices) = (shape::sizes(b, input), gather.indices(b));
     let start =
-        |(indices, &axis): (Value, &usize)| clamped(b, indices, &0.into(), &(sizes[axis].clone() - &window[axis]));
+        |(indices, &axis): (Value, &usize)| clamped_indices(b, indices, &0.into(), &(sizes[axis].clone() - &window[axis]));
     let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
     let (so_far, combiner) =
         (derivatives.get_or_zeros(b, input), graph::combiner(b, Function::Add, b.ty(input).element()));
@@ -80,6 +58,14 @@ fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Res
 
 /// For each element of a scatter's updates, the element of `whole` where it lands, or zero if it is skipped.
 fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
+    if reads_as_written(b, scatter) {
+        let landed = Place::of(b, scatter.op()).read(b, whole);
+        let landed = reshaped_like(b, landed, scatter.updates(b)[0]);
+        return zero_outside(b, landed, &scatter.indices(b), &scatter.axes(b), whole);
+    }
+    if previous_version(b, b.result(scatter)).is_some() {
+        return gather_each_element(b, scatter, whole);
+    }
     let (sizes, axes, mut batch) = (shape::sizes(b, whole), scatter.axes(b), shape::sizes(b, scatter.updates(b)[0]));
     let window = batch.split_off(batch.len() - sizes.len());
     // A margin of zeros takes whatever sticks out.
@@ -93,28 +79,72 @@ fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
     let (padded, indices) = (Update::place(b, zeros, whole, &margins), scatter.indices(b));
     let start = |(indices, &axis): (Value, &usize)| {
         let (start, margin) =
-            (clamped(b, indices, &(window[axis].clone() * -1), &sizes[axis]), indices_like(b, indices, &window[axis]));
+            (clamped_indices(b, indices, &(window[axis].clone() * -1), &sizes[axis]), indices_like(b, indices, &window[axis]));
         graph::apply(b, Function::Add, &[start, margin])
     };
     let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
     Gather::build(b, padded, &starts, &window, axes)
 }
 
-/// A number from 1 up for each element of the updates, and for each element of the target the number of the update
-/// that is written there last, or 0.
-fn last_writers(b: &mut Builder, scatter: Scatter) -> (Value, Value) {
-    let (sizes, target_sizes) = (shape::sizes(b, scatter.updates(b)[0]), shape::sizes(b, scatter.targets(b)[0]));
+/// As [`gather_back`], for a few windows that may stick out. It touches nothing else of `whole`.
+fn gather_each_element(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
+    let (updates, rank) = (scatter.updates(b)[0], b.ty(whole).rank());
+    let (sizes, batch_rank) = (shape::sizes(b, updates), b.ty(updates).rank() - rank);
+    let offsets = (0..rank).map(|d| Iota::build(b, &sizes, batch_rank + d, b.ty(updates).with_element(Element::Index)));
+    let mut positions: Vec<_> = offsets.collect();
+    for (indices, axis) in scatter.indices(b).into_iter().zip(scatter.axes(b)) {
+        let size = shape::size(b, whole, axis);
+        let starts = clamped_indices(b, indices, &(sizes[batch_rank + axis].clone() * -1), &size);
+        let starts = Broadcast::build(b, starts, &sizes, Vec::from_iter(0..batch_rank));
+        positions[axis] = graph::apply(b, Function::Add, &[starts, positions[axis]]);
+    }
+    let axes = Vec::from_iter(0..rank);
+    let elements = Place::Windows { indices: positions.clone(), axes: axes.clone(), sizes: vec![1.into(); rank] };
+    let landed = elements.read(b, whole);
+    let landed = Reshape::build(b, landed, &sizes);
+    zero_outside(b, landed, &positions, &axes, whole)
+}
+
+/// Clears the gathered windows whose indices are outside `whole`.
+fn zero_outside(b: &mut Builder, mut windows: Value, indices: &[Value], axes: &[usize], whole: Value) -> Value {
+    let sizes = shape::sizes(b, windows);
+    for (&starts, &axis) in indices.iter().zip(axes) {
+        let size = shape::size(b, whole, axis);
+        let (starts, end) = (clamped_indices(b, starts, &(-1).into(), &size), indices_like(b, starts, &size));
+        let is_inside = formula(b, [starts, end], |[start, end]| start.ge(0) & start.lt(end));
+        let is_inside = Broadcast::build(b, is_inside, &sizes, Vec::from_iter(0..b.ty(starts).rank()));
+        windows = formula(b, [windows, is_inside], |[window, is_inside]| window.only_if(is_inside, 0.0));
+    }
+    windows
+}
+
+/// `target`, with what a scatter would write there if it had other updates.
+fn overwrite(b: &mut Builder, scatter: Scatter, target: Value, updates: Value) -> Value {
+    let elements = [b.ty(target).element().into(); 2];
+    let combiner = b.region(&elements, |b, arguments| _ = Yield::build(b, &arguments[1..]));
+    let written = Scatter::build(b, &[target], &scatter.indices(b), &[updates], scatter.axes(b), combiner);
+    b.result(written)
+}
+
+/// Clears the elements of `landed` whose updates a later one overwrites. Each update's number is scattered, and read back.
+fn only_last_writers(b: &mut Builder, scatter: Scatter, cotangent: Value, landed: Value) -> Value {
+    let sizes = shape::sizes(b, landed);
     let count = index::product(b, &sizes);
-    let positions =
-        Iota::build(b, std::slice::from_ref(&count), 0_usize, terrace_core::Type::tensor([count.dim()], Element::I64));
-    let numbers = formula(b, [positions], |[position]| position + 1.0);
-    let numbers = Reshape::build(b, numbers, &sizes);
-    let nobody = filled(b, Scalar::int(Element::I64, 0), &target_sizes);
-    let overwrite = b.region(&[Element::I64.into(); 2], |b, arguments| {
-        Yield::build(b, &arguments[1..]);
-    });
-    let writers = Scatter::build(b, &[nobody], &scatter.indices(b), &[numbers], scatter.axes(b), overwrite);
-    (numbers, b.result(writers))
+    let numbers = Iota::build(b, std::slice::from_ref(&count), 0_usize, Type::tensor([count.dim()], Element::I64));
+    let mut numbers = Reshape::build(b, numbers, &sizes);
+    // These elements of the cotangent are cleared next. If they can hold the numbers, no other tensor need be filled.
+    let element = b.ty(cotangent).element();
+    let exact_integers = if element.is_half() { 1 << 8 } else { 1 << f32::MANTISSA_DIGITS };
+    let board = if element == Element::F64 || count.as_constant().is_some_and(|count| count <= exact_integers) {
+        numbers = graph::convert(b, numbers, element);
+        cotangent
+    } else {
+        let target_sizes = shape::sizes(b, cotangent);
+        filled(b, Scalar::int(Element::I64, 0), &target_sizes)
+    };
+    let writers = overwrite(b, scatter, board, numbers);
+    let last = gather_back(b, scatter, writers);
+    where_equal(b, last, numbers, landed)
 }
 
 /// `values` where two tensors are equal, and zero elsewhere.
@@ -124,17 +154,18 @@ fn where_equal(b: &mut Builder, lhs: Value, rhs: Value, values: Value) -> Value 
 
 fn scatter_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()> {
     let (scatter, cotangent) = (Scatter::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
-    let writers = overwrites(b, scatter).then(|| last_writers(b, scatter));
-    derivatives.accumulate(b, scatter.updates(b)[0], |b| {
+    let (updates, overwrites) = (scatter.updates(b)[0], scatter.overwrites(b));
+    derivatives.accumulate(b, updates, |b| {
         let landed = gather_back(b, scatter, cotangent);
-        let Some((numbers, writers)) = writers else { return landed };
-        let last = gather_back(b, scatter, writers);
-        where_equal(b, last, numbers, landed)
+        let may_collide = overwrites && b.ty(scatter.indices(b)[0]).count() != Some(1);
+        if may_collide { only_last_writers(b, scatter, cotangent, landed) } else { landed }
     });
     derivatives.accumulate(b, scatter.targets(b)[0], |b| {
-        let Some((_, writers)) = writers else { return cotangent };
-        let nobody = float_like(b, writers, 0.0);
-        where_equal(b, writers, nobody, cotangent)
+        if !overwrites {
+            return cotangent;
+        }
+        let zeros = float_like(b, updates, 0.0);
+        overwrite(b, scatter, cotangent, zeros)
     });
     Ok(())
 }

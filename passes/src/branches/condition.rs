@@ -10,7 +10,7 @@ const SEARCH_LIMIT: usize = 16;
 
 /// That one flag is set, or that it is clear.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Condition {
+pub(crate) struct Condition {
     /// An `i1`, or a tensor of just one.
     pub(super) flag: Value,
     pub(super) is_set: bool,

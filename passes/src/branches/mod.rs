@@ -11,13 +11,13 @@ use terrace_dialects::scan::{If, Switch};
 
 pub(crate) use self::merge::MERGE_BRANCHES;
 pub(crate) use self::selects::BRANCHES_TO_SELECTS;
-pub(crate) use self::sink::SINK_INTO_BRANCHES;
+pub(crate) use self::sink::{SINK_INTO_BRANCHES, make_branch, uniform_condition};
 
 pub(crate) fn register(context: &mut Context) {
     known::register(context.canonicalizations_mut());
 }
 
-fn is_branch(body: &Body, op: Op) -> bool {
+pub(crate) fn is_branch(body: &Body, op: Op) -> bool {
     body.is::<If>(op) || body.is::<Switch>(op)
 }
 

@@ -12,12 +12,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Block, Body, Builder, Op, Result, Traits, Use, Value};
-use terrace_dialects::graph::{Insert, Select, Update};
+use terrace_dialects::graph::Select;
 use terrace_dialects::scan::{If, Yield};
 
 use super::condition::Condition;
 use super::{control_regions, is_branch, merge};
 use crate::cost::{elements, work};
+use crate::updates::overwritten_by;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static SINK_INTO_BRANCHES: Pass = Pass::on_functions(
@@ -60,19 +61,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The tensors whose buffers an op would like to take over.
-fn overwritten_by(body: &Body, op: Op) -> &[Value] {
-    if body.is::<Update>(op) || body.is::<Insert>(op) {
-        &body.operands(op)[..1]
-    } else if body.has(op, Traits::REPEATS) {
-        body.operands(op)
-    } else {
-        &[]
-    }
-}
-
 /// The condition of a select that chooses the same side for all its elements.
-fn uniform_condition(body: &Body, op: Op) -> Option<Condition> {
+pub(crate) fn uniform_condition(body: &Body, op: Op) -> Option<Condition> {
     Condition::of(body, body.cast::<Select>(op)?.condition(body))
 }
 
@@ -161,7 +151,7 @@ fn branch_region(body: &Body, user: Op, block: Block) -> Option<Block> {
 }
 
 /// Turns a select into an `if` that yields one of its choices.
-fn make_branch(body: &mut Body, select: Select, condition: Condition) {
+pub(crate) fn make_branch(body: &mut Body, select: Select, condition: Condition) {
     let b = &mut Builder::before(body, select);
     let mut choices = [select.on_true(b), select.on_false(b)];
     if !condition.is_set {

@@ -4,9 +4,9 @@
 use terrace_core::{Block, Builder, Context, Op, OpType, Result, Value};
 use terrace_dialects::buffer::{self, Alloc, duplicate};
 use terrace_dialects::scan::{self, Channel, For, If, Switch, While};
-use terrace_dialects::{shape, structured};
+use terrace_dialects::{index, structured};
 
-use super::driver::{Bufferize, Bufferizer, own_buffer};
+use super::driver::{Bufferize, Bufferizer, expanded_sizes, own_buffer};
 use super::root;
 
 pub(super) fn register(context: &mut Context) {
@@ -111,31 +111,48 @@ fn branches(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
     let blocks = b.blocks(op).to_vec();
     blocks.iter().try_for_each(|&block| bufferizer.block(b, block))?;
     let (tensors, mut kept) = partition(b, op);
-    let mut homes = Vec::new();
-    for mut channel in tensors {
-        let (first, ty) = (channel.yielded[0], b.ty(channel.result));
-        let home = if channel.yielded.iter().all(|&other| other == first) && !b.is_defined_in(first, op) {
-            first
-        } else if ty.is_static() {
-            let sizes = shape::sizes(b, first);
-            let home = Alloc::of(b, &sizes, ty.element());
-            for (&block, &source) in blocks.iter().zip(&channel.yielded) {
-                buffer::Copy::build(&mut b.moved_into(block), source, home);
-            }
-            home
-        } else {
-            // Only the branch that is taken knows the size, so it yields a buffer.
-            for (region, &block) in blocks.iter().enumerate() {
-                let taken: Vec<_> = kept.iter().map(|other| other.yielded[region]).collect();
-                channel.yielded[region] = own_buffer(&mut b.moved_into(block), channel.yielded[region], block, &taken);
-            }
-            b.set_type(channel.result, ty.to_memref());
-            kept.push(channel.clone());
-            channel.result
-        };
-        homes.push((channel.result, home));
+    let (common, chosen): (Vec<_>, Vec<_>) = tensors.into_iter().partition(|channel| {
+        let first = channel.yielded[0];
+        channel.yielded.iter().all(|&other| other == first) && !b.is_defined_in(first, op)
+    });
+    common.iter().for_each(|channel| bufferizer.assign(b, channel.result, channel.yielded[0]));
+
+    let mut moves: Vec<Vec<(Value, Value)>> = vec![Vec::new(); blocks.len()];
+    let mut taken = Vec::new();
+    for mut channel in chosen {
+        let ty = b.ty(channel.result);
+        let inherited = inherited_buffer(op, &channel, &taken, b, bufferizer);
+        taken.extend(inherited.map(|buffer| root(b, buffer)));
+        let new = || ty.static_shape().map(|shape| Alloc::of(b, &index::constants(&shape), ty.element()));
+        if let Some(home) = inherited.or_else(new) {
+            moves.iter_mut().zip(&channel.yielded).for_each(|(moves, &source)| moves.push((source, home)));
+            bufferizer.assign(b, channel.result, home);
+            continue;
+        }
+        // Only the branch that is taken knows the size, so it yields a buffer.
+        for (region, &block) in blocks.iter().enumerate() {
+            let taken: Vec<_> = kept.iter().map(|other| other.yielded[region]).collect();
+            channel.yielded[region] = own_buffer(&mut b.moved_into(block), channel.yielded[region], block, &taken);
+        }
+        b.set_type(channel.result, ty.to_memref());
+        bufferizer.liveness.settle(channel.result, channel.result);
+        kept.push(channel);
     }
+    blocks.iter().zip(moves).for_each(|(&block, moves)| move_all(&mut b.moved_into(block), moves));
     scan::set_channels(b, op, &kept);
-    homes.into_iter().for_each(|(result, home)| bufferizer.assign(b, result, home));
     Ok(())
+}
+
+/// A buffer from before a branch that one of its regions passes on, if the others may give their results in it too.
+fn inherited_buffer(op: Op, channel: &Channel, taken: &[Value], b: &mut Builder, bufferizer: &Bufferizer) -> Option<Value> {
+    let is_free = |&buffer: &Value| {
+        !b.is_defined_in(buffer, op)
+            && b.ty(buffer).is_contiguous()
+            && !taken.contains(&root(b, buffer))
+            && bufferizer.is_free_after(b, op, buffer)
+    };
+    let buffer = channel.yielded.iter().copied().find(is_free)?;
+    let wanted = expanded_sizes(b, buffer);
+    let mut regions = b.blocks(op).to_vec().into_iter().zip(&channel.yielded);
+    regions.all(|(block, &yielded)| expanded_sizes(&mut b.moved_into(block), yielded) == wanted).then_some(buffer)
 }

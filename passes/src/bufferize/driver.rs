@@ -12,10 +12,10 @@
 //! the function is a buffer of its own. It expects what `fuse` leaves.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
+use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
 use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Output, Store, duplicate};
 use terrace_dialects::func::{Call, Func};
-use terrace_dialects::{kernel, shape};
+use terrace_dialects::{index, kernel, shape};
 
 use super::liveness::Liveness;
 use super::{is_donated, root};
@@ -109,6 +109,11 @@ pub(crate) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
     Alloc::of(b, &sizes, b.ty(buffer).element())
 }
 
+/// The sizes of a buffer, in a form in which those that are computed alike are equal.
+pub(super) fn expanded_sizes(b: &mut Builder, buffer: Value) -> Vec<Affine> {
+    shape::sizes(b, buffer).iter().map(|size| index::expand(b, size)).collect()
+}
+
 /// A buffer if it is a whole allocation of `block` that is not `taken`, and otherwise a copy.
 pub(super) fn own_buffer(b: &mut Builder, buffer: Value, block: Block, taken: &[Value]) -> Value {
     let is_own = b.producer::<Alloc>(buffer).is_some() && b.scope(buffer) == Some(block) && !taken.contains(&buffer);
@@ -161,11 +166,17 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        let is_ours = (!b.is_argument(root) || is_donated(b, root)) && b.producer::<buffer::Constant>(root).is_none();
-        if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
-            operand
-        } else {
-            duplicate(b, operand)
-        }
+        if self.may_write(b, root) && self.liveness.may_overwrite(b, op, root) { operand } else { duplicate(b, operand) }
+    }
+
+    /// Whether a buffer may be overwritten at the end of an op's regions.
+    pub(super) fn is_free_after(&self, body: &Body, op: Op, buffer: Value) -> bool {
+        let root = root(body, buffer);
+        self.may_write(body, root) && self.liveness.is_over_after(body, op, root)
+    }
+
+    fn may_write(&self, body: &Body, root: Value) -> bool {
+        let is_ours = (!body.is_argument(root) || is_donated(body, root)) && body.producer::<buffer::Constant>(root).is_none();
+        is_ours && !self.always_copy
     }
 }

@@ -85,6 +85,23 @@ impl Liveness {
     /// no tensor there is used once it has started.
     pub(super) fn may_overwrite(&mut self, body: &Body, op: Op, root: Value) -> bool {
         let own = self.spans[&op].0;
+        let uses = self.tenants.get(&root).into_iter().flatten().flat_map(|life| &life.uses);
+        if uses.filter(|&&usage| usage == own).count() > 1 || self.is_used_later(body, op, own, root) {
+            return false;
+        }
+        // Forgetting the tensors that are over keeps a long chain of updates linear.
+        let region = &self.regions[&body.parent(op).expect("the op is in a block")];
+        self.tenants.entry(root).or_default().retain(|life| !region.contains(&life.definition));
+        true
+    }
+
+    /// Whether no tensor in a root buffer is used once `op` has ended.
+    pub(super) fn is_over_after(&self, body: &Body, op: Op, root: Value) -> bool {
+        !self.is_used_later(body, op, self.spans[&op].1, root)
+    }
+
+    /// Whether a tensor in a root buffer may be used after the op numbered `now`, which is `op` or inside it.
+    fn is_used_later(&self, body: &Body, op: Op, now: usize, root: Value) -> bool {
         let enclosure = |inner: Op| {
             let (block, outer) = body.parent(inner).zip(body.parent_op(inner))?;
             let (first, last) = self.spans[&outer];
@@ -98,17 +115,8 @@ impl Liveness {
         let may_follow = |life: &Life, usage: usize| {
             let mut around = enclosures.iter().filter(|enclosure| enclosure.nested.contains(&usage));
             let in_next_step = around.clone().any(|outer| outer.repeats && !outer.nested.contains(&life.definition));
-            in_next_step || (usage > own && !around.any(|outer| !outer.repeats && !outer.region.contains(&usage)))
+            in_next_step || (usage > now && !around.any(|outer| !outer.repeats && !outer.region.contains(&usage)))
         };
-        let tenants = self.tenants.entry(root).or_default();
-        let mut uses = tenants.iter().flat_map(|life| life.uses.iter().map(move |&usage| (life, usage)));
-        if uses.clone().filter(|&(_, usage)| usage == own).count() > 1
-            || uses.any(|(life, usage)| may_follow(life, usage))
-        {
-            return false;
-        }
-        // Forgetting the tensors that are over keeps a long chain of updates linear.
-        tenants.retain(|life| !enclosures[0].region.contains(&life.definition));
-        true
+        self.tenants.get(&root).into_iter().flatten().any(|life| life.uses.iter().any(|&usage| may_follow(life, usage)))
     }
 }

@@ -6,7 +6,7 @@ use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slic
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, host, index, shape};
 
-use super::driver::{Bufferize, Bufferizer};
+use super::driver::{Bufferize, Bufferizer, expanded_sizes};
 use crate::fusion::indices;
 use crate::support::{own_point, replace_by_index};
 
@@ -111,6 +111,15 @@ fn slice(op: Slice, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
 }
 
 fn reshape(op: Reshape, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
+    // A reshape that leads back to a buffer's own shape gives that buffer, which a loop or branch then recognizes.
+    let wanted: Vec<_> = op.sizes(b).iter().map(|size| index::expand(b, size)).collect();
+    let mut earlier = Some(op.input(b));
+    while let Some(buffer) = earlier {
+        if b.ty(buffer).shape() == b.ty(b.result(op)).shape() && expanded_sizes(b, buffer) == wanted {
+            return vec![buffer];
+        }
+        earlier = b.producer::<buffer::Reshape>(buffer).map(|view| view.source(b));
+    }
     let can_view = buffer::Reshape::is_possible(b.ty(op.input(b)), b.ty(b.result(op)).shape());
     let source = if can_view { op.input(b) } else { duplicate(b, op.input(b)) };
     vec![buffer::Reshape::build(b, source, &op.sizes(b))]

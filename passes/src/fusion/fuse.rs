@@ -21,6 +21,7 @@ use terrace_dialects::structured::Space;
 
 use super::formula::{Domain, Formula, Role};
 use crate::support::{own_point, region_of};
+use crate::updates::{is_in_loop, overwritten_by};
 use crate::{Options, Pass, PassOption};
 
 /// The longest chain of ops in one structured op. A guard on the stack.
@@ -66,8 +67,11 @@ fn parts_of_updated_tensors(body: &Body, fusible: &[(Op, Role)]) -> Pinned {
     let (mut first_updates, mut passed) = (FxHashMap::default(), 0);
     for op in body.walk() {
         passed += usize::from(fusible.iter().nth_back(passed).is_some_and(|&(next, _)| next == op));
-        if body.is::<Update>(op) || body.is::<Insert>(op) {
-            first_updates.entry(body.operands(op)[0]).or_insert(passed);
+        let is_update = body.is::<Update>(op) || body.is::<Insert>(op);
+        // Outside loops a copy of the whole is made only once, and may cost less than copies of the parts.
+        let overwritten = if is_update || is_in_loop(body, op) { overwritten_by(body, op) } else { &[] };
+        for &tensor in overwritten {
+            first_updates.entry(tensor).or_insert(passed);
         }
     }
     let takes_part =

@@ -7,7 +7,6 @@ mod fuse;
 mod scalarize;
 pub(crate) mod scatter;
 mod siblings;
-mod windows;
 
 pub(crate) use formula::{index_at, indices};
 use terrace_core::Context;
@@ -16,7 +15,6 @@ pub(crate) use self::decompose::DECOMPOSE;
 pub(crate) use self::fuse::FUSE;
 pub(crate) use self::scalarize::SCALARIZE;
 pub(crate) use self::siblings::MERGE_SIBLINGS;
-pub(crate) use self::windows::ADD_INTO_WINDOWS;
 
 pub(crate) fn register(context: &mut Context) {
     formulas::register(context);

@@ -8,14 +8,16 @@
 //! ```
 //!
 //! This is how StableHLO spells `cumsum` and its kin. It is legal when combining the initial value with itself changes
-//! nothing. A total that runs from the last element combines its terms in another order, so its function must be exact
-//! or may be regrouped.
+//! nothing. A total that runs from the last element combines its terms in another order, so its combiner must be one
+//! function that is exact or may be regrouped.
 
-use terrace_core::{Body, Builder, Element, Result, Value};
+use rustc_hash::FxHashMap;
+use terrace_core::{Block, Body, Builder, Element, Result, Scalar, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Pad, Predicate, ReduceWindow, RunningSum, Transpose};
 use terrace_dialects::shape;
 
 use super::Editor;
+use crate::support::{lift_combiner, repeated_like};
 use crate::{Options, Pass, PassOption};
 
 /// A shorter window is cheap as it is. An estimate: its quadratic work in vectors is about that of a scalar loop.
@@ -38,55 +40,83 @@ pub(crate) fn raise_running_totals(body: &mut Body, reassociate: bool, is_wanted
         {
             let b = &mut Builder::before(body, reduce);
             let totals = total.build(b);
-            b.replace(reduce, [totals]);
+            b.replace(reduce, totals);
         }
     }
 }
 
 struct RunningTotal {
-    along: Accumulation,
-    init: Value,
-    function: Function,
+    inputs: Vec<Value>,
+    inits: Vec<Value>,
+    combiner: Block,
+    dimension: usize,
+    backward: bool,
 }
 
 impl RunningTotal {
     fn of(body: &Body, reduce: ReduceWindow, reassociate: bool) -> Option<Self> {
-        let ([padded], [init]) = (&reduce.inputs(body)[..], &reduce.inits(body)[..]) else { return None };
-        let (pad, window) = (body.producer::<Pad>(*padded)?, reduce.window(body));
-        let (input, function) = (pad.input(body), graph::combining_function(body, reduce.combiner(body), 0)?);
-        let start = body.splat_value(*init).filter(|&start| body.splat_value(pad.fill(body)) == Some(start))?;
+        let (window, inits, combiner) = (reduce.window(body), reduce.inits(body), reduce.combiner(body));
+        let pads: Vec<Pad> = reduce.inputs(body).into_iter().map(|it| body.producer(it)).collect::<Option<_>>()?;
+        let starts: Vec<Scalar> = inits.iter().map(|&init| body.splat_value(init)).collect::<Option<_>>()?;
         let dimension = window.iter().position(|&size| size >= MIN_LENGTH)?;
 
         let margins: Vec<_> = window.iter().map(|size| size - 1).collect();
         let none = vec![0; window.len()];
-        let backward = (pad.low(body), pad.high(body)) == (none.clone(), margins.clone());
-        let is_forward = (pad.low(body), pad.high(body)) == (margins, none.clone());
-        let spans_one_dimension = body.ty(input).shape()[dimension] == window[dimension]
-            && window.iter().filter(|&&size| size > 1).count() == 1;
-        let is_dense = pad.interior(body) == none
-            && [reduce.strides(body), reduce.dilations(body)].concat().iter().all(|&step| step == 1);
-
-        let element = start.element();
-        let is_exact = element.is_integer() || matches!(function, Function::Min | Function::Max);
-        let equals_start = |number| Function::Compare(Predicate::Eq).evaluate(&[number, start], Element::I1).is_true();
-        let is_neutral = function.identity(element).is_some_and(equals_start);
-        let may_turn = is_neutral && (is_exact || reassociate);
-        let keeps_value =
-            function.evaluate(&[start, start], element) == start && (is_forward || (backward && may_turn));
-        let along = Accumulation { input, dimension, backward };
-        (spans_one_dimension && is_dense && keeps_value).then_some(Self { along, init: *init, function })
-    }
-
-    fn build(&self, b: &mut Builder) -> Value {
-        let Accumulation { input, dimension, backward } = self.along;
-        if self.function == Function::Add {
-            return RunningSum::build(b, input, self.init, dimension, backward);
+        let backward = pads[0].low(body) == none;
+        let (low, high) = if backward { (&none, &margins) } else { (&margins, &none) };
+        let is_padded_for_totals = |(pad, &start): (&Pad, &Scalar)| {
+            let has_margins = pad.low(body) == *low && pad.high(body) == *high && pad.interior(body) == none;
+            let spans_dimension = body.ty(pad.input(body)).shape()[dimension] == window[dimension];
+            has_margins && spans_dimension && body.splat_value(pad.fill(body)) == Some(start)
+        };
+        let is_dense = [reduce.strides(body), reduce.dilations(body)].concat().iter().all(|&step| step == 1);
+        let is_along_one = window.iter().filter(|&&size| size > 1).count() == 1;
+        if !is_dense || !is_along_one || !pads.iter().zip(&starts).all(is_padded_for_totals) {
+            return None;
         }
-        accumulate(b, self.along, &[self.init], |b, total, row| {
-            total[0] = graph::apply(b, self.function, &[total[0], row]);
-            total[0]
-        })
+
+        let may_turn = |functions: Vec<Function>| functions.into_iter().zip(&starts).all(|(function, &start)| {
+            let is_exact = start.element().is_integer() || matches!(function, Function::Min | Function::Max);
+            let equals_start = |number| Function::Compare(Predicate::Eq).evaluate(&[number, start], Element::I1).is_true();
+            function.identity(start.element()).is_some_and(equals_start) && (is_exact || reassociate)
+        });
+        let keeps_order = !backward || graph::combining_functions(body, combiner).is_some_and(may_turn);
+        let inputs = pads.iter().map(|pad| pad.input(body)).collect();
+        let keeps_value = keeps_order && combine(body, combiner, &starts.repeat(2))? == starts;
+        keeps_value.then_some(Self { inputs, inits, combiner, dimension, backward })
     }
+
+    fn build(&self, b: &mut Builder) -> Vec<Value> {
+        let Self { ref inputs, ref inits, combiner, dimension, backward } = *self;
+        let Some(functions) = graph::combining_functions(b, combiner) else {
+            return accumulate_together(b, inputs, dimension, backward, inits, |b, totals, rows| {
+                let next = lift_combiner(b, combiner, &[totals, rows].concat(), |b, it| repeated_like(b, it, rows[0]));
+                totals.copy_from_slice(&next);
+                next
+            });
+        };
+        let total = |(function, (&input, &init)): (Function, (&Value, &Value))| match function {
+            Function::Add => RunningSum::build(b, input, init, dimension, backward),
+            _ => accumulate(b, Accumulation { input, dimension, backward }, &[init], |b, total, row| {
+                total[0] = graph::apply(b, function, &[total[0], row]);
+                total[0]
+            }),
+        };
+        functions.into_iter().zip(inputs.iter().zip(inits)).map(total).collect()
+    }
+}
+
+/// What a combiner gives for some numbers, if it holds only elementwise functions of those and of constants.
+fn combine(body: &Body, combiner: Block, numbers: &[Scalar]) -> Option<Vec<Scalar>> {
+    let mut known: FxHashMap<Value, Scalar> = body.arguments(combiner).iter().copied().zip(numbers.iter().copied()).collect();
+    let look_up = |known: &FxHashMap<Value, Scalar>, values: &[Value]| -> Option<Vec<Scalar>> {
+        values.iter().map(|&value| known.get(&value).copied().or_else(|| body.splat_value(value))).collect()
+    };
+    for op in body.ops(combiner).filter(|&op| op != body.terminator(combiner)) {
+        let (function, operands) = (graph::function(body, op)?, look_up(&known, body.operands(op))?);
+        known.insert(body.result(op), function.evaluate(&operands, body.ty(body.result(op)).element()));
+    }
+    look_up(&known, body.yielded(combiner))
 }
 
 /// The way that a running total takes through a tensor.
@@ -105,18 +135,30 @@ pub(crate) fn accumulate(
     inits: &[Value],
     step: impl FnOnce(&mut Builder, &mut [Value], Value) -> Value,
 ) -> Value {
-    let order = [vec![dimension], shape::other_dimensions(&[dimension], b.ty(input).rank())].concat();
-    let rows = Transpose::build(b, input, order.clone());
-    let mut row_shape = shape::sizes(b, rows);
+    accumulate_together(b, &[input], dimension, backward, inits, |b, state, rows| vec![step(b, state, rows[0])])[0]
+}
+
+/// As [`accumulate`], for several tensors of one shape and several results.
+fn accumulate_together(
+    b: &mut Builder,
+    inputs: &[Value],
+    dimension: usize,
+    backward: bool,
+    inits: &[Value],
+    step: impl FnOnce(&mut Builder, &mut [Value], &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
+    let order = [vec![dimension], shape::other_dimensions(&[dimension], b.ty(inputs[0]).rank())].concat();
+    let sequences = Vec::from_iter(inputs.iter().map(|&input| Transpose::build(b, input, order.clone())));
+    let mut row_shape = shape::sizes(b, sequences[0]);
     let steps = row_shape.remove(0);
     let starts = Vec::from_iter(inits.iter().map(|&init| Broadcast::fill(b, init, &row_shape)));
 
     let mut scan = Editor::create(b, steps);
-    let row = scan.add_sequence(b, rows, backward);
+    let rows = Vec::from_iter(sequences.into_iter().map(|sequence| scan.add_sequence(b, sequence, backward)));
     let mut state = scan.add_states(b, &starts);
-    let emitted = step(&mut scan.inside(b), &mut state, row);
+    let emitted = step(&mut scan.inside(b), &mut state, &rows);
     scan.parts.states.iter_mut().zip(state).for_each(|(state, next)| state.next = next);
-    let totals = scan.add_trace(b, emitted, row_shape, backward);
+    let traces = Vec::from_iter(emitted.into_iter().map(|row| scan.add_trace(b, row, row_shape.clone(), backward)));
     scan.finish(b);
-    Transpose::build(b, totals, shape::inverse(&order))
+    traces.into_iter().map(|totals| Transpose::build(b, totals, shape::inverse(&order))).collect()
 }

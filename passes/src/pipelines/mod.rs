@@ -117,7 +117,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         OUTLINE_HOST_OPS.with("routines", calls_kernels).with("reassociate", reassociates),
         &INSERT_CHECKS,
         calls_kernels.then_some(&CALL_ROUTINES),
-        plain_loops(),
+        plain_loops(reassociates),
         fusion(pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),
         TILE.with("reassociate", reassociates),
@@ -137,7 +137,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        plain_loops(),
+        plain_loops(options.reassociates()),
         fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
@@ -155,8 +155,15 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
 }
 
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
-fn plain_loops() -> Pipeline {
-    pipeline![&LOWER_SCANS, SINK_INTO_BRANCHES.with("checked", true), &EXPAND_ALGORITHMS, &ADD_INTO_WINDOWS]
+fn plain_loops(reassociates: bool) -> Pipeline {
+    pipeline![
+        &LOWER_SCANS,
+        ADD_INTO_WINDOWS.with("reassociate", reassociates),
+        &NARROW_SELECTS,
+        SINK_INTO_BRANCHES.with("checked", true),
+        &EXPAND_ALGORITHMS,
+        &ORDER_UPDATES,
+    ]
 }
 
 /// Leaves scalars for small tensors, and what `structure` makes of the rest.
@@ -226,7 +233,7 @@ pub fn upstream_lowering() -> Pipeline {
     pipeline![
         &DROP_BARRIERS,
         &INSERT_CHECKS,
-        plain_loops(),
+        plain_loops(false),
         &CANONICALIZE,
         &CSE,
         &DCE,

@@ -55,13 +55,45 @@ pub(super) fn dynamic_reduce_window(op: hlo::CustomCall, b: &mut Builder) -> Res
     reduce_over(op.op(), b, std::array::from_fn(|list| steps[list * rank..][..rank].to_vec()), edges)
 }
 
-fn reduce_over(op: Op, b: &mut Builder, steps: [Vec<i64>; 4], edges: [Vec<Affine>; 2]) -> Result<Vec<Value>> {
+fn reduce_over(op: Op, b: &mut Builder, steps: [Vec<i64>; 4], mut edges: [Vec<Affine>; 2]) -> Result<Vec<Value>> {
     let ((mut inputs, inits), [window, strides, spacing, dilations]) = (inputs_and_inits(b, op)?, steps);
-    for (input, &init) in inputs.iter_mut().zip(&inits) {
-        *input = pad(b, *input, init, &edges, &gaps(&spacing))?;
-    }
     let combiner = combiner(b, b.blocks(op)[0])?;
-    make_all(b, graph::ReduceWindow::state(&inputs, &inits, window, strides, dilations, combiner))
+    // StableHLO leaves the grouping of a window open, and `graph` does so only for the functions that it knows. So any
+    // other total that runs from the end becomes a forward total of the reversed inputs, which takes linear time.
+    let is_dense = [&strides, &spacing, &dilations].iter().all(|steps| steps.iter().all(|&step| step == 1));
+    let is_compound = graph::combining_functions(b, combiner).is_none();
+    let turned = backward_total(b.ty(inputs[0]), &window, &edges).filter(|_| is_dense && is_compound);
+    let turn = |b: &mut Builder, tensor| turned.map_or(tensor, |d| graph::Reverse::build(b, tensor, vec![d]));
+    if turned.is_some() {
+        edges.reverse();
+        swap_sides(b, combiner);
+    }
+    for (input, &init) in inputs.iter_mut().zip(&inits) {
+        let ordered = turn(b, *input);
+        *input = pad(b, ordered, init, &edges, &gaps(&spacing))?;
+    }
+    let results = make_all(b, graph::ReduceWindow::state(&inputs, &inits, window, strides, dilations, combiner))?;
+    Ok(results.into_iter().map(|result| turn(b, result)).collect())
+}
+
+/// The dimension along which each window reaches from its own element to the last, if it is long.
+fn backward_total(ty: Type, window: &[i64], [low, high]: &[Vec<Affine>; 2]) -> Option<usize> {
+    /// The longest window that keeps index order, as the semantics promise.
+    const LONGEST_ORDERED: i64 = 128;
+    let dimension = window.iter().position(|&size| size > LONGEST_ORDERED)?;
+    let fits = |d: usize| {
+        let has_size = if d == dimension { ty.shape()[d] == window[d] } else { window[d] == 1 };
+        has_size && low[d] == 0 && high[d] == window[d] - 1
+    };
+    (0..window.len()).all(fits).then_some(dimension)
+}
+
+/// Makes a combiner put the new scalars on the left of those so far.
+fn swap_sides(b: &mut Builder, combiner: Block) {
+    let mut arguments = b.arguments(combiner).to_vec();
+    let count = arguments.len() / 2;
+    arguments.rotate_left(count);
+    b.set_arguments(combiner, &arguments);
 }
 
 /// Finds the row-major position of the element that each window selects, and scatters the source to those positions.

@@ -103,39 +103,40 @@ pub(super) fn fits_its_input(body: &Body, broadcast: Broadcast) -> bool {
 
 /// Whether no element of a floating-point value can be -0.
 pub(crate) fn is_never_negative_zero(body: &Body, value: Value) -> bool {
-    ZeroSigns { body, fuel: SEARCH_LIMIT }.is_positive(value)
+    fn search(body: &Body, value: Value, fuel: &mut usize) -> bool {
+        let has_fuel = *fuel > 0;
+        *fuel = fuel.saturating_sub(usize::from(body.splat_value(value).is_none()));
+        passes_on_no_negative_zero(body, value, &mut |source| has_fuel && search(body, source, fuel))
+    }
+    search(body, value, &mut { SEARCH_LIMIT })
 }
 
-struct ZeroSigns<'a> {
-    body: &'a Body,
-    fuel: usize,
-}
-
-impl ZeroSigns<'_> {
-    /// Whether every zero in a value is +0.
-    fn is_positive(&mut self, value: Value) -> bool {
-        let body = self.body;
-        if let Some(number) = body.splat_value(value) {
-            return number != Scalar::float(number.element(), -0.0);
+/// Whether the op that gives a value gives no -0, if `is_free` tells which of its operands hold none.
+pub(crate) fn passes_on_no_negative_zero(body: &Body, value: Value, is_free: &mut dyn FnMut(Value) -> bool) -> bool {
+    if let Some(number) = body.splat_value(value) {
+        return number != Scalar::float(number.element(), -0.0);
+    }
+    let Some(op) = body.definer(value) else { return false };
+    let operands = body.operands(op);
+    if let Some(scatter) = body.cast::<graph::Scatter>(op) {
+        let keeps_signs = scatter.adds(body) || (scatter.overwrites(body) && is_free(scatter.updates(body)[0]));
+        return keeps_signs && is_free(operands[0]);
+    }
+    match graph::function(body, op) {
+        // A sum is -0 only if both terms are. A constant term answers at once, and sums grow on the left.
+        Some(Function::Add) => {
+            let is_constant = body.definer(operands[1]).is_some_and(|op| body.has(op, Traits::CONSTANT));
+            let first = usize::from(is_constant);
+            is_free(operands[first]) || is_free(operands[1 - first])
         }
-        let Some((op, fuel)) = body.definer(value).zip(self.fuel.checked_sub(1)) else { return false };
-        self.fuel = fuel;
-        let operands = body.operands(op);
-        match graph::function(body, op) {
-            // A sum is -0 only if both terms are. A constant term answers at once, and sums grow on the left.
-            Some(Function::Add) => {
-                let is_constant = body.definer(operands[1]).is_some_and(|op| body.has(op, Traits::CONSTANT));
-                let first = usize::from(is_constant);
-                self.is_positive(operands[first]) || self.is_positive(operands[1 - first])
-            }
-            Some(Function::Sub) => self.is_positive(operands[0]),
-            Some(Function::Mul) => operands[0] == operands[1],
-            Some(Function::Abs | Function::Exp | Function::Logistic) => true,
-            Some(Function::Convert) => !body.ty(operands[0]).element().is_float(),
-            Some(Function::Select) => operands[1..].iter().all(|&choice| self.is_positive(choice)),
-            Some(_) => false,
-            None => sources(body, op).is_some_and(|sources| sources.iter().all(|&source| self.is_positive(source))),
-        }
+        Some(Function::Sub) => is_free(operands[0]),
+        Some(Function::Mul) => operands[0] == operands[1],
+        Some(Function::Abs | Function::Exp | Function::Logistic) => true,
+        Some(Function::Convert) => !body.ty(operands[0]).element().is_float(),
+        Some(Function::Select) => operands[1..].iter().all(|&choice| is_free(choice)),
+        Some(_) => false,
+        None if body.is::<graph::Gather>(op) => is_free(operands[0]),
+        None => sources(body, op).is_some_and(|sources| sources.iter().all(|&source| is_free(source))),
     }
 }
 

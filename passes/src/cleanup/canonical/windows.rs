@@ -79,9 +79,7 @@ fn scatter_of_one_window(scatter: Scatter, r: &mut Rewriter) -> Option<Rewritten
         offsets[axis] = r.splat_value(indices)?.to_i128().try_into().ok()?;
     }
     let fits = (0..whole.len()).all(|d| (0..=whole[d] - window[d]).contains(&offsets[d]));
-    let combiner = scatter.combiner(r);
-    let (function, replaces) =
-        (graph::combining_function(r, combiner, 0), r.yielded(combiner)[0] == r.arguments(combiner)[1]);
+    let (function, replaces) = (graph::combining_function(r, scatter.combiner(r), 0), scatter.overwrites(r));
     (fits && batch.iter().all(|&size| size == 1) && (replaces || function.is_some())).then(|| {
         let (offsets, sizes) = (index::constants(&offsets), index::constants(window));
         let mut new = Reshape::build(r, updates, &sizes);

@@ -1,0 +1,89 @@
+//! In a loop, chooses between two versions of a large tensor only where they differ.
+//!
+//! ```text
+//! %b = graph.scatter %a at %i with %x          %b = graph.scatter %a at %i with %x
+//! %r = graph.select %mask, %b, %a        =>    %y = graph.select %mask[%i], %b[%i], %a[%i]
+//!                                              %r = graph.scatter %b at %i with %y
+//! ```
+//!
+//! That is how a batched loop or branch keeps the lanes that are not to change. A select on one flag becomes a branch
+//! instead, if one of its sides is a loop's state or a version of it. Both are always legal, once the checks are explicit.
+
+use terrace_core::{Body, Builder, Op, Result, Value};
+use terrace_dialects::graph::{self, Function, Select};
+
+use super::place::{Place, previous_version};
+use super::{MOST_UPDATES, channel_of, is_in_loop, is_large};
+use crate::branches::{make_branch, uniform_condition};
+use crate::{Options, Pass};
+
+pub(crate) static NARROW_SELECTS: Pass =
+    Pass::on_functions("narrow-selects", "Chooses between versions of a tensor only where they differ", run);
+
+fn run(body: &mut Body, _: &Options) -> Result<()> {
+    for select in body.find::<Select>() {
+        if !is_large(body, select.result(body)) || !is_in_loop(body, select.op()) {
+            continue;
+        }
+        let sides = [select.on_true(body), select.on_false(body)];
+        let has_state = || sides.iter().any(|&side| lies_in_state(body, side, &mut { MOST_UPDATES }));
+        if let Some(condition) = uniform_condition(body, select.op()).filter(|_| has_state()) {
+            make_branch(body, select, condition);
+        } else if let Some(difference) = Difference::between(body, sides) {
+            narrow(&mut Builder::before(body, select), select, &difference);
+        }
+    }
+    Ok(())
+}
+
+/// Whether a value can lie in the buffer of a loop's state, so that keeping it costs nothing.
+fn lies_in_state(body: &Body, value: Value, fuel: &mut usize) -> bool {
+    let Some(left) = fuel.checked_sub(1) else { return false };
+    *fuel = left;
+    match (previous_version(body, value), channel_of(body, value)) {
+        (Some(previous), _) => lies_in_state(body, previous, fuel),
+        (_, Some(channel)) if channel.initial.is_some() => true,
+        (_, Some(channel)) => channel.yielded.iter().any(|&yielded| lies_in_state(body, yielded, fuel)),
+        _ => false,
+    }
+}
+
+/// How two versions of a tensor differ.
+struct Difference {
+    /// The updates that only one of the two has had.
+    updates: Vec<Op>,
+    /// The version that has had more of them.
+    newer: Value,
+}
+
+impl Difference {
+    fn between(body: &Body, versions: [Value; 2]) -> Option<Self> {
+        let history = |version: Value| {
+            Vec::from_iter(std::iter::successors(Some(version), |&it| previous_version(body, it)).take(MOST_UPDATES))
+        };
+        let [ones, others] = versions.map(history);
+        let (one, other) = ones.iter().enumerate().find_map(|(i, it)| Some((i, others.iter().position(|x| x == it)?)))?;
+        let updates = ones[..one].iter().chain(&others[..other]).filter_map(|&version| body.definer(version)).collect();
+        Some(Self { updates, newer: versions[usize::from(other >= one)] })
+    }
+}
+
+fn narrow(b: &mut Builder, select: Select, difference: &Difference) {
+    let mut places = Vec::new();
+    for &update in &difference.updates {
+        let place = Place::of(b, update);
+        if !places.contains(&place) {
+            places.push(place);
+        }
+    }
+    let operands = b.operands(select.op()).to_vec();
+    // The reads of one version come together, so that `order-updates` seldom has to go back and forth.
+    let reads: Vec<Vec<_>> =
+        operands.iter().map(|&operand| places.iter().map(|place| place.read(b, operand)).collect()).collect();
+    let mut result = difference.newer;
+    for (position, place) in places.iter().enumerate() {
+        let chosen = graph::apply(b, Function::Select, &Vec::from_iter(reads.iter().map(|parts| parts[position])));
+        result = place.write(b, result, chosen);
+    }
+    b.replace(select, [result]);
+}
