@@ -3,9 +3,10 @@
 //! The reverse of a branch is a branch on the same condition, in which each arm computes its values again. So only the
 //! arm that was taken runs, and what another would have given, such as NaN, cannot leak in.
 
-use terrace_core::{Builder, Context, Mapping, Op, OpState, OpType, Result};
-use terrace_dialects::scan::{self, Channel, For, If, Switch, While, Yield};
+use terrace_core::{Block, Builder, Context, Mapping, Op, OpState, OpType, Result};
+use terrace_dialects::scan::{self, Channel, For, If, Scan, Switch, While, Yield};
 
+use super::exposure::{self, Originals};
 use super::sweep::missing;
 use super::{Derivative, Derivatives, Mode, effects, normalize};
 
@@ -68,10 +69,34 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
             derivatives.reverse_sweep(b, &ops)?;
             let totals: Vec<_> = captures.iter().map(|&capture| derivatives.get_or_zeros(b, capture)).collect();
             Yield::build(b, &totals);
-            effects::silence_all(b, &ops)
+            effects::silence_all(b, &ops)?;
+            reuse_reads(b, op, arm, Originals::new(&mapping), &ops);
+            Result::<_>::Ok(())
         })?;
         state.push_blocks(&[block]);
     }
     captures.iter().zip(b.compute(state)).for_each(|(&capture, total)| derivatives.set(capture, total));
     Ok(())
+}
+
+/// In a loop, lets the copy of an arm take from the branch itself what it would read from the large tensors of a step.
+fn reuse_reads(b: &mut Builder, branch: Op, arm: Block, mut originals: Originals, copies: &[Op]) {
+    let Some(repeat) = b.ancestors(branch).find(|&outer| b.is::<Scan>(outer)) else { return };
+    for &copy in copies.iter().rev() {
+        if b.is_erased(copy) {
+            continue;
+        }
+        exposure::answer_queries_about(b, copy);
+        if b.is_dead(copy) {
+            b.erase(copy);
+        } else if exposure::needs_few_elements(b, copy, repeat) {
+            for part in b.results(copy).to_vec().into_iter().filter(|&part| b.is_used(part)).collect::<Vec<_>>() {
+                if let Some(original) = b.ty(part).is_static().then(|| originals.find_or_add(b, part)).flatten() {
+                    let result = exposure::expose(b, branch, arm, original);
+                    b.replace_uses(part, result);
+                }
+            }
+            b.erase_dead(&[copy]);
+        }
+    }
 }

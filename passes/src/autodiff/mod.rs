@@ -12,6 +12,7 @@ mod driver;
 mod effects;
 mod elementwise;
 mod expansions;
+mod exposure;
 mod fourier;
 mod indexing;
 mod kinks;

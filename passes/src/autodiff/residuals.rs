@@ -2,8 +2,8 @@
 //!
 //! A backward step holds a copy of the forward step. Going through the copy from its end, an op that nothing needs is
 //! erased, a dear one is replaced by a trace of its values, and a cheap one stays to be computed again. The states
-//! that are still needed then are traced too. Nested loops and branches are always computed again, so their own
-//! traces live for one step only. An effect never is: the results that are needed of it are stored.
+//! that are still needed then are traced too. Nested loops and branches are computed again, so their own traces
+//! live for one step only, unless they [read little of a large tensor](super::exposure). An effect never is: the results that are needed of it are stored.
 
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Traits, Value, ensure};
 use terrace_dialects::autodiff::Custom;
@@ -13,6 +13,7 @@ use terrace_dialects::scan::Scan;
 use terrace_dialects::shape;
 
 use super::effects::{silence, would_repeat};
+use super::exposure::{Originals, answer_queries_about, needs_few_elements};
 use crate::cost;
 use crate::loops::Editor;
 use crate::rounding::may_regroup;
@@ -30,12 +31,12 @@ pub(super) fn store_or_recompute(
     backward.scan.set_parts(b, &backward.parts);
 
     let mut forward = Editor::open(b, forward);
-    let originals: rustc_hash::FxHashMap<_, _> = mapping.iter().map(|(original, copy)| (copy, original)).collect();
+    let mut originals = Originals::new(mapping);
     for &op in copies.iter().rev() {
         if let Some(effect) = silence(b, op) {
             for copy in b.results(op).to_vec().into_iter().filter(|&copy| b.is_used(copy)).collect::<Vec<_>>() {
                 // A result without an original is a trace that the derivative of an inner loop has asked for.
-                let stored = originals.get(&copy).and_then(|&it| Some((it, steady_sizes(b, &forward, it)?)));
+                let stored = originals.get(copy).and_then(|it| Some((it, steady_sizes(b, &forward, it)?)));
                 let (original, sizes) = stored.ok_or_else(|| would_repeat(b, effect))?;
                 store(b, &mut forward, &mut backward, original, copy, sizes);
             }
@@ -44,12 +45,22 @@ pub(super) fn store_or_recompute(
         if b.is_erased(op) {
             continue;
         }
+        answer_queries_about(b, op);
         let is_static =
             |&result: &Value| b.ty(result).is_static() && (b.ty(result).is_scalar() || b.ty(result).is_tensor());
         if !b.is_dead(op) && is_dear(b, op, &backward) && b.results(op).iter().all(is_static) {
             for copy in b.results(op).to_vec() {
                 let sizes = shape::sizes(b, copy);
-                store(b, &mut forward, &mut backward, originals[&copy], copy, sizes);
+                let original = originals.get(copy).expect("the op is a copy");
+                store(b, &mut forward, &mut backward, original, copy, sizes);
+            }
+        } else if b.has(op, Traits::REGION_EFFECTS) && needs_few_elements(b, op, backward.scan.op()) {
+            for copy in b.results(op).to_vec().into_iter().filter(|&copy| b.is_used(copy)).collect::<Vec<_>>() {
+                if let Some(original) = originals.find_or_add(b, copy)
+                    && let Some(sizes) = steady_sizes(b, &forward, original)
+                {
+                    store(b, &mut forward, &mut backward, original, copy, sizes);
+                }
             }
         }
         if b.is_dead(op) {

@@ -23,7 +23,7 @@ fn regions_around(body: &Body, op: Op) -> impl Iterator<Item = (Op, Block)> {
 }
 
 /// What all the elements of `value` are where `op` runs, if an `if` around it tells.
-fn known_truth(body: &Body, op: Op, value: Value) -> Option<bool> {
+pub(super) fn known_truth(body: &Body, op: Op, value: Value) -> Option<bool> {
     regions_around(body, op).find_map(|(owner, region)| {
         let branch = body.cast::<If>(owner)?;
         let (tested, asked) = (Condition::of(body, branch.condition(body))?, Condition::of(body, value)?);

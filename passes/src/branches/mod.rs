@@ -1,6 +1,7 @@
 //! Branch rewrites.
 
 mod condition;
+mod flags;
 mod known;
 mod merge;
 mod selects;
@@ -14,6 +15,7 @@ pub(crate) use self::selects::BRANCHES_TO_SELECTS;
 pub(crate) use self::sink::{SINK_INTO_BRANCHES, make_branch, uniform_condition};
 
 pub(crate) fn register(context: &mut Context) {
+    flags::register(context.canonicalizations_mut());
     known::register(context.canonicalizations_mut());
 }
 

@@ -4,10 +4,11 @@
 use terrace_core::{Block, Builder, Context, Op, OpType, Result, Value};
 use terrace_dialects::buffer::{self, Alloc, duplicate};
 use terrace_dialects::scan::{self, Channel, For, If, Switch, While};
-use terrace_dialects::{index, structured};
+use terrace_dialects::{index, shape, structured};
 
-use super::driver::{Bufferize, Bufferizer, expanded_sizes, own_buffer};
+use super::driver::{Bufferize, Bufferizer, own_buffer};
 use super::root;
+use crate::support::equal_sizes;
 
 pub(super) fn register(context: &mut Context) {
     context.attach(For::info(), Bufferize(repetition));
@@ -152,7 +153,11 @@ fn inherited_buffer(op: Op, channel: &Channel, taken: &[Value], b: &mut Builder,
             && bufferizer.is_free_after(b, op, buffer)
     };
     let buffer = channel.yielded.iter().copied().find(is_free)?;
-    let wanted = expanded_sizes(b, buffer);
+    let wanted = shape::sizes(b, buffer);
     let mut regions = b.blocks(op).to_vec().into_iter().zip(&channel.yielded);
-    regions.all(|(block, &yielded)| expanded_sizes(&mut b.moved_into(block), yielded) == wanted).then_some(buffer)
+    let has_size = |(block, &yielded)| {
+        let sizes = shape::sizes(&mut b.moved_into(block), yielded);
+        equal_sizes(b, &sizes, &wanted)
+    };
+    regions.all(has_size).then_some(buffer)
 }

@@ -12,10 +12,10 @@
 //! the function is a buffer of its own. It expects what `fuse` leaves.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
+use terrace_core::{Block, Body, Builder, Op, Result, Traits, Type, Value, bail};
 use terrace_dialects::buffer::{self, Alloc, GetGlobal, Load, Output, Store, duplicate};
 use terrace_dialects::func::{Call, Func};
-use terrace_dialects::{index, kernel, shape};
+use terrace_dialects::{kernel, shape};
 
 use super::liveness::Liveness;
 use super::{is_donated, root};
@@ -107,11 +107,6 @@ fn give_buffers(b: &mut Builder, entry: Block) -> Result<()> {
 pub(crate) fn alloc_like(b: &mut Builder, buffer: Value) -> Value {
     let sizes = shape::sizes(b, buffer);
     Alloc::of(b, &sizes, b.ty(buffer).element())
-}
-
-/// The sizes of a buffer, in a form in which those that are computed alike are equal.
-pub(super) fn expanded_sizes(b: &mut Builder, buffer: Value) -> Vec<Affine> {
-    shape::sizes(b, buffer).iter().map(|size| index::expand(b, size)).collect()
 }
 
 /// A buffer if it is a whole allocation of `block` that is not `taken`, and otherwise a copy.

@@ -12,13 +12,14 @@
 //! that is dead by the time it is first written.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Result, Value};
-use terrace_dialects::buffer::{Alloc, Dim, Load, Store};
+use terrace_core::{Body, Builder, Result, Value};
+use terrace_dialects::buffer::{Alloc, Load, Store};
 use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
 use super::accesses::{Schedule, accesses, reads_where_written};
 use super::is_donated;
+use crate::support::equal_sizes;
 use crate::{Options, Pass, stages};
 
 pub(crate) static REUSE_BUFFERS: Pass =
@@ -70,9 +71,7 @@ fn take_over(body: &mut Body, new: Value, candidates: &[Value], schedule: &Sched
 
 fn have_equal_sizes(b: &mut Builder, one: Value, other: Value) -> bool {
     let (ones, others) = (shape::sizes(b, one), shape::sizes(b, other));
-    // A buffer may have been asked for the same size twice.
-    let question = |size: &Affine| b.producer::<Dim>(size.as_value()?).map(|dim| (dim.source(b), dim.dimension(b)));
-    ones.iter().zip(&others).all(|(x, y)| x == y || question(x).is_some_and(|asked| question(y) == Some(asked)))
+    equal_sizes(b, &ones, &others)
 }
 
 /// Whether all that `old` holds has been read by the time that `new` is written in its place.

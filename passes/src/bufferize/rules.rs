@@ -6,9 +6,9 @@ use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slic
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, host, index, shape};
 
-use super::driver::{Bufferize, Bufferizer, expanded_sizes};
+use super::driver::{Bufferize, Bufferizer};
 use crate::fusion::indices;
-use crate::support::{own_point, replace_by_index};
+use crate::support::{equal_sizes, own_point, replace_by_index};
 
 pub(super) fn register(context: &mut Context) {
     for info in [graph::Constant::info(), graph::OpaqueConstant::info(), arith::Constant::info()] {
@@ -112,11 +112,13 @@ fn slice(op: Slice, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
 
 fn reshape(op: Reshape, b: &mut Builder, _: &mut Bufferizer) -> Vec<Value> {
     // A reshape that leads back to a buffer's own shape gives that buffer, which a loop or branch then recognizes.
-    let wanted: Vec<_> = op.sizes(b).iter().map(|size| index::expand(b, size)).collect();
     let mut earlier = Some(op.input(b));
     while let Some(buffer) = earlier {
-        if b.ty(buffer).shape() == b.ty(b.result(op)).shape() && expanded_sizes(b, buffer) == wanted {
-            return vec![buffer];
+        if b.ty(buffer).shape() == b.ty(b.result(op)).shape() {
+            let sizes = shape::sizes(b, buffer);
+            if equal_sizes(b, &sizes, &op.sizes(b)) {
+                return vec![buffer];
+            }
         }
         earlier = b.producer::<buffer::Reshape>(buffer).map(|view| view.source(b));
     }

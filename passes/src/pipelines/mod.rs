@@ -158,6 +158,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
 fn plain_loops(reassociates: bool) -> Pipeline {
     pipeline![
         &LOWER_SCANS,
+        &TRACE_SIZES,
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
         &NARROW_SELECTS,
         SINK_INTO_BRANCHES.with("checked", true),

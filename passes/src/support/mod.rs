@@ -4,8 +4,10 @@ mod access;
 mod builders;
 mod factors;
 mod leaves;
+mod sizes;
 
 pub(crate) use access::{Access, redirect};
 pub(crate) use builders::*;
 pub(crate) use factors::Factor;
 pub(crate) use leaves::Leaves;
+pub(crate) use sizes::equal_sizes;

@@ -3,9 +3,11 @@
 //! A *version* of a tensor is what some small updates make of it. `bufferize` keeps all versions in one buffer if
 //! only the newest is ever used. These passes bring a loop into that form.
 
+mod masks;
 mod order;
 mod place;
 mod selects;
+mod sizes;
 mod sums;
 mod undo;
 mod zeros;
@@ -15,8 +17,9 @@ use terrace_dialects::graph::{Insert, Scatter, Update};
 use terrace_dialects::scan::{self, Channel};
 
 pub(crate) use self::order::ORDER_UPDATES;
-pub(crate) use self::place::{Place, clamped_indices, indices_like, previous_version, reads_as_written};
+pub(crate) use self::place::{Place, clamped_indices, indices_like, is_small_read, previous_version, reads_as_written};
 pub(crate) use self::selects::NARROW_SELECTS;
+pub(crate) use self::sizes::{TRACE_SIZES, answer};
 pub(crate) use self::sums::ADD_INTO_WINDOWS;
 use crate::branches::is_branch;
 use crate::cost;
@@ -28,7 +31,7 @@ const LEAST_ELEMENTS: i64 = 128;
 /// The most updates between two versions that a search follows. A guard on compile time.
 const MOST_UPDATES: usize = 64;
 
-fn is_large(body: &Body, value: Value) -> bool {
+pub(crate) fn is_large(body: &Body, value: Value) -> bool {
     body.ty(value).is_tensor() && cost::elements(body.ty(value)) >= LEAST_ELEMENTS
 }
 

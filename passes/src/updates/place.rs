@@ -2,7 +2,7 @@
 
 use terrace_core::{Affine, Body, Builder, Element, Op, Scalar, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Gather, Insert, Predicate, Scatter, Slice, Update, Yield};
+use terrace_dialects::graph::{self, Extract, Gather, Insert, Predicate, Scatter, Select, Slice, Update, Yield};
 use terrace_dialects::{index, shape};
 
 use super::is_large;
@@ -15,6 +15,9 @@ const SMALL_SHARE: i64 = 8;
 
 /// A small scatter has at most one window for so many elements. An estimate: a window costs as much as a few vectors.
 const ELEMENTS_PER_WINDOW: i64 = 32;
+
+/// How many ops deep a mask is computed again for a few of its elements. A guard on the size of the code.
+const MASK_DEPTH: usize = 4;
 
 /// Where an op writes.
 #[derive(Clone, PartialEq)]
@@ -36,6 +39,28 @@ pub(crate) fn previous_version(body: &Body, value: Value) -> Option<Value> {
         (body.is::<Update>(op) || body.is::<Insert>(op)) && count(body.operands(op)[1]) <= count(value) / SMALL_SHARE
     };
     is_small.then(|| body.operands(op)[0])
+}
+
+/// Whether an op reads a small part of a large tensor.
+pub(crate) fn is_small_read(body: &Body, op: Op) -> bool {
+    let count = |value: Value| cost::elements(body.ty(value));
+    let is_read = body.is::<Slice>(op) || body.is::<Gather>(op) || body.is::<Extract>(op);
+    is_read && is_large(body, body.operands(op)[0]) && count(body.result(op)) <= count(body.operands(op)[0]) / SMALL_SHARE
+}
+
+/// What `read` gives for a tensor. Elementwise ops that give a mask or apply one are computed on what is read instead.
+pub(super) fn read_through(b: &mut Builder, tensor: Value, read: &dyn Fn(&mut Builder, Value) -> Value) -> Value {
+    fn visit(b: &mut Builder, tensor: Value, read: &dyn Fn(&mut Builder, Value) -> Value, depth: usize) -> Value {
+        let is_about_mask = |&op: &Op| b.ty(tensor).element() == Element::I1 || (depth == 0 && b.is::<Select>(op));
+        let Some(op) = b.definer(tensor).filter(|op| depth < MASK_DEPTH && graph::function(b, *op).is_some() && is_about_mask(op))
+        else {
+            return read(b, tensor);
+        };
+        let mut parts = b.operands(op).to_vec().into_iter().map(|it| visit(b, it, read, depth + 1)).collect::<Vec<_>>().into_iter();
+        let ty = b.ty(parts.as_slice()[0]).with_element(b.ty(tensor).element());
+        b.reapply(op, ty, |_, _| parts.next().expect("each operand was read"))
+    }
+    visit(b, tensor, read, 0)
 }
 
 impl Place {

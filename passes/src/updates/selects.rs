@@ -12,7 +12,7 @@
 use terrace_core::{Body, Builder, Op, Result, Value};
 use terrace_dialects::graph::{self, Function, Select};
 
-use super::place::{Place, previous_version};
+use super::place::{Place, previous_version, read_through};
 use super::{MOST_UPDATES, channel_of, is_in_loop, is_large};
 use crate::branches::{make_branch, uniform_condition};
 use crate::{Options, Pass};
@@ -26,7 +26,7 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             continue;
         }
         let sides = [select.on_true(body), select.on_false(body)];
-        let has_state = || sides.iter().any(|&side| lies_in_state(body, side, &mut { MOST_UPDATES }));
+        let has_state = || sides.iter().any(|&side| lies_in_state(body, side));
         if let Some(condition) = uniform_condition(body, select.op()).filter(|_| has_state()) {
             make_branch(body, select, condition);
         } else if let Some(difference) = Difference::between(body, sides) {
@@ -37,15 +37,17 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
 }
 
 /// Whether a value can lie in the buffer of a loop's state, so that keeping it costs nothing.
-fn lies_in_state(body: &Body, value: Value, fuel: &mut usize) -> bool {
-    let Some(left) = fuel.checked_sub(1) else { return false };
-    *fuel = left;
-    match (previous_version(body, value), channel_of(body, value)) {
-        (Some(previous), _) => lies_in_state(body, previous, fuel),
-        (_, Some(channel)) if channel.initial.is_some() => true,
-        (_, Some(channel)) => channel.yielded.iter().any(|&yielded| lies_in_state(body, yielded, fuel)),
-        _ => false,
+pub(super) fn lies_in_state(body: &Body, value: Value) -> bool {
+    let mut pending = vec![value];
+    for _ in 0..MOST_UPDATES {
+        let Some(value) = pending.pop() else { break };
+        match channel_of(body, value) {
+            Some(channel) if channel.initial.is_some() => return true,
+            Some(channel) => pending.extend(channel.yielded),
+            None => pending.extend(previous_version(body, value)),
+        }
     }
+    false
 }
 
 /// How two versions of a tensor differ.
@@ -76,13 +78,14 @@ fn narrow(b: &mut Builder, select: Select, difference: &Difference) {
             places.push(place);
         }
     }
-    let operands = b.operands(select.op()).to_vec();
+    let mask = select.condition(b);
+    let masks: Vec<_> = places.iter().map(|place| read_through(b, mask, &|b, it| place.read(b, it))).collect();
     // The reads of one version come together, so that `order-updates` seldom has to go back and forth.
-    let reads: Vec<Vec<_>> =
-        operands.iter().map(|&operand| places.iter().map(|place| place.read(b, operand)).collect()).collect();
+    let sides = [select.on_true(b), select.on_false(b)];
+    let [on_true, on_false] = sides.map(|side| Vec::from_iter(places.iter().map(|place| place.read(b, side))));
     let mut result = difference.newer;
     for (position, place) in places.iter().enumerate() {
-        let chosen = graph::apply(b, Function::Select, &Vec::from_iter(reads.iter().map(|parts| parts[position])));
+        let chosen = graph::apply(b, Function::Select, &[masks[position], on_true[position], on_false[position]]);
         result = place.write(b, result, chosen);
     }
     b.replace(select, [result]);

@@ -19,7 +19,7 @@ use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::{index, shape};
 
 use super::place::{Place, previous_version, reads_as_written};
-use super::{MOST_UPDATES, channel_of, is_in_loop, is_large, zeros};
+use super::{MOST_UPDATES, channel_of, is_in_loop, is_large, masks, zeros};
 use crate::branches::is_branch;
 use crate::cleanup::is_never_negative_zero;
 use crate::cost::elements;
@@ -31,6 +31,7 @@ pub(crate) static ADD_INTO_WINDOWS: Pass =
         .with_options(&[PassOption::flag("reassociate", false, "Whether a sum of such floats may be regrouped")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
+    masks::rejoin_states(body);
     let is_on_tensors = |add: &Add| body.ty(add.result(body)).is_tensor();
     // A sum goes before its terms, which it may take apart.
     let pending = body.find::<Add>().into_iter().filter(is_on_tensors).collect();
@@ -56,7 +57,7 @@ enum Sparse {
     /// The sum of two sparse tensors.
     Sum(Add),
     /// Each region of a branch gives a sparse tensor.
-    Chosen(Op),
+    Chosen,
     /// A loop only adds to a state that starts sparse.
     Accumulated(Op),
 }
@@ -126,7 +127,7 @@ impl Sums {
         }
         let channel = channel_of(body, value)?;
         match channel.initial {
-            None => channel.yielded.iter().all(is_sparse).then_some(Sparse::Chosen(op)),
+            None => channel.yielded.iter().all(is_sparse).then_some(Sparse::Chosen),
             Some(initial) => {
                 (may_regroup && is_sparse(&initial) && only_adds(body, &channel)).then_some(Sparse::Accumulated(op))
             }
@@ -188,7 +189,7 @@ impl Sums {
                 b.set_operand(repeat, position, start);
                 term
             }
-            Sparse::Accumulated(_) | Sparse::Chosen(_) => return false,
+            Sparse::Accumulated(_) | Sparse::Chosen => return false,
         };
         let source = b.definer(term);
         b.replace(add, [sum]);

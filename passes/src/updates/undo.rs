@@ -14,18 +14,50 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Value};
 use terrace_dialects::graph::Dim;
+use terrace_dialects::scan::{self, Channel};
 
-use super::place::{Place, previous_version};
+use super::place::{Place, is_small_read, previous_version};
 use super::{MOST_UPDATES, is_loop, loops_around};
 use crate::branches::is_branch;
 
 pub(super) fn keep_one_version(body: &mut Body) {
     let mut trees = Trees::default();
     for repeat in body.walk().into_iter().filter(|&op| is_loop(body, op)).collect::<Vec<_>>() {
+        carry_invariants(body, repeat);
         for block in body.blocks(repeat).to_vec() {
             trees.visit(body, block, Current::default());
         }
     }
+}
+
+/// Makes a state of each outer tensor whose versions a step only looks into. The step then ends by undoing its updates,
+/// where it would have begun with a copy.
+fn carry_invariants(body: &mut Body, repeat: Op) {
+    let Some(mut channels) = scan::channels(body, repeat) else { return };
+    let step = *body.blocks(repeat).last().expect("a loop has a body");
+    let mut states: FxHashMap<Value, Value> = FxHashMap::default();
+    for update in body.op_list(step) {
+        let Some(&version) = body.results(update).first() else { continue };
+        let outer = previous_version(body, version).filter(|&outer| !body.is_defined_in(outer, repeat));
+        let Some(outer) = outer.filter(|_| is_only_looked_into(body, version, MOST_UPDATES)) else { continue };
+        let state = *states.entry(outer).or_insert_with(|| {
+            let mut channel = Channel::new(body, repeat, Some(outer), vec![outer]);
+            channel.yielded[0] = channel.arguments[channel.arguments.len() - 1];
+            channels.push(channel);
+            scan::set_channels(body, repeat, &channels);
+            channels[channels.len() - 1].yielded[0]
+        });
+        body.set_operand(update, 0, state);
+    }
+}
+
+/// Whether a version, and those that follow from it, have only small parts read.
+fn is_only_looked_into(body: &Body, version: Value, depth: usize) -> bool {
+    body.users(version).all(|user| {
+        let next = body.results(user).first().filter(|&&next| depth > 0 && previous_version(body, next) == Some(version));
+        let is_part = body.is::<Dim>(user) || (is_small_read(body, user) && body.operands(user)[0] == version);
+        is_part || next.is_some_and(|&next| is_only_looked_into(body, next, depth - 1))
+    })
 }
 
 /// A version other than the root of its tree.
