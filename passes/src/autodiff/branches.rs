@@ -3,8 +3,8 @@
 //! The reverse of a branch is a branch on the same condition, in which each arm computes its values again. So only the
 //! arm that was taken runs, and what another would have given, such as NaN, cannot leak in.
 
-use terrace_core::{Block, Builder, Context, Mapping, Op, OpState, OpType, Result};
-use terrace_dialects::scan::{self, Channel, For, If, Scan, Switch, While, Yield};
+use terrace_core::{Block, Body, Builder, Context, Mapping, Op, OpState, OpType, Result};
+use terrace_dialects::scan::{self, Channel, For, If, Switch, While, Yield};
 
 use super::exposure::{self, Originals};
 use super::sweep::missing;
@@ -70,7 +70,9 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
             let totals: Vec<_> = captures.iter().map(|&capture| derivatives.get_or_zeros(b, capture)).collect();
             Yield::build(b, &totals);
             effects::silence_all(b, &ops)?;
-            reuse_reads(b, op, arm, Originals::new(&mapping), &ops);
+            if let Some(repeat) = derivatives.backward_scan {
+                reuse_reads(b, repeat, (op, arm), Originals::new(&mapping), &ops);
+            }
             Result::<_>::Ok(())
         })?;
         state.push_blocks(&[block]);
@@ -80,8 +82,9 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
 }
 
 /// In a loop, lets the copy of an arm take from the branch itself what it would read from the large tensors of a step.
-fn reuse_reads(b: &mut Builder, branch: Op, arm: Block, mut originals: Originals, copies: &[Op]) {
-    let Some(repeat) = b.ancestors(branch).find(|&outer| b.is::<Scan>(outer)) else { return };
+fn reuse_reads(b: &mut Builder, repeat: Op, (branch, arm): (Op, Block), mut originals: Originals, copies: &[Op]) {
+    // The copy of an arm has no owner yet, so what it holds is in no op.
+    let varies = |body: &Body, value| body.is_defined_in(value, repeat) || !body.is_defined_in(value, body.root());
     for &copy in copies.iter().rev() {
         if b.is_erased(copy) {
             continue;
@@ -89,7 +92,7 @@ fn reuse_reads(b: &mut Builder, branch: Op, arm: Block, mut originals: Originals
         exposure::answer_queries_about(b, copy);
         if b.is_dead(copy) {
             b.erase(copy);
-        } else if exposure::needs_few_elements(b, copy, repeat) {
+        } else if exposure::needs_few_elements(b, copy, varies) {
             for part in b.results(copy).to_vec().into_iter().filter(|&part| b.is_used(part)).collect::<Vec<_>>() {
                 if let Some(original) = b.ty(part).is_static().then(|| originals.find_or_add(b, part)).flatten() {
                     let result = exposure::expose(b, branch, arm, original);

@@ -6,30 +6,31 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Mapping, Op, Scalar, Value};
 use terrace_dialects::graph::{Dim, FromElements};
-use terrace_dialects::scan::{self, Channel, Scan};
+use terrace_dialects::scan::Scan;
 use terrace_dialects::shape;
 
 use crate::branches::is_branch;
 use crate::cost::elements;
 use crate::loops::Editor;
+use crate::support::add_result;
 use crate::updates::{answer, is_large, is_small_read};
 
 /// The results of a branch or scan are stored if its input is so many times as large. An estimate: for less, memory and
 /// time are about even with storing the input.
 const LEAST_SAVING: i64 = 4;
 
-/// Whether all that is used of an op is small beside a tensor that it reads, and that varies with the steps of `repeat`.
-pub(super) fn needs_few_elements(body: &Body, op: Op, repeat: Op) -> bool {
-    let has_steps = |&input: &Value| is_large(body, input) && body.is_defined_in(input, repeat);
+/// Whether all that is used of an op is small beside a tensor that it reads, and that would have to be stored.
+pub(super) fn needs_few_elements(body: &Body, op: Op, varies: impl Fn(&Body, Value) -> bool) -> bool {
+    let is_costly = |&input: &Value| is_large(body, input) && varies(body, input);
     if is_small_read(body, op) {
-        return has_steps(&body.operands(op)[0]);
+        return is_costly(&body.operands(op)[0]);
     } else if !is_branch(body, op) && !body.is::<Scan>(op) {
         return false;
     }
     let count = |value: Value| elements(body.ty(value));
     let used = body.results(op).iter().filter(|&&result| body.is_used(result));
     let stored = used.map(|&result| count(result)).fold(0, i64::saturating_add);
-    body.inputs(op).filter(has_steps).any(|input| stored <= count(input) / LEAST_SAVING)
+    body.inputs(op).filter(is_costly).any(|input| stored <= count(input) / LEAST_SAVING)
 }
 
 /// Answers the questions about the sizes of an op's results without them, where it can.
@@ -47,13 +48,6 @@ pub(super) fn expose(body: &mut Body, branch: Op, region: Block, value: Value) -
     let zeros = b.splat(ty, Scalar::int(ty.element(), 0));
     let yielded = b.blocks(branch).iter().map(|&other| if other == region { value } else { zeros }).collect();
     add_result(b, branch, yielded)
-}
-
-fn add_result(body: &mut Body, branch: Op, yielded: Vec<Value>) -> Value {
-    let mut channels = scan::channels(body, branch).expect("a branch has channels");
-    channels.push(Channel::new(body, branch, None, yielded));
-    scan::set_channels(body, branch, &channels);
-    channels[channels.len() - 1].result
 }
 
 /// The values of a forward step, by their copies in the backward step.

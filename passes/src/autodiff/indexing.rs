@@ -1,7 +1,8 @@
 //! The derivatives of gathers, and of scatters that add or overwrite. Other scatters are expanded into loops, and
 //! sorts into gathers.
 
-use terrace_core::{Affine, Builder, Context, Element, Op, OpType, Result, Scalar, Type, Value};
+use rustc_hash::FxHashSet;
+use terrace_core::{Affine, Attribute, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Type, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like};
 use terrace_dialects::{index, shape};
@@ -9,6 +10,7 @@ use terrace_dialects::{index, shape};
 use super::linear::apply_to_tangents;
 use super::sweep::reshaped_like;
 use super::{Derivative, Derivatives};
+use crate::cleanup::long_dimensions;
 use crate::fusion::scatter;
 use crate::fusion::scatter::Rows;
 use crate::support::filled;
@@ -126,6 +128,28 @@ fn overwrite(b: &mut Builder, scatter: Scatter, target: Value, updates: Value) -
     b.result(written)
 }
 
+/// Whether no two windows of a scatter overlap, as when each lane of a batch writes to a row of its own.
+fn has_distinct_windows(body: &Body, scatter: Scatter) -> bool {
+    let (indices, updates) = (scatter.indices(body), body.ty(scatter.updates(body)[0]));
+    let window = &updates.shape()[body.ty(indices[0]).rank()..];
+    let thin = indices.iter().zip(scatter.axes(body)).filter(|&(_, axis)| window[axis] == 1);
+    let (mut counted, mut constants) = (Vec::new(), Vec::new());
+    for (&starts, _) in thin {
+        // A narrow iota wraps around.
+        let iota = body.producer::<Iota>(starts).filter(|_| body.ty(starts).element().bits() == 64);
+        counted.extend(iota.map(|iota| iota.dimension(body)));
+        if let Some(Attribute::Dense(numbers)) = body.constant_value(starts) {
+            constants.push(numbers);
+        }
+    }
+    let are_distinct = |count: usize| {
+        let start = |position: usize| Vec::from_iter(constants.iter().map(|numbers| numbers.get(position).bits()));
+        (0..count).map(start).collect::<FxHashSet<_>>().len() == count
+    };
+    long_dimensions(body, indices[0]).all(|d| counted.contains(&d))
+        || (!constants.is_empty() && body.ty(indices[0]).count().is_some_and(|count| are_distinct(count as usize)))
+}
+
 /// Clears the elements of `landed` whose updates a later one overwrites. Each update's number is scattered, and read back.
 fn only_last_writers(b: &mut Builder, scatter: Scatter, cotangent: Value, landed: Value) -> Value {
     let sizes = shape::sizes(b, landed);
@@ -157,7 +181,7 @@ fn scatter_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Re
     let (updates, overwrites) = (scatter.updates(b)[0], scatter.overwrites(b));
     derivatives.accumulate(b, updates, |b| {
         let landed = gather_back(b, scatter, cotangent);
-        let may_collide = overwrites && b.ty(scatter.indices(b)[0]).count() != Some(1);
+        let may_collide = overwrites && !has_distinct_windows(b, scatter);
         if may_collide { only_last_writers(b, scatter, cotangent, landed) } else { landed }
     });
     derivatives.accumulate(b, scatter.targets(b)[0], |b| {

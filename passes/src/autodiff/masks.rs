@@ -7,6 +7,8 @@
 use terrace_core::{Body, Builder, Value};
 use terrace_dialects::graph::{self, Function, float_like};
 
+use crate::branches::are_opposite;
+
 /// The mask and the values of `select(mask, values, 0)`.
 pub(super) fn split(body: &Body, value: Value) -> Option<(Value, Value)> {
     let (Function::Select, &[mask, values, other]) = graph::application(body, value)? else { return None };
@@ -27,6 +29,10 @@ pub(super) fn masked(b: &mut Builder, mask: Value, values: Value) -> Value {
 pub(super) fn add(b: &mut Builder, lhs: Value, rhs: Value) -> Value {
     let (mask, terms) = match (split(b, lhs), split(b, rhs)) {
         (Some((left, lhs)), Some((right, rhs))) if left == right => (left, [lhs, rhs]),
+        (Some((left, lhs)), Some((right, rhs))) if are_opposite(b, left, right) == Some(true) => {
+            // Both sides of one select: the sum has no zeros to keep.
+            return if lhs == rhs { lhs } else { graph::apply(b, Function::Select, &[left, lhs, rhs]) };
+        }
         (Some((left, _)), Some((right, _))) => (graph::apply(b, Function::Or, &[left, right]), [lhs, rhs]),
         _ => return graph::apply(b, Function::Add, &[lhs, rhs]),
     };

@@ -54,7 +54,7 @@ pub(super) fn store_or_recompute(
                 let original = originals.get(copy).expect("the op is a copy");
                 store(b, &mut forward, &mut backward, original, copy, sizes);
             }
-        } else if b.has(op, Traits::REGION_EFFECTS) && needs_few_elements(b, op, backward.scan.op()) {
+        } else if b.has(op, Traits::REGION_EFFECTS) && needs_few_elements(b, op, |b, it| is_computed(b, it, &backward)) {
             for copy in b.results(op).to_vec().into_iter().filter(|&copy| b.is_used(copy)).collect::<Vec<_>>() {
                 if let Some(original) = originals.find_or_add(b, copy)
                     && let Some(sizes) = steady_sizes(b, &forward, original)
@@ -85,9 +85,14 @@ pub(super) fn store_or_recompute(
     Ok(())
 }
 
+/// Whether a value differs from step to step, and is not a row that is at hand anyway.
+fn is_computed(body: &Body, value: Value, backward: &Editor) -> bool {
+    let is_row = backward.parts.sequences.iter().any(|sequence| sequence.rows.contains(&value));
+    !is_row && body.is_defined_in(value, backward.scan.op())
+}
+
 /// Whether computing an op again costs more than storing it: it does real work, or needs far more than it gives.
 fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
-    let is_row = |value: Value| backward.parts.sequences.iter().any(|sequence| sequence.rows.contains(&value));
     let mut varying =
         body.operands(op).iter().filter(|&&operand| body.is_defined_in(operand, backward.scan.op())).peekable();
     if varying.peek().is_none() || body.has(op, Traits::REGION_EFFECTS) || body.results(op).is_empty() {
@@ -98,7 +103,7 @@ fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
         return false;
     }
     let count = |value: Value| body.ty(value).count().unwrap_or(i64::MAX);
-    let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && !is_row(operand));
+    let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && is_computed(body, operand, backward));
     let does_work = cost::is_costly_function(body, op);
     does_work || body.has(op, Traits::REPEATS) || body.is::<Contract>(op) || body.is::<Custom>(op) || is_small_part
 }

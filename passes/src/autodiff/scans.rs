@@ -94,6 +94,7 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
     }
 
     let mut emitted = Vec::new();
+    let outer_scan = derivatives.backward_scan.replace(backward.scan.op());
     let copies = derivatives.scoped(|derivatives| {
         let b = &mut backward.inside(b);
         let copies = derivatives.recompute(b, scan.region(b), &mut mapping)?;
@@ -110,6 +111,7 @@ fn reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Result<()>
         }
         Result::<_>::Ok(copies)
     })?;
+    derivatives.backward_scan = outer_scan;
     let results: Vec<_> = backward.parts.states.iter().map(|state| state.result).collect();
     residuals::store_or_recompute(b, scan, backward, &copies, &mapping)?;
 

@@ -108,11 +108,13 @@ pub(super) fn missing(op: Op, b: &mut Builder, _: &mut Derivatives) -> Result<()
 pub struct Derivatives {
     pub(super) active: FxHashSet<Value>,
     known: FxHashMap<Value, Value>,
+    /// The backward scan whose step is being built, if any.
+    pub(super) backward_scan: Option<Op>,
 }
 
 impl Derivatives {
     pub(super) fn new(active: FxHashSet<Value>) -> Self {
-        Self { active, known: FxHashMap::default() }
+        Self { active, known: FxHashMap::default(), backward_scan: None }
     }
 
     /// Whether a value lies on a path from an argument that is varied to a result.

@@ -2,6 +2,7 @@
 
 use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{Broadcast, Extract, FromElements, Not, Reshape};
+use terrace_dialects::shape::pick;
 
 use crate::cleanup::holds_one;
 
@@ -48,4 +49,34 @@ fn passes_on_flag(body: &Body, op: Op) -> bool {
         || body.is::<Reshape>(op)
         || body.is::<Extract>(op)
         || (body.is::<FromElements>(op) && body.operands(op).len() == 1)
+}
+
+/// Whether one mask is the negation of another, or else the same, if either is certain for masks of one shape.
+pub(crate) fn are_opposite(body: &Body, one: Value, other: Value) -> Option<bool> {
+    let (one, other) = (Spread::of(body, one), Spread::of(body, other));
+    (one.source == other.source && one.dimensions == other.dimensions).then_some(one.is_negated != other.is_negated)
+}
+
+/// A mask as a broadcast of another, or of its negation.
+struct Spread {
+    source: Value,
+    dimensions: Vec<usize>,
+    is_negated: bool,
+}
+
+impl Spread {
+    fn of(body: &Body, mask: Value) -> Self {
+        let mut spread = Self { source: mask, dimensions: (0..body.ty(mask).rank()).collect(), is_negated: false };
+        for _ in 0..SEARCH_LIMIT {
+            let Some(op) = body.definer(spread.source).filter(|&op| body.is::<Not>(op) || body.is::<Broadcast>(op)) else {
+                break;
+            };
+            match body.cast::<Broadcast>(op) {
+                Some(broadcast) => spread.dimensions = pick(&spread.dimensions, &broadcast.dimensions(body)),
+                None => spread.is_negated = !spread.is_negated,
+            }
+            spread.source = body.operands(op)[0];
+        }
+        spread
+    }
 }

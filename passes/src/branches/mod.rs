@@ -10,6 +10,7 @@ mod sink;
 use terrace_core::{Block, Body, Context, Op};
 use terrace_dialects::scan::{If, Switch};
 
+pub(crate) use self::condition::are_opposite;
 pub(crate) use self::merge::MERGE_BRANCHES;
 pub(crate) use self::selects::BRANCHES_TO_SELECTS;
 pub(crate) use self::sink::{SINK_INTO_BRANCHES, make_branch, uniform_condition};

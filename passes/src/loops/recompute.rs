@@ -9,14 +9,16 @@
 //!   ... %d ... }                                        ... 1 - %y ... }
 //! ```
 //!
-//! It never makes another tensor live longer. Only ops that cannot fail are repeated.
+//! Of a large row that is a broadcast, only what it repeats is stored. It never makes another tensor live longer. Only ops that cannot fail are repeated.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Body, Builder, Mapping, Op, Result, Value};
+use terrace_core::{Affine, Body, Builder, Dim, Mapping, Op, Result, Value};
 use terrace_dialects::graph::{self, Broadcast, Reshape, Transpose};
 use terrace_dialects::scan::{Editor, Parts, Scan, Sequence, Trace};
 
 use super::rows;
+use crate::support::equal_sizes;
+use crate::updates::is_large;
 use crate::{Options, Pass, cost};
 
 pub(crate) static RECOMPUTE_TRACES: Pass =
@@ -31,9 +33,36 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         let mut readers: Vec<_> = users.collect();
         readers.sort_by_key(|reader| reader.op());
         readers.dedup();
-        readers.into_iter().for_each(|reader| recompute(body, writer, reader));
+        for reader in readers {
+            broadcast_in_reader(body, writer, reader);
+            recompute(body, writer, reader);
+        }
     }
     Ok(())
+}
+
+/// Where a large row is a broadcast, stores only what that repeats. The mask of a batched select is such a row.
+fn broadcast_in_reader(body: &mut Body, writer: Scan, reader: Scan) {
+    for Link { trace, sequence } in links(&writer.parts(body), &reader.parts(body)) {
+        let Some(broadcast) = body.producer::<Broadcast>(trace.row) else { continue };
+        let (small, dimensions) = (broadcast.input(body), broadcast.dimensions(body));
+        let is_small = body.ty(small).is_tensor() && body.ty(small).rank() < body.ty(trace.row).rank();
+        let has_its_sizes = equal_sizes(body, &broadcast.sizes(body), &trace.row_shape);
+        if !is_large(body, trace.row) || !is_small || !has_its_sizes || body.sole_user(trace.result).is_none() {
+            continue;
+        }
+        let size = |(&size, &d): (&Dim, &usize)| size.get().map_or(trace.row_shape[d].clone(), Affine::from);
+        let small_shape = body.ty(small).shape().iter().zip(&dimensions).map(size).collect();
+        let (mut written, mut read) = (Editor::open(body, writer), Editor::open(body, reader));
+        let stack = written.add_trace(body, small, small_shape, trace.backward);
+        let row = read.add_sequence(body, stack, sequence.access.backward);
+        let start = body.first(reader.region(body)).expect("a region has ops");
+        let whole = Broadcast::build(&mut Builder::before(body, start), row, &trace.row_shape, dimensions);
+        read.parts.sequences.retain(|kept| kept.rows != sequence.rows);
+        written.parts.traces.retain(|kept| kept.result != trace.result);
+        read.finish_replacing(body, vec![(sequence.rows[0], whole)]);
+        written.finish(body);
+    }
 }
 
 fn recompute(body: &mut Body, writer: Scan, reader: Scan) {

@@ -117,7 +117,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         OUTLINE_HOST_OPS.with("routines", calls_kernels).with("reassociate", reassociates),
         &INSERT_CHECKS,
         calls_kernels.then_some(&CALL_ROUTINES),
-        plain_loops(reassociates),
+        plain_loops(reassociates, true),
         fusion(pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),
         TILE.with("reassociate", reassociates),
@@ -137,7 +137,8 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        plain_loops(options.reassociates()),
+        // A select is one launch, where a branch would wait for the device and a scatter takes its windows in turn.
+        plain_loops(options.reassociates(), false),
         fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
@@ -155,12 +156,12 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
 }
 
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
-fn plain_loops(reassociates: bool) -> Pipeline {
+fn plain_loops(reassociates: bool, narrows_selects: bool) -> Pipeline {
     pipeline![
         &LOWER_SCANS,
         &TRACE_SIZES,
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
-        &NARROW_SELECTS,
+        narrows_selects.then_some(&NARROW_SELECTS),
         SINK_INTO_BRANCHES.with("checked", true),
         &EXPAND_ALGORITHMS,
         &ORDER_UPDATES,
@@ -234,7 +235,7 @@ pub fn upstream_lowering() -> Pipeline {
     pipeline![
         &DROP_BARRIERS,
         &INSERT_CHECKS,
-        plain_loops(false),
+        plain_loops(false, false),
         &CANONICALIZE,
         &CSE,
         &DCE,

@@ -1,8 +1,8 @@
 //! Builds loops, branches, iteration spaces and filled tensors.
 
-use terrace_core::{Affine, Block, Builder, Mapping, Op, Rewritten, Scalar, Type, Value};
+use terrace_core::{Affine, Block, Body, Builder, Mapping, Op, Rewritten, Scalar, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Pad};
-use terrace_dialects::scan::{For, If, Yield};
+use terrace_dialects::scan::{self, Channel, For, If, Yield};
 use terrace_dialects::structured::Space;
 use terrace_dialects::{index, shape};
 
@@ -124,4 +124,19 @@ pub(crate) fn replace_by_index(b: &mut Builder, op: impl Into<Op>, expression: &
 /// How far apart a pad puts the elements of its input.
 pub(crate) fn pad_strides(b: &Builder, pad: Pad) -> Vec<i64> {
     pad.interior(b).iter().map(|gap| gap + 1).collect()
+}
+
+/// Applies an elementwise op to other operands, which may have another shape or be scalars.
+pub(crate) fn reapply_to(b: &mut Builder, op: Op, operands: &[Value]) -> Value {
+    let ty = b.ty(operands[0]).with_element(b.ty(b.result(op)).element());
+    let mut operands = operands.iter().copied();
+    b.reapply(op, ty, |_, _| operands.next().expect("each operand has a replacement"))
+}
+
+/// Gives a branch one more result, from what each region is to yield for it.
+pub(crate) fn add_result(body: &mut Body, branch: Op, yielded: Vec<Value>) -> Value {
+    let mut channels = scan::channels(body, branch).expect("a branch has channels");
+    channels.push(Channel::new(body, branch, None, yielded));
+    scan::set_channels(body, branch, &channels);
+    channels[channels.len() - 1].result
 }

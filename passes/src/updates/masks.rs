@@ -9,48 +9,41 @@
 //! %r = graph.add %kept, %cleared
 //! ```
 //!
-//! A small read of either part becomes a select of small reads. All of it is exact.
+//! A small read of either part becomes a select of small reads. It is exact, unless several other terms
+//! come between the two parts in a sum.
 
 use terrace_core::{Body, Builder, Mapping, Op, Value};
 use terrace_dialects::graph::{self, Add, Function, Scatter, Select};
 
 use super::place::{is_small_read, previous_version, read_through};
 use super::selects::lies_in_state;
-use super::{is_in_loop, is_large};
+use super::{MOST_UPDATES, is_in_loop, is_large};
+use crate::branches::are_opposite;
 
-pub(super) fn rejoin_states(body: &mut Body) {
+pub(super) fn rejoin_states(body: &mut Body, reassociate: bool) {
     if !body.find::<Select>().into_iter().any(|select| Masked::of(body, select.result(body)).is_some()) {
         return;
     }
-    let mut parts = Vec::new();
+    // One other term between the parts changes nothing, since one of the parts is zero.
+    let most_terms = if reassociate { MOST_UPDATES } else { 1 };
     for op in body.walk() {
-        let operands = body.operands(op).iter().take(2).map(|&operand| Masked::of(body, operand)).collect::<Vec<_>>();
-        let Some(&Some(masked)) = operands.first() else { continue };
         let b = &mut Builder::before(body, op);
-        let replacement = if is_small_read(b, op) {
-            read_through(b, b.operands(op)[0], &|b, tensor| applied_to(b, op, tensor))
-        } else if writes_zeros(b, op) {
-            let cleared = applied_to(b, op, masked.state);
-            masked.select(b, cleared, masked.zeros)
-        } else if let Some(other) = operands.get(1).copied().flatten().filter(|_| b.is::<Add>(op))
-            && (other.mask, other.keeps_if) == (masked.mask, !masked.keeps_if)
-        {
-            parts.push(other.select.op());
-            let either = masked.select(b, masked.state, other.state);
-            Add::build(b, either, masked.zeros)
+        let masked_at = |b: &Body, position: usize| Masked::of(b, *b.operands(op).get(position)?);
+        let replacement = if b.is::<Add>(op) {
+            (0..2).find_map(|it| masked_at(b, it)?.joined_into(b, b.operands(op)[1 - it], most_terms))
         } else {
-            continue;
+            masked_at(b, 0).and_then(|masked| masked.passed_through(b, op))
         };
-        parts.push(masked.select.op());
-        b.replace(op, [replacement]);
+        if let Some(replacement) = replacement {
+            b.replace(op, [replacement]);
+        }
     }
-    body.erase_dead(&parts);
+    body.erase_dead(&body.walk());
 }
 
 /// A loop's state where a mask is `keeps_if`, and +0 elsewhere.
 #[derive(Clone, Copy)]
 struct Masked {
-    select: Select,
     mask: Value,
     keeps_if: bool,
     state: Value,
@@ -63,7 +56,29 @@ impl Masked {
         let sides = [select.on_true(body), select.on_false(body)];
         let zeros = sides.iter().position(|&side| is_positive_zeros(body, side))?;
         let (mask, state) = (select.condition(body), sides[1 - zeros]);
-        lies_in_state(body, state).then_some(Self { select, mask, keeps_if: zeros == 1, state, zeros: sides[zeros] })
+        lies_in_state(body, state).then_some(Self { mask, keeps_if: zeros == 1, state, zeros: sides[zeros] })
+    }
+
+    /// What an op that reads or clears a small part of this gives, made from the state.
+    fn passed_through(self, b: &mut Builder, op: Op) -> Option<Value> {
+        if is_small_read(b, op) {
+            return Some(read_through(b, b.operands(op)[0], &|b, tensor| applied_to(b, op, tensor)));
+        }
+        let cleared = writes_zeros(b, op).then(|| applied_to(b, op, self.state))?;
+        Some(self.select(b, cleared, self.zeros))
+    }
+
+    /// The sum of this and of `sum`, if the other part is among the terms of `sum`, at most `depth` additions deep.
+    fn joined_into(self, b: &mut Builder, sum: Value, depth: usize) -> Option<Value> {
+        if let Some(other) = Masked::of(b, sum) {
+            let is_other_part = are_opposite(b, self.mask, other.mask)? == (self.keeps_if == other.keeps_if);
+            let either = is_other_part.then(|| self.select(b, self.state, other.state))?;
+            return Some(Add::build(b, either, self.zeros));
+        }
+        let add = b.producer::<Add>(sum).filter(|_| depth > 0 && b.uses(sum).len() == 1)?;
+        let terms = [add.lhs(b), add.rhs(b)];
+        let (position, joined) = (0..2).find_map(|it| Some((it, self.joined_into(b, terms[it], depth - 1)?)))?;
+        Some(Add::build(b, joined, terms[1 - position]))
     }
 
     /// `kept` where this keeps its state, and `other` elsewhere.

@@ -3,6 +3,7 @@
 //! A *version* of a tensor is what some small updates make of it. `bufferize` keeps all versions in one buffer if
 //! only the newest is ever used. These passes bring a loop into that form.
 
+mod background;
 mod masks;
 mod order;
 mod place;

@@ -8,7 +8,7 @@ use terrace_dialects::{index, shape};
 use super::is_large;
 use crate::cleanup::same_size;
 use crate::cost;
-use crate::support::{all_of, filled, repeated_like, when};
+use crate::support::{all_of, filled, reapply_to, repeated_like, when};
 
 /// A small update writes at most one in so many elements. An estimate: working on its place takes about four passes.
 const SMALL_SHARE: i64 = 8;
@@ -56,9 +56,8 @@ pub(super) fn read_through(b: &mut Builder, tensor: Value, read: &dyn Fn(&mut Bu
         else {
             return read(b, tensor);
         };
-        let mut parts = b.operands(op).to_vec().into_iter().map(|it| visit(b, it, read, depth + 1)).collect::<Vec<_>>().into_iter();
-        let ty = b.ty(parts.as_slice()[0]).with_element(b.ty(tensor).element());
-        b.reapply(op, ty, |_, _| parts.next().expect("each operand was read"))
+        let parts: Vec<_> = b.operands(op).to_vec().into_iter().map(|it| visit(b, it, read, depth + 1)).collect();
+        reapply_to(b, op, &parts)
     }
     visit(b, tensor, read, 0)
 }
@@ -78,6 +77,18 @@ impl Place {
             let offsets = b.index_list(op, 0);
             Self::Window { offsets, sizes: vec![1.into(); rank], strides: vec![1; rank], clamped: false }
         }
+    }
+
+    /// The places of some such ops, each once.
+    pub(super) fn of_each(b: &mut Builder, ops: &[Op]) -> Vec<Self> {
+        let mut places = Vec::new();
+        for &op in ops {
+            let place = Self::of(b, op);
+            if !places.contains(&place) {
+                places.push(place);
+            }
+        }
+        places
     }
 
     /// A tensor's elements there.

@@ -7,15 +7,18 @@
 //! ```
 //!
 //! That is how a batched loop or branch keeps the lanes that are not to change. A select on one flag becomes a branch
-//! instead, if one of its sides is a loop's state or a version of it. Both are always legal, once the checks are explicit.
+//! instead, if one of its sides is a loop's state or a version of it. One that resets rows of a state becomes a branch
+//! for each row. All this is always legal, once the checks are explicit.
 
 use terrace_core::{Body, Builder, Op, Result, Value};
-use terrace_dialects::graph::{self, Function, Select};
+use terrace_dialects::graph::{self, Broadcast, Extract, Function, Not, Select, Slice, Update};
+use terrace_dialects::shape;
 
 use super::place::{Place, previous_version, read_through};
-use super::{MOST_UPDATES, channel_of, is_in_loop, is_large};
+use super::{LEAST_ELEMENTS, MOST_UPDATES, channel_of, is_in_loop, is_large, loops_around};
 use crate::branches::{make_branch, uniform_condition};
-use crate::{Options, Pass};
+use crate::support::{loop_nest, when};
+use crate::{Options, Pass, cost};
 
 pub(crate) static NARROW_SELECTS: Pass =
     Pass::on_functions("narrow-selects", "Chooses between versions of a tensor only where they differ", run);
@@ -31,6 +34,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             make_branch(body, select, condition);
         } else if let Some(difference) = Difference::between(body, sides) {
             narrow(&mut Builder::before(body, select), select, &difference);
+        } else if let Some(reset) = Reset::of(body, select) {
+            reset.row_by_row(&mut Builder::before(body, select), select);
         }
     }
     Ok(())
@@ -71,13 +76,7 @@ impl Difference {
 }
 
 fn narrow(b: &mut Builder, select: Select, difference: &Difference) {
-    let mut places = Vec::new();
-    for &update in &difference.updates {
-        let place = Place::of(b, update);
-        if !places.contains(&place) {
-            places.push(place);
-        }
-    }
+    let places = Place::of_each(b, &difference.updates);
     let mask = select.condition(b);
     let masks: Vec<_> = places.iter().map(|place| read_through(b, mask, &|b, it| place.read(b, it))).collect();
     // The reads of one version come together, so that `order-updates` seldom has to go back and forth.
@@ -89,4 +88,48 @@ fn narrow(b: &mut Builder, select: Select, difference: &Difference) {
         result = place.write(b, result, chosen);
     }
     b.replace(select, [result]);
+}
+
+/// A select that sets some rows of a loop's state back to what no step computes, as at the end of an episode.
+struct Reset {
+    /// One flag for each row, and the value of those whose rows are kept.
+    flags: Value,
+    keeps_if: bool,
+    state: Value,
+    fresh: Value,
+}
+
+impl Reset {
+    fn of(body: &Body, select: Select) -> Option<Self> {
+        let mask = body.producer::<Broadcast>(select.condition(body))?;
+        let (flags, ty) = (mask.input(body), body.ty(select.result(body)));
+        let rank = body.ty(flags).rank();
+        let has_flag_per_row =
+            mask.dimensions(body).into_iter().eq(0..rank) && body.ty(flags).shape() == &ty.shape()[..rank];
+        let row = ty.with_shape(ty.shape()[rank..].to_vec());
+        if rank == 0 || !has_flag_per_row || cost::elements(row) < LEAST_ELEMENTS {
+            return None;
+        }
+        let repeat = loops_around(body, select.op()).next()?;
+        let is_fresh = |side: Value| !body.is_defined_in(side, repeat) || body.producer::<Broadcast>(side).is_some();
+        let sides = [select.on_true(body), select.on_false(body)];
+        let kept = (0..2).find(|&it| is_fresh(sides[1 - it]) && !is_fresh(sides[it]) && lies_in_state(body, sides[it]))?;
+        Some(Self { flags, keeps_if: kept == 0, state: sides[kept], fresh: sides[1 - kept] })
+    }
+
+    fn row_by_row(&self, b: &mut Builder, select: Select) {
+        let (mut row, rank) = (shape::sizes(b, self.state), b.ty(self.flags).rank());
+        let bounds = Vec::from_iter(row[..rank].iter_mut().map(|size| [0.into(), std::mem::replace(size, 1.into())]));
+        let result = loop_nest(b, &bounds, &[], &[self.state], &mut |b, position, state| {
+            let flag = Extract::build(b, self.flags, position);
+            let is_reset = if self.keeps_if { Not::build(b, flag) } else { flag };
+            let mut offsets = position.to_vec();
+            offsets.resize(row.len(), 0.into());
+            when(b, Some(is_reset), state, |b| {
+                let fresh = Slice::window(b, self.fresh, &offsets, &row);
+                vec![Update::place(b, state[0], fresh, &offsets)]
+            })
+        });
+        b.replace(select, result);
+    }
 }

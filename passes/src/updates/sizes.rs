@@ -40,6 +40,8 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
             }
         }
     }
+    // A question that is left over would count as a use of its tensor.
+    body.erase_dead(&Vec::from_iter(body.find::<Dim>().into_iter().map(Dim::op)));
     Ok(())
 }
 

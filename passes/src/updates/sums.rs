@@ -19,7 +19,7 @@ use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::{index, shape};
 
 use super::place::{Place, previous_version, reads_as_written};
-use super::{MOST_UPDATES, channel_of, is_in_loop, is_large, masks, zeros};
+use super::{MOST_UPDATES, background, channel_of, is_in_loop, is_large, masks, zeros};
 use crate::branches::is_branch;
 use crate::cleanup::is_never_negative_zero;
 use crate::cost::elements;
@@ -31,7 +31,7 @@ pub(crate) static ADD_INTO_WINDOWS: Pass =
         .with_options(&[PassOption::flag("reassociate", false, "Whether a sum of such floats may be regrouped")]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    masks::rejoin_states(body);
+    masks::rejoin_states(body, options.flag("reassociate"));
     let is_on_tensors = |add: &Add| body.ty(add.result(body)).is_tensor();
     // A sum goes before its terms, which it may take apart.
     let pending = body.find::<Add>().into_iter().filter(is_on_tensors).collect();
@@ -41,6 +41,13 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             sums.narrow(body, add);
         }
     }
+    // Here too a sum goes before its terms.
+    for op in body.walk().into_iter().rev() {
+        if !body.is_erased(op) {
+            background::narrow(body, op, &mut sums.of_zeros);
+        }
+    }
+    sums.of_zeros.retain(|add| !body.is_erased(add.op()));
     zeros::drop_additions(body, &sums.of_zeros);
     Ok(())
 }

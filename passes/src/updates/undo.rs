@@ -19,13 +19,14 @@ use terrace_dialects::scan::{self, Channel};
 use super::place::{Place, is_small_read, previous_version};
 use super::{MOST_UPDATES, is_loop, loops_around};
 use crate::branches::is_branch;
+use crate::support::add_result;
 
 pub(super) fn keep_one_version(body: &mut Body) {
     let mut trees = Trees::default();
     for repeat in body.walk().into_iter().filter(|&op| is_loop(body, op)).collect::<Vec<_>>() {
         carry_invariants(body, repeat);
         for block in body.blocks(repeat).to_vec() {
-            trees.visit(body, block, Current::default());
+            trees.visit(body, block, &mut Current::default());
         }
     }
 }
@@ -100,16 +101,14 @@ impl Trees {
         self.nodes.get(&version).map_or(0, |node| node.depth)
     }
 
-    fn visit(&mut self, body: &mut Body, block: Block, mut current: Current) {
+    fn visit(&mut self, body: &mut Body, block: Block, current: &mut Current) {
         for op in body.op_list(block) {
             let parent = body.results(op).first().and_then(|&result| previous_version(body, result));
             if !current.is_empty() && !body.is::<Dim>(op) {
-                self.supply_versions(body, op, &mut current);
+                self.supply_versions(body, op, current);
             }
             if is_branch(body, op) {
-                for region in body.blocks(op).to_vec() {
-                    self.visit(body, region, current.clone());
-                }
+                self.visit_branch(body, op, current);
             }
             // A tensor from outside the loop is copied anyway, since the next step needs it.
             let is_in_step = |root| loops_around(body, op).next().is_some_and(|it| body.is_defined_in(root, it));
@@ -121,6 +120,38 @@ impl Trees {
         }
     }
 
+    /// A branch that only looks at other versions ends each region with the one that it began with, and passes that on.
+    fn visit_branch(&mut self, body: &mut Body, branch: Op, current: &mut Current) {
+        let regions = body.blocks(branch).to_vec();
+        let mut ends = vec![current.clone(); regions.len()];
+        for (&region, end) in regions.iter().zip(&mut ends) {
+            self.visit(body, region, end);
+        }
+        let mut roots = Vec::from_iter(current.keys().copied());
+        roots.sort_unstable();
+        for root in roots {
+            let Alive { version, holder } = current[&root];
+            let has_moved = ends.iter().any(|end| end[&root].holder != holder);
+            let is_given = |(&region, end): (&Block, &Current)| body.yielded(region).contains(&end[&root].holder);
+            if !has_moved || regions.iter().zip(&ends).any(is_given) {
+                continue;
+            }
+            let restore = |(&region, end): (&Block, &Current)| self.reach(body, body.terminator(region), end[&root], version);
+            let Some(yielded) = regions.iter().zip(&ends).map(restore).collect() else { continue };
+            current.insert(root, Alive { version, holder: add_result(body, branch, yielded) });
+        }
+    }
+
+    /// Builds, before an op, what turns the version that is alive into another.
+    fn reach(&mut self, body: &mut Body, op: Op, alive: Alive, version: Value) -> Option<Value> {
+        let mut holder = alive.holder;
+        for step in self.path(alive.version, version)? {
+            let (place, part) = self.saved.entry(step).or_insert_with(|| save(body, step));
+            holder = place.write(&mut Builder::before(body, op), holder, *part);
+        }
+        Some(holder)
+    }
+
     /// Brings to life each version that an op uses, unless the op uses another of the same tree too.
     fn supply_versions(&mut self, body: &mut Body, op: Op, current: &mut Current) {
         let used: Vec<_> = body.inputs(op).filter(|&input| current.contains_key(&self.root(input))).collect();
@@ -129,12 +160,7 @@ impl Trees {
             if used.iter().any(|&other| other != version && self.root(other) == root) {
                 continue;
             }
-            let Some(path) = self.path(current[&root].version, version) else { continue };
-            let mut holder = current[&root].holder;
-            for step in path {
-                let (place, part) = self.saved.entry(step).or_insert_with(|| save(body, step));
-                holder = place.write(&mut Builder::before(body, op), holder, *part);
-            }
+            let Some(holder) = self.reach(body, op, current[&root], version) else { continue };
             current.insert(root, Alive { version, holder });
             // The ops in a branch get their versions one by one.
             if holder != version && !is_branch(body, op) {
