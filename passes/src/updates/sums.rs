@@ -14,7 +14,7 @@
 //! `%x` holds no -0. Outside loops they are made only if that is certain. They need the checks to be explicit.
 
 use terrace_core::{Block, Body, Builder, Op, Result, Value};
-use terrace_dialects::graph::{Add, Function, Pad, Scatter};
+use terrace_dialects::graph::{self, Add, Function, Pad, Scatter};
 use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::{index, shape};
 
@@ -32,18 +32,12 @@ pub(crate) static ADD_INTO_WINDOWS: Pass =
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     masks::rejoin_states(body, options.flag("reassociate"));
-    let is_on_tensors = |add: &Add| body.ty(add.result(body)).is_tensor();
+    let is_on_tensors = |&op: &Op| graph::function(body, op).is_some() && body.ty(body.result(op)).is_tensor();
     // A sum goes before its terms, which it may take apart.
-    let pending = body.find::<Add>().into_iter().filter(is_on_tensors).collect();
+    let pending = body.walk().into_iter().filter(is_on_tensors).collect();
     let mut sums = Sums { reassociate: options.flag("reassociate"), pending, of_zeros: Vec::new() };
-    while let Some(add) = sums.pending.pop() {
-        if !body.is_erased(add.op()) {
-            sums.narrow(body, add);
-        }
-    }
-    // Here too a sum goes before its terms.
-    for op in body.walk().into_iter().rev() {
-        if !body.is_erased(op) {
+    while let Some(op) = sums.pending.pop() {
+        if !body.is_erased(op) && !body.cast::<Add>(op).is_some_and(|add| sums.narrow(body, add)) {
             background::narrow(body, op, &mut sums.of_zeros);
         }
     }
@@ -71,16 +65,18 @@ enum Sparse {
 
 struct Sums {
     reassociate: bool,
-    pending: Vec<Add>,
+    pending: Vec<Op>,
     /// The additions whose right operand is zeros.
     of_zeros: Vec<Add>,
 }
 
 impl Sums {
-    fn narrow(&mut self, body: &mut Body, add: Add) {
+    /// Returns whether it could.
+    fn narrow(&mut self, body: &mut Body, add: Add) -> bool {
         let terms = [add.lhs(body), add.rhs(body)];
         if let Some(branch) = terms.iter().find_map(|&term| self.branch_to_enter(body, add, term)) {
-            return self.enter(body, add, branch);
+            self.enter(body, add, branch);
+            return true;
         }
         for [whole, term] in [terms, [terms[1], terms[0]]] {
             let is_worth_it = |sparse: &Sparse| match sparse {
@@ -93,9 +89,10 @@ impl Sums {
             if let Some(sparse) = self.sparse(body, term, &mut { MOST_UPDATES }).filter(is_worth_it)
                 && self.add_sparse(body, add, whole, term, sparse)
             {
-                return;
+                return true;
             }
         }
+        false
     }
 
     fn may_regroup(&self, body: &Body, value: Value) -> bool {
@@ -144,7 +141,7 @@ impl Sums {
     /// Makes a sum, and leaves it to be narrowed.
     fn add(&mut self, b: &mut Builder, whole: Value, term: Value) -> Value {
         let sum = Add::build(b, whole, term);
-        self.pending.extend(b.producer::<Add>(sum));
+        self.pending.extend(b.definer(sum));
         sum
     }
 
@@ -181,7 +178,7 @@ impl Sums {
                 }
                 let first = Add::build(b, whole, terms[0]);
                 let second = self.add(b, first, terms[1]);
-                self.pending.extend(b.producer::<Add>(first));
+                self.pending.extend(b.definer(first));
                 second
             }
             Sparse::Scattered(scatter) => {

@@ -30,6 +30,8 @@ pub(crate) struct Case {
     tolerances: Option<Vec<f64>>,
     /// Whether it has a long sum. Only a backend makes those accurately: the interpreter's loops are plain.
     pub(crate) is_long: bool,
+    /// Whether its steps must cost less than a pass over its largest argument.
+    pub(crate) is_cheap: bool,
 }
 
 impl Case {
@@ -49,6 +51,7 @@ impl Case {
             _ => Floats::SmallIntegers,
         };
         let is_faulty = attributes.get("hunt.faulty").is_some();
+        let is_cheap = attributes.get("hunt.cheap").is_some();
         let mut arguments = arguments(body, function, floats, 0)?;
         let is_rounded = |&n: &usize| function.result_attributes(body, n).get("hunt.rounded").is_some();
         let rounded = (0..ty.results().len()).filter(is_rounded).collect();
@@ -70,6 +73,7 @@ impl Case {
             rounded,
             tolerances: None,
             is_long: false,
+            is_cheap,
         })
     }
 
@@ -95,6 +99,7 @@ impl Case {
                 rounded: Vec::new(),
                 tolerances: Some((0..results.len()).map(tolerance).collect()),
                 is_long,
+                is_cheap: false,
             });
         }
         bail!("all {MAX_DRAWS} sets of arguments come too close to a kink")

@@ -12,8 +12,8 @@ use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, Target, builtin_passes};
 
 use crate::case::Case;
-use crate::failures;
 use crate::fence::{self, Fenced};
+use crate::{failures, traffic};
 
 /// Options that make passes act on small programs as they do on large ones.
 const EAGER: [(&str, &str); 3] =
@@ -51,6 +51,9 @@ pub(crate) fn all(source: &Arc<Source>, subjects: &[Subject]) -> Result<Case> {
     let module = Module::parse(&terrace::context(), source)?;
     let case = blaming("Interpreter", || Case::new(module))?;
     subjects.iter().try_for_each(|&subject| blaming(&format!("{subject:?}"), || case.check(subject)))?;
+    if case.is_cheap {
+        blaming("Cost", || traffic::check(&case.module, &case.arguments, case.is_strict))?;
+    }
     Ok(case)
 }
 

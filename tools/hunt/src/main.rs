@@ -9,6 +9,7 @@ mod fence;
 mod generate;
 mod precise;
 mod sweep;
+mod traffic;
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -40,6 +41,8 @@ enum Kind {
     General,
     /// Recurrences with kinks and long sums, which are judged in higher precision
     Rounding,
+    /// Loops that update a few elements of a large array, whose loads and stores are counted
+    Updates,
 }
 
 impl Kind {
@@ -47,6 +50,7 @@ impl Kind {
         match self {
             Self::General => generate::program(seed),
             Self::Rounding => generate::rounding::program(seed),
+            Self::Updates => generate::updates::program(seed),
         }
     }
 }

@@ -14,6 +14,7 @@ mod layout;
 mod reductions;
 pub(crate) mod rounding;
 mod supply;
+pub(crate) mod updates;
 
 use std::fmt::{self, Display};
 

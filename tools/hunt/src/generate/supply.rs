@@ -103,7 +103,7 @@ impl Generator {
         data::tensor(&mut self.rng, element, shape, if self.is_strict { Floats::Any } else { Floats::SmallIntegers })
     }
 
-    fn parameter(&mut self, ty: String) -> String {
+    pub(super) fn parameter(&mut self, ty: String) -> String {
         let name = self.name();
         self.parameters.push(format!("{name}: {ty}"));
         name
