@@ -8,7 +8,6 @@ use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Reshape, 
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
-use super::sweep::reshaped_like;
 use super::{Derivative, Derivatives};
 use crate::cleanup::long_dimensions;
 use crate::fusion::scatter;
@@ -60,13 +59,17 @@ fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Res
 
 /// For each element of a scatter's updates, the element of `whole` where it lands, or zero if it is skipped.
 fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
-    if reads_as_written(b, scatter) {
-        let landed = Place::of(b, scatter.op()).read(b, whole);
-        let landed = reshaped_like(b, landed, scatter.updates(b)[0]);
-        return zero_outside(b, landed, &scatter.indices(b), &scatter.axes(b), whole);
-    }
-    if previous_version(b, b.result(scatter)).is_some() {
-        return gather_each_element(b, scatter, whole);
+    let place = if reads_as_written(b, scatter) {
+        Some(Place::of(b, scatter.op()))
+    } else {
+        previous_version(b, b.result(scatter)).map(|_| Place::of_elements(b, scatter))
+    };
+    // This way touches nothing else of `whole`.
+    if let Some(place @ Place::Windows { indices, axes, .. }) = &place {
+        let landed = place.read(b, whole);
+        let sizes = shape::sizes(b, scatter.updates(b)[0]);
+        let landed = Reshape::build(b, landed, &sizes);
+        return zero_outside(b, landed, indices, axes, whole);
     }
     let (sizes, axes, mut batch) = (shape::sizes(b, whole), scatter.axes(b), shape::sizes(b, scatter.updates(b)[0]));
     let window = batch.split_off(batch.len() - sizes.len());
@@ -86,25 +89,6 @@ fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
     };
     let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
     Gather::build(b, padded, &starts, &window, axes)
-}
-
-/// As [`gather_back`], for a few windows that may stick out. It touches nothing else of `whole`.
-fn gather_each_element(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
-    let (updates, rank) = (scatter.updates(b)[0], b.ty(whole).rank());
-    let (sizes, batch_rank) = (shape::sizes(b, updates), b.ty(updates).rank() - rank);
-    let offsets = (0..rank).map(|d| Iota::build(b, &sizes, batch_rank + d, b.ty(updates).with_element(Element::Index)));
-    let mut positions: Vec<_> = offsets.collect();
-    for (indices, axis) in scatter.indices(b).into_iter().zip(scatter.axes(b)) {
-        let size = shape::size(b, whole, axis);
-        let starts = clamped_indices(b, indices, &(sizes[batch_rank + axis].clone() * -1), &size);
-        let starts = Broadcast::build(b, starts, &sizes, Vec::from_iter(0..batch_rank));
-        positions[axis] = graph::apply(b, Function::Add, &[starts, positions[axis]]);
-    }
-    let axes = Vec::from_iter(0..rank);
-    let elements = Place::Windows { indices: positions.clone(), axes: axes.clone(), sizes: vec![1.into(); rank] };
-    let landed = elements.read(b, whole);
-    let landed = Reshape::build(b, landed, &sizes);
-    zero_outside(b, landed, &positions, &axes, whole)
 }
 
 /// Clears the gathered windows whose indices are outside `whole`.

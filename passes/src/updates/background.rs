@@ -139,19 +139,23 @@ impl Term {
         let first = b.definer(rest).filter(|_| rest != b.operands(op)[position]).unwrap_or(op);
         let early = &mut b.moved_before(first);
         let places = Place::of_each(early, &self.updates);
-        let parts = Vec::from_iter(places.iter().map(|place| self.read(early, place, early.result(op), op)));
+        let parts = self.read(early, &places, early.result(op), op);
         let sum = places.iter().zip(parts).fold(rest, |sum, (place, part)| place.write(b, sum, part));
         b.replace(op, [sum]);
         b.erase_dead(&self.ops);
     }
 
-    fn read(&self, b: &mut Builder, place: &Place, value: Value, sum: Op) -> Value {
+    /// The elements of a value at each place. The reads of one version come together.
+    fn read(&self, b: &mut Builder, places: &[Place], value: Value, sum: Op) -> Vec<Value> {
         let Some(op) = b.definer(value).filter(|op| *op == sum || self.ops.contains(op)) else {
-            let is_mask = b.ty(value).element() == Element::I1;
-            return if is_mask { read_through(b, value, &|b, it| place.read(b, it)) } else { place.read(b, value) };
+            let read = |place: &Place| match b.ty(value).element() {
+                Element::I1 => read_through(b, value, &|b, it| place.read(b, it)),
+                _ => place.read(b, value),
+            };
+            return places.iter().map(read).collect();
         };
-        let parts: Vec<_> = b.operands(op).to_vec().into_iter().map(|it| self.read(b, place, it, sum)).collect();
-        reapply_to(b, op, &parts)
+        let operands: Vec<_> = b.operands(op).to_vec().into_iter().map(|it| self.read(b, places, it, sum)).collect();
+        (0..places.len()).map(|at| reapply_to(b, op, &Vec::from_iter(operands.iter().map(|parts| parts[at])))).collect()
     }
 }
 

@@ -4,6 +4,7 @@
 //! only the newest is ever used. These passes bring a loop into that form.
 
 mod background;
+mod invariants;
 mod masks;
 mod order;
 mod place;

@@ -2,12 +2,11 @@
 
 use terrace_core::{Affine, Body, Builder, Element, Op, Scalar, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Extract, Gather, Insert, Predicate, Scatter, Select, Slice, Update, Yield};
+use terrace_dialects::graph::{self, Broadcast, Extract, Function, Gather, Insert, Iota, Predicate, Scatter, Select, Slice, Update, Yield};
 use terrace_dialects::{index, shape};
 
 use super::is_large;
 use crate::cleanup::same_size;
-use crate::cost;
 use crate::support::{all_of, filled, reapply_to, repeated_like, when};
 
 /// A small update writes at most one in so many elements. An estimate: working on its place takes about four passes.
@@ -15,6 +14,10 @@ const SMALL_SHARE: i64 = 8;
 
 /// A small scatter has at most one window for so many elements. An estimate: a window costs as much as a few vectors.
 const ELEMENTS_PER_WINDOW: i64 = 32;
+
+/// What a dynamic size counts as. An estimate: it is high, since taking a small tensor for a large one costs only a few
+/// times the update itself, and the other mistake costs the whole tensor.
+const DYNAMIC_SIZE: i64 = 1 << 16;
 
 /// How many ops deep a mask is computed again for a few of its elements. A guard on the size of the code.
 const MASK_DEPTH: usize = 4;
@@ -28,10 +31,14 @@ pub(crate) enum Place {
     Windows { indices: Vec<Value>, axes: Vec<usize>, sizes: Vec<Affine> },
 }
 
+fn weight(body: &Body, value: Value) -> i64 {
+    body.ty(value).shape().iter().map(|size| size.get().unwrap_or(DYNAMIC_SIZE)).fold(1, i64::saturating_mul)
+}
+
 /// The version before a value, if an update of a small part of a large tensor gives the value.
 pub(crate) fn previous_version(body: &Body, value: Value) -> Option<Value> {
     let op = body.definer(value).filter(|_| is_large(body, value))?;
-    let count = |value: Value| cost::elements(body.ty(value));
+    let count = |value: Value| weight(body, value);
     let is_small = if let Some(scatter) = body.cast::<Scatter>(op) {
         let has_few_windows = count(scatter.indices(body)[0]) <= count(value) / ELEMENTS_PER_WINDOW;
         body.results(op).len() == 1 && has_few_windows && count(scatter.updates(body)[0]) <= count(value) / SMALL_SHARE
@@ -43,7 +50,7 @@ pub(crate) fn previous_version(body: &Body, value: Value) -> Option<Value> {
 
 /// Whether an op reads a small part of a large tensor.
 pub(crate) fn is_small_read(body: &Body, op: Op) -> bool {
-    let count = |value: Value| cost::elements(body.ty(value));
+    let count = |value: Value| weight(body, value);
     let is_read = body.is::<Slice>(op) || body.is::<Gather>(op) || body.is::<Extract>(op);
     is_read && is_large(body, body.operands(op)[0]) && count(body.result(op)) <= count(body.operands(op)[0]) / SMALL_SHARE
 }
@@ -69,6 +76,11 @@ impl Place {
         if let Some(scatter) = b.cast::<Scatter>(op) {
             let updates = scatter.updates(b)[0];
             let sizes = shape::sizes(b, updates).split_off(b.ty(updates).rank() - rank);
+            // Cutting a window to fit would make its size dynamic.
+            let mut dimensions = sizes.iter().zip(b.ty(b.result(op)).shape());
+            if dimensions.any(|(count, size)| count.as_constant() > Some(1) && size.is_dynamic()) {
+                return Self::of_elements(b, scatter);
+            }
             Self::Windows { indices: scatter.indices(b), axes: scatter.axes(b), sizes }
         } else if let Some(update) = b.cast::<Update>(op) {
             let sizes = shape::sizes(b, update.window(b));
@@ -77,6 +89,21 @@ impl Place {
             let offsets = b.index_list(op, 0);
             Self::Window { offsets, sizes: vec![1.into(); rank], strides: vec![1; rank], clamped: false }
         }
+    }
+
+    /// The place of a scatter as a window for each element of its updates.
+    pub(crate) fn of_elements(b: &mut Builder, scatter: Scatter) -> Self {
+        let (target, updates) = (scatter.targets(b)[0], scatter.updates(b)[0]);
+        let (sizes, rank) = (shape::sizes(b, updates), b.ty(target).rank());
+        let (batch_rank, ty) = (sizes.len() - rank, b.ty(updates).with_element(Element::Index));
+        let mut indices = Vec::from_iter((0..rank).map(|d| Iota::build(b, &sizes, batch_rank + d, ty)));
+        for (starts, axis) in scatter.indices(b).into_iter().zip(scatter.axes(b)) {
+            let size = shape::size(b, target, axis);
+            let starts = clamped_indices(b, starts, &(sizes[batch_rank + axis].clone() * -1), &size);
+            let starts = Broadcast::build(b, starts, &sizes, Vec::from_iter(0..batch_rank));
+            indices[axis] = graph::apply(b, Function::Add, &[starts, indices[axis]]);
+        }
+        Self::Windows { indices, axes: (0..rank).collect(), sizes: vec![1.into(); rank] }
     }
 
     /// The places of some such ops, each once.

@@ -13,14 +13,13 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Op, Value};
-use terrace_dialects::graph::{self, Broadcast, Dim};
-use terrace_dialects::scan::{self, Channel};
-use terrace_dialects::shape;
+use terrace_dialects::graph::Dim;
 
-use super::place::{Place, is_small_read, previous_version};
+use super::invariants::carry_invariants;
+use super::place::{Place, previous_version};
 use super::{MOST_UPDATES, is_loop, loops_around};
 use crate::branches::is_branch;
-use crate::support::{add_result, equal_sizes};
+use crate::support::add_result;
 
 pub(super) fn keep_one_version(body: &mut Body) {
     let mut trees = Trees::default();
@@ -31,58 +30,6 @@ pub(super) fn keep_one_version(body: &mut Body) {
             trees.visit(body, block, &mut alive.collect());
         }
     }
-}
-
-/// Makes a state of each outer tensor whose versions a step only looks into. The step then ends by undoing its updates,
-/// where it would have begun with a copy. Returns those states.
-fn carry_invariants(body: &mut Body, repeat: Op) -> Vec<Value> {
-    let Some(mut channels) = scan::channels(body, repeat) else { return Vec::new() };
-    let step = *body.blocks(repeat).last().expect("a loop has a body");
-    let (mut outers, mut states) = (Vec::new(), Vec::new());
-    for update in body.nested(repeat) {
-        let Some(&version) = body.results(update).first() else { continue };
-        let Some(target) = previous_version(body, version) else { continue };
-        let is_own = loops_around(body, update).next() == Some(repeat) && body.ancestor_in(update, step).is_some();
-        if !is_own || !is_only_looked_into(body, version, MOST_UPDATES) {
-            continue;
-        }
-        let Some(outer) = outside(body, repeat, target) else { continue };
-        if !outers.contains(&outer) {
-            let mut channel = Channel::new(body, repeat, Some(outer), vec![outer]);
-            channel.yielded[0] = channel.arguments[channel.arguments.len() - 1];
-            outers.push(outer);
-            states.push(channel.yielded[0]);
-            channels.push(channel);
-            scan::set_channels(body, repeat, &channels);
-        }
-        let position = outers.iter().position(|&known| known == outer).expect("the tensor is carried");
-        body.set_operand(update, 0, states[position]);
-    }
-    states
-}
-
-/// A tensor from before a loop that equals one of its step. A constant of a state's shape is made there.
-fn outside(body: &mut Body, repeat: Op, tensor: Value) -> Option<Value> {
-    if !body.is_defined_in(tensor, repeat) {
-        return Some(tensor);
-    }
-    let (number, sizes) = (graph::uniform(body, tensor)?, body.producer::<Broadcast>(tensor)?.sizes(body));
-    let (ty, b) = (body.ty(tensor), &mut Builder::before(body, repeat));
-    let mut states = scan::channels(b, repeat)?.into_iter().filter_map(|state| state.initial);
-    let model = states.find(|&initial| {
-        let its_sizes = (b.ty(initial).is_tensor() && b.ty(initial).shape() == ty.shape()).then(|| shape::sizes(b, initial));
-        its_sizes.is_some_and(|its_sizes| equal_sizes(b, &its_sizes, &sizes))
-    })?;
-    Some(graph::filled_like(b, model, number))
-}
-
-/// Whether a version, and those that follow from it, have only small parts read.
-fn is_only_looked_into(body: &Body, version: Value, depth: usize) -> bool {
-    body.users(version).all(|user| {
-        let next = body.results(user).first().filter(|&&next| depth > 0 && previous_version(body, next) == Some(version));
-        let is_part = body.is::<Dim>(user) || (is_small_read(body, user) && body.operands(user)[0] == version);
-        is_part || next.is_some_and(|&next| is_only_looked_into(body, next, depth - 1))
-    })
 }
 
 /// A version other than the root of its tree.
