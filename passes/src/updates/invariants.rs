@@ -9,7 +9,7 @@
 //!
 //! The step then ends by [undoing](super::undo) its updates, where it would have begun with a copy.
 
-use terrace_core::{Body, Builder, Op, Value};
+use terrace_core::{Affine, Body, Builder, Op, Value};
 use terrace_dialects::graph::{self, Broadcast, Dim};
 use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::shape;
@@ -17,7 +17,7 @@ use terrace_dialects::shape;
 use super::place::{is_small_read, previous_version};
 use super::{MOST_UPDATES, loops_around};
 use crate::branches::is_branch;
-use crate::support::{add_result, equal_sizes};
+use crate::support::{add_result, filled};
 
 /// Makes a state of each outer tensor whose versions a loop's step only looks into. Returns those states.
 pub(super) fn carry_invariants(body: &mut Body, repeat: Op) -> Vec<Value> {
@@ -70,19 +70,17 @@ fn carry(body: &mut Body, repeat: Op, outer: Value) -> Channel {
     state
 }
 
-/// A tensor from before a loop that equals one of its step. A constant of a state's shape is made there.
+/// A tensor from before a loop that equals one of its step. A constant is made there, if it has the sizes of tensors that
+/// exist by then, and so needs no check.
 fn outside(body: &mut Body, repeat: Op, tensor: Value) -> Option<Value> {
     if !body.is_defined_in(tensor, repeat) {
         return Some(tensor);
     }
-    let (number, sizes) = (graph::uniform(body, tensor)?, body.producer::<Broadcast>(tensor)?.sizes(body));
-    let (ty, b) = (body.ty(tensor), &mut Builder::before(body, repeat));
-    let mut states = scan::channels(b, repeat)?.into_iter().filter_map(|state| state.initial);
-    let model = states.find(|&initial| {
-        let its_sizes = (b.ty(initial).is_tensor() && b.ty(initial).shape() == ty.shape()).then(|| shape::sizes(b, initial));
-        its_sizes.is_some_and(|its_sizes| equal_sizes(b, &its_sizes, &sizes))
-    })?;
-    Some(graph::filled_like(b, model, number))
+    let (number, broadcast) = (graph::uniform(body, tensor)?, body.producer::<Broadcast>(tensor)?);
+    let sizes = broadcast.sizes(body);
+    let is_known = |size: Value| shape::queried(body, size).is_some() && !body.is_defined_in(size, repeat);
+    let is_valid = |size: &Affine| size.as_constant().is_some() || size.as_value().is_some_and(is_known);
+    sizes.iter().all(is_valid).then(|| filled(&mut Builder::before(body, repeat), number, &sizes))
 }
 
 /// Whether a version, and those that follow from it, have only small parts read.

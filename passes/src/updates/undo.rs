@@ -98,10 +98,13 @@ impl Trees {
         for (&region, end) in regions.iter().zip(&mut ends) {
             self.visit(body, region, end);
         }
-        let mut roots = Vec::from_iter(current.keys().copied());
+        let mut roots = Vec::from_iter(ends.iter().flat_map(|end| end.keys().copied()));
+        roots.retain(|&root| !body.is_defined_in(root, branch));
         roots.sort_unstable();
+        roots.dedup();
         for root in roots {
-            let Alive { version, holder } = current[&root];
+            let start @ Alive { version, holder } = *current.get(&root).unwrap_or(&Alive { version: root, holder: root });
+            ends.iter_mut().for_each(|end| _ = end.entry(root).or_insert(start));
             let has_moved = ends.iter().any(|end| end[&root].holder != holder);
             let is_given = |(&region, end): (&Block, &Current)| body.yielded(region).contains(&end[&root].holder);
             if !has_moved || regions.iter().zip(&ends).any(is_given) {

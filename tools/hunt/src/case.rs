@@ -58,7 +58,8 @@ impl Case {
 
         let mut has_differences = false;
         if floats == Floats::Small {
-            (module, has_differences) = derivatives::check(&module, &mut arguments, &mut Rng::with_seed(seed))?;
+            // A checkpoint is a copy of the states.
+            (module, has_differences) = derivatives::check(&module, &mut arguments, !is_cheap, &mut Rng::with_seed(seed))?;
         }
         let (is_strict, outcome) =
             (floats != Floats::SmallIntegers, Interpreter::new(&module).call("main", &arguments));

@@ -16,7 +16,7 @@ const TOLERANCE: f64 = 1e-6;
 
 /// Returns a program that computes the derivatives, for which it adds arguments, and whether the function was smooth
 /// enough there to check them.
-pub(crate) fn check(original: &Module, arguments: &mut Vec<Tensor>, rng: &mut Rng) -> Result<(Module, bool)> {
+pub(crate) fn check(original: &Module, arguments: &mut Vec<Tensor>, may_checkpoint: bool, rng: &mut Rng) -> Result<(Module, bool)> {
     let wrt = Vec::from_iter((0..arguments.len()).filter(|&n| is_differentiable(arguments[n].ty())));
     let direction = |&n: &usize| data::tensor(rng, arguments[n].element(), arguments[n].shape(), Floats::Small);
     let directions = Vec::from_iter(wrt.iter().map(direction));
@@ -36,7 +36,7 @@ pub(crate) fn check(original: &Module, arguments: &mut Vec<Tensor>, rng: &mut Rn
     let is_smooth = (left - right).abs() <= slack;
 
     arguments.extend(directions.iter().cloned());
-    let requests = with_requests(original, &wrt, rng.u8(..4) == 0);
+    let requests = with_requests(original, &wrt, rng.u8(..4) == 0 && may_checkpoint);
     let module = Compiler::default().import(requests.clone())?;
     let interpreted = Interpreter::new(&module).call("main", arguments)?;
     // The whole pipeline rewrites loops before it differentiates them.

@@ -109,7 +109,7 @@ impl<'g> Writer<'g> {
             let next = self.statement();
             self.versions.push(next);
         }
-        let last = self.version();
+        let last = self.base();
         self.g.line(format_args!("scan.yield {last} : {}", last.ty()));
         self.g.depth -= 1;
         self.versions = outer;
@@ -122,16 +122,26 @@ impl<'g> Writer<'g> {
         self.versions[self.versions.len() - self.g.rng.usize(1..=reach)].clone()
     }
 
+    /// The version to go on from. A gradient is cheap only if no version is a dead end.
+    fn base(&mut self) -> Array {
+        if self.is_cheap && self.g.is_smooth { self.versions[self.versions.len() - 1].clone() } else { self.version() }
+    }
+
     /// Makes another version.
     fn statement(&mut self) -> Array {
-        let (x, has_room) = (self.version(), self.g.depth <= MAX_DEPTH);
+        let (x, has_room) = (self.base(), self.g.depth <= MAX_DEPTH);
         // The gradient of a select is cheap only in the simplest cases. A sum of floats may have to pass over -0.
         let may_select = !(self.is_cheap && self.g.is_smooth);
         let may_add = !self.is_cheap || !x.element.is_float();
         let replacement = match self.g.rng.u8(..12) {
             0 | 1 if may_select => {
                 let (mask, y) = (self.mask_of_lanes(), self.version());
-                return self.g.select(&mask, &x, &y);
+                let chosen = self.g.select(&mask, &x, &y);
+                // The select of a single lane becomes a branch.
+                if x.shape[0].n > 1 {
+                    return chosen;
+                }
+                chosen
             }
             2 if may_select => {
                 let (flag, y) = (self.flag(), self.version());
