@@ -105,3 +105,21 @@ func.func @updated_in_while(%start: tensor<9xf32>) -> tensor<9xf32> {
   }
   return %last : tensor<9xf32>
 }
+
+// A branch gives its result in the buffer that one region passes on. Only the other region copies.
+// CHECK-LABEL: @seldom_replaced
+// CHECK: scan.if
+// CHECK-NEXT: buffer.copy %arg0
+// CHECK-NOT: buffer.copy
+// CHECK: return
+func.func @seldom_replaced(%start: tensor<?xf32>, %c: i1) -> tensor<?xf32> {
+  %last = scan.for %i = 0 to 9 state(%t = %start : tensor<?xf32>) {
+    %next = scan.if %c -> tensor<?xf32> {
+      scan.yield %start : tensor<?xf32>
+    } else {
+      scan.yield %t : tensor<?xf32>
+    }
+    scan.yield %next : tensor<?xf32>
+  }
+  return %last : tensor<?xf32>
+}

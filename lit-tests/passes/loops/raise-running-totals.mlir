@@ -38,3 +38,37 @@ func.func @declined(%x: tensor<20xf32>) -> (tensor<20xf32>, tensor<20xf32>) {
   %b = graph.reduce_window %q from %one window [20] strides [1] dilations [1] : tensor<39xf32> -> tensor<20xf32> combine graph.add
   return %a, %b : tensor<20xf32>, tensor<20xf32>
 }
+
+// Any combiner will do for a forward total, if it leaves its initial values as they are.
+// CHECK-LABEL: @with_position
+// CHECK-NOT: graph.reduce_window
+// CHECK: scan.scan
+func.func @with_position(%x: tensor<20xi32>, %at: tensor<20xi32>) -> (tensor<20xi32>, tensor<20xi32>) {
+  %low = graph.constant -99 : i32
+  %p = graph.pad %x with %low low [19] high [0] interior [0] : tensor<20xi32> -> tensor<39xi32>
+  %q = graph.pad %at with %low low [19] high [0] interior [0] : tensor<20xi32> -> tensor<39xi32>
+  %r:2 = graph.reduce_window %p, %q from %low, %low window [20] strides [1] dilations [1]
+      : tensor<39xi32>, tensor<39xi32> -> tensor<20xi32>, tensor<20xi32> combine(%a: i32, %i: i32, %b: i32, %j: i32) {
+    %wins = graph.compare gt, %b, %a : i32
+    %best = graph.max %a, %b : i32
+    %where = graph.select %wins, %j, %i : i32
+    graph.yield %best, %where : i32, i32
+  }
+  return %r#0, %r#1 : tensor<20xi32>, tensor<20xi32>
+}
+
+// This combiner counts the padding too.
+// CHECK-LABEL: @counts_padding
+// CHECK: graph.reduce_window
+func.func @counts_padding(%x: tensor<20xi32>) -> tensor<20xi32> {
+  %zero = graph.constant 0 : i32
+  %one = graph.constant 1 : i32
+  %p = graph.pad %x with %zero low [19] high [0] interior [0] : tensor<20xi32> -> tensor<39xi32>
+  %r = graph.reduce_window %p from %zero window [20] strides [1] dilations [1]
+      : tensor<39xi32> -> tensor<20xi32> combine(%a: i32, %b: i32) {
+    %sum = graph.add %a, %b : i32
+    %more = graph.add %sum, %one : i32
+    graph.yield %more : i32
+  }
+  return %r : tensor<20xi32>
+}

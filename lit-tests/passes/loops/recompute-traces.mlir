@@ -109,3 +109,22 @@ func.func @temporary_sequence(%xs: !vs, %start: !v) -> !v {
   }
   return %g : !v
 }
+
+// Only the flag of each lane is stored, and not the whole mask.
+// CHECK-LABEL: @broadcast_row
+// CHECK: trace(tensor<3x2xi1>)
+// CHECK-NOT: tensor<3x2x64xi1>
+// CHECK: graph.broadcast {{.*}} to [2, 64] dims [0]
+func.func @broadcast_row(%start: tensor<2xi1>, %x: tensor<2x64xi32>) -> tensor<2x64xi32> {
+  %last, %masks = scan.scan %t to 3 state(%flags = %start : tensor<2xi1>) trace(tensor<3x2x64xi1>) {
+    %next = graph.not %flags : tensor<2xi1>
+    %mask = graph.broadcast %next to [2, 64] dims [0] : tensor<2xi1> -> tensor<2x64xi1>
+    scan.next %next : tensor<2xi1> emit %mask : tensor<2x64xi1>
+  }
+  %r = scan.scan %t to 3 sequence(%m = %masks backward : tensor<3x2x64xi1>) state(%a = %x : tensor<2x64xi32>) {
+    %twice = graph.add %a, %a : tensor<2x64xi32>
+    %b = graph.select %m, %twice, %a : tensor<2x64xi32>
+    scan.next %b : tensor<2x64xi32>
+  }
+  return %r : tensor<2x64xi32>
+}

@@ -4,7 +4,7 @@
 //! becomes a result of the ops around it: a further result of a branch, or a trace of a scan.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Builder, Mapping, Op, Scalar, Value};
+use terrace_core::{Block, Body, Builder, Mapping, Op, OpType, Scalar, Value};
 use terrace_dialects::graph::{Dim, FromElements};
 use terrace_dialects::scan::Scan;
 use terrace_dialects::shape;
@@ -35,10 +35,15 @@ pub(super) fn needs_few_elements(body: &Body, op: Op, varies: impl Fn(&Body, Val
 
 /// Answers the questions about the sizes of an op's results without them, where it can.
 pub(super) fn answer_queries_about(body: &mut Body, op: Op) {
-    let users = body.results(op).iter().flat_map(|&result| body.users(result));
-    for query in users.filter_map(|user| body.cast::<Dim>(user)).collect::<Vec<_>>() {
-        answer(&mut Builder::before(body, query), query);
+    let queries = |body: &Body| {
+        let users = body.results(op).iter().flat_map(|&result| body.users(result));
+        Vec::from_iter(users.filter(|&user| body.is::<Dim>(user)))
+    };
+    for query in queries(body) {
+        answer(&mut Builder::before(body, query), Dim::wrap(query));
     }
+    // Tracing a size asks such questions too.
+    body.erase_dead(&queries(body));
 }
 
 /// Makes a value of static shape from one region of a branch a result. The other regions give zeros.

@@ -4,7 +4,9 @@
 use rustc_hash::FxHashSet;
 use terrace_core::{Affine, Attribute, Body, Builder, Context, Element, Op, OpType, Result, Scalar, Type, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like};
+use terrace_dialects::graph::{
+    self, Broadcast, Function, Gather, Iota, Reshape, Scatter, Sort, Update, Yield, float_like,
+};
 use terrace_dialects::{index, shape};
 
 use super::linear::apply_to_tangents;
@@ -47,8 +49,9 @@ fn gather_reverse(op: Op, b: &mut Builder, derivatives: &mut Derivatives) -> Res
     let (gather, cotangent) = (Gather::wrap(op), derivatives.get_or_zeros(b, b.result(op)));
     let (input, axes, window) = (gather.input(b), gather.axes(b), gather.sizes(b));
     let (sizes, indices) = (shape::sizes(b, input), gather.indices(b));
-    let start =
-        |(indices, &axis): (Value, &usize)| clamped_indices(b, indices, &0.into(), &(sizes[axis].clone() - &window[axis]));
+    let start = |(indices, &axis): (Value, &usize)| {
+        clamped_indices(b, indices, &0.into(), &(sizes[axis].clone() - &window[axis]))
+    };
     let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();
     let (so_far, combiner) =
         (derivatives.get_or_zeros(b, input), graph::combiner(b, Function::Add, b.ty(input).element()));
@@ -83,8 +86,10 @@ fn gather_back(b: &mut Builder, scatter: Scatter, whole: Value) -> Value {
     let zeros = filled(b, Scalar::int(b.ty(whole).element(), 0), &padded_sizes);
     let (padded, indices) = (Update::place(b, zeros, whole, &margins), scatter.indices(b));
     let start = |(indices, &axis): (Value, &usize)| {
-        let (start, margin) =
-            (clamped_indices(b, indices, &(window[axis].clone() * -1), &sizes[axis]), indices_like(b, indices, &window[axis]));
+        let (start, margin) = (
+            clamped_indices(b, indices, &(window[axis].clone() * -1), &sizes[axis]),
+            indices_like(b, indices, &window[axis]),
+        );
         graph::apply(b, Function::Add, &[start, margin])
     };
     let starts: Vec<_> = indices.into_iter().zip(&axes).map(start).collect();

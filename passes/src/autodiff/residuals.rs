@@ -54,7 +54,8 @@ pub(super) fn store_or_recompute(
                 let original = originals.get(copy).expect("the op is a copy");
                 store(b, &mut forward, &mut backward, original, copy, sizes);
             }
-        } else if b.has(op, Traits::REGION_EFFECTS) && needs_few_elements(b, op, |b, it| is_computed(b, it, &backward)) {
+        } else if b.has(op, Traits::REGION_EFFECTS) && needs_few_elements(b, op, |b, it| is_computed(b, it, &backward))
+        {
             for copy in b.results(op).to_vec().into_iter().filter(|&copy| b.is_used(copy)).collect::<Vec<_>>() {
                 if let Some(original) = originals.find_or_add(b, copy)
                     && let Some(sizes) = steady_sizes(b, &forward, original)
@@ -103,7 +104,8 @@ fn is_dear(body: &Body, op: Op, backward: &Editor) -> bool {
         return false;
     }
     let count = |value: Value| body.ty(value).count().unwrap_or(i64::MAX);
-    let is_small_part = varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && is_computed(body, operand, backward));
+    let is_small_part =
+        varying.any(|&operand| count(operand) / 8 > count(body.result(op)) && is_computed(body, operand, backward));
     let does_work = cost::is_costly_function(body, op);
     does_work || body.has(op, Traits::REPEATS) || body.is::<Contract>(op) || body.is::<Custom>(op) || is_small_part
 }

@@ -68,7 +68,8 @@ impl Spread {
     fn of(body: &Body, mask: Value) -> Self {
         let mut spread = Self { source: mask, dimensions: (0..body.ty(mask).rank()).collect(), is_negated: false };
         for _ in 0..SEARCH_LIMIT {
-            let Some(op) = body.definer(spread.source).filter(|&op| body.is::<Not>(op) || body.is::<Broadcast>(op)) else {
+            let Some(op) = body.definer(spread.source).filter(|&op| body.is::<Not>(op) || body.is::<Broadcast>(op))
+            else {
                 break;
             };
             match body.cast::<Broadcast>(op) {

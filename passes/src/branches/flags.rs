@@ -42,7 +42,8 @@ fn unread_on_other_path(branch: If, r: &mut Rewriter) -> Option<Rewritten> {
     let is_tensor = |result: &Value| r.ty(*result).is_tensor() && r.is_used(*result);
     let (result, passed) = r.results(op).iter().copied().filter(is_tensor).find_map(|result| {
         let passed = regions.map(|region| r.yielded(region)[r.position(result)]);
-        let is_only_path = |&path: &usize| !r.is_defined_in(passed[path], op) && is_unread_after(r, branch, 1 - path, result);
+        let is_only_path =
+            |&path: &usize| !r.is_defined_in(passed[path], op) && is_unread_after(r, branch, 1 - path, result);
         (0..2).find(is_only_path).map(|path| (result, passed[path]))
     })?;
     r.replace_uses(result, passed);

@@ -145,7 +145,13 @@ fn branches(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
 }
 
 /// A buffer from before a branch that one of its regions passes on, if the others may give their results in it too.
-fn inherited_buffer(op: Op, channel: &Channel, taken: &[Value], b: &mut Builder, bufferizer: &Bufferizer) -> Option<Value> {
+fn inherited_buffer(
+    op: Op,
+    channel: &Channel,
+    taken: &[Value],
+    b: &mut Builder,
+    bufferizer: &Bufferizer,
+) -> Option<Value> {
     let is_free = |&buffer: &Value| {
         !b.is_defined_in(buffer, op)
             && b.ty(buffer).is_contiguous()

@@ -161,7 +161,11 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        if self.may_write(b, root) && self.liveness.may_overwrite(b, op, root) { operand } else { duplicate(b, operand) }
+        if self.may_write(b, root) && self.liveness.may_overwrite(b, op, root) {
+            operand
+        } else {
+            duplicate(b, operand)
+        }
     }
 
     /// Whether a buffer may be overwritten at the end of an op's regions.
@@ -171,7 +175,8 @@ impl Bufferizer {
     }
 
     fn may_write(&self, body: &Body, root: Value) -> bool {
-        let is_ours = (!body.is_argument(root) || is_donated(body, root)) && body.producer::<buffer::Constant>(root).is_none();
+        let is_ours =
+            (!body.is_argument(root) || is_donated(body, root)) && body.producer::<buffer::Constant>(root).is_none();
         is_ours && !self.always_copy
     }
 }

@@ -75,11 +75,14 @@ impl RunningTotal {
             return None;
         }
 
-        let may_turn = |functions: Vec<Function>| functions.into_iter().zip(&starts).all(|(function, &start)| {
-            let is_exact = start.element().is_integer() || matches!(function, Function::Min | Function::Max);
-            let equals_start = |number| Function::Compare(Predicate::Eq).evaluate(&[number, start], Element::I1).is_true();
-            function.identity(start.element()).is_some_and(equals_start) && (is_exact || reassociate)
-        });
+        let may_turn = |functions: Vec<Function>| {
+            functions.into_iter().zip(&starts).all(|(function, &start)| {
+                let is_exact = start.element().is_integer() || matches!(function, Function::Min | Function::Max);
+                let equals_start =
+                    |number| Function::Compare(Predicate::Eq).evaluate(&[number, start], Element::I1).is_true();
+                function.identity(start.element()).is_some_and(equals_start) && (is_exact || reassociate)
+            })
+        };
         let keeps_order = !backward || graph::combining_functions(body, combiner).is_some_and(may_turn);
         let inputs = pads.iter().map(|pad| pad.input(body)).collect();
         let keeps_value = keeps_order && combine(body, combiner, &starts.repeat(2))? == starts;
@@ -108,7 +111,8 @@ impl RunningTotal {
 
 /// What a combiner gives for some numbers, if it holds only elementwise functions of those and of constants.
 fn combine(body: &Body, combiner: Block, numbers: &[Scalar]) -> Option<Vec<Scalar>> {
-    let mut known: FxHashMap<Value, Scalar> = body.arguments(combiner).iter().copied().zip(numbers.iter().copied()).collect();
+    let mut known: FxHashMap<Value, Scalar> =
+        body.arguments(combiner).iter().copied().zip(numbers.iter().copied()).collect();
     let look_up = |known: &FxHashMap<Value, Scalar>, values: &[Value]| -> Option<Vec<Scalar>> {
         values.iter().map(|&value| known.get(&value).copied().or_else(|| body.splat_value(value))).collect()
     };

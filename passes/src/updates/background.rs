@@ -54,7 +54,8 @@ struct Term {
 
 /// The updates that lead from zeros to a value, the last first, and those zeros.
 fn updates_of_zeros(body: &Body, value: Value) -> Option<(Vec<Op>, Value)> {
-    let mut history = Vec::from_iter(std::iter::successors(Some(value), |&it| previous_version(body, it)).take(MOST_UPDATES));
+    let mut history =
+        Vec::from_iter(std::iter::successors(Some(value), |&it| previous_version(body, it)).take(MOST_UPDATES));
     let start = history.pop().filter(|&start| zeros::is_zeros(body, start))?;
     Some((history.into_iter().filter_map(|version| body.definer(version)).collect(), start))
 }
@@ -95,7 +96,11 @@ impl Term {
         let skipped = usize::from(b.is::<Select>(op));
         let operands = b.operands(op)[skipped..].to_vec();
         let operands: Vec<_> = operands.into_iter().map(|it| Self::background(b, it)).collect::<Option<_>>()?;
-        if b.is::<Select>(op) { (operands[0] == operands[1]).then_some(operands[0]) } else { Some(on_scalars(b, op, &operands)) }
+        if b.is::<Select>(op) {
+            (operands[0] == operands[1]).then_some(operands[0])
+        } else {
+            Some(on_scalars(b, op, &operands))
+        }
     }
 
     /// What `op` gives away from the places, unless its background is certain not to be zero.

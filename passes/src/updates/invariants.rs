@@ -43,7 +43,8 @@ fn step_around(body: &Body, op: Op) -> Option<Op> {
     let repeat = loops_around(body, op).next()?;
     let is_in_step = body.ancestor_in(op, *body.blocks(repeat).last()?).is_some();
     let mut between = body.ancestors(op).skip(1).take_while(|&outer| outer != repeat);
-    (is_in_step && between.all(|outer| is_branch(body, outer)) && scan::channels(body, repeat).is_some()).then_some(repeat)
+    (is_in_step && between.all(|outer| is_branch(body, outer)) && scan::channels(body, repeat).is_some())
+        .then_some(repeat)
 }
 
 /// Gives a loop a state that stays equal to an outer tensor. The loops around it hand that state on, so that none copies it.
@@ -86,7 +87,8 @@ fn outside(body: &mut Body, repeat: Op, tensor: Value) -> Option<Value> {
 /// Whether a version, and those that follow from it, have only small parts read.
 fn is_only_looked_into(body: &Body, version: Value, depth: usize) -> bool {
     body.users(version).all(|user| {
-        let next = body.results(user).first().filter(|&&next| depth > 0 && previous_version(body, next) == Some(version));
+        let next =
+            body.results(user).first().filter(|&&next| depth > 0 && previous_version(body, next) == Some(version));
         let is_part = body.is::<Dim>(user) || (is_small_read(body, user) && body.operands(user)[0] == version);
         is_part || next.is_some_and(|&next| is_only_looked_into(body, next, depth - 1))
     })

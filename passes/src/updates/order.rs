@@ -76,10 +76,13 @@ impl<'a> Order<'a> {
             return;
         }
         let reads = |&user: &Op| {
-            !body.is::<Dim>(user) && !body.has(user, Traits::TERMINATOR) && !overwritten_by(body, user).contains(&tensor)
+            !body.is::<Dim>(user)
+                && !body.has(user, Traits::TERMINATOR)
+                && !overwritten_by(body, user).contains(&tensor)
         };
         let readers = body.users(tensor).filter(reads).filter_map(|user| body.ancestor_in(user, self.block));
-        let mut late: Vec<_> = readers.map(|reader| self.positions[&reader]).filter(|&reader| reader > update).collect();
+        let mut late: Vec<_> =
+            readers.map(|reader| self.positions[&reader]).filter(|&reader| reader > update).collect();
         late.sort_unstable();
         late.dedup();
         for reader in late {

@@ -2,7 +2,9 @@
 
 use terrace_core::{Affine, Body, Builder, Element, Op, Scalar, Value};
 use terrace_dialects::build::formula::formula;
-use terrace_dialects::graph::{self, Broadcast, Extract, Function, Gather, Insert, Iota, Predicate, Scatter, Select, Slice, Update, Yield};
+use terrace_dialects::graph::{
+    self, Broadcast, Extract, Function, Gather, Insert, Iota, Predicate, Scatter, Select, Slice, Update, Yield,
+};
 use terrace_dialects::{index, shape};
 
 use super::is_large;
@@ -52,14 +54,17 @@ pub(crate) fn previous_version(body: &Body, value: Value) -> Option<Value> {
 pub(crate) fn is_small_read(body: &Body, op: Op) -> bool {
     let count = |value: Value| weight(body, value);
     let is_read = body.is::<Slice>(op) || body.is::<Gather>(op) || body.is::<Extract>(op);
-    is_read && is_large(body, body.operands(op)[0]) && count(body.result(op)) <= count(body.operands(op)[0]) / SMALL_SHARE
+    is_read
+        && is_large(body, body.operands(op)[0])
+        && count(body.result(op)) <= count(body.operands(op)[0]) / SMALL_SHARE
 }
 
 /// What `read` gives for a tensor. Elementwise ops that give a mask or apply one are computed on what is read instead.
 pub(super) fn read_through(b: &mut Builder, tensor: Value, read: &dyn Fn(&mut Builder, Value) -> Value) -> Value {
     fn visit(b: &mut Builder, tensor: Value, read: &dyn Fn(&mut Builder, Value) -> Value, depth: usize) -> Value {
         let is_about_mask = |&op: &Op| b.ty(tensor).element() == Element::I1 || (depth == 0 && b.is::<Select>(op));
-        let Some(op) = b.definer(tensor).filter(|op| depth < MASK_DEPTH && graph::function(b, *op).is_some() && is_about_mask(op))
+        let Some(op) =
+            b.definer(tensor).filter(|op| depth < MASK_DEPTH && graph::function(b, *op).is_some() && is_about_mask(op))
         else {
             return read(b, tensor);
         };
@@ -200,6 +205,7 @@ pub(crate) fn reads_as_written(body: &Body, scatter: Scatter) -> bool {
     let batch_rank = updates.len() - whole.len();
     let window = &updates[batch_rank..];
     let (target, updates) = (scatter.targets(body)[0], scatter.updates(body)[0]);
-    let is_whole = |d: usize| !scatter.axes(body).contains(&d) && same_size(body, (target, d), (updates, batch_rank + d));
+    let is_whole =
+        |d: usize| !scatter.axes(body).contains(&d) && same_size(body, (target, d), (updates, batch_rank + d));
     (0..whole.len()).all(|d| window[d] == 1 || is_whole(d))
 }

@@ -69,7 +69,8 @@ impl Difference {
             Vec::from_iter(std::iter::successors(Some(version), |&it| previous_version(body, it)).take(MOST_UPDATES))
         };
         let [ones, others] = versions.map(history);
-        let (one, other) = ones.iter().enumerate().find_map(|(i, it)| Some((i, others.iter().position(|x| x == it)?)))?;
+        let (one, other) =
+            ones.iter().enumerate().find_map(|(i, it)| Some((i, others.iter().position(|x| x == it)?)))?;
         let updates = ones[..one].iter().chain(&others[..other]).filter_map(|&version| body.definer(version)).collect();
         Some(Self { updates, newer: versions[usize::from(other >= one)] })
     }
@@ -113,7 +114,8 @@ impl Reset {
         let repeat = loops_around(body, select.op()).next()?;
         let is_fresh = |side: Value| !body.is_defined_in(side, repeat) || body.producer::<Broadcast>(side).is_some();
         let sides = [select.on_true(body), select.on_false(body)];
-        let kept = (0..2).find(|&it| is_fresh(sides[1 - it]) && !is_fresh(sides[it]) && lies_in_state(body, sides[it]))?;
+        let kept =
+            (0..2).find(|&it| is_fresh(sides[1 - it]) && !is_fresh(sides[it]) && lies_in_state(body, sides[it]))?;
         Some(Self { flags, keeps_if: kept == 0, state: sides[kept], fresh: sides[1 - kept] })
     }
 

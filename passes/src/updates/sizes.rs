@@ -60,7 +60,8 @@ pub(crate) fn answer(b: &mut Builder, query: Dim) {
 fn size(b: &mut Builder, value: Value, dimension: usize, fuel: &mut usize) -> Affine {
     let own = shape::size(b, value, dimension);
     index::expand(b, &own).substitute(|term| {
-        let further = shape::queried(b, term).and_then(|(source, dimension)| through_control(b, source, dimension, fuel));
+        let further =
+            shape::queried(b, term).and_then(|(source, dimension)| through_control(b, source, dimension, fuel));
         further.unwrap_or(term.into())
     })
 }
@@ -86,7 +87,11 @@ fn through_control(b: &mut Builder, value: Value, dimension: usize, fuel: &mut u
     let mut outside = Affine::from(sizes[0].constant());
     for &(term, factor) in sizes[0].terms() {
         let asked = shape::queried(b, term).filter(|&(source, _)| !b.is_defined_in(source, branch));
-        let term = if b.is_defined_in(term, branch) { asked.map(|(source, d)| shape::size(b, source, d))? } else { term.into() };
+        let term = if b.is_defined_in(term, branch) {
+            asked.map(|(source, d)| shape::size(b, source, d))?
+        } else {
+            term.into()
+        };
         outside = outside + term * factor;
     }
     Some(outside)

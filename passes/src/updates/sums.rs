@@ -108,7 +108,8 @@ impl Sums {
         let op = body.definer(value).filter(|_| body.uses(value).len() == 1)?;
         if let Some(pad) = body.cast::<Pad>(op) {
             let (all, part) = (elements(body.ty(value)), elements(body.ty(pad.input(body))));
-            return (zeros::is_zeros(body, pad.fill(body)) && (1..=all / 2).contains(&part)).then_some(Sparse::Padded(pad));
+            return (zeros::is_zeros(body, pad.fill(body)) && (1..=all / 2).contains(&part))
+                .then_some(Sparse::Padded(pad));
         }
         if !is_large(body, value) {
             return None;

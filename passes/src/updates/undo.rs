@@ -103,14 +103,16 @@ impl Trees {
         roots.sort_unstable();
         roots.dedup();
         for root in roots {
-            let start @ Alive { version, holder } = *current.get(&root).unwrap_or(&Alive { version: root, holder: root });
+            let start @ Alive { version, holder } =
+                *current.get(&root).unwrap_or(&Alive { version: root, holder: root });
             ends.iter_mut().for_each(|end| _ = end.entry(root).or_insert(start));
             let has_moved = ends.iter().any(|end| end[&root].holder != holder);
             let is_given = |(&region, end): (&Block, &Current)| body.yielded(region).contains(&end[&root].holder);
             if !has_moved || regions.iter().zip(&ends).any(is_given) {
                 continue;
             }
-            let restore = |(&region, end): (&Block, &Current)| self.reach(body, body.terminator(region), end[&root], version);
+            let restore =
+                |(&region, end): (&Block, &Current)| self.reach(body, body.terminator(region), end[&root], version);
             let Some(yielded) = regions.iter().zip(&ends).map(restore).collect() else { continue };
             current.insert(root, Alive { version, holder: add_result(body, branch, yielded) });
         }

@@ -44,7 +44,8 @@ pub(super) fn drop_additions(body: &mut Body, additions: &[Add]) {
                 sees_state && body.ty(state) == body.ty(whole)
             });
             let deciding = alike.find(|&state| {
-                let free = free_with.entry(state).or_insert_with(|| without_negative_zero(body, repeat, &free, Some(state)));
+                let free =
+                    free_with.entry(state).or_insert_with(|| without_negative_zero(body, repeat, &free, Some(state)));
                 free.contains(&state) && free.contains(&whole)
             });
             conditional.extend(deciding.map(|state| (add, repeat, state)));
@@ -52,8 +53,9 @@ pub(super) fn drop_additions(body: &mut Body, additions: &[Add]) {
     }
 
     for add in idle {
-        let whole = add.lhs(body);
+        let (whole, zeros) = (add.lhs(body), body.definer(add.rhs(body)));
         Builder::before(body, add).replace(add, [whole]);
+        body.erase_dead(zeros.as_slice());
     }
     let mut flags = FxHashMap::default();
     for (add, repeat, state) in conditional {
@@ -68,7 +70,12 @@ pub(super) fn drop_additions(body: &mut Body, additions: &[Add]) {
 /// The values that hold no -0, among `known` and those inside an op, if the state `assumed` starts with none.
 ///
 /// It starts from all of them, and strikes out those that may hold one until nothing changes.
-fn without_negative_zero(body: &Body, holder: Op, known: &FxHashSet<Value>, assumed: Option<Value>) -> FxHashSet<Value> {
+fn without_negative_zero(
+    body: &Body,
+    holder: Op,
+    known: &FxHashSet<Value>,
+    assumed: Option<Value>,
+) -> FxHashSet<Value> {
     // For each value, the values that flow into it if it belongs to a loop or branch.
     let mut candidates: Vec<(Value, Option<Vec<Value>>)> = Vec::new();
     for op in body.with_nested(holder) {

@@ -59,7 +59,8 @@ impl Case {
         let mut has_differences = false;
         if floats == Floats::Small {
             // A checkpoint is a copy of the states.
-            (module, has_differences) = derivatives::check(&module, &mut arguments, !is_cheap, &mut Rng::with_seed(seed))?;
+            (module, has_differences) =
+                derivatives::check(&module, &mut arguments, !is_cheap, &mut Rng::with_seed(seed))?;
         }
         let (is_strict, outcome) =
             (floats != Floats::SmallIntegers, Interpreter::new(&module).call("main", &arguments));

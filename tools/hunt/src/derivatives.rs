@@ -16,7 +16,12 @@ const TOLERANCE: f64 = 1e-6;
 
 /// Returns a program that computes the derivatives, for which it adds arguments, and whether the function was smooth
 /// enough there to check them.
-pub(crate) fn check(original: &Module, arguments: &mut Vec<Tensor>, may_checkpoint: bool, rng: &mut Rng) -> Result<(Module, bool)> {
+pub(crate) fn check(
+    original: &Module,
+    arguments: &mut Vec<Tensor>,
+    may_checkpoint: bool,
+    rng: &mut Rng,
+) -> Result<(Module, bool)> {
     let wrt = Vec::from_iter((0..arguments.len()).filter(|&n| is_differentiable(arguments[n].ty())));
     let direction = |&n: &usize| data::tensor(rng, arguments[n].element(), arguments[n].shape(), Floats::Small);
     let directions = Vec::from_iter(wrt.iter().map(direction));

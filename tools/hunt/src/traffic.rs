@@ -16,7 +16,10 @@ pub(crate) fn check(program: &Module, arguments: &[Tensor], is_strict: bool) -> 
     let longer = [&[Tensor::splat(Scalar::index(2 * steps), &[])?], &arguments[1..]].concat();
     let added = moved_bytes(&lowered, &longer)?.saturating_sub(moved_bytes(&lowered, arguments)?);
     let largest = arguments.iter().map(|tensor| tensor.count() * tensor.element().bytes()).max().unwrap_or_default();
-    ensure!(added < largest, "its steps pass over the array\n  {steps} more steps move {added} bytes, and it has {largest}");
+    ensure!(
+        added < largest,
+        "its steps pass over the array\n  {steps} more steps move {added} bytes, and it has {largest}"
+    );
     Ok(())
 }
 

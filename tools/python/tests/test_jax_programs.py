@@ -116,3 +116,44 @@ def test_a_running_total_as_printed_for_an_accelerator():
     text = total.trace(x).lower(lowering_platforms=("cuda",)).as_text()
     for program in text, jax.export.export(total, platforms=["cuda"])(x).mlir_module():
         assert_array_equal(terrace.compile(program)(x), x.cumsum(1))
+
+
+def last_finite(total, x):
+    return jnp.where(jnp.isnan(x), total, x)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_running_total_with_a_compound_reducer(reverse):
+    x = np.sin(np.arange(300, dtype=np.float32))
+    assert_allclose(jit(lambda x: lax.cumlogsumexp(x, reverse=reverse))(x), lax.cumlogsumexp(x, reverse=reverse), 1e-5)
+    # This reducer is associative, but its sides cannot be exchanged.
+    gaps = np.where(x > 0.2, np.nan, x)
+    padding = [(0, 299) if reverse else (299, 0)]
+    filled = jit(lambda x: lax.reduce_window(x, np.float32(np.nan), last_finite, (300,), (1,), padding))(gaps)
+    windows = [gaps[i:] if reverse else gaps[: i + 1] for i in range(300)]
+    assert_array_equal(filled, [np.append(np.nan, window[~np.isnan(window)])[-1] for window in windows])
+
+
+STEPS = {
+    "swap": lambda a, i: a.at[i].set(a[i // 2]).at[i // 2].set(a[i]),
+    "where": lambda a, i: jnp.where(a[i] > 0.5, a.at[i].set(jnp.sin(a[i // 2])), a),
+    "cond": lambda a, i: lax.cond(a[i] > 0.5, lambda: a.at[i // 2].add(jnp.sin(a[i])), lambda: a),
+    "window": lambda a, i: lax.dynamic_update_slice(a, jnp.sin(lax.dynamic_slice(a, (i // 2,), (3,))), (i,)),
+    "inner loop": lambda a, i: lax.fori_loop(1, 9, lambda j, b: b.at[i // j].set(jnp.sin(b[i // (j + 1)])), a),
+    "descent": lambda a, i: a - 0.1 * jax.grad(lambda w: jnp.sin(w[i] * w[i // 2]))(a),
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_batched_loop_of_small_updates_and_its_gradients(name):
+    def loss(x, at):
+        last = jax.vmap(lambda a, at: lax.scan(lambda a, i: (STEPS[name](a, i), None), a, at)[0])(x, at)
+        return (last * x).sum()
+
+    random = np.random.default_rng(0)
+    x, at = random.random((2, 200), np.float32), random.integers(0, 200, (2, 150), np.int32)
+    value, gradient = jax.value_and_grad(loss)(x, at)
+    own = terrace.compile(jax.jit(loss).lower(x, at).as_text(), grad=[0])
+    for found in jit(jax.value_and_grad(loss))(x, at), own(x, at):
+        assert_allclose(found[0], value, rtol=1e-5)
+        assert_allclose(found[1], gradient, rtol=1e-4, atol=1e-5)

@@ -26,7 +26,9 @@ mod windows;
 use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Value};
 use terrace_dialects::graph::{self, Function, filled_like};
 
-pub(crate) use self::facts::{given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero, same_shape, same_size};
+pub(crate) use self::facts::{
+    given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero, same_shape, same_size,
+};
 use crate::complex::holds_complex;
 use crate::{Options, Pass};
 

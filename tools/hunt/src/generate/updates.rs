@@ -10,7 +10,7 @@ use terrace_core::{Element, Scalar};
 use super::{Array, Generator, Size, tensor_type};
 
 /// So many elements that one pass over them outweighs all that some steps should move.
-const LONG: i64 = 6000;
+const LONG: i64 = 18_000;
 
 /// The steps of the outer loop.
 const STEPS: i64 = 5;
@@ -62,11 +62,22 @@ struct Writer<'g> {
 impl<'g> Writer<'g> {
     fn new(g: &'g mut Generator, is_cheap: bool) -> Self {
         let is_dynamic = g.rng.bool();
-        let length = if is_cheap { LONG } else if is_dynamic { g.pick(&[0, 1, 2, 5, 9]) } else { g.pick(&[130, 200]) };
-        let shape = [Size::from(g.pick(&[1, 2, 3])), Size { n: length, is_dynamic }];
+        let lanes = g.pick(&[1, 2, 3]);
+        let length = if is_cheap {
+            LONG / lanes
+        } else if is_dynamic {
+            g.pick(&[0, 1, 2, 5, 9])
+        } else {
+            g.pick(&[130, 200])
+        };
+        let shape = [Size::from(lanes), Size { n: length, is_dynamic }];
         let element = if g.is_smooth { Element::F64 } else { g.pick(&[Element::F32, Element::F64, Element::I32]) };
         let (given, positions) = (g.argument(&shape, element), g.argument(&[POSITIONS.into()], Element::I32));
-        let length = if is_dynamic { g.value(format_args!("graph.dim {given}, 1 : {}", given.ty())) } else { length.to_string() };
+        let length = if is_dynamic {
+            g.value(format_args!("graph.dim {given}, 1 : {}", given.ty()))
+        } else {
+            length.to_string()
+        };
         Self { g, is_cheap, given, sizes: [shape[0].n.to_string(), length], positions, versions: Vec::new() }
     }
 
@@ -77,7 +88,11 @@ impl<'g> Writer<'g> {
     }
 
     fn with_signed_zeros(&mut self, x: &Array) -> Array {
-        if self.g.is_strict && x.element.is_float() && self.g.rng.bool() { self.g.apply("trunc", &[x]) } else { x.clone() }
+        if self.g.is_strict && x.element.is_float() && self.g.rng.bool() {
+            self.g.apply("trunc", &[x])
+        } else {
+            x.clone()
+        }
     }
 
     /// A scalar or a tensor, repeated to the shape of the array.
@@ -130,11 +145,12 @@ impl<'g> Writer<'g> {
     /// Makes another version.
     fn statement(&mut self) -> Array {
         let (x, has_room) = (self.base(), self.g.depth <= MAX_DEPTH);
-        // The gradient of a select is cheap only in the simplest cases. A sum of floats may have to pass over -0.
-        let may_select = !(self.is_cheap && self.g.is_smooth);
+        // A gradient is cheap only in the simplest cases if a select or branch sees several versions.
+        let may_diverge = !(self.is_cheap && self.g.is_smooth);
+        // A sum of floats may have to pass over the array, to turn each -0 into +0.
         let may_add = !self.is_cheap || !x.element.is_float();
         let replacement = match self.g.rng.u8(..12) {
-            0 | 1 if may_select => {
+            0 | 1 if may_diverge => {
                 let (mask, y) = (self.mask_of_lanes(), self.version());
                 let chosen = self.g.select(&mask, &x, &y);
                 // The select of a single lane becomes a branch.
@@ -143,18 +159,19 @@ impl<'g> Writer<'g> {
                 }
                 chosen
             }
-            2 if may_select => {
+            2 if may_diverge => {
                 let (flag, y) = (self.flag(), self.version());
                 let mask = self.spread(&flag, Element::I1, Element::I1, &[]);
                 self.g.select(&mask, &x, &y)
             }
             3 if has_room => {
                 let flag = self.flag();
-                let [then, otherwise] = [(); 2].map(|()| self.region(self.versions.clone()));
+                let seen = if may_diverge { self.versions.clone() } else { vec![x.clone()] };
+                let [then, otherwise] = [(); 2].map(|()| self.region(seen.clone()));
                 Array { name: self.g.value(format_args!("scan.if {flag} -> {} {then} else {otherwise}", x.ty())), ..x }
             }
             4 if has_room => {
-                let steps = self.g.pick(&["2", "3"]);
+                let steps = if self.g.depth == 1 { self.g.pick(&["2", "3"]) } else { "2" };
                 self.repeat(steps, &x)
             }
             5 | 6 if may_add => self.add_sparse(&x),
@@ -261,7 +278,11 @@ impl<'g> Writer<'g> {
         let (count, axes) = (self.g.pick(&[1, lanes, 3]), self.g.pick(&[1, 2]));
         let mut indices = vec![self.integers(count)];
         if axes == 2 {
-            indices.push(self.g.array(format_args!("graph.iota [{count}] along 0 :"), &self.positions, &[count.into()]));
+            indices.push(self.g.array(
+                format_args!("graph.iota [{count}] along 0 :"),
+                &self.positions,
+                &[count.into()],
+            ));
         }
         Place::Windows { indices, window: vec![if axes == 2 { 1.into() } else { shape[0] }, shape[1]] }
     }
@@ -310,7 +331,10 @@ impl<'g> Writer<'g> {
                 let combiner = self.g.pick(&[" graph.add", &overwrite]);
                 let types = Separated(indices.iter().map(Array::ty));
                 let signature = format!("({0}, {types}, {1}) -> {0}", x.ty(), tensor_type(&shape, element));
-                format!("graph.scatter {x} at {} axes {axes:?} with {part} : {signature} combine{combiner}", Separated(&indices))
+                format!(
+                    "graph.scatter {x} at {} axes {axes:?} with {part} : {signature} combine{combiner}",
+                    Separated(&indices)
+                )
             }
         };
         Array { name: self.g.value(op), ..x.clone() }

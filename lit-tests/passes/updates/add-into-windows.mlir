@@ -36,7 +36,8 @@ func.func @integers(%x: tensor<3x4xi32>, %y: tensor<2x1xi32>) -> tensor<3x4xi32>
 
 // The sum turns each -0 outside the window into +0.
 // CHECK-LABEL: @starts_at_negative_zero
-// CHECK: graph.pad
+// CHECK: %[[ALL:.*]] = graph.add %{{.*}} : tensor<8xf32>
+// CHECK-NEXT: graph.update %[[ALL]][1]
 func.func @starts_at_negative_zero(%y: !part) -> !all {
   %zero = graph.constant 0.0 : f32
   %zeros = graph.constant dense<-0.0> : !all
@@ -49,7 +50,8 @@ func.func @starts_at_negative_zero(%y: !part) -> !all {
 }
 
 // CHECK-LABEL: @negated_each_step
-// CHECK: graph.pad
+// CHECK: %[[ALL:.*]] = graph.add %{{.*}} : tensor<8xf32>
+// CHECK-NEXT: graph.update %[[ALL]][1]
 func.func @negated_each_step(%y: !part) -> !all {
   %zero = graph.constant 0.0 : f32
   %zeros = graph.constant dense<0.0> : !all
