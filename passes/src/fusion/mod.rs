@@ -6,6 +6,7 @@ mod formulas;
 mod fuse;
 mod scalarize;
 pub(crate) mod scatter;
+mod seams;
 mod siblings;
 
 pub(crate) use formula::{index_at, indices};
@@ -14,6 +15,7 @@ use terrace_core::Context;
 pub(crate) use self::decompose::DECOMPOSE;
 pub(crate) use self::fuse::FUSE;
 pub(crate) use self::scalarize::SCALARIZE;
+pub(crate) use self::seams::SPLIT_AT_SEAMS;
 pub(crate) use self::siblings::MERGE_SIBLINGS;
 
 pub(crate) fn register(context: &mut Context) {

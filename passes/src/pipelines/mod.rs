@@ -137,7 +137,6 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        // A select is one launch, where a branch would wait for the device and a scatter takes its windows in turn.
         plain_loops(options.reassociates(), false),
         fusion(pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
@@ -156,12 +155,15 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
 }
 
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
-fn plain_loops(reassociates: bool, narrows_selects: bool) -> Pipeline {
+///
+/// On a GPU a whole op is one launch. Its pieces would be several, and a branch would wait for the device.
+fn plain_loops(reassociates: bool, is_for_cpu: bool) -> Pipeline {
     pipeline![
         &LOWER_SCANS,
         &TRACE_SIZES,
+        is_for_cpu.then_some(&SPLIT_AT_SEAMS),
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
-        narrows_selects.then_some(&NARROW_SELECTS),
+        is_for_cpu.then_some(&NARROW_SELECTS),
         SINK_INTO_BRANCHES.with("checked", true),
         &EXPAND_ALGORITHMS,
         &ORDER_UPDATES,

@@ -179,6 +179,7 @@ impl<'g> Writer<'g> {
                 let (mask, zeros) = (self.mask_of_lanes(), self.zeros());
                 self.g.select(&mask, &zeros, &x)
             }
+            8 if !self.is_cheap && x.is_static() => self.stencil(&x),
             _ => return self.write(&x),
         };
         // What such an op has done to its array cannot be undone.
@@ -186,6 +187,43 @@ impl<'g> Writer<'g> {
             self.versions.clear();
         }
         replacement
+    }
+
+    /// A sum of shifted copies of the array.
+    fn stencil(&mut self, x: &Array) -> Array {
+        let mut sum = x.clone();
+        for _ in 0..self.g.rng.usize(2..5) {
+            let mut term = self.shifted(x);
+            if self.g.one_in(4) {
+                let negated = self.g.apply("neg", &[&term]);
+                term = self.shifted(&negated);
+            }
+            sum = self.g.apply("add", &[&sum, &term]);
+        }
+        self.g.bounded(Array { bound: i64::MAX, ..sum }, crate::data::SMALL)
+    }
+
+    /// A tensor of static shape, rolled along one dimension, or moved along it with padding.
+    fn shifted(&mut self, x: &Array) -> Array {
+        let d = self.g.rng.usize(..2);
+        let (length, ty) = (x.shape[d].n, x.ty());
+        let distance = self.g.rng.i64(0..=length.min(2));
+        let along = |n: i64| Vec::from_iter((0..2).map(|e| if e == d { n } else { 0 }));
+        let resized = |n: i64| Vec::from_iter((0..2).map(|e| if e == d { n.into() } else { x.shape[e] }));
+        let cut = |g: &mut Generator, from: &Array, start: i64, count: i64| {
+            let (offsets, sizes) = (along(start), g.sizes(&resized(count)));
+            let op = format!("graph.slice {from}{offsets:?} sizes {sizes} strides [1, 1] : {} ->", from.ty());
+            g.array(op, x, &resized(count))
+        };
+        if self.g.rng.bool() {
+            let (head, tail) = (cut(self.g, x, 0, distance), cut(self.g, x, distance, length - distance));
+            let op = format!("graph.concatenate {tail}, {head} along {d} : ({}, {}) ->", tail.ty(), head.ty());
+            return self.g.array(op, x, &x.shape);
+        }
+        let (fill, margin) = (self.g.scalar(x.element), along(1));
+        let op = format!("graph.pad {x} with {fill} low {margin:?} high {margin:?} interior [0, 0] : {ty} ->");
+        let padded = self.g.array(op, x, &resized(length + 2));
+        cut(self.g, &padded, distance, length)
     }
 
     fn add_sparse(&mut self, x: &Array) -> Array {
