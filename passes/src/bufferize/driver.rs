@@ -161,11 +161,22 @@ impl Bufferizer {
     /// A buffer with the contents of one of `op`'s operands, which `op` may overwrite.
     pub(super) fn writable(&mut self, b: &mut Builder, op: Op, operand: Value) -> Value {
         let root = root(b, operand);
-        let is_ours = (!b.is_argument(root) || is_donated(b, root)) && b.producer::<buffer::Constant>(root).is_none();
-        if is_ours && !self.always_copy && self.liveness.may_overwrite(b, op, root) {
+        if self.may_write(b, root) && self.liveness.may_overwrite(b, op, root) {
             operand
         } else {
             duplicate(b, operand)
         }
+    }
+
+    /// Whether a buffer may be overwritten at the end of an op's regions.
+    pub(super) fn is_free_after(&self, body: &Body, op: Op, buffer: Value) -> bool {
+        let root = root(body, buffer);
+        self.may_write(body, root) && self.liveness.is_over_after(body, op, root)
+    }
+
+    fn may_write(&self, body: &Body, root: Value) -> bool {
+        let is_ours =
+            (!body.is_argument(root) || is_donated(body, root)) && body.producer::<buffer::Constant>(root).is_none();
+        is_ours && !self.always_copy
     }
 }

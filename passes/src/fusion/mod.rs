@@ -6,8 +6,8 @@ mod formulas;
 mod fuse;
 mod scalarize;
 pub(crate) mod scatter;
+mod seams;
 mod siblings;
-mod windows;
 
 pub(crate) use formula::{index_at, indices};
 use terrace_core::Context;
@@ -15,8 +15,8 @@ use terrace_core::Context;
 pub(crate) use self::decompose::DECOMPOSE;
 pub(crate) use self::fuse::FUSE;
 pub(crate) use self::scalarize::SCALARIZE;
+pub(crate) use self::seams::SPLIT_AT_SEAMS;
 pub(crate) use self::siblings::MERGE_SIBLINGS;
-pub(crate) use self::windows::ADD_INTO_WINDOWS;
 
 pub(crate) fn register(context: &mut Context) {
     formulas::register(context);

@@ -119,7 +119,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         &INSERT_CHECKS,
         calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
-        plain_loops(),
+        plain_loops(reassociates, true),
         fusion(true, pipeline![&DECOMPOSE, &FUSE]),
         buffers(options),
         &TRANSPOSE_BATCHES,
@@ -145,7 +145,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         options.target,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        plain_loops(),
+        plain_loops(options.reassociates(), false),
         fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
@@ -164,8 +164,19 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
 }
 
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
-fn plain_loops() -> Pipeline {
-    pipeline![&LOWER_SCANS, SINK_INTO_BRANCHES.with("checked", true), &EXPAND_ALGORITHMS, &ADD_INTO_WINDOWS]
+///
+/// On a GPU a whole op is one launch. Its pieces would be several, and a branch would wait for the device.
+fn plain_loops(reassociates: bool, is_for_cpu: bool) -> Pipeline {
+    pipeline![
+        &LOWER_SCANS,
+        &TRACE_SIZES,
+        is_for_cpu.then_some(&SPLIT_AT_SEAMS),
+        ADD_INTO_WINDOWS.with("reassociate", reassociates),
+        is_for_cpu.then_some(&NARROW_SELECTS),
+        SINK_INTO_BRANCHES.with("checked", true),
+        &EXPAND_ALGORITHMS,
+        &ORDER_UPDATES,
+    ]
 }
 
 /// Leaves scalars for small tensors, and what `structure` makes of the rest.
@@ -243,7 +254,7 @@ pub fn upstream_lowering() -> Pipeline {
     pipeline![
         &DROP_BARRIERS,
         &INSERT_CHECKS,
-        plain_loops(),
+        plain_loops(false, false),
         &CANONICALIZE,
         &CSE,
         &DCE,

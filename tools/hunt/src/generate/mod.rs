@@ -15,6 +15,7 @@ mod recurrences;
 mod reductions;
 pub(crate) mod rounding;
 mod supply;
+pub(crate) mod updates;
 
 use std::fmt::{self, Display};
 
