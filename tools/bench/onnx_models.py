@@ -50,10 +50,8 @@ def normal_inputs(rng: Generator, *shapes: tuple[int, ...]) -> dict[str, Inputs]
     return {"x".join(map(str, shape)): {"x": normal32(rng, *shape)} for shape in shapes}
 
 
-def minilm(rng: Generator, file: Path) -> dict[str, Inputs]:
-    from huggingface_hub import hf_hub_download
-
-    def sentences(batch: int, length: int) -> Inputs:
+def minilm(published: str, *sizes: tuple[int, int]) -> Maker:
+    def sentences(rng: Generator, batch: int, length: int) -> Inputs:
         lengths = np.array([length, *rng.integers(1, length + 1, batch - 1)])
         return {
             "input_ids": rng.integers(0, 30522, (batch, length)),
@@ -61,9 +59,13 @@ def minilm(rng: Generator, file: Path) -> dict[str, Inputs]:
             "token_type_ids": rng.integers(0, 2, (batch, length)),
         }
 
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), file)
-    sizes = [(1, 16), (1, 32), (1, 64), (1, 128), (3, 37)]
-    return {f"{batch}x{length}": sentences(batch, length) for batch, length in sizes}
+    def make(rng: Generator, file: Path) -> dict[str, Inputs]:
+        from huggingface_hub import hf_hub_download
+
+        shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{published}.onnx"), file)
+        return {f"{batch}x{length}": sentences(rng, batch, length) for batch, length in sizes}
+
+    return make
 
 
 def resnet18(rng: Generator, file: Path) -> dict[str, Inputs]:
@@ -111,7 +113,8 @@ def recurrent(operator: str, gates: int, **attributes: object) -> Maker:
 
 
 MODELS: dict[str, Maker] = {
-    "minilm": minilm,
+    "minilm": minilm("model", (1, 16), (1, 32), (1, 64), (1, 128), (3, 37)),
+    "minilm_int8": minilm("model_quantized", (1, 16), (1, 128), (3, 37)),
     "resnet18": resnet18,
     "perceptron": perceptron,
     "lstm_layer": recurrent("LSTM", 4),

@@ -5,7 +5,7 @@
 //!
 //! - [`allocate`], for a buffer whose size is only known at run time, and [`reallocate`], for one that grows;
 //! - [`parallel_for`], to spread a loop over threads;
-//! - [`contract_f32`] and [`contract_f64`], for matrix products and convolutions;
+//! - [`contract_f32`], [`contract_f64`] and [`contract_i32`], for matrix products and convolutions;
 //! - routines for factorizations, eigenvalue problems and solves, and for elementary functions of arrays, which
 //!   [`lookup`] finds by name;
 //! - routines for Fourier transforms, also by name;
@@ -53,7 +53,7 @@ mod team;
 mod workspace;
 
 pub use arrays::has_wide_vectors;
-pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64};
+pub use contract::{ALL_THREADS, Axis, MAX_AXES, contract_f32, contract_f64, contract_i32};
 pub use features::features;
 pub use memory::{ALIGNMENT, Block, OutOfMemory};
 pub use parallel::{Task, parallel_for};
@@ -77,6 +77,7 @@ pub fn lookup(name: &str) -> Option<*const u8> {
         "parallel_for" => Some(parallel_for as *const u8),
         "contract_f32" => Some(contract_f32 as *const u8),
         "contract_f64" => Some(contract_f64 as *const u8),
+        "contract_i32" => Some(contract_i32 as *const u8),
         #[cfg(feature = "faer")]
         _ if let Some(routine) = linear_algebra::lookup(name) => Some(routine),
         #[cfg(feature = "rustfft")]

@@ -4,7 +4,7 @@ use std::{mem, ptr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{Contractions, SCRATCH_BYTES};
+use crate::contract::{ByteContractions, Contractions, SCRATCH_BYTES};
 use crate::memory::{Block, OutOfMemory};
 use crate::team::Members;
 
@@ -20,7 +20,7 @@ pub struct Requirements {
     pub allocation_sites: usize,
     /// Whether the program calls [`parallel_for`](crate::parallel_for), or a routine that shares out its work.
     pub parallel_loops: bool,
-    /// Whether the program calls [`contract_f32`](crate::contract_f32) or [`contract_f64`](crate::contract_f64).
+    /// Whether the program calls [`contract_f32`](crate::contract_f32) or its kin.
     pub contractions: bool,
 }
 
@@ -43,6 +43,7 @@ pub struct Workspace {
 pub struct Context {
     pub(crate) members: Members,
     pub(crate) contractions: Contractions,
+    pub(crate) byte_contractions: ByteContractions,
     /// Scratch space for the routines that only learn at run time how much they need.
     pub(crate) spare: Block,
     sites: Vec<Block>,
@@ -66,7 +67,13 @@ impl Workspace {
         let members = Members::new(threads, worker_bytes, if contractions { SCRATCH_BYTES } else { 0 })?;
         Ok(Self {
             arena,
-            context: Context { members, contractions: Contractions::fastest(), spare: Block::default(), sites },
+            context: Context {
+                members,
+                contractions: Contractions::fastest(),
+                byte_contractions: ByteContractions::fastest(),
+                spare: Block::default(),
+                sites,
+            },
         })
     }
 

@@ -34,7 +34,7 @@ ops! {
         syntax "$source, $target$attrs : $type(source) to $type(target)"
     }
 
-    /// Calls the runtime's kernel for sums of products, on `f32` or `f64`. It takes three addresses, and for each axis
+    /// Calls the runtime's kernel for sums of products, on `f32` or `f64`, or of `ui8` by `i8` into `i32`. It takes three addresses, and for each axis
     /// of an iteration space its size and how many elements each address moves along it. `output` is overwritten
     /// with the sums, from +0 and in any order, over the axes along which it does not move.
     Contract("buffer.contract") {
@@ -173,6 +173,9 @@ impl Contract {
     /// The most axes that it may have.
     pub const MAX_AXES: usize = 12;
 
+    /// The kernel for bytes is quick if both inputs hold the terms in runs of this many.
+    pub const BYTE_RUN: i64 = 4;
+
     /// The strides of `lhs`, `rhs` and `output`.
     pub fn strides(self, body: &Body) -> [Vec<Affine>; 3] {
         [self.lhs_strides(body), self.rhs_strides(body), self.output_strides(body)]
@@ -184,8 +187,12 @@ impl Behavior for Contract {
         let (rank, element) = (self.sizes(body).len(), body.ty(self.output(body)).element());
         ensure!(rank <= Self::MAX_AXES, "there may be at most {} axes", Self::MAX_AXES);
         self.strides(body).iter().try_for_each(|strides| check_rank("strides", strides, rank))?;
-        let same = [self.lhs(body), self.rhs(body)].iter().all(|&input| body.ty(input).element() == element);
-        ensure!(same && matches!(element, Element::F32 | Element::F64), "the buffers must all hold f32, or all f64");
+        let inputs = [self.lhs(body), self.rhs(body)].map(|input| body.ty(input).element());
+        let has_kernel = match element {
+            Element::F32 | Element::F64 => inputs == [element; 2],
+            _ => element == Element::I32 && inputs == [Element::U8, Element::I8],
+        };
+        ensure!(has_kernel, "the buffers must all hold f32, or all f64, or hold ui8, i8 and i32");
         Ok(())
     }
 
@@ -201,7 +208,10 @@ impl Behavior for Contract {
             sizes.iter().zip(&strides[2]).map(|(&size, &stride)| if stride == 0 { 1 } else { size }).collect();
         for_each_index(&written, |index| output.store(&at(index, 2), Scalar::int(element, 0)))?;
         for_each_index(&sizes, |index| {
-            let product = Function::Mul.evaluate(&[lhs.load(&at(index, 0))?, rhs.load(&at(index, 1))?], element);
+            let widen =
+                |factor: Scalar| if element.is_float() { factor } else { Scalar::int(element, factor.to_i64()) };
+            let factors = [lhs.load(&at(index, 0))?, rhs.load(&at(index, 1))?].map(widen);
+            let product = Function::Mul.evaluate(&factors, element);
             output.store(&at(index, 2), Function::Add.evaluate(&[output.load(&at(index, 2))?, product], element))
         })?;
         Ok(Vec::new())

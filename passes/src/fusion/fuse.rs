@@ -14,13 +14,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Use, Value};
 use terrace_dialects::graph::{
-    Convert, Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield,
+    Contract, Convert, Convolution, Extract, Gather, Insert, Reshape, Slice, Transpose, Update, Yield,
 };
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
 use super::formula::{Domain, Formula, Role};
-use crate::support::{own_point, region_of};
+use crate::support::{own_point, region_of, widened_bytes};
 use crate::{Options, Pass, PassOption};
 
 /// The longest chain of ops in one structured op. A guard on the stack.
@@ -39,8 +39,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     let mut pinned = parts_of_updated_tensors(body, &ops);
     pinned.extend(conversions_for_convolutions(body, &ops).into_iter().map(|op| (op, 0)));
     let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
-    let role =
-        |&(op, role): &(Op, Role)| (op, if options.flag("widen-late") && is_widening(op) { Role::Moves } else { role });
+    let is_late = |op: Op| (options.flag("widen-late") && is_widening(op)) || widens_bytes_for_products(body, op);
+    let role = |&(op, role): &(Op, Role)| (op, if is_late(op) { Role::Moves } else { role });
     let inlined = choose_inlined(body, &Vec::from_iter(ops.iter().map(role)), &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {
@@ -55,6 +55,12 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 
 fn fusible_role(body: &Body, op: Op) -> Option<Role> {
     Formula::of(body, op).map(|(_, role)| role).filter(|&role| role != Role::Assembles)
+}
+
+/// Whether an op only widens the factor of some products, whose kernels read the bytes themselves.
+fn widens_bytes_for_products(body: &Body, op: Op) -> bool {
+    let is_product = |user: Op| body.is::<Contract>(user) || body.is::<Convolution>(user);
+    widened_bytes(body, body.result(op)).is_some() && body.users(body.result(op)).all(is_product)
 }
 
 /// Ops that cannot be views. Each can be computed where it is read only if that is by one of so many first fusible ops.

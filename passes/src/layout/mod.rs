@@ -3,6 +3,7 @@
 mod assign;
 mod conversions;
 mod interface;
+mod narrow;
 mod offers;
 mod pbqp;
 mod weights;
@@ -11,4 +12,5 @@ pub use interface::{Candidate, Layout, Layouts, Proposals};
 pub(crate) use offers::register;
 
 pub(crate) use self::assign::ASSIGN_LAYOUTS;
+pub(crate) use self::narrow::NARROW_PRODUCTS;
 pub(crate) use self::weights::FOLD_SCALES;

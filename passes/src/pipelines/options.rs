@@ -30,6 +30,7 @@ pub struct PipelineOptions {
     pub(super) in_place: bool,
     pub(super) packing_effort: i64,
     pub(super) probes: bool,
+    pub(super) packs_weights: bool,
 }
 
 impl Default for PipelineOptions {
@@ -44,6 +45,7 @@ impl Default for PipelineOptions {
             in_place: true,
             packing_effort: 0,
             probes: false,
+            packs_weights: true,
         }
     }
 }
@@ -118,6 +120,12 @@ impl PipelineOptions {
     #[must_use]
     pub fn probes(self, probes: bool) -> Self {
         Self { probes, ..self }
+    }
+
+    /// Whether constant weights of floats are laid out anew for the kernels. On by default.
+    #[must_use]
+    pub fn packs_weights(self, packs_weights: bool) -> Self {
+        Self { packs_weights, ..self }
     }
 
     /// The effort of the [search](crate::packing::pack) for a small arena. The default is none.

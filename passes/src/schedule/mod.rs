@@ -7,6 +7,7 @@ mod kernels;
 pub(crate) mod linear;
 mod math;
 pub(crate) mod nest;
+mod panels;
 pub(crate) mod product;
 mod split;
 mod strategy;

@@ -1,7 +1,7 @@
 //! The two sides of a contraction, seen alike.
 
-use terrace_core::{Body, Value};
-use terrace_dialects::graph::Contract;
+use terrace_core::{Body, Element, Value};
+use terrace_dialects::graph::{Contract, Convert};
 
 /// One operand of a contraction, with its dimensions by role.
 pub(crate) struct Factor {
@@ -33,4 +33,12 @@ impl Factor {
     pub(crate) fn order(&self) -> Vec<usize> {
         [&self.batch[..], &self.free, &self.summed].concat()
     }
+}
+
+/// The 8-bit integers that a value of `i32` is a conversion of.
+pub(crate) fn widened_bytes(body: &Body, value: Value) -> Option<Value> {
+    let input = body.operands(body.producer::<Convert>(value)?.op())[0];
+    let widens =
+        matches!(body.ty(input).element(), Element::I8 | Element::U8) && body.ty(value).element() == Element::I32;
+    widens.then_some(input)
 }

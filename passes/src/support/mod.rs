@@ -7,5 +7,5 @@ mod leaves;
 
 pub(crate) use access::{Access, redirect};
 pub(crate) use builders::*;
-pub(crate) use factors::Factor;
+pub(crate) use factors::{Factor, widened_bytes};
 pub(crate) use leaves::Leaves;

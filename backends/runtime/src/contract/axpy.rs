@@ -4,7 +4,7 @@ use super::access::{Access, Adjacent, Repeated, Strided};
 use super::nest::{Offsets, Operands};
 use super::pack::MAX_DEPTH;
 use super::unpacked::Line;
-use crate::simd::{Float, Simd};
+use crate::simd::{Number, Simd};
 
 /// The most vectors of sums in registers. It hides the latency of a multiply-add, which is four cycles on each of two
 /// units.
@@ -154,7 +154,7 @@ unsafe fn accumulate<V: Simd, Lhs: Access, Rhs: Access, const VECTORS: usize>(
 }
 
 #[inline(never)]
-unsafe fn scatter<T: Float>(sums: &[T], out: *mut T, stride: isize, accumulate: bool) {
+unsafe fn scatter<T: Number>(sums: &[T], out: *mut T, stride: isize, accumulate: bool) {
     for (index, &sum) in sums.iter().enumerate() {
         // SAFETY: the caller vouches for an element for each sum.
         unsafe {

@@ -20,7 +20,12 @@ const GRANULE: i64 = 64;
 
 /// Runs a contraction in blocks of at most `depth` terms.
 #[inline(never)]
-pub(super) unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis], depth: usize) {
+pub(super) unsafe fn contract<V: Simd<Scalar: Float>>(
+    team: &Team,
+    operands: Operands<V::Scalar>,
+    axes: &[Axis],
+    depth: usize,
+) {
     let room = TOTALS_BYTES / size_of::<Total<V::Scalar>>();
     // SAFETY: the scratch has this room, aligned and initialized, and no other driver touches it.
     let totals = unsafe {

@@ -9,8 +9,9 @@
 //!         multiply one tile
 //! ```
 //!
-//! Columns that are adjacent in memory are read where they are, and the first strip packs them as it goes. So weights
-//! need no packing ahead of time, and those that come from main memory arrive while the last panel is multiplied.
+//! Columns that are adjacent in memory are read where they are, and the first strip packs them as it goes. Weights that
+//! the compiler has laid out in panels need no such copy. Those that come from main memory arrive while the last panel is
+//! multiplied.
 //!
 //! An output element is the sum, in order, of one chain of multiply-adds for each slab. The threads decide the
 //! blocks, but never the slabs.
@@ -78,6 +79,12 @@ pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Sc
         nest.swap_inputs();
         operands = operands.swapped();
     }
+    // SAFETY: the same elements, whichever input is the left one.
+    unsafe { multiply::<V>(team, operands, nest) }
+}
+
+/// Runs a product with vectors along its columns.
+pub(super) unsafe fn multiply<V: Simd>(team: &Team, operands: Operands<V::Scalar>, nest: &Nest) {
     let plan = Plan::<V>::new(nest, team.threads());
     team.distribute(plan.threads, plan.blocks(), &|member, blocks| {
         // SAFETY: the member's scratch is large enough, aligned, initialized and this thread's alone.
@@ -173,7 +180,7 @@ struct Plan<'a, V: Simd> {
     rows: Cut,
     columns: Cut,
     slabs: Cut,
-    /// How far apart the columns are in the right input, and how far the steps, if both are evenly spaced.
+    /// How far apart the columns of a panel are in the right input, and how far the steps, if both are evenly spaced.
     spacing: Option<(isize, isize)>,
     /// Whether a panel that could be read in place is worth a copy.
     columns_copied: bool,
@@ -195,7 +202,10 @@ impl<'a, V: Simd> Plan<'a, V> {
         let slab_depth = slabs.part(0).len();
         let steps = inner_depth.size.min(slab_depth);
 
-        let spacing = rhs_spacing(nest.columns()).zip(rhs_spacing(nest.depth()));
+        let inner_columns = split_innermost(nest.columns()).0;
+        let holds_panels = inner_columns.size.is_multiple_of(Self::PANEL_WIDTH);
+        let across = if holds_panels { Some(inner_columns.step.rhs) } else { rhs_spacing(nest.columns()) };
+        let spacing = across.zip(rhs_spacing(nest.depth()));
         let work = (batch * rows.max(TILE_ROWS) * columns.div_ceil(V::LANES)).saturating_mul(depth);
         let mut plan = Self {
             nest,

@@ -8,13 +8,15 @@
 //! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy scattered
 //!   operands into panels, and has [`tile`] multiply those.
 //!
-//! A very long sum first goes to [`blocks`], which hands it to those a part at a time.
+//! A very long sum first goes to [`blocks`], which hands it to those a part at a time. Products of 8-bit integers
+//! reach [`gemm`] through [`bytes`].
 //!
 //! The order in which a sum is formed depends on the axes and the instruction set, and never on the threads.
 
 mod access;
 mod axpy;
 mod blocks;
+mod bytes;
 mod depthwise;
 mod dot;
 mod gemm;
@@ -28,8 +30,9 @@ mod unpacked;
 
 use std::slice;
 
+use self::bytes::{Bytes, ContractBytes};
 use self::nest::{Nest, Operands, iterations, walk};
-use crate::simd::{self, Float, Simd};
+use crate::simd::{self, Float, Number, Simd};
 use crate::team::Team;
 use crate::workspace::Context;
 
@@ -109,6 +112,28 @@ pub unsafe extern "C" fn contract_f64(
     }
 }
 
+/// [`contract_f32`] for unsigned bytes times signed ones. The sums are exact, and wrap.
+///
+/// It is quick if one summed axis has a stride of 1 in both inputs, and its size and the inputs' other strides are
+/// multiples of four.
+///
+/// # Safety
+///
+/// As for [`contract_f32`].
+pub unsafe extern "C" fn contract_i32(
+    context: *const Context,
+    thread: usize,
+    lhs: *const u8,
+    rhs: *const i8,
+    out: *mut i32,
+    axes: *const Axis,
+    rank: usize,
+) {
+    let bytes = Bytes { unsigned: lhs, signed: rhs, out };
+    // SAFETY: the caller's promises, and the context only holds code that the host can run.
+    unsafe { ((*context).byte_contractions.0)(&(*context).members.team(thread), bytes, axes_at(axes, rank)) }
+}
+
 /// Like [`slice::from_raw_parts`], but no axes may be at null.
 unsafe fn axes_at<'a>(axes: *const Axis, rank: usize) -> &'a [Axis] {
     // SAFETY: the caller vouches for `rank` axes.
@@ -149,9 +174,19 @@ impl Contractions {
     }
 }
 
+/// The driver of [`bytes`] for one instruction set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ByteContractions(ContractBytes);
+
+impl ByteContractions {
+    pub(crate) fn fastest() -> Self {
+        Self(bytes::supported().next().expect("the portable driver runs anywhere"))
+    }
+}
+
 /// Requires what [`contract_f32`] does, and a host that has `V`. So does every unsafe function below this one,
 /// for the elements that its own arguments address.
-unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+unsafe fn contract<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
     if let Some((kernel, line)) = unpacked::small_product::<V>(operands, axes) {
         // SAFETY: the line addresses the same elements as the axes.
         return unsafe { kernel(&line) };

@@ -7,32 +7,39 @@ pub(crate) mod avx512;
 #[cfg(target_arch = "aarch64")]
 pub(crate) mod neon;
 pub(crate) mod portable;
+pub(crate) mod quads;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod quads_x86;
 
 use std::ops::{Add, Mul, Sub};
 
 /// The most lanes that any vector has.
 pub(crate) const MAX_LANES: usize = 16;
 
-pub(crate) trait Float:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Into<f64> + 'static
-{
+/// What a lane holds.
+pub(crate) trait Number: Copy + Add<Output = Self> + 'static {
     const ZERO: Self;
 }
 
-impl Float for f32 {
+impl Number for f32 {
     const ZERO: Self = 0.0;
 }
 
-impl Float for f64 {
+impl Number for f64 {
     const ZERO: Self = 0.0;
 }
 
-/// A vector register of floats.
+pub(crate) trait Float: Number + Sub<Output = Self> + Mul<Output = Self> + Into<f64> {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// A vector register.
 ///
 /// Every method requires that the host has the vector's instruction set, and that the elements it addresses
 /// are valid. None requires more alignment than an element's.
 pub(crate) trait Simd: Copy + 'static {
-    type Scalar: Float;
+    type Scalar: Number;
     /// A power of two, at most [`MAX_LANES`].
     const LANES: usize;
     /// How many vectors wide a tile of six rows can be and still stay in registers.
@@ -118,7 +125,6 @@ pub(crate) trait Simd: Copy + 'static {
 }
 
 /// Defines methods of [`Simd`] whose bodies are intrinsics.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($(fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {$(
         #[inline(always)]
@@ -129,5 +135,4 @@ macro_rules! intrinsics {
     )*};
 }
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use intrinsics;

@@ -9,7 +9,14 @@ pub(crate) type F64 = Portable<f64, 2, 2>;
 
 /// The shape is a parameter so that tests can imitate instruction sets that the host lacks.
 #[derive(Clone, Copy)]
-pub(crate) struct Portable<T, const LANES: usize, const TILE_VECTORS: usize>([T; LANES]);
+pub(crate) struct Portable<T, const LANES: usize, const TILE_VECTORS: usize>(pub(super) [T; LANES]);
+
+impl<T, const LANES: usize, const TILE_VECTORS: usize> Portable<T, LANES, TILE_VECTORS> {
+    #[inline(always)]
+    pub(super) fn from_fn(lane: impl FnMut(usize) -> T) -> Self {
+        Self(array::from_fn(lane))
+    }
+}
 
 impl<T: Float, const LANES: usize, const TILE_VECTORS: usize> Simd for Portable<T, LANES, TILE_VECTORS> {
     type Scalar = T;

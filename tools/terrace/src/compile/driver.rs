@@ -92,7 +92,8 @@ impl Compiler {
         let inherited = if let Program::Bundle(bundle) = &program { Some(bundle.clone()) } else { None };
         let mut unit = self.optimized(program)?;
         let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
-        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        // The code shares the program's weights, which packing would store a second time.
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH).packs_weights(false);
         let (summary, code) = unit.summarize()?;
         let program = code.self_contained_program().filter(|_| self.backend != Backend::GpuSim).cloned();
         let settings = unit.compiler.settings();
