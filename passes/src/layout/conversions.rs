@@ -21,6 +21,14 @@ pub(super) fn matters(body: &Body, value: Value) -> bool {
     ty.is_tensor() && ty.rank() > 1 && elements(ty) > SMALL
 }
 
+/// What a constant tensor holds.
+pub(super) fn dense(body: &Body, value: Value) -> Option<Tensor> {
+    match body.constant_value(value)? {
+        Attribute::Dense(tensor) => Some(tensor.clone()),
+        _ => None,
+    }
+}
+
 /// What a constant holds, if it can be converted now without keeping two copies of it.
 pub(super) fn foldable(body: &Body, value: Value) -> Option<&Tensor> {
     match body.constant_value(value)? {

@@ -6,6 +6,7 @@ mod interface;
 mod narrow;
 mod offers;
 mod pbqp;
+mod phases;
 mod weights;
 
 pub use interface::{Candidate, Layout, Layouts, Proposals};
@@ -13,4 +14,5 @@ pub(crate) use offers::register;
 
 pub(crate) use self::assign::ASSIGN_LAYOUTS;
 pub(crate) use self::narrow::NARROW_PRODUCTS;
+pub(crate) use self::phases::SPLIT_PHASES;
 pub(crate) use self::weights::FOLD_SCALES;

@@ -118,7 +118,12 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         &INSERT_CHECKS,
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
-        fusion(pipeline![calls_kernels.then_some(&NARROW_PRODUCTS), &DECOMPOSE, &FUSE]),
+        fusion(pipeline![
+            reassociates.then_some(&SPLIT_PHASES),
+            calls_kernels.then_some(&NARROW_PRODUCTS),
+            &DECOMPOSE,
+            &FUSE
+        ]),
         buffers(options),
         TILE.with("reassociate", reassociates),
         calls_kernels.then(|| SELECT_KERNELS.with("pack-floats", options.packs_weights)),

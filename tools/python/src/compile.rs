@@ -26,6 +26,7 @@ pub(crate) struct Request {
     threads: Option<NonZeroUsize>,
     strict_fp: bool,
     fast_math: bool,
+    seed: u64,
     cache: Option<PathBuf>,
     remarks: Option<Py<PyAny>>,
 }
@@ -39,6 +40,7 @@ impl Request {
             .backend(backend)
             .gradients(self.grad)
             .checkpoint(self.checkpoint)
+            .seed(self.seed)
             .strict_fp(self.strict_fp)
             .fast_math(self.fast_math);
         if let Some(entry) = self.entry {

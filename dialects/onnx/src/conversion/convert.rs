@@ -18,13 +18,14 @@
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
-use terrace_core::pass::{Options, Pass};
+use terrace_core::pass::{Options, Pass, PassOption};
 use terrace_core::{Attribute, Block, Body, Builder, Element, Op, Refusals, Result, Value, bail, ensure};
 use terrace_dialects::build::tensors::widen;
 use terrace_dialects::func::{Func, Return};
 use terrace_dialects::graph;
 
 use super::fold;
+use super::growing::Form;
 use super::node::{Item, Node};
 use super::operator::{self, Operator};
 use crate::ops;
@@ -34,17 +35,18 @@ pub static CONVERT_ONNX_TO_GRAPH: Pass = Pass::on_functions(
     "convert-onnx-to-graph",
     "Converts ONNX to the graph and scan dialects, and infers its types",
     run,
-);
+)
+.with_options(&[PassOption::int("seed", 0, i64::MIN..=i64::MAX, "What the random operators draw from")]);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     let (Some(function), Some(entry)) = (Func::of(body), body.entry()) else { return Ok(()) };
     if body.ops(entry).any(|op| body.info(op).dialect() == "onnx") {
-        *body = converted(body, function, entry)?;
+        *body = converted(body, function, entry, options.int("seed").cast_unsigned())?;
     }
     Ok(())
 }
 
-fn converted(source: &Body, function: Func, entry: Block) -> Result<Body> {
+fn converted(source: &Body, function: Func, entry: Block, seed: u64) -> Result<Body> {
     let mut body = Body::new(source.context());
     let block = body.new_block(&source.types(source.arguments(entry)));
     let arguments = body.arguments(block).to_vec();
@@ -62,7 +64,16 @@ fn converted(source: &Body, function: Func, entry: Block) -> Result<Body> {
     let end = Return::build(&mut root.moved_to_end(block), &[]).op();
 
     let refusals = operator::unsupported(source).into();
-    let converter = Converter { source, items: RefCell::default(), refusals, is_blocked: Cell::new(false) };
+    let converter = Converter {
+        source,
+        items: RefCell::default(),
+        refusals,
+        is_blocked: Cell::new(false),
+        seed,
+        streams: Cell::new(0),
+        steps: RefCell::default(),
+        forms: RefCell::default(),
+    };
     let outputs =
         converter.graph(&mut root.moved_before(end), entry, arguments.into_iter().map(Item::Tensor).collect());
     converter.refusals.take().finish()?;
@@ -84,9 +95,21 @@ pub(super) struct Converter<'s> {
     refusals: RefCell<Refusals>,
     /// Whether the error on its way up comes from a node that has been refused already.
     is_blocked: Cell<bool>,
+    pub(super) seed: u64,
+    /// How many streams of random numbers have been given out.
+    streams: Cell<u64>,
+    /// The position of the step in each loop that is being built, from the outermost on.
+    pub(super) steps: RefCell<Vec<Value>>,
+    /// What is known of each loop whose states change shape. Were it found anew, nested loops would take exponential time.
+    pub(super) forms: RefCell<FxHashMap<Op, Vec<Form>>>,
 }
 
 impl Converter<'_> {
+    /// A number that no other random node gets.
+    pub(super) fn next_stream(&self) -> u64 {
+        self.streams.replace(self.streams.get() + 1)
+    }
+
     /// Builds the nodes of a graph, and returns its outputs.
     pub(super) fn graph(&self, b: &mut Builder, graph: Block, inputs: Vec<Item>) -> Result<Vec<Item>> {
         let (source, arguments) = (self.source, self.source.arguments(graph));

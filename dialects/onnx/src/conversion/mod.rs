@@ -2,6 +2,7 @@
 
 mod convert;
 mod fold;
+mod growing;
 mod inputs;
 mod loops;
 mod node;

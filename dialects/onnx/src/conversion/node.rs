@@ -24,6 +24,8 @@ pub(super) enum Item {
     Tensor(Value),
     /// A sequence, whose length is known.
     Sequence(Vec<Value>),
+    /// A sequence of tensors of one shape, which are the rows of this one.
+    Stack(Value),
     Absent,
 }
 
@@ -31,19 +33,39 @@ impl Item {
     pub(super) fn tensor(&self) -> Result<Value> {
         match self {
             Self::Tensor(tensor) => Ok(*tensor),
-            Self::Sequence(_) => bail!("a sequence is not supported here"),
+            Self::Sequence(_) | Self::Stack(_) => bail!("a sequence is not supported here"),
             Self::Absent => bail!("a tensor is needed, but none is given"),
+        }
+    }
+
+    pub(super) fn is_sequence(&self) -> bool {
+        matches!(self, Self::Sequence(_) | Self::Stack(_))
+    }
+
+    /// A sequence as the rows of one tensor. There is none for one that is known to be empty.
+    pub(super) fn stack(&self, b: &mut Builder) -> Result<Option<Value>> {
+        match self {
+            Self::Stack(stack) => Ok(Some(*stack)),
+            Self::Sequence(parts) if parts.is_empty() => Ok(None),
+            Self::Sequence(parts) => tensors::stack(b, parts, 0).map(Some),
+            _ => bail!("a sequence is needed here"),
         }
     }
 
     /// Replaces each of its tensors.
     pub(super) fn map(&mut self, mut replace: impl FnMut(Value) -> Value) {
         match self {
-            Self::Tensor(tensor) => *tensor = replace(*tensor),
+            Self::Tensor(tensor) | Self::Stack(tensor) => *tensor = replace(*tensor),
             Self::Sequence(tensors) => tensors.iter_mut().for_each(|tensor| *tensor = replace(*tensor)),
             Self::Absent => {}
         }
     }
+}
+
+/// A stack without rows, and otherwise like one of this type.
+pub(super) fn empty_stack(b: &mut Builder, ty: Type) -> Result<Value> {
+    let sizes = (0..ty.rank()).map(|d| ty.shape()[d].get().filter(|_| d > 0).unwrap_or(0).into());
+    tensors::zeros(b, ty.element(), &Vec::from_iter(sizes))
 }
 
 pub(super) struct Node<'n> {
@@ -72,6 +94,14 @@ impl Node<'_> {
     pub(super) fn graph(&self, b: &mut Builder, name: &str, inputs: Vec<Item>) -> Result<Vec<Item>> {
         let Some(graph) = self.op.graph(self.converter.source, name) else { bail!("it needs the graph `{name}`") };
         self.converter.graph(b, graph, inputs)
+    }
+
+    /// Builds the graph `body` as the step of a loop at this position.
+    pub(super) fn step(&self, b: &mut Builder, position: Value, inputs: Vec<Item>) -> Result<Vec<Item>> {
+        self.converter.steps.borrow_mut().push(position);
+        let outputs = self.graph(b, "body", inputs);
+        self.converter.steps.borrow_mut().pop();
+        outputs
     }
 
     pub(super) fn has_input(&self, position: usize) -> bool {

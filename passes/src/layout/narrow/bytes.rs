@@ -1,10 +1,11 @@
 //! Finds the bytes and the zero point that a tensor of `i32` was made from.
 
-use terrace_core::{Attribute, Body, Builder, Element, Result, Scalar, Tensor, Value};
+use terrace_core::{Body, Builder, Element, Result, Scalar, Tensor, Value};
 use terrace_dialects::build::tensors::only_element;
 use terrace_dialects::graph::{self, Broadcast, Function, Pad, Reshape, Transpose};
 use terrace_dialects::shape::{self, inverse};
 
+use crate::layout::conversions::dense;
 use crate::support::widened_bytes;
 
 /// How many ops deep the bytes are looked for. A guard on compile time.
@@ -131,14 +132,6 @@ impl ZeroPoint {
 
     fn unless_zero(self, body: &Body) -> Option<Self> {
         body.splat_value(self.values).is_none_or(|number| number.bits() != 0).then_some(self)
-    }
-}
-
-/// What a constant tensor holds.
-pub(super) fn dense(body: &Body, value: Value) -> Option<Tensor> {
-    match body.constant_value(value)? {
-        Attribute::Dense(tensor) => Some(tensor.clone()),
-        _ => None,
     }
 }
 

@@ -21,7 +21,8 @@ use terrace_dialects::shape::{self, inverse, other_dimensions, pick};
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{buffer, index};
 
-use self::bytes::{Bytes, dense, transposed};
+use self::bytes::{Bytes, transposed};
+use super::conversions::dense;
 use crate::support::Factor;
 use crate::{Options, Pass};
 

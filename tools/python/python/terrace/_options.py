@@ -21,6 +21,8 @@ class Options(TypedDict, total=False):
     """Whether to forbid fused multiply-adds and reordered sums."""
     fast_math: bool
     """Whether to allow rewrites that are wrong for NaN, infinities and signed zeros."""
+    seed: int
+    """What the random operators of an ONNX model draw from. The default is 0. Every call gets the same numbers."""
     cache: str | os.PathLike[str] | None
     """A folder that keeps compiled code for later processes. If other users may write to it, a warning says so."""
     remarks: Callable[[str], object] | None
@@ -39,6 +41,7 @@ def check_options(options: Options) -> dict[str, Any]:
         "threads": None,
         "strict_fp": False,
         "fast_math": False,
+        "seed": 0,
         "cache": None,
         "remarks": None,
     }
@@ -48,6 +51,8 @@ def check_options(options: Options) -> dict[str, Any]:
         raise ValueError(f"there is no backend {options['backend']!r}; this build has {', '.join(backends())}")
     if (threads := options.get("threads")) is not None and threads < 1:
         raise ValueError(f"a call needs at least one thread, not {threads}")
+    if not 0 <= (seed := options.get("seed", 0)) < 2**64:
+        raise ValueError(f"the seed must be from 0 up to 2**64, not {seed}")
     if (remarks := options.get("remarks")) is not None and not callable(remarks):
         raise TypeError(f"`remarks` must be a function such as `print`, not {remarks!r}")
     return defaults | dict(options)

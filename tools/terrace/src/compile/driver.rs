@@ -146,7 +146,7 @@ impl Compiler {
         let awaited = specialize::positions(body, function);
         let fallback = Fallback::of(self, &module, &function.sym_name(body))?;
         if awaited.is_empty() {
-            self.run(&compiler.frontend.early(), &mut module, &mut timings, |_, _| {})?;
+            self.run(&compiler.frontend.early(self.seed), &mut module, &mut timings, |_, _| {})?;
         }
         let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let mut signature = Signature::of(body, function)?;

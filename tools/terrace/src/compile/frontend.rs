@@ -20,8 +20,8 @@ impl Frontend {
     }
 
     /// The passes after which the entry has its final signature.
-    pub(super) fn early(&self) -> Pipeline {
-        terrace_core::pipeline![self.early.clone(), crate::formats::signatures()]
+    pub(super) fn early(&self, seed: u64) -> Pipeline {
+        terrace_core::pipeline![self.early.clone(), crate::formats::signatures(seed)]
     }
 
     /// The passes from `differentiate` on. That one gets the options of the pipeline that it takes the work from.

@@ -36,6 +36,7 @@ pub struct Compiler {
     entry: Option<String>,
     gradients: Vec<usize>,
     checkpoint: bool,
+    seed: u64,
     threads: Option<NonZeroUsize>,
     gpu_architecture: Option<String>,
     device: usize,
@@ -57,6 +58,7 @@ impl Default for Compiler {
             entry: None,
             gradients: Vec::new(),
             checkpoint: false,
+            seed: 0,
             threads: None,
             gpu_architecture: None,
             device: 0,
@@ -111,6 +113,13 @@ impl Compiler {
     #[must_use]
     pub fn checkpoint(self, checkpoint: bool) -> Self {
         Self { checkpoint, ..self }
+    }
+
+    /// What the random operators of an ONNX model draw from. The default is 0. Every call gets the same numbers, and a bundle
+    /// keeps the seed that it was compiled with.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// The most threads that a call uses, its own included. The default is one a core. Results do not depend on it.
@@ -260,7 +269,7 @@ impl Compiler {
         let generator = self.generator();
         let options = self.pipeline_options();
         pipeline![
-            self.frontend.early(),
+            self.frontend.early(self.seed),
             self.frontend.late(&options),
             generator.optimization(&options),
             generator.lowering(&options),

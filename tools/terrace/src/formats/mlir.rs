@@ -27,7 +27,7 @@ pub(crate) static RUN_UPSTREAM: Pass =
         .with_options(&[PassOption::text("pipeline", "", "The passes, as `mlir-opt --pass-pipeline` takes them")]);
 
 fn run_upstream(module: &mut Module, options: &Options) -> Result<()> {
-    super::signatures().run(module)?;
+    super::signatures(0).run(module)?;
     super::inlined_and_converted(pipelines::upstream()).run(module)?;
     bridge::transform(module, options.text("pipeline"))
 }

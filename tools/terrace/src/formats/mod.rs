@@ -81,9 +81,14 @@ fn phase(passes: fn(&Format) -> &[&'static Pass]) -> Pipeline {
     pipeline
 }
 
-/// What every program goes through first. It completes the signatures of the functions.
-pub(crate) fn signatures() -> Pipeline {
-    pipeline![phase(|format| format.typing), pipelines::signatures(), phase(|format| format.naming)]
+/// What every program goes through first. It completes the signatures of the functions, and seeds their random ops.
+pub(crate) fn signatures(seed: u64) -> Pipeline {
+    let mut typing = Pipeline::default();
+    for &pass in FORMATS.iter().flat_map(|format| format.typing) {
+        let draws = seed != 0 && pass.options().iter().any(|option| option.name() == "seed");
+        typing.push(if draws { pass.with("seed", seed.cast_signed()) } else { pass.into() });
+    }
+    pipeline![typing, pipelines::signatures(), phase(|format| format.naming)]
 }
 
 /// Converts what [`signatures`] leaves of the formats, and then runs `rest`.

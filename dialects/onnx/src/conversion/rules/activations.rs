@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use terrace_dialects::build::special::softplus;
 
 use super::prelude::*;
+use super::random::uniform;
 
 operators! {
     "Celu-12(X) alpha" in f32 => |n, b| {
@@ -113,8 +114,16 @@ fn dropout(n: &Node, b: &mut Builder) -> Result<Vec<Value>> {
     let is_zero =
         |position| Ok::<_, terrace_core::Diagnostic>(n.constant(b, position)?.iter().all(|x| x.to_f64() == 0.0));
     let drops_nothing = !n.has_input(2) || is_zero(2)? || (n.has_input(1) && is_zero(1)?);
-    ensure!(drops_nothing, "it is random in training, which is not supported");
     let (data, sizes) = (n.input(0)?, shape::sizes(b, n.input(0)?));
+    if !drops_nothing {
+        let ratio = if n.has_input(1) { n.constant(b, 1)?.iter().next().map(Scalar::to_f64) } else { Some(0.5) };
+        let Some(ratio) = ratio.filter(|it| (0.0..1.0).contains(it)) else { bail!("its ratio must be from 0 up to 1") };
+        let (draws, wide) = (uniform(n, b, 0, Element::F32, &sizes)?, widen(b, data));
+        let (is_kept, element) = (map(b, [draws], |[draw]| draw.ge(ratio))?, b.ty(data).element());
+        ensure!(element.is_float(), "it is not defined on {element}");
+        let kept = map(b, [wide, is_kept], |[x, is_kept]| (x / (1.0 - ratio)).unless(!is_kept, 0.0).convert(element))?;
+        return Ok(vec![kept, is_kept]);
+    }
     let mask = if n.opset() < 10 { b.ty(data).element() } else { Element::I1 };
     Ok(vec![data, fill(b, Scalar::int(mask, 1), &sizes)?])
 }

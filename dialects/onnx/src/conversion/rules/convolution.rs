@@ -90,9 +90,14 @@ fn transposed(n: &Node, b: &mut Builder) -> Result<Value> {
     let (image, zero) = (move_axis(b, image, 1, rank + 1)?, b.constant(Scalar::int(b.ty(image).element(), 0)));
     let image = pad(b, image, zero, &edges, &gaps)?;
 
-    let grouped = split(b, weights, 0, groups)?;
-    let kernel = transpose(b, grouped, &Vec::from_iter((3..rank + 3).chain([1, 0, 2])))?;
-    let kernel = merge(b, kernel, rank + 1..rank + 3)?;
+    // A lone transpose of constant weights is made while compiling.
+    let kernel = if groups == 1 {
+        transpose(b, weights, &Vec::from_iter((2..rank + 2).chain([0, 1])))?
+    } else {
+        let grouped = split(b, weights, 0, groups)?;
+        let kernel = transpose(b, grouped, &Vec::from_iter((3..rank + 3).chain([1, 0, 2])))?;
+        merge(b, kernel, rank + 1..rank + 3)?
+    };
     let kernel = reverse(b, kernel, (0..rank).collect())?;
     let output = correlate(b, [image, kernel], [vec![1; rank], window.dilations], groups, &counts)?;
     add_bias(b, output, n.optional(2)?)

@@ -13,6 +13,7 @@ mod normalization;
 mod pooling;
 mod products;
 mod quantization;
+mod random;
 mod recurrent;
 mod reduction;
 mod resize;
@@ -40,6 +41,7 @@ pub(super) static ALL: &[&[Operator]] = &[
     pooling::OPERATORS,
     products::OPERATORS,
     quantization::OPERATORS,
+    random::OPERATORS,
     recurrent::OPERATORS,
     reduction::OPERATORS,
     resize::OPERATORS,

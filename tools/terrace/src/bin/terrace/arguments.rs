@@ -133,6 +133,9 @@ pub(crate) struct Options {
     /// Allow rewrites that are wrong for NaN, infinities and signed zeros
     #[arg(long)]
     fast_math: bool,
+    /// What the random operators of an ONNX model draw from
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     /// Treat the data in constants as unknown, so that it reaches the generated code
     #[arg(long)]
     no_fold: bool,
@@ -223,6 +226,7 @@ impl Options {
             .checkpoint(self.checkpoint)
             .strict_fp(self.strict_fp)
             .fast_math(self.fast_math)
+            .seed(self.seed)
             .fold_constants(!self.no_fold)
             .allow_host_ops(!self.no_host_ops)
             .stop_at_nan(self.stop_at_nan)
