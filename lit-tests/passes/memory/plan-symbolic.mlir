@@ -77,3 +77,22 @@ func.func @left_to_run_time(%x: memref<?xf32>, %count: index, %c: i1, %v: f32) {
   }
   return
 }
+
+// These sizes are known only after a load, so the block is allocated there.
+// CHECK-LABEL: @sizes_from_data
+// CHECK: buffer.load
+// CHECK: %[[ARENA:.*]] = buffer.alloc {{.*}} : memref<?xi8>
+// CHECK-COUNT-2: buffer.view %[[ARENA]][0]
+func.func @sizes_from_data(%x: memref<2xui8>) -> memref<2xui8> {
+  %byte = buffer.load %x[0] : memref<2xui8>
+  %n = graph.convert %byte : ui8 to index
+  %a = buffer.alloc [%n + 1] : memref<?xui8>
+  buffer.store %byte, %a[%n] : memref<?xui8>
+  %last = buffer.load %a[%n] : memref<?xui8>
+  %square = graph.mul %n, %n : index
+  %b = buffer.alloc [%square + 1] : memref<?xui8>
+  buffer.store %last, %b[%square] : memref<?xui8>
+  %again = buffer.load %b[%square] : memref<?xui8>
+  buffer.store %again, %x[1] : memref<2xui8>
+  return %x : memref<2xui8>
+}

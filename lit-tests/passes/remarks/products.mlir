@@ -3,7 +3,7 @@
 // RUN: grep -c ^remark: %t | grep -x 2
 // RUN: terrace-opt %s --remarks --mlir-disable-threading --fuse --bufferize --tile=reassociate=false -o /dev/null 2>&1 | FileCheck %s --check-prefix=STRICT
 
-// CHECK:      remark: this product has no kernel: the kernels take only f32 and f64
+// CHECK:      remark: this product has no kernel: the kernels take only f32, f64, and 8-bit integers
 // CHECK-NEXT: products.mlir:[[# @LINE + 2]]:
 func.func @integers(%a: tensor<64x64xi32>, %b: tensor<64x64xi32>) -> tensor<64x64xi32> {
   %c = graph.contract %a, %b batch [] x [] over [1] x [0] : (tensor<64x64xi32>, tensor<64x64xi32>) -> tensor<64x64xi32>

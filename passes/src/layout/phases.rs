@@ -106,7 +106,11 @@ fn split(b: &mut Builder, convolution: Convolution, spread: &Spread) -> Result<(
     let image = Pad::build(b, spread.image, zero, before.clone(), after, vec![0; rank]);
     (0..rank).filter(|d| !is_spread(d)).for_each(|d| before[d] -= low[d]);
 
-    let whole: Vec<_> = (0..rank).map(|d| counts[d].clone() * steps[d]).collect();
+    // Each phase starts inside it, even if the result is empty.
+    let mut whole = counts.clone();
+    for d in (0..rank).filter(is_spread) {
+        whole[d] = index::max(b, &(counts[d].clone() * steps[d]), &steps[d].into());
+    }
     let mut result = Empty::of(b, &whole, element);
     for_each_index(steps, |phase| {
         let (mut start, mut firsts, mut taps_shape) = (before.clone(), vec![0; rank], kernel_shape.clone());

@@ -1,8 +1,8 @@
-//! Gives a place to every buffer whose size is known when the function is called.
+//! Gives a place to the buffers of a function.
 //!
 //! A buffer that the function returns is the caller's storage for that result. Those of static size lie in one arena,
 //! where buffers that are never in use together share space. The steps of a `scan.parallel` run at the same time, so
-//! its body has an arena of its own. Those whose sizes follow from the arguments' are left to `symbolic`.
+//! its body has an arena of its own. Those of dynamic size are left to `symbolic`.
 //!
 //! ```text
 //!                                             %arena = buffer.arena : memref<64xi8>

@@ -1,8 +1,9 @@
-//! Plans the buffers whose sizes follow from those of the arguments, for `plan-memory`.
+//! Plans the buffers of dynamic size, for `plan-memory`.
 //!
 //! They are packed once, with assumed sizes, and only the order of that packing is kept: each buffer starts at the
 //! highest end of those below it. That is right for any sizes. The function computes the offsets at its top, checks
-//! them, and allocates one block.
+//! them, and allocates one block. Buffers whose sizes depend on the data get another block in the same way, once those sizes
+//! are known.
 //!
 //! ```text
 //!                                %lines = (%n + 7) / 8
@@ -11,8 +12,8 @@
 //! %b = buffer.alloc [%n]         %b = buffer.view %arena[%lines * 64] sizes(%n) : memref<?xf64>
 //! ```
 
-use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Element, Mapping, Result, Traits, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_core::{Affine, Block, Body, Builder, Element, Mapping, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Dim, View};
 use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::scan::Assert;
@@ -32,18 +33,55 @@ const MAX_DEPTH: usize = 24;
 const MAX_COMPARED: usize = 8;
 
 pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) -> Result<()> {
-    let mut known = FxHashMap::default();
-    allocs.retain(|&alloc| {
-        let is_known =
-            body.operands(alloc.op()).iter().all(|&size| is_known_at_call(body, size, MAX_DEPTH, &mut known));
-        is_known && may_be_reserved(body, alloc)
-    });
+    let Some(entry) = body.entry() else { return Ok(()) };
+    allocs.retain(|&alloc| may_be_reserved(body, alloc));
     allocs.truncate(MAX_BUFFERS);
-    let (Some(entry), Some(&first)) = (body.entry(), allocs.first()) else { return Ok(()) };
-    let (requests, packing) = planner.pack(body, &allocs, MAX_WEIGHT)?;
+    let mut known = FxHashMap::default();
+    let (early, late): (Vec<_>, Vec<_>) = allocs.into_iter().partition(|&alloc| {
+        body.operands(alloc.op()).iter().all(|&size| is_known(body, size, &FxHashSet::default(), MAX_DEPTH, &mut known))
+    });
+    let groups = late_groups(body, entry, &late);
+    if !early.is_empty() {
+        let top = shape::first_working_op(body, entry);
+        place_group(body, top, &early, planner, false)?;
+    }
+    groups.iter().try_for_each(|group| place_group(body, group[0].op(), group, planner, true))
+}
 
-    let top = shape::first_working_op(body, entry);
+/// Runs of buffers outside any loop or branch, whose sizes are all known where the first of the run is allocated.
+fn late_groups(body: &Body, entry: Block, allocs: &[Alloc]) -> Vec<Vec<Alloc>> {
+    let wanted: FxHashSet<Op> = allocs.iter().map(|alloc| alloc.op()).collect();
+    let mut groups = Vec::<Vec<Alloc>>::new();
+    // The values that exist before the last group, and those that have come since.
+    let (mut given, mut since) = (FxHashSet::default(), body.arguments(entry).to_vec());
+    let mut known = FxHashMap::default();
+    for op in body.ops(entry) {
+        if let Some(alloc) = body.cast::<Alloc>(op).filter(|_| wanted.contains(&op)) {
+            let joins = body.operands(op).iter().all(|&size| is_known(body, size, &given, MAX_DEPTH, &mut known));
+            match groups.last_mut().filter(|_| joins) {
+                Some(group) => group.push(alloc),
+                None => {
+                    given.extend(since.drain(..));
+                    known.clear();
+                    groups.push(vec![alloc]);
+                }
+            }
+        }
+        since.extend(body.results(op));
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+/// Makes some buffers views of one block, which is allocated before `top`. If `is_late`, sizes are copied there only as far
+/// as they are computed after it.
+fn place_group(body: &mut Body, top: Op, allocs: &[Alloc], planner: &Planner, is_late: bool) -> Result<()> {
+    let (first, (requests, packing)) = (allocs[0], planner.pack(body, allocs, MAX_WEIGHT)?);
     let (mut sizes, mut offsets) = (Sizes::default(), vec![Affine::default(); allocs.len()]);
+    if is_late {
+        let entry = body.parent(top).expect("it is in a block");
+        sizes.given.extend(body.ops(entry).take_while(|&op| op != top).flat_map(|op| body.results(op)));
+    }
     let mut ends = offsets.clone();
     for (buffer, below) in packing::supports(&requests, &packing) {
         let b = &mut Builder::before(body, allocs[buffer]);
@@ -56,7 +94,7 @@ pub(super) fn place(body: &mut Body, mut allocs: Vec<Alloc>, planner: &Planner) 
     let bytes = highest(b, ends.iter().rev());
     let arena = Alloc::of(b, &[bytes], Element::I8);
     inherit_device(body, arena, first);
-    for (alloc, offset) in allocs.into_iter().zip(offsets) {
+    for (alloc, offset) in allocs.iter().copied().zip(offsets) {
         let sizes = dynamic_sizes(body, alloc);
         body.mutate(alloc.op(), View::state(arena, &sizes, &[offset]));
     }
@@ -67,15 +105,23 @@ fn is_argument_size(body: &Body, size: Value) -> bool {
     body.producer::<Dim>(size).is_some_and(|dim| body.is_argument(dim.source(body)))
 }
 
-fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashMap<Value, bool>) -> bool {
+/// Whether a size follows from those of the arguments and from the `given` values.
+fn is_known(
+    body: &Body,
+    value: Value,
+    given: &FxHashSet<Value>,
+    depth: usize,
+    known: &mut FxHashMap<Value, bool>,
+) -> bool {
     if let Some(&answer) = known.get(&value) {
         return answer;
     }
     let answer = body.splat_value(value).is_some()
+        || given.contains(&value)
         || is_argument_size(body, value)
         || (depth > 0
             && graph::application(body, value).is_some_and(|(_, operands)| {
-                operands.iter().all(|&operand| is_known_at_call(body, operand, depth - 1, known))
+                operands.iter().all(|&operand| is_known(body, operand, given, depth - 1, known))
             }));
     known.insert(value, answer);
     answer
@@ -91,9 +137,11 @@ fn may_be_reserved(body: &Body, alloc: Alloc) -> bool {
     (1..=MAX_WEIGHT as i64).contains(&row) && (is_modest || !body.ancestors(alloc.op()).skip(1).any(is_branch))
 }
 
-/// Computes the sizes of buffers at the top of the function. None of the values that they are sums of is negative.
+/// Computes the sizes of buffers ahead of them. None of the values that they are sums of is negative.
 #[derive(Default)]
 struct Sizes {
+    /// The values that are there already.
+    given: FxHashSet<Value>,
     copies: Mapping,
     /// The bytes of a buffer, by its sizes and its element's.
     bytes: Vec<(Vec<Affine>, usize, Affine)>,
@@ -125,7 +173,7 @@ impl Sizes {
     }
 
     fn copy(&mut self, b: &mut Builder, value: Value) -> Value {
-        if let Some(op) = b.definer(value).filter(|_| !self.copies.contains(value)) {
+        if let Some(op) = b.definer(value).filter(|_| !self.copies.contains(value) && !self.given.contains(&value)) {
             for operand in b.operands(op).to_vec() {
                 self.copy(b, operand);
             }

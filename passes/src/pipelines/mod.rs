@@ -126,7 +126,7 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         ]),
         buffers(options),
         TILE.with("reassociate", reassociates),
-        calls_kernels.then(|| SELECT_KERNELS.with("pack-floats", options.packs_weights)),
+        calls_kernels.then(|| select_kernels(options)),
         order(options),
         options.target.has_math_kernels.then(|| CALL_MATH.with("reassociate", reassociates)),
         &BLOCK_TRANSPOSES,
@@ -134,6 +134,14 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         memory(options),
         arithmetic(options),
     ]
+}
+
+fn select_kernels(options: &PipelineOptions) -> Pipeline {
+    if options.packs_weights {
+        pipeline![&SELECT_KERNELS]
+    } else {
+        pipeline![SELECT_KERNELS.with("min-packed-bytes", i64::MAX)]
+    }
 }
 
 /// From what [`graph`] leaves to host code and kernels, for a GPU backend to translate.

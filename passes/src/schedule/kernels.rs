@@ -35,11 +35,18 @@ pub(crate) static SELECT_KERNELS: Pass =
                 0..=i64::MAX,
                 "The fewest products in one matrix that are worth a call",
             ),
-            PassOption::flag("pack-floats", true, "Whether constant weights of floats are laid out for the kernels"),
+            PassOption::int(
+                "min-packed-bytes",
+                MIN_PACKED_BYTES,
+                0..=i64::MAX,
+                "The least size of constant floats that are laid out in panels",
+            ),
         ]);
 
 /// The default of `min-work`. An estimate: a loop does this many products in about the time that a call takes to start.
 const MIN_WORK: i64 = 1024;
+/// The default of `min-packed-bytes`. An estimate: smaller weights stay in the nearest caches, in any layout.
+const MIN_PACKED_BYTES: i64 = 64 << 10;
 /// The fewest channels of a depthwise convolution, and the fewest pixels, that are worth the kernel. An estimate: they
 /// fill its widest vector, and two of its tiles.
 const MIN_DEPTHWISE: i64 = 16;
@@ -55,7 +62,11 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     }
     for kernel in kernels.iter_mut().filter(|kernel| kernel.operands.run.is_none()) {
         let replaces = kernel.packing().is_some_and(|key| packers[&key] == body.uses(key.0).len());
-        if !(replaces && options.flag("pack-floats")) {
+        let is_large = |(weights, _): (Value, Layout)| {
+            let ty = body.ty(weights);
+            cost::elements(ty).saturating_mul(ty.element().bytes() as i64) >= options.int("min-packed-bytes")
+        };
+        if !(replaces && kernel.packing().is_some_and(is_large)) {
             kernel.weights = None;
         }
     }

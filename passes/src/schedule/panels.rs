@@ -16,8 +16,6 @@ use crate::support::Access;
 
 /// The bytes of results in a row of a panel. It is the runtime's widest panel, and a multiple of its others.
 const PANEL_BYTES: i64 = 256;
-/// Smaller weights of floats are left as they are. An estimate: they stay in the L1 cache, in any layout.
-const MIN_BYTES: usize = 64 << 10;
 
 /// A dimension of the weights that is cut into runs, and the axis of the product that goes along it.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +69,7 @@ impl Panels {
         let panel = columns.and_then(|axis| cut(axis, width));
         let quad = match run {
             Some(axis) => Some(cut(axis, Contract::BYTE_RUN)?),
-            None if panel.is_some() && tensor.bytes()?.len() >= MIN_BYTES => None,
+            None if panel.is_some() && tensor.bytes().is_some() => None,
             None => return None,
         };
         let cuts = Vec::from_iter(panel.into_iter().chain(quad));

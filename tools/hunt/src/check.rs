@@ -16,8 +16,11 @@ use crate::failures;
 use crate::fence::{self, Fenced};
 
 /// Options that make passes act on small programs as they do on large ones.
-const EAGER: [(&str, &str); 3] =
-    [("tile", "min-work=0 elements=24"), ("select-kernels", "min-work=0"), ("call-math", "min-bytes=16")];
+const EAGER: [(&str, &str); 3] = [
+    ("tile", "min-work=0 elements=24"),
+    ("select-kernels", "min-work=0 min-packed-bytes=0"),
+    ("call-math", "min-bytes=16"),
+];
 
 /// The passes on `graph` and `scan` that may run in any order.
 const FREE: &str = "canonicalize cse dce raise-scans raise-running-totals hoist-invariants split-arg-reductions \

@@ -6,6 +6,9 @@ use super::body::{BlockData, Definition, OpData, ValueData};
 use super::{Block, Body, Builder, Op, Use, Value};
 use crate::{Affine, Attribute, Location, OpState, Type};
 
+/// The most elements of a constant that is not worth freeing before its body is.
+const SMALL_CONSTANT: usize = 1024;
+
 impl Body {
     /// A block that belongs to no op yet.
     pub fn new_block(&mut self, arguments: &[Type]) -> Block {
@@ -186,6 +189,16 @@ impl Body {
             let data = &mut self.ops[op];
             data.state.operands.clear();
             data.erased = true;
+            self.release_tensor(op);
+        }
+    }
+
+    /// Frees the data of an erased constant. Passes replace weights several times, and would otherwise keep every version.
+    fn release_tensor(&mut self, op: Op) {
+        let is_large = |value: &mut Attribute| matches!(value, Attribute::Dense(it) if it.count() > SMALL_CONSTANT);
+        let released = self.ops[op].state.slots.first_mut().and_then(|slot| slot.take_if(is_large));
+        if let Some(value) = released.filter(|value| self.constants.get(value) == Some(&op)) {
+            self.constants.remove(&value);
         }
     }
 

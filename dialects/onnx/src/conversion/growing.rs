@@ -6,10 +6,11 @@
 //!
 //! Which sizes change shows only when the body is converted. So that is done again, until the [`Form`]s hold.
 
-use terrace_core::{Affine, Builder, Result, Scalar, Type, Value, bail, ensure};
+use rustc_hash::FxHashSet;
+use terrace_core::{Affine, Builder, Op, Result, Scalar, Traits, Type, Value, bail, ensure};
 use terrace_dialects::build::sizes;
 use terrace_dialects::build::tensors::{flatten, has_sizes, move_axis, reshape, rows};
-use terrace_dialects::graph::{self, Concatenate, Function, Predicate, Reshape, Update};
+use terrace_dialects::graph::{self, Concatenate, Function, Pad, Predicate, Reshape, Transpose, Update};
 use terrace_dialects::scan::{If, While, Yield};
 use terrace_dialects::structured::Resize;
 use terrace_dialects::{index, shape};
@@ -246,13 +247,29 @@ fn with_room(b: &mut Builder, storage: Value, needed: &Affine) -> Value {
     If::build(b, fits, same, larger, &[ty]).results(b)[0]
 }
 
-/// Whether a step gives a state other sizes than it had. Sizes that are merely not known to be equal do not count.
+/// Whether a step gives a state other sizes than it had. Sizes that are merely not known to be equal, as after a broadcast, do
+/// not count unless the step has joined or padded the state: a scan is the better loop.
 pub(super) fn changes_shape(b: &mut Builder, previous: Value, next: Value) -> bool {
-    let is_joined = b.producer::<Concatenate>(next).is_some();
     let (before, after) = (shape::sizes(b, previous), shape::sizes(b, next));
-    before.into_iter().zip(after).any(|(before, after)| {
-        let gain = after.clone() - &before;
-        let builds_on_it = before.terms().iter().all(|&(term, _)| after.coefficient(term) != 0);
-        gain != 0 && (is_joined || gain.as_constant().is_some() || (builds_on_it && before.as_constant().is_none()))
-    })
+    let differs = |(before, after): (&Affine, &Affine)| {
+        let builds_on_it = before.as_value().is_some_and(|size| after.coefficient(size) != 0);
+        before != after && (builds_on_it || (after.clone() - before).as_constant().is_some())
+    };
+    before.iter().zip(&after).any(differs) || (before != after && is_assembled(b, next))
+}
+
+/// Whether a value of the block that is being built comes from a concatenation or a padding there, by ops that pass sizes on.
+fn is_assembled(b: &Builder, value: Value) -> bool {
+    let assembles = |op: Op| b.is::<Concatenate>(op) || b.is::<Pad>(op) || b.is::<Resize>(op);
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        let Some(op) = b.definer(value).filter(|&op| b.parent(op) == b.block() && seen.insert(op)) else { continue };
+        if b.with_nested(op).any(assembles) {
+            return true;
+        }
+        if b.has(op, Traits::ELEMENTWISE) || b.has(op, Traits::SIZED) || b.is::<Transpose>(op) {
+            pending.extend(b.operands(op).iter().filter(|&&operand| b.ty(operand).is_tensor()));
+        }
+    }
+    false
 }

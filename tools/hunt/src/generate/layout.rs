@@ -54,13 +54,21 @@ fn reverse(g: &mut Generator, x: Array) -> Option<Array> {
 fn pad(g: &mut Generator, x: Array) -> Option<Array> {
     let amounts = [3, 3, 8]
         .map(|rarity| Vec::from_iter(x.shape.iter().map(|_| if g.one_in(rarity) { g.rng.i64(1..4) } else { 0 })));
-    let [low, high, interior] = &amounts;
-    let grown =
-        |(d, size): (usize, &Size)| Size { n: low[d] + size.n + (size.n - 1).max(0) * interior[d] + high[d], ..*size };
-    let shape: Vec<_> = x.shape.iter().enumerate().map(grown).collect();
-    let fill = (g.has_room_for(&shape) && !shape.is_empty()).then(|| g.scalar(x.element))?;
-    let op = format!("graph.pad {x} with {fill} low {low:?} high {high:?} interior {interior:?} : {} ->", x.ty());
-    Some(g.array(op, &Array { bound: x.bound.max(data::SMALL), ..x }, &shape))
+    let fill = g.scalar(x.element);
+    g.pad(&x, &fill, &amounts)
+}
+
+impl Generator {
+    pub(super) fn pad(&mut self, x: &Array, fill: &str, [low, high, interior]: &[Vec<i64>; 3]) -> Option<Array> {
+        let grown = |(d, size): (usize, &Size)| Size {
+            n: low[d] + size.n + (size.n - 1).max(0) * interior[d] + high[d],
+            ..*size
+        };
+        let shape: Vec<_> = x.shape.iter().enumerate().map(grown).collect();
+        let op = format!("graph.pad {x} with {fill} low {low:?} high {high:?} interior {interior:?} : {} ->", x.ty());
+        let like = Array { bound: x.bound.max(data::SMALL), ..x.clone() };
+        (self.has_room_for(&shape) && !shape.is_empty()).then(|| self.array(op, &like, &shape))
+    }
 }
 
 fn concatenate(g: &mut Generator, x: Array) -> Option<Array> {

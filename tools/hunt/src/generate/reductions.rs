@@ -60,6 +60,37 @@ impl Generator {
         loss
     }
 
+    /// The two factors of a product. Now and then they are quantized: bytes less their zero points, as `i32`.
+    fn factors(&mut self, x: &Array, other: &[Size]) -> [Array; 2] {
+        if self.is_smooth || !self.one_in(4) {
+            return [x.clone(), self.operand(other, x.element)];
+        }
+        let [lhs, rhs] = [(); 2].map(|()| self.pick(&[Element::I8, Element::U8]));
+        let is_constant = other.iter().all(|size| !size.is_dynamic && size.n > 0) && self.rng.bool();
+        let y = if is_constant { self.weights(other, rhs) } else { self.operand(other, rhs) };
+        [self.convert(x.clone(), lhs), y].map(|bytes| {
+            let widened = self.convert(bytes.clone(), Element::I32);
+            if self.one_in(3) {
+                return widened;
+            }
+            let along = Vec::from_iter(self.dimension(&bytes).filter(|_| self.one_in(3)));
+            let zero = self.fresh(&pick(&bytes.shape, &along), bytes.element);
+            let zero = self.broadcast(&zero, &bytes.shape, &along);
+            let zero = self.convert(zero, Element::I32);
+            self.apply("sub", &[&widened, &zero])
+        })
+    }
+
+    /// An image with zeros around and between its pixels, as a transposed convolution has it.
+    fn spread(&mut self, x: Array) -> Array {
+        let space = 1..x.shape.len() - 1;
+        let mut amounts =
+            || Vec::from_iter((0..x.shape.len()).map(|d| if space.contains(&d) { self.rng.i64(0..3) } else { 0 }));
+        let amounts = [amounts(), amounts(), amounts()];
+        let zero = self.constant(Scalar::int(x.element, 0));
+        self.pad(&x, &zero, &amounts).unwrap_or(x)
+    }
+
     fn can_multiply(&self, x: &Array, others: i64) -> bool {
         x.element != Element::I1 && count(&x.shape) * others <= (PRODUCT_WORK * self.max_elements) >> self.depth
     }
@@ -148,7 +179,7 @@ fn contract(g: &mut Generator, x: Array) -> Option<Array> {
         ([batch_shape, pick(&x.shape, &order), free.clone()].concat(), count(&pick(&x.shape, &summed)));
     (g.can_multiply(&x, count(&free)) && g.has_room_for(&shape) && g.has_room_for(&other) && terms < 4096)
         .then_some(())?;
-    let (y, its) = (g.operand(&other, x.element), Vec::from_iter(first..first + shared.len()));
+    let ([x, y], its) = (g.factors(&x, &other), Vec::from_iter(first..first + shared.len()));
     let (its_batch, its_summed) = its.split_at(batch.len());
     let op = format!(
         "graph.contract {x}, {y} batch {batch:?} x {its_batch:?} over {summed:?} x {its_summed:?} : ({}, {}) ->",
@@ -159,6 +190,7 @@ fn contract(g: &mut Generator, x: Array) -> Option<Array> {
 }
 
 fn convolve(g: &mut Generator, x: Array) -> Option<Array> {
+    let x = if x.shape.len() > 2 && g.one_in(3) { g.spread(x) } else { x };
     let [batch, ref space @ .., channels] = x.shape[..] else { return None };
     (!space.is_empty() && !channels.is_dynamic && (1..100).contains(&channels.n)).then_some(())?;
     let ([window, strides, dilations], positions) = sliding(g, space)?;
@@ -167,7 +199,7 @@ fn convolve(g: &mut Generator, x: Array) -> Option<Array> {
     let shape = [&[batch], &positions[..], &[features.into()]].concat();
     (g.can_multiply(&x, taps * features / groups) && g.has_room_for(&shape)).then_some(())?;
     let sizes = window.into_iter().chain([channels.n / groups, features]).map(Size::from);
-    let kernel = g.operand(&Vec::from_iter(sizes), x.element);
+    let [x, kernel] = g.factors(&x, &Vec::from_iter(sizes));
     let op = format!(
         "graph.convolution {x}, {kernel} strides {strides:?} dilations {dilations:?} groups {groups} : ({}, {}) ->",
         x.ty(),

@@ -75,16 +75,21 @@ impl Generator {
 
     /// A new argument or constant.
     pub(super) fn fresh(&mut self, shape: &[Size], element: Element) -> Array {
-        let (ty, numbers) = (tensor_type(shape, element), Vec::from_iter(shape.iter().map(|size| size.n)));
-        let name = if self.one_in(8) {
+        let ty = tensor_type(shape, element);
+        if self.one_in(8) {
             let number = self.scalar(element);
-            return self.fill(&number, shape, element);
+            self.fill(&number, shape, element)
         } else if ty.is_static() && (1..200).contains(&count(shape)) && self.one_in(4) {
-            let tensor = self.data(element, &numbers);
-            self.value(format_args!("graph.constant {}", Attribute::from(tensor)))
+            self.weights(shape, element)
         } else {
-            return self.argument(shape, element);
-        };
+            self.argument(shape, element)
+        }
+    }
+
+    /// A new constant, of a static shape.
+    pub(super) fn weights(&mut self, shape: &[Size], element: Element) -> Array {
+        let tensor = self.data(element, &Vec::from_iter(shape.iter().map(|size| size.n)));
+        let name = self.value(format_args!("graph.constant {}", Attribute::from(tensor)));
         Array { name, element, shape: shape.to_vec(), bound: data::SMALL }
     }
 

@@ -46,11 +46,11 @@ fn all_that_is_unsupported_is_in_one_message() {
         8,
         &[],
     ));
-    let noisy = function("Noisy", &["in"], &[node("out = RandomNormalLike(in)")]);
+    let noisy = function("Noisy", &["in"], &[node("out = ImageDecoder(in)")]);
     let reasons = [
         "`com.example.Fused`: it is not supported, at loc(\"first\")",
         "`Relu`: the attribute `leak` is not supported, at loc(\"b\")",
-        "`RandomNormalLike`: it is not supported, at loc(callsite(\"out\" at \"c\"))",
+        "`ImageDecoder`: it is not supported, at loc(callsite(\"out\" at \"c\"))",
         "`MatMul`: cannot multiply tensor<2xf32> by tensor<3xf32>, at loc(\"y\")",
         "the data type STRING is not supported, at loc(\"text\")",
     ];

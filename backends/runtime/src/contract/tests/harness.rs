@@ -43,8 +43,8 @@ pub(super) fn host_instruction_sets() -> Vec<Contractions> {
 }
 
 /// The elements of one operand, from the lowest that is addressed to the highest.
-struct Buffer {
-    values: Vec<f64>,
+pub(super) struct Buffer {
+    pub(super) values: Vec<f64>,
     origin: isize,
 }
 
@@ -62,8 +62,8 @@ const UNTOUCHED: f64 = 0.5;
 
 pub(super) struct Case<'a> {
     axes: &'a [Axis],
-    lhs: Buffer,
-    rhs: Buffer,
+    pub(super) lhs: Buffer,
+    pub(super) rhs: Buffer,
     out: Buffer,
 }
 
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    fn reference(&self) -> Vec<f64> {
+    pub(super) fn reference(&self) -> Vec<f64> {
         let mut out = self.out.values.clone();
         let origin = [self.lhs.origin, self.rhs.origin, self.out.origin].map(|origin| origin as i64);
         let kept: Vec<_> = self.axes.iter().copied().filter(|axis| axis.out != 0).collect();

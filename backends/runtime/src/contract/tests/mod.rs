@@ -1,3 +1,4 @@
+mod bytes;
 mod fenced;
 mod harness;
 
@@ -51,6 +52,14 @@ fn matrix_products_of_several_slabs_and_blocks() {
             Case::exact(&einsum(formula, &sizes)).check(&host_instruction_sets(), 1);
         }
     }
+}
+
+#[test]
+fn weights_in_panels() {
+    for rows in [1, 5, 20] {
+        Case::exact(&einsum("mk,pkn->mpn", &[530, rows, 64, 3])).check(&host_instruction_sets(), 2);
+    }
+    check(&einsum("mk,pkn->mpn", &[9, 7, 32, 3]));
 }
 
 /// One long sum for each driver, with outputs that fit the totals and outputs that do not.

@@ -65,6 +65,8 @@ fn transform(b: &mut Builder, signal: Value, kind: Transform, axis: usize, lengt
     stack(b, &output.values(), last)
 }
 
+/// It is computed in `f64`. In `f32` the faint bins of a steady frame cancel to exactly zero, and models that divide by them
+/// for a phase, as Kokoro does, give NaN where ONNX Runtime does not.
 fn stft(n: &Node, b: &mut Builder) -> Result<Value> {
     let (given, step) = (n.input(0)?, n.size(b, 1)?);
     // A real signal may lack the dimension for its parts.
@@ -81,12 +83,15 @@ fn stft(n: &Node, b: &mut Builder) -> Result<Value> {
     let operands =
         [iota(b, &sizes, 0, Element::I64)?, iota(b, &sizes, 1, Element::I64)?, size_tensor(b, &step, Element::I64)];
     let sources = map(b, operands, |[frame, offset, step]| frame * step + offset)?;
-    let mut frames = take(b, signal, sources, 1)?;
+    let (frames, element) = (take(b, signal, sources, 1)?, b.ty(signal).element());
+    ensure!(element.is_float(), "it is not defined on {element}");
+    let mut frames = graph::convert(b, frames, Element::F64);
     if let Some(window) = window {
         let window = with_sizes(b, window, &sizes[1..])?;
         let window = unsqueeze(b, window, 1)?;
-        frames = broadcast::apply(b, Function::Mul, &[frames, window])?;
+        frames = map(b, [frames, window], |[sample, weight]| sample * weight.convert(Element::F64))?;
     }
     let kind = if n.flag("onesided", true)? { Transform::ForwardHalf } else { Transform::Forward };
-    transform(b, frames, kind, 2, length)
+    let spectra = transform(b, frames, kind, 2, length)?;
+    Ok(graph::convert(b, spectra, element))
 }
