@@ -11,6 +11,9 @@ import numpy as np
 
 # The largest error, as a share of the norm of a result. Other types must be exact.
 TOLERANCE = {np.dtype("float32"): 2e-4, np.dtype("float64"): 1e-9}
+# Dynamic quantization turns a last bit into a whole step, so ONNX Runtime's own results change by a tenth with its optimization
+# level. A quantized model is therefore judged by its distance from the model in floats, as a multiple of ONNX Runtime's.
+QUANTIZED_TOLERANCE = 1.1
 
 
 class Failure(Exception):
@@ -32,6 +35,11 @@ class Workload:
     def expected(self) -> Path:
         return self.program.with_name(f"{self.name}.expected.npz")
 
+    @property
+    def unquantized(self) -> Path:
+        """The results of the model in floats, if the program is a quantized one."""
+        return self.program.with_name(f"{self.name}.float.npz")
+
     def check(self, results: Iterable[Any]) -> None:
         actual, expected = [np.asarray(result) for result in results], arrays(self.expected)
         if len(actual) != len(expected):
@@ -39,7 +47,12 @@ class Workload:
         for position, (got, want) in enumerate(zip(actual, expected, strict=True)):
             if (got.shape, got.dtype) != (want.shape, want.dtype):
                 raise Failure(f"result {position} is {got.dtype}{got.shape}, expected {want.dtype}{want.shape}")
-            if want.dtype in TOLERANCE:
+            if self.unquantized.exists():
+                ideal = arrays(self.unquantized)[position]
+                error = np.linalg.norm((got - ideal).ravel()) / np.linalg.norm((want - ideal).ravel())
+                if not error <= QUANTIZED_TOLERANCE:
+                    raise Failure(f"result {position} has {error:.3g} times the error of quantization")
+            elif want.dtype in TOLERANCE:
                 error = np.linalg.norm((got - want).ravel())
                 if not error <= TOLERANCE[want.dtype] * np.linalg.norm(want.ravel()):
                     raise Failure(f"result {position} is off by {error:.3g}")

@@ -1,6 +1,7 @@
 """ONNX models, with their weights inside: published ones, and small ones that are built here.
 
-Each entry maps a folder to a model in it, and to its inputs at each of several sizes.
+Each entry maps a folder to a model in it, and to its inputs at each of several sizes. A quantized model has the
+model in floats beside it, which its results are judged by.
 """
 
 import shutil
@@ -63,6 +64,9 @@ def minilm(published: str, *sizes: tuple[int, int]) -> Maker:
         from huggingface_hub import hf_hub_download
 
         shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{published}.onnx"), file)
+        if published != "model":
+            original = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+            shutil.copyfile(original, file.with_suffix(".float.onnx"))
         return {f"{batch}x{length}": sentences(rng, batch, length) for batch, length in sizes}
 
     return make

@@ -72,6 +72,8 @@ def onnxruntime(workload: Workload) -> Compile:
 
     settings, inputs = onnxruntime.SessionOptions(), dict(np.load(workload.inputs))
     settings.intra_op_num_threads = len(os.sched_getaffinity(0))
+    if (original := workload.program.with_suffix(".float.onnx")).exists():
+        np.savez(workload.unquantized, *onnxruntime.InferenceSession(original, settings).run(None, inputs))
     return lambda: [partial(onnxruntime.InferenceSession(workload.program, settings).run, None, inputs)]
 
 

@@ -61,7 +61,7 @@ pub use workspace::{Context, Requirements, Workspace, allocate, reallocate};
 
 /// The version of the calling convention, of these functions and of an object's manifest. Stored code runs only under the
 /// version that it was made for, so any change to one of them raises it.
-pub const ABI: u32 = 5;
+pub const ABI: u32 = 6;
 
 /// Whether this build has the routines for factorizations and triangular solves.
 pub const HAS_FACTORIZATIONS: bool = cfg!(feature = "faer");

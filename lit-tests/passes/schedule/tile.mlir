@@ -69,3 +69,16 @@ func.func @declined(%x: tensor<200xf64>, %start: f64, %small: tensor<20xf32>) ->
   %y = graph.neg %small : tensor<20xf32>
   return %s, %y : tensor<f64>, tensor<20xf32>
 }
+
+// The resize reads what the first nest writes, so that nest cannot join the second.
+// CHECK-LABEL: @resize_between
+// CHECK: structured.nest
+// CHECK: buffer.resize
+// CHECK: structured.nest
+func.func @resize_between(%x: tensor<256xf32>) -> (tensor<?xf32>, tensor<256xf32>) {
+  %rows = graph.constant 200 : index
+  %a = graph.neg %x : tensor<256xf32>
+  %r = structured.resize %a to %rows : tensor<256xf32>
+  %b = graph.abs %x : tensor<256xf32>
+  return %r, %b : tensor<?xf32>, tensor<256xf32>
+}

@@ -17,7 +17,6 @@ mod team;
 mod transposes;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
-use terrace_dialects::buffer::Resize;
 use terrace_dialects::graph::Predicate;
 use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
@@ -71,7 +70,5 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
 
 /// The ops after a nest, but for those that it may move past because they touch no memory.
 fn work_after(body: &Body, nest: Nest) -> impl Iterator<Item = Op> {
-    body.following(nest.op()).filter(|&op| {
-        !body.blocks(op).is_empty() || body.is::<Resize>(op) || !body.has_only_effects(op, Traits::ALLOCATES)
-    })
+    body.following(nest.op()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
 }

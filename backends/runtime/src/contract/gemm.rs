@@ -42,6 +42,11 @@ const MAX_COLUMNS: usize = 1024;
 const PANEL_BYTES: usize = 256;
 /// An input of at most this size is likely to be in a near cache. An estimate: half of the smallest L2 caches.
 const CACHED_BYTES: usize = 128 << 10;
+/// Every thread can keep a right input of this size in its own cache, from one step of a recurrence to the next. An estimate:
+/// half of a common L2 cache.
+const RESIDENT_BYTES: usize = 256 << 10;
+/// The fewest rows that repay a thread's reading all of it. An estimate: two strips.
+const MIN_OWN_ROWS: usize = 8;
 /// What a small L1 cache holds of one operand. An estimate: half of 32 KiB.
 const L1_BYTES: usize = 16 << 10;
 
@@ -219,6 +224,13 @@ impl<'a, V: Simd> Plan<'a, V> {
             rows_scattered: is_scattered::<V>(inner_depth.step.lhs, steps, V::LANES),
             vector: PhantomData,
         };
+        let is_read_in_place = matches!(spacing, Some((1, _))) && !plan.columns_copied;
+        let is_resident = is_read_in_place && columns * depth * Self::ELEMENT_BYTES <= RESIDENT_BYTES;
+        if is_resident && plan.threads > 1 && plan.blocks() == 1 && rows >= MIN_OWN_ROWS * plan.threads {
+            // Each thread keeps its own rows, as in the loops before and after a product.
+            plan.rows = Cut { granule: 2, parts: plan.threads, ..plan.rows };
+            plan.columns_distant = false;
+        }
         plan.cut_for_threads();
         plan
     }

@@ -1,8 +1,9 @@
 //! Contractions: matrix products of any layout, and convolutions as implicit matrix products.
 //!
-//! [`nest`] turns the axes into a canonical loop nest, which then goes one of three ways:
+//! [`nest`] turns the axes into a canonical loop nest, which then goes one of four ways:
 //!
 //! - [`depthwise`] takes convolutions that keep their channels apart.
+//! - [`thin`] takes tall matrices whose rows are shorter than a vector.
 //! - [`unpacked`] takes what has too little reuse to repay packing, such as a matrix-vector product, and runs it
 //!   through the [`dot`] or the [`axpy`] kernel.
 //! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy scattered
@@ -25,6 +26,7 @@ mod pack;
 mod prefetch;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod tile;
 mod unpacked;
 
@@ -202,7 +204,7 @@ unsafe fn contract<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Sc
         if depth == 0 {
             return walk(nest.outputs(), 0).for_each(|at| *operands.at(at).out = V::Scalar::ZERO);
         }
-        let driver = Driver::choose(&nest, V::LANES);
+        let driver = Driver::choose::<V>(&nest);
         let longest = driver.longest_sum(&nest);
         if depth <= longest {
             driver.run::<V>(team, operands, &mut nest);
@@ -213,45 +215,50 @@ unsafe fn contract<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Sc
 }
 
 /// Runs one block of a long sum. It has no empty axis.
-unsafe fn contract_block<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+unsafe fn contract_block<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
     let mut nest = Nest::EMPTY;
     nest.extend(axes);
     // SAFETY: the nest addresses the same elements as the axes.
-    unsafe { Driver::choose(&nest, V::LANES).run::<V>(team, operands, &mut nest) }
+    unsafe { Driver::choose::<V>(&nest).run::<V>(team, operands, &mut nest) }
 }
 
 #[derive(Clone, Copy)]
 enum Driver {
     Depthwise,
+    Thin(thin::Form),
     Unpacked(unpacked::Form),
     Gemm,
 }
 
 impl Driver {
     #[inline(always)]
-    fn choose(nest: &Nest, lanes: usize) -> Self {
+    fn choose<V: Simd>(nest: &Nest) -> Self {
         if depthwise::suits(nest) {
             return Self::Depthwise;
         }
-        unpacked::Form::choose(nest, lanes).map_or(Self::Gemm, Self::Unpacked)
+        if let Some(form) = thin::Form::choose::<V>(nest) {
+            return Self::Thin(form);
+        }
+        unpacked::Form::choose(nest, V::LANES).map_or(Self::Gemm, Self::Unpacked)
     }
 
     /// The most terms that it sums with no more than a few hundred additions in a row.
     #[inline(always)]
     fn longest_sum(self, nest: &Nest) -> usize {
         match self {
-            Self::Depthwise => pack::MAX_DEPTH,
+            Self::Depthwise | Self::Thin(_) => pack::MAX_DEPTH,
             Self::Unpacked(form) => form.longest_sum(iterations(nest.outputs())),
             Self::Gemm => gemm::MAX_SLABS * pack::MAX_DEPTH,
         }
     }
 
     #[inline(always)]
-    unsafe fn run<V: Simd>(self, team: &Team, operands: Operands<V::Scalar>, nest: &mut Nest) {
+    unsafe fn run<V: Simd<Scalar: Float>>(self, team: &Team, operands: Operands<V::Scalar>, nest: &mut Nest) {
         // SAFETY: the caller's promises.
         unsafe {
             match self {
                 Self::Depthwise => depthwise::contract::<V>(team, operands, nest),
+                Self::Thin(form) => thin::contract::<V>(team, operands, form),
                 Self::Unpacked(form) => unpacked::contract::<V>(team, operands, nest, form),
                 Self::Gemm => gemm::contract::<V>(team, operands, nest),
             }

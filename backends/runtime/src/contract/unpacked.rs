@@ -8,7 +8,7 @@
 use super::axpy::axpy;
 use super::dot::{self, dot};
 use super::nest::{Loop, Nest, Offsets, Operands, iterations, split_innermost, walk};
-use super::{Axis, DRIVER_BYTES, MAX_AXES};
+use super::{Axis, DRIVER_BYTES, MAX_AXES, thin};
 use crate::memory::ALIGNMENT;
 use crate::simd::Simd;
 use crate::team::{Team, part};
@@ -91,6 +91,7 @@ pub(super) fn small_product<V: Simd>(
     }
     let kernel = match (along.step.lhs, depth.step.lhs) {
         (1, _) => axpy::<V>,
+        (_, 1) if V::PICKS && 3 * depth.size <= 2 * V::LANES && along.size >= thin::MIN_ROWS => return None,
         (_, 1) => dot::<V>,
         _ => return None,
     };

@@ -20,6 +20,7 @@ impl Simd for F32 {
     type Scalar = f32;
     const LANES: usize = 8;
     const TILE_VECTORS: usize = 2;
+    const PICKS: bool = true;
 
     intrinsics! {
         fn enable(kernel: impl FnOnce()) { enable(kernel) }
@@ -29,6 +30,13 @@ impl Simd for F32 {
         fn add(self, other: Self) -> Self { _mm256_add_ps(self, other) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm256_fmadd_ps(self, factor, addend) }
         fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+
+        fn pick(pair: [Self; 2], positions: Self, offset: usize) -> Self {
+            let positions = _mm256_add_epi32(_mm256_castps_si256(positions), _mm256_set1_epi32(offset as i32));
+            let is_second = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(positions));
+            let first = _mm256_permutevar8x32_ps(pair[0], positions);
+            _mm256_blendv_ps(first, _mm256_permutevar8x32_ps(pair[1], positions), is_second)
+        }
 
         fn load_first(from: *const f32, count: usize) -> Self {
             let mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(count as i32), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));

@@ -20,6 +20,7 @@ impl Simd for F32 {
     type Scalar = f32;
     const LANES: usize = 16;
     const TILE_VECTORS: usize = 4;
+    const PICKS: bool = true;
 
     intrinsics! {
         fn enable(kernel: impl FnOnce()) { enable(kernel) }
@@ -30,6 +31,11 @@ impl Simd for F32 {
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm512_fmadd_ps(self, factor, addend) }
         fn sum(self) -> f32 { _mm512_reduce_add_ps(self) }
         fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+
+        fn pick(pair: [Self; 2], positions: Self, offset: usize) -> Self {
+            let positions = _mm512_add_epi32(_mm512_castps_si512(positions), _mm512_set1_epi32(offset as i32));
+            _mm512_permutex2var_ps(pair[0], positions, pair[1])
+        }
 
         fn store_first(self, to: *mut f32, count: usize) {
             _mm512_mask_storeu_ps(to, ((1u32 << count) - 1) as __mmask16, self)
@@ -51,6 +57,7 @@ impl Simd for F64 {
     type Scalar = f64;
     const LANES: usize = 8;
     const TILE_VECTORS: usize = 4;
+    const PICKS: bool = true;
 
     intrinsics! {
         fn enable(kernel: impl FnOnce()) { enable(kernel) }
@@ -61,6 +68,11 @@ impl Simd for F64 {
         fn mul_add(self, factor: Self, addend: Self) -> Self { _mm512_fmadd_pd(self, factor, addend) }
         fn sum(self) -> f64 { _mm512_reduce_add_pd(self) }
         fn prefetch(line: *const u8) { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
+
+        fn pick(pair: [Self; 2], positions: Self, offset: usize) -> Self {
+            let positions = _mm512_add_epi64(_mm512_castpd_si512(positions), _mm512_set1_epi64(offset as i64));
+            _mm512_permutex2var_pd(pair[0], positions, pair[1])
+        }
 
         fn store_first(self, to: *mut f64, count: usize) {
             _mm512_mask_storeu_pd(to, ((1u32 << count) - 1) as __mmask8, self)

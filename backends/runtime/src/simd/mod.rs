@@ -29,10 +29,22 @@ impl Number for f64 {
     const ZERO: Self = 0.0;
 }
 
-pub(crate) trait Float: Number + Sub<Output = Self> + Mul<Output = Self> + Into<f64> {}
+pub(crate) trait Float: Number + Sub<Output = Self> + Mul<Output = Self> + Into<f64> {
+    /// The float whose bits are this integer, for [`Simd::pick`].
+    fn from_position(position: usize) -> Self;
+}
 
-impl Float for f32 {}
-impl Float for f64 {}
+impl Float for f32 {
+    fn from_position(position: usize) -> Self {
+        Self::from_bits(position as u32)
+    }
+}
+
+impl Float for f64 {
+    fn from_position(position: usize) -> Self {
+        Self::from_bits(position as u64)
+    }
+}
 
 /// A vector register.
 ///
@@ -44,6 +56,8 @@ pub(crate) trait Simd: Copy + 'static {
     const LANES: usize;
     /// How many vectors wide a tile of six rows can be and still stay in registers.
     const TILE_VECTORS: usize;
+    /// Whether it has [`Self::pick`].
+    const PICKS: bool = false;
 
     /// Runs `kernel` in a function compiled for this instruction set. The other methods become single
     /// instructions only when inlined into that, so `kernel` and what it calls must be `#[inline(always)]`.
@@ -78,6 +92,12 @@ pub(crate) trait Simd: Copy + 'static {
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
         // SAFETY: these are the elements that the caller vouches for.
         unsafe { to.copy_from_nonoverlapping(self.to_array().as_ptr(), count) }
+    }
+
+    /// For each lane, the lane of the pair whose number is that lane's bits in `positions`, plus `offset`.
+    #[inline(always)]
+    unsafe fn pick(_pair: [Self; 2], _positions: Self, _offset: usize) -> Self {
+        unreachable!("this instruction set cannot pick lanes")
     }
 
     /// Starts to bring a line into the L2 cache. Any address will do.

@@ -429,7 +429,10 @@ impl Body {
                 .flat_map(|&block| self.ops(block))
                 .all(|op| self.has_only_effects(op, allowed));
         }
-        traits.intersects(allowed | Traits::PURE | Traits::TERMINATOR)
+        // An op may both read and allocate.
+        let has_other =
+            [Traits::READS, Traits::ALLOCATES].into_iter().any(|it| traits.contains(it) && !allowed.contains(it));
+        traits.intersects(allowed | Traits::PURE | Traits::TERMINATOR) && !has_other
     }
 
     /// Whether an op's results depend on its operands and captures alone, and it has no effect.

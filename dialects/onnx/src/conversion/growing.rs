@@ -1,17 +1,17 @@
 //! Loops whose states change their shapes: a sequence that is appended to, or a tensor that grows by `Concat`.
 //!
 //! Such a state lies at the start of a flat tensor, with its first changing dimension outermost, and the sizes that change
-//! are states too. The flat tensor doubles when it is full. A step that only appends along that dimension writes only what is
-//! new.
+//! are states too. A step that only appends along that dimension writes only what is new. A loop can enlarge a tensor only at
+//! the end of a step, so each step makes room for its new elements and passes them on, and the next one puts them in place.
 //!
 //! Which sizes change shows only when the body is converted. So that is done again, until the [`Form`]s hold.
 
 use rustc_hash::FxHashSet;
 use terrace_core::{Affine, Builder, Op, Result, Scalar, Traits, Type, Value, bail, ensure};
 use terrace_dialects::build::sizes;
-use terrace_dialects::build::tensors::{flatten, has_sizes, move_axis, reshape, rows};
+use terrace_dialects::build::tensors::{concatenate, flatten, has_sizes, move_axis, reshape, rows};
 use terrace_dialects::graph::{self, Concatenate, Function, Pad, Predicate, Reshape, Transpose, Update};
-use terrace_dialects::scan::{If, While, Yield};
+use terrace_dialects::scan::{While, Yield};
 use terrace_dialects::structured::Resize;
 use terrace_dialects::{index, shape};
 
@@ -94,7 +94,7 @@ struct State {
     /// Its sizes before the first step.
     sizes: Vec<Affine>,
     /// What the loop starts with for it. That is nothing for a sequence that is not known ever to hold a tensor, the tensor
-    /// if its shape is steady, and else the storage and the sizes that change.
+    /// if its shape is steady, and else the storage, the new elements and the sizes that change.
     initial: Vec<Value>,
 }
 
@@ -103,8 +103,8 @@ struct Current {
     item: Item,
     tensor: Option<Value>,
     sizes: Vec<Affine>,
-    /// The flat tensor, and how much of it is in use.
-    storage: Option<(Value, Affine)>,
+    /// The flat tensor, with all of the state in it.
+    storage: Option<Value>,
 }
 
 fn read_all(b: &mut Builder, states: &[State], mut carried: &[Value]) -> Result<Vec<Current>> {
@@ -131,9 +131,7 @@ impl State {
         let mut initial = vec![tensor];
         if let Some(&axis) = form.changing.first() {
             let flat = flat(b, tensor, axis)?;
-            let length = shape::size(b, flat, 0);
-            let length = index::value(b, &length);
-            initial = vec![Resize::build(b, flat, length)];
+            initial = vec![resized(b, flat, None), resized(b, flat, Some(0.into()))];
             initial.extend(form.changing.iter().map(|&d| index::value(b, &sizes[d])));
         }
         Ok(Self { form: form.clone(), is_sequence, sizes, initial })
@@ -141,19 +139,21 @@ impl State {
 
     fn read(&self, b: &mut Builder, carried: &[Value]) -> Result<Current> {
         let mut sizes = self.sizes.clone();
-        let Some((&first, changing)) = carried.split_first() else {
+        let Some((&first, rest)) = carried.split_first() else {
             return Ok(Current { item: Item::Sequence(Vec::new()), tensor: None, sizes, storage: None });
         };
-        self.form.changing.iter().zip(changing).for_each(|(&d, &size)| sizes[d] = size.into());
+        self.form.changing.iter().zip(rest.iter().skip(1)).for_each(|(&d, &size)| sizes[d] = size.into());
         let (tensor, storage) = match self.form.changing.first() {
             None => (reshape(b, first, &sizes)?, None),
             Some(&axis) => {
                 let mut stored = sizes.clone();
                 stored[..=axis].rotate_right(1);
                 let used = sizes::product(b, &stored);
-                let elements = rows(b, first, &0.into(), &used)?;
+                let start = used.clone() - shape::size(b, rest[0], 0);
+                let storage = Update::place(b, first, rest[0], &[start]);
+                let elements = rows(b, storage, &0.into(), &used)?;
                 let stored = reshape(b, elements, &stored)?;
-                (move_axis(b, stored, 0, axis)?, Some((first, used)))
+                (move_axis(b, stored, 0, axis)?, Some(storage))
             }
         };
         let item = if self.is_sequence { Item::Stack(tensor) } else { Item::Tensor(tensor) };
@@ -187,22 +187,16 @@ impl State {
 
     /// What the loop carries on, for the next value of the state.
     fn write(&self, b: &mut Builder, current: &Current, next: Value) -> Result<Vec<Value>> {
-        let Some((storage, used)) = current.storage.clone() else { return Ok(vec![reshape(b, next, &current.sizes)?]) };
+        let Some(storage) = current.storage else { return Ok(vec![reshape(b, next, &current.sizes)?]) };
         let (axis, sizes) = (self.form.changing[0], shape::sizes(b, next));
-        let (mut end, parts) = match appended(b, current, next, axis)? {
-            Some(parts) => (used, parts),
-            None => (0.into(), vec![next]),
+        let new = match appended(b, current, next, axis)? {
+            Some(parts) => concatenate(b, &parts, axis)?,
+            None => next,
         };
-        let needed = sizes::product(b, &sizes);
-        let mut storage = with_room(b, storage, &needed);
-        for part in parts {
-            let part = flat(b, part, axis)?;
-            storage = Update::place(b, storage, part, std::slice::from_ref(&end));
-            end = end + shape::size(b, part, 0);
-        }
-        let room = shape::size(b, storage, 0);
-        let room = index::value(b, &room);
-        let mut carried = vec![Resize::build(b, storage, room)];
+        let (new, needed, room) = (flat(b, new, axis)?, sizes::product(b, &sizes), shape::size(b, storage, 0));
+        let fits = index::compare(b, Predicate::Le, &needed, &room);
+        let room = sizes::select(b, fits, &room, &(needed * 2));
+        let mut carried = vec![resized(b, storage, Some(room)), resized(b, new, None)];
         carried.extend(self.form.changing.iter().map(|&d| index::value(b, &sizes[d])));
         Ok(carried)
     }
@@ -233,18 +227,11 @@ fn appended(b: &mut Builder, current: &Current, next: Value, axis: usize) -> Res
     Ok(Some(parts[1..].to_vec()))
 }
 
-/// The same storage if it holds so many elements, or else a copy that holds twice as many.
-fn with_room(b: &mut Builder, storage: Value, needed: &Affine) -> Value {
-    let room = shape::size(b, storage, 0);
-    let fits = index::compare(b, Predicate::Le, needed, &room);
-    let same = b.region(&[], |b, _| _ = Yield::build(b, &[storage]));
-    let larger = b.region(&[], |b, _| {
-        let doubled = index::value(b, &(needed.clone() * 2));
-        let larger = Resize::build(b, storage, doubled);
-        Yield::build(b, &[larger]);
-    });
-    let ty = b.ty(storage);
-    If::build(b, fits, same, larger, &[ty]).results(b)[0]
+/// A flat tensor with so many elements, in the form by which a loop's state may change its size.
+fn resized(b: &mut Builder, flat: Value, length: Option<Affine>) -> Value {
+    let length = length.unwrap_or_else(|| shape::size(b, flat, 0));
+    let length = index::value(b, &length);
+    Resize::build(b, flat, length)
 }
 
 /// Whether a step gives a state other sizes than it had. Sizes that are merely not known to be equal, as after a broadcast, do
@@ -267,7 +254,7 @@ fn is_assembled(b: &Builder, value: Value) -> bool {
         if b.with_nested(op).any(assembles) {
             return true;
         }
-        if b.has(op, Traits::ELEMENTWISE) || b.has(op, Traits::SIZED) || b.is::<Transpose>(op) {
+        if b.has(op, Traits::ELEMENTWISE) || b.has(op, Traits::SIZED) || b.is::<Transpose>(op) || b.is::<Update>(op) {
             pending.extend(b.operands(op).iter().filter(|&&operand| b.ty(operand).is_tensor()));
         }
     }

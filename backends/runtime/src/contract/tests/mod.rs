@@ -62,6 +62,17 @@ fn weights_in_panels() {
     check(&einsum("mk,pkn->mpn", &[9, 7, 32, 3]));
 }
 
+#[test]
+fn tall_matrices_with_short_rows() {
+    let mut random = Random(6);
+    for (depth, columns) in (2..=17).flat_map(|depth| (1..=9).map(move |columns| (depth, columns))) {
+        let formula = random.pick(&["mk,kn->mn", "mk,nk->mn", "kn,mk->mn"]);
+        let axes = einsum(formula, &[depth, 32 + random.below(60) as i64, columns]);
+        Case::exact(&axes).check(&host_instruction_sets(), 1);
+    }
+    Case::exact(&einsum("mk,kn->mn", &[3, 100_001, 3])).check(&host_instruction_sets(), 3);
+}
+
 /// One long sum for each driver, with outputs that fit the totals and outputs that do not.
 fn long_sums() -> [Vec<Axis>; 7] {
     [
