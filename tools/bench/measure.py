@@ -11,8 +11,8 @@ import numpy as np
 
 # The largest error, as a share of the norm of a result. Other types must be exact.
 TOLERANCE = {np.dtype("float32"): 2e-4, np.dtype("float64"): 1e-9}
-# Dynamic quantization turns a last bit into a whole step, so ONNX Runtime's own results change by a tenth with its optimization
-# level. A quantized model is therefore judged by its distance from the model in floats, as a multiple of ONNX Runtime's.
+# Dynamic quantization turns a last bit into a whole step, so ONNX Runtime's own results change by a tenth with its
+# optimization level. So a quantized model is judged by its distance from the model in floats, over ONNX Runtime's.
 QUANTIZED_TOLERANCE = 1.1
 
 

@@ -1,4 +1,4 @@
-"""Small models of several nodes: loops whose states grow, products large enough for the 8-bit kernels, and random ones."""
+"""Small models: loops whose states grow, products large enough for the 8-bit kernels, and random operators."""
 
 import itertools
 
@@ -25,7 +25,7 @@ def assert_agrees(parsed, **arguments):
 
 
 def loop(start, state, step, finish="y = Identity(last)"):
-    """A loop of `n` steps over one state, whose `step` makes `next` from `state` and from a `piece` that is like `x`."""
+    """A loop of `n` steps over one state, whose `step` makes `next` from `state` and a `piece` like `x`."""
     return model(
         f"""main (int64 n, float[a, b] x) => (y) {{
         {start}
