@@ -225,14 +225,16 @@ fn call_kernel(b: &mut Builder, kernel: &Kernel, packed: &mut PackedWeights) -> 
     let mut starts = Vec::new();
     let mut runs = Vec::new();
     for (operand, access) in kernel.operands.accesses.iter().enumerate() {
-        let mut address_at: Box<dyn FnMut(&mut Builder, Option<Value>) -> (Value, Affine)> =
-            Box::new(|b, one| address(b, access.buffer, &Vec::from_iter(access.index.iter().map(|i| at(i, one)))));
+        let mut in_panels = None;
         if let Some((_, panels)) = kernel.weights.as_ref().filter(|(factor, _)| *factor == operand) {
-            let buffer = packed_weights(b, access.buffer, &panels.layout, packed)?;
             let (place, within) = panels.address(&indices, &access.index);
             runs.extend(panels.cuts.iter().zip(within).map(|(&cut, stride)| (cut, operand, stride)));
-            address_at = Box::new(move |_, one| (buffer, at(&place, one)));
+            in_panels = Some((packed_weights(b, access.buffer, &panels.layout, packed)?, place));
         }
+        let address_at = |b: &mut Builder, one: Option<Value>| match &in_panels {
+            Some((buffer, place)) => (*buffer, at(place, one)),
+            None => address(b, access.buffer, &Vec::from_iter(access.index.iter().map(|i| at(i, one)))),
+        };
         let (root, origin) = address_at(b, None);
         for (axis, &index) in axes.iter_mut().zip(&indices) {
             axis.strides[operand] = address_at(b, Some(index)).1 - &origin;

@@ -90,7 +90,10 @@ fn dequantize(n: &Node, b: &mut Builder) -> Result<Value> {
 
 fn quantize_dynamically(n: &Node, b: &mut Builder) -> Result<Vec<Value>> {
     let (x, axes) = (n.input(0)?, Vec::from_iter(0..b.ty(n.input(0)?).rank()));
-    let (least, most) = (reduce(b, Function::Min, x, &axes)?, reduce(b, Function::Max, x, &axes)?);
+    // The extremes of each row come first, since the threads can find those while they compute the rows.
+    let (outer, last) = axes.split_at(axes.len().saturating_sub(1));
+    let (least, most) = (reduce(b, Function::Min, x, last)?, reduce(b, Function::Max, x, last)?);
+    let (least, most) = (reduce(b, Function::Min, least, outer)?, reduce(b, Function::Max, most, outer)?);
     let scale = formula(b, [least, most], |[least, most]| {
         let spread = most.max(0.0) - least.min(0.0);
         (spread / 255.0).unless(spread.eq(0.0), 1.0)
