@@ -24,10 +24,15 @@ const LONG_SUM: i64 = 256;
 const MAX_LONE_WORK: i64 = 1 << 22;
 /// The fewest rows, and columns, that repay packing. An estimate: sixteen of the kernels' tiles of six rows.
 const MIN_REUSE: i64 = 96;
+/// The rows of a tile whose weights are resident. An estimate: two strips, of which the second reads from the L1 cache.
+const RESIDENT_ROWS: i64 = 8;
 
 /// The size of a tile along each of the first `depth` dimensions, if one suits all the products.
 pub(super) fn tile_sizes(products: &[&Product], depth: usize, target: &Target) -> Option<Vec<i64>> {
     let first = products.first()?;
+    if let Some(tile) = resident_tile(products, depth) {
+        return Some(tile);
+    }
     let max_tile = machine::product_tile_elements(target);
     let min_tile = max_tile / MOST_SHRINKING;
     let total = extent_in(first, &[], Role::KEPT);
@@ -56,6 +61,21 @@ pub(super) fn tile_sizes(products: &[&Product], depth: usize, target: &Target) -
         tile[d] = divisor_near(&first.sizes[d], room.max(1), if is_column { COLUMN_GRANULE } else { 1 });
     }
     products.iter().all(|product| suits(product, &tile, max_tile)).then_some(tile)
+}
+
+/// Weights that are packed and in the cache need no reuse. So a few rows of a recurrence's step make a tile, and the step
+/// forks its threads only once.
+fn resident_tile(products: &[&Product], depth: usize) -> Option<Vec<i64>> {
+    let is_plain = |product: &&Product| {
+        let is_matrix = matches!(
+            product.roles[..],
+            [Role::Rows, Role::Columns, Role::Depth] | [Role::Columns, Role::Rows, Role::Depth]
+        );
+        is_matrix
+            && product.has_resident_weights
+            && product.sizes[0].as_constant().is_none_or(|rows| rows >= 2 * RESIDENT_ROWS)
+    };
+    (depth > 0 && products.iter().all(is_plain)).then(|| vec![RESIDENT_ROWS])
 }
 
 fn suits(product: &Product, tile: &[i64], max_tile: i64) -> bool {

@@ -13,7 +13,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Element, Result, Value};
+use terrace_core::{Affine, Body, Builder, Element, Result, Traits, Value};
 use terrace_dialects::buffer::{Constant, Contract, Flatten, Load};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
@@ -47,6 +47,8 @@ pub(crate) static SELECT_KERNELS: Pass =
 const MIN_WORK: i64 = 1024;
 /// The default of `min-packed-bytes`. An estimate: smaller weights stay in the nearest caches, in any layout.
 const MIN_PACKED_BYTES: i64 = 64 << 10;
+/// The most weights that stay in a core's cache from one step of a loop to the next. An estimate: half of a common L2 cache.
+const RESIDENT_BYTES: i64 = 256 << 10;
 /// The fewest channels of a depthwise convolution, and the fewest pixels, that are worth the kernel. An estimate: they
 /// fill its widest vector, and two of its tiles.
 const MIN_DEPTHWISE: i64 = 16;
@@ -62,10 +64,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     }
     for kernel in kernels.iter_mut().filter(|kernel| kernel.operands.run.is_none()) {
         let replaces = kernel.packing().is_some_and(|key| packers[&key] == body.uses(key.0).len());
-        let is_large = |(weights, _): (Value, Layout)| {
-            let ty = body.ty(weights);
-            cost::elements(ty).saturating_mul(ty.element().bytes() as i64) >= options.int("min-packed-bytes")
-        };
+        let is_large = |(weights, _): (Value, Layout)| bytes(body, weights) >= options.int("min-packed-bytes");
         if !(replaces && kernel.packing().is_some_and(is_large)) {
             kernel.weights = None;
         }
@@ -110,7 +109,9 @@ impl Kernel {
 pub(super) fn foresee(body: &Body, nest: Nest, reassociate: bool) -> Option<Product> {
     let product = Product::of(body, nest).filter(|product| pays(body, nest, product, MIN_WORK))?;
     let reason = match Operands::of(body, nest, &product) {
-        Ok(_) if reassociate => return Some(product),
+        Ok(_) if reassociate => {
+            return Some(Product { has_resident_weights: has_resident_weights(body, nest), ..product });
+        }
         Ok(_) => "the kernels regroup its terms, which strict floating point forbids",
         Err(reason) => reason,
     };
@@ -119,6 +120,16 @@ pub(super) fn foresee(body: &Body, nest: Nest, reassociate: bool) -> Option<Prod
         body.remark(nest, || format!("this product has no kernel: {reason}"));
     }
     None
+}
+
+fn has_resident_weights(body: &Body, nest: Nest) -> bool {
+    let is_repeated = body.ancestors(nest.op()).skip(1).any(|op| body.has(op, Traits::REPEATS));
+    let packing = is_repeated.then(|| Kernel::of(body, nest, MIN_WORK)?.packing()).flatten();
+    packing.is_some_and(|(weights, _)| (MIN_PACKED_BYTES..=RESIDENT_BYTES).contains(&bytes(body, weights)))
+}
+
+fn bytes(body: &Body, buffer: Value) -> i64 {
+    cost::elements(body.ty(buffer)).saturating_mul(body.ty(buffer).element().bytes() as i64)
 }
 
 struct Operands {

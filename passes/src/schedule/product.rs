@@ -36,6 +36,8 @@ pub(crate) struct Product {
     pub(crate) factors: [Value; 2],
     pub(crate) sizes: Vec<Affine>,
     pub(crate) roles: Vec<Role>,
+    /// Whether a loop repeats it with packed weights that stay in each core's cache. Only `foresee` finds that out.
+    pub(crate) has_resident_weights: bool,
 }
 
 impl Product {
@@ -68,7 +70,7 @@ impl Product {
             }
         };
         let roles = body.arguments(space.region).iter().enumerate().map(role).collect();
-        Some(Self { factors: [lhs, rhs], sizes: space.sizes, roles })
+        Some(Self { factors: [lhs, rhs], sizes: space.sizes, roles, has_resident_weights: false })
     }
 
     /// The dimensions that have any of some roles, in order.

@@ -214,3 +214,12 @@ def test_the_faint_bins_of_a_steady_signal_are_not_rounded_to_zero():
     levels = np.random.default_rng(0).normal(size=(500, 1)).astype(np.float32)
     spectra = draw("y = STFT(signal, step, window)", signal=np.repeat(levels, 20, 1), step=5, window=window)
     assert_allclose(spectra[:, 0, :, 0], levels * np.fft.rfft(np.float64(window)).real, rtol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [1, 8, 21])
+def test_a_recurrence_with_packed_weights_runs_in_tiles_of_rows(batch):
+    rng = np.random.default_rng(0)
+    weights = {name: np.float32(rng.normal(0, 0.1, (1, 512, size))) for name, size in [("w", 16), ("r", 128)]}
+    layer = model("main (float[t, n, 16] x) => (y) { y = LSTM<hidden_size = 128>(x, w, r) }", **weights)
+    arguments = {"x": np.float32(rng.normal(size=(5, batch, 16)))}
+    assert_allclose(on_terrace(layer, arguments)[0], on_onnx_runtime(layer, arguments)[0], atol=1e-5)
