@@ -3,12 +3,16 @@
 mod assign;
 mod conversions;
 mod interface;
+mod narrow;
 mod offers;
 mod pbqp;
+mod phases;
 mod weights;
 
 pub use interface::{Candidate, Layout, Layouts, Proposals};
 pub(crate) use offers::register;
 
 pub(crate) use self::assign::ASSIGN_LAYOUTS;
+pub(crate) use self::narrow::NARROW_PRODUCTS;
+pub(crate) use self::phases::SPLIT_PHASES;
 pub(crate) use self::weights::FOLD_SCALES;

@@ -120,14 +120,22 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(reassociates, true),
-        fusion(true, pipeline![&DECOMPOSE, &FUSE]),
+        fusion(
+            true,
+            pipeline![
+                reassociates.then_some(&SPLIT_PHASES),
+                calls_kernels.then_some(&NARROW_PRODUCTS),
+                &DECOMPOSE,
+                &FUSE
+            ]
+        ),
         buffers(options),
         &TRANSPOSE_BATCHES,
         &SPLIT_BATCHES,
         options.in_place.then_some(&ROTATE_BUFFERS),
         reassociates.then_some(&BLOCK_RECURRENCES),
         TILE.with("reassociate", reassociates),
-        calls_kernels.then_some(&SELECT_KERNELS),
+        calls_kernels.then(|| select_kernels(options)),
         order(options),
         &BLOCK_TRANSPOSES,
         VECTORIZE.with("reassociate", reassociates),
@@ -137,6 +145,14 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         memory(options),
         arithmetic(options),
     ]
+}
+
+fn select_kernels(options: &PipelineOptions) -> Pipeline {
+    if options.packs_weights {
+        pipeline![&SELECT_KERNELS]
+    } else {
+        pipeline![SELECT_KERNELS.with("min-packed-bytes", i64::MAX)]
+    }
 }
 
 /// From what [`graph`] leaves to host code and kernels, for a GPU backend to translate.

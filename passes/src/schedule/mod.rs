@@ -8,6 +8,7 @@ mod epilogue;
 mod kernels;
 pub(crate) mod linear;
 pub(crate) mod nest;
+mod panels;
 pub(crate) mod product;
 mod recurrences;
 mod rotate;

@@ -8,6 +8,6 @@ mod sizes;
 
 pub(crate) use access::{Access, redirect};
 pub(crate) use builders::*;
-pub(crate) use factors::Factor;
+pub(crate) use factors::{Factor, widened_bytes};
 pub(crate) use leaves::Leaves;
 pub(crate) use sizes::equal_sizes;

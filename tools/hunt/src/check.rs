@@ -18,7 +18,7 @@ use crate::{failures, traffic};
 /// Options that make passes act on small programs as they do on large ones.
 const EAGER: [(&str, &str); 5] = [
     ("tile", "min-work=0 elements=24"),
-    ("select-kernels", "min-work=0"),
+    ("select-kernels", "min-work=0 min-packed-bytes=0"),
     ("split-batches", "min-work=0 instances=2"),
     ("block-recurrences", "min-steps=2"),
     ("rotate-buffers", "min-elements=1"),

@@ -9,8 +9,9 @@
 //!         multiply one tile
 //! ```
 //!
-//! Columns that are adjacent in memory are read where they are, and the first strip packs them as it goes. So weights
-//! need no packing ahead of time, and those that come from main memory arrive while the last panel is multiplied.
+//! Columns that are adjacent in memory are read where they are, and the first strip packs them as it goes. Weights that
+//! the compiler has laid out in panels need no such copy. Those that come from main memory arrive while the last panel is
+//! multiplied.
 //!
 //! An output element is the sum, in order, of one chain of multiply-adds for each slab. The threads decide the
 //! blocks, but never the slabs.
@@ -41,6 +42,11 @@ const MAX_COLUMNS: usize = 1024;
 const PANEL_BYTES: usize = 256;
 /// An input of at most this size is likely to be in a near cache. An estimate: half of the smallest L2 caches.
 const CACHED_BYTES: usize = 128 << 10;
+/// Every thread can keep a right input of this size in its own cache, from one step of a recurrence to the next. An estimate:
+/// half of a common L2 cache.
+const RESIDENT_BYTES: usize = 256 << 10;
+/// The fewest rows that repay a thread's reading all of it. An estimate: two strips.
+const MIN_OWN_ROWS: usize = 8;
 /// What a small L1 cache holds of one operand. An estimate: half of 32 KiB.
 const L1_BYTES: usize = 16 << 10;
 
@@ -78,6 +84,12 @@ pub(super) unsafe fn contract<V: Simd>(team: &Team, mut operands: Operands<V::Sc
         nest.swap_inputs();
         operands = operands.swapped();
     }
+    // SAFETY: the same elements, whichever input is the left one.
+    unsafe { multiply::<V>(team, operands, nest) }
+}
+
+/// Runs a product with vectors along its columns.
+pub(super) unsafe fn multiply<V: Simd>(team: &Team, operands: Operands<V::Scalar>, nest: &Nest) {
     let plan = Plan::<V>::new(nest, team.threads());
     team.distribute(plan.threads, plan.blocks(), &|member, blocks| {
         // SAFETY: the member's scratch is large enough, aligned, initialized and this thread's alone.
@@ -173,7 +185,7 @@ struct Plan<'a, V: Simd> {
     rows: Cut,
     columns: Cut,
     slabs: Cut,
-    /// How far apart the columns are in the right input, and how far the steps, if both are evenly spaced.
+    /// How far apart the columns of a panel are in the right input, and how far the steps, if both are evenly spaced.
     spacing: Option<(isize, isize)>,
     /// Whether a panel that could be read in place is worth a copy.
     columns_copied: bool,
@@ -195,7 +207,10 @@ impl<'a, V: Simd> Plan<'a, V> {
         let slab_depth = slabs.part(0).len();
         let steps = inner_depth.size.min(slab_depth);
 
-        let spacing = rhs_spacing(nest.columns()).zip(rhs_spacing(nest.depth()));
+        let inner_columns = split_innermost(nest.columns()).0;
+        let holds_panels = inner_columns.size.is_multiple_of(Self::PANEL_WIDTH);
+        let across = if holds_panels { Some(inner_columns.step.rhs) } else { rhs_spacing(nest.columns()) };
+        let spacing = across.zip(rhs_spacing(nest.depth()));
         let work = (batch * rows.max(TILE_ROWS) * columns.div_ceil(V::LANES)).saturating_mul(depth);
         let mut plan = Self {
             nest,
@@ -209,6 +224,13 @@ impl<'a, V: Simd> Plan<'a, V> {
             rows_scattered: is_scattered::<V>(inner_depth.step.lhs, steps, V::LANES),
             vector: PhantomData,
         };
+        let is_read_in_place = matches!(spacing, Some((1, _))) && !plan.columns_copied;
+        let is_resident = is_read_in_place && columns * depth * Self::ELEMENT_BYTES <= RESIDENT_BYTES;
+        if is_resident && plan.threads > 1 && plan.blocks() == 1 && rows >= MIN_OWN_ROWS * plan.threads {
+            // Each thread keeps its own rows, as in the loops before and after a product.
+            plan.rows = Cut { granule: 2, parts: plan.threads, ..plan.rows };
+            plan.columns_distant = false;
+        }
         plan.cut_for_threads();
         plan
     }

@@ -1,20 +1,23 @@
 //! Contractions: matrix products of any layout, and convolutions as implicit matrix products.
 //!
-//! [`nest`] turns the axes into a canonical loop nest, which then goes one of three ways:
+//! [`nest`] turns the axes into a canonical loop nest, which then goes one of four ways:
 //!
 //! - [`depthwise`] takes convolutions that keep their channels apart.
+//! - [`thin`] takes tall matrices whose rows are shorter than a vector.
 //! - [`unpacked`] takes what has too little reuse to repay packing, such as a matrix-vector product, and runs it
 //!   through the [`dot`] or the [`axpy`] kernel.
 //! - [`gemm`] takes the rest. It cuts the output into blocks for threads and caches, has [`pack`] copy scattered
 //!   operands into panels, and has [`tile`] multiply those.
 //!
-//! A very long sum first goes to [`blocks`], which hands it to those a part at a time.
+//! A very long sum first goes to [`blocks`], which hands it to those a part at a time. Products of 8-bit integers
+//! reach [`gemm`] through [`bytes`].
 //!
 //! The order in which a sum is formed depends on the axes and the instruction set, and never on the threads.
 
 mod access;
 mod axpy;
 mod blocks;
+mod bytes;
 mod depthwise;
 mod dot;
 mod gemm;
@@ -23,13 +26,15 @@ mod pack;
 mod prefetch;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod tile;
 mod unpacked;
 
 use std::slice;
 
+use self::bytes::{Bytes, ContractBytes};
 use self::nest::{Nest, Operands, iterations, walk};
-use crate::simd::{self, Float, Simd};
+use crate::simd::{self, Float, Number, Simd};
 use crate::team::Team;
 use crate::workspace::Context;
 
@@ -109,6 +114,28 @@ pub unsafe extern "C" fn contract_f64(
     }
 }
 
+/// [`contract_f32`] for unsigned bytes times signed ones. The sums are exact, and wrap.
+///
+/// It is quick if one summed axis has a stride of 1 in both inputs, and its size and the inputs' other strides are
+/// multiples of four.
+///
+/// # Safety
+///
+/// As for [`contract_f32`].
+pub unsafe extern "C" fn contract_i32(
+    context: *const Context,
+    thread: usize,
+    lhs: *const u8,
+    rhs: *const i8,
+    out: *mut i32,
+    axes: *const Axis,
+    rank: usize,
+) {
+    let bytes = Bytes { unsigned: lhs, signed: rhs, out };
+    // SAFETY: the caller's promises, and the context only holds code that the host can run.
+    unsafe { ((*context).byte_contractions.0)(&(*context).members.team(thread), bytes, axes_at(axes, rank)) }
+}
+
 /// Like [`slice::from_raw_parts`], but no axes may be at null.
 unsafe fn axes_at<'a>(axes: *const Axis, rank: usize) -> &'a [Axis] {
     // SAFETY: the caller vouches for `rank` axes.
@@ -149,9 +176,19 @@ impl Contractions {
     }
 }
 
+/// The driver of [`bytes`] for one instruction set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ByteContractions(ContractBytes);
+
+impl ByteContractions {
+    pub(crate) fn fastest() -> Self {
+        Self(bytes::supported().next().expect("the portable driver runs anywhere"))
+    }
+}
+
 /// Requires what [`contract_f32`] does, and a host that has `V`. So does every unsafe function below this one,
 /// for the elements that its own arguments address.
-unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+unsafe fn contract<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
     if let Some((kernel, line)) = unpacked::small_product::<V>(operands, axes) {
         // SAFETY: the line addresses the same elements as the axes.
         return unsafe { kernel(&line) };
@@ -167,7 +204,7 @@ unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[
         if depth == 0 {
             return walk(nest.outputs(), 0).for_each(|at| *operands.at(at).out = V::Scalar::ZERO);
         }
-        let driver = Driver::choose(&nest, V::LANES);
+        let driver = Driver::choose::<V>(&nest);
         let longest = driver.longest_sum(&nest);
         if depth <= longest {
             driver.run::<V>(team, operands, &mut nest);
@@ -178,45 +215,50 @@ unsafe fn contract<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[
 }
 
 /// Runs one block of a long sum. It has no empty axis.
-unsafe fn contract_block<V: Simd>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
+unsafe fn contract_block<V: Simd<Scalar: Float>>(team: &Team, operands: Operands<V::Scalar>, axes: &[Axis]) {
     let mut nest = Nest::EMPTY;
     nest.extend(axes);
     // SAFETY: the nest addresses the same elements as the axes.
-    unsafe { Driver::choose(&nest, V::LANES).run::<V>(team, operands, &mut nest) }
+    unsafe { Driver::choose::<V>(&nest).run::<V>(team, operands, &mut nest) }
 }
 
 #[derive(Clone, Copy)]
 enum Driver {
     Depthwise,
+    Thin(thin::Form),
     Unpacked(unpacked::Form),
     Gemm,
 }
 
 impl Driver {
     #[inline(always)]
-    fn choose(nest: &Nest, lanes: usize) -> Self {
+    fn choose<V: Simd>(nest: &Nest) -> Self {
         if depthwise::suits(nest) {
             return Self::Depthwise;
         }
-        unpacked::Form::choose(nest, lanes).map_or(Self::Gemm, Self::Unpacked)
+        if let Some(form) = thin::Form::choose::<V>(nest) {
+            return Self::Thin(form);
+        }
+        unpacked::Form::choose(nest, V::LANES).map_or(Self::Gemm, Self::Unpacked)
     }
 
     /// The most terms that it sums with no more than a few hundred additions in a row.
     #[inline(always)]
     fn longest_sum(self, nest: &Nest) -> usize {
         match self {
-            Self::Depthwise => pack::MAX_DEPTH,
+            Self::Depthwise | Self::Thin(_) => pack::MAX_DEPTH,
             Self::Unpacked(form) => form.longest_sum(iterations(nest.outputs())),
             Self::Gemm => gemm::MAX_SLABS * pack::MAX_DEPTH,
         }
     }
 
     #[inline(always)]
-    unsafe fn run<V: Simd>(self, team: &Team, operands: Operands<V::Scalar>, nest: &mut Nest) {
+    unsafe fn run<V: Simd<Scalar: Float>>(self, team: &Team, operands: Operands<V::Scalar>, nest: &mut Nest) {
         // SAFETY: the caller's promises.
         unsafe {
             match self {
                 Self::Depthwise => depthwise::contract::<V>(team, operands, nest),
+                Self::Thin(form) => thin::contract::<V>(team, operands, form),
                 Self::Unpacked(form) => unpacked::contract::<V>(team, operands, nest, form),
                 Self::Gemm => gemm::contract::<V>(team, operands, nest),
             }

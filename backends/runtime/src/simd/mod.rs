@@ -7,36 +7,57 @@ pub(crate) mod avx512;
 #[cfg(target_arch = "aarch64")]
 pub(crate) mod neon;
 pub(crate) mod portable;
+pub(crate) mod quads;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod quads_x86;
 
 use std::ops::{Add, Mul, Sub};
 
 /// The most lanes that any vector has.
 pub(crate) const MAX_LANES: usize = 16;
 
-pub(crate) trait Float:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Into<f64> + 'static
-{
+/// What a lane holds.
+pub(crate) trait Number: Copy + Add<Output = Self> + 'static {
     const ZERO: Self;
 }
 
-impl Float for f32 {
+impl Number for f32 {
     const ZERO: Self = 0.0;
+}
+
+impl Number for f64 {
+    const ZERO: Self = 0.0;
+}
+
+pub(crate) trait Float: Number + Sub<Output = Self> + Mul<Output = Self> + Into<f64> {
+    /// The float whose bits are this integer, for [`Simd::pick`].
+    fn from_position(position: usize) -> Self;
+}
+
+impl Float for f32 {
+    fn from_position(position: usize) -> Self {
+        Self::from_bits(position as u32)
+    }
 }
 
 impl Float for f64 {
-    const ZERO: Self = 0.0;
+    fn from_position(position: usize) -> Self {
+        Self::from_bits(position as u64)
+    }
 }
 
-/// A vector register of floats.
+/// A vector register.
 ///
 /// Every method requires that the host has the vector's instruction set, and that the elements it addresses
 /// are valid. None requires more alignment than an element's.
 pub(crate) trait Simd: Copy + 'static {
-    type Scalar: Float;
+    type Scalar: Number;
     /// A power of two, at most [`MAX_LANES`].
     const LANES: usize;
     /// How many vectors wide a tile of six rows can be and still stay in registers.
     const TILE_VECTORS: usize;
+    /// Whether it has [`Self::pick`].
+    const PICKS: bool = false;
 
     /// Runs `kernel` in a function compiled for this instruction set. The other methods become single
     /// instructions only when inlined into that, so `kernel` and what it calls must be `#[inline(always)]`.
@@ -71,6 +92,12 @@ pub(crate) trait Simd: Copy + 'static {
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
         // SAFETY: these are the elements that the caller vouches for.
         unsafe { to.copy_from_nonoverlapping(self.to_array().as_ptr(), count) }
+    }
+
+    /// For each lane, the lane of the pair whose number is that lane's bits in `positions`, plus `offset`.
+    #[inline(always)]
+    unsafe fn pick(_pair: [Self; 2], _positions: Self, _offset: usize) -> Self {
+        unreachable!("this instruction set cannot pick lanes")
     }
 
     /// Starts to bring a line into the L2 cache. Any address will do.
@@ -118,7 +145,6 @@ pub(crate) trait Simd: Copy + 'static {
 }
 
 /// Defines methods of [`Simd`] whose bodies are intrinsics.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($(fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {$(
         #[inline(always)]
@@ -129,5 +155,4 @@ macro_rules! intrinsics {
     )*};
 }
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use intrinsics;

@@ -97,7 +97,8 @@ impl Compiler {
         let inherited = if let Program::Bundle(bundle) = &program { Some(bundle.clone()) } else { None };
         let mut unit = self.optimized(program)?;
         let draft = Draft::new(&mut unit.module, &unit.signature, options, inherited.as_ref())?;
-        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH);
+        // The code shares the program's weights, which packing would store a second time.
+        unit.compiler.passes = unit.compiler.passes.packing_effort(packing::THOROUGH).packs_weights(false);
         let (summary, code) = unit.summarize()?;
         let program = code.self_contained_program().filter(|_| self.backend != Backend::GpuSim).cloned();
         let settings = unit.compiler.settings();
@@ -150,7 +151,7 @@ impl Compiler {
         let awaited = specialize::positions(body, function);
         let fallback = Fallback::of(self, &module, &function.sym_name(body))?;
         if awaited.is_empty() {
-            self.run(&compiler.frontend.early(), &mut module, &mut timings, |_, _| {})?;
+            self.run(&compiler.frontend.early(self.seed), &mut module, &mut timings, |_, _| {})?;
         }
         let (body, function) = entry::choose(&module, self.entry.as_deref())?;
         let mut signature = Signature::of(body, function)?;
