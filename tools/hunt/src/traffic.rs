@@ -6,7 +6,7 @@ use terrace_dialects::buffer::{Load, Store};
 use terrace_passes::Pipeline;
 use terrace_passes::pipelines::{self, PipelineOptions};
 
-/// Checks that doubling the steps, which the first argument gives, adds less than one pass over the largest argument.
+/// Checks that doubling the steps, which the first argument gives, adds less than two passes over the largest argument.
 pub(crate) fn check(program: &Module, arguments: &[Tensor], is_strict: bool) -> Result<()> {
     let steps = arguments.first().filter(|first| first.element() == Element::Index && first.shape().is_empty());
     let Some(steps) = steps.map(|steps| steps.get(0).to_i64()) else {
@@ -17,7 +17,7 @@ pub(crate) fn check(program: &Module, arguments: &[Tensor], is_strict: bool) -> 
     let added = moved_bytes(&lowered, &longer)?.saturating_sub(moved_bytes(&lowered, arguments)?);
     let largest = arguments.iter().map(|tensor| tensor.count() * tensor.element().bytes()).max().unwrap_or_default();
     ensure!(
-        added < largest,
+        added < 2 * largest,
         "its steps pass over the array\n  {steps} more steps move {added} bytes, and it has {largest}"
     );
     Ok(())

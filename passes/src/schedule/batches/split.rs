@@ -59,7 +59,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             if body.is::<Nest>(op) || body.is::<Parallel>(op) {
                 continue;
             }
-            match Batch::of(body, op).and_then(|batch| Some((batch.group_size(body, options)?, batch))) {
+            let planned = Batch::of(body, op).and_then(|batch| Some((batch.group_size(body, options)?, batch)));
+            match planned.and_then(|(instances, batch)| Some((instances, batch.with_plain_outputs(body)?))) {
                 Some((instances, batch)) => batch.split(body, instances),
                 None => pending.extend(body.blocks(op)),
             }
@@ -71,6 +72,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 /// A loop, and an axis along which it is independent.
 struct Batch {
     repeat: Op,
+    /// The nest from which the axis was found.
+    seed: Nest,
     sites: Vec<Site>,
     axis: Axis,
 }
@@ -107,7 +110,21 @@ impl Batch {
                 .keys()
                 .all(|base| is_whole(base) && !is_local(*base) || body.producer::<Alloc>(*base).is_some())
             && !sites.iter().any(is_shared_write);
-        is_legal.then_some(Self { repeat, sites, axis })
+        is_legal.then_some(Self { repeat, seed, sites, axis })
+    }
+
+    /// The same, once no reduction goes into a view.
+    fn with_plain_outputs(self, body: &mut Body) -> Option<Self> {
+        for nest in nests_in(body, self.repeat) {
+            if nest
+                .outputs(body)
+                .iter()
+                .any(|&output| body.definer(output).is_some_and(|op| body.has(op, Traits::VIEW)))
+            {
+                detach_outputs(body, nest);
+            }
+        }
+        Self::along(body, self.repeat, self.seed, self.axis.nests[&self.seed])
     }
 
     /// The elements that a buffer has for one instance, if that is static.
@@ -127,7 +144,7 @@ impl Batch {
     fn group_size(&self, body: &Body, options: &Options) -> Option<i64> {
         let count = cost::estimate([&self.axis.size]);
         let (mut own_work, mut common_work) = (0_i64, 0_i64);
-        for nest in body.nested(self.repeat).into_iter().filter_map(|op| body.cast::<Nest>(op)) {
+        for nest in nests_in(body, self.repeat) {
             let points = cost::estimate(&nest.sizes(body)).saturating_mul(self.steps_around(body, nest));
             let work = if self.axis.nests.contains_key(&nest) { &mut own_work } else { &mut common_work };
             *work = work.saturating_add(points.saturating_mul(cost::code_size(body, nest)));
@@ -212,20 +229,13 @@ impl Batch {
 
     /// Builds a copy of the loop for `count` instances from `first` on. They are at most `room`.
     fn group(&self, b: &mut Builder, first: &Affine, count: &Affine, room: i64) {
-        let mut mapping = Mapping::default();
-        let repeat = b.clone_op(self.repeat, &mut mapping);
-        let nests =
-            |body: &Body, op: Op| Vec::from_iter(body.nested(op).into_iter().filter_map(|op| body.cast::<Nest>(op)));
-        let mut pairs = nests(b, self.repeat).into_iter().zip(nests(b, repeat));
-        let (seed, dimension) = pairs
-            .find_map(|(old, new)| Some((new, *self.axis.nests.get(&old).filter(|_| !is_vote(b, old))?)))
-            .expect("the axis has a nest");
-        for nest in nests(b, repeat) {
-            if nest.outputs(b).iter().any(|&output| b.definer(output).is_some_and(|op| b.has(op, Traits::VIEW))) {
-                detach_outputs(b, nest);
-            }
-        }
-        let copy = Self::along(b, repeat, seed, dimension).expect("the copy has the same axis");
+        let repeat = b.clone_op(self.repeat, &mut Mapping::default());
+        let (_, seed) = nests_in(b, self.repeat)
+            .into_iter()
+            .zip(nests_in(b, repeat))
+            .find(|pair| pair.0 == self.seed)
+            .expect("it is copied");
+        let copy = Self::along(b, repeat, seed, self.axis.nests[&self.seed]).expect("the copy has the same axis");
         copy.restrict(b, first, count, room);
     }
 
@@ -234,7 +244,7 @@ impl Batch {
         bases.sort_unstable();
         let private: FxHashMap<_, _> =
             bases.into_iter().map(|base| (base, self.own_buffer(body, base, first, count, room))).collect();
-        for nest in body.nested(self.repeat).into_iter().filter_map(|op| body.cast::<Nest>(op)).collect::<Vec<_>>() {
+        for nest in nests_in(body, self.repeat) {
             let Some(&dimension) = self.axis.nests.get(&nest) else { continue };
             nest::restrict(body, nest, dimension, first, count.clone());
             let b = &mut Builder::before(body, nest);
@@ -278,6 +288,10 @@ impl Batch {
         }
         own
     }
+}
+
+fn nests_in(body: &Body, op: Op) -> Vec<Nest> {
+    body.nested(op).into_iter().filter_map(|op| body.cast(op)).collect()
 }
 
 /// Whether a nest is the one that asks whether any instance of a marked loop goes on.
