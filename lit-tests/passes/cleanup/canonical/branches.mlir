@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: @constants
 // CHECK-NEXT: graph.neg
-// CHECK-NEXT: graph.abs
+// CHECK-NEXT: graph.exp
 // CHECK-NEXT: return
 func.func @constants(%x: f32) -> f32 {
   %true = graph.constant true
@@ -18,7 +18,7 @@ func.func @constants(%x: f32) -> f32 {
   %b = scan.switch %beyond -> f32 case {
     scan.yield %a : f32
   } default {
-    %m = graph.abs %a : f32
+    %m = graph.exp %a : f32
     scan.yield %m : f32
   }
   return %b : f32

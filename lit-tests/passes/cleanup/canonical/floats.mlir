@@ -70,3 +70,12 @@ func.func @may_be_nan(%x: f32) -> (i1, f32) {
   %b = graph.min %x, %lowest : f32
   return %a, %b : i1, f32
 }
+
+// CHECK-LABEL: @magnitude_of_negation
+// CHECK-NOT: graph.neg
+// CHECK: graph.abs
+func.func @magnitude_of_negation(%x: f64) -> f64 {
+  %negated = graph.neg %x : f64
+  %r = graph.abs %negated : f64
+  return %r : f64
+}

@@ -60,3 +60,13 @@ func.func @select(%c: i1, %x: i32, %y: i32) -> (i32, i32) {
   %b = graph.select %c, %x, %x : i32
   return %a, %b : i32, i32
 }
+
+// CHECK-LABEL: @differs_from_false
+// CHECK: %[[OPPOSITE:.*]] = graph.compare eq
+// CHECK-NEXT: return %arg0, %[[OPPOSITE]]
+func.func @differs_from_false(%flag: i1) -> (i1, i1) {
+  %false = graph.constant false
+  %same = graph.compare ne, %flag, %false : i1
+  %opposite = graph.compare eq, %flag, %false : i1
+  return %same, %opposite : i1, i1
+}

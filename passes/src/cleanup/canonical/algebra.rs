@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use terrace_core::{Body, Element, Op, OpType, Patterns, Rewriter, Rewritten, Scalar, Traits, Value};
 use terrace_dialects::graph::{
-    self, Add, And, Compare, Div, Function, Max, Min, Mul, Neg, Not, Or, Pow, Select, ShiftLeft, ShiftRightArithmetic,
-    ShiftRightLogical, Sub, Xor, filled_like, uniform,
+    self, Abs, Add, And, Compare, Div, Function, Max, Min, Mul, Neg, Not, Or, Pow, Predicate, Select, ShiftLeft,
+    ShiftRightArithmetic, ShiftRightLogical, Sub, Xor, filled_like, uniform,
 };
 
 use super::facts::{is_never_negative_zero, repeated_operand, same_shape, with_number};
@@ -24,8 +24,8 @@ pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(identity::<Xor>).add(cancel::<Xor>);
     patterns.add(zero_on_the_right::<ShiftLeft>);
     patterns.add(zero_on_the_right::<ShiftRightLogical>).add(zero_on_the_right::<ShiftRightArithmetic>);
-    patterns.add(inverses::<Neg, Neg>).add(inverses::<Not, Not>);
-    patterns.add(compare_with_itself).add(select_on_constant).add(select_between_equals);
+    patterns.add(inverses::<Neg, Neg>).add(inverses::<Not, Not>).add(magnitude_of_negation);
+    patterns.add(compare_with_itself).add(differs_from_false).add(select_on_constant).add(select_between_equals);
 }
 
 fn is_integer(body: &Body, value: Value) -> bool {
@@ -90,6 +90,12 @@ pub(super) fn inverses<Outer: OpType, Inner: OpType>(outer: Outer, r: &mut Rewri
     let inner = r.producer::<Inner>(r.operands(outer.into())[0])?;
     let x = r.operands(inner.into())[0];
     Some(r.replace(outer, [x]))
+}
+
+/// For floats `|-x|` is `|x|`, so that even functions of both share their work.
+fn magnitude_of_negation(abs: Abs, r: &mut Rewriter) -> Option<Rewritten> {
+    let x = r.producer::<Neg>(abs.operand(r))?.operand(r);
+    (!is_integer(r, x)).then(|| replace_by(r, abs, Function::Abs, &[x]))
 }
 
 /// `x + 0` is `x`, unless `x` is -0.
@@ -169,6 +175,13 @@ fn compare_with_itself(compare: Compare, r: &mut Rewriter) -> Option<Rewritten> 
     repeated_operand(r, compare).filter(|&x| is_integer(r, x))?;
     let holds = compare.predicate(r).holds(Some(Ordering::Equal));
     Some(replace_by_number(r, compare, holds.into()))
+}
+
+/// `c != false` is `c`.
+fn differs_from_false(compare: Compare, r: &mut Rewriter) -> Option<Rewritten> {
+    let (flag, number) = with_number(r, compare)?;
+    let is_false = number.element() == Element::I1 && !number.is_true();
+    (is_false && compare.predicate(r) == Predicate::Ne).then(|| r.replace(compare, [flag]))
 }
 
 /// `select(true, x, y)` is `x`, and `select(false, x, y)` is `y`.
