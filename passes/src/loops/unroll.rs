@@ -9,8 +9,8 @@
 //! }
 //! ```
 
-use terrace_core::{Body, Builder, Op, Result, Rewriter, Rewritten, Traits, Value};
-use terrace_dialects::graph::{self, Broadcast, Concatenate, Extract, Function, Reshape, Slice};
+use terrace_core::{Block, Body, Builder, Op, Result, Rewriter, Rewritten, Traits, Value};
+use terrace_dialects::graph::{self, Broadcast, Concatenate, Extract, Function, Reshape, Scatter, Slice, Update};
 use terrace_dialects::scan::{Parts, Scan, State};
 use terrace_dialects::shape;
 
@@ -25,12 +25,15 @@ pub(crate) static UNROLL_SCANS: Pass = Pass::on_functions("unroll-scans", "Unrol
         PassOption::int("max-work", 64, 0..=1 << 16, "The most simple instructions that a scan may become"),
         PassOption::int(
             "max-ops",
-            640,
+            MAX_OPS,
             0..=1 << 16,
             "The most ops that a scan of elementwise steps may become, to fuse",
         ),
     ]);
 
+const MAX_OPS: i64 = 640;
+/// The most elements in a state that may stay in registers. An estimate: 16 of the widest vectors of `f64`.
+const IN_REGISTERS: i64 = 128;
 /// The most elements in a state that is as cheap to pass through memory as to keep in registers. An estimate: it stays
 /// in the L1 cache.
 const SMALL_STATE: i64 = 1024;
@@ -43,7 +46,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         if let Some(steps @ 1..) = parts.steps.as_ref().and_then(|steps| steps.as_constant())
             && parts.stop.is_none()
             && (cost::step_work(body, scan).is_some_and(|work| work.saturating_mul(steps) <= options.int("max-work"))
-                || (is_better_fused(body, scan) && size(body, scan).saturating_mul(steps) <= options.int("max-ops")))
+                || ((is_better_fused(body, scan) || indexes_small_state(body, scan, steps))
+                    && size(body, scan).saturating_mul(steps) <= options.int("max-ops")))
             && rows::passes_its_checks(body, &parts)
         {
             unroll(&mut Builder::before(body, scan), scan, &parts, steps);
@@ -70,6 +74,25 @@ fn is_better_fused(body: &Body, scan: Scan) -> bool {
     scan.steps(body).iter().all(|steps| steps.as_constant().is_some_and(|steps| steps <= FEW_STEPS))
         && ops.iter().all(is_light)
         && (is_hash || scan.initial(body).iter().any(is_large))
+}
+
+/// Whether a short scan, inside another loop, writes to a small state at a place that it computes, as the stages of a
+/// Runge-Kutta step do. Only at constant places can that state stay in registers.
+fn indexes_small_state(body: &Body, scan: Scan, steps: i64) -> bool {
+    let region = scan.region(body);
+    let is_indexed = |op: Op| body.is::<Scatter>(op) || (body.is::<Update>(op) && body.operands(op).len() > 2);
+    is_short_and_small(body, region, steps)
+        && body.ops(region).any(is_indexed)
+        && body.ancestors(scan.op()).skip(1).any(|around| body.has(around, Traits::REPEATS))
+}
+
+/// Whether a loop has a few steps of a few ops each, with no loop among them, on states that fit in registers.
+pub(super) fn is_short_and_small(body: &Body, step: Block, steps: i64) -> bool {
+    let fits = |&state: &Value| body.ty(state).is_scalar() || body.ty(state).count().is_some_and(|n| n <= IN_REGISTERS);
+    steps <= FEW_STEPS
+        && body.arguments(step).iter().all(fits)
+        && body.ops(step).all(|op| !body.has(op, Traits::REGION_EFFECTS))
+        && body.ops(step).count() as i64 * steps <= MAX_OPS
 }
 
 /// Whether an op only spreads, picks or rearranges a few elements.

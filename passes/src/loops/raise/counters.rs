@@ -7,6 +7,7 @@ use terrace_dialects::ranges::Interval;
 use terrace_dialects::scan::While;
 
 use super::linear::{Linear, is_one_integer, unwrap};
+use crate::support::when;
 
 /// A state that is one integer, to which each step adds a constant.
 pub(super) struct Counter {
@@ -46,20 +47,37 @@ impl Counter {
 
 /// The trip count of a loop that runs while a counter has not reached a limit.
 pub(super) struct Count {
+    /// Which of the loop's states the counter is.
+    position: usize,
     counter: Counter,
     bound: Value,
     /// What makes the bound the first value that fails the test: zero, or one in the counter's direction.
     overshoot: i64,
     /// How far the counter starts from that value. It is negative if the counter is past it.
     distance: Affine,
+    /// The interval of that distance, if it is also the count.
+    steps: Option<Interval>,
 }
 
 impl Count {
     pub(super) fn of(body: &Body, loop_op: While, linear: &mut Linear) -> Option<Self> {
+        let goes_on = unwrap(body, body.yielded(loop_op.test(body))[0]);
+        let Some((Function::And, &[first, second])) = graph::application(body, goes_on) else {
+            return Self::of_comparison(body, loop_op, goes_on, linear);
+        };
+        // Of two counters, the one that is certain to run out first decides.
+        let first = Self::of_comparison(body, loop_op, first, linear)?;
+        let second = Self::of_comparison(body, loop_op, second, linear)?;
+        let (first_steps, second_steps) = (first.steps?, second.steps?);
+        if first_steps.most <= second_steps.least {
+            return Some(first);
+        }
+        (second_steps.most <= first_steps.least).then_some(second)
+    }
+
+    fn of_comparison(body: &Body, loop_op: While, holds: Value, linear: &mut Linear) -> Option<Self> {
         let (test, region) = (loop_op.test(body), loop_op.region(body));
-        let (Function::Compare(predicate), &[lhs, rhs]) =
-            graph::application(body, unwrap(body, body.yielded(test)[0]))?
-        else {
+        let (Function::Compare(predicate), &[lhs, rhs]) = graph::application(body, unwrap(body, holds))? else {
             return None;
         };
         let (lhs, rhs) = (unwrap(body, lhs), unwrap(body, rhs));
@@ -94,12 +112,33 @@ impl Count {
         let least = if direction == 1 { bounds.least - starts.most } else { starts.least - bounds.most };
         let distance = (last + overshoot - first) * direction;
         let is_sound = distance.as_constant().is_none() || least >= i64::MIN.into();
-        (fits && span <= i64::MAX.into() && is_sound).then_some(Self { counter, bound, overshoot, distance })
+        let steps = (stride == 1).then(|| Interval::new(least + slack, span));
+        let count = Self { position, counter, bound, overshoot, distance, steps };
+        (fits && span <= i64::MAX.into() && is_sound).then_some(count)
     }
 
     /// The count in the terms of [`Linear`], if it is linear in them when the loop runs at all.
     pub(super) fn symbolic(&self) -> Option<Affine> {
         (self.counter.stride.abs() == 1).then(|| self.distance.clone())
+    }
+
+    /// The first step, if the counter goes up to a constant bound and starts either at that step or at the next.
+    pub(super) fn optional_step(&self, body: &Body, linear: &mut Linear) -> Option<OptionalStep> {
+        body.splat_value(self.bound).filter(|_| self.counter.stride == 1)?;
+        let start = linear.exact(body, self.counter.start);
+        let (starts, steps) = (linear.range(body, &start), self.steps?);
+        let (counter, later_steps) = (i64::try_from(starts.least).ok()?, i64::try_from(steps.least).ok()?);
+        (starts.most == starts.least + 1 && later_steps > 0).then_some(OptionalStep {
+            position: self.position,
+            counter,
+            later_steps,
+        })
+    }
+
+    /// The count of what is left once a step has been [peeled](OptionalStep::peel).
+    pub(super) fn starting_after(self, body: &Body, loop_op: While, step: &OptionalStep) -> Self {
+        let counter = Counter { start: loop_op.initial(body)[self.position], ..self.counter };
+        Self { counter, distance: step.later_steps.into(), steps: Some(Interval::point(step.later_steps)), ..self }
     }
 
     /// The count, as an index expression that is not negative.
@@ -115,6 +154,32 @@ impl Count {
             }
         };
         index::ceil_div(b, &distance, self.counter.stride.abs())
+    }
+}
+
+/// A first step that a loop may skip. Without it the count is a constant.
+pub(super) struct OptionalStep {
+    position: usize,
+    /// The counter's value at this step.
+    counter: i64,
+    pub(super) later_steps: i64,
+}
+
+impl OptionalStep {
+    /// Moves the step into a branch before the loop, whose counter then starts at a constant.
+    pub(super) fn peel(&self, b: &mut Builder, loop_op: While) {
+        let (initial, region) = (loop_op.initial(b), loop_op.region(b));
+        let (start, ty) = (scalar(b, initial[self.position]), b.ty(initial[self.position]));
+        let number = |value: i64| Scalar::int(ty.element(), value);
+        let first = b.constant(number(self.counter));
+        let is_taken = graph::apply(b, Function::Compare(Predicate::Eq), &[start, first]);
+        let mut after = when(b, Some(is_taken), &initial, |b| {
+            let mut state = initial.clone();
+            state[self.position] = b.splat(ty, number(self.counter));
+            b.clone_block(region, &state)
+        });
+        after[self.position] = b.splat(ty, number(self.counter + 1));
+        b.set_operands(loop_op.op(), 0, &after);
     }
 }
 

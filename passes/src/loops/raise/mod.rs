@@ -1,6 +1,8 @@
 //! Raises counted `scan.while` loops to `scan.scan`, and finds their sequences and traces.
 //!
 //! A loop is counted if its test compares a counter with an invariant bound, and the counter cannot wrap on the way.
+//! A test may also have two such comparisons, if it is known which fails first. If a short loop starts at one of two
+//! neighbouring steps, the earlier moves into a branch before it, so that the count is a constant.
 //! A row that is read at a position that follows the step, and is provably in range, comes from a sequence. A state
 //! of which each step replaces the next row, until all are replaced, is a trace.
 //!
@@ -22,6 +24,7 @@ use terrace_dialects::scan::{self, Access, Accesses, Editor, Next, Scan, While};
 use self::counters::{Count, Counter};
 use self::linear::Linear;
 use super::rows::prepend;
+use super::unroll::is_short_and_small;
 use crate::cleanup::holds_one;
 use crate::{Options, Pass};
 
@@ -35,7 +38,13 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         }
         hoist_from_test(body, op);
         let mut linear = Linear::new(op.op());
-        let Some(count) = Count::of(body, op, &mut linear) else { continue };
+        let Some(mut count) = Count::of(body, op, &mut linear) else { continue };
+        if let Some(step) = count.optional_step(body, &mut linear)
+            && is_short_and_small(body, op.region(body), step.later_steps)
+        {
+            step.peel(&mut Builder::before(body, op), op);
+            count = count.starting_after(body, op, &step);
+        }
         let steps = count.build(&mut Builder::before(body, op));
         let scan = make_scan(body, op, &steps);
         replace_counters(body, scan, &steps);
