@@ -13,7 +13,7 @@ pub(crate) mod machine;
 mod ops;
 pub(crate) mod vectors;
 
-pub(crate) use ops::{code_size, instructions, is_costly_function, price, static_work, step_work, work};
+pub(crate) use ops::{code_size, instructions, is_costly_function, longest_chain, price, static_work, step_work, work};
 use terrace_core::{Affine, Block, Body, Op, Traits, Type};
 use terrace_dialects::scan::{For, Parallel, Scan};
 

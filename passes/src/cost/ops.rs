@@ -1,6 +1,7 @@
 //! What ops cost: the code for one element, and the work on all of them.
 
-use terrace_core::{Body, Op, Traits, Value};
+use rustc_hash::FxHashMap;
+use terrace_core::{Block, Body, Op, Traits, Value};
 use terrace_dialects::graph::{
     self, ArgSort, Broadcast, Contract, Convolution, Dim, Extract, Fft, FromElements, Function, Reshape, Slice, Sort,
 };
@@ -41,6 +42,17 @@ pub(crate) fn instructions(body: &Body, op: Op) -> i64 {
 /// The instructions in an op's regions. For a nest, that is what one point takes.
 pub(crate) fn code_size(body: &Body, op: impl Into<Op>) -> i64 {
     body.nested(op.into()).into_iter().map(|nested| instructions(body, nested)).sum()
+}
+
+/// The instructions in the longest chain of a block, where each needs the result of the one before.
+pub(crate) fn longest_chain(body: &Body, block: Block) -> i64 {
+    let mut lengths = FxHashMap::<Value, i64>::default();
+    for op in body.ops(block) {
+        let before = body.operands(op).iter().filter_map(|operand| lengths.get(operand)).max();
+        let length = before.unwrap_or(&0) + instructions(body, op);
+        lengths.extend(body.results(op).iter().map(|&result| (result, length)));
+    }
+    lengths.into_values().max().unwrap_or(0)
 }
 
 /// The instructions that an op on tensors runs, with all that it holds.

@@ -1,8 +1,10 @@
 //! Chooses, for `vectorize`, the order of a nest's loops, the dimension that goes across the lanes, how many vectors
 //! a step works on, and the blocks of a long sum.
 
+use terrace_core::Body;
 use terrace_dialects::graph::Function;
 use terrace_dialects::scan::{For, While};
+use terrace_dialects::structured::Nest;
 
 use super::linear::Kernel;
 use super::nest;
@@ -20,6 +22,14 @@ const SHORT_SUM: i64 = 4;
 const TRIVIAL_POINT: i64 = 6;
 const CHEAP_POINT: i64 = 16;
 const MODERATE_POINT: i64 = 160;
+
+/// The instructions in a point that is written out several times although it is dear, the most of them for each step of its
+/// longest chain, and the registers that each copy needs. Estimates, from Threefry with and without `erf_inv`.
+const LONG_POINT: std::ops::RangeInclusive<i64> = 100..=512;
+const NARROW_CHAIN: f64 = 2.5;
+const CHAIN_REGISTERS: usize = 8;
+/// The fewest such points in a call that repay the copies. An estimate: they take some tens of microseconds.
+const MANY_POINTS: i64 = 1 << 16;
 
 /// The fewest vectors in a row that repay joining eight accumulators at its end. An estimate: eight steps of the loop.
 const LONG_ROW: usize = 64;
@@ -97,7 +107,7 @@ impl Strategy {
             let masks_rest = model.masks_rest(dimension);
             let size = cost::estimate([&kernel.space.sizes[dimension]]) as usize;
             let vectors = if masks_rest { size.div_ceil(count) } else { size / count };
-            Lanes { dimension, count, interleave: interleave(kernel, dimension, vectors, point_cost), masks_rest }
+            Lanes { dimension, count, interleave: interleave(model, dimension, vectors, point_cost), masks_rest }
         });
         let sums = functions.clone().filter(|functions| Totals(functions).has_float_sum(body, &kernel.space.inits));
         let blocks = sums.and_then(|functions| Blocks::choose(kernel, &reduced, lanes, functions));
@@ -140,14 +150,26 @@ fn is_small_step(model: &Model, lanes: Option<Lanes>, point_cost: i64) -> bool {
 }
 
 /// The cheaper a point is, the more vectors it takes to hide its latency. Each needs an accumulator for each reduction.
-fn interleave(kernel: &Kernel, dimension: usize, vectors: usize, point_cost: i64) -> usize {
+fn interleave(model: &Model, dimension: usize, vectors: usize, point_cost: i64) -> usize {
+    let Model { body, kernel, target } = *model;
     let reductions = kernel.space.inits.len();
     let repays_joining = !kernel.is_reduced(dimension) || vectors >= LONG_ROW;
     let wanted = match point_cost {
         ..=TRIVIAL_POINT if reductions == 1 && repays_joining => 8,
         ..=CHEAP_POINT if reductions <= 2 => 4,
+        _ if reductions <= 1 && is_long_chain(body, kernel.nest) => target.vector_registers as usize / CHAIN_REGISTERS,
         ..=MODERATE_POINT if vectors >= 4 || vectors == 2 => 2,
         _ => 1,
     };
     wanted.min(vectors).max(1)
+}
+
+/// Whether a point is too long for the processor to look ahead to the next, has little to do side by side, and runs often
+/// enough to repay more code. Random numbers are made by such points.
+pub(super) fn is_long_chain(body: &Body, nest: Nest) -> bool {
+    let size = cost::code_size(body, nest);
+    let points = cost::estimate(&nest.sizes(body)).saturating_mul(cost::repetitions(body, body.parent(nest.op())));
+    LONG_POINT.contains(&size)
+        && points >= MANY_POINTS
+        && size as f64 <= NARROW_CHAIN * cost::longest_chain(body, nest.region(body)) as f64
 }

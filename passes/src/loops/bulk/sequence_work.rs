@@ -26,6 +26,11 @@ pub(crate) static HOIST_SEQUENCE_WORK: Pass =
     Pass::on_functions("hoist-sequence-work", "Does costly work on sequences in bulk, before the scan", run)
         .with_options(&[BUDGET]);
 
+/// The elements in a row that needs no other steps to keep the vector unit busy, and the most bytes that are still in a
+/// cache when the loop comes to them. Estimates.
+const LONG_ROW: i64 = 1024;
+const CACHED_BYTES: i64 = 4 << 20;
+
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for (scan, steps) in candidates(body) {
         let parts = scan.parts(body);
@@ -54,11 +59,19 @@ fn worth_storing(body: &Body, scan: Scan, parts: &Parts, budget: Budget) -> FxHa
                 && body.users(operand).all(|user| user == op)
                 && total_bytes(body, body.results(op)) <= bytes(body, operand)
         };
-        if is_costly(body, op) || operands().any(takes_over) {
+        if (is_costly(body, op) && !is_better_in_place(body, op, parts)) || operands().any(takes_over) {
             worthwhile.insert(op);
         }
     }
     worthwhile
+}
+
+/// Whether an elementwise op fills many vectors in each step already, and its results for all steps would leave the cache.
+fn is_better_in_place(body: &Body, op: Op, parts: &Parts) -> bool {
+    let Some(steps) = parts.steps.as_ref().and_then(Affine::as_constant) else { return false };
+    body.has(op, Traits::ELEMENTWISE)
+        && body.ty(body.result(op)).count() >= Some(LONG_ROW)
+        && bytes(body, body.result(op)).saturating_mul(steps) > CACHED_BYTES
 }
 
 /// The values to store: going backward, those worth it that the loop still needs, while the budget lasts. A sum that is

@@ -25,6 +25,7 @@ use super::{INSTANCES_STOP_ALONE, copy, detach_outputs};
 use crate::cleanup::effects::{Writes, has_own_effect};
 use crate::schedule::axes::{self, Axis, Site};
 use crate::schedule::split::piece_size;
+use crate::schedule::strategy::is_long_chain;
 use crate::schedule::{kernels, nest};
 use crate::support::redirect;
 use crate::{Options, Pass, PassOption, cost, stages};
@@ -167,7 +168,7 @@ impl Batch {
         let code: i64 = nests().map(|nest| cost::code_size(body, nest)).sum();
         let is_light =
             8 * registers <= target.vector_registers && code as usize <= cost::machine::ops_in_registers(target) / 4;
-        let vectors = if is_light { 4 } else { 2 };
+        let vectors = if is_light || nests().any(|nest| is_long_chain(body, nest)) { 4 } else { 2 };
         let streams =
             |site: &Site| site.nest.is_some_and(|nest| self.axis.nests.contains_key(&nest)) && self.streams(body, site);
         let bytes = if self.sites.iter().any(streams) { STREAMED_BYTES } else { 0 };
