@@ -8,11 +8,11 @@
 //!
 //! Loop states and branch results are split too. Moving between registers and memory is slow, so the small tensors
 //! that one loop computes from each other form a cluster, which is scalarized whole or not at all. Tiny tensors are
-//! scalarized regardless. It is always legal, once the checks are explicit.
+//! scalarized regardless, unless a loop has very many. It is always legal, once the checks are explicit.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
+use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::build::constants;
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Update};
 use terrace_dialects::scan::{self, Channel};
@@ -23,6 +23,10 @@ use crate::{Options, Pass, PassOption, cost};
 
 /// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
 const TINY: i64 = 4;
+
+/// The most scalar instructions that a loop should spend on tiny tensors. An estimate: beyond it most values are spilled,
+/// and the code outgrows the processor's cache of decoded instructions.
+const CROWDED: i64 = 2000;
 
 /// What moving or combining the lanes of one vector takes, and how many times fewer instructions vectors must take to be
 /// chosen. Estimates: such a move waits for a few shuffles, and scalars overlap better than the count shows.
@@ -84,11 +88,13 @@ impl Plan {
             work(body, op, formula).is_some_and(|work| work <= max_work)
                 && (role != Role::Reduces || has_small_terms(op))
         };
+        let crowded = if options.flag("prefer-vectors") { in_crowded_loops(body) } else { FxHashSet::default() };
         let mut clusters = Clusters::default();
         let (mut candidates, mut flows) = (Vec::new(), Vec::new());
         for op in body.walk() {
             let scope = enclosing_loop(body, op);
-            let is_member = |&value: &Value| is_small(value) && body.ty(value).count() > Some(TINY);
+            let largest_tiny = if crowded.contains(&op) { TINY - 1 } else { TINY };
+            let is_member = |&value: &Value| is_small(value) && body.ty(value).count() > Some(largest_tiny);
             if let Some(channels) = scan::channels(body, op) {
                 let scope = if body.has(op, Traits::REPEATS) { Some(op) } else { scope };
                 let insides: Vec<_> =
@@ -132,6 +138,19 @@ impl Plan {
         };
         Self { ops, channels: flows.into_iter().map(|(op, insides)| (op, split(insides))).collect() }
     }
+}
+
+/// The ops of the loops that compute on very many tensors of [`TINY`] elements, as a batch of four does. Those count as any
+/// other small tensor there.
+fn in_crowded_loops(body: &Body) -> FxHashSet<Op> {
+    let scalar_work = |op: Op| {
+        let is_one_row = |ty: Type| ty.count() == Some(TINY) && ty.shape().iter().any(|&size| size == TINY);
+        let is_counted = body.has(op, Traits::ELEMENTWISE) && is_one_row(body.ty(body.result(op)));
+        if is_counted { TINY * cost::instructions(body, op) } else { 0 }
+    };
+    let outermost = |&op: &Op| body.has(op, Traits::REPEATS) && enclosing_loop(body, op).is_none();
+    let loops = body.walk().into_iter().filter(outermost).map(|repeat| Vec::from_iter(body.with_nested(repeat)));
+    loops.filter(|ops| ops.iter().map(|&op| scalar_work(op)).sum::<i64>() > CROWDED).flatten().collect()
 }
 
 fn enclosing_loop(body: &Body, op: Op) -> Option<Op> {
