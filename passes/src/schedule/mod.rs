@@ -2,6 +2,7 @@
 
 pub(crate) mod axes;
 mod batches;
+mod clamps;
 mod copies;
 mod emit;
 mod epilogue;

@@ -18,7 +18,7 @@ use terrace_dialects::structured::Nest;
 
 use super::linear::Kernel;
 use super::strategy::{Strategy, cheapest_lanes};
-use super::{emit, nest};
+use super::{clamps, emit, nest};
 use crate::cost;
 use crate::cost::vectors::{Form, Model};
 use crate::{Options, Pass, PassOption, stages};
@@ -35,6 +35,7 @@ pub(crate) static VECTORIZE: Pass =
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     // Inner nests go first, so that an outer one finds only loops in its body.
     for nest in body.find::<Nest>().into_iter().rev() {
+        clamps::clamp_before_converting(body, nest);
         let kernel = Kernel::new(body, nest)?.merged(body);
         let model = Model { body, kernel: &kernel, target: options.target() };
         let strategy = Strategy::choose(&model, options.flag("reassociate"));

@@ -150,6 +150,10 @@ impl Emitter {
         if !layout.is_vector() && self.compares_floats(condition, MAX_LOGIC_DEPTH) {
             return self.low_lane_mask(condition);
         }
+        if self.has_avx512() && !layout.is_vector() {
+            // A scalar looks only at the lowest bit of its mask.
+            return self.compute(Kmovq, self.mask_class(layout), &[Read(condition, 8)]);
+        }
         let (flag, class) = (self.set_flags(condition), general(8));
         let [none, all] = [0, u64::MAX].map(|bits| self.splat(Layout::INDEX, bits));
         let bits = self.update(Kind::ReadsFlags, flag.conditional_move(), class, none, &[Source(all, 8)]);
