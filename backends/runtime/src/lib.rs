@@ -34,6 +34,8 @@
 // Generated code speaks in raw pointers.
 #![allow(unsafe_code)]
 
+#[cfg(feature = "faer")]
+mod blocked_lu;
 pub mod call;
 mod contract;
 #[cfg(feature = "faer")]

@@ -14,6 +14,7 @@ use faer::traits::RealField;
 use faer::traits::math_utils::{abs, is_finite, min_positive, nan, one, zero};
 use faer::{MatMut, MatRef, Par};
 
+use crate::blocked_lu;
 use crate::memory::part;
 use crate::workspace::Context;
 
@@ -22,6 +23,10 @@ pub(crate) const WORK_PER_THREAD: usize = 1 << 16;
 /// How many columns of a right-hand side are solved together. An estimate: enough for matrix products, and fixed so
 /// that results do not depend on the threads.
 const COLUMNS_PER_BLOCK: usize = 64;
+/// The fewest rows of a matrix whose LU factorization is shared among the threads, and the most matrices in its batch.
+/// Estimates: a smaller matrix has too few blocks, and a larger batch keeps the threads busy by itself.
+const LARGE: usize = 192;
+const FEW_MATRICES: usize = 3;
 
 pub(crate) type Routine = unsafe extern "C" fn(*const Context, *const usize);
 
@@ -106,33 +111,54 @@ unsafe extern "C" fn lu<T: RealField + Copy>(context: *const Context, words: *co
     // SAFETY: the caller's promises, and each task has parts of its own.
     unsafe {
         let [source, target, pivots, permutation, scratch, batch, m, n, bytes] = words.cast::<[usize; 9]>().read();
-        share_out(context, if m == 0 { 0 } else { batch }, (m * n).saturating_mul(m.min(n)) / 3, |number| {
+        let is_blocked = m == n && n >= LARGE && batch <= FEW_MATRICES;
+        let room = n * blocked_lu::BLOCK;
+        let columns = is_blocked.then(|| (*context.cast_mut()).spare.reserve(room * size_of::<T>()).ok()).flatten();
+        let factor_one = |number: usize, factor: &Factor<T>| {
             let (pivots, permutation) = (part(pivots, number, m.min(n)), part::<u64>(permutation, number, m));
             permutation.iter_mut().zip(0..).for_each(|(row, position)| *row = position);
             if n > 0 {
                 let factors = MatMut::from_row_major_slice_mut(part::<T>(target, number, m * n), m, n);
-                factor_general(input(source, number, [m, n]), factors, pivots, part(scratch, number, bytes));
+                factor_general(input(source, number, [m, n]), factors, pivots, part(scratch, number, bytes), factor);
             }
             pivots.iter().enumerate().for_each(|(k, &pivot)| permutation.swap(k, pivot as usize));
-        });
+        };
+        let Some(columns) = columns else {
+            let (count, work) = (if m == 0 { 0 } else { batch }, (m * n).saturating_mul(m.min(n)) / 3);
+            return share_out(context, count, work, |number| factor_one(number, &factor_with_pivots));
+        };
+        for number in 0..batch {
+            factor_one(number, &|a, pivots, scratch| {
+                blocked_lu::factor((*context).members.all(), a, pivots, part(columns as usize, 0, room), scratch);
+            });
+        }
     }
 }
+
+/// A way to factor a matrix in place, given room for its pivots and scratch space.
+type Factor<'a, T> = dyn Fn(MatMut<T>, &mut [u64], &mut [MaybeUninit<u8>]) + 'a;
 
 fn factor_general<T: RealField + Copy>(
     matrix: MatRef<T>,
     mut factors: MatMut<T>,
     pivots: &mut [u64],
     scratch: &mut [MaybeUninit<u8>],
+    factor: &Factor<T>,
 ) {
-    let (mut order, stack) = MemStack::new(scratch).make_with(matrix.nrows(), |_| 0_usize);
-    let (mut inverse, stack) = stack.make_with(matrix.nrows(), |_| 0_usize);
     factors.copy_from(matrix);
-    lu_in_place(factors.rb_mut(), &mut order, &mut inverse, Par::Seq, stack, Default::default());
+    factor(factors.rb_mut(), pivots, scratch);
     // faer multiplies by the reciprocal of any pivot, which fills a singular matrix with NaN.
     if !(0..pivots.len()).all(|k| abs(&factors[(k, k)]) >= min_positive() && is_finite(&factors[(k, k)])) {
         factors.copy_from(matrix);
-        return eliminate(factors, pivots);
+        eliminate(factors, pivots);
     }
+}
+
+/// Has faer factor a matrix in place, and gives the row that each step swapped with its own.
+pub(crate) fn factor_with_pivots<T: RealField>(a: MatMut<T>, pivots: &mut [u64], scratch: &mut [MaybeUninit<u8>]) {
+    let (mut order, stack) = MemStack::new(scratch).make_with(a.nrows(), |_| 0_usize);
+    let (mut inverse, stack) = stack.make_with(a.nrows(), |_| 0_usize);
+    lu_in_place(a, &mut order, &mut inverse, Par::Seq, stack, Default::default());
     // A row that lay above step `k` has since been swapped down, perhaps more than once.
     for k in 0..pivots.len() {
         pivots[k] = order[k] as u64;

@@ -15,6 +15,8 @@ use crate::{Failure, Problem};
 const BLOCK: usize = 48;
 /// Up to this many reflectors are applied one at a time. An estimate, as [`BLOCK`] is.
 const FEW: usize = 8;
+/// The lengths of the vectors whose reflectors need no scaling, being far from overflow and underflow.
+const MODERATE: std::ops::Range<f64> = 1e-100..1e100;
 
 pub(crate) fn room<T: Number>(Problem { rows, columns, .. }: Problem) -> Room {
     Room::of::<T>(rows * columns + 3 * rows.max(columns) + block_room(rows, rows.min(columns), columns))
@@ -97,9 +99,13 @@ pub(crate) fn make_reflector<T: Number>(x: &mut [T]) -> T {
     if x[0].im() == 0.0 && x[1..].iter().all(|&x| x == T::ZERO) {
         return T::ZERO;
     }
-    let scale = unit_scale(largest_part(x));
-    x.iter_mut().for_each(|x| *x = x.times(scale));
-    let (alpha, beta) = (x[0], T::from_real(-norm(x).copysign(x[0].re())));
+    let (mut length, mut scale) = (norm(x), 1.0);
+    if !MODERATE.contains(&length) {
+        scale = unit_scale(largest_part(x));
+        x.iter_mut().for_each(|x| *x = x.times(scale));
+        length = norm(x);
+    }
+    let (alpha, beta) = (x[0], T::from_real(-length.copysign(x[0].re())));
     let inverse = T::ONE.over(alpha - beta);
     x[1..].iter_mut().for_each(|x| *x *= inverse);
     x[0] = beta.times(scale.recip());

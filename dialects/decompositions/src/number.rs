@@ -66,6 +66,7 @@ impl Number for f64 {
         re
     }
 
+    #[inline]
     fn re(self) -> f64 {
         self
     }
@@ -92,6 +93,7 @@ impl Number for c64 {
         Self::new(re, im)
     }
 
+    #[inline]
     fn re(self) -> f64 {
         self.re
     }

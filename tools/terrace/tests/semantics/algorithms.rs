@@ -114,6 +114,24 @@ fn the_library_agrees_with_the_interpreter_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_large_lu_factorization_is_the_same_on_any_number_of_threads() {
+    let text = "(%a: tensor<?x?x?xf64>) -> (tensor<?x?x?xf64>, tensor<?x?xi64>, tensor<?x?xi64>) {
+        %r:3 = graph.lu %a : tensor<?x?x?xf64>
+        return %r#0, %r#1, %r#2 : tensor<?x?x?xf64>, tensor<?x?xi64>, tensor<?x?xi64>
+    }";
+    // In a batch, the second matrix is singular.
+    for [batch, rows] in [[1, 192], [1, 193], [3, 250]] {
+        let noise = |at: &[i64]| ((at[0] + 3 * at[1] * at[1] + 7 * at[1] * at[2] + at[2] + 1) as f64).powf(1.5).sin();
+        let element = |at: &[i64]| Ok(Scalar::from(if at[0] == 1 && at[2] == 100 { 0.0 } else { noise(at) }));
+        let arguments = [Tensor::from_fn(Element::F64, &[batch, rows, rows], element).unwrap()];
+        let run = |compiler: Compiler| compile(&compiler, text).run(&arguments).unwrap();
+        let [alone, together] = [1, 2].map(|threads| run(Compiler::default().threads(threads.try_into().unwrap())));
+        assert_close(&alone, &run(Compiler::default().strict_fp(true)), 1e-9, "the loops");
+        assert_close(&together, &alone, 0.0, "two threads");
+    }
+}
+
+#[test]
 fn the_least_keys_come_in_order_and_must_exist() {
     let ops = "%r = graph.arg_sort %keys first [%count] : tensor<2x?xi32>";
     let ops = format!("%word = graph.extract %k[] : tensor<i64>\n%count = graph.convert %word : i64 to index\n{ops}");
