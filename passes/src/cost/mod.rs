@@ -15,6 +15,7 @@ pub(crate) mod vectors;
 
 pub(crate) use ops::{code_size, instructions, is_costly_function, price, static_work, step_work, work};
 use terrace_core::{Affine, Block, Body, Op, Traits, Type};
+use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::{For, Parallel, Scan};
 
 /// What a dynamic size, or an unknown number of steps, is taken to be. An estimate: a choice that suits a large size
@@ -43,6 +44,19 @@ pub(crate) fn low_estimate<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> i
 /// How many points a space with these sizes has, if that is static.
 pub(crate) fn points<'a>(sizes: impl IntoIterator<Item = &'a Affine>) -> Option<i64> {
     sizes.into_iter().try_fold(1, |points: i64, size| Some(points.saturating_mul(size.as_constant()?)))
+}
+
+/// The most that a size can be, if the range analysis finds it below what is assumed of a dynamic one.
+pub(crate) fn bound(body: &Body, size: &Affine) -> Option<i64> {
+    size.as_constant().or_else(|| {
+        let most = Ranges::default().of_sum(body, size).most;
+        (0..ASSUMED_SIZE.into()).contains(&most).then_some(most as i64)
+    })
+}
+
+/// The most points that a space with these sizes has, if each size has a [`bound`].
+pub(crate) fn most_points<'a>(body: &Body, sizes: impl IntoIterator<Item = &'a Affine>) -> Option<i64> {
+    sizes.into_iter().try_fold(1, |points: i64, size| Some(points.saturating_mul(bound(body, size)?)))
 }
 
 /// About how many elements a value of a type has.

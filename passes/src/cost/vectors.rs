@@ -6,7 +6,7 @@ use terrace_core::pass::Target;
 use terrace_core::{Body, Element, Op, Type, Value};
 use terrace_dialects::graph::{self, Function};
 
-use super::{estimate, instructions};
+use super::instructions;
 use crate::scalar::is_expanded_in_vectors;
 use crate::schedule::linear::{Address, Kernel};
 
@@ -54,8 +54,7 @@ pub(crate) enum Form {
 impl Model<'_> {
     /// The number of terms in each reduction.
     pub(crate) fn terms(&self) -> i64 {
-        let space = &self.kernel.space;
-        estimate(space.reduced.iter().map(|&d| &space.sizes[d]))
+        self.kernel.space.reduced.iter().map(|&d| self.size(d)).fold(1, i64::saturating_mul)
     }
 
     /// The ops that one point runs.
@@ -172,7 +171,7 @@ impl Model<'_> {
     }
 
     fn size(&self, dimension: usize) -> i64 {
-        estimate([&self.kernel.space.sizes[dimension]])
+        self.kernel.extent(dimension)
     }
 
     fn combiner_ops(&self) -> impl Iterator<Item = Op> {

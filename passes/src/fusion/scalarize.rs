@@ -14,11 +14,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
 use terrace_dialects::build::constants;
-use terrace_dialects::graph::{self, Extract, FromElements, Insert, Update};
+use terrace_dialects::graph::{self, Extract, FromElements, Insert, Scatter, Update};
 use terrace_dialects::scan::{self, Channel};
 use terrace_dialects::shape::{inverse, other_dimensions, pick};
 
 use super::formula::{Formula, Role, index_at, indices, position_in};
+use super::scatter::{self, Rows};
 use crate::{Options, Pass, PassOption, cost};
 
 /// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
@@ -41,6 +42,12 @@ pub(crate) static SCALARIZE: Pass =
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
+    for scatter in body.find::<Scatter>() {
+        // Its index and its update can then stay in registers.
+        if body.ty(scatter.updates(body)[0]).count() == Some(1) {
+            scatter::lower(scatter, &mut Builder::before(body, scatter), Rows::None)?;
+        }
+    }
     let plan = Plan::new(body, options);
     for (op, split) in &plan.channels {
         split_channels(body, *op, split);

@@ -4,7 +4,7 @@
 //! vectorizes. Where a window is one element thick a branch skips it if it is out of range. Along any other dimension a loop
 //! covers what is in range.
 
-use terrace_core::{Affine, Builder, Element, Result, Rewriter, Rewritten, Value};
+use terrace_core::{Affine, Builder, Element, Result, Rewritten, Value};
 use terrace_dialects::graph::{self, Extract, Function, Insert, Predicate, Scatter, Update};
 use terrace_dialects::{index, shape};
 
@@ -19,7 +19,7 @@ pub(crate) enum Rows {
     All,
 }
 
-pub(crate) fn lower(scatter: Scatter, b: &mut Rewriter, rows: Rows) -> Result<Rewritten> {
+pub(crate) fn lower(scatter: Scatter, b: &mut Builder, rows: Rows) -> Result<Rewritten> {
     let (targets, updates, axes) = (scatter.targets(b), scatter.updates(b), scatter.axes(b));
     let (sizes, mut batch) = (shape::sizes(b, targets[0]), shape::sizes(b, updates[0]));
     if sizes.iter().chain(&batch).any(|size| *size == 0) {

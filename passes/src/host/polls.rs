@@ -8,9 +8,10 @@
 //! ```
 //!
 //! It runs before nests become loops. Their work is bounded by the memory that they touch, so they are not slowed down.
-//! Nor are loops whose work is known to be short, or kernels, which cannot reach the host.
+//! Nor are loops that take a short step for each element of a buffer, loops whose work is known to be short, or
+//! kernels, which cannot reach the host.
 
-use terrace_core::{Affine, Block, Body, Builder, Element, Op, Result};
+use terrace_core::{Affine, Block, Body, Builder, Element, Op, Result, Traits, Value};
 use terrace_dialects::buffer::Contract;
 use terrace_dialects::host::{Invoke, MayContinue};
 use terrace_dialects::kernel::{self, LaunchFunc};
@@ -18,6 +19,7 @@ use terrace_dialects::scan::{Assert, For, Parallel, While};
 use terrace_dialects::structured::Nest;
 
 use crate::cost;
+use crate::support::Access;
 use crate::{Options, Pass, PassOption};
 
 // The default is an estimate: some tens of milliseconds, which a person who cancels does not notice.
@@ -29,6 +31,9 @@ pub(crate) static INSERT_POLLS: Pass =
             0..=i64::MAX,
             "The most ops that a loop runs without asking",
         )]);
+
+/// The most ops in a step for which asking would be a noticeable cost. An estimate: asking takes a load and a branch.
+const SHORT_STEP: i64 = 32;
 
 const UNBOUNDED: i64 = i64::MAX;
 
@@ -79,9 +84,21 @@ impl Survey<'_> {
             None => return inside,
         };
         let work = steps.saturating_mul(inside);
-        self.long.extend(body.blocks(op).last().filter(|_| work > self.max_work));
+        let is_like_nest = inside <= SHORT_STEP && body.cast::<For>(op).is_some_and(|it| walks_memory(body, it));
+        self.long.extend(body.blocks(op).last().filter(|_| work > self.max_work && !is_like_nest));
         work
     }
+}
+
+/// Whether each step of a loop touches another element, and does nothing but compute, load and store.
+fn walks_memory(body: &Body, counted: For) -> bool {
+    let (ops, position) = (body.ops(counted.region(body)), counted.position(body));
+    let is_plain = |op: Op| body.is_pure(op) || body.has(op, Traits::TERMINATOR) || Access::of(body, op).is_some();
+    let walks = |access: Access| {
+        let is_steady = |&(term, _): &(Value, i64)| term == position || !body.is_defined_in(term, counted.op());
+        access.moves_with(position) && access.index.iter().flat_map(Affine::terms).all(is_steady)
+    };
+    ops.clone().all(is_plain) && ops.filter_map(|op| Access::of(body, op)).any(walks)
 }
 
 fn points(sizes: &[Affine]) -> i64 {

@@ -3,6 +3,7 @@
 mod bulk;
 mod canonicalize;
 mod cumulative;
+mod elements;
 mod invariants;
 mod lower;
 mod merge;
@@ -22,6 +23,7 @@ pub(crate) use terrace_dialects::scan::Editor;
 pub(crate) use self::bulk::HOIST_SEQUENCE_WORK;
 pub(crate) use self::bulk::SINK_TRACE_WORK;
 pub(crate) use self::cumulative::RAISE_RUNNING_TOTALS;
+pub(crate) use self::elements::RAISE_ELEMENT_LOOPS;
 pub(crate) use self::invariants::HOIST_INVARIANTS;
 pub(crate) use self::lower::LOWER_SCANS;
 pub(crate) use self::merge::MERGE_SCANS;

@@ -20,6 +20,7 @@ use terrace_dialects::{index, shape};
 
 use super::plan::{Planner, dynamic_sizes, inherit_device};
 use crate::packing;
+use crate::schedule::VERSIONS;
 
 /// The most buffers. Each has about [`Type::MAX_ELEMENTS`] bytes at most, so their sum cannot wrap.
 const MAX_BUFFERS: usize = 1 << 14;
@@ -84,7 +85,7 @@ fn is_known_at_call(body: &Body, value: Value, depth: usize, known: &mut FxHashM
 /// Whether room may be set aside for a buffer before it is needed. A branch may be what avoids a huge one, so a buffer
 /// there must be a multiple of one argument's size. One that is huge for any arguments may be in a loop that takes no step.
 fn may_be_reserved(body: &Body, alloc: Alloc) -> bool {
-    let is_branch = |op| op != body.root() && !body.has(op, Traits::REPEATS);
+    let is_branch = |op| op != body.root() && !body.has(op, Traits::REPEATS) && body.attribute(op, VERSIONS).is_none();
     let is_modest = matches!(body.operands(alloc.op()), &[size] if is_argument_size(body, size));
     let fixed_part = |size: &Affine| size.as_constant().unwrap_or_else(|| index::expand(body, size).constant().max(1));
     let row = alloc.sizes(body).iter().map(fixed_part).fold(1, i64::saturating_mul);

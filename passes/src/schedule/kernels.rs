@@ -92,6 +92,9 @@ fn pays(body: &Body, nest: Nest, product: &Product, min_work: i64) -> bool {
     if long(&[Role::Depth]).next().is_none() {
         return false;
     }
+    if cost::most_points(body, &product.sizes).is_some_and(|points| points < min_work) {
+        return false;
+    }
     let reuse = product.extent(&[Role::Rows, Role::Columns, Role::Repeats]);
     let work = reuse.saturating_mul(product.extent(&[Role::Depth]));
     if product.roles[innermost] != Role::Batch {

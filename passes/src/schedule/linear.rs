@@ -9,6 +9,7 @@ use terrace_dialects::ranges::Ranges;
 use terrace_dialects::structured::{Nest, Space};
 
 use super::nest;
+use crate::cost;
 use crate::memory::address;
 
 /// A set of a nest's dimensions.
@@ -25,6 +26,8 @@ pub(crate) struct Kernel {
     pub(crate) nest: Nest,
     /// A dimension that was merged into another has size 1 here.
     pub(crate) space: Space,
+    /// The most that each size can be, where that is known.
+    pub(crate) bounds: Vec<Option<i64>>,
     pub(crate) indices: Vec<Value>,
     /// The ops of the body, without its terminator.
     pub(crate) ops: Vec<Op>,
@@ -60,7 +63,9 @@ impl Kernel {
         }
         let mut ops = body.op_list(region);
         ops.pop();
-        let mut kernel = Self { nest, space, indices, ops, addresses, outputs, dependences: FxHashMap::default() };
+        let bounds = space.sizes.iter().map(|size| cost::bound(body, size)).collect();
+        let mut kernel =
+            Self { nest, space, bounds, indices, ops, addresses, outputs, dependences: FxHashMap::default() };
         kernel.drop_unused_ops(body);
         kernel.find_dependences(body);
         Ok(kernel)
@@ -127,6 +132,7 @@ impl Kernel {
                 && offsets.all(|offset| offset.coefficient(i) == offset.coefficient(j).wrapping_mul(size))
             {
                 self.space.sizes[inner] = std::mem::replace(&mut self.space.sizes[outer], 1.into()) * size;
+                self.bounds[inner] = self.bounds[outer].replace(1).map(|bound| bound.saturating_mul(size));
             }
         }
     }
@@ -145,6 +151,11 @@ impl Kernel {
     /// The dimensions that need a loop.
     pub(crate) fn looped(&self) -> impl Iterator<Item = usize> {
         (0..self.indices.len()).filter(|&d| self.space.sizes[d] != 1)
+    }
+
+    /// About how many positions a dimension has.
+    pub(crate) fn extent(&self, dimension: usize) -> i64 {
+        self.bounds[dimension].unwrap_or(cost::ASSUMED_SIZE)
     }
 
     pub(crate) fn is_reduced(&self, dimension: usize) -> bool {

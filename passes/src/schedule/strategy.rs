@@ -57,7 +57,7 @@ impl Blocks {
             let across = lanes.filter(|lanes| lanes.dimension == dimension);
             let stride = across.map_or(1, |lanes| (lanes.count * lanes.interleave) as i64);
             let (size, most_steps) = (&kernel.space.sizes[dimension], SHORT_CHAIN / chain);
-            match size.as_constant().map(|size| (size / stride).max(1)) {
+            match kernel.bounds[dimension].map(|size| (size / stride).max(1)) {
                 Some(steps) if steps <= most_steps => chain *= steps,
                 _ => return Some(Self { dimension, span: divisor_near(size, most_steps * stride, stride), functions }),
             }
@@ -95,7 +95,7 @@ impl Strategy {
             loops.retain(|&d| d != dimension);
             loops.push(dimension);
             let masks_rest = model.masks_rest(dimension);
-            let size = cost::estimate([&kernel.space.sizes[dimension]]) as usize;
+            let size = kernel.extent(dimension) as usize;
             let vectors = if masks_rest { size.div_ceil(count) } else { size / count };
             Lanes { dimension, count, interleave: interleave(kernel, dimension, vectors, point_cost), masks_rest }
         });

@@ -185,7 +185,7 @@ impl Group {
     /// The instructions that it runs. With a dynamic size, that may be any number.
     fn work(&self, body: &Body) -> i64 {
         let work = |member: &Member| {
-            let points = cost::points(&member.sizes);
+            let points = cost::most_points(body, &member.sizes);
             points.map_or(i64::MAX, |points| points.saturating_mul(cost::code_size(body, member.nest)))
         };
         self.members.iter().map(work).fold(0, i64::saturating_add)

@@ -16,7 +16,12 @@ use crate::failures;
 use crate::fence::{self, Fenced};
 
 /// Options that make passes act on small programs as they do on large ones.
-const EAGER: [(&str, &str); 2] = [("tile", "min-work=0 elements=24"), ("select-kernels", "min-work=0")];
+const EAGER: [(&str, &str); 4] = [
+    ("tile", "min-work=0 elements=24"),
+    ("select-kernels", "min-work=0"),
+    ("raise-element-loops", "min-steps=1"),
+    ("version-small-sizes", "min-steps=1"),
+];
 
 /// The passes on `graph` and `scan` that may run in any order.
 const FREE: &str = "canonicalize cse dce raise-scans raise-running-totals hoist-invariants split-arg-reductions \

@@ -7,9 +7,10 @@
 mod reductions;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Builder, Element, Mapping, Op, Scalar, Type, Value};
+use terrace_core::{Affine, Body, Builder, Element, Mapping, Op, Scalar, Type, Value};
 use terrace_dialects::buffer::{Load, LoadFirst, Store, StoreFirst};
 use terrace_dialects::graph::{self, Function};
+use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, vector};
 
@@ -92,6 +93,12 @@ fn masked_pieces(lanes: usize, narrowest: usize, points: i64) -> Vec<Piece> {
     pieces
 }
 
+/// Whether a dynamic number of points is certain to be from one to `stride`.
+fn is_one_step(body: &Body, points: &Affine, stride: i64) -> bool {
+    let known = Ranges::default().of_sum(body, points);
+    known.least >= 1 && known.most <= stride.into()
+}
+
 /// What is known inside some of the loops.
 #[derive(Clone)]
 struct Scope<'a> {
@@ -130,6 +137,10 @@ impl<'k> Scope<'k> {
             return vec![Stretch { start: 0.into(), end: size.clone(), pieces: vec![Piece::scalar(0)] }];
         };
         let (lanes, interleave) = (count as i64, interleave as i64);
+        let rest = vec![Piece { offset: 0, lanes: count, fill: Fill::Rest }];
+        if masks_rest && size.as_constant().is_none() && self.kernel.extent(dimension) <= lanes {
+            return vec![Stretch { start: 0.into(), end: size.clone(), pieces: rest }];
+        }
         let mut round_down = |step: i64| index::div(b, size, step) * step;
         let (main, whole) = (round_down(lanes * interleave), round_down(lanes));
         let mut ends = vec![(main.clone(), pieces(count, lanes * interleave))];
@@ -139,7 +150,7 @@ impl<'k> Scope<'k> {
                 let narrowest = if self.kernel.is_reduced(dimension) { count } else { 1 };
                 ends.push((size.clone(), masked_pieces(count, narrowest, rest)));
             }
-            None if masks_rest => ends.push((size.clone(), vec![Piece { offset: 0, lanes: count, fill: Fill::Rest }])),
+            None if masks_rest => ends.push((size.clone(), rest)),
             Some(rest) => {
                 let written = rest - self.strategy.looped_remainder(rest % lanes);
                 ends.push((main + written, pieces(count, written)));
@@ -180,6 +191,9 @@ impl<'k> Scope<'k> {
             state = match (end.clone() - &start).as_constant() {
                 Some(length) if length == stride || self.strategy.is_written_out => {
                     (0..length / stride).fold(state, |state, step| enter(b, start.clone() + step * stride, state))
+                }
+                None if start == 0 && is_one_step(b, &end, stride) && pieces[0].fill == Fill::Rest => {
+                    enter(b, start, state)
                 }
                 _ => For::with(b, [start, end.clone()], stride, &state, |b, position, state| {
                     enter(b, position.into(), state.to_vec())

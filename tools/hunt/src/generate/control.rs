@@ -3,10 +3,11 @@
 use terrace_core::text::Separated;
 use terrace_core::{Element, Scalar};
 
+use super::elements::element_loops;
 use super::supply::MAX_BOUND;
 use super::{Array, Generator, Rule, Size, count, typed};
 
-pub(super) const RULES: &[Rule] = &[scan, scan, scan, counted, open, branch, guarded];
+pub(super) const RULES: &[Rule] = &[scan, scan, scan, counted, open, branch, guarded, element_loops, element_loops];
 
 const MAX_DEPTH: usize = 3;
 

@@ -8,6 +8,7 @@
 //! *faulty* program, which is strict, is other code wrong too.
 
 mod control;
+mod elements;
 mod elementwise;
 mod indexing;
 mod layout;
