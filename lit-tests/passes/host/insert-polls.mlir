@@ -18,6 +18,33 @@ func.func @unbounded(%start: ui8) -> ui8 {
   return %end : ui8
 }
 
+// The buffer bounds its steps.
+// CHECK-LABEL: @walks_memory
+// CHECK-NOT: host.may_continue
+func.func @walks_memory(%x: memref<?xf32>) {
+  %n = buffer.dim %x, 0 : memref<?xf32>
+  scan.for %i = 1 to %n {
+    %a = buffer.load %x[%i - 1] : memref<?xf32>
+    %b = graph.add %a, %a : f32
+    buffer.store %b, %x[%i] : memref<?xf32>
+    scan.yield
+  }
+  return
+}
+
+// CHECK-LABEL: @stays_in_place
+// CHECK: host.may_continue
+func.func @stays_in_place(%x: memref<?xf32>) {
+  %n = buffer.dim %x, 0 : memref<?xf32>
+  scan.for %i = 0 to %n {
+    %a = buffer.load %x[0] : memref<?xf32>
+    %b = graph.add %a, %a : f32
+    buffer.store %b, %x[0] : memref<?xf32>
+    scan.yield
+  }
+  return
+}
+
 // Only the outer loop is long.
 // CHECK-LABEL: @nested
 // CHECK: scan.for

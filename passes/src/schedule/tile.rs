@@ -57,7 +57,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             if group.work(body) < options.int("min-work") {
                 continue;
             }
-            if let Some(tiling) = group.tiling(body, options.int("elements"), target) {
+            if let Some(tiling) = group.tiling(body, group.points_of_tile(body, options), target) {
                 group.tile(body, &tiling);
             } else if let [only @ Member { product: None, .. }] = &group.members[..] {
                 if let Err(reason) = split::reduction(body, only.nest, reassociate) {
@@ -189,6 +189,15 @@ impl Group {
             points.map_or(i64::MAX, |points| points.saturating_mul(cost::code_size(body, member.nest)))
         };
         self.members.iter().map(work).fold(0, i64::saturating_add)
+    }
+
+    /// About how many points of each member a tile should have. A dynamic length may turn out too short for threads, so its
+    /// tiles are long enough that a second one is worth waking them.
+    fn points_of_tile(&self, body: &Body, options: &Options) -> i64 {
+        let is_row = |member: &Member| matches!(&member.sizes[..], [size] if size.as_constant().is_none());
+        let each: i64 = self.members.iter().map(|member| cost::code_size(body, member.nest)).sum();
+        let worthwhile = if self.members.iter().all(is_row) { options.int("min-work") / each.max(1) } else { 0 };
+        options.int("elements").max(worthwhile)
     }
 
     /// The members that will become kernels.

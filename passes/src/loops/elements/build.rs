@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value};
 use terrace_dialects::buffer::{Alloc, Load, Store};
 use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::index;
 use terrace_dialects::scan::{For, If};
 use terrace_dialects::structured::Space;
+use terrace_dialects::{index, shape};
 
 use super::plan::{Plan, accesses_of};
 use super::reductions::Reduction;
@@ -26,8 +26,7 @@ struct Dimension {
 impl Dimension {
     fn of(b: &mut Builder, repeat: For) -> Self {
         let bounds = repeat.bounds(b);
-        let is_size =
-            bounds[0] == 0 && bounds[1].as_value().is_some_and(|it| terrace_dialects::shape::queried(b, it).is_some());
+        let is_size = bounds[0] == 0 && bounds[1].as_value().is_some_and(|it| shape::queried(b, it).is_some());
         let end = if is_size { bounds[1].clone() } else { index::max(b, &bounds[1], &bounds[0]) };
         Self { position: repeat.position(b), first: bounds[0].clone(), size: end - &bounds[0] }
     }

@@ -11,12 +11,13 @@
 //! 1. `interior` splits a loop's range. In the middle part every check, clamp and test of the position has a known outcome,
 //!    which `assumptions` works out. The steps on either side run as written, so an error comes at the same step.
 //! 2. `plan` finds the loops whose steps touch different elements, and whose states are all `reductions`.
-//! 3. `build` makes their nests.
+//! 3. `build` makes their nests. In the other loops, `carry` passes a stored element straight to the next step.
 //!
 //! Results keep their bits: a sum of floats keeps its order, and is vectorized only across the loops around it.
 
 mod assumptions;
 mod build;
+mod carry;
 mod interior;
 mod plan;
 mod reductions;
@@ -61,6 +62,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
                     build::replace_loop(body, &plan);
                     continue;
                 }
+                carry::carry_last_stores(body, repeat);
             }
             pending.extend(body.blocks(op));
         }

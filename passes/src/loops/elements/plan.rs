@@ -38,7 +38,7 @@ impl Plan {
             return None;
         }
 
-        let accesses = Accesses { body, repeat, all: accesses_of(body, &ops) };
+        let accesses = Accesses::of(body, repeat, &ops);
         let positions = Vec::from_iter(loops.iter().map(|repeat| repeat.position(body)));
         // A nest is never cancelled, so its work must be bounded by the memory that it touches.
         let inner_positions = ops.iter().filter_map(|&op| Some(body.cast::<For>(op)?.position(body)));
@@ -104,13 +104,18 @@ pub(super) fn accesses_of(body: &Body, ops: &[Op]) -> Vec<Access> {
     ops.iter().flat_map(|&op| body.with_nested(op)).filter_map(|op| Access::of(body, op)).collect()
 }
 
-struct Accesses<'a> {
+/// The loads and stores of a step of a loop.
+pub(super) struct Accesses<'a> {
     body: &'a Body,
     repeat: For,
-    all: Vec<Access>,
+    pub(super) all: Vec<Access>,
 }
 
-impl Accesses<'_> {
+impl<'a> Accesses<'a> {
+    pub(super) fn of(body: &'a Body, repeat: For, ops: &[Op]) -> Self {
+        Self { body, repeat, all: accesses_of(body, ops) }
+    }
+
     /// The pairs that may touch one element, of which at least one is a store. There is no answer if a pair is beyond analysis.
     fn conflicts(&self) -> Option<Vec<[&Access; 2]>> {
         let mut pairs = Vec::new();
@@ -134,7 +139,7 @@ impl Accesses<'_> {
     }
 
     /// Whether two accesses touch different elements, whichever steps they are at.
-    fn are_disjoint(&self, one: &Access, other: &Access) -> bool {
+    pub(super) fn are_disjoint(&self, one: &Access, other: &Access) -> bool {
         let body = self.body;
         if one.buffer != other.buffer {
             let roots = [one, other].map(|access| root(body, access.buffer));
@@ -170,7 +175,7 @@ impl Accesses<'_> {
         })
     }
 
-    fn varying_terms(&self, index: &Affine) -> Vec<(Value, i64)> {
+    pub(super) fn varying_terms(&self, index: &Affine) -> Vec<(Value, i64)> {
         index.terms().iter().copied().filter(|&(term, _)| self.body.is_defined_in(term, self.repeat.op())).collect()
     }
 }
