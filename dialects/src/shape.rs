@@ -112,19 +112,30 @@ pub fn queried(body: &Body, size: Value) -> Option<(Value, usize)> {
 
 /// The first op that may use a value.
 pub fn after_definition(body: &Body, value: Value) -> Op {
-    let next = body.definer(value).map_or_else(|| body.first(body.scope(value)?), |op| body.next(op));
+    let next = match (body.definer(value), body.scope(value)) {
+        (Some(op), _) => body.next(op),
+        // What is built there may ask for the size of an argument, and get one of the ops at the top.
+        (None, Some(block)) if Some(block) == body.entry() => body.ops(block).find(|&op| !is_preamble(body, op)),
+        (None, block) => block.and_then(|block| body.first(block)),
+    };
     next.expect("a terminator follows the value")
+}
+
+/// Whether an op asks an argument for a size.
+fn is_query(body: &Body, op: Op) -> bool {
+    (body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op)) && body.definer(body.operands(op)[0]).is_none()
+}
+
+fn is_preamble(body: &Body, op: Op) -> bool {
+    body.has(op, Traits::CONSTANT) || is_query(body, op)
 }
 
 /// The earliest op of a function's block before which one can build with sizes. [`size`] may return the result of any op
 /// there that asks an argument for one, so those are moved ahead of it.
 pub fn first_working_op(body: &mut Body, block: Block) -> Op {
-    let is_query = |op: Op| {
-        (body.is::<graph::Dim>(op) || body.is::<buffer::Dim>(op)) && body.definer(body.operands(op)[0]).is_none()
-    };
-    let first =
-        body.ops(block).find(|&op| !body.has(op, Traits::CONSTANT) && !is_query(op)).expect("it has a terminator");
-    let late: Vec<_> = std::iter::successors(Some(first), |&op| body.next(op)).filter(|&op| is_query(op)).collect();
+    let first = body.ops(block).find(|&op| !is_preamble(body, op)).expect("it has a terminator");
+    let late: Vec<_> =
+        std::iter::successors(Some(first), |&op| body.next(op)).filter(|&op| is_query(body, op)).collect();
     late.into_iter().for_each(|query| body.move_before(query, first));
     first
 }

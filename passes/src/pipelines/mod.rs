@@ -130,8 +130,10 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
             ]
         ),
         buffers(options),
+        &RAISE_ELEMENT_LOOPS,
         &TRANSPOSE_BATCHES,
         &SPLIT_BATCHES,
+        &VERSION_SMALL_SIZES,
         options.in_place.then_some(&ROTATE_BUFFERS),
         reassociates.then_some(&BLOCK_RECURRENCES),
         TILE.with("reassociate", reassociates),

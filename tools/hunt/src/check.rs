@@ -16,12 +16,14 @@ use crate::fence::{self, Fenced};
 use crate::{failures, traffic};
 
 /// Options that make passes act on small programs as they do on large ones.
-const EAGER: [(&str, &str); 5] = [
+const EAGER: [(&str, &str); 7] = [
     ("tile", "min-work=0 elements=24"),
     ("select-kernels", "min-work=0 min-packed-bytes=0"),
     ("split-batches", "min-work=0 instances=2"),
     ("block-recurrences", "min-steps=2"),
     ("rotate-buffers", "min-elements=1"),
+    ("raise-element-loops", "min-steps=1"),
+    ("version-small-sizes", "min-steps=1"),
 ];
 
 /// The passes on `graph` and `scan` that may run in any order.
