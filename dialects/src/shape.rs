@@ -93,8 +93,12 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
     let Some(block) = b.scope(value).filter(|_| b.definer(value).is_none()).filter(is_outermost) else {
         return ask(b).into();
     };
-    if let Some(Size::Is(size)) = b.known_size(value, dimension) {
-        return size.clone();
+    if let Some(Size::Is(size)) = b.known_size(value, dimension).cloned() {
+        // Passes put ops at the top too, and those may need a size that was asked for before they came.
+        if let Some(query) = size.as_value().and_then(|size| late_query(b, size, block)) {
+            b.move_to_top(query);
+        }
+        return size;
     }
     let size = match b.first(block) {
         Some(first) => ask(&mut b.moved_before(first)),
@@ -102,6 +106,13 @@ fn query(b: &mut Builder, value: Value, dimension: usize) -> Affine {
     };
     b.remember_size(value, dimension, Size::Is(size.into()), &[size]);
     size.into()
+}
+
+/// The op of this block that asks for a size, if more than the pooled constants and other such ops precede it.
+fn late_query(body: &Body, size: Value, block: Block) -> Option<Op> {
+    let query = body.definer(size).filter(|&op| body.parent(op) == Some(block) && is_query(body, op))?;
+    let other = std::iter::successors(Some(query), |&op| body.previous(op)).find(|&op| !is_query(body, op))?;
+    (!body.is_pooled(other)).then_some(query)
 }
 
 /// The value and the dimension whose size `size` is, if it asks for one.

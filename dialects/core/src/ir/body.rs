@@ -238,6 +238,11 @@ impl Body {
         self.ops[op].previous
     }
 
+    /// Whether an op is one of the shared constants, which stay ahead of all other ops.
+    pub fn is_pooled(&self, op: Op) -> bool {
+        self.ops[op].pooled
+    }
+
     /// The op whose region a block is.
     pub fn owner(&self, block: Block) -> Option<Op> {
         self.blocks[block].owner

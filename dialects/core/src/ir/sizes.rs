@@ -46,6 +46,14 @@ impl Body {
         sizes.push((dimension, size));
     }
 
+    /// Moves an op to the top of its block. The sizes that were derived from it still hold, as it is no less visible.
+    pub fn move_to_top(&mut self, op: Op) {
+        let first = self.parent(op).and_then(|block| self.first(block)).expect("the op is in a block");
+        let sizes = std::mem::take(&mut self.sizes);
+        self.move_before(op, first);
+        self.sizes = sizes;
+    }
+
     /// Drops all that was derived from the results of an op.
     pub(super) fn forget_sizes(&mut self, op: Op) {
         if !self.sizes.0.is_empty() {
