@@ -126,3 +126,12 @@ module {
     scan.yield %0 : tensor<64x64xf32>
   }
 }
+
+// -----
+module {
+  func.func @masked(%arg0: memref<?xf32>, %arg1: index, %arg2: index) {
+    %0 = buffer.load_first %arg2 of %arg0[%arg1] : memref<?xf32> as vector<16xf32>
+    buffer.store_first %arg2 of %0, %arg0[%arg1 + 1] : memref<?xf32>
+    return
+  }
+}

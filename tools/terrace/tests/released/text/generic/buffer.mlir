@@ -142,3 +142,13 @@
     "scan.yield"(%0) : (tensor<64x64xf32>) -> ()
   }) : () -> ()
 }) : () -> ()
+
+// -----
+"builtin.module"() ({
+  "func.func"() <{function_type = (memref<?xf32>, index, index) -> (), sym_name = "masked"}> ({
+  ^bb0(%arg0: memref<?xf32>, %arg1: index, %arg2: index):
+    %0 = "buffer.load_first"(%arg0, %arg2, %arg1) <{index = array<i64: 0, 1, 1>}> : (memref<?xf32>, index, index) -> vector<16xf32>
+    "buffer.store_first"(%0, %arg0, %arg2, %arg1) <{index = array<i64: 1, 1, 1>}> : (vector<16xf32>, memref<?xf32>, index, index) -> ()
+    "func.return"() : () -> ()
+  }) : () -> ()
+}) : () -> ()
