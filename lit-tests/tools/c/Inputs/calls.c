@@ -169,7 +169,7 @@ static void kernels(void) {
     for (i = 0; i < N * N; i += 37) {
         double sum = 0;
         for (k = 0; k < N; k++) sum += a[i / N * N + k] * a[k * N + i % N];
-        CHECK(fabs(powers[i] / pow(sum, a[i]) - 1) < 1e-14);
+        CHECK(fabs(powers[i] / pow(fmod(sum, 100.1), a[i]) - 1) < 1e-14);
     }
     for (i = 0; i < N * N; i += 37) CHECK(((const double *)result(caller, 1))[i] == (i % N <= i / N));
     terrace_caller_free(caller);

@@ -13,7 +13,9 @@ func.func @divide(%x: tensor<?xf32> {terrace.dims = ["n"]}, %y: tensor<?xf32> {t
 !square = tensor<192x192xf64>
 func.func @dense(%a: !square, %b: tensor<?x?xf64>) -> (!square, tensor<?x?xf64>) {
   %product = graph.contract %a, %a batch [] x [] over [1] x [0] : (!square, !square) -> !square
-  %powers = graph.pow %product, %a : !square
+  %modulus = graph.constant dense<100.1> : !square
+  %rest = graph.rem %product, %modulus : !square
+  %powers = graph.pow %rest, %a : !square
   %factor = graph.cholesky %b : tensor<?x?xf64>
   return %powers, %factor : !square, tensor<?x?xf64>
 }
