@@ -94,3 +94,14 @@ func.func @coupled(%x: tensor<32xi32>, %start: i32) -> tensor<32xi32> {
   }
   return %last : tensor<32xi32>
 }
+
+// The kernels need the weights' bytes in runs of four.
+// TRANSPOSE-LABEL: @product_of_bytes
+// TRANSPOSE-NOT: memref<4x32xi8>
+// TRANSPOSE: return
+func.func @product_of_bytes(%x: tensor<64x4xui8>, %w: tensor<32x4xi8>) -> tensor<64x32xi32> {
+  %wide_x = graph.convert %x : tensor<64x4xui8> to tensor<64x4xi32>
+  %wide_w = graph.convert %w : tensor<32x4xi8> to tensor<32x4xi32>
+  %y = graph.contract %wide_x, %wide_w batch [] x [] over [1] x [1] : (tensor<64x4xi32>, tensor<32x4xi32>) -> tensor<64x32xi32>
+  return %y : tensor<64x32xi32>
+}

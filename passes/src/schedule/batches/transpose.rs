@@ -23,8 +23,9 @@ use crate::cleanup::effects::root;
 use crate::cost::{self, vectors::Model};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest;
+use crate::schedule::product::Product;
 use crate::schedule::strategy::cheapest_lanes;
-use crate::support::{Access, redirect};
+use crate::support::{Access, redirect, widened_bytes};
 use crate::{Options, Pass, stages};
 
 pub(crate) static TRANSPOSE_BATCHES: Pass =
@@ -108,6 +109,9 @@ impl Candidate {
                     Some(true) if !is_temporary => return None,
                     Some(_) => {
                         let nest = body.ancestors(op).find_map(|around| body.cast::<Nest>(around));
+                        if nest.is_some_and(|nest| multiplies_bytes(body, nest)) {
+                            return None;
+                        }
                         let points = nest.map_or(1, |nest| cost::estimate(&nest.sizes(body)));
                         let repetitions = cost::repetitions(body, body.parent(nest.map_or(op, Nest::op)));
                         touches = touches.saturating_add(points.saturating_mul(repetitions));
@@ -122,6 +126,11 @@ impl Candidate {
         }
         (touches / MIN_TOUCHES >= cost::elements(body.ty(buffer))).then_some(candidate)
     }
+}
+
+/// Whether a nest is a product of bytes, which `narrow-products` has laid out as its kernels need them.
+fn multiplies_bytes(body: &Body, nest: Nest) -> bool {
+    Product::of(body, nest).is_some_and(|it| it.factors.iter().all(|&factor| widened_bytes(body, factor).is_some()))
 }
 
 /// The groups of candidates that are joined by nests, each with those nests.
