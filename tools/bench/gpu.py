@@ -4,8 +4,8 @@
     gpu.py prepare DIR --terrace PATH [NAME...]    needs JAX, and a build with the feature `llvm`, but no GPU
     gpu.py check   DIR --terrace PATH [NAME...]    needs NumPy, any build, and the GPU; uses JAX if that sees the GPU
 
-A NAME is a program of gpu_programs.py, or a group: loops, dense, odd, products, batched or streaming. With
-`--backend gpu-sim`, both steps work with any build and no GPU.
+A NAME is a program of gpu_programs.py, or one of its groups, such as `batched` or `odd`. With `--backend gpu-sim`, both
+steps work with any build and no GPU.
 
 DIR stays small: a large argument is stored as a seed, and a large result as sums that every element is part of.
 
@@ -25,6 +25,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -153,10 +155,10 @@ def chosen(names: Sequence[str], programs: list[tuple[str, str]]) -> list[tuple[
     return [program for program in programs if not names or set(names) & set(program)]
 
 
-def median_us(call: Callable[[], object], seconds: float = 0.4) -> float:
+def median_us(call: Callable[[], object], seconds: float = 0.1) -> float:
     call()
     times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
+    while sum(times) < seconds:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -210,32 +212,50 @@ def jax_device(number: int) -> Any:
         return None
 
 
-def time_jax(device: Any, group: str, name: str, arguments: Arrays) -> Record:
+@dataclass
+class Checked:
+    """A program whose results are right, ready to be timed."""
+
+    call: tuple[object, ...]
+    arguments: Arrays
+    moved_bytes: int
+    by_jax: Any
+
+
+def compile_by_jax(device: Any, group: str, name: str, arguments: Arrays) -> Any:
     jax = importlib.import_module("jax")
     function, _ = importlib.import_module("gpu_programs").GROUPS[group][name](np.random.default_rng(0))
-    jitted, arguments = jax.jit(function), for_jax(arguments)
-    resident = jax.device_put(arguments, device)
     with jax.default_matmul_precision("highest"):
-        return {
-            "jax_call_us": median_us(lambda: jax.device_get(jitted(*jax.device_put(arguments, device)))),
-            "jax_resident_us": median_us(lambda: jax.block_until_ready(jitted(*resident))),
-        }
+        return jax.jit(function).lower(*jax.device_put(for_jax(arguments), device)).compile()
 
 
-def check_one(options: argparse.Namespace, name: str, record: Record, device: Any, scratch: Path) -> Record:
-    """Check one program, and return its figures."""
+def time_jax(device: Any, checked: Checked) -> Record:
+    jax = importlib.import_module("jax")
+    arguments = for_jax(checked.arguments)
+    resident = jax.device_put(arguments, device)
+    return {
+        "jax_call_us": median_us(lambda: jax.device_get(checked.by_jax(*jax.device_put(arguments, device)))),
+        "jax_resident_us": median_us(lambda: jax.block_until_ready(checked.by_jax(*resident))),
+    }
+
+
+def check_one(options: argparse.Namespace, name: str, record: Record, device: Any, scratch: Path) -> Checked:
     arguments = load_arguments(options.folder, name, record)
-    np.savez(scratch / "arguments.npz", *arguments)
-    bundle = options.folder / f"{name}.terrace"
-    call = bundle, "--trust-bundle", "--input", scratch / "arguments.npz", "--device", options.device
-    terrace(options, "run", *call, "--output", scratch / "results.npz")
-    results = list(np.load(scratch / "results.npz").values())
+    inputs, outputs = scratch / f"{name}.in.npz", scratch / f"{name}.out.npz"
+    np.savez(inputs, *arguments)
+    call = options.folder / f"{name}.terrace", "--trust-bundle", "--input", inputs, "--device", options.device
+    terrace(options, "run", *call, "--output", outputs)
+    results = list(np.load(outputs).values())
+    outputs.unlink()
     check_results(options.folder, name, record, results)
-    if options.no_times:
-        return {}
-    report = json.loads(terrace(options, "bench", *call, "--json"))
-    figures = {"call_us": report["run_us"], **report["device"], "bytes": sum(a.nbytes for a in arguments + results)}
-    return figures | (time_jax(device, record["group"], name, arguments) if device else {})
+    by_jax = compile_by_jax(device, record["group"], name, arguments) if device and record["group"] != "odd" else None
+    return Checked(call, arguments, sum(array.nbytes for array in arguments + results), by_jax)
+
+
+def time_one(options: argparse.Namespace, checked: Checked, device: Any) -> Record:
+    report = json.loads(terrace(options, "bench", *checked.call, "--json"))
+    figures = {"call_us": report["run_us"], **report["device"], "bytes": checked.moved_bytes}
+    return figures | (time_jax(device, checked) if device else {})
 
 
 def describe(group: str, figures: Record, bandwidth: float | None) -> str:
@@ -258,13 +278,18 @@ def check(options: argparse.Namespace, scratch: Path) -> int:
         sys.exit(f"error: nothing has been prepared in {options.folder}")
     programs = chosen(options.names, sorted((record["group"], name) for name, record in records.items()))
     compares = options.backend == "cuda" and not options.no_times
-    bandwidth, device = (copy_bandwidth(options.device), jax_device(options.device)) if compares else (None, None)
+    bandwidth = copy_bandwidth(options.device) if compares else None
+    device = jax_device(options.device) if compares and not options.no_jax else None
     if bandwidth:
         print(f"a copy reads and writes {bandwidth / 1e3:.0f} GB/s")
+    # All are checked before any is timed, so that the timed one has the machine to itself.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        checks = [pool.submit(check_one, options, name, records[name], device, scratch) for _, name in programs]
     failures = 0
-    for group, name in programs:
+    for (group, name), check in zip(programs, checks, strict=True):
         try:
-            outcome = describe(group, check_one(options, name, records[name], device, scratch), bandwidth)
+            checked, is_timed = check.result(), not options.no_times and group != "odd"
+            outcome = describe(group, time_one(options, checked, device) if is_timed else {}, bandwidth)
         except Failure as failure:
             failures += 1
             outcome = f"FAILED {failure}"
@@ -283,6 +308,7 @@ def main() -> int:
     parser.add_argument("--gpu-arch", default="sm_80", help="what `prepare` compiles for")
     parser.add_argument("--device", type=int, default=0, help="the GPU that `check` runs on")
     parser.add_argument("--no-times", action="store_true", help="only check the results")
+    parser.add_argument("--no-jax", action="store_true", help="time Terrace alone")
     parser.add_argument("--timeout", type=float, default=300, help="the seconds that one command may take")
     options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,6 +5,8 @@ gpu.py replaces each large argument by normal numbers of the same mean and sprea
 
 from collections.abc import Callable
 
+import everyday
+import gpu_kinds
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,6 +38,10 @@ def batched(make: Maker, series: int, steps: int) -> Maker:
     return case
 
 
+def sized(make: Callable[..., Case], *sizes: int) -> Maker:
+    return lambda rng: make(rng, *sizes)
+
+
 def take_rows(rng: Generator) -> Case:
     return lambda table, rows: table[rows], (programs.normal32(rng, 211, 37), rng.integers(0, 211, 1003))
 
@@ -53,6 +59,27 @@ def reductions(x: Array) -> tuple[Array, ...]:
 def product_in_f32(lhs: Array, rhs: Array) -> Array:
     return lax.dot(lhs, rhs, preferred_element_type=jnp.float32)
 
+
+# Each has its group, its full sizes, and odd sizes that are small enough for the simulator.
+KINDS: dict[str, tuple[Callable[..., Case], str, tuple[int, ...], tuple[int, ...]]] = {
+    "long_total": (gpu_kinds.running_total, "chains", (1 << 22,), (20011,)),
+    "column_totals": (gpu_kinds.running_total, "chains", (1 << 18, 16), (4099, 3)),
+    "linear_filter": (gpu_kinds.linear_filter, "chains", (1 << 18,), (20011,)),
+    "histogram": (gpu_kinds.histogram, "indexing", (1 << 20, 256), (9001, 37)),
+    "segment_sum": (gpu_kinds.segment_sum, "indexing", (100_000, 64, 1000), (2003, 7, 53)),
+    "argmax": (gpu_kinds.argmax, "indexing", (1 << 24,), (40009,)),
+    "sort": (gpu_kinds.sort, "indexing", (1 << 20,), (5003,)),
+    "row_sorts": (gpu_kinds.sort, "indexing", (4096, 512), (37, 131)),
+    "top_k": (gpu_kinds.top_k, "indexing", (64, 32768, 16), (3, 2503, 5)),
+    "adaptive_solver": (gpu_kinds.adaptive_solver, "batched", (65536,), (67,)),
+    "small_solves": (gpu_kinds.small_solves, "batched", (100_000, 6), (131, 6)),
+    "random_walks": (gpu_kinds.random_walks, "batched", (65536, 128), (131, 19)),
+    "cholesky": (gpu_kinds.cholesky, "dense", (512,), (67,)),
+    "kernel_density": (gpu_kinds.kernel_density, "pairs", (16384,), (301,)),
+    "long_attention": (gpu_kinds.long_attention, "pairs", (12, 2048, 64), (2, 131, 24)),
+    "heat_steps": (gpu_kinds.heat_steps, "stencils", (2048, 2048, 20), (211, 173, 3)),
+    "many_sums": (gpu_kinds.many_sums, "loops", (4096, 260, 50), (4091, 260, 2)),
+}
 
 ODD: dict[str, Maker] = {
     "odd_gelu": resized(programs.gelu, (131, 257), (257,)),
@@ -74,7 +101,7 @@ ODD: dict[str, Maker] = {
     "odd_garch": batched(programs.garch, 1003, 37),
     "odd_garch_grad": batched(programs.garch_grad, 515, 23),
     "odd_kalman": batched(programs.kalman, 259, 19),
-}
+} | {f"odd_{name}": sized(make, *odd) for name, (make, _, _, odd) in KINDS.items()}
 
 PRODUCTS: dict[str, Maker] = {
     "product_f32": on(jnp.matmul, (2048, 2048), (2048, 2048)),
@@ -89,6 +116,8 @@ BATCHED: dict[str, Maker] = {
     "batched_kalman": batched(programs.kalman, 65536, 128),
     "batched_hmm": batched(programs.hmm, 16384, 128),
     "batched_predator_prey": batched(programs.predator_prey, 65536, 128),
+    "cart_poles": everyday.cart_poles,
+    "mandelbrot": everyday.mandelbrot,
 }
 
 # Each needs to read its arguments and write its results only once, and is too large for a GPU's cache.
@@ -105,10 +134,12 @@ STREAMING: dict[str, Maker] = {
 LOOPS = programs.LOOPS | {name: varied.LOOPS[name] for name in ("vector_kalman", "vector_kalman_grad")}
 
 GROUPS = {
-    "loops": LOOPS,
-    "dense": programs.DENSE,
+    "loops": dict(LOOPS),
+    "dense": dict(programs.DENSE),
     "odd": ODD,
     "products": PRODUCTS,
     "batched": BATCHED,
     "streaming": STREAMING,
 }
+for name, (make, group, full, _) in KINDS.items():
+    GROUPS.setdefault(group, {})[name] = sized(make, *full)
