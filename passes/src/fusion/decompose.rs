@@ -11,6 +11,7 @@ use terrace_dialects::graph::{Broadcast, Concatenate, Contract, Convolution, Pad
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
+use super::borders;
 use super::scatter::{self, Rows};
 use crate::rounding::{in_f32, is_half_sum, widen_sums};
 use crate::support::pad_strides;
@@ -27,15 +28,20 @@ pub(crate) static DECOMPOSE: Pass =
             false,
             "Whether a scatter updates a row of dynamic size at once too, for a GPU",
         ),
+        PassOption::flag(
+            "keep-borders",
+            false,
+            "Whether the pads and concatenations that `fuse` can take stay, for a GPU",
+        ),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let is_half_product = |body: &Body, op| {
         (body.is::<Contract>(op) || body.is::<Convolution>(op)) && body.ty(body.result(op)).element().is_half()
     };
+    let kept = if options.flag("keep-borders") { borders::worth_fusing(body) } else { Default::default() };
     Conversion::new(|body, op| {
-        body.is::<Pad>(op)
-            || body.is::<Concatenate>(op)
+        ((body.is::<Pad>(op) || body.is::<Concatenate>(op)) && !kept.contains(&op))
             || body.is::<Scatter>(op)
             || is_half_product(body, op)
             || is_half_sum(body, op)

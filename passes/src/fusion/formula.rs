@@ -3,6 +3,7 @@
 //! `scalarize` asks for each element at a constant index. `fuse` asks once, at the indices of an iteration space.
 
 use terrace_core::{Affine, Block, Body, Builder, Context, Op, OpInfo, Type, Value};
+use terrace_dialects::build::constants;
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::shape;
 
@@ -87,6 +88,34 @@ impl Formula {
         let formula: Self = body.interface(op)?;
         Some((formula, (formula.role)(op, body)?))
     }
+}
+
+impl Domain {
+    /// The results at an index along the dimensions that are kept. `terms` is asked for each point along the others, whose
+    /// sizes are static.
+    pub(super) fn unrolled(
+        &self,
+        b: &mut Builder,
+        index: &[Affine],
+        mut terms: impl FnMut(&mut Builder, &[Affine]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let inner = constants(&shape::pick(&self.sizes, &self.reduced)).expect("the terms are static");
+        let kept = shape::other_dimensions(&self.reduced, self.sizes.len());
+        let order = shape::inverse(&[kept.as_slice(), &self.reduced].concat());
+        let mut values = self.inits.clone();
+        for term in 0..inner.iter().product() {
+            values.extend(terms(b, &shape::pick(&[index, &index_at(&inner, term)].concat(), &order)));
+            if let Some(combiner) = self.combiner {
+                values = combiner.apply(b, &values);
+            }
+        }
+        values
+    }
+}
+
+/// Whether an op's elements take nothing but index arithmetic.
+pub(crate) fn only_moves(body: &Body, op: Op) -> bool {
+    Formula::of(body, op).is_some_and(|(_, role)| role == Role::Moves)
 }
 
 pub(super) fn result_domain(op: Op, b: &mut Builder) -> Domain {

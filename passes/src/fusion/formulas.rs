@@ -9,6 +9,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::shape::{self, inverse, pick};
 use terrace_dialects::{buffer, index};
 
+use super::borders;
 use super::formula::{Combiner, Domain, Formula, Read, Role, index_at, position_in, result_domain};
 use crate::cleanup::{long_dimensions, same_size};
 use crate::rounding::{SHORT_CHAIN, fusible_product, is_half_sum};
@@ -217,6 +218,9 @@ fn in_window(index: &[Affine], offsets: &[i64], strides: &[i64], window: Type) -
 
 fn pad(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
     let pad = Pad::wrap(op);
+    if constants(index).is_none() || !b.ty(pad.input(b)).is_static() {
+        return vec![borders::padded_element(pad, b, index, read)];
+    }
     let (input, fill) = (pad.input(b), pad.fill(b));
     vec![
         in_window(index, &pad.low(b), &pad_strides(b, pad), b.ty(input)).map_or(fill, |source| read(b, input, &source)),
@@ -224,6 +228,9 @@ fn pad(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value>
 }
 
 fn concatenate(op: Op, b: &mut Builder, index: &[Affine], read: &mut Read) -> Vec<Value> {
+    if constants(index).is_none() || !b.types(b.operands(op)).iter().all(|ty| ty.is_static()) {
+        return vec![borders::joined_element(Concatenate::wrap(op), b, index, read)];
+    }
     let (d, mut offsets) = (Concatenate::wrap(op).dimension(b), vec![0; index.len()]);
     let found = b.operands(op).iter().find_map(|&input| {
         let source = in_window(index, &offsets, &vec![1; index.len()], b.ty(input));

@@ -20,6 +20,7 @@ use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
 use super::formula::{Domain, Formula, Role};
+use super::{borders, pairs};
 use crate::support::{own_point, region_of, widened_bytes};
 use crate::updates::{is_in_loop, overwritten_by};
 use crate::{Options, Pass, PassOption};
@@ -29,20 +30,34 @@ const MAX_DEPTH: usize = 96;
 
 pub(crate) static FUSE: Pass =
     Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run)
-        .with_options(&[PassOption::flag(
-            "widen-late",
-            false,
-            "Whether f16 and bf16 are widened wherever they are read, for tensor cores",
-        )]);
+        .with_options(&[
+            PassOption::flag(
+                "widen-late",
+                false,
+                "Whether f16 and bf16 are widened wherever they are read, for tensor cores",
+            ),
+            PassOption::flag(
+                "pairs",
+                false,
+                "Whether short reductions and pairwise work are computed wherever they are read, for a GPU",
+            ),
+            PassOption::flag("borders", false, "Whether pads and concatenations are fused too, for a GPU"),
+        ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let ops: Vec<_> = body.walk().into_iter().rev().filter_map(|op| Some((op, fusible_role(body, op)?))).collect();
+    let is_border = |op: Op| options.flag("borders") && borders::has_elements(body, op);
+    let role = |op: Op| Some((op, if is_border(op) { Role::Moves } else { fusible_role(body, op)? }));
+    let mut ops: Vec<_> = body.walk().into_iter().rev().filter_map(role).collect();
     let mut pinned = parts_of_updated_tensors(body, &ops);
     pinned.extend(conversions_for_convolutions(body, &ops).into_iter().map(|op| (op, 0)));
     let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
     let is_late = |op: Op| (options.flag("widen-late") && is_widening(op)) || widens_bytes_for_products(body, op);
     let role = |&(op, role): &(Op, Role)| (op, if is_late(op) { Role::Moves } else { role });
-    let inlined = choose_inlined(body, &Vec::from_iter(ops.iter().map(role)), &pinned);
+    ops = ops.iter().map(role).collect();
+    if options.flag("pairs") {
+        pairs::recast(body, &mut ops);
+    }
+    let inlined = choose_inlined(body, &ops, &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {
         if body.is_dead(op) {
@@ -200,7 +215,13 @@ impl Reader<'_> {
         let element = match producer.and_then(|op| Some((op, b.interface::<Formula>(op)?))) {
             Some((op, formula)) => {
                 let b = &mut b.located(b.location(op).clone());
-                (formula.at)(op, b, index, &mut |b, tensor, index| self.read(b, tensor, index))[0]
+                let mut at = |b: &mut Builder, index: &[Affine]| {
+                    (formula.at)(op, b, index, &mut |b, tensor, index| self.read(b, tensor, index))
+                };
+                match (formula.role)(op, b) {
+                    Some(Role::Reduces) => (formula.domain)(op, b).unrolled(b, index, at)[0],
+                    _ => at(b, index)[0],
+                }
             }
             None => Extract::build(b, tensor, index),
         };

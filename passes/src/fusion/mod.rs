@@ -1,15 +1,17 @@
 //! From graph ops to registers and structured ops.
 
+mod borders;
 mod decompose;
 mod formula;
 mod formulas;
 mod fuse;
+mod pairs;
 mod scalarize;
 pub(crate) mod scatter;
 mod seams;
 mod siblings;
 
-pub(crate) use formula::{index_at, indices};
+pub(crate) use formula::{index_at, indices, only_moves};
 use terrace_core::Context;
 
 pub(crate) use self::decompose::DECOMPOSE;

@@ -16,11 +16,11 @@ use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type, Value};
 use terrace_dialects::build::constants;
 use terrace_dialects::graph::{self, Extract, FromElements, Insert, Scatter, Update};
 use terrace_dialects::scan::{self, Channel};
-use terrace_dialects::shape::{inverse, other_dimensions, pick};
+use terrace_dialects::shape::{other_dimensions, pick};
 
-use super::formula::{Formula, Role, index_at, indices, position_in};
+use super::formula::{Formula, Role, index_at, indices, only_moves, position_in};
 use super::scatter::{self, Rows};
-use crate::{Options, Pass, PassOption, cost};
+use crate::{Options, Pass, PassOption, cost, gpu};
 
 /// A tensor of at most this many elements is not worth a loop. An estimate: it fills one vector at most.
 const TINY: i64 = 4;
@@ -84,14 +84,20 @@ struct Plan {
 
 impl Plan {
     fn new(body: &Body, options: &Options) -> Self {
-        let (max_elements, max_work) = (options.int("max-elements"), options.int("max-work"));
+        // A lone thread of a GPU has nothing better than scalars, and many registers.
+        let lone_threads = body.walk().into_iter().filter(|&op| gpu::threads_of_instance(body, op) == Some(1));
+        let in_thread: FxHashSet<Op> = lone_threads.flat_map(|op| body.with_nested(op)).collect();
         let is_small = |value: Value| {
+            let is_in_thread =
+                body.scope(value).and_then(|block| body.owner(block)).is_some_and(|it| in_thread.contains(&it));
+            let max_elements = if is_in_thread { gpu::MAX_THREAD_ELEMENTS } else { options.int("max-elements") };
             body.ty(value).is_tensor() && body.ty(value).count().is_some_and(|count| count <= max_elements)
         };
         // The terms of a larger tensor are better summed in vectors.
         let has_small_terms =
             |op: Op| body.operands(op).iter().all(|&term| body.ty(term).is_scalar() || is_small(term));
         let fits = |op: Op, formula: Formula, role: Role| {
+            let max_work = if in_thread.contains(&op) { 4 * gpu::MAX_THREAD_POINTS } else { options.int("max-work") };
             work(body, op, formula).is_some_and(|work| work <= max_work)
                 && (role != Role::Reduces || has_small_terms(op))
         };
@@ -327,19 +333,12 @@ impl Elements {
         let (formula, _) = Formula::of(b, op).expect("the op was planned");
         let domain = (formula.domain)(op, b);
         let sizes = constants(&domain.sizes).expect("the domain is static");
-        let kept = other_dimensions(&domain.reduced, sizes.len());
-        let order = inverse(&[kept.as_slice(), &domain.reduced].concat());
+        let outer = pick(&sizes, &other_dimensions(&domain.reduced, sizes.len()));
         let mut results = vec![Vec::new(); b.results(op).len()];
-        let [outer, inner] = [&kept, &domain.reduced].map(|dimensions| pick(&sizes, dimensions));
         for point in 0..outer.iter().product() {
-            let mut values = domain.inits.clone();
-            for term in 0..inner.iter().product() {
-                let index = pick(&[index_at(&outer, point), index_at(&inner, term)].concat(), &order);
-                values.extend((formula.at)(op, b, &index, &mut |b, tensor, index| self.read(b, tensor, index)));
-                if let Some(combiner) = domain.combiner {
-                    values = combiner.apply(b, &values);
-                }
-            }
+            let values = domain.unrolled(b, &index_at(&outer, point), |b, index| {
+                (formula.at)(op, b, index, &mut |b, tensor, index| self.read(b, tensor, index))
+            });
             results.iter_mut().zip(values).for_each(|(elements, value)| elements.push(value));
         }
         let types = b.types(b.results(op));
@@ -351,9 +350,9 @@ impl Elements {
     /// Puts a window whose elements are in registers straight into its target.
     fn insert_each(&mut self, b: &mut Builder, update: Update) {
         let (window, offsets, strides) = (update.window(b), update.offsets(b), update.strides(b));
-        let is_move = |op: &Op| Formula::of(b, *op).is_some_and(|(_, role)| role == Role::Moves);
-        let mut sources =
-            std::iter::successors(b.definer(window), |op| b.definer(*b.operands(*op).first().filter(|_| is_move(op))?));
+        let mut sources = std::iter::successors(b.definer(window), |op| {
+            b.definer(*b.operands(*op).first().filter(|_| only_moves(b, *op))?)
+        });
         let count = b.ty(window).count().unwrap_or(i64::MAX);
         let in_registers = sources.any(|op| b.is::<FromElements>(op) && b.operands(op).len() as i64 >= count);
         if update.clamped(b) || !(in_registers || count == 1) {

@@ -12,12 +12,13 @@
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Attribute, Body, Builder, Op, Result, Value};
 use terrace_dialects::buffer::{Alloc, Reshape, Store};
-use terrace_dialects::kernel::{self, Launch};
+use terrace_dialects::kernel::{self, Launch, Shared};
 use terrace_dialects::scan::Parallel;
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
 use super::reductions::{Work, on_first};
+use super::storage::padded_bytes;
 use super::team::Team;
 use super::{BLOCK, div_rem, inside, launch, power_of_two, products, transposes};
 use crate::cost::{estimate, machine};
@@ -44,12 +45,11 @@ const LONE_BLOCK: i64 = 64;
 const MIN_SHARE: i64 = 4;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let reassociate = options.flag("reassociate");
     let is_on_host =
         |body: &Body, op: Op| !body.is_erased(op) && !body.ancestors(op).any(|around| body.is::<Launch>(around));
     for op in body.walk().into_iter().filter(|_| kernel::threads(body).is_none()).collect::<Vec<_>>() {
         if let Some(instances) = body.cast::<Parallel>(op).filter(|_| is_on_host(body, op)) {
-            launch_instances(body, instances, reassociate)?;
+            launch_instances(body, instances, options)?;
         } else if let Some(nest) = body.cast::<Nest>(op).filter(|_| is_on_host(body, op)) {
             launch_nest(body, nest, options, true)?;
         }
@@ -57,7 +57,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn launch_instances(body: &mut Body, instances: Parallel, reassociate: bool) -> Result<()> {
+fn launch_instances(body: &mut Body, instances: Parallel, options: &Options) -> Result<()> {
     let (count, region) = (instances.count(body).swap_remove(0), instances.region(body));
     let threads = body.attribute(instances.op(), kernel::THREADS).and_then(Attribute::as_int).unwrap_or(1);
     if threads != 1 && !(threads.count_ones() == 1 && (kernel::WARP..=kernel::MAX_THREADS).contains(&threads)) {
@@ -70,7 +70,7 @@ fn launch_instances(body: &mut Body, instances: Parallel, reassociate: bool) -> 
         let (instance, thread) = if threads == 1 { (block * per_block + thread, 0.into()) } else { (block, thread) };
         let is_inside = inside(b, &instance, &count, per_block);
         when(b, is_inside, &[], |b| {
-            outcome = Team { thread, threads, reassociate }.share(b, region);
+            outcome = Team::new(thread, threads, options).share(b, region);
             let instance = index::value(b, &instance);
             b.clone_block(region, &[instance])
         });
@@ -99,7 +99,9 @@ fn launch_nest(body: &mut Body, nest: Nest, options: &Options, may_split: bool) 
         launch_groups(b, target, &work, 1);
     } else if !work.is_along_rows() && may_split && sharers >= 4 {
         second = Some(launch_columns(b, target, &work, sharers));
-    } else if sharers >= BLOCK / 2 {
+    } else if sharers >= BLOCK / 2
+        && work.row_types(b, BLOCK).into_iter().filter_map(padded_bytes).sum::<i64>() <= target.shared_bytes
+    {
         second = launch_rows(b, &work, if may_split { (sharers / BLOCK).max(1) } else { 1 });
     } else {
         launch_groups(b, target, &work, work.group(kernel::WARP));
@@ -151,7 +153,8 @@ fn launch_rows(b: &mut Builder, work: &Work, pieces: i64) -> Option<Nest> {
         let (position, piece) = div_rem(b, &block, pieces);
         let index = delinearize(b, &position, &work.kept_sizes());
         let sums = work.reduce_share(b, &index, &(piece.clone() * BLOCK + &thread), pieces * BLOCK);
-        let sums = work.across_block(b, sums, &thread, BLOCK);
+        let rows = Vec::from_iter(work.row_types(b, BLOCK).into_iter().map(|ty| Shared::build(b, ty)));
+        let sums = work.across_block(b, sums, &thread, &rows);
         on_first(b, &thread, |b| match &partials {
             Some(partials) => partials.store(b, &index, piece, &sums),
             None => work.finish(b, &index, &sums),

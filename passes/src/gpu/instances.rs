@@ -12,17 +12,20 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Type};
+use terrace_core::{Affine, Body, Builder, Op, OpType, Result, Traits, Type};
 use terrace_dialects::buffer::Alloc;
 use terrace_dialects::kernel::{self, WARP};
-use terrace_dialects::scan::{self, Parallel};
+use terrace_dialects::scan::{self, For, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
 use super::place::{fits_one_block, is_placed};
 use super::reductions::on_first;
 use super::storage::{self, Order, Plan};
-use super::{BLOCK, MAX_TEAM_POINTS, power_of_two, products, with_nested, work_after};
+use super::{
+    BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, instance_loops, power_of_two, products, threads_of_instance,
+    with_nested, work_after,
+};
 use crate::cost::{estimate, points};
 use crate::schedule::axes::{self, Axis, Site};
 use crate::schedule::nest;
@@ -32,10 +35,8 @@ pub(crate) static FIND_INSTANCES: Pass =
     Pass::on_functions("find-instances", "Cuts batched loops and row-wise nests into independent instances", run)
         .takes(&stages::BUFFERS);
 
-/// The most points that a nest may have for one thread to run it. An estimate: as many `f64` as a thread has room for.
-const MAX_THREAD_POINTS: i64 = 64;
 /// The fewest instances of a loop that are worth making. An estimate: fewer would leave most of a warp idle.
-const MIN_SERIES: i64 = 8;
+pub(super) const MIN_SERIES: i64 = 8;
 /// Fewer rows than this get a block each only if they are short. An estimate: they would leave over half of a large GPU
 /// idle.
 const MANY_ROWS: i64 = 64;
@@ -49,6 +50,11 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     while let Some(block) = pending.pop() {
         for op in body.op_list(block) {
             if body.parent(op) != Some(block) || body.is::<Parallel>(op) {
+                continue;
+            }
+            if let Some(threads) = threads_of_instance(body, op)
+                && instance_loops::make_parallel(body, For::wrap(op), threads, options.target())
+            {
                 continue;
             }
             let found = match body.cast::<Nest>(op) {
@@ -149,7 +155,7 @@ impl Instances {
         }
         // Lone threads need to be many, since each works through its nests by itself.
         let is_tiny = most
-            <= if axes.is_empty() { 4 } else { MAX_THREAD_POINTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
+            <= if axes.is_empty() { 4 } else { MAX_THREAD_ELEMENTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
         let threads =
             if is_tiny { 1 } else { power_of_two(if axes.is_empty() { most } else { most / 4 }, WARP, BLOCK) };
         let storage = storage::choose(body, ops, &sites, &axes, threads, order, target)?;

@@ -5,6 +5,7 @@
 
 mod cells;
 mod grid;
+mod instance_loops;
 mod instances;
 mod outline;
 mod place;
@@ -14,6 +15,7 @@ mod reductions;
 mod storage;
 mod team;
 mod transposes;
+mod unbatch;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
 use terrace_dialects::graph::Predicate;
@@ -26,6 +28,7 @@ pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
+pub(crate) use self::unbatch::{UNBATCH, threads_of_instance};
 
 /// The threads of an ordinary block. An estimate: eight warps, which is the customary choice, and a square of threads
 /// for a product.
@@ -33,6 +36,10 @@ const BLOCK: i64 = 256;
 /// The most points that a nest may have for one block to run it at each step of a loop. An estimate: 128 for each
 /// thread, which take about as long as a launch.
 const MAX_TEAM_POINTS: i64 = 1 << 15;
+/// The most elements that a tensor may have for one thread to compute it. An estimate: as many `f64` as it has room for.
+pub(crate) const MAX_THREAD_ELEMENTS: i64 = 64;
+/// The most terms of those elements. An estimate: the product of two such matrices.
+pub(crate) const MAX_THREAD_POINTS: i64 = 512;
 
 /// The least power of two that is at least `count`, kept between two others.
 fn power_of_two(count: i64, least: i64, most: i64) -> i64 {

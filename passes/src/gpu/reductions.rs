@@ -1,10 +1,10 @@
 //! Shares out the points of a nest, and the terms of its reductions, among threads. Which thread takes what follows from
 //! the shapes alone, so results are the same from run to run.
 
-use terrace_core::{Affine, Builder, Type, Value};
+use terrace_core::{Affine, Body, Builder, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
 use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::kernel::{Barrier, Shared, Shuffle, WARP};
+use terrace_dialects::kernel::{Barrier, Shuffle, WARP};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
@@ -192,15 +192,20 @@ impl<'a> Work<'a> {
         sums
     }
 
-    /// Gives the first thread of a block the combination of all the sums. A barrier must precede the next such call.
-    pub(super) fn across_block(&self, b: &mut Builder, sums: Vec<Value>, thread: &Affine, threads: i64) -> Vec<Value> {
-        let (sums, warps) = (self.across_warp(b, sums, WARP), threads / WARP);
+    /// Gives the first thread of a block the combination of all the sums. `rows` has an element of shared memory for each
+    /// sum and warp, which no thread is still to read.
+    pub(super) fn across_block(
+        &self,
+        b: &mut Builder,
+        sums: Vec<Value>,
+        thread: &Affine,
+        rows: &[Value],
+    ) -> Vec<Value> {
+        let (sums, warps) = (self.across_warp(b, sums, WARP), b.ty(rows[0]).count().expect("it is static"));
         if warps == 1 {
             return sums;
         }
         let (warp, lane) = div_rem(b, thread, WARP);
-        let rows: Vec<_> =
-            sums.iter().map(|&sum| Shared::build(b, Type::memref([warps], b.ty(sum).element()))).collect();
         on_first(b, &lane, |b| {
             rows.iter().zip(&sums).for_each(|(&row, &sum)| _ = Store::build(b, sum, row, std::slice::from_ref(&warp)))
         });
@@ -208,6 +213,11 @@ impl<'a> Work<'a> {
         let (_, source) = div_rem(b, thread, warps);
         let sums = rows.iter().map(|&row| Load::element(b, row, std::slice::from_ref(&source))).collect();
         self.across_warp(b, sums, warps)
+    }
+
+    /// The types of the rows that [`Self::across_block`] takes.
+    pub(super) fn row_types(&self, body: &Body, threads: i64) -> Vec<Type> {
+        self.kernel.space.inits.iter().map(|&init| Type::memref([threads / WARP], body.ty(init).element())).collect()
     }
 
     /// Stores the results at an index, given their terms' combination.

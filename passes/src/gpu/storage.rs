@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Value, for_each_index};
+use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Type, Value, for_each_index};
 use terrace_dialects::buffer::{Alloc, Subview};
 use terrace_dialects::index;
 use terrace_dialects::structured::Nest;
@@ -17,6 +17,16 @@ use crate::support::redirect;
 
 /// The most bytes of its own that a lone thread has. An estimate: half of the 255 registers that it may take.
 const THREAD_BYTES: i64 = 512;
+
+/// The bytes that an instance with some threads has for its own buffers.
+pub(super) fn room(threads: i64, target: &Target) -> i64 {
+    if threads == 1 { THREAD_BYTES } else { machine::block_buffer_bytes(target) }
+}
+
+/// What a static buffer takes of that room, where each is aligned to 16.
+pub(super) fn padded_bytes(ty: Type) -> Option<i64> {
+    Some((ty.count()? * ty.element().bytes() as i64 + 15) / 16 * 16)
+}
 
 /// When each op of a function ran before anything was moved. An op that was made since has no time.
 pub(super) struct Order(FxHashMap<Op, usize>);
@@ -108,10 +118,9 @@ pub(super) fn choose(
     let mut roots = Vec::from_iter(roots);
     roots.sort_by_key(|(_, sites)| !is_common(sites));
     let mut chosen = Plan::default();
-    let mut room = if threads == 1 { THREAD_BYTES } else { block_bytes };
+    let mut room = room(threads, target);
     for (root, sites) in roots {
-        let bytes =
-            |it: &Private| (it.shape.iter().product::<i64>() * body.ty(root).element().bytes() as i64 + 15) / 16 * 16;
+        let bytes = |it: &Private| padded_bytes(body.ty(root).with_shape(it.shape.iter().copied())).unwrap_or(0);
         match private(root, &sites).filter(|it| (1..=room).contains(&bytes(it))) {
             Some(private) => {
                 room -= bytes(&private);

@@ -119,7 +119,8 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         &INSERT_CHECKS,
         calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
-        plain_loops(reassociates, true),
+        plain_loops(),
+        updates(reassociates, true),
         fusion(
             true,
             pipeline![
@@ -161,10 +162,19 @@ fn select_kernels(options: &PipelineOptions) -> Pipeline {
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     pipeline![
         options.target,
+        &MARK_BATCHED_LOOPS,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        plain_loops(options.reassociates(), false),
-        fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
+        plain_loops(),
+        options.in_place.then(|| unbatch(options)),
+        updates(options.reassociates(), false),
+        fusion(
+            false,
+            pipeline![
+                DECOMPOSE.with("dynamic-rows", true).with("keep-borders", true),
+                FUSE.with("widen-late", true).with("pairs", true).with("borders", true)
+            ]
+        ),
         buffers(options),
         &CANONICALIZE,
         &DCE,
@@ -181,13 +191,20 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     ]
 }
 
+fn plain_loops() -> Pipeline {
+    pipeline![&LOWER_SCANS, &TRACE_SIZES]
+}
+
+/// The instances write their slabs of the results in place.
+fn unbatch(options: &PipelineOptions) -> Pipeline {
+    pipeline![UNBATCH.with("reassociate", options.reassociates()), &CANONICALIZE, &DCE]
+}
+
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
 ///
 /// On a GPU a whole op is one launch. Its pieces would be several, and a branch would wait for the device.
-fn plain_loops(reassociates: bool, is_for_cpu: bool) -> Pipeline {
+fn updates(reassociates: bool, is_for_cpu: bool) -> Pipeline {
     pipeline![
-        &LOWER_SCANS,
-        &TRACE_SIZES,
         is_for_cpu.then_some(&SPLIT_AT_SEAMS),
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
         is_for_cpu.then_some(&NARROW_SELECTS),
@@ -272,7 +289,8 @@ pub fn upstream_lowering() -> Pipeline {
     pipeline![
         &DROP_BARRIERS,
         &INSERT_CHECKS,
-        plain_loops(false, false),
+        plain_loops(),
+        updates(false, false),
         &CANONICALIZE,
         &CSE,
         &DCE,

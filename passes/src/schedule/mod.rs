@@ -22,7 +22,7 @@ mod vectorize;
 
 pub(crate) use copies::copy_by_nest;
 
-pub(crate) use self::batches::{MARK_BATCHED_LOOPS, SPLIT_BATCHES, TRANSPOSE_BATCHES};
+pub(crate) use self::batches::{MARK_BATCHED_LOOPS, SPLIT_BATCHES, TRANSPOSE_BATCHES, is_vote_of_instances};
 pub(crate) use self::copies::EXPAND_COPIES;
 pub(crate) use self::kernels::SELECT_KERNELS;
 pub(crate) use self::recurrences::BLOCK_RECURRENCES;

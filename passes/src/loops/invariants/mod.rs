@@ -17,13 +17,14 @@ mod memory;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Traits, Value};
+use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::Load;
 use terrace_dialects::graph::{Broadcast, Iota};
 use terrace_dialects::scan::{For, Parallel, Scan, While};
 
 use self::memory::Effects;
 use crate::cost;
+use crate::gpu::threads_of_instance;
 use crate::{Options, Pass};
 
 pub(crate) static HOIST_INVARIANTS: Pass =
@@ -103,6 +104,11 @@ impl Hoister {
     fn destination(&self, body: &Body, op: Op) -> Option<usize> {
         let possible_depth = |value: &Value| self.deferred.get(value).copied().unwrap_or(self.depth(body, *value));
         let mut least = body.operands(op).iter().map(possible_depth).max().unwrap_or(0);
+        // Outside the instances of a GPU's batch, anything but a size would take a launch of its own.
+        if body.types(body.results(op)) != [Type::index()] {
+            let instances = self.frames.iter().rposition(|frame| threads_of_instance(body, frame.owner).is_some());
+            least = least.max(instances.map_or(0, |depth| depth + 1));
+        }
         if !self.frames.get(least..)?.iter().any(|frame| frame.repeats) {
             return None;
         }

@@ -15,6 +15,7 @@
 use terrace_core::{Attribute, Body, Builder, Mapping, Op, Result, Value};
 use terrace_dialects::graph::{self, Broadcast, Extract, Function, Reduce};
 use terrace_dialects::scan::{self, Channel, While};
+use terrace_dialects::structured::Nest;
 
 use super::INSTANCES_STOP_ALONE;
 use crate::cleanup::number_values;
@@ -33,6 +34,16 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Whether an op is the reduction that asks whether any instance of a marked loop goes on.
+pub(crate) fn is_vote_of_instances(body: &Body, op: Op) -> bool {
+    let is_in_test = |repeat: While| {
+        body.parent(op) == Some(repeat.test(body)) && body.attribute(repeat.op(), INSTANCES_STOP_ALONE).is_some()
+    };
+    let is_of_all = |nest: Nest| nest.sizes(body).len() == 1 && nest.reduced(body) == [0];
+    let is_reduction = body.is::<Reduce>(op) || body.cast(op).is_some_and(is_of_all);
+    is_reduction && body.parent_op(op).and_then(|parent| body.cast(parent)).is_some_and(is_in_test)
+}
+
 /// The reduction that asks whether any instance goes on, and the values in the body that say again which ones do.
 fn batched_test(body: &Body, repeat: While) -> Option<(Reduce, Vec<Value>)> {
     let (test, step) = (repeat.test(body), repeat.region(body));
@@ -41,7 +52,7 @@ fn batched_test(body: &Body, repeat: While) -> Option<(Reduce, Vec<Value>)> {
     let is_any = graph::combining_function(body, any.combiner(body), 0) == Some(Function::Or)
         && body.splat_value(*init).is_some_and(|init| !init.is_true());
     let is_only_a_test = body.ops(test).all(|op| body.is_pure(op) || op == body.terminator(test));
-    if !is_any || !is_only_a_test || body.ty(*goes_on).rank() != 1 || body.parent(any.op()) != Some(test) {
+    if !is_any || !is_only_a_test || body.ty(*goes_on).rank() == 0 || body.parent(any.op()) != Some(test) {
         return None;
     }
 

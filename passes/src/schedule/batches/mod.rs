@@ -8,7 +8,7 @@ mod mark;
 mod split;
 mod transpose;
 
-pub(crate) use mark::MARK_BATCHED_LOOPS;
+pub(crate) use mark::{MARK_BATCHED_LOOPS, is_vote_of_instances};
 pub(crate) use split::SPLIT_BATCHES;
 use terrace_core::{Affine, Body, Builder, Value};
 use terrace_dialects::buffer::{Alloc, Load, Store};

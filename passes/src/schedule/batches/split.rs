@@ -17,11 +17,11 @@ use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Result, Traits, Type, Value};
 use terrace_dialects::buffer::{Alloc, Subview};
 use terrace_dialects::graph::Predicate;
-use terrace_dialects::scan::{self, Assert, If, Parallel, While};
+use terrace_dialects::scan::{self, Assert, If, Parallel};
 use terrace_dialects::structured::Nest;
 use terrace_dialects::{index, shape};
 
-use super::{INSTANCES_STOP_ALONE, copy, detach_outputs};
+use super::{copy, detach_outputs, is_vote_of_instances};
 use crate::cleanup::effects::{Writes, has_own_effect};
 use crate::schedule::axes::{self, Axis, Site};
 use crate::schedule::split::piece_size;
@@ -101,7 +101,7 @@ impl Batch {
 
     fn along(body: &Body, repeat: Op, seed: Nest, dimension: usize) -> Option<Self> {
         let sites = axes::sites(body, &[repeat])?;
-        let axis = Axis::with_votes(body, &sites, seed, dimension, &|nest| is_vote(body, nest))?;
+        let axis = Axis::with_votes(body, &sites, seed, dimension, &|nest| is_vote_of_instances(body, nest.op()))?;
         let is_local = |buffer: Value| body.is_defined_in(buffer, repeat);
         let is_whole = |base: &Value| body.producer::<Alloc>(*base).is_some() || body.is_argument(*base);
         let is_shared_write = |site: &Site| site.writes && !axis.bases.contains_key(&site.base) && !is_local(site.root);
@@ -293,13 +293,4 @@ impl Batch {
 
 fn nests_in(body: &Body, op: Op) -> Vec<Nest> {
     body.nested(op).into_iter().filter_map(|op| body.cast(op)).collect()
-}
-
-/// Whether a nest is the one that asks whether any instance of a marked loop goes on.
-fn is_vote(body: &Body, nest: Nest) -> bool {
-    let repeat = body.parent_op(nest.op()).and_then(|op| body.cast::<While>(op));
-    let is_in_test = repeat.is_some_and(|repeat| {
-        body.parent(nest.op()) == Some(repeat.test(body)) && body.attribute(repeat.op(), INSTANCES_STOP_ALONE).is_some()
-    });
-    is_in_test && nest.sizes(body).len() == 1 && nest.reduced(body) == [0]
 }
