@@ -20,7 +20,7 @@ use terrace_dialects::{index, shape};
 use super::reductions::{Work, on_first};
 use super::storage::padded_bytes;
 use super::team::Team;
-use super::{BLOCK, div_rem, inside, launch, power_of_two, products, transposes};
+use super::{BLOCK, div_rem, inside, launch, power_of_two, products, recurrences, transposes};
 use crate::cost::{estimate, machine};
 use crate::schedule::linear::Kernel;
 use crate::schedule::nest::{self, delinearize};
@@ -58,6 +58,11 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 }
 
 fn launch_instances(body: &mut Body, instances: Parallel, options: &Options) -> Result<()> {
+    let reassociate = options.flag("reassociate");
+    if recurrences::launch(body, instances, reassociate, options.target()) {
+        body.erase(instances);
+        return Ok(());
+    }
     let (count, region) = (instances.count(body).swap_remove(0), instances.region(body));
     let threads = body.attribute(instances.op(), kernel::THREADS).and_then(Attribute::as_int).unwrap_or(1);
     if threads != 1 && !(threads.count_ones() == 1 && (kernel::WARP..=kernel::MAX_THREADS).contains(&threads)) {
@@ -70,7 +75,7 @@ fn launch_instances(body: &mut Body, instances: Parallel, options: &Options) -> 
         let (instance, thread) = if threads == 1 { (block * per_block + thread, 0.into()) } else { (block, thread) };
         let is_inside = inside(b, &instance, &count, per_block);
         when(b, is_inside, &[], |b| {
-            outcome = Team::new(thread, threads, options).share(b, region);
+            outcome = Team { thread, threads, reassociate }.share(b, region, options.target().shared_bytes);
             let instance = index::value(b, &instance);
             b.clone_block(region, &[instance])
         });

@@ -11,11 +11,14 @@ mod outline;
 mod place;
 mod points;
 mod products;
+mod recurrences;
 mod reductions;
+mod scratch;
 mod storage;
 mod team;
 mod transposes;
 mod unbatch;
+mod widen;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
 use terrace_dialects::graph::Predicate;
@@ -29,13 +32,14 @@ pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
 pub(crate) use self::unbatch::{UNBATCH, threads_of_instance};
+pub(crate) use self::widen::WIDEN_ACCESSES;
 
 /// The threads of an ordinary block. An estimate: eight warps, which is the customary choice, and a square of threads
 /// for a product.
 const BLOCK: i64 = 256;
 /// The most points that a nest may have for one block to run it at each step of a loop. An estimate: 128 for each
 /// thread, which take about as long as a launch.
-const MAX_TEAM_POINTS: i64 = 1 << 15;
+pub(crate) const MAX_TEAM_POINTS: i64 = 1 << 15;
 /// The most elements that a tensor may have for one thread to compute it. An estimate: as many `f64` as it has room for.
 pub(crate) const MAX_THREAD_ELEMENTS: i64 = 64;
 /// The most terms of those elements. An estimate: the product of two such matrices.

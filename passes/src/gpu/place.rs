@@ -21,14 +21,14 @@ use terrace_dialects::scan::Parallel;
 use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
-use super::MAX_TEAM_POINTS;
 use super::cells::{self, Residence};
 use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
+use super::{MAX_TEAM_POINTS, recurrences};
 use crate::bufferize::{alloc_like, resolve};
 use crate::cost::{machine, points};
 use crate::support::{Access, redirect};
-use crate::{Options, Pass, stages};
+use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
     "place-on-device",
@@ -36,7 +36,8 @@ pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
     run,
 )
 .takes(&stages::BUFFERS)
-.before(&stages::PLANNED);
+.before(&stages::PLANNED)
+.with_options(&[PassOption::flag("reassociate", true, "Whether a recurrence of floats may be regrouped")]);
 
 /// The most points of a nest that is not worth a launch of its own. An estimate: eight for each thread of a block.
 const MAX_SMALL_POINTS: i64 = 2048;
@@ -50,7 +51,13 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
     bypass_views(body);
     let residence = cells::keep_states_on_device(body, entry);
-    let mut placer = Placer { order: Order::of(body), residence, target: *options.target(), kernels: Vec::new() };
+    let mut placer = Placer {
+        order: Order::of(body),
+        residence,
+        target: *options.target(),
+        reassociate: options.flag("reassociate"),
+        kernels: Vec::new(),
+    };
     placer.block(body, entry)?;
     cells::pass_scalars(body, &placer.kernels);
     move_storage(body, entry, &placer.kernels);
@@ -88,6 +95,7 @@ struct Placer {
     order: Order,
     residence: Residence,
     target: Target,
+    reassociate: bool,
     /// The nests and parallel loops that the host launches.
     kernels: Vec<Op>,
 }
@@ -97,13 +105,17 @@ impl Placer {
         let (mut run, mut inputs) = (Vec::new(), 0);
         for op in body.op_list(block) {
             if self.residence.is_serial_work(op) {
-                if is_sized_by(body, op, &run) {
+                // A loop that all threads may share gets a kernel with little else.
+                let is_shared_out = recurrences::is_parallel(body, op, self.reassociate);
+                if is_sized_by(body, op, &run)
+                    || (is_shared_out && !run.iter().all(|&op| recurrences::may_precede(body, op)))
+                {
                     self.finish(body, std::mem::take(&mut run))?;
                     inputs = 0;
                 }
                 run.push(op);
                 inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
-                if inputs < machine::scalar_parameters(&self.target) {
+                if !is_shared_out && inputs < machine::scalar_parameters(&self.target) {
                     continue;
                 }
             } else if body.blocks(op).is_empty() && !body.has(op, Traits::TERMINATOR) && self.may_go_first(body, op) {

@@ -8,7 +8,7 @@ use terrace_dialects::{index, vector};
 use crate::schedule::linear::{Address, Kernel};
 
 /// The widest access. It is the alignment that the `kernel` dialect promises of storage on the device.
-const VECTOR_BYTES: usize = 16;
+pub(super) const VECTOR_BYTES: usize = 16;
 
 /// The ops of one point are written when their results are first asked for.
 pub(super) struct Point<'a> {

@@ -4,12 +4,12 @@
 use terrace_core::{Affine, Body, Builder, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
 use terrace_dialects::graph::{self, Function, Predicate};
-use terrace_dialects::kernel::{Barrier, Shuffle, WARP};
+use terrace_dialects::kernel::{Barrier, WARP};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
-use super::cells::{carrier, reinterpret};
 use super::points::{Lanes, Point};
+use super::scratch::shuffle;
 use super::{div_rem, power_of_two};
 use crate::cost::{estimate, points};
 use crate::rounding::{SHORT_CHAIN, Totals};
@@ -180,13 +180,7 @@ impl<'a> Work<'a> {
     /// Gives each of `group` neighbours in a warp the combination of all their sums.
     pub(super) fn across_warp(&self, b: &mut Builder, mut sums: Vec<Value>, group: i64) -> Vec<Value> {
         for mask in (0..group.ilog2()).map(|bit| 1 << bit) {
-            let exchange = |&sum: &Value| {
-                let element = b.ty(sum).element();
-                let bits = reinterpret(b, sum, carrier(element));
-                let other = Shuffle::build(b, bits, mask);
-                reinterpret(b, other, element)
-            };
-            let others: Vec<_> = sums.iter().map(exchange).collect();
+            let others: Vec<_> = sums.iter().map(|&sum| shuffle(b, sum, mask)).collect();
             sums = self.combine(b, &sums, &others);
         }
         sums

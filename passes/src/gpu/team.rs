@@ -3,7 +3,7 @@
 //! Every thread computes every scalar, so all take the same branches. They share out each nest, and the first makes the
 //! stores that stand outside nests. A barrier goes between two ops if one may touch what the other writes.
 
-use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits, Type, Value};
+use terrace_core::{Affine, Block, Body, Builder, Op, Result, Traits};
 use terrace_dialects::buffer::{Alloc, Store};
 use terrace_dialects::index;
 use terrace_dialects::kernel::{Barrier, Shared, WARP};
@@ -11,9 +11,9 @@ use terrace_dialects::scan::For;
 use terrace_dialects::structured::Nest;
 
 use super::reductions::{Work, on_first};
+use super::scratch::Scratch;
 use super::storage::padded_bytes;
 use super::{div_rem, inside};
-use crate::Options;
 use crate::cleanup::effects::Storage;
 use crate::cost::estimate;
 use crate::schedule::axes::is_in_nest;
@@ -23,13 +23,9 @@ use crate::support::Access;
 
 pub(super) struct Team {
     /// This thread's number, which is the constant zero if it is alone.
-    thread: Affine,
-    threads: i64,
-    reassociate: bool,
-    /// The shared memory through which the warps combine their sums. One reduction after another uses it.
-    rows: Vec<Value>,
-    /// The bytes of shared memory that are left.
-    room: i64,
+    pub(super) thread: Affine,
+    pub(super) threads: i64,
+    pub(super) reassociate: bool,
 }
 
 /// An access since the last barrier.
@@ -58,64 +54,44 @@ fn touches(body: &Body, op: Op) -> Vec<Touch> {
 }
 
 impl Team {
-    pub(super) fn new(thread: Affine, threads: i64, options: &Options) -> Self {
-        let (reassociate, room) = (options.flag("reassociate"), options.target().shared_bytes);
-        Self { thread, threads, reassociate, rows: Vec::new(), room }
-    }
-
-    pub(super) fn share(mut self, body: &mut Body, region: Block) -> Result<()> {
+    /// The instance's own buffers take their part of `shared_bytes` first.
+    pub(super) fn share(&self, body: &mut Body, region: Block, mut shared_bytes: i64) -> Result<()> {
         if self.threads > 1 {
             for alloc in body.op_list(region).into_iter().filter(|&op| body.is::<Alloc>(op)).collect::<Vec<_>>() {
                 body.mutate(alloc, Shared::state());
-                self.room -= padded_bytes(body.ty(body.result(alloc))).unwrap_or_default();
+                shared_bytes -= padded_bytes(body.ty(body.result(alloc))).unwrap_or_default();
             }
             separate(body, region, Vec::new());
         }
-        self.distribute(body, region, region)
+        self.distribute(body, &mut Scratch::new(region, shared_bytes), region)
     }
 
-    fn distribute(&mut self, body: &mut Body, top: Block, block: Block) -> Result<()> {
+    fn distribute(&self, body: &mut Body, scratch: &mut Scratch, block: Block) -> Result<()> {
         let ops = body.op_list(block);
         for run in ops.chunk_by(|&one, &next| body.is::<Store>(one) && body.is::<Store>(next)).collect::<Vec<_>>() {
             if let Some(nest) = body.cast::<Nest>(run[0]) {
                 let kernel = Kernel::new(body, nest)?.merged(body);
                 let b = &mut Builder::before(body, nest);
-                self.nest(b, top, &Work::new(b, &kernel, self.reassociate));
+                self.nest(b, scratch, &Work::new(b, &kernel, self.reassociate));
                 b.erase(nest);
             } else if body.is::<Store>(run[0]) && self.threads > 1 {
                 let b = &mut Builder::after(body, run[run.len() - 1]);
                 on_first(b, &self.thread, |b| run.iter().for_each(|&store| b.insert(store)));
             } else {
-                body.blocks(run[0]).to_vec().into_iter().try_for_each(|region| self.distribute(body, top, region))?;
+                body.blocks(run[0])
+                    .to_vec()
+                    .into_iter()
+                    .try_for_each(|region| self.distribute(body, scratch, region))?;
             }
         }
         Ok(())
     }
 
-    /// Rows of shared memory of some types that no thread is still to read, if there is room for them.
-    fn rows(&mut self, b: &mut Builder, top: Block, types: &[Type]) -> Option<Vec<Value>> {
-        let mut spare = self.rows.clone();
-        let mut take = |&ty: &Type| spare.iter().position(|&row| b.ty(row) == ty).map(|found| spare.remove(found));
-        let known: Vec<_> = types.iter().map(&mut take).collect();
-        let missing = types.iter().zip(&known).filter(|(_, row)| row.is_none());
-        let bytes: i64 = missing.filter_map(|(&ty, _)| padded_bytes(ty)).sum();
-        if bytes > self.room {
-            return None;
-        }
-        self.room -= bytes;
-        if known.iter().any(Option::is_some) {
-            Barrier::build(b);
-        }
-        let first = b.first(top).expect("it has ops");
-        let mut add = |ty: Type| *self.rows.push_mut(Shared::build(&mut b.moved_before(first), ty));
-        Some(known.into_iter().zip(types).map(|(row, &ty)| row.unwrap_or_else(|| add(ty))).collect())
-    }
-
-    fn nest(&mut self, b: &mut Builder, top: Block, work: &Work) {
+    fn nest(&self, b: &mut Builder, scratch: &mut Scratch, work: &Work) {
         let sizes = work.kept_sizes();
         let takes_block = sizes.is_empty() && work.functions.is_some() && work.terms() > 2 * WARP && self.threads > 1;
-        let rows = takes_block.then(|| self.rows(b, top, &work.row_types(b, self.threads))).flatten();
-        let Self { thread, threads, .. } = &*self;
+        let rows = takes_block.then(|| scratch.take(b, &work.row_types(b, self.threads))).flatten();
+        let Self { thread, threads, .. } = self;
         if *threads == 1 {
             return work.run_alone(b);
         }

@@ -5,8 +5,8 @@ mod options;
 pub use options::{FloatingPoint, PipelineOptions};
 use terrace_core::pipeline;
 
-use crate::Pipeline;
 use crate::catalog::*;
+use crate::{Pipeline, gpu};
 
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
@@ -179,9 +179,13 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &CANONICALIZE,
         &DCE,
         &FIND_INSTANCES,
-        &PLACE_ON_DEVICE,
+        // The steps that the host drives have large buffers, and the others are better off in registers or shared memory.
+        options.in_place.then(|| ROTATE_BUFFERS.with("min-elements", gpu::MAX_TEAM_POINTS + 1)),
+        PLACE_ON_DEVICE.with("reassociate", options.reassociates()),
         MAP_TO_GRID.with("reassociate", options.reassociates()),
         &CANONICALIZE,
+        &DCE,
+        &WIDEN_ACCESSES,
         &DCE,
         &OUTLINE_KERNELS,
         order(options),

@@ -11,7 +11,7 @@ pub(crate) mod linear;
 pub(crate) mod nest;
 mod panels;
 pub(crate) mod product;
-mod recurrences;
+pub(crate) mod recurrences;
 mod rotate;
 mod small_sizes;
 mod split;

@@ -8,6 +8,7 @@ use terrace_dialects::structured::{Empty, Resize};
 use terrace_dialects::{index, kernel, shape};
 
 use super::cut::{Copier, Cut, Place};
+use super::streams;
 use crate::cleanup::effects::has_own_effect;
 use crate::cost;
 use crate::fusion::only_moves;
@@ -37,12 +38,12 @@ impl Group {
         let mut own: FxHashSet<Value> = body.results(self.members[0]).iter().copied().collect();
         let mut late = Vec::new();
         let mut late_values = FxHashSet::<Value>::default();
-        let mut may_fail = !body.is_pure(self.members[0]);
+        let mut may_fail = !is_quiet(body, self.members[0]);
         for op in body.following(self.members[0]).take(WINDOW).filter(|&op| !body.has(op, Traits::TERMINATOR)) {
             let inputs: Vec<_> = body.inputs(op).collect();
             let must_follow = inputs.iter().any(|input| late_values.contains(input));
             let takes_own = inputs.iter().any(|input| own.contains(input));
-            if !must_follow && !takes_own && (!may_fail || body.is_speculatable(op)) {
+            if !must_follow && !takes_own && (!may_fail || body.is_speculatable(op) || body.is::<Empty>(op)) {
                 continue;
             }
             let through = |cut: &Cut| {
@@ -62,10 +63,10 @@ impl Group {
                     self.members.push(op);
                     self.late.append(&mut late);
                     own.extend(body.results(op));
-                    may_fail |= !body.is_pure(op);
+                    may_fail |= !is_quiet(body, op);
                 }
                 // Nothing may move above an effect that it might rely on.
-                None if !body.is_pure(op) => break,
+                None if !is_quiet(body, op) => break,
                 None => {
                     late.push(op);
                     late_values.extend(body.results(op));
@@ -87,7 +88,7 @@ impl Group {
             }
             let results = body.results(op);
             let is_tensor_needed = results.iter().any(|result| needed.contains(result) && body.ty(*result).is_tensor());
-            if !is_tensor_needed || !body.is_pure(op) || body.has(op, Traits::CONSTANT) || !can_repeat(body, op) {
+            if !is_tensor_needed || !is_quiet(body, op) || body.has(op, Traits::CONSTANT) || !can_repeat(body, op) {
                 continue;
             }
             let mut users = results.iter().flat_map(|&result| body.users(result));
@@ -142,7 +143,9 @@ impl Group {
             self.members.iter().for_each(|&op| copier.copy(b, op));
             let fill = |(&output, &whole): (&Value, &Value)| {
                 let offsets = copier.offsets(b, output);
-                Update::place(b, whole, copier.copies.get(output), &offsets)
+                let slab = copier.copies.get(output);
+                streams::write_through(b, slab, whole, &offsets)
+                    .unwrap_or_else(|| Update::place(b, whole, slab, &offsets))
             };
             outputs.iter().zip(wholes).map(fill).collect()
         });
@@ -158,6 +161,11 @@ impl Group {
         }
         true
     }
+}
+
+/// Whether an op has no effect but to make tensors.
+pub(super) fn is_quiet(body: &Body, op: Op) -> bool {
+    body.has_only_effects(op, Traits::ALLOCATES)
 }
 
 /// Whether a kernel can run an op once for each instance.

@@ -28,7 +28,7 @@ use terrace_dialects::scan::{For, While};
 use terrace_dialects::shape;
 
 use self::cut::Cut;
-use self::group::{Extent, Group, can_repeat, result_elements};
+use self::group::{Extent, Group, can_repeat, is_quiet, result_elements};
 use super::instances::MIN_SERIES;
 use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two};
 use crate::algorithms::is_on_matrices;
@@ -61,9 +61,12 @@ pub(crate) fn threads_of_instance(body: &Body, op: Op) -> Option<i64> {
 /// Returns whether the op has gone into a loop over instances.
 fn unbatch(body: &mut Body, seed: Op, options: &Options) -> bool {
     let Some(mut batch) = Batch::of(body, seed, options.target()) else { return false };
-    if let Some(repeat) = body.cast::<For>(seed).filter(|_| batch.is_wide(options.target())) {
-        streams::compute_rows_inside(body, repeat, batch.count());
-        streams::reduce_traces_inside(body, repeat, options.flag("reassociate"));
+    if let Some(repeat) = body.cast::<For>(seed) {
+        if batch.is_wide(options.target()) {
+            streams::compute_rows_inside(body, repeat, batch.count());
+            streams::reduce_traces_inside(body, repeat, options.flag("reassociate"));
+        }
+        streams::transpose_traces_inside(body, repeat);
         let Some(with_streams) = Batch::of(body, seed, options.target()) else { return false };
         batch = with_streams;
     }
@@ -110,7 +113,7 @@ impl Batch {
                     && body.results(seed).iter().all(|it| cut.values.contains_key(it) == other.values.contains_key(it))
             };
             // An empty batch would skip the assertions that do not depend on the instance.
-            let keeps_checks = count.as_constant().is_some() || body.is_pure(seed) || body.is::<While>(seed);
+            let keeps_checks = count.as_constant().is_some() || is_quiet(body, seed) || body.is::<While>(seed);
             if keeps_checks && batch.cuts.iter().all(goes_with) {
                 batch.cuts.push(cut);
                 batch.counts.push(count);

@@ -11,7 +11,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Affine, Body, Builder, Op, Traits, Value};
-use terrace_dialects::graph::{self, Concatenate, Pad, Reduce, Slice, Update};
+use terrace_dialects::graph::{self, Concatenate, Pad, Reduce, Slice, Transpose, Update};
 use terrace_dialects::scan::{self, Channel, For};
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
@@ -89,24 +89,68 @@ pub(super) fn reduce_traces_inside(body: &mut Body, repeat: For, reassociate: bo
     body.erase_dead(&Vec::from_iter(starts.into_iter().flatten().filter_map(|start| body.definer(start))));
 }
 
+/// Has a loop write each trace in the layout of its one reader, if that is a transpose.
+pub(super) fn transpose_traces_inside(body: &mut Body, repeat: For) {
+    for channel in scan::channels(body, repeat.op()).unwrap_or_default() {
+        let reader = body.sole_user(channel.result).and_then(|user| body.cast::<Transpose>(user));
+        let Some((transpose, (empty, update))) = reader.zip(only_written(body, &channel)) else { continue };
+        let order = transpose.permutation(body);
+        let (sizes, offsets) = (shape::pick(&empty.sizes(body), &order), shape::pick(&update.offsets(body), &order));
+        let (element, window) = (body.ty(channel.result).element(), update.window(body));
+        let whole = Empty::of(&mut Builder::before(body, repeat), &sizes, element);
+        let window = Transpose::build(&mut Builder::before(body, update), window, order);
+        redirect(body, repeat, &channel, whole, window, &offsets);
+        Builder::before(body, transpose).replace(transpose, [channel.result]);
+    }
+}
+
+/// Has the loop that writes a slab as its trace write it at some offsets in a larger tensor. Returns what that becomes.
+pub(super) fn write_through(b: &mut Builder, slab: Value, whole: Value, offsets: &[Affine]) -> Option<Value> {
+    let repeat = b.producer::<For>(slab)?;
+    let channel = scan::channels(b, repeat.op())?.swap_remove(b.position(slab));
+    let (empty, update) = only_written(b, &channel)?;
+    let (sizes, window) = (empty.sizes(b), update.window(b));
+    let within: Vec<_> = update.offsets(b).into_iter().zip(offsets).map(|(own, offset)| own + offset).collect();
+    let readers = b.uses(slab).to_vec();
+    redirect(b, repeat, &channel, whole, window, &within);
+    let part = Slice::window(&mut Builder::after(b, repeat), slab, offsets, &sizes);
+    readers.into_iter().for_each(|usage| b.set_operand(usage.op(), usage.position(), part));
+    Some(slab)
+}
+
+/// Makes a channel that is [`only_written`] start as another tensor, and take another window at other offsets.
+fn redirect(body: &mut Body, repeat: For, channel: &Channel, whole: Value, window: Value, offsets: &[Affine]) {
+    let (ty, update) = (body.ty(whole), body.definer(channel.yielded[0]).expect("an update gives it"));
+    body.set_operand(repeat.op(), body.position(channel.result), whole);
+    [channel.arguments[0], channel.result].into_iter().for_each(|value| body.set_type(value, ty));
+    let b = &mut Builder::before(body, update);
+    let updated = Update::place(b, channel.arguments[0], window, offsets);
+    b.replace(update, [updated]);
+}
+
+/// The start and the one update of a state that a loop fills without reading it.
+fn only_written(body: &Body, channel: &Channel) -> Option<(Empty, Update)> {
+    let (empty, update) = (body.producer::<Empty>(channel.initial?)?, body.producer::<Update>(channel.yielded[0])?);
+    let is_only_written = body.uses(channel.arguments[0]).len() == 1
+        && update.target(body) == channel.arguments[0]
+        && body.uses(channel.yielded[0]).len() == 1;
+    (is_only_written && update.strides(body).iter().all(|&stride| stride == 1)).then_some((empty, update))
+}
+
 /// For each result of which every step writes one row and reads none, the op that does so.
 fn traces(body: &mut Body, repeat: For) -> FxHashMap<Value, Update> {
     let [first, steps] = <[Affine; 2]>::try_from(repeat.bounds(body)).expect("a loop has two bounds");
     let position = repeat.position(body);
     let mut traces = FxHashMap::default();
     for channel in scan::channels(body, repeat.op()).unwrap_or_default() {
-        let Some(update) = body.producer::<Update>(channel.yielded[0]) else { continue };
-        let Some(empty) = channel.initial.and_then(|initial| body.producer::<Empty>(initial)) else { continue };
-        let is_only_written = body.sole_user(channel.arguments[0]) == Some(update.op())
-            && update.target(body) == channel.arguments[0]
-            && body.uses(channel.yielded[0]).len() == 1;
+        let Some((empty, update)) = only_written(body, &channel) else { continue };
         let offsets = Vec::from_iter(update.offsets(body).iter().map(|offset| index::expand(body, offset)));
         let (sizes, window) = (empty.sizes(body), update.window(body));
         let row = shape::sizes(&mut Builder::before(body, update), window);
         let Some((number, rest)) = offsets.split_first() else { continue };
         let takes_each_row = (first == 0 && repeat.step(body) == 1 && sizes[0] == steps && row[0] == 1)
             && (*number == Affine::from(position) || *number == index::expand(body, &steps) - 1 - position);
-        if is_only_written && takes_each_row && rest.iter().all(|offset| *offset == 0) && row[1..] == sizes[1..] {
+        if takes_each_row && rest.iter().all(|offset| *offset == 0) && row[1..] == sizes[1..] {
             traces.insert(channel.result, update);
         }
     }

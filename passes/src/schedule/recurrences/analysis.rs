@@ -12,7 +12,7 @@ use crate::cost;
 use crate::support::Access;
 
 /// A set of a loop's states, by their positions.
-pub(super) type States = u32;
+pub(crate) type States = u32;
 
 /// The most states in a loop. An estimate: more keep a processor busy in a plain loop too.
 const MAX_STATES: usize = 8;
@@ -25,17 +25,17 @@ const SOLVING: [i64; 3] = [8, 24, 60];
 /// latency of a multiply-add on two units.
 const WAITING: i64 = 8;
 
-pub(super) struct Recurrence {
-    pub(super) repeat: For,
+pub(crate) struct Recurrence {
+    pub(crate) repeat: For,
     pub(super) lanes: usize,
     /// The groups of states that depend on each other. None depends on a later one.
-    pub(super) groups: Vec<Group>,
+    pub(crate) groups: Vec<Group>,
     /// For each value that changes from step to step, the states that it is computed from.
     dependences: FxHashMap<Value, States>,
 }
 
-pub(super) struct Group {
-    pub(super) positions: Vec<usize>,
+pub(crate) struct Group {
+    pub(crate) positions: Vec<usize>,
     /// Whether it is one state that only adds up terms, and that nothing else in the loop reads.
     pub(super) is_total: bool,
 }
@@ -47,35 +47,62 @@ impl Group {
 }
 
 impl Recurrence {
-    pub(super) fn of(body: &Body, repeat: For, target: &Target) -> Option<Self> {
+    /// Any loop of scalar arithmetic whose steps meet only in its states. It has no groups yet.
+    pub(crate) fn traced(body: &Body, repeat: For) -> Option<Self> {
         let (position, states) = body.arguments(repeat.region(body)).split_first()?;
-        let is_float = |state: &Value| [Element::F32.into(), Element::F64.into()].contains(&body.ty(*state));
-        if !(1..=MAX_STATES).contains(&states.len())
-            || !states.iter().all(is_float)
-            || repeat.step(body) != 1
-            || !target.has_fma
-        {
+        let is_number = |state: &Value| body.ty(*state).is_scalar() && body.ty(*state) != Type::index();
+        if !(1..=MAX_STATES).contains(&states.len()) || !states.iter().all(is_number) || repeat.step(body) != 1 {
             return None;
         }
         let mut dependences: FxHashMap<_, _> = states.iter().zip(0..).map(|(&state, bit)| (state, 1 << bit)).collect();
         dependences.insert(*position, 0);
         let mut recurrence = Self { repeat, lanes: 0, groups: Vec::new(), dependences };
-        let ops = recurrence.ops(body);
-        for &op in &ops {
+        for op in recurrence.ops(body) {
             recurrence.follow(body, op)?;
         }
-        recurrence.groups = recurrence.find_groups(body)?;
-
-        let values = ops.iter().flat_map(|&op| body.operands(op).iter().chain(body.results(op))).chain(states);
-        let elements = values.map(|&value| body.ty(value)).filter(|&ty| ty.is_scalar() && ty != Type::index());
-        let widest = elements.map(|ty| graph::accumulator_for(ty.element()).bytes()).max()?;
-        recurrence.lanes = target.vector_bytes as usize / widest;
-        let accesses: Vec<_> = ops.iter().filter_map(|&op| Access::of(body, op)).collect();
-        let is_sound = are_independent(body, &accesses, *position) && !recurrence.compensates(body);
-        (is_sound && recurrence.pays(body, &accesses)).then_some(recurrence)
+        are_independent(body, &recurrence.accesses(body), *position).then_some(recurrence)
     }
 
-    pub(super) fn ops(&self, body: &Body) -> Vec<Op> {
+    /// The same with its groups, if its states are floats that may be solved for.
+    pub(crate) fn linear(mut self, body: &Body) -> Option<Self> {
+        let is_float = |state: &Value| [Element::F32, Element::F64].contains(&body.ty(*state).element());
+        if !self.states(body).iter().all(is_float) || self.has_decisions(body) || self.compensates(body) {
+            return None;
+        }
+        self.groups = self.find_groups(body)?;
+        Some(self)
+    }
+
+    /// A linear recurrence that repays vectors.
+    pub(super) fn in_vectors(body: &Body, repeat: For, target: &Target) -> Option<Self> {
+        let mut recurrence = Self::traced(body, repeat).filter(|_| target.has_fma)?.linear(body)?;
+        let ops = recurrence.ops(body);
+        let values = ops.iter().flat_map(|&op| body.operands(op).iter().chain(body.results(op)));
+        let types = values.chain(recurrence.states(body)).map(|&value| body.ty(value));
+        let elements = types.filter(|&ty| ty.is_scalar() && ty != Type::index());
+        let widest = elements.map(|ty| graph::accumulator_for(ty.element()).bytes()).max()?;
+        recurrence.lanes = target.vector_bytes as usize / widest;
+        recurrence.pays(body, &recurrence.accesses(body)).then_some(recurrence)
+    }
+
+    pub(crate) fn states<'a>(&self, body: &'a Body) -> &'a [Value] {
+        &body.arguments(self.repeat.region(body))[1..]
+    }
+
+    pub(crate) fn accesses(&self, body: &Body) -> Vec<Access> {
+        self.ops(body).into_iter().filter_map(|op| Access::of(body, op)).collect()
+    }
+
+    /// Whether a state's last bit decides something, so that the program would take another course.
+    pub(crate) fn has_decisions(&self, body: &Body) -> bool {
+        self.ops(body).into_iter().any(|op| {
+            let Some(function) = graph::function(body, op) else { return false };
+            let rounds = matches!(function, Function::Floor | Function::Ceil | Function::Trunc | Function::Round);
+            self.depends_on(body.result(op), !0) && (rounds || !body.ty(body.result(op)).element().is_float())
+        })
+    }
+
+    pub(crate) fn ops(&self, body: &Body) -> Vec<Op> {
         let mut ops = body.op_list(self.repeat.region(body));
         ops.pop();
         ops
@@ -85,7 +112,7 @@ impl Recurrence {
         self.dependences.contains_key(&value)
     }
 
-    pub(super) fn depends_on(&self, value: Value, states: States) -> bool {
+    pub(crate) fn depends_on(&self, value: Value, states: States) -> bool {
         self.dependences.get(&value).is_some_and(|own| own & states != 0)
     }
 
@@ -102,18 +129,10 @@ impl Recurrence {
                 let ty = body.ty(access.value(body));
                 ty.is_scalar() && ty != Type::index() && access.index.iter().all(is_linear)
             }
-            // Where a state's last bit decides something, the program would take another course.
-            (_, Some(Function::Compare(_) | Function::Floor | Function::Ceil | Function::Trunc | Function::Round))
-                if states != 0 =>
-            {
-                false
-            }
             (_, Some(_)) => {
                 let (result, takes_index) =
                     (body.ty(body.result(op)), body.types(body.operands(op)).contains(&Type::index()));
-                result.is_scalar()
-                    && takes_index == (result == Type::index())
-                    && (states == 0 || result.element().is_float())
+                result.is_scalar() && takes_index == (result == Type::index())
             }
             _ => false,
         };
@@ -191,7 +210,7 @@ impl Recurrence {
 
     /// Whether a state cancels itself, as in Kahan's sum. Such a loop is after the rounding errors that it would lose.
     fn compensates(&self, body: &Body) -> bool {
-        let states = &body.arguments(self.repeat.region(body))[1..];
+        let states = self.states(body);
         // For each value, the states that it holds unscaled with each sign.
         let mut held: FxHashMap<Value, (States, States)> =
             states.iter().zip(0..).map(|(&state, bit)| (state, (1 << bit, 0))).collect();
@@ -246,7 +265,7 @@ impl Linearity {
 }
 
 /// How many elements an access moves with each step, if that is -1, 0 or 1.
-pub(super) fn stride(body: &Body, access: &Access, position: Value) -> Option<i64> {
+pub(crate) fn stride(body: &Body, access: &Access, position: Value) -> Option<i64> {
     let steps: Vec<_> = access.index.iter().map(|i| index::expand(body, i).coefficient(position)).collect();
     let is_dense = body.ty(access.buffer).strides().last().is_some_and(|&stride| stride == 1);
     match steps.split_last() {

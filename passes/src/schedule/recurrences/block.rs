@@ -1,13 +1,14 @@
 //! Writes a loop's body for a vector of consecutive steps.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Builder, Scalar, Type, Value};
+use terrace_core::{Affine, Builder, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::{index, vector};
 
-use super::analysis::{Group, Recurrence, stride};
-use super::prefix::{Linear, Steps, Vectors};
+use super::analysis::{Recurrence, stride};
+use super::linear::Linear;
+use super::prefix::{Steps, Vectors};
 use crate::support::Access;
 
 pub(super) struct Block<'a> {
@@ -30,12 +31,8 @@ impl<'a> Block<'a> {
         let (mut after, mut verdicts) = (before.to_vec(), Vec::new());
         for group in &self.recurrence.groups {
             let vectors = Vectors(self.ty(b, states[group.positions[0]]));
-            let mut known = FxHashMap::default();
-            for (place, &position) in group.positions.iter().enumerate() {
-                known.insert(states[position], Linear::state(b, vectors, place, group.positions.len()));
-            }
-            let rows =
-                group.positions.iter().map(|&position| self.linear(b, next[position], group, &mut known)).collect();
+            let recurrence = self.recurrence;
+            let rows = Linear::of_group(b, recurrence, group, vectors.0, &mut |b, value| self.vector(b, value));
             let (steps, starts) =
                 (Steps { vectors, rows }, Vec::from_iter(group.positions.iter().map(|&position| before[position])));
             let solution = steps.solve(b, &starts);
@@ -117,46 +114,6 @@ impl<'a> Block<'a> {
                 vector::FromElements::build(b, &elements, ty)
             }
         }
-    }
-
-    /// A value as a linear function of a group's states, which the analysis has found it to be.
-    fn linear(&mut self, b: &mut Builder, value: Value, group: &Group, known: &mut FxHashMap<Value, Linear>) -> Linear {
-        let recurrence = self.recurrence;
-        let is_free = |value: Value| !recurrence.depends_on(value, group.states());
-        if is_free(value) {
-            return Linear::constant(self.vector(b, value), group.positions.len());
-        }
-        if let Some(form) = known.get(&value) {
-            return form.clone();
-        }
-        let (function, x) =
-            graph::application(b, value).map(|(function, x)| (function, x.to_vec())).expect("it is computed");
-        let mut of = |this: &mut Self, b: &mut Builder, operand: Value| this.linear(b, operand, group, known);
-        let form = match function {
-            Function::Barrier => of(self, b, x[0]),
-            Function::Neg => of(self, b, x[0]).map(b, |b, part| graph::apply(b, Function::Neg, &[part])),
-            Function::Add => of(self, b, x[0]).plus(&of(self, b, x[1]), b),
-            Function::Sub => {
-                let negated = of(self, b, x[1]).map(b, |b, part| graph::apply(b, Function::Neg, &[part]));
-                of(self, b, x[0]).plus(&negated, b)
-            }
-            Function::Select => {
-                let (condition, choices) = (self.vector(b, x[0]), [of(self, b, x[1]), of(self, b, x[2])]);
-                let zero = b.splat(self.ty(b, value), Scalar::int(b.ty(value).element(), 0));
-                choices[0].zip(&choices[1], |on_true, on_false| {
-                    graph::apply(b, Function::Select, &[condition, on_true.unwrap_or(zero), on_false.unwrap_or(zero)])
-                })
-            }
-            _ => {
-                let (scaled, factor) = if is_free(x[1]) { (x[0], x[1]) } else { (x[1], x[0]) };
-                let (factor, scaling) =
-                    (self.vector(b, factor), if function == Function::Div { function } else { Function::Mul });
-                let product = of(self, b, scaled).map(b, |b, part| graph::apply(b, scaling, &[part, factor]));
-                x.get(2).map_or(product.clone(), |&addend| product.plus(&of(self, b, addend), b))
-            }
-        };
-        known.insert(value, form.clone());
-        form
     }
 }
 

@@ -14,18 +14,24 @@
 //! each state within a few roundings of the plain step, so a product of coefficients that overflows, underflows or cancels
 //! costs only time. The last step is always plain, so the final state is the one that a trace ends with.
 //!
-//! `analysis` decides whether a loop qualifies, `block` writes the steps of one vector, and `prefix` solves for the states.
+//! `analysis` decides whether a loop qualifies, `linear` finds the coefficients of a step, `block` writes the steps of one
+//! vector, and `prefix` solves for the states. A GPU shares the first two.
 
 mod analysis;
 mod block;
+mod linear;
 mod prefix;
+mod wide;
 
 use terrace_core::{Affine, Body, Builder, Result};
 use terrace_dialects::index;
 use terrace_dialects::scan::{For, If, Yield};
 
-use self::analysis::Recurrence;
+pub(crate) use self::analysis::{Group, Recurrence, stride};
 use self::block::Block;
+pub(crate) use self::linear::Linear;
+pub(crate) use self::prefix::TOLERATED_ROUNDINGS;
+pub(crate) use self::wide::Wide;
 use crate::rounding::has_twin_test;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -39,7 +45,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     let is_long =
         |body: &Body, repeat: For| repeat.trip_count(body).is_none_or(|steps| steps >= options.int("min-steps"));
     let found = body.find::<For>().into_iter().filter(|&repeat| is_long(body, repeat));
-    let recurrences: Vec<_> = found.filter_map(|repeat| Recurrence::of(body, repeat, options.target())).collect();
+    let recurrences: Vec<_> =
+        found.filter_map(|repeat| Recurrence::in_vectors(body, repeat, options.target())).collect();
     // A program that tests two computed floats for equality may be computing a step again.
     if !recurrences.is_empty() && !has_twin_test(body) {
         recurrences.iter().for_each(|recurrence| rewrite(body, recurrence));

@@ -5,13 +5,16 @@
 //! and so would add up where the recurrence has a long memory.
 
 use terrace_core::{Builder, Element, Scalar, Type, Value};
-use terrace_dialects::graph::Function::{self, Abs, Add, Fma, Mul, Neg, Or, Sub};
+use terrace_dialects::graph::Function::{self, Abs, Add, Fma, Mul, Or, Sub};
 use terrace_dialects::graph::{self, Predicate};
 use terrace_dialects::vector;
 
+use super::linear::Linear;
+use super::wide::Wide;
+
 /// How many roundings of its terms a state may be from the plain step. An estimate: the prefix sum's own error is seldom
 /// over a quarter of that.
-const TOLERATED_ROUNDINGS: f64 = 16.0;
+pub(crate) const TOLERATED_ROUNDINGS: f64 = 16.0;
 
 /// Builds vectors of one type.
 #[derive(Clone, Copy)]
@@ -34,62 +37,6 @@ impl Vectors {
 
     fn last(self, b: &mut Builder, value: Value) -> Value {
         vector::Extract::build(b, value, [self.lanes() - 1])
-    }
-}
-
-/// A coefficient for each state, and then a constant term. Those that are absent are zero.
-#[derive(Clone)]
-pub(super) struct Linear(Vec<Option<Value>>);
-
-impl Linear {
-    pub(super) fn state(b: &mut Builder, vectors: Vectors, place: usize, states: usize) -> Self {
-        Self((0..=states).map(|own| (own == place).then(|| vectors.number(b, 1.0))).collect())
-    }
-
-    pub(super) fn constant(value: Value, states: usize) -> Self {
-        Self((0..=states).map(|own| (own == states).then_some(value)).collect())
-    }
-
-    pub(super) fn map(&self, b: &mut Builder, change: impl Fn(&mut Builder, Value) -> Value) -> Self {
-        Self(self.0.iter().map(|part| part.map(|part| change(b, part))).collect())
-    }
-
-    /// Combines the parts that either has.
-    pub(super) fn zip(&self, other: &Self, mut combine: impl FnMut(Option<Value>, Option<Value>) -> Value) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(&own, &its)| own.or(its).map(|_| combine(own, its))).collect())
-    }
-
-    pub(super) fn plus(&self, other: &Self, b: &mut Builder) -> Self {
-        self.zip(other, |own, its| match own.zip(its) {
-            Some(terms) => graph::apply(b, Add, &<[Value; 2]>::from(terms)),
-            None => own.or(its).expect("one has the part"),
-        })
-    }
-}
-
-/// A number as the sum of a float and of what that lacks.
-#[derive(Clone, Copy)]
-struct Wide {
-    high: Value,
-    low: Value,
-}
-
-impl Wide {
-    fn times(self, other: Self, b: &mut Builder) -> Self {
-        let high = graph::apply(b, Mul, &[self.high, other.high]);
-        let negated = graph::apply(b, Neg, &[high]);
-        let terms = [[self.high, other.high], [self.high, other.low], [self.low, other.high]];
-        Self { high, low: terms.into_iter().fold(negated, |sum, [lhs, rhs]| graph::apply(b, Fma, &[lhs, rhs, sum])) }
-    }
-
-    /// By Knuth's two-sum.
-    fn plus(self, other: Self, b: &mut Builder) -> Self {
-        let mut apply = |function: Function, lhs: Value, rhs: Value| graph::apply(b, function, &[lhs, rhs]);
-        let high = apply(Add, self.high, other.high);
-        let from_other = apply(Sub, high, self.high);
-        let from_self = apply(Sub, high, from_other);
-        let lost = [apply(Sub, self.high, from_self), apply(Sub, other.high, from_other), other.low];
-        Self { high, low: lost.into_iter().fold(self.low, |sum, term| apply(Add, sum, term)) }
     }
 }
 
@@ -157,11 +104,9 @@ impl Steps {
             let high = vectors.shift(b, high, distance, if i == j { one } else { zero });
             earlier[i][j] = Wide { high, low: vectors.shift(b, low, distance, zero) };
         }
-        let mut entry = |row: &[Wide], j: usize| {
-            let products: Vec<_> = row.iter().zip(&earlier).map(|(own, its)| own.times(its[j], b)).collect();
-            products.into_iter().reduce(|sum, product| sum.plus(product, b)).expect("there is a state")
-        };
-        *matrix = matrix.iter().map(|row| (0..terms.len()).map(|j| entry(row, j)).collect()).collect();
+        let columns: Vec<Vec<_>> = (0..terms.len()).map(|j| earlier.iter().map(|row| row[j]).collect()).collect();
+        *matrix =
+            matrix.iter().map(|row| columns.iter().map(|column| Wide::dot(b, row, column, None)).collect()).collect();
     }
 
     /// Whether one state of a solution is close to what `plain` steps make of the incoming states. Without those, it need
