@@ -81,6 +81,13 @@ pub(crate) enum Instruction {
     Mma(Box<Mma>),
 }
 
+impl Instruction {
+    /// How many instructions it counts as, without those that it holds. A GPU's compiler leaves no trace of a move.
+    pub(crate) fn weight(&self) -> usize {
+        usize::from(!matches!(self, Self::Move { .. } | Self::Allocate(_)))
+    }
+}
+
 pub(crate) struct Access {
     pub(crate) window: Register,
     pub(crate) offset: Register,

@@ -12,11 +12,12 @@
 //!
 //! `translate` turns each kernel into the registers and instructions of `code`. `block` runs those for all the threads of
 //! a block in lockstep, one block after another. `memory` finds races from who has last touched each byte, so what is
-//! found does not depend on that order.
+//! found does not depend on that order. If asked, `count` also counts what would decide a launch's speed.
 
 mod arithmetic;
 mod block;
 mod code;
+mod count;
 mod memory;
 mod translate;
 
@@ -25,9 +26,10 @@ use std::time::{Duration, Instant};
 use terrace_core::{Diagnostic, Module, Result};
 use terrace_dialects::kernel;
 use terrace_fork::{Lazy, LongGuard, LongLock};
-use terrace_native::{Device, DeviceId, Launch};
+use terrace_native::{Counter, Counts, Device, DeviceId, Launch};
 
 use self::code::Kernel;
+use self::count::Tally;
 use self::memory::Memory;
 
 /// A device that holds the kernels of one module.
@@ -35,14 +37,28 @@ pub struct Simulator {
     kernels: Vec<Kernel>,
     registers: Vec<u64>,
     kernel_time: Duration,
+    counter: Option<Counter>,
+    /// Whether skipping some blocks leaves the counts of all the others as they are.
+    may_sample: bool,
 }
 
 impl Simulator {
     /// Loads the kernels of a verified module. Fails if one holds what a GPU cannot run.
     pub fn new(module: &Module) -> Result<Self> {
         let kernels = module.bodies().iter().filter_map(|body| Some(translate::kernel(body, kernel::threads(body)?)));
-        let (registers, kernel_time) = Default::default();
-        Ok(Self { kernels: kernels.collect::<Result<_>>()?, registers, kernel_time })
+        let kernels = kernels.collect::<Result<_>>()?;
+        Ok(Self { kernels, registers: Vec::new(), kernel_time: Duration::ZERO, counter: None, may_sample: false })
+    }
+
+    /// Makes it add the counts of each launch and each wait to a counter.
+    #[must_use]
+    pub fn counting(self, counter: Counter) -> Self {
+        Self { counter: Some(counter), may_sample: !self.kernels.iter().any(count::depends_on_data), ..self }
+    }
+
+    /// How many blocks of each launch run, unless all do. What the others would write must then pass for initialized.
+    fn sample(&self) -> Option<u32> {
+        self.counter.as_ref().filter(|_| self.may_sample)?.sample()
     }
 }
 
@@ -58,7 +74,9 @@ impl Device for Simulator {
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u64> {
-        memory()?.allocate(bytes)
+        let allocation = memory()?.allocate(bytes)?;
+        self.discard(allocation, 0);
+        Ok(allocation)
     }
 
     fn free(&mut self, allocation: u64) -> Result<()> {
@@ -67,7 +85,7 @@ impl Device for Simulator {
 
     fn discard(&mut self, allocation: u64, from: usize) {
         if let Ok(mut memory) = memory() {
-            memory.discard(allocation, from);
+            memory.discard(allocation, from, self.sample().is_some());
         }
     }
 
@@ -76,6 +94,11 @@ impl Device for Simulator {
     }
 
     fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
+        if let Some(counter) = &self.counter {
+            let mut counts = Counts::default();
+            counts.waits = 1;
+            counter.add(counts);
+        }
         memory()?.download(source, target)
     }
 
@@ -86,7 +109,11 @@ impl Device for Simulator {
     fn launch(&mut self, launch: &Launch) -> Result<()> {
         let kernel = self.kernels.get(launch.kernel).ok_or_else(|| Diagnostic::new("there is no such kernel"))?;
         let (mut memory, start) = (memory()?, Instant::now());
-        block::run_grid(kernel, launch, &mut memory, &mut self.registers)?;
+        let mut tally = self.counter.as_ref().map(|_| Tally::new(launch.blocks, kernel.threads, self.sample()));
+        block::run_grid(kernel, launch, &mut memory, &mut self.registers, tally.as_mut())?;
+        if let Some((counter, tally)) = self.counter.as_ref().zip(tally) {
+            counter.add(tally.finish());
+        }
         if launch.is_timed {
             self.kernel_time += start.elapsed();
         }

@@ -11,6 +11,7 @@
 mod call;
 mod caller;
 mod convention;
+mod counts;
 mod device;
 mod device_tensor;
 mod executable;
@@ -24,6 +25,7 @@ mod view;
 pub use call::{Argument, CallOptions, Destination, Host};
 pub use caller::Caller;
 pub use convention::{Function, LOWER_CALLING_CONVENTION, Lowered, ProgramBuilder, lower};
+pub use counts::{Counter, Counts};
 pub use device::{Activity, Device, Launch};
 pub use device_tensor::{DeviceId, DeviceTensor};
 pub use executable::Executable;

@@ -65,7 +65,7 @@ pub use formats::numpy;
 pub use formats::onnx::OnnxModel;
 pub use formats::stablehlo;
 pub use half::{bf16, f16};
-pub use inspect::profile::{KernelTime, Profile};
+pub use inspect::profile::{CountReport, KernelTime, Profile};
 pub use inspect::report::Report;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
@@ -77,7 +77,7 @@ pub use store::cache::Cache;
 pub use store::object::Object;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
-pub use terrace_native::{Activity, Argument, DeviceId, DeviceTensor, View, ViewMut};
+pub use terrace_native::{Activity, Argument, Counts, DeviceId, DeviceTensor, View, ViewMut};
 pub use terrace_passes::Remark;
 pub use toolkit::{dialects, ir, passes};
 

@@ -5,9 +5,11 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result, Type};
 
+use super::warp::{WARP, warps};
 use super::{Block, Thread, indices};
 use crate::arithmetic::Row;
 use crate::code::{Access, Kernel};
+use crate::count::Touch;
 use crate::memory::{self, Conflict, Memory, Stamp, Storage};
 
 /// The alignment of shared and private storage.
@@ -139,6 +141,7 @@ impl<'a> Block<'a> {
                 (Err(conflict), _) => return Err(self.race(&pattern, thread, "load", &conflict)),
             }
         }
+        self.count(&pattern, threads, false);
         Ok(())
     }
 
@@ -159,7 +162,27 @@ impl<'a> Block<'a> {
                 return Err(self.race(&pattern, thread, "store", &conflict));
             }
         }
+        self.count(&pattern, threads, true);
         Ok(())
+    }
+
+    /// Counts an access that has succeeded. Private memory is taken to be registers.
+    fn count(&mut self, pattern: &Pattern, threads: &[Thread], is_store: bool) {
+        let Some(tally) = self.tally.take() else { return };
+        for warp in warps(threads) {
+            let touch = |thread: usize| {
+                let (window, offset) = self.window(pattern, thread);
+                let start = window.start + offset as usize;
+                Touch { lane: thread % WARP, storage: window.storage, bytes: start..start + pattern.bytes }
+            };
+            let touches = || indices(warp).map(touch).collect::<SmallVec<[_; WARP]>>();
+            match self.window(pattern, warp[0].into()).0.space {
+                Space::Global => tally.add_global(&touches(), is_store),
+                Space::Shared => tally.add_shared(&touches()),
+                Space::Private | Space::Nowhere => {}
+            }
+        }
+        self.tally = Some(tally);
     }
 
     fn pattern<'p>(&self, access: &'p Access) -> Pattern<'p>

@@ -13,13 +13,20 @@ use terrace_native::Launch;
 use self::access::Windows;
 use crate::arithmetic::Row;
 use crate::code::{Instruction, Kernel, Register, Site};
+use crate::count::Tally;
 use crate::memory::{Clock, Memory};
 
 /// The index of a thread in its block. Lists of them are in order.
 type Thread = u16;
 
 /// Runs every block of a launch, or those up to the first in which an assertion fails.
-pub(crate) fn run_grid(kernel: &Kernel, launch: &Launch, memory: &mut Memory, registers: &mut Vec<u64>) -> Result<()> {
+pub(crate) fn run_grid(
+    kernel: &Kernel,
+    launch: &Launch,
+    memory: &mut Memory,
+    registers: &mut Vec<u64>,
+    tally: Option<&mut Tally>,
+) -> Result<()> {
     let words = kernel.arguments[2..].iter().map(|(ty, registers)| registers.len() - usize::from(ty.is_memref()));
     ensure!(
         launch.threads as usize == kernel.threads && launch.parameters.len() == 1 + words.sum::<usize>(),
@@ -34,6 +41,7 @@ pub(crate) fn run_grid(kernel: &Kernel, launch: &Launch, memory: &mut Memory, re
         starts: Vec::new(),
         has_ended: vec![false; kernel.threads],
         failed_assertion: None,
+        tally,
     };
     block.receive(&launch.parameters[1..], memory);
     let outcome = block.run_all(launch.blocks);
@@ -55,6 +63,7 @@ struct Block<'a> {
     has_ended: Vec<bool>,
     /// Once there is one the results no longer matter, and only accesses that would fault are reported.
     failed_assertion: Option<u32>,
+    tally: Option<&'a mut Tally>,
 }
 
 impl<'a> Block<'a> {
@@ -80,9 +89,13 @@ impl<'a> Block<'a> {
             self.clock.phase += 1;
             self.clock.block = self.clock.phase;
             self.starts.push(self.clock.phase);
+            if self.tally.as_ref().is_some_and(|tally| !tally.runs(block)) {
+                continue;
+            }
             self.windows.discard_shared();
             self.fill(self.kernel.arguments[0].1[0], block.into());
             self.run(&self.kernel.code, &threads)?;
+            self.tally.iter_mut().for_each(|tally| tally.end_block());
             if self.failed_assertion.is_some() {
                 break;
             }
@@ -91,6 +104,9 @@ impl<'a> Block<'a> {
     }
 
     fn run(&mut self, code: &[Instruction], threads: &[Thread]) -> Result<()> {
+        if let Some(tally) = &mut self.tally {
+            tally.add_instructions(indices(threads), code.iter().map(Instruction::weight).sum());
+        }
         let mut threads = Cow::Borrowed(threads);
         for instruction in code {
             if self.failed_assertion.is_some() {

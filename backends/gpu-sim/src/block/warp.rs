@@ -6,7 +6,7 @@ use terrace_dialects::kernel;
 use super::{Block, Thread};
 use crate::code::{Mma, Register, Site};
 
-const WARP: usize = kernel::WARP as usize;
+pub(super) const WARP: usize = kernel::WARP as usize;
 
 impl Block<'_> {
     /// Checks that each warp is here with all of its threads, or with none.
@@ -50,6 +50,6 @@ impl Block<'_> {
     }
 }
 
-fn warps(threads: &[Thread]) -> impl Iterator<Item = &[Thread]> {
+pub(super) fn warps(threads: &[Thread]) -> impl Iterator<Item = &[Thread]> {
     threads.chunk_by(|&one, &next| usize::from(one) / WARP == usize::from(next) / WARP)
 }

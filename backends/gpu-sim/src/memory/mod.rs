@@ -62,9 +62,9 @@ impl Memory {
         }
     }
 
-    pub(crate) fn discard(&mut self, allocation: u64, from: usize) {
+    pub(crate) fn discard(&mut self, allocation: u64, from: usize, is_initialized: bool) {
         if let Some(storage) = self.allocations.get_mut(&split(allocation).0) {
-            storage.histories.reset(from..storage.bytes.len(), false);
+            storage.histories.reset(from..storage.bytes.len(), is_initialized);
         }
     }
 

@@ -15,6 +15,12 @@ pub struct Remark {
 }
 
 impl Remark {
+    /// One that something other than a pass makes, from a diagnostic with a location.
+    #[doc(hidden)]
+    pub fn new(source: &'static str, diagnostic: Diagnostic) -> Self {
+        Self { pass: source, diagnostic }
+    }
+
     /// The name of the pass that made it.
     pub fn pass(&self) -> &'static str {
         self.pass

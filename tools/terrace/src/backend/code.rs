@@ -21,6 +21,8 @@ pub struct Settings {
     /// The liberties that the code may take.
     pub floating_point: FloatingPoint,
     pub(crate) stops_at_nan: bool,
+    #[cfg_attr(not(feature = "gpu-sim"), allow(dead_code))]
+    pub(crate) counter: Option<terrace_native::Counter>,
 }
 
 /// A program that has been through a backend's passes.

@@ -127,8 +127,12 @@ impl CodeGenerator for GpuSim {
     }
 
     #[cfg(feature = "gpu-sim")]
-    fn load(&self, code: &Code, _: &Settings) -> Result<Loaded> {
-        Loaded::native(code, Some(Box::new(terrace_gpu_sim::Simulator::new(&code.module)?)))
+    fn load(&self, code: &Code, settings: &Settings) -> Result<Loaded> {
+        let mut simulator = terrace_gpu_sim::Simulator::new(&code.module)?;
+        if let Some(counter) = &settings.counter {
+            simulator = simulator.counting(counter.clone());
+        }
+        Loaded::native(code, Some(Box::new(simulator)))
     }
 
     #[cfg(not(feature = "gpu-sim"))]

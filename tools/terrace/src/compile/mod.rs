@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use terrace_core::pipeline;
 use terrace_core::{Context, Module, Result, Tensor};
+use terrace_native::Counter;
 use terrace_passes::{Instrument, Pipeline, Remark, Step};
 
 use self::frontend::Frontend;
@@ -25,7 +26,9 @@ use self::instruments::{Instruments, RemarkListener};
 use crate::backend::{CodeGenerator, PipelineOptions, Settings};
 use crate::call::host::HostFunctions;
 use crate::{Backend, Emit};
-use crate::{Bundle, BundleOptions, Cache, DeviceId, Error, Executable, HostError, Profile, Program, Report};
+use crate::{
+    Bundle, BundleOptions, Cache, CountReport, DeviceId, Error, Executable, HostError, Profile, Program, Report,
+};
 
 /// The options of a compilation, and the way to start one.
 #[derive(Clone, Debug)]
@@ -48,6 +51,7 @@ pub struct Compiler {
     stops_at_nan: bool,
     cache: Option<Cache>,
     instruments: Instruments,
+    counter: Option<Counter>,
 }
 
 impl Default for Compiler {
@@ -71,6 +75,7 @@ impl Default for Compiler {
             stops_at_nan: false,
             cache: Some(Cache::shared()),
             instruments: Instruments::default(),
+            counter: None,
         }
     }
 }
@@ -301,6 +306,7 @@ impl Compiler {
             max_vector_bytes: self.max_vector_bytes,
             floating_point: self.passes.floating_point(),
             stops_at_nan: self.stops_at_nan,
+            counter: self.counter.clone(),
         }
     }
 
@@ -334,6 +340,29 @@ impl Compiler {
             (outcome, _) => outcome?,
         };
         Profile::measure(&executable, kernels, arguments)
+    }
+
+    /// Runs a program once on the simulated GPU, whatever the backend, and counts what would decide its speed on a real one.
+    ///
+    /// With a `sample`, only that many blocks of each launch run, and their counts are scaled up. All blocks run even so
+    /// if the program's addresses or loops depend on its data.
+    pub fn count(
+        &self,
+        program: impl Into<Program>,
+        arguments: &[Tensor],
+        sample: Option<u32>,
+    ) -> Result<CountReport, Error> {
+        let counter = Counter::default();
+        counter.set_sample(sample);
+        let counting = Self {
+            backend: Backend::GpuSim,
+            passes: self.passes.probes(true),
+            counter: Some(counter.clone()),
+            ..self.clone()
+        };
+        let (executable, kernels) = counting.probed_executable(program.into(), arguments)?;
+        let multiprocessors = counting.generator().target(&counting.settings()).multiprocessors.cast_unsigned();
+        CountReport::measure(&executable, kernels, arguments, &counter, multiprocessors)
     }
 
     /// Compiles as far as a stage, and returns the text of that.

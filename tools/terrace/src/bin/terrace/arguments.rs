@@ -41,6 +41,17 @@ pub(crate) enum Action {
         #[command(flatten)]
         call: Call,
     },
+    /// Count what decides a program's speed on a GPU, for each launch, on the simulator
+    Count {
+        /// Print the counts as one JSON object
+        #[arg(long)]
+        json: bool,
+        /// Run only this many blocks of each launch and scale their counts up, unless the data decides the counts
+        #[arg(long, value_name = "BLOCKS", value_parser = clap::value_parser!(u32).range(1..))]
+        sample: Option<u32>,
+        #[command(flatten)]
+        call: Call,
+    },
     /// Write a program as a bundle or an object, or a stage of its compilation as text
     Compile(Compile),
     /// Show a program's signature, kernels and memory plan

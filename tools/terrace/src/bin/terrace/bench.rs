@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::{Map, json};
-use terrace::{Activity, Caller, Error, Tensor, command};
+use terrace::{Activity, Backend, Caller, Error, Tensor, command};
 
 use crate::arguments::Call;
 use crate::{Failure, print};
@@ -31,6 +31,8 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
     let device = device.transpose()?;
     let arena_bytes = executable.arena_bytes();
+    let counted = again.clone().filter(|_| profile && call.options.backend == Backend::GpuSim);
+    let counts = counted.map(|source| call.options.unwatched_compiler().count(source, &inputs, None)).transpose()?;
     let measured =
         again.map(|source| call.options.unwatched_compiler().cache(None).profile(source, &inputs)).transpose()?;
     let measured = measured.map(|measured| measured.with_timings(executable.timings().clone()));
@@ -40,9 +42,10 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let measured = measured.filter(|_| profile);
     if !as_json {
         let stages = measured.map(|measured| format!("\n{measured}\n")).unwrap_or_default();
+        let counts = counts.map(|counts| format!("\n{counts}")).unwrap_or_default();
         let device = device.map(|device| device.to_string()).unwrap_or_default();
         return print(&format!(
-            "compile  {compile_ms:.2} ms\nrun      {run_us:.3} us, the median of {calls} calls\narena    {arena_bytes} bytes\n{device}{stages}"
+            "compile  {compile_ms:.2} ms\nrun      {run_us:.3} us, the median of {calls} calls\narena    {arena_bytes} bytes\n{device}{stages}{counts}"
         ));
     }
     let mut figures = json!({
@@ -54,6 +57,9 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     });
     if let Some(device) = device {
         figures["device"] = json!(device);
+    }
+    if let Some(counts) = counts {
+        figures["counts"] = serde_json::from_str(&counts.to_json()).unwrap_or_default();
     }
     let details = measured.and_then(|measured| serde_json::from_str::<Map<_, _>>(&measured.to_json()).ok());
     details.into_iter().flatten().for_each(|(name, detail)| figures[name] = detail);

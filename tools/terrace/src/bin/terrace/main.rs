@@ -14,13 +14,14 @@ use arguments::{Action, Call, Compile, Options, Output};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use terrace::command::{self, Failure};
-use terrace::{Encoding, Object};
+use terrace::{Backend, Encoding, Object};
 
 fn main() -> ExitCode {
     let action = Action::parse();
     command::main(|| match &action {
         Action::Run { call, output } => run(call, output.as_deref()),
         Action::Bench { call, json, profile, trace } => bench::bench(call, *json, *profile, trace.as_deref()),
+        Action::Count { call, json, sample } => count(call, *json, *sample),
         Action::Compile(settings) => compile(settings),
         Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
         Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
@@ -46,6 +47,15 @@ fn run(call: &Call, output: Option<&Path>) -> Result<(), Failure> {
         None if rank == 0 => print(&outputs::show(signature, &results)),
         None => Ok(()),
     }
+}
+
+fn count(call: &Call, as_json: bool, sample: Option<u32>) -> Result<(), Failure> {
+    let program = call.options.read(&call.program)?;
+    // The interpreter is the quickest way to the signature.
+    let interpreted = call.options.unwatched_compiler().backend(Backend::Interpreter).compile(program.clone())?;
+    let arguments = command::read_arguments(interpreted.signature(), &call.inputs)?;
+    let report = progress::during("counting", || call.options.compiler().count(program, &arguments, sample))?;
+    print(&if as_json { report.to_json() + "\n" } else { report.to_string() })
 }
 
 fn compile(settings: &Compile) -> Result<(), Failure> {

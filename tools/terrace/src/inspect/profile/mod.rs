@@ -1,10 +1,12 @@
 //! Where the time and the memory of a compilation and a call go.
 
+mod counts;
 mod recorder;
 
 use std::fmt;
 use std::time::Duration;
 
+pub use counts::CountReport;
 pub(crate) use recorder::Recorder;
 use serde_json::{Value, json};
 use terrace_core::{Location, Module};
@@ -89,7 +91,7 @@ impl Profile {
     ) -> Result<Self, Error> {
         let mut caller = executable.caller()?;
         caller.call(arguments)?;
-        caller.settings.recorder = Some(Box::new(Recorder::new(kernels.len())));
+        caller.settings.recorder = Some(Box::new(Recorder::new(kernels.len(), None)));
         let results = caller.call(arguments)?;
         let result_bytes: usize = results.iter().map(|result| result.count() * result.element().bytes()).sum();
         let recorder = caller.settings.recorder.take().expect("it was set");

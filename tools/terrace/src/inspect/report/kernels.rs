@@ -61,6 +61,10 @@ impl Kernel {
         Some(Self { kind: kind.to_owned(), sizes, depth, position: Position::of(body.location(op)) })
     }
 
+    pub(crate) fn kind(&self) -> &str {
+        &self.kind
+    }
+
     pub(crate) fn description(&self) -> String {
         let sizes: Vec<_> =
             self.sizes.iter().map(|size| size.map_or("?".to_owned(), |size| size.to_string())).collect();
