@@ -5,39 +5,50 @@
 //! maps to vectors, threads and grids.
 
 use terrace_core::{Affine, Builder, Element, Scalar, Value};
+use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{
-    self, Cholesky, Extract, Lu, Predicate, Select, TriangularSolve, Update, Yield, float_like,
+    self, Cholesky, Extract, Function, Lu, Predicate, Select, TriangularSolve, Update, float_like,
 };
 use terrace_dialects::scan::For;
 use terrace_dialects::structured::{Empty, Space};
 use terrace_dialects::{index, shape};
 
-use super::{better_pivot, divisor, is_definite, less_product};
+use super::{divisor, is_definite, less_product};
 use crate::support::region_of;
 
 pub(super) fn cholesky(op: Cholesky, b: &mut Builder) -> Vec<Value> {
     let (batch, [n, _]) = Batch::of(b, op.matrix(b));
-    let factor = For::with(b, [0.into(), n.clone()], 1, &[op.matrix(b)], |b, k, state| {
+    let factor = cholesky_columns(b, &batch, op.matrix(b), &[n.clone(), n.clone()]);
+    vec![lower_triangle(b, &batch, factor, &n)]
+}
+
+/// The first `n` columns of a Cholesky factor of `m` rows, with anything above the diagonal.
+pub(super) fn cholesky_columns(b: &mut Builder, batch: &Batch, matrices: Value, [m, n]: &[Affine; 2]) -> Value {
+    For::with(b, [0.into(), n.clone()], 1, &[matrices], |b, k, state| {
         let (k, a) = (&Affine::from(k), state[0]);
-        let column = batch.tabulate(b, [&n], |p, [i]| {
+        let column = batch.tabulate(b, [m], |p, [i]| {
             let (pivot, below) = (p.at(a, [k, k]), p.at(a, [i, k]));
             let root = graph::Sqrt::build(p.b, pivot);
             let scaled = graph::Div::build(p.b, below, root);
             p.choose((i, Predicate::Eq, k), root, scaled)
         });
-        vec![batch.tabulate(b, [&n, &n], |p, [i, j]| {
+        vec![batch.tabulate(b, [m, n], |p, [i, j]| {
             let (old, left, right) = (p.at(a, [i, j]), p.at(column, [i]), p.at(column, [j]));
             let (finished, reduced) = (p.choose((j, Predicate::Eq, k), left, old), less_product(p.b, old, left, right));
             p.choose((j, Predicate::Gt, k), reduced, finished)
         })]
-    })[0];
+    })[0]
+}
+
+/// Clears what lies above the diagonal of a Cholesky factor, and spreads a failure over the rest.
+pub(super) fn lower_triangle(b: &mut Builder, batch: &Batch, factor: Value, n: &Affine) -> Value {
     let last = &(n.clone() - 1);
-    vec![batch.tabulate(b, [&n, &n], |p, [i, j]| {
+    batch.tabulate(b, [n, n], |p, [i, j]| {
         let (element, last) = (p.at(factor, [i, j]), p.at(factor, [last, last]));
         let (holds, [zero, nan]) = (is_definite(p.b, last), [0.0, f64::NAN].map(|value| float_like(p.b, last, value)));
         let lower = Select::build(p.b, holds, element, nan);
         p.choose((j, Predicate::Gt, i), zero, lower)
-    })]
+    })
 }
 
 pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
@@ -80,18 +91,30 @@ pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
 
 /// For each matrix, the row from `k` on whose element in column `k` is largest.
 fn find_pivots(b: &mut Builder, batch: &Batch, a: Value, k: &Affine, rows: &Affine) -> Value {
-    let (nothing, step) = (b.constant(Scalar::float(b.ty(a).element(), -1.0)), index::value(b, k));
-    let inits = vec![nothing, graph::convert(b, step, Element::I64)];
-    let candidates = batch.space(b, [rows], |p, [i]| {
+    let nothing = Scalar::float(b.ty(a).element(), -1.0);
+    // Two plain reductions, since those are shared among threads. NaN counts as nothing, and so is never chosen.
+    let magnitude = |p: &mut Problem, i: &Affine| {
         let element = p.at(a, [i, k]);
-        let magnitude = graph::Abs::build(p.b, element);
-        vec![p.choose((i, Predicate::Ge, k), magnitude, nothing), p.integer(i)]
+        formula(p.b, [element], |[element]| element.abs().unless(element.ne(element), nothing))
+    };
+    let magnitudes = batch.space(b, [rows], |p, [i]| {
+        let (magnitude, nothing) = (magnitude(p, i), p.b.constant(nothing));
+        vec![p.choose((i, Predicate::Ge, k), magnitude, nothing)]
     });
-    let combiner = Some(b.region(&b.types(&inits).repeat(2), |b, pair| {
-        let best = better_pivot(b, [pair[0], pair[1]], [pair[2], pair[3]]);
-        Yield::build(b, &best);
-    }));
-    b.compute(Space { reduced: vec![batch.0.len()], ordered: true, inits, combiner, ..candidates }.generate())[1]
+    let (largest, no_row) = (reduce_last(b, magnitudes, Function::Max, nothing), Scalar::int(Element::I64, i64::MAX));
+    let candidates = batch.space(b, [rows], |p, [i]| {
+        let operands = [magnitude(p, i), p.at(largest, []), p.integer(i)];
+        let candidate = formula(p.b, operands, |[magnitude, largest, row]| row.unless(magnitude.ne(largest), no_row));
+        let no_row = p.b.constant(no_row);
+        vec![p.choose((i, Predicate::Ge, k), candidate, no_row)]
+    });
+    reduce_last(b, candidates, Function::Min, no_row)
+}
+
+/// Combines the terms of a space along its last dimension.
+pub(super) fn reduce_last(b: &mut Builder, terms: Space, function: Function, init: Scalar) -> Value {
+    let (inits, combiner) = (vec![b.constant(init)], Some(graph::combiner(b, function, init.element())));
+    b.compute(Space { reduced: vec![terms.sizes.len() - 1], inits, combiner, ..terms }.generate())[0]
 }
 
 pub(super) fn solve(op: TriangularSolve, b: &mut Builder) -> Vec<Value> {
@@ -113,18 +136,18 @@ pub(super) fn solve(op: TriangularSolve, b: &mut Builder) -> Vec<Value> {
 }
 
 /// The sizes of the leading dimensions.
-struct Batch(Vec<Affine>);
+pub(super) struct Batch(pub(super) Vec<Affine>);
 
 impl Batch {
     /// The batch of some matrices, and their numbers of rows and columns.
-    fn of(b: &mut Builder, matrices: Value) -> (Self, [Affine; 2]) {
+    pub(super) fn of(b: &mut Builder, matrices: Value) -> (Self, [Affine; 2]) {
         let sizes = shape::sizes(b, matrices);
         let (batch, matrix) = sizes.split_last_chunk().expect("the op was verified");
         (Self(batch.to_vec()), matrix.clone())
     }
 
     /// The iteration space of the batch and some further sizes.
-    fn space<const N: usize>(
+    pub(super) fn space<const N: usize>(
         &self,
         b: &mut Builder,
         sizes: [&Affine; N],
@@ -139,7 +162,7 @@ impl Batch {
     }
 
     /// A tensor from its element for each problem and index.
-    fn tabulate<const N: usize>(
+    pub(super) fn tabulate<const N: usize>(
         &self,
         b: &mut Builder,
         sizes: [&Affine; N],
@@ -151,22 +174,27 @@ impl Batch {
 }
 
 /// Builds scalars for one position in the batch.
-struct Problem<'a, 'b> {
-    b: &'a mut Builder<'b>,
+pub(super) struct Problem<'a, 'b> {
+    pub(super) b: &'a mut Builder<'b>,
     position: &'a [Affine],
 }
 
 impl Problem<'_, '_> {
-    fn at<const N: usize>(&mut self, tensor: Value, index: [&Affine; N]) -> Value {
+    pub(super) fn at<const N: usize>(&mut self, tensor: Value, index: [&Affine; N]) -> Value {
         Extract::build(self.b, tensor, &Vec::from_iter(self.position.iter().chain(index).cloned()))
     }
 
-    fn choose(&mut self, (lhs, predicate, rhs): (&Affine, Predicate, &Affine), if_so: Value, if_not: Value) -> Value {
+    pub(super) fn choose(
+        &mut self,
+        (lhs, predicate, rhs): (&Affine, Predicate, &Affine),
+        if_so: Value,
+        if_not: Value,
+    ) -> Value {
         let holds = index::compare(self.b, predicate, lhs, rhs);
         Select::build(self.b, holds, if_so, if_not)
     }
 
-    fn integer(&mut self, position: &Affine) -> Value {
+    pub(super) fn integer(&mut self, position: &Affine) -> Value {
         let position = index::value(self.b, position);
         graph::convert(self.b, position, Element::I64)
     }

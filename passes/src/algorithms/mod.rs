@@ -21,6 +21,7 @@ mod fourier;
 mod householder;
 mod library;
 mod merge_sort;
+mod panels;
 mod sort_keys;
 mod unrolled;
 
@@ -34,6 +35,7 @@ use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
+pub(crate) use self::panels::FACTOR_BY_PANELS;
 pub(crate) use self::sort_keys::SORT_BY_KEYS;
 
 pub(crate) static EXPAND_ALGORITHMS: Pass =

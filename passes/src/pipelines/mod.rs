@@ -192,6 +192,7 @@ fn plain_loops(reassociates: bool, is_for_cpu: bool) -> Pipeline {
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
         is_for_cpu.then_some(&NARROW_SELECTS),
         SINK_INTO_BRANCHES.with("checked", true),
+        (reassociates && !is_for_cpu).then_some(&FACTOR_BY_PANELS),
         &EXPAND_ALGORITHMS,
         &ORDER_UPDATES,
     ]
