@@ -79,8 +79,19 @@ def small_solves(rng: Generator, systems: int, size: int) -> Case:
     return jax.vmap(solve), (rng.normal(size=(systems, size, size)), rng.normal(size=(systems, size)))
 
 
-def cholesky(rng: Generator, size: int) -> Case:
-    return lambda x: jnp.linalg.cholesky(x + 4 * size * jnp.eye(size)), (rng.normal(size=(size, size)),)
+def cholesky(rng: Generator, size: int, *batch: int) -> Case:
+    return lambda x: jnp.linalg.cholesky(x + 4 * size * jnp.eye(size)), (rng.normal(size=(*batch, size, size)),)
+
+
+def triangular_solve(rng: Generator, size: int, columns: int) -> Case:
+    def solve(matrix: Array, rhs: Array) -> Array:
+        return lax.linalg.triangular_solve(matrix + size * jnp.eye(size), rhs, left_side=True)
+
+    return solve, (rng.normal(size=(size, size)), rng.normal(size=(size, columns)))
+
+
+def linear_solve(rng: Generator, size: int) -> Case:
+    return jnp.linalg.solve, (rng.normal(size=(size, size)), rng.normal(size=size))
 
 
 def random_walks(rng: Generator, chains: int, steps: int) -> Case:

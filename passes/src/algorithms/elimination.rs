@@ -66,15 +66,25 @@ pub(super) fn lu(op: Lu, b: &mut Builder) -> Vec<Value> {
             let other = p.choose((i, Predicate::Eq, &pivot.into()), step, here);
             Affine::from(p.choose((i, Predicate::Eq, k), pivot, other))
         };
+        // With the two rows of the swap set aside, each element needs only itself and so is updated in place.
+        let [top, displaced] = batch.tabulate_all(b, [&n], |p, [j]| {
+            let pivot = source(p, k);
+            [p.at(a, [&pivot, j]), p.at(a, [k, j])]
+        });
+        let swapped = |p: &mut Problem, i: &Affine, j: &Affine| {
+            let (pivot, own, from_top, from_pivot) =
+                (source(p, k), p.at(a, [i, j]), p.at(displaced, [j]), p.at(top, [j]));
+            let other = p.choose((i, Predicate::Eq, &pivot), from_top, own);
+            p.choose((i, Predicate::Eq, k), from_pivot, other)
+        };
         let column = batch.tabulate(b, [&m], |p, [i]| {
-            let (top, row) = (source(p, k), source(p, i));
-            let (pivot, below) = (p.at(a, [&top, k]), p.at(a, [&row, k]));
+            let (pivot_row, row) = (source(p, k), source(p, i));
+            let (pivot, below) = (p.at(a, [&pivot_row, k]), p.at(a, [&row, k]));
             let divisor = divisor(p.b, pivot);
             graph::Div::build(p.b, below, divisor)
         });
         let factors = batch.tabulate(b, [&m, &n], |p, [i, j]| {
-            let (top, row) = (source(p, k), source(p, i));
-            let (old, left, above) = (p.at(a, [&row, j]), p.at(column, [i]), p.at(a, [&top, j]));
+            let (old, left, above) = (swapped(p, i, j), p.at(column, [i]), p.at(top, [j]));
             let (finished, reduced) = (p.choose((j, Predicate::Eq, k), left, old), less_product(p.b, old, left, above));
             let below = p.choose((j, Predicate::Gt, k), reduced, finished);
             p.choose((i, Predicate::Gt, k), below, old)
@@ -168,8 +178,19 @@ impl Batch {
         sizes: [&Affine; N],
         element: impl FnOnce(&mut Problem, [&Affine; N]) -> Value,
     ) -> Value {
-        let space = self.space(b, sizes, |problem, index| vec![element(problem, index)]);
-        b.compute(space.generate())[0]
+        self.tabulate_all(b, sizes, |problem, index| [element(problem, index)])[0]
+    }
+
+    /// As [`Self::tabulate`], for several tensors at once.
+    pub(super) fn tabulate_all<const N: usize, const M: usize>(
+        &self,
+        b: &mut Builder,
+        sizes: [&Affine; N],
+        elements: impl FnOnce(&mut Problem, [&Affine; N]) -> [Value; M],
+    ) -> [Value; M] {
+        let space = self.space(b, sizes, |problem, index| elements(problem, index).into());
+        let tensors = b.compute(space.generate());
+        std::array::from_fn(|position| tensors[position])
     }
 }
 

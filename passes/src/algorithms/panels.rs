@@ -163,25 +163,6 @@ fn lu(op: Lu, b: &mut Builder, width: i64) -> Vec<Value> {
             let [here, moved] = [i, &moved].map(|row| index::value(p.b, row));
             Affine::from(p.choose((i, Predicate::Lt, k), here, moved))
         };
-        let square = batch.tabulate(b, [side, side], |p, [i, j]| p.at(factors, [i, j]));
-        let rows = batch.tabulate(b, [side, &n], |p, [i, j]| {
-            let row = p.within(&(k.clone() + i), &m);
-            let row = source(p, &row);
-            p.at(a, [&row, j])
-        });
-        let upper = TriangularSolve::build(b, square, rows, false, false, true);
-        let update = product(b, &batch, [&m, &n], width, |p, [i, j, q]| {
-            let row = p.in_panel(i, k, height.clone());
-            [p.at(factors, [&row, q]), p.at(upper, [q, j])]
-        });
-        let rest = batch.tabulate(b, [&m, &n], |p, [i, j]| {
-            let (row, [top, left]) = (source(p, i), [i, j].map(|position| p.in_panel(position, k, width)));
-            let (old, taken, own) = (p.at(a, [&row, j]), p.at(update, [i, j]), p.in_panel(i, k, height.clone()));
-            let (reduced, solved) = (graph::Sub::build(p.b, old, taken), p.at(upper, [&top, j]));
-            let (right, finished) = (p.by_panel(i, k, width, [old, solved, reduced]), p.at(factors, [&own, &left]));
-            let finished = p.choose((i, Predicate::Lt, k), old, finished);
-            p.by_panel(j, k, width, [old, finished, right])
-        });
         let all_pivots = batch.tabulate(b, [&steps], |p, [i]| {
             let step = p.in_panel(i, k, width);
             let (old, found, first) = (p.at(state[1], [i]), p.at(pivots, [&step]), p.integer(k));
@@ -191,6 +172,32 @@ fn lu(op: Lu, b: &mut Builder, width: i64) -> Vec<Value> {
         let permutation = batch.tabulate(b, [&m], |p, [i]| {
             let row = source(p, i);
             p.at(state[2], [&row])
+        });
+        let square = batch.tabulate(b, [side, side], |p, [i, j]| p.at(factors, [i, j]));
+        // Each swap has one of the panel's first rows. With those set aside, before and after, the rest is updated in place.
+        let [displaced, rows] = batch.tabulate_all(b, [side, &n], |p, [i, j]| {
+            let row = p.within(&(k.clone() + i), &m);
+            [row.clone(), source(p, &row)].map(|row| p.at(a, [&row, j]))
+        });
+        let swapped = |p: &mut Problem, i: &Affine, j: &Affine| {
+            let origin = source(p, i);
+            let [to, from] = [i, &origin].map(|row| p.in_panel(row, k, width));
+            let (own, raised, lowered) = (p.at(a, [i, j]), p.at(rows, [&to, j]), p.at(displaced, [&from, j]));
+            let below = p.choose((i, Predicate::Eq, &origin), own, lowered);
+            p.by_panel(i, k, width, [own, raised, below])
+        };
+        let upper = TriangularSolve::build(b, square, rows, false, false, true);
+        let update = product(b, &batch, [&m, &n], width, |p, [i, j, q]| {
+            let row = p.in_panel(i, k, height.clone());
+            [p.at(factors, [&row, q]), p.at(upper, [q, j])]
+        });
+        let rest = batch.tabulate(b, [&m, &n], |p, [i, j]| {
+            let [top, left] = [i, j].map(|position| p.in_panel(position, k, width));
+            let (old, taken, own) = (swapped(p, i, j), p.at(update, [i, j]), p.in_panel(i, k, height.clone()));
+            let (reduced, solved) = (graph::Sub::build(p.b, old, taken), p.at(upper, [&top, j]));
+            let (right, finished) = (p.by_panel(i, k, width, [old, solved, reduced]), p.at(factors, [&own, &left]));
+            let finished = p.choose((i, Predicate::Lt, k), old, finished);
+            p.by_panel(j, k, width, [old, finished, right])
         });
         vec![rest, all_pivots, permutation]
     })

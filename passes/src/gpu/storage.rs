@@ -96,7 +96,8 @@ pub(super) fn choose(
         let is_temporary = !is_copied_in && !is_copied_out && (is_fixed || threads > 1 || is_common(sites));
         let shape: Vec<_> = shape.into_iter().collect::<Option<_>>()?;
         let may_fit = shape.iter().product::<i64>() <= block_bytes;
-        let is_state = has_loop && is_fixed && is_copied_in && may_fit && is_read_whole(body, sites, &shape);
+        let is_state =
+            has_loop && (is_fixed || threads > 1) && is_copied_in && may_fit && is_read_whole(body, sites, &shape);
         (is_temporary || (is_state && !(is_copied_out && is_common(sites)))).then_some(Private {
             root,
             shape,
