@@ -157,6 +157,9 @@ impl Case {
                 let own = written.split_once('{').map_or("}", |(_, options)| options);
                 written = format!("{}{{{eager} {own}", step.pass().name());
             }
+            if step.pass().name() == "expand-algorithms" && !self.is_strict && !self.is_about_rounding() {
+                text += "factor-by-panels{width=2},";
+            }
             text += &format!("{written},");
         }
         Pipeline::parse(text.trim_end_matches(','), &builtin_passes())

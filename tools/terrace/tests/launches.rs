@@ -55,6 +55,20 @@ fn a_batched_scan_takes_one_launch_for_its_loop() {
 }
 
 #[test]
+fn a_factorization_takes_a_few_launches_for_each_panel() {
+    for (op, launches_per_panel) in [("%l = graph.cholesky", 3), ("%l, %pivots, %order = graph.lu", 6)] {
+        let text =
+            format!("func.func @main(%a: M) -> M {{ {op} %a : M  return %l : M }}").replace('M', "tensor<?x?xf32>");
+        let launches = |size: i64| {
+            let source = Source::new("test.mlir", text.replace('?', &size.to_string()));
+            Compiler::default().count(&source, &[ramp(&[size, size])], Some(1)).unwrap().total().launches
+        };
+        let more = launches(128) - launches(96);
+        assert!(more <= launches_per_panel && launches(128) < 32, "{op}: {more} for a panel");
+    }
+}
+
+#[test]
 fn a_scan_with_a_small_state_is_one_block() {
     let activity = run_scan(301, COUPLED, 9);
     assert_eq!((activity.launches, activity.blocks), (1, 1));

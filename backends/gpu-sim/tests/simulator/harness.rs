@@ -18,10 +18,14 @@ pub(crate) fn parse(text: &str) -> Module {
     module
 }
 
-#[allow(unsafe_code)]
 pub(crate) fn load(text: &str) -> Result<Caller> {
     let module = parse(text);
-    let (program, device) = (Host::of_gpu()?.compile(&module, "main")?, crate::Device::new(&module)?);
+    load_on(&module, crate::Device::new(&module)?)
+}
+
+#[allow(unsafe_code)]
+pub(crate) fn load_on(module: &Module, device: crate::Device) -> Result<Caller> {
+    let program = Host::of_gpu()?.compile(module, "main")?;
     // SAFETY: it has just been compiled here, and the tests' host code stays in range.
     unsafe { Executable::load_on(program, Box::new(device)) }?.caller(1)
 }

@@ -287,9 +287,16 @@ fn fft(g: &mut Generator, x: Array) -> Option<Array> {
 fn solve(g: &mut Generator, x: Array) -> Option<Array> {
     let [ref batch @ .., rows, _] = x.shape[..] else { return None };
     let square = [batch, &[rows, rows]].concat();
-    (g.is_strict && matches!(x.element, Element::F32 | Element::F64) && rows.n < 10 && g.has_room_for(&square))
+    (!g.is_smooth && matches!(x.element, Element::F32 | Element::F64) && rows.n < 10 && g.has_room_for(&square))
         .then_some(())?;
     let mut matrix = g.operand(&square, x.element);
+    if !g.is_strict {
+        // With ones on the diagonal, the solution is integers too.
+        let (matrix, x) = (g.bounded(matrix, data::SMALL), g.bounded(x.clone(), data::SMALL));
+        let flags = String::from_iter([" upper", " transposed"].into_iter().filter(|_| g.rng.bool()));
+        let op = format!("graph.triangular_solve {matrix}, {x}{flags} unit_diagonal : {},", matrix.ty());
+        return Some(g.array(op, &Array { bound: (data::SMALL + 1).pow(rows.n as u32), ..x.clone() }, &x.shape));
+    }
     if g.one_in(3) {
         let name = g.name();
         g.line(format_args!("{name}:3 = graph.lu {matrix} : {}", matrix.ty()));
