@@ -9,9 +9,9 @@ steps work with any build and no GPU.
 
 DIR stays small: a large argument is stored as a seed, and a large result as sums that every element is part of.
 
-`check` prints microseconds. A `call` includes the transfers of arguments and results. Terrace's `kernels` is the time
-inside kernels, without the gaps between them. JAX's `resident` is a whole call whose data stays on the GPU, with
-products in full precision. `of copy` is the bandwidth of the kernels, as a share of that of a copy on the GPU.
+`check` prints microseconds. A `call` includes the transfers of arguments and results. `resident` is a whole call whose
+data stays on the GPU, with the wait for its end. `kernels` is the time inside kernels, without the gaps between them.
+JAX's products are in full precision. `of copy` is the bandwidth of the kernels, as a share of that of a copy on the GPU.
 """
 
 import argparse
@@ -158,7 +158,7 @@ def chosen(names: Sequence[str], programs: list[tuple[str, str]]) -> list[tuple[
 def median_us(call: Callable[[], object], seconds: float = 0.1) -> float:
     call()
     times: list[float] = []
-    while sum(times) < seconds:
+    while not times or sum(times) < seconds:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -229,13 +229,13 @@ def compile_by_jax(device: Any, group: str, name: str, arguments: Arrays) -> Any
         return jax.jit(function).lower(*jax.device_put(for_jax(arguments), device)).compile()
 
 
-def time_jax(device: Any, checked: Checked) -> Record:
+def time_jax(device: Any, checked: Checked, seconds: float) -> Record:
     jax = importlib.import_module("jax")
     arguments = for_jax(checked.arguments)
     resident = jax.device_put(arguments, device)
     return {
-        "jax_call_us": median_us(lambda: jax.device_get(checked.by_jax(*jax.device_put(arguments, device)))),
-        "jax_resident_us": median_us(lambda: jax.block_until_ready(checked.by_jax(*resident))),
+        "jax_call_us": median_us(lambda: jax.device_get(checked.by_jax(*jax.device_put(arguments, device))), seconds),
+        "jax_resident_us": median_us(lambda: jax.block_until_ready(checked.by_jax(*resident)), seconds),
     }
 
 
@@ -253,20 +253,21 @@ def check_one(options: argparse.Namespace, name: str, record: Record, device: An
 
 
 def time_one(options: argparse.Namespace, checked: Checked, device: Any) -> Record:
-    report = json.loads(terrace(options, "bench", *checked.call, "--json"))
+    report = json.loads(terrace(options, "bench", *checked.call, "--json", "--budget-ms", options.budget_ms))
     figures = {"call_us": report["run_us"], **report["device"], "bytes": checked.moved_bytes}
-    return figures | (time_jax(device, checked) if device else {})
+    return figures | (time_jax(device, checked, options.budget_ms / 1e3) if device else {})
 
 
 def describe(group: str, figures: Record, bandwidth: float | None) -> str:
     if not figures:
         return "right"
-    call, kernels = figures["call_us"], figures["kernel_us"]
-    text = f"right | call {call:11.1f} kernels {kernels:11.1f} in {figures['launches']:5} launches"
+    call, resident, kernels = figures["call_us"], figures["resident_us"], figures["kernel_us"]
+    text = f"right | call {call:10.1f} resident {resident:10.1f}"
+    text += f" kernels {kernels:10.1f} in {figures['launches']:5} launches"
     if "jax_call_us" in figures:
-        jax_call, resident = figures["jax_call_us"], figures["jax_resident_us"]
-        text += f" | JAX call {jax_call:10.1f} {jax_call / call:6.2f}x resident {resident:10.1f}"
-        text += f" {resident / kernels:6.2f}x" if kernels else ""
+        jax_call, jax_resident = figures["jax_call_us"], figures["jax_resident_us"]
+        text += f" | JAX call {jax_call:10.1f} {jax_call / call:6.2f}x"
+        text += f" resident {jax_resident:10.1f} {jax_resident / resident:6.2f}x"
     if group == "streaming" and bandwidth and kernels:
         text += f" | {figures['bytes'] / kernels / bandwidth:4.0%} of copy"
     return text
@@ -309,6 +310,7 @@ def main() -> int:
     parser.add_argument("--device", type=int, default=0, help="the GPU that `check` runs on")
     parser.add_argument("--no-times", action="store_true", help="only check the results")
     parser.add_argument("--no-jax", action="store_true", help="time Terrace alone")
+    parser.add_argument("--budget-ms", type=int, default=30, help="how long the calls for one figure are repeated")
     parser.add_argument("--timeout", type=float, default=300, help="the seconds that one command may take")
     options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:

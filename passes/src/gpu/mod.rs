@@ -13,6 +13,7 @@ mod products;
 mod reductions;
 mod storage;
 mod team;
+mod transfers;
 mod transposes;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};

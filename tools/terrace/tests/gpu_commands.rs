@@ -53,6 +53,8 @@ fn bench_counts_what_the_device_does() {
         assert_eq!(device[field], value, "{field}");
     }
     assert!(device["kernel_us"].as_f64().unwrap() > 0.0);
+    assert!(device["resident_us"].as_f64().unwrap() > 0.0);
+    assert_eq!(sandbox.json("bench ramp.mlir --input 2 --json --budget-ms 0")["calls"], 1);
     assert_eq!(sandbox.json("bench ramp.mlir --input 2 --json").get("device"), None);
 }
 

@@ -38,6 +38,9 @@ pub(crate) enum Action {
         /// Write the same as a trace for Perfetto or chrome://tracing
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// How long to repeat the calls for each figure
+        #[arg(long, value_name = "MS", default_value_t = 500)]
+        budget_ms: u32,
         #[command(flatten)]
         call: Call,
     },

@@ -7,16 +7,21 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::{Map, json};
-use terrace::{Activity, Caller, Error, Tensor, command};
+use terrace::{Activity, DeviceTensor, Error, Executable, Tensor, command};
 
 use crate::arguments::Call;
 use crate::{Failure, print};
 
-const BUDGET: Duration = Duration::from_millis(500);
 /// Shorter calls are timed in batches, so that reading the clock does not count.
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(20);
 
-pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Path>) -> Result<(), Failure> {
+pub(crate) fn bench(
+    call: &Call,
+    budget: Duration,
+    as_json: bool,
+    profile: bool,
+    trace: Option<&Path>,
+) -> Result<(), Failure> {
     let (compiler, source) = (call.options.compiler().cache(None), call.options.read(&call.program)?);
     let again = (profile || trace.is_some()).then(|| source.clone());
 
@@ -27,9 +32,8 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
     let compile_ms = milliseconds(start.elapsed());
 
     let inputs = command::read_arguments(executable.signature(), &call.inputs)?;
-    let (run_us, calls) = median_call(&mut caller, &inputs)?;
-    let device = executable.device_arena_bytes().map(|bytes| DeviceFigures::measure(&mut caller, &inputs, bytes));
-    let device = device.transpose()?;
+    let (run_us, calls) = median_call(budget, || caller.call(black_box(&inputs)).map(drop))?;
+    let device = DeviceFigures::measure(&executable, &inputs, budget)?;
     let arena_bytes = executable.arena_bytes();
     let measured =
         again.map(|source| call.options.unwatched_compiler().cache(None).profile(source, &inputs)).transpose()?;
@@ -61,15 +65,15 @@ pub(crate) fn bench(call: &Call, as_json: bool, profile: bool, trace: Option<&Pa
 }
 
 /// The median time of a call in microseconds, and the number of calls that it is taken over.
-fn median_call(caller: &mut Caller, arguments: &[Tensor]) -> Result<(f64, u64), Error> {
+fn median_call(budget: Duration, mut call: impl FnMut() -> Result<(), Error>) -> Result<(f64, u64), Error> {
     let mut time_batch = |size: u64| {
         let start = Instant::now();
-        (0..size).try_for_each(|_| caller.call(black_box(arguments)).map(drop)).map(|()| start.elapsed())
+        (0..size).try_for_each(|_| call()).map(|()| start.elapsed())
     };
     // The first call pays for page faults.
     time_batch(1)?;
     let (start, mut batch, mut calls, mut samples) = (Instant::now(), 1, 0, Vec::new());
-    while samples.is_empty() || start.elapsed() < BUDGET {
+    while samples.is_empty() || start.elapsed() < budget {
         let time = time_batch(batch)?;
         samples.push(time.as_secs_f64() * 1e6 / batch as f64);
         calls += batch;
@@ -87,21 +91,31 @@ struct DeviceFigures {
     #[serde(flatten)]
     activity: Activity,
     kernel_us: f64,
+    /// A whole call whose arguments are on the device already, and whose results stay there.
+    resident_us: f64,
     arena_bytes: usize,
 }
 
 impl DeviceFigures {
-    /// Timing each kernel slows a call down, so this makes calls of its own.
-    fn measure(caller: &mut Caller, arguments: &[Tensor], arena_bytes: usize) -> Result<Self, Error> {
+    /// Makes calls of its own, if the program runs on a GPU.
+    fn measure(executable: &Executable, arguments: &[Tensor], budget: Duration) -> Result<Option<Self>, Error> {
+        let Some(arena_bytes) = executable.device_arena_bytes() else { return Ok(None) };
+        let mut caller = executable.caller()?;
+        let resident = arguments.iter().map(|tensor| executable.upload(tensor)).collect::<Result<Vec<_>, _>>()?;
+        let views = Vec::from_iter(resident.iter().map(DeviceTensor::view));
+        let (resident_us, _) = median_call(budget, || caller.call_on_device(black_box(&views)).map(drop))?;
+
+        // Timing each kernel slows a call down, so it comes last.
         caller.time_kernels(true);
         let (start, mut samples) = (Instant::now(), Vec::new());
-        while samples.is_empty() || start.elapsed() < BUDGET {
+        while samples.is_empty() || start.elapsed() < budget {
             caller.call(arguments)?;
             samples.push(caller.activity().unwrap_or_default());
         }
         samples.sort_unstable_by_key(|activity| activity.kernel_time);
         let activity = samples[samples.len() / 2];
-        Ok(Self { activity, kernel_us: activity.kernel_time.unwrap_or_default().as_secs_f64() * 1e6, arena_bytes })
+        let kernel_us = activity.kernel_time.unwrap_or_default().as_secs_f64() * 1e6;
+        Ok(Some(Self { activity, kernel_us, resident_us, arena_bytes }))
     }
 }
 
@@ -109,6 +123,7 @@ impl fmt::Display for DeviceFigures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Activity { launches, blocks, uploads, uploaded_bytes, downloads, downloaded_bytes, .. } = self.activity;
         writeln!(f, "device   {} bytes of arena", self.arena_bytes)?;
+        writeln!(f, "resident {:.3} us for a call whose arrays stay on the device", self.resident_us)?;
         writeln!(f, "kernels  {:.3} us in {launches} launches of {blocks} blocks in all", self.kernel_us)?;
         writeln!(f, "up       {uploaded_bytes} bytes in {uploads} transfers")?;
         writeln!(f, "down     {downloaded_bytes} bytes in {downloads} transfers")

@@ -9,6 +9,7 @@ mod ranks;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use arguments::{Action, Call, Compile, Options, Output};
 use clap::error::ErrorKind;
@@ -20,7 +21,9 @@ fn main() -> ExitCode {
     let action = Action::parse();
     command::main(|| match &action {
         Action::Run { call, output } => run(call, output.as_deref()),
-        Action::Bench { call, json, profile, trace } => bench::bench(call, *json, *profile, trace.as_deref()),
+        Action::Bench { call, json, profile, trace, budget_ms } => {
+            bench::bench(call, Duration::from_millis((*budget_ms).into()), *json, *profile, trace.as_deref())
+        }
         Action::Compile(settings) => compile(settings),
         Action::Inspect { program, svg, json, options } => inspect(program, svg.as_deref(), *json, options),
         Action::Pack { buffers, output, effort } => pack::pack(buffers, output, *effort).map_err(Failure::from),
