@@ -11,7 +11,7 @@ DIR stays small: a large argument is stored as a seed, and a large result as sum
 
 `check` prints microseconds. A `call` includes the transfers of arguments and results. `resident` is a whole call whose
 data stays on the GPU, with the wait for its end. `kernels` is the time inside kernels, without the gaps between them.
-JAX's products are in full precision. `of copy` is the bandwidth of the kernels, as a share of that of a copy on the GPU.
+JAX's products are in full precision. `of copy` is the bandwidth of the kernels, as a share of a copy's on the GPU.
 """
 
 import argparse

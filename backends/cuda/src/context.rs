@@ -35,12 +35,27 @@ impl Context {
 
     /// Does some work with this as the thread's current context.
     pub(crate) fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: the context is retained.
-        unsafe { call!(cuCtxPushCurrent_v2(self.handle)) }?;
-        let (outcome, mut popped) = (work(), ptr::null_mut());
+        let mut current = ptr::null_mut();
         // SAFETY: it writes one handle.
-        let restored = unsafe { call!(cuCtxPopCurrent_v2(&raw mut popped)) };
+        unsafe { call!(cuCtxGetCurrent(&raw mut current)) }?;
+        if current == self.handle {
+            return work();
+        }
+        self.push()?;
+        let (outcome, restored) = (work(), Self::pop());
         outcome.and_then(|value| restored.map(|()| value))
+    }
+
+    /// Makes this the thread's current context, until [`Self::pop`].
+    pub(crate) fn push(&self) -> Result<()> {
+        // SAFETY: the context is retained.
+        unsafe { call!(cuCtxPushCurrent_v2(self.handle)) }
+    }
+
+    pub(crate) fn pop() -> Result<()> {
+        let mut popped = ptr::null_mut();
+        // SAFETY: it writes one handle.
+        unsafe { call!(cuCtxPopCurrent_v2(&raw mut popped)) }
     }
 
     /// Destroys something while it is dropped, when there is nobody left to tell of a failure.

@@ -2,27 +2,44 @@
 
 use std::ffi::{CStr, c_char};
 use std::ptr;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use cudarc::driver::sys::{self, CUresult};
 use terrace_core::{Diagnostic, Result, ensure};
+use terrace_fork::{Lazy, generation};
 
 /// Calls a function of the driver, once that is [loaded](load), and turns its status into a `Result`.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {{
-        static EXISTS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| $crate::driver::has(stringify!($function)));
-        let status = EXISTS.then(|| cudarc::driver::sys::$function($($argument),*));
-        $crate::driver::check(stringify!($function), status)
+        static EXISTS: terrace_fork::Lazy<bool> = terrace_fork::Lazy::new(|| $crate::driver::has(stringify!($function)));
+        $crate::driver::check_process().and_then(|()| {
+            let status = EXISTS.then(|| cudarc::driver::sys::$function($($argument),*));
+            $crate::driver::check(stringify!($function), status)
+        })
     }};
 }
 
 pub(crate) use call;
 
+/// The [`generation`] of the process that has started the driver, or the greatest number if none has.
+static STARTED_IN: AtomicU32 = AtomicU32::new(u32::MAX);
+
+/// Fails in a forked child, where the driver has lost its threads and its hold on the GPU.
+pub(crate) fn check_process() -> Result<()> {
+    if generation() <= STARTED_IN.load(Ordering::Relaxed) {
+        return Ok(());
+    }
+    let error = Diagnostic::new("cannot use the GPU: this process was forked from one that had started CUDA");
+    Err(error.with_note("fork before the GPU is first used, or start a new process, as Python's `spawn` does"))
+}
+
 /// Loads and initializes the driver.
 pub(crate) fn load() -> Result<()> {
     // SAFETY: loading the driver runs nothing but its own initialization.
-    static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+    static IS_PRESENT: Lazy<bool> = Lazy::new(|| unsafe { sys::is_culib_present() });
     ensure!(*IS_PRESENT, "there is no CUDA driver: the library libcuda cannot be loaded");
+    STARTED_IN.fetch_min(generation(), Ordering::Relaxed);
+    check_process()?;
     // SAFETY: it takes no pointers.
     let outcome = unsafe { call!(cuInit(0)) };
     outcome.map_err(|error| Diagnostic::new(format!("there is no usable CUDA device: {}", error.message())))

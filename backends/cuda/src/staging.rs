@@ -32,6 +32,9 @@ struct Slot {
     released: Event,
 }
 
+// SAFETY: the pinned memory and the events belong to a context, and not to a thread.
+unsafe impl Send for Staging {}
+
 impl Staging {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         Ok(Self { slots: [Slot::new(context)?, Slot::new(context)?], used: 0 })

@@ -15,6 +15,11 @@ pub(crate) struct Stream {
     handle: CUstream,
 }
 
+// SAFETY: a stream belongs to a context and not to a thread, and any number of threads may give it work.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
+
 impl Stream {
     /// A stream that does not wait for the default one, which others in the process may use.
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
@@ -64,6 +69,15 @@ impl Event {
     pub(crate) fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
         unsafe { call!(cuEventSynchronize(self.handle)) }
+    }
+
+    /// Makes the later work of any stream wait for that work.
+    ///
+    /// # Safety
+    /// The stream is alive.
+    pub(crate) unsafe fn precede(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: both are alive.
+        unsafe { call!(cuStreamWaitEvent(stream, self.handle, 0)) }
     }
 
     /// The time from an earlier event, once both have come.

@@ -31,6 +31,7 @@ use self::code::Kernel;
 use self::memory::Memory;
 
 /// A device that holds the kernels of one module.
+#[derive(Default)]
 pub struct Simulator {
     kernels: Vec<Kernel>,
     registers: Vec<u64>,
@@ -55,6 +56,10 @@ fn memory() -> Result<LongGuard<'static, Memory>> {
 impl Device for Simulator {
     fn memory(&self) -> DeviceId {
         DeviceId::new("gpu-sim", 0)
+    }
+
+    fn without_kernels(&self) -> Box<dyn Device> {
+        Box::new(Self::default())
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u64> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{mem, ptr};
 
+use rustc_hash::FxHashMap;
 use terrace_core::{Diagnostic, Element, Result, Tensor};
 use terrace_runtime::call::{self, Embedder};
 
@@ -21,6 +22,8 @@ pub enum Argument<'a> {
     Borrowed(View<'a>),
     /// The code works in its memory wherever it writes it, unless a clone shares that.
     Donated(Tensor),
+    /// As a donated tensor, wherever it lies. On a GPU its memory may become that of a result which stays there.
+    Resident(DeviceTensor),
 }
 
 impl Argument<'_> {
@@ -30,6 +33,7 @@ impl Argument<'_> {
         match self {
             Self::Borrowed(view) => *view,
             Self::Donated(tensor) => tensor.into(),
+            Self::Resident(tensor) => tensor.view(),
         }
     }
 }
@@ -49,7 +53,7 @@ pub enum Destination<'a, 'm> {
     Kept,
     /// To memory of just its type.
     Given(&'a mut ViewMut<'m>),
-    /// It stays where the program runs, and a call that succeeds puts it here.
+    /// It stays where the program runs, and a call that succeeds puts it here, in place of `None`.
     Resident(Option<DeviceTensor>),
 }
 
@@ -88,8 +92,12 @@ pub(crate) struct CallState<'c, 'a, 'm> {
     pub(crate) host_results: &'c mut [Vec<Tensor>],
     pub(crate) host: Option<&'c mut dyn Host>,
     pub(crate) gpu: Option<&'c mut Gpu>,
-    /// The addresses on the host that stand for arrays on the device. A transfer of one is a copy on the device.
-    pub(crate) proxies: Vec<(usize, u64)>,
+    /// The addresses on the host that stand for arrays on the device, and the addresses of those arrays.
+    pub(crate) proxies: FxHashMap<usize, u64>,
+    /// The arguments on a device that were given up, and have not become results.
+    pub(crate) given_up: Vec<Arc<Allocation>>,
+    /// Whether another library may write to an argument as soon as the call returns.
+    pub(crate) has_shared_argument: bool,
 }
 
 // SAFETY: a result's memory is that of a tensor or a view of just its type, which the call borrows exclusively.
@@ -115,11 +123,14 @@ unsafe impl Embedder for CallState<'_, '_, '_> {
         match (self.destinations.get_mut(position), &mut self.gpu) {
             (Some(Destination::Given(view)), _) => Ok(view.bytes_for(element, shape)?.as_mut_ptr()),
             (Some(Destination::Resident(resident)), Some(gpu)) if port.is_only_transferred => {
-                let allocation = Arc::new(gpu.array(self.executable, element, shape)?);
-                let proxy = proxy(&allocation);
-                self.proxies.push((proxy, allocation.block.address));
-                *resident = Some(DeviceTensor::on_device(allocation));
-                Ok(ptr::without_provenance_mut(proxy))
+                if resident.is_none() {
+                    *resident = Some(DeviceTensor::on_device(Arc::new(gpu.array(element, shape)?)));
+                }
+                let allocation = resident.as_ref().and_then(DeviceTensor::allocation);
+                let allocation = allocation.filter(|it| it.element == element && *it.shape == *shape);
+                let allocation = allocation.ok_or_else(|| Diagnostic::new("a result does not fit its argument"))?;
+                self.proxies.insert(proxy(allocation), allocation.block.address);
+                Ok(ptr::without_provenance_mut(proxy(allocation)))
             }
             _ => Ok(resize(&mut self.kept[position], element, shape)?.as_mut_ptr()),
         }
@@ -131,7 +142,7 @@ unsafe impl Embedder for CallState<'_, '_, '_> {
         for (destination, kept) in self.destinations.iter_mut().zip(&mut *self.kept) {
             if let Destination::Resident(resident @ None) = destination {
                 *resident = Some(match &mut self.gpu {
-                    Some(gpu) => gpu.keep(self.executable, kept)?,
+                    Some(gpu) => gpu.keep(kept)?,
                     None => mem::replace(kept, self.empty.clone()).into(),
                 });
             }
@@ -143,7 +154,7 @@ unsafe impl Embedder for CallState<'_, '_, '_> {
 impl CallState<'_, '_, '_> {
     /// The array on the device that an address on the host stands for, if any.
     pub(crate) fn behind(&self, address: usize) -> Option<u64> {
-        self.proxies.iter().find(|proxy| proxy.0 == address).map(|proxy| proxy.1)
+        self.proxies.get(&address).copied()
     }
 }
 

@@ -3,10 +3,12 @@
 
 use std::mem;
 
+use rustc_hash::FxHashMap;
 use terrace_core::{Element, Result, Tensor};
 use terrace_runtime::call;
 
 use crate::call::{Call, CallState, proxy};
+use crate::device_tensor::Allocation;
 use crate::view::Contents;
 use crate::{Activity, Argument, CallOptions, Destination, DeviceTensor, Executable, Place, View};
 use crate::{diagnostic, runtime_element};
@@ -82,7 +84,7 @@ impl Caller {
 
     /// Offers an array that is no longer needed as the memory for a result of the next call.
     pub fn recycle(&mut self, position: usize, old: DeviceTensor) {
-        if let Some(tensor) = old.into_host() {
+        if let Ok(tensor) = old.into_host() {
             self.results[position] = tensor;
         }
     }
@@ -110,55 +112,90 @@ impl Caller {
             host_results: &mut self.host_results,
             host: options.host.map(|host| host as _),
             gpu: None,
-            proxies: Vec::new(),
+            proxies: FxHashMap::default(),
+            given_up: Vec::new(),
+            has_shared_argument: false,
         };
         let mut call = self.caller.begin(state, options.arena, options.cancelled)?;
         for argument in arguments {
             match argument {
-                Argument::Borrowed(view) => lend(&mut call, view)?,
+                Argument::Borrowed(view) => lend(&mut call, view).map(drop)?,
                 Argument::Donated(tensor) => donate(&mut call, tensor, &mut self.donated)?,
+                Argument::Resident(tensor) => give_up(&mut call, tensor, &mut self.donated)?,
             }
         }
 
-        // Passing an argument may download it from this device, so the lock is taken only now.
         locked_gpu = self.executable.lock_gpu()?;
         if let Some(gpu) = locked_gpu.as_deref_mut() {
-            gpu.begin_call(self.times_kernels, self.executable.take_returned())?;
+            gpu.begin_call(self.times_kernels)?;
             call.embedder.gpu = Some(gpu);
         }
         // SAFETY: the arguments are borrowed or held for the whole call, and the services are this crate's.
         let outcome = unsafe { call.run() };
-        let Some(gpu) = call.embedder.gpu else { return outcome };
-        let ended = gpu.end_call(outcome.is_ok());
+        let Some(gpu) = call.embedder.gpu.take() else { return outcome };
+        let ended = gpu.end_call(outcome.is_ok(), call.embedder.has_shared_argument);
         self.activity = Some(gpu.activity());
+        // Dropping an array of another library runs that library's code, which must not find the device locked.
+        let given_up = mem::take(&mut call.embedder.given_up);
+        drop(call);
+        drop(locked_gpu);
+        drop(given_up);
         outcome.and(ended)
     }
 }
 
 /// Passes the next argument, which the code must not change.
 #[inline]
-fn lend(call: &mut Call, view: View) -> Result<()> {
+fn lend<'c>(call: &mut Call<'c, '_, '_>, view: View) -> Result<call::Argument<'c>> {
     let argument = call.bind(runtime_element(view.element()), view.shape())?;
     match view.contents {
-        Contents::RowMajor(bytes) => call.lend(argument, bytes),
+        Contents::RowMajor(bytes) => call.lend(argument, bytes)?,
         Contents::OnDevice(allocation)
             if argument.port.place == Place::Given
-                && allocation.owner.device() == call.embedder.executable.device() =>
+                && Some(allocation.memory.id()) == call.embedder.executable.device() =>
         {
-            // The code finds it on the device, and needs a copy on the host only if it reads that too.
-            let address = if argument.port.is_only_transferred {
-                call.set_address(argument, proxy(allocation));
-                proxy(allocation)
-            } else {
-                let copy = call.copy_room(argument)?;
-                view.copy_to(copy)?;
-                copy.as_ptr().addr()
-            };
-            call.embedder.proxies.push((address, allocation.block.address));
-            Ok(())
+            lend_on_device(call, argument, allocation)?;
         }
-        _ => view.copy_to(call.copy_room(argument)?),
+        _ => view.copy_to(call.copy_room(argument)?)?,
     }
+    Ok(argument)
+}
+
+/// Passes an array that the code finds on its device. It needs the elements on the host only if it reads them there too.
+fn lend_on_device(call: &mut Call, argument: call::Argument, allocation: &Allocation) -> Result<()> {
+    let address = if argument.port.is_only_transferred {
+        proxy(allocation)
+    } else if let Some(bytes) = allocation.on_host()? {
+        bytes.as_ptr().expose_provenance()
+    } else {
+        let copy = call.copy_room(argument)?;
+        allocation.download(copy)?;
+        copy.as_ptr().expose_provenance()
+    };
+    call.set_address(argument, address);
+    call.embedder.proxies.insert(address, allocation.block.address);
+    call.embedder.has_shared_argument |= allocation.is_shared();
+    Ok(())
+}
+
+/// Passes the next argument, and makes it the result that the code would copy it into, if nothing else refers to it.
+fn give_up(call: &mut Call, tensor: DeviceTensor, donated: &mut [Tensor]) -> Result<()> {
+    let mut allocation = match tensor.into_host() {
+        Ok(tensor) => return donate(call, tensor, donated),
+        Err(allocation) => allocation,
+    };
+    let argument = lend(call, View::on_device(&allocation))?;
+    let state = &mut call.embedder;
+    let is_in_place = state.behind(proxy(&allocation)).is_some();
+    let result =
+        argument.port.uploaded_into.filter(|&result| state.executable.frame().results[result].is_only_transferred);
+    match result.and_then(|result| state.destinations.get_mut(result)) {
+        Some(Destination::Resident(result @ None)) if is_in_place && Allocation::claim(&mut allocation) => {
+            *result = Some(DeviceTensor::on_device(allocation));
+        }
+        _ => state.given_up.push(allocation),
+    }
+    Ok(())
 }
 
 /// Passes the next argument in its own memory, unless a clone shares that or its result must go elsewhere.

@@ -9,11 +9,25 @@ use crate::DeviceId;
 
 /// A GPU on which the kernels of one program are loaded. Its memory is known by 64-bit addresses.
 ///
-/// Work takes effect in the order in which it is asked for, but may still be under way when a method returns. So the
-/// failure of a kernel may come back from a later method, and comes from [`Self::finish`] at the latest.
+/// Work takes effect in the order in which it is asked for, among all devices that have the same [memory](Self::memory).
+/// It may still be under way when a method returns. So the failure of a kernel may come back from a later method, and
+/// comes from [`Self::finish`] at the latest.
 pub trait Device: Send {
     /// Which memory it has. Devices that give the same may use each other's addresses.
     fn memory(&self) -> DeviceId;
+
+    /// The same GPU, for memory and transfers only.
+    fn without_kernels(&self) -> Box<dyn Device>;
+
+    /// Says that this thread is about to ask for much work, until it [leaves](Self::leave).
+    fn enter(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Ends what a successful [`Self::enter`] began.
+    fn leave(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Memory of unspecified contents, aligned to 256. The size is not zero.
     fn allocate(&mut self, bytes: usize) -> Result<u64>;
@@ -38,6 +52,25 @@ pub trait Device: Send {
 
     /// Waits for all work. Returns the time that [timed](Launch::is_timed) kernels have taken since it was last called.
     fn finish(&mut self) -> Result<Duration>;
+
+    /// The driver's handle of the stream that the work goes to, if other libraries can use this GPU too.
+    fn stream(&self) -> Option<usize> {
+        None
+    }
+
+    /// Makes the stream of another library wait for the work so far.
+    ///
+    /// # Safety
+    /// The handle is that of a live stream of this GPU.
+    #[allow(unsafe_code)]
+    unsafe fn precede(&mut self, _stream: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Waits for the work of other libraries.
+    fn finish_others(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// One run of a kernel, on a grid of one dimension.
@@ -75,6 +108,8 @@ pub struct Activity {
     pub downloads: u64,
     /// Their size.
     pub downloaded_bytes: u64,
+    /// The bytes that were copied from one place on the device to another.
+    pub copied_bytes: u64,
     /// The allocations on the device.
     pub allocations: u64,
     /// The time in kernels, if they were [timed](crate::Caller::time_kernels).

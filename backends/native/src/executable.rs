@@ -1,18 +1,20 @@
 //! A loaded program.
 #![allow(unsafe_code)]
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, mem};
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Diagnostic, Result, Tensor, Type, bail, ensure};
-use terrace_fork::{LongGuard, LongLock, ShortLock};
+use terrace_fork::{LongGuard, LongLock};
 use terrace_runtime::call::Code;
 
-use crate::gpu::{Block, Gpu};
+use crate::gpu::Gpu;
 use crate::image::Image;
 use crate::program::tensor_type;
-use crate::{Binding, Caller, Device, DeviceId, DeviceTensor, Frame, Place, Port, Program, diagnostic, service};
+use crate::{
+    Binding, Caller, Device, DeviceId, DeviceMemory, DeviceTensor, Frame, Place, Port, Program, diagnostic, service,
+};
 
 /// A compiled function, with its constants and globals. Clones share all of these, and the last one frees them.
 ///
@@ -26,20 +28,10 @@ struct Shared {
     failures: Vec<Diagnostic>,
     /// It is locked during a call.
     gpu: Option<LongLock<Gpu>>,
-    device: Option<DeviceId>,
-    /// The memory of arrays that have been dropped, perhaps while another thread had the device locked.
-    returned: ShortLock<Vec<Block>>,
+    memory: Option<DeviceMemory>,
     _image: Image,
     /// The constants and the globals, which nothing but the code touches.
     _data: [Vec<Tensor>; 2],
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        if let Some(gpu) = &mut self.gpu {
-            gpu.get_mut().take_back(mem::take(self.returned.get_mut()));
-        }
-    }
 }
 
 impl Executable {
@@ -74,9 +66,8 @@ impl Executable {
         Ok(Self(Arc::new(Shared {
             code: Arc::new(code.map_err(diagnostic)?),
             failures,
-            device: gpu.as_ref().map(Gpu::memory),
+            memory: gpu.as_ref().map(Gpu::memory),
             gpu: gpu.map(LongLock::new),
-            returned: ShortLock::default(),
             _image: image,
             _data: [constants, globals],
         })))
@@ -99,15 +90,12 @@ impl Executable {
 
     /// The [memory](Device::memory) of its device, if it has one.
     pub fn device(&self) -> Option<DeviceId> {
-        self.0.device
+        self.0.memory.as_ref().map(DeviceMemory::id)
     }
 
     /// Puts a tensor where the program runs.
     pub fn upload(&self, tensor: &Tensor) -> Result<DeviceTensor> {
-        let Some(mut gpu) = self.lock_gpu()? else { return Ok(tensor.clone().into()) };
-        gpu.take_back(self.take_returned());
-        let resident = gpu.keep(self, tensor)?;
-        gpu.wait().map(|()| resident)
+        self.0.memory.as_ref().map_or_else(|| Ok(tensor.clone().into()), |memory| memory.upload(tensor.into()))
     }
 
     /// Acquires the memory for calls that use up to `threads` threads. Fails if it cannot be had.
@@ -136,14 +124,6 @@ impl Executable {
 
     pub(crate) fn failure(&self, number: usize) -> Option<&Diagnostic> {
         self.0.failures.get(number)
-    }
-
-    pub(crate) fn give_back(&self, block: Block) {
-        self.0.returned.lock().push(block);
-    }
-
-    pub(crate) fn take_returned(&self) -> Vec<Block> {
-        mem::take(&mut self.0.returned.lock())
     }
 
     /// Waits until no other thread uses the device, if there is one.

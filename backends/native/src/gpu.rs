@@ -7,14 +7,8 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Diagnostic, Element, Result, Tensor, bail};
 
 use crate::device_tensor::Allocation;
-use crate::view::byte_count;
-use crate::{Activity, Device, DeviceId, DeviceNeeds, DeviceTensor, Executable, Launch};
-
-#[derive(Clone, Copy)]
-pub(crate) struct Block {
-    pub(crate) address: u64,
-    bytes: usize,
-}
+use crate::pool::Block;
+use crate::{Activity, Device, DeviceMemory, DeviceNeeds, DeviceTensor, Launch};
 
 /// Room for what a global held before the current call.
 #[derive(Clone, Copy)]
@@ -26,6 +20,7 @@ struct Backup {
 
 pub(crate) struct Gpu {
     device: Box<dyn Device>,
+    memory: DeviceMemory,
     needs: DeviceNeeds,
     failures: Vec<Diagnostic>,
     /// The allocations that last as long as the program.
@@ -36,14 +31,13 @@ pub(crate) struct Gpu {
     sites: Vec<Option<Block>>,
     /// The site that holds each result of each call of the host. These come after the code's own.
     host_sites: FxHashMap<(usize, usize), usize>,
-    /// The memory of arrays that have been dropped. What a call does not take again is freed at its end.
-    spare: Vec<Block>,
     activity: Activity,
 }
 
 impl Gpu {
     pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, failures: Vec<Diagnostic>) -> Result<Self> {
         let mut gpu = Self {
+            memory: DeviceMemory::of(&*device),
             device,
             sites: vec![None; needs.allocation_sites],
             needs,
@@ -53,7 +47,6 @@ impl Gpu {
             arena: 0,
             status: 0,
             host_sites: FxHashMap::default(),
-            spare: Vec::new(),
             activity: Activity::default(),
         };
         gpu.arena = gpu.reserve(gpu.needs.arena_bytes)?;
@@ -62,8 +55,8 @@ impl Gpu {
         Ok(gpu)
     }
 
-    pub(crate) fn memory(&self) -> DeviceId {
-        self.device.memory()
+    pub(crate) fn memory(&self) -> DeviceMemory {
+        self.memory.clone()
     }
 
     pub(crate) fn arena(&self) -> u64 {
@@ -82,19 +75,16 @@ impl Gpu {
         self.upload(bytes, address).map(|()| address)
     }
 
-    /// A new array of unspecified contents, for the program `owner`, whose device this is.
-    pub(crate) fn array(&mut self, owner: &Executable, element: Element, shape: &[i64]) -> Result<Allocation> {
-        let bytes = byte_count(element, shape)?;
-        let block = match self.spare.iter().position(|block| block.bytes == bytes) {
-            Some(position) => self.spare.swap_remove(position),
-            None => self.acquire(bytes)?,
-        };
-        Ok(Allocation { element, shape: shape.into(), block, owner: owner.clone() })
+    /// A new array of unspecified contents.
+    pub(crate) fn array(&mut self, element: Element, shape: &[i64]) -> Result<Allocation> {
+        let (allocation, is_new) = self.memory.array(&mut *self.device, element, shape)?;
+        self.activity.allocations += u64::from(is_new);
+        Ok(allocation)
     }
 
-    /// A new array that holds a tensor, as for [`Self::array`].
-    pub(crate) fn keep(&mut self, owner: &Executable, tensor: &Tensor) -> Result<DeviceTensor> {
-        let allocation = self.array(owner, tensor.element(), tensor.shape())?;
+    /// A new array that holds a tensor.
+    pub(crate) fn keep(&mut self, tensor: &Tensor) -> Result<DeviceTensor> {
+        let allocation = self.array(tensor.element(), tensor.shape())?;
         self.upload(tensor.expanded()?.bytes().unwrap_or_default(), allocation.block.address)?;
         Ok(DeviceTensor::on_device(Arc::new(allocation)))
     }
@@ -109,11 +99,6 @@ impl Gpu {
         self.upload(bytes, address).map(|()| address)
     }
 
-    /// Takes back the memory of arrays that have been dropped.
-    pub(crate) fn take_back(&mut self, returned: Vec<Block>) {
-        self.spare.extend(returned);
-    }
-
     /// Makes each failed call put back the global at this address.
     pub(crate) fn add_backup(&mut self, global: u64, bytes: usize) -> Result<()> {
         if bytes > 0 {
@@ -123,19 +108,21 @@ impl Gpu {
         Ok(())
     }
 
-    pub(crate) fn begin_call(&mut self, times_kernels: bool, returned: Vec<Block>) -> Result<()> {
+    /// If it succeeds, [`Self::end_call`] must follow.
+    pub(crate) fn begin_call(&mut self, times_kernels: bool) -> Result<()> {
         self.activity = Activity { kernel_time: times_kernels.then(Default::default), ..Activity::default() };
-        self.take_back(returned);
         self.device.discard(self.arena, 0);
-        self.backups.iter().try_for_each(|backup| self.device.copy(backup.global, backup.saved, backup.bytes))
+        self.backups.iter().try_for_each(|backup| self.device.copy(backup.global, backup.saved, backup.bytes))?;
+        self.device.enter()
     }
 
-    /// Rolls back a failed call, and waits for the device. Every step is taken, and the first error is returned.
-    pub(crate) fn end_call(&mut self, has_succeeded: bool) -> Result<()> {
+    /// Rolls back a failed call. The device's work goes on, unless the call must wait for it. Every step is taken, and
+    /// the first error is returned.
+    pub(crate) fn end_call(&mut self, has_succeeded: bool, must_wait: bool) -> Result<()> {
         let to_restore = if has_succeeded { &[] } else { &self.backups[..] };
         let restored = to_restore.iter().try_for_each(|it| self.device.copy(it.saved, it.global, it.bytes));
-        let finished = restored.and(self.wait());
-        mem::take(&mut self.spare).into_iter().map(|block| self.device.free(block.address)).fold(finished, Result::and)
+        let finished = if must_wait || self.activity.kernel_time.is_some() { self.wait() } else { Ok(()) };
+        restored.and(finished).and(self.device.leave())
     }
 
     pub(crate) fn wait(&mut self) -> Result<()> {
@@ -145,7 +132,11 @@ impl Gpu {
     }
 
     pub(crate) fn copy(&mut self, source: u64, target: u64, bytes: usize) -> Result<()> {
-        if bytes == 0 { Ok(()) } else { self.device.copy(source, target, bytes) }
+        if bytes == 0 || source == target {
+            return Ok(());
+        }
+        self.activity.copied_bytes += bytes as u64;
+        self.device.copy(source, target, bytes)
     }
 
     /// Memory that lasts as long as the program.
@@ -157,7 +148,7 @@ impl Gpu {
 
     fn acquire(&mut self, bytes: usize) -> Result<Block> {
         self.activity.allocations += 1;
-        Ok(Block { address: self.device.allocate(bytes.max(1))?, bytes })
+        self.memory.allocate(&mut *self.device, bytes)
     }
 
     fn clear_status(&mut self) -> Result<()> {
@@ -236,8 +227,7 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let sites = mem::take(&mut self.sites).into_iter().flatten().chain(mem::take(&mut self.spare));
-        let sites = sites.map(|block| block.address);
+        let sites = mem::take(&mut self.sites).into_iter().flatten().map(|block| block.address);
         for allocation in sites.chain(mem::take(&mut self.lasting)) {
             // There is nobody left to tell.
             let _ = self.device.free(allocation);

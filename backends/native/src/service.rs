@@ -12,10 +12,14 @@ use crate::call::{Call, CallState};
 use crate::gpu::Gpu;
 use crate::program::{diagnostic, ir_element, tensor_type};
 
+/// The alignment of all storage that a kernel is given.
+const ALIGNMENT: u64 = 16;
+
 pub(crate) fn address(service: Service) -> *const u8 {
     match service {
         Service::Allocate => allocate as *const u8,
         Service::Reallocate => reallocate as *const u8,
+        Service::Mirror => mirror as *const u8,
         Service::Upload => upload as *const u8,
         Service::Download => download as *const u8,
         Service::Launch => launch as *const u8,
@@ -34,6 +38,12 @@ extern "C" fn allocate(call: &mut Call, site: usize, bytes: usize) -> u64 {
 
 extern "C" fn reallocate(call: &mut Call, site: usize, bytes: usize, source: u64, kept: usize) -> u64 {
     on_gpu(call, |gpu| gpu.reallocate(site, bytes, source, kept))
+}
+
+/// An array of another library may lack the alignment that kernels count on, and is then copied.
+extern "C" fn mirror(call: &mut Call, site: usize, buffer: usize, bytes: usize) -> u64 {
+    let resident = call.embedder.behind(buffer).filter(|address| bytes > 0 && address.is_multiple_of(ALIGNMENT));
+    on_gpu(call, |gpu| resident.map_or_else(|| gpu.allocate(site, bytes), Ok))
 }
 
 unsafe extern "C" fn upload(call: &mut Call, source: *const u8, target: u64, bytes: usize) -> u64 {

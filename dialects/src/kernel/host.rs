@@ -3,7 +3,10 @@
 use terrace_core::op::Symbol;
 use terrace_core::op::constraint::{ANY, MEMREF, SCALAR};
 use terrace_core::text::{Separated, SymbolName};
-use terrace_core::{Behavior, Body, Datum, Machine, Module, Result, Type, bail, ensure, for_each_index, ops};
+use terrace_core::{
+    Behavior, Body, Buffer, Builder, Datum, Machine, Module, Result, Size, Type, Value, bail, ensure, for_each_index,
+    ops,
+};
 
 use super::{MAX_THREADS, threads};
 use crate::func::Func;
@@ -39,6 +42,16 @@ ops! {
     Download("kernel.download") {
         operands { source: one(MEMREF), target: one(MEMREF) }
         syntax "$source, $target$attrs : $type(source)"
+    }
+
+    /// Storage on the device for the elements of an argument or a result, which is a contiguous buffer on the host. If the
+    /// caller keeps that array on the device, this is the array itself, and a transfer between the two does nothing. So
+    /// nothing but its upload may write the mirror of an argument.
+    Mirror("kernel.mirror") {
+        operands { source: one(MEMREF) }
+        infers { result: one(MEMREF) }
+        traits { ALLOCATES }
+        syntax "$source$attrs : $type(source)"
     }
 
     /// Brings the element of a buffer of rank 0 on the device to the host.
@@ -105,6 +118,23 @@ macro_rules! transfer_behavior {
 }
 
 transfer_behavior!(Upload, Download);
+
+impl Behavior for Mirror {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.source(body));
+        ensure!(ty.is_contiguous(), "the source must be contiguous, unlike {ty}");
+        one_type(ty)
+    }
+
+    fn result_size(self, b: &mut Builder, _: Value, dimension: usize) -> Size {
+        Size::SameAs(self.source(b), dimension)
+    }
+
+    fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
+        let source = machine.get(self.source(body)).buffer();
+        one(Buffer::allocate(source.element(), source.shape())?)
+    }
+}
 
 impl Behavior for Read {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {

@@ -12,7 +12,7 @@
 mod host;
 mod threads;
 
-pub use host::{Download, Launch, LaunchFunc, Read, Upload};
+pub use host::{Download, Launch, LaunchFunc, Mirror, Read, Upload};
 use terrace_core::{Body, Context, Op};
 pub use threads::{Barrier, Mma, Shared, Shuffle};
 
@@ -44,5 +44,5 @@ pub fn threads(body: &Body) -> Option<i64> {
 
 /// Whether an op that gives storage gives it on the device.
 pub fn is_on_device(body: &Body, op: Op) -> bool {
-    body.attribute(op, DEVICE).is_some()
+    body.attribute(op, DEVICE).is_some() || body.is::<Mirror>(op)
 }

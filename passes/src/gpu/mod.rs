@@ -6,6 +6,7 @@
 mod cells;
 mod grid;
 mod instances;
+mod mirrors;
 mod outline;
 mod place;
 mod points;
@@ -25,6 +26,7 @@ use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::instances::FIND_INSTANCES;
+pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
 

@@ -173,6 +173,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         MAP_TO_GRID.with("reassociate", options.reassociates()),
         &CANONICALIZE,
         &DCE,
+        &MIRROR_PORTS,
         &OUTLINE_KERNELS,
         order(options),
         &UNROLL,

@@ -77,7 +77,7 @@ pub use store::cache::Cache;
 pub use store::object::Object;
 pub use terrace_core::{Context, Diagnostic, Element, Location, Module, Number, Scalar, Source, Tensor, Type};
 pub use terrace_interp::{Interpreter, Step as InterpreterStep};
-pub use terrace_native::{Activity, Argument, DeviceId, DeviceTensor, View, ViewMut};
+pub use terrace_native::{Activity, Argument, DeviceId, DeviceMemory, DeviceTensor, View, ViewMut};
 pub use terrace_passes::Remark;
 pub use toolkit::{dialects, ir, passes};
 

@@ -4,8 +4,9 @@
 #[path = "threads.rs"]
 mod threads;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ptr;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use inkwell::context::Context;
@@ -23,9 +24,10 @@ type Thread = unsafe extern "C" fn(*const u64);
 #[repr(C, align(256))]
 struct Chunk([u8; 256]);
 
+static ALLOCATIONS: Mutex<BTreeMap<u64, Vec<Chunk>>> = Mutex::new(BTreeMap::new());
+
 pub(crate) struct HostDevice {
     kernels: Vec<Thread>,
-    allocations: HashMap<u64, Vec<Chunk>>,
 }
 
 impl HostDevice {
@@ -55,7 +57,7 @@ impl HostDevice {
         }
         // SAFETY: `add_thread` has given each this signature.
         let kernels = names.iter().map(|name| unsafe { engine.get_function::<Thread>(name).unwrap().into_raw() });
-        Ok(Self { kernels: kernels.collect(), allocations: HashMap::new() })
+        Ok(Self { kernels: kernels.collect() })
     }
 }
 
@@ -88,15 +90,19 @@ impl Device for HostDevice {
         DeviceId::new("host", 0)
     }
 
+    fn without_kernels(&self) -> Box<dyn Device> {
+        Box::new(Self { kernels: Vec::new() })
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<u64> {
         let mut memory = vec![Chunk([0xAB; 256]); bytes.div_ceil(size_of::<Chunk>())];
         let address = memory.as_mut_ptr().expose_provenance() as u64;
-        self.allocations.insert(address, memory);
+        ALLOCATIONS.lock().unwrap().insert(address, memory);
         Ok(address)
     }
 
     fn free(&mut self, allocation: u64) -> Result<()> {
-        self.allocations.remove(&allocation);
+        ALLOCATIONS.lock().unwrap().remove(&allocation);
         Ok(())
     }
 

@@ -67,7 +67,8 @@ impl ProgramBuilder {
             };
             let is_only_transferred = place == Place::Given && is_only_transferred(body, argument);
             let ty = port_type(argument, function.argument_attributes(body, body.position(argument)))?;
-            let port = Port { is_only_transferred, ..frame.add_port(ty, place) };
+            let uploaded_into = uploaded_into(body, argument).filter(|_| is_only_transferred).and_then(first_result);
+            let port = Port { is_only_transferred, uploaded_into, ..frame.add_port(ty, place) };
             frame.arguments.push(port);
         }
         for (position, &result) in results.iter().enumerate() {
@@ -238,10 +239,16 @@ fn is_only_transferred(body: &Body, buffer: Value) -> bool {
     let others_are_harmless = body.users(buffer).all(|op| {
         let is_transfer = body.is::<kernel::Upload>(op) || body.is::<kernel::Download>(op);
         transfers += usize::from(is_transfer);
-        is_transfer || body.is::<buffer::Dim>(op) || Some(op) == terminator
+        is_transfer || body.is::<kernel::Mirror>(op) || body.is::<buffer::Dim>(op) || Some(op) == terminator
     });
     let is_returned_once = body.users(buffer).filter(|&op| Some(op) == terminator).count() <= 1;
     others_are_harmless && transfers <= 1 && is_returned_once
+}
+
+/// The buffer on the host whose mirror an argument is uploaded to.
+fn uploaded_into(body: &Body, argument: Value) -> Option<Value> {
+    let upload = body.users(argument).find_map(|op| body.cast::<kernel::Upload>(op))?;
+    Some(body.producer::<kernel::Mirror>(upload.target(body))?.source(body))
 }
 
 /// The name of a function's `f64` version in [`terrace_runtime::math`].

@@ -3,7 +3,7 @@
 use terrace_core::{Builder, Element, Op, Result, Value};
 use terrace_dialects::abi;
 use terrace_dialects::arith::{Bitcast, CmpI, ExtUI, IntegerPredicate, MulI};
-use terrace_dialects::kernel::{Download, LaunchFunc, Read, Upload};
+use terrace_dialects::kernel::{Download, LaunchFunc, Mirror, Read, Upload};
 
 use super::calls::array;
 use super::{Lowering, dynamic_dimensions, index, parts, size};
@@ -17,6 +17,8 @@ impl Lowering<'_> {
             self.transfer(b, op, Service::Upload, upload.source(b), upload.target(b));
         } else if let Some(download) = b.cast::<Download>(op) {
             self.transfer(b, op, Service::Download, download.source(b), download.target(b));
+        } else if let Some(mirror) = b.cast(op) {
+            return Ok(Some(vec![self.mirror(b, mirror)]));
         } else if let Some(read) = b.cast(op) {
             return Ok(Some(vec![self.read(b, read)]));
         } else {
@@ -40,16 +42,21 @@ impl Lowering<'_> {
     }
 
     fn transfer(&mut self, b: &mut Builder, op: Op, service: Service, source: Value, target: Value) {
-        let ty = b.ty(source);
-        let static_sizes = ty.shape().iter().filter_map(|size| size.get());
-        let mut bytes = b.index(static_sizes.fold(ty.element().bytes() as i64, i64::wrapping_mul));
-        for dimension in dynamic_dimensions(ty) {
+        for dimension in dynamic_dimensions(b.ty(source)) {
             let [source_size, target_size] = [source, target].map(|buffer| size(b, buffer, dimension));
             let are_equal = CmpI::build(b, source_size, target_size, IntegerPredicate::Eq);
             self.check(b, op, are_equal, "the operands' shapes differ");
-            bytes = MulI::build(b, bytes, source_size);
         }
+        let bytes = byte_count(b, source);
         self.serve(b, op, service, &[source, target, bytes]);
+    }
+
+    fn mirror(&mut self, b: &mut Builder, mirror: Mirror) -> Value {
+        let source = mirror.source(b);
+        let arguments = [b.index(self.builder.device_allocation_site() as i64), source, byte_count(b, source)];
+        let address = self.serve(b, mirror.op(), Service::Mirror, &arguments);
+        let dynamic_sizes = parts(b, source).split_off(1);
+        abi::Buffer::build(b, address, &dynamic_sizes, 0, b.ty(source))
     }
 
     fn read(&mut self, b: &mut Builder, read: Read) -> Value {
@@ -60,6 +67,16 @@ impl Lowering<'_> {
         self.serve(b, read.op(), Service::Download, &arguments);
         abi::Load::build(b, room, 0_usize, ty)
     }
+}
+
+fn byte_count(b: &mut Builder, buffer: Value) -> Value {
+    let ty = b.ty(buffer);
+    let static_sizes = ty.shape().iter().filter_map(|size| size.get());
+    let static_bytes = b.index(static_sizes.fold(ty.element().bytes() as i64, i64::wrapping_mul));
+    dynamic_dimensions(ty).fold(static_bytes, |bytes, dimension| {
+        let size = size(b, buffer, dimension);
+        MulI::build(b, bytes, size)
+    })
 }
 
 /// A scalar as a kernel's parameter holds it.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::{Block, Body, Module, Op};
 use terrace_dialects::buffer::{Alloc, GetGlobal, Output, Resize};
 use terrace_dialects::host::Invoke;
-use terrace_dialects::kernel::{LaunchFunc, Upload};
+use terrace_dialects::kernel::{LaunchFunc, Mirror, Upload};
 use terrace_dialects::scan::Assert;
 
 use super::writes::{aliases, writes};
@@ -47,5 +47,6 @@ fn may_fail(module: &Module, body: &Body, op: Op) -> bool {
     if body.is::<Output>(op) {
         return !body.ty(body.result(op)).is_static();
     }
-    body.is::<Assert>(op) || body.is::<Alloc>(op) || body.is::<Resize>(op) || body.is::<Invoke>(op)
+    let allocates = body.is::<Alloc>(op) || body.is::<Resize>(op) || body.is::<Mirror>(op);
+    allocates || body.is::<Assert>(op) || body.is::<Invoke>(op)
 }

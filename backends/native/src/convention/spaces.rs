@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Diagnostic, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{Call, Contract, GetGlobal, Load, LoadFirst, Output, Resize, Store, StoreFirst};
 use terrace_dialects::host::Invoke;
-use terrace_dialects::kernel::{self, Download, LaunchFunc, Read, Upload};
+use terrace_dialects::kernel::{self, Download, LaunchFunc, Mirror, Read, Upload};
 
 use super::writes::aliases;
 
@@ -46,6 +46,8 @@ fn needs_device(body: &Body, op: Op, position: usize, entry: Block) -> Option<bo
         Some(true)
     } else if body.is::<Upload>(op) || body.is::<Download>(op) {
         Some(body.is::<Download>(op) == (position == 0))
+    } else if body.is::<Mirror>(op) {
+        Some(false)
     } else if body.is::<Resize>(op) {
         Some(kernel::is_on_device(body, op))
     } else {

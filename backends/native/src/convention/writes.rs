@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use terrace_core::{Body, Op, Traits, Value};
 use terrace_dialects::buffer::{Call, Contract, Store, StoreFirst};
 use terrace_dialects::host::Invoke;
-use terrace_dialects::kernel::Download;
+use terrace_dialects::kernel::{Download, Mirror};
 
 /// Whether an op may write to `buffer`, through any view, state or result that it can become.
 pub(super) fn may_be_written(body: &Body, buffer: Value) -> bool {
@@ -27,8 +27,9 @@ pub(super) fn aliases(body: &Body, buffers: &[Value]) -> FxHashSet<Value> {
         for usage in body.uses(alias) {
             let op = usage.op();
             let receiver = if body.has(op, Traits::TERMINATOR) { body.parent_op(op) } else { Some(op) };
-            // What a function returns does not come back as its arguments, and the host returns storage of its own.
-            let receiver = receiver.filter(|&receiver| receiver != body.root() && !body.is::<Invoke>(receiver));
+            // What a function returns does not come back as its arguments, and some ops give storage of their own.
+            let gives_storage = |op: Op| body.is::<Invoke>(op) || body.is::<Mirror>(op);
+            let receiver = receiver.filter(|&receiver| receiver != body.root() && !gives_storage(receiver));
             let aliases = receiver.into_iter().flat_map(|receiver| received(body, receiver, usage.position()));
             pending.extend(aliases.filter(|&value| body.ty(value).is_memref() && seen.insert(value)));
         }

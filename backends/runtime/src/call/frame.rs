@@ -47,7 +47,7 @@ impl Frame {
     pub fn add_port(&mut self, ty: ArrayType, place: Place) -> Port {
         let address = self.add_slot();
         let sizes = ty.dynamic_dimensions().map(|_| self.add_slot()).collect();
-        Port { ty, address, sizes, place, is_only_transferred: false }
+        Port { ty, address, sizes, place, is_only_transferred: false, uploaded_into: None }
     }
 
     /// A new slot that holds an address.
@@ -146,6 +146,9 @@ pub enum Service {
     Allocate,
     /// `(site, bytes, source, kept) -> address`, as [`reallocate`](crate::reallocate) but on the device.
     Reallocate,
+    /// `(site, buffer, bytes) -> address`: where the caller keeps an argument or a result on the device. If it does not,
+    /// this is [`Self::Allocate`].
+    Mirror,
     /// `(source, target, bytes)`.
     Upload,
     /// `(source, target, bytes)`.
@@ -172,6 +175,9 @@ pub struct Port {
     pub place: Place,
     /// Whether the code touches its elements only by one transfer of them all, to or from a device.
     pub is_only_transferred: bool,
+    /// For an argument that is only transferred, the result into whose storage on the device it goes, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uploaded_into: Option<usize>,
 }
 
 /// Whose memory an argument or a result lies in.
@@ -215,7 +221,7 @@ pub struct DeviceNeeds {
     pub kernels: Vec<Kernel>,
     /// The size of [`Binding::DeviceArena`].
     pub arena_bytes: usize,
-    /// How many sites call [`Service::Allocate`] or [`Service::Reallocate`]. They are numbered from zero.
+    /// How many sites call [`Service::Allocate`], [`Service::Reallocate`] or [`Service::Mirror`]. They are numbered from zero.
     pub allocation_sites: usize,
 }
 

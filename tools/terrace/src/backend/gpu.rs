@@ -94,6 +94,11 @@ impl CodeGenerator for Cuda {
         Some(DeviceId::new(self.name(), settings.device))
     }
 
+    #[cfg(feature = "cuda")]
+    fn open_device(&self, settings: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_cuda::Cuda::open(settings.device)?)))
+    }
+
     fn accepts(&self, bundle: &Bundle, settings: &Settings) -> bool {
         let asked = settings.gpu_architecture.as_deref();
         bundle.gpu_architecture().is_some_and(|stored| asked.is_none_or(|asked| asked == stored))
@@ -138,5 +143,10 @@ impl CodeGenerator for GpuSim {
 
     fn device(&self, _: &Settings) -> Option<DeviceId> {
         Some(DeviceId::new(self.name(), 0))
+    }
+
+    #[cfg(feature = "gpu-sim")]
+    fn open_device(&self, _: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_gpu_sim::Simulator::default())))
     }
 }

@@ -22,7 +22,7 @@ pub use terrace_passes::Target;
 pub use terrace_passes::pipelines::{FloatingPoint, PipelineOptions, cpu_lowering};
 use terrace_passes::{Pipeline, pipelines};
 
-use crate::{Bundle, DeviceId, formats};
+use crate::{Bundle, DeviceId, DeviceMemory, formats};
 
 /// What runs a program.
 #[derive(Clone, Copy, Debug, Default)]
@@ -135,6 +135,11 @@ pub trait CodeGenerator: Any + fmt::Debug + Sync {
     /// The device on which its results stay, unless that is the host.
     fn device(&self, _settings: &Settings) -> Option<DeviceId> {
         None
+    }
+
+    /// Opens that device, if this build can run programs on it.
+    fn open_device(&self, _settings: &Settings) -> Result<Option<DeviceMemory>> {
+        Ok(None)
     }
 
     /// Whether the machine code in a bundle is what it would generate.

@@ -136,10 +136,21 @@ impl Caller {
 
     /// Calls the function, and leaves the results on its GPU if it has one. They can be the arguments of later calls, of
     /// any function, without crossing to the host.
+    ///
+    /// It returns while the GPU still works, but only once all of the function's checks have held.
     pub fn call_on_device(&mut self, arguments: &[View]) -> Result<Vec<DeviceTensor>, Error> {
-        let count = self.prepare(arguments)?;
+        self.call_mixed_on_device(arguments.iter().copied().map(Argument::Borrowed).collect::<SmallVec<[_; 8]>>())
+    }
+
+    /// As [`Self::call_on_device`], for arguments of which some are given up. A donated array on the GPU is updated in
+    /// place, unless a clone shares it.
+    pub fn call_mixed_on_device<'a, A>(&mut self, arguments: A) -> Result<Vec<DeviceTensor>, Error>
+    where
+        A: AsRef<[Argument<'a>]> + IntoIterator<Item = Argument<'a>>,
+    {
+        let count = self.prepare(arguments.as_ref())?;
         let mut destinations: Destinations = (0..count).map(|_| Destination::Resident(None)).collect();
-        self.run(arguments.iter().copied().map(Argument::Borrowed), &mut destinations, None)?;
+        self.run(arguments.into_iter(), &mut destinations, None)?;
         Ok(destinations.iter_mut().map(take_resident).collect())
     }
 

@@ -285,6 +285,11 @@ impl Compiler {
         ]
     }
 
+    /// The memory of the GPU that its programs run on, if they run on one. Fails without that GPU or its driver.
+    pub fn open_device(&self) -> Result<Option<crate::DeviceMemory>, Error> {
+        self.generator().open_device(&self.settings()).map_err(Error::Run)
+    }
+
     /// What [`DeviceTensor::device`](crate::DeviceTensor::device) says of the results of its programs.
     pub(crate) fn device_memory(&self) -> Option<DeviceId> {
         self.generator().device(&self.settings())

@@ -103,7 +103,10 @@ impl DeviceFigures {
         let mut caller = executable.caller()?;
         let resident = arguments.iter().map(|tensor| executable.upload(tensor)).collect::<Result<Vec<_>, _>>()?;
         let views = Vec::from_iter(resident.iter().map(DeviceTensor::view));
-        let (resident_us, _) = median_call(budget, || caller.call_on_device(black_box(&views)).map(drop))?;
+        let (resident_us, _) = median_call(budget, || {
+            let results = caller.call_on_device(black_box(&views))?;
+            results.first().or(resident.first()).map_or(Ok(()), DeviceTensor::wait).map_err(Error::Run)
+        })?;
 
         // Timing each kernel slows a call down, so it comes last.
         caller.time_kernels(true);
