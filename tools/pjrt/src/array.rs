@@ -4,10 +4,11 @@ use std::mem;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use terrace::{Element, Tensor, View};
+use terrace::{DeviceTensor, Element, Tensor, View};
 use terrace_fork::ShortLock;
 
 use crate::error::{Error, Result};
+use crate::gpu;
 use crate::spare::{self, Spares};
 
 pub(crate) type Shape = SmallVec<[i64; 4]>;
@@ -41,6 +42,8 @@ pub(crate) enum Elements {
     Owned(Owned),
     /// The framework's own memory, which it gets back when this is dropped.
     Lent(Box<dyn AsRef<[u8]> + Send + Sync>),
+    /// That of every array but a token, if the device is a GPU.
+    Resident(DeviceTensor),
 }
 
 /// A tensor that nothing else shares, so that its memory can be reused. It is only `None` once it has been taken.
@@ -83,11 +86,28 @@ impl Elements {
         Ok(Self::owned(tensor))
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// Their bytes, unless they are resident.
+    pub(crate) fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Owned(Owned(tensor)) => tensor.as_ref().and_then(Tensor::bytes).expect("an array is no splat"),
-            Self::Lent(memory) => (**memory).as_ref(),
+            Self::Owned(Owned(tensor)) => Some(tensor.as_ref().and_then(Tensor::bytes).expect("an array is no splat")),
+            Self::Lent(memory) => Some((**memory).as_ref()),
+            Self::Resident(_) => None,
         }
+    }
+
+    /// The elements of an array of this type, as the argument of a call.
+    pub(crate) fn view<'a>(&'a self, element: Element, shape: &'a [i64]) -> Result<View<'a>> {
+        match self {
+            Self::Owned(Owned(Some(tensor))) => Ok(tensor.into()),
+            Self::Resident(tensor) => Ok(tensor.view()),
+            _ => View::from_bytes(element, shape, self.bytes().unwrap_or_default())
+                .map_err(|error| Error::invalid(error.message())),
+        }
+    }
+
+    /// Waits until they are computed.
+    pub(crate) fn wait(&self) -> Result {
+        if let Self::Resident(tensor) = self { tensor.wait().map_err(Error::of_device) } else { Ok(()) }
     }
 
     /// Its tensor, if it has one and nothing else refers to it.
@@ -102,6 +122,15 @@ impl Array {
         Self { element, shape: shape.into(), memory, state: ShortLock::new(state) }
     }
 
+    /// An array on the device, to which the elements move if that is a GPU.
+    pub(crate) fn on_device(element: Element, shape: &[i64], memory: usize, elements: Elements) -> Result<Box<Self>> {
+        let elements = match gpu() {
+            Some(gpu) => Elements::Resident(gpu.upload(elements.view(element, shape)?).map_err(Error::of_device)?),
+            None => elements,
+        };
+        Ok(Box::new(Self::new(element, shape, memory, Ok(Arc::new(elements)))))
+    }
+
     pub(crate) fn byte_count(&self) -> usize {
         self.shape.iter().product::<i64>() as usize * self.element.bytes()
     }
@@ -112,15 +141,6 @@ impl Array {
             Ok(elements) => Ok(elements.clone()),
             Err(Missing::Deleted) => Err(Error::invalid("the array has been deleted or donated")),
             Err(Missing::Failed(error)) => Err((**error).clone()),
-        }
-    }
-
-    /// Its own [elements](Self::elements), as the argument of a call.
-    pub(crate) fn view<'a>(&'a self, elements: &'a Elements) -> Result<View<'a>> {
-        match elements {
-            Elements::Owned(Owned(Some(tensor))) => Ok(tensor.into()),
-            _ => View::from_bytes(self.element, &self.shape, elements.bytes())
-                .map_err(|error| Error::invalid(error.message())),
         }
     }
 

@@ -34,6 +34,11 @@ impl Error {
         Self::new(Code::Unimplemented, message)
     }
 
+    /// A failure of the GPU.
+    pub(crate) fn of_device(diagnostic: Diagnostic) -> Self {
+        terrace::Error::Run(diagnostic).into()
+    }
+
     pub(crate) fn out_of_memory(diagnostic: Diagnostic) -> Self {
         Self::new(Code::ResourceExhausted, diagnostic.message())
     }

@@ -1,7 +1,7 @@
 //! Terrace as a plugin of [PJRT](https://openxla.org/xla/pjrt), the C interface through which JAX reaches a backend.
 //!
-//! The plugin has one device, whose memory is the host's. It does all work at once, on the thread that asks for it, so
-//! nearly every event is ready when it is handed out. The module `api` holds the C side, and the other modules the work.
+//! The plugin has one device, whose memory is the host's or a GPU's. It does the host's work at once, on the thread that
+//! asks for it, so nearly every event is ready when it is handed out. The module `api` holds the C side, and the other modules the work.
 
 mod api;
 mod array;
@@ -13,7 +13,7 @@ mod spare;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use terrace::{Cancellation, Executable, HostError, Module};
+use terrace::{Cancellation, DeviceMemory, Executable, HostError, Module};
 
 /// What the plugin needs of the library that loads it.
 pub trait Embedder: Send + Sync {
@@ -31,6 +31,17 @@ static EMBEDDER: OnceLock<&dyn Embedder> = OnceLock::new();
 pub fn api(embedder: &'static dyn Embedder) -> *const c_void {
     EMBEDDER.get_or_init(|| embedder);
     std::ptr::from_ref(&api::TABLE).cast()
+}
+
+static GPU: OnceLock<DeviceMemory> = OnceLock::new();
+
+/// Makes a GPU the plugin's device. It must come before the first array is made, and the first call serves the process.
+pub fn offer_gpu(memory: DeviceMemory) {
+    GPU.get_or_init(|| memory);
+}
+
+fn gpu() -> Option<&'static DeviceMemory> {
+    GPU.get()
 }
 
 fn embedder() -> &'static dyn Embedder {

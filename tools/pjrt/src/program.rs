@@ -5,16 +5,16 @@ use std::sync::Arc;
 use prost::Message;
 use smallvec::SmallVec;
 use terrace::ir::Attribute;
-use terrace::{Argument, Cache, Caller, Element, Executable, Module, Tensor, Type};
+use terrace::{Argument, Cache, Caller, Element, Executable, Module, Type};
 use terrace_dialects::func::Func;
 use terrace_fork::ShortLock;
 use terrace_stablehlo::ops::is_token;
 
 use crate::array::{self, Array, Elements, Shape};
-use crate::embedder;
 use crate::error::{Code, Error, Result};
 use crate::options::CompileOptions;
 use crate::spare::{self, Spares};
+use crate::{embedder, gpu};
 
 /// The kinds of memory that JAX can ask for. The first is the default.
 pub(crate) const MEMORY_KINDS: [&str; 3] = ["device", "pinned_host", "unpinned_host"];
@@ -138,7 +138,7 @@ impl Program {
                 for port in &self.outputs {
                     let elements = match port.is_token {
                         true => Elements::filled(port.element, &port.shape, |_| {}),
-                        false => Ok(Elements::owned(results.next().expect("there is a result for each port"))),
+                        false => Ok(results.next().expect("there is a result for each port")),
                     };
                     deliver(port.array(elements.map(Arc::new)));
                 }
@@ -152,7 +152,7 @@ impl Program {
         Ok(())
     }
 
-    fn run(&self, arguments: &[&Array], kept: &[i64]) -> Result<Vec<Tensor>> {
+    fn run(&self, arguments: &[&Array], kept: &[i64]) -> Result<Few<Elements>> {
         if arguments.len() != self.inputs.len() {
             let (expected, given) = (self.inputs.len(), arguments.len());
             return Err(Error::invalid(format!("the program takes {expected} arguments, but was given {given}")));
@@ -166,27 +166,41 @@ impl Program {
         }
         held.iter().filter(|(.., is_donated)| *is_donated).for_each(|(array, ..)| array.donate());
 
+        if gpu().is_some() {
+            return self.run_on_gpu(held.into_iter().map(|(_, elements, _)| elements));
+        }
+
         // 2. Give away what is donated and not shared, and lend the rest.
         let mut passed = Few::new();
         for (array, elements, is_donated) in &mut held {
             let tensor = if *is_donated { Elements::take(elements) } else { None };
             passed.push(match tensor {
                 Some(tensor) => Argument::Donated(tensor),
-                None => Argument::Borrowed(array.view(elements)?),
+                None => Argument::Borrowed(elements.view(array.element, &array.shape)?),
             });
         }
 
         // 3. Call, with freed memory for the results.
         let mut caller = self.take_caller()?;
-        if self.executable.can_be_cancelled() {
-            caller.cancel_by(embedder().cancellation());
-        }
         for (position, port) in self.outputs.iter().filter(|port| !port.is_token).enumerate() {
             caller.offer(position, || array::freed(port.element, &port.shape));
         }
         let results = caller.call_mixed(passed);
         self.put_caller(caller);
-        Ok(results?)
+        Ok(results?.into_iter().map(Elements::owned).collect())
+    }
+
+    /// Every argument is given up. Only one that has been donated has no other holder, and so can be overwritten.
+    fn run_on_gpu(&self, arguments: impl Iterator<Item = Arc<Elements>>) -> Result<Few<Elements>> {
+        let given_up = |elements: Arc<Elements>| match &*elements {
+            Elements::Resident(tensor) => Ok(Argument::Resident(tensor.clone())),
+            _ => Err(Error::invalid("an argument is not on the GPU")),
+        };
+        let passed = arguments.map(given_up).collect::<Result<Few<_>>>()?;
+        let mut caller = self.take_caller()?;
+        let results = caller.call_mixed_on_device(passed);
+        self.put_caller(caller);
+        Ok(results?.into_iter().map(Elements::Resident).collect())
     }
 
     fn address(&self) -> usize {
@@ -199,7 +213,11 @@ impl Program {
 
     fn take_caller(&self) -> Result<Caller> {
         let small = self.callers.lock().pop();
-        Ok(small.or_else(|| self.take_large_caller()).map_or_else(|| self.executable.caller(), Ok)?)
+        let mut caller = small.or_else(|| self.take_large_caller()).map_or_else(|| self.executable.caller(), Ok)?;
+        if self.executable.can_be_cancelled() {
+            caller.cancel_by(embedder().cancellation());
+        }
+        Ok(caller)
     }
 
     fn put_caller(&self, caller: Caller) {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use terrace::{Backend, Cache, Compiler, Error, Program, Remark, Source};
+use terrace::{Backend, Cache, Compiler, DeviceMemory, Error, Program, Remark, Source};
 
 use crate::builder::objects::Module;
 use crate::errors::raise;
@@ -22,7 +22,9 @@ pub(crate) struct Request {
     grad: Vec<usize>,
     checkpoint: bool,
     host_functions: HashMap<String, Py<PyAny>>,
+    trust_bundle: bool,
     backend: String,
+    device: usize,
     threads: Option<NonZeroUsize>,
     strict_fp: bool,
     fast_math: bool,
@@ -33,11 +35,7 @@ pub(crate) struct Request {
 
 impl Request {
     fn compiler(self) -> PyResult<Compiler> {
-        let Some(backend) = Backend::BUILTIN.into_iter().find(|backend| backend.name() == self.backend) else {
-            return Err(PyValueError::new_err(format!("there is no backend {:?}", self.backend)));
-        };
-        let mut compiler = Compiler::default()
-            .backend(backend)
+        let mut compiler = compiler_for(&self.backend, self.device)?
             .gradients(self.grad)
             .checkpoint(self.checkpoint)
             .seed(self.seed)
@@ -60,6 +58,19 @@ impl Request {
         }
         Ok(compiler)
     }
+}
+
+fn compiler_for(name: &str, device: usize) -> PyResult<Compiler> {
+    let Some(backend) = Backend::BUILTIN.into_iter().find(|backend| backend.name() == name) else {
+        return Err(PyValueError::new_err(format!("there is no backend {name:?}")));
+    };
+    Ok(Compiler::default().backend(backend).device(device))
+}
+
+/// The memory of a backend's GPU, if it runs on one.
+pub(crate) fn open_device(py: Python<'_>, backend: &str, device: usize) -> PyResult<Option<DeviceMemory>> {
+    let compiler = compiler_for(backend, device)?;
+    py.detach(|| compiler.open_device()).map_err(|error| raise(py, &error))
 }
 
 /// A listener cannot stop a compilation, so its exception is reported as one in a destructor is.
@@ -93,7 +104,17 @@ impl Input {
 
 #[pyfunction]
 pub(crate) fn compile(py: Python<'_>, program: Input, request: Request, recipe: Py<PyAny>) -> PyResult<Function> {
+    let trusts_bundle = request.trust_bundle;
     let compiler = request.compiler()?;
-    let executable = py.detach(|| compiler.compile(program.into_program()?)).map_err(|error| raise(py, &error))?;
-    Ok(Function::new(executable, recipe))
+    let compiled = py.detach(|| {
+        let program = match program.into_program()? {
+            // SAFETY: whoever passes the option vouches for the bundle, as for any executable file.
+            #[allow(unsafe_code)]
+            Program::Bundle(bundle) if trusts_bundle => Program::Bundle(unsafe { bundle.trusted() }),
+            program => program,
+        };
+        Ok((compiler.compile(program)?, compiler.open_device()?))
+    });
+    let (executable, memory) = compiled.map_err(|error| raise(py, &error))?;
+    Ok(Function::new(executable, memory, recipe))
 }

@@ -5,7 +5,7 @@ use std::error::Error as _;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use terrace::{Error, Location};
+use terrace::{Diagnostic, Error, Location};
 
 import_exception!(terrace.errors, CompileError);
 import_exception!(terrace.errors, InputError);
@@ -28,6 +28,11 @@ pub(crate) fn raise(py: Python<'_>, error: &Error) -> PyErr {
         Error::Run(_) => RunError::new_err(arguments),
         _ => CompileError::new_err(arguments),
     }
+}
+
+/// A failure of a device.
+pub(crate) fn raise_at_run(py: Python<'_>, error: Diagnostic) -> PyErr {
+    raise(py, &Error::Run(error))
 }
 
 /// The file, line and column in the program's text, or else in the source that the program was made from.

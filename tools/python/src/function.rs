@@ -5,18 +5,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
-use terrace::{Caller, Executable};
+use terrace::{Caller, DeviceMemory, DeviceTensor, Error, Executable, View};
 
 use crate::arrays::{Borrowed, into_array};
+use crate::device_array::DeviceArray;
 use crate::errors::{InputError, raise};
-use crate::interrupt;
 use crate::parameter::Parameter;
+use crate::{dlpack, interrupt};
 
 type Few<T> = SmallVec<[T; 8]>;
 
 #[pyclass(frozen, weakref, module = "terrace")]
 pub(crate) struct Function {
     executable: Executable,
+    /// That of the GPU on which it runs.
+    memory: Option<DeviceMemory>,
     /// A call takes one, or makes one, and puts it back. Only a thread that has the GIL holds the lock, so a fork
     /// never finds it taken.
     idle: Mutex<Vec<Caller>>,
@@ -24,9 +27,24 @@ pub(crate) struct Function {
     recipe: Py<PyAny>,
 }
 
+/// An argument, for as long as a call needs it.
+enum Passed<'py> {
+    OnHost(Borrowed<'py>),
+    Resident(DeviceTensor),
+}
+
+impl Passed<'_> {
+    fn view(&self) -> PyResult<View<'_>> {
+        match self {
+            Self::OnHost(array) => array.view(),
+            Self::Resident(tensor) => Ok(tensor.view()),
+        }
+    }
+}
+
 impl Function {
-    pub(crate) fn new(executable: Executable, recipe: Py<PyAny>) -> Self {
-        Self { executable, idle: Mutex::default(), recipe }
+    pub(crate) fn new(executable: Executable, memory: Option<DeviceMemory>, recipe: Py<PyAny>) -> Self {
+        Self { executable, memory, idle: Mutex::default(), recipe }
     }
 
     pub(crate) fn executable(&self) -> &Executable {
@@ -66,28 +84,56 @@ impl Function {
         Ok(objects)
     }
 
-    fn call<'py>(
+    /// An argument where it lies, if that is on the host or on this function's GPU, and otherwise a copy on the host.
+    fn pass<'py>(&self, position: usize, object: Bound<'py, PyAny>) -> PyResult<Passed<'py>> {
+        let signature = self.executable.signature();
+        let element = signature.arguments()[position].ty().element();
+        let subject = || signature.describe_argument(position);
+        if let Ok(array) = object.cast_exact::<DeviceArray>()
+            && array.get().0.view().element() == element
+        {
+            return Ok(Passed::Resident(array.get().0.clone()));
+        }
+        match &self.memory {
+            Some(memory) if dlpack::lies_in(&object, memory) => {
+                dlpack::import(&object, memory, Some(element), subject).map(Passed::Resident)
+            }
+            _ => Borrowed::new(object, element, subject).map(Passed::OnHost),
+        }
+    }
+
+    fn call<T: Send>(
         &self,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<Few<Bound<'py, PyAny>>> {
-        let (py, signature) = (args.py(), self.executable.signature());
-        let borrow = |(position, object)| {
-            let parameter: &terrace::Parameter = &signature.arguments()[position];
-            Borrowed::new(object, parameter.ty().element(), || signature.describe_argument(position))
-        };
-        let arrays = self.bind(args, kwargs)?.into_iter().enumerate().map(borrow).collect::<PyResult<Few<_>>>()?;
-        let views = arrays.iter().map(Borrowed::view).collect::<PyResult<Few<_>>>()?;
+        args: &Bound<'_, PyTuple>,
+        kwargs: Option<&Bound<'_, PyDict>>,
+        call: impl FnOnce(&mut Caller, &[View]) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let py = args.py();
+        let objects = self.bind(args, kwargs)?.into_iter().enumerate();
+        let passed = objects.map(|(position, object)| self.pass(position, object)).collect::<PyResult<Few<_>>>()?;
+        let views = passed.iter().map(Passed::view).collect::<PyResult<Few<_>>>()?;
 
         let idle = self.idle().pop();
         let mut caller = idle.map_or_else(|| self.executable.caller(), Ok).map_err(|error| raise(py, &error))?;
         if self.executable.can_be_cancelled() {
             caller.cancel_by(interrupt::watch(py)?);
         }
-        let outcome = py.detach(|| caller.call_views(&views));
+        let outcome = py.detach(|| call(&mut caller, &views));
         self.idle().push(caller);
-        outcome.map_err(|error| raise(py, &error))?.into_iter().map(|result| into_array(py, result)).collect()
+        outcome.map_err(|error| raise(py, &error))
     }
+
+    fn call_to_host<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Few<Bound<'py, PyAny>>> {
+        self.call(args, kwargs, Caller::call_views)?.into_iter().map(|result| into_array(args.py(), result)).collect()
+    }
+}
+
+fn one_or_tuple<'py>(py: Python<'py>, mut results: Few<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+    if results.len() == 1 { Ok(results.remove(0)) } else { PyTuple::new(py, results).map(Bound::into_any) }
 }
 
 #[pymethods]
@@ -98,8 +144,18 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let mut results = self.call(args, kwargs)?;
-        if results.len() == 1 { Ok(results.remove(0)) } else { PyTuple::new(args.py(), results).map(Bound::into_any) }
+        one_or_tuple(args.py(), self.call_to_host(args, kwargs)?)
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn on_device<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let results = self.call(args, kwargs, Caller::call_on_device)?.into_iter();
+        let arrays = results.map(|result| Bound::new(args.py(), DeviceArray(result)).map(Bound::into_any));
+        one_or_tuple(args.py(), arrays.collect::<PyResult<_>>()?)
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -108,7 +164,7 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(args.py(), self.call(args, kwargs)?)
+        PyTuple::new(args.py(), self.call_to_host(args, kwargs)?)
     }
 
     #[getter]

@@ -3,6 +3,8 @@
 mod arrays;
 mod builder;
 mod compile;
+mod device_array;
+mod dlpack;
 mod errors;
 mod function;
 mod host;
@@ -19,11 +21,13 @@ mod _native {
     #[pymodule_export]
     use crate::compile::compile;
     #[pymodule_export]
+    use crate::device_array::{DeviceArray, to_device};
+    #[pymodule_export]
     use crate::function::Function;
     #[pymodule_export]
     use crate::parameter::Parameter;
     #[pymodule_export]
-    use crate::plugin::pjrt_api;
+    use crate::plugin::{offer_device, pjrt_api};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -8,6 +8,7 @@ use pyo3::types::PyCapsule;
 use terrace::{Cancellation, Executable, HostError};
 
 use crate::builder::objects::Module;
+use crate::compile::open_device;
 use crate::function::Function;
 use crate::interrupt;
 
@@ -41,4 +42,11 @@ pub(crate) fn pjrt_api(py: Python<'_>) -> PyResult<Bound<'_, PyCapsule>> {
     let table = NonNull::new(terrace_pjrt::api(&Embedder).cast_mut()).expect("it is the address of a static");
     // SAFETY: the table lasts for the process, and is what a capsule of this name holds.
     unsafe { PyCapsule::new_with_pointer(py, table, c"pjrt_c_api") }
+}
+
+/// Makes a backend's GPU the plugin's device, if the backend runs on one.
+#[pyfunction]
+pub(crate) fn offer_device(py: Python<'_>, backend: &str, device: usize) -> PyResult<()> {
+    open_device(py, backend, device)?.into_iter().for_each(terrace_pjrt::offer_gpu);
+    Ok(())
 }

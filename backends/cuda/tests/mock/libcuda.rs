@@ -129,9 +129,9 @@ fn devices() -> i32 {
 
 fn enter(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), u32>) -> u32 {
     let driver = &mut *DRIVER.lock().unwrap();
-    let needs_context = !["cuInit", "cuDevice", "cuCtxPush"].iter().any(|prefix| name.starts_with(prefix));
+    let needs_context = !["cuInit", "cuDevice", "cuCtxPush", "cuCtxGet"].iter().any(|prefix| name.starts_with(prefix));
     assert!(!needs_context || CURRENT.with_borrow(|stack| !stack.is_empty()), "{name} has no current context");
-    if name.starts_with("cuCtx") {
+    if name.starts_with("cuCtx") && name.contains("Current") {
         return body(driver).err().unwrap_or(0);
     }
     driver.log += &format!("{name} ");
@@ -182,9 +182,13 @@ functions! { driver;
         CURRENT.with_borrow_mut(|stack| stack.push(context));
     }
     fn cuCtxPopCurrent_v2(context: *mut usize) { *context = CURRENT.with_borrow_mut(Vec::pop).unwrap() }
+    fn cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.with_borrow(|stack| stack.last().copied().unwrap_or(0)) }
+    fn cuCtxSynchronize() { driver.run_until(driver.done + driver.queue.len()) }
 
     fn cuStreamCreate(stream: *mut usize, flags: u32) { *stream = driver.create(Resource::Stream) }
     fn cuStreamSynchronize(stream: usize) { driver.run_until(driver.done + driver.queue.len()) }
+    // The other stream is the test's, which reads the memory at once.
+    fn cuStreamWaitEvent(stream: usize, event: usize, flags: u32) { driver.run_until(driver.event(event).0) }
     fn cuStreamDestroy_v2(stream: usize) { driver.destroy(stream) }
     fn cuEventCreate(event: *mut usize, flags: u32) { *event = driver.create(Resource::Event(0, 0)) }
     fn cuEventRecord(event: usize, stream: usize) {

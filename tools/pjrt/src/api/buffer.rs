@@ -1,19 +1,23 @@
 //! `PJRT_Buffer`.
 
-use std::sync::Arc;
-
 use super::convention::{Handle, Out, Slice, Unused, functions};
 use super::event::Event;
 use super::memory::{MEMORIES, Memory};
 use super::types::BufferType;
 use crate::array::{Array, Elements};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::gpu;
 
 /// A copy has memory of its own, so that it can be donated.
 fn copy(array: &Array, memory: usize) -> Result<Box<Array>> {
     let source = array.elements()?;
-    let elements = Elements::filled(array.element, &array.shape, |bytes| bytes.copy_from_slice(source.bytes()))?;
-    Ok(Box::new(Array::new(array.element, &array.shape, memory, Ok(Arc::new(elements)))))
+    let elements = match &*source {
+        Elements::Resident(tensor) => Elements::Resident(tensor.clone()),
+        _ => Elements::filled(array.element, &array.shape, |bytes| {
+            bytes.copy_from_slice(source.bytes().unwrap_or_default());
+        })?,
+    };
+    Array::on_device(array.element, &array.shape, memory, elements)
 }
 
 functions! {
@@ -57,12 +61,18 @@ functions! {
         made.set(copy(array, memory.number)?)
     }
 
+    fn is_on_cpu(_array: Unused, answer: Out<bool>) {
+        answer.set(gpu().is_none())
+    }
+
+    /// The framework asks for it only when it is about to wait.
     fn ready_event(array: Handle<Array>, event: Out<Box<Event>>) {
-        event.set(Box::new(Event::Ready(array.elements().map(drop))))
+        event.set(Box::new(Event::Ready(array.elements().and_then(|elements| elements.wait()))))
     }
 
     fn address(array: Handle<Array>, address: Out<*const u8>) {
-        address.set(array.elements()?.bytes().as_ptr())
+        let start = array.elements()?.bytes().map(<[u8]>::as_ptr);
+        address.set(start.ok_or_else(|| Error::unimplemented("an array on the GPU does not give its address"))?)
     }
 
     fn add_view(array: Handle<Array>) {

@@ -1,10 +1,10 @@
 //! Arrays from the host's memory, and back to it.
 
 use std::ffi::{c_int, c_void};
-use std::ptr;
 use std::sync::Arc;
+use std::{ptr, slice};
 
-use terrace::Element;
+use terrace::{Element, ViewMut};
 
 use super::convention::{Handle, Out, Slice, Unused, functions, items};
 use super::event::{Event, Signal};
@@ -13,6 +13,7 @@ use super::memory::Memory;
 use super::types::BufferType;
 use crate::array::{Array, Elements, Shape};
 use crate::error::{Error, Result};
+use crate::gpu;
 
 /// Memory is shared only at XLA's alignment. Most of NumPy's arrays lack it, so programs count on getting a copy of those.
 const SHARED_ALIGNMENT: usize = 64;
@@ -107,9 +108,36 @@ impl Foreign<'_> {
         })
     }
 
-    fn array(&self, memory: &Option<Handle<Memory>>, elements: Elements) -> Box<Array> {
-        Box::new(Array::new(self.element, self.shape, Memory::chosen(memory), Ok(Arc::new(elements))))
+    fn array(&self, memory: &Option<Handle<Memory>>, elements: Elements) -> Result<Box<Array>> {
+        Array::on_device(self.element, self.shape, Memory::chosen(memory), elements)
     }
+}
+
+/// Copies an array to the host, in the layout that these strides give.
+///
+/// # Safety
+/// The target has room for the array in that layout, and the array is not empty.
+unsafe fn bring(array: &Array, target: *mut u8, strides: &[i64]) -> Result {
+    let (element, shape, elements) = (array.element, &array.shape, array.elements()?);
+    let dense = row_major(element, shape);
+    let downloaded;
+    let source = match elements.bytes() {
+        Some(bytes) => bytes,
+        None if *strides == *dense && target.addr().is_multiple_of(element.bytes()) => {
+            // SAFETY: the caller's promise.
+            let room = unsafe { slice::from_raw_parts_mut(target, array.byte_count()) };
+            let source = elements.view(element, shape)?;
+            let filled = ViewMut::from_bytes(element, shape, room).and_then(|mut room| room.assign(source));
+            return filled.map_err(Error::of_device);
+        }
+        None => {
+            downloaded = elements.view(element, shape)?.to_tensor().map_err(Error::of_device)?;
+            downloaded.bytes().unwrap_or_default()
+        }
+    };
+    // SAFETY: the caller's promise, and the source holds the whole array.
+    unsafe { copy(source.as_ptr(), &dense, target, strides, shape, element.bytes()) };
+    Ok(())
 }
 
 functions! {
@@ -133,12 +161,13 @@ functions! {
         let is_shared = *semantics >= FIRST_ZERO_COPY_SEMANTICS
             && host.byte_count() >= MIN_SHARED_BYTES
             && host.is_usable(SHARED_ALIGNMENT);
-        if is_shared {
+        // A loan to a GPU ends as soon as the elements are on their way.
+        if is_shared || gpu().is_some() && host.is_usable(element.bytes()) {
             let signal = Arc::new(Signal::default());
             returned.set(Box::new(Event::Pending(signal.clone())));
-            array.set(host.array(memory, host.lent(move || signal.set())));
+            array.set(host.array(memory, host.lent(move || signal.set()))?);
         } else {
-            array.set(host.array(memory, host.copied()?));
+            array.set(host.array(memory, host.copied()?)?);
             returned.set(Event::done());
         }
     }
@@ -161,9 +190,9 @@ functions! {
         let end = move || release.into_iter().for_each(|release| release(start, argument));
         let host = Foreign { start, element, shape, strides: Described::strides(layout, element, shape)? };
         if host.is_usable(element.bytes()) {
-            array.set(host.array(memory, host.lent(end)));
+            array.set(host.array(memory, host.lent(end))?);
         } else {
-            array.set(host.array(memory, host.copied()?));
+            array.set(host.array(memory, host.copied()?)?);
             end();
         }
     }
@@ -179,7 +208,7 @@ functions! {
     ) {
         let element = ty.element()?;
         let elements = Elements::filled(element, shape, |bytes| bytes.fill(0))?;
-        array.set(Box::new(Array::new(element, shape, Memory::chosen(memory), Ok(Arc::new(elements)))))
+        array.set(Array::on_device(element, shape, Memory::chosen(memory), elements)?)
     }
 
     /// Without a target, it only asks for the size.
@@ -190,9 +219,9 @@ functions! {
         } else if *room < array.byte_count() {
             return Err(Error::invalid(format!("the array has {} bytes, but there is room for {room}", array.byte_count())));
         } else if array.byte_count() > 0 {
-            let (elements, strides) = (array.elements()?, Described::strides(layout, element, shape)?);
+            let strides = Described::strides(layout, element, shape)?;
             // SAFETY: the target has room for the array, in the layout that the framework has chosen for it.
-            unsafe { copy(elements.bytes().as_ptr(), &row_major(element, shape), *target, &strides, shape, element.bytes()) }
+            unsafe { bring(array, *target, &strides) }?;
         }
         done.set(Event::done())
     }

@@ -14,12 +14,13 @@ from typing import Any, Unpack
 import numpy as np  # noqa: F401
 
 from . import _native
-from ._native import Function, Parameter, __version__
+from ._native import DeviceArray, Function, Parameter, __version__
 from ._options import Options, backends, check_options
 from .errors import CompileError, Error, InputError, RunError
 
 __all__ = [
     "CompileError",
+    "DeviceArray",
     "Error",
     "Function",
     "InputError",
@@ -29,6 +30,7 @@ __all__ = [
     "__version__",
     "backends",
     "compile",
+    "to_device",
 ]
 
 
@@ -39,9 +41,10 @@ def compile(
     grad: Sequence[int] = (),
     checkpoint: bool = False,
     host_functions: Mapping[str, Callable[..., Any]] | None = None,
+    trust_bundle: bool = False,
     **options: Unpack[Options],
 ) -> Function:
-    """Compiles Terrace IR, StableHLO, an ONNX model or the program in a bundle, whose machine code is never run.
+    """Compiles Terrace IR, StableHLO, an ONNX model or the program in a bundle.
 
     Args:
         program: Its text, its bytes or its path. A string is text if it has a `{` or a line break.
@@ -49,6 +52,7 @@ def compile(
         grad: The positions of arguments to differentiate by. Their gradients follow the function's one result.
         checkpoint: Whether gradients run the steps of a loop twice, so as to need less memory.
         host_functions: What each `host.call` calls, by name. It gets arrays, and returns an array for each result.
+        trust_bundle: Whether to run a bundle's machine code, which can do whatever an executable file can.
     """
     if isinstance(program, os.PathLike) or (isinstance(program, str) and not ("{" in program or "\n" in program)):
         program = Path(program).absolute()
@@ -61,6 +65,16 @@ def compile(
         "grad": list(grad),
         "checkpoint": checkpoint,
         "host_functions": dict(host_functions or {}),
+        "trust_bundle": trust_bundle,
     }
     recipe = functools.partial(compile, program, **request, **options)
     return _native.compile(program, request | check_options(options), recipe)
+
+
+def to_device(array: Any, backend: str = "cuda", device: int = 0) -> DeviceArray:
+    """Puts an array where the functions of a backend run.
+
+    An array of another library that lies on that GPU already is shared through DLPack. Any other is copied.
+    """
+    check_options({"backend": backend, "device": device})
+    return _native.to_device(array, backend, device)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 __all__ = [
     "HAS_LLVM",
     "Builder",
+    "DeviceArray",
     "Expression",
     "Function",
     "Handle",
@@ -16,6 +17,7 @@ __all__ = [
     "Region",
     "__version__",
     "compile",
+    "to_device",
 ]
 __version__: str
 HAS_LLVM: bool
@@ -37,6 +39,36 @@ class Parameter:
         """Its sizes, with `None` for each that is dynamic."""
 
 @final
+class DeviceArray:
+    """An array that lies where a function runs. The GPU may still be computing it: whatever reads it waits for that."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its sizes."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its elements."""
+
+    @property
+    def device(self) -> str:
+        """Where it lies, such as `cuda:0` or `cpu`."""
+
+    def block_until_ready(self) -> DeviceArray:
+        """Waits for the work that its GPU has been given so far, and returns the array itself."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+
+@final
 class Function:
     """A compiled function. It releases the GIL while it runs, and any number of threads may call it at once."""
 
@@ -45,6 +77,9 @@ class Function:
 
     def run(self, *args: ArrayLike, **kwargs: ArrayLike) -> tuple[NDArray[Any], ...]:
         """The same call, which returns a tuple however many results there are."""
+
+    def on_device(self, *args: ArrayLike, **kwargs: ArrayLike) -> Any:
+        """The same call, whose results are `DeviceArray`s. It returns while the GPU still works."""
 
     @property
     def arguments(self) -> tuple[Parameter, ...]:
@@ -132,3 +167,5 @@ def pjrt_api() -> object:
 def compile(
     program: str | bytes | Path | Module, request: dict[str, Any], recipe: Callable[[], Function]
 ) -> Function: ...
+def offer_device(backend: str, device: int) -> None: ...
+def to_device(array: Any, backend: str, device: int) -> DeviceArray: ...

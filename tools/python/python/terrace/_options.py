@@ -15,6 +15,8 @@ class Options(TypedDict, total=False):
 
     backend: str
     """One of `terrace.backends()`. The default is `cranelift`."""
+    device: int
+    """Which GPU runs a function for `cuda`, as the driver numbers them. The default is 0."""
     threads: int | None
     """The most threads that a call uses. The default is one a core. Results do not depend on it."""
     strict_fp: bool
@@ -38,6 +40,7 @@ def check_options(options: Options) -> dict[str, Any]:
     """All the options, with the defaults of those that are not given."""
     defaults = {
         "backend": "cranelift",
+        "device": 0,
         "threads": None,
         "strict_fp": False,
         "fast_math": False,
@@ -49,6 +52,8 @@ def check_options(options: Options) -> dict[str, Any]:
         raise TypeError(f"there is no option {min(unknown)!r}; the options are {', '.join(defaults)}")
     if options.get("backend", "cranelift") not in _BACKENDS + _LLVM_BACKENDS:
         raise ValueError(f"there is no backend {options['backend']!r}; this build has {', '.join(backends())}")
+    if (device := options.get("device", 0)) < 0:
+        raise ValueError(f"the devices are numbered from 0, so there is no device {device}")
     if (threads := options.get("threads")) is not None and threads < 1:
         raise ValueError(f"a call needs at least one thread, not {threads}")
     if not 0 <= (seed := options.get("seed", 0)) < 2**64:

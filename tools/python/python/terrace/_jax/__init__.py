@@ -4,6 +4,7 @@ All use of JAX's private modules is in this package.
 """
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from jax._src import compilation_cache, xla_bridge
 from jax._src.array import ArrayImpl
 
-from .. import _native
+from .. import Options, _native
+from .._options import check_options
 
 NAME = "terrace"
 
@@ -27,6 +29,19 @@ def initialize() -> None:
     registration.experimental, registration.fail_quietly = False, True
 
 
+@functools.cache
+def default_options() -> Options:
+    """The backend and the GPU that `TERRACE_JAX_BACKEND` names, as in `llvm`, `cuda` or `cuda:1`."""
+    setting = os.environ.get("TERRACE_JAX_BACKEND") or "cranelift"
+    backend, _, number = setting.partition(":")
+    try:
+        options: Options = {"backend": backend, "device": int(number or 0)}
+        check_options(options)
+    except ValueError as error:
+        raise ValueError(f"TERRACE_JAX_BACKEND cannot be {setting!r}: {error}") from None
+    return options
+
+
 def device() -> Any:
     """The platform's device, even if `JAX_PLATFORMS` leaves it out."""
     initialize()
@@ -38,6 +53,7 @@ def device() -> Any:
 
 
 def _make_client() -> Any:
+    _native.offer_device(default_options()["backend"], default_options()["device"])
     _teach_jax()
     # JAX gives a callback its arguments as arrays on the CPU, even if `JAX_PLATFORMS` leaves that out.
     if "cpu" not in (jax.config.jax_platforms or "cpu").split(","):
@@ -66,7 +82,7 @@ def _as_for_the_cpu(is_cache_used: Callable[[Any], bool]) -> Callable[[Any], boo
 
 
 def _through_numpy(method: Callable[..., Any]) -> Callable[..., Any]:
-    """JAX exports by DLPack only from the platforms that it knows, so the CPU exports a view of the same memory."""
+    """JAX exports by DLPack only from the platforms that it knows, so the CPU exports what NumPy sees of the array."""
 
     @functools.wraps(method)
     def wrapper(array: Any, **options: Any) -> Any:

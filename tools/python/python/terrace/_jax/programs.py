@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 from .. import CompileError, Function, Options, _native
 from .. import compile as compile_program
 from .._options import check_options
+from . import default_options
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class CompilerOptions:
     """Terrace's options, on their way through JAX."""
 
     def __init__(self, options: Options) -> None:
-        self._options = check_options(options)
+        self._options = check_options(default_options() | options)
         self._remarks = Ticket(self._options["remarks"])
 
     def for_jax(self) -> dict[str, str]:
@@ -51,7 +52,7 @@ def _redeem(name: str, what: str) -> Any:
 
 def compile(module: _native.Module, options_text: str | None, callbacks_ticket: str | None) -> Function:
     """What the plugin calls, with the GIL but without any lock."""
-    options = json.loads(options_text or "{}")
+    options = json.loads(options_text or json.dumps(default_options()))
     if options.get("remarks"):
         options["remarks"] = _redeem(options["remarks"], "remarks")
     callbacks: Sequence[Callable[..., Any]] = _redeem(callbacks_ticket, "callbacks") if callbacks_ticket else ()
