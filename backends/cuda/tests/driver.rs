@@ -12,7 +12,7 @@ use libloading::Library;
 use terrace_core::{Context, Element, Module, Result, Scalar, Source, Tensor};
 use terrace_cranelift::Host;
 use terrace_cuda::Cuda;
-use terrace_native::{Caller, Executable, Program};
+use terrace_native::{Argument, CallOptions, Caller, Destination, DeviceMemory, DeviceTensor, Executable, Program};
 
 /// Adds one to each number `steps` times, after a copy on the device. The mock runs [`increment`] for its kernel.
 const PROGRAM: &str = r#"
@@ -32,6 +32,23 @@ const PROGRAM: &str = r#"
         scan.yield
       }
       %result = buffer.output 0 sizes(%n) : !row
+      kernel.download %y, %result : !row
+      return %result : !row
+    }"#;
+
+/// Adds one to each number, in the storage of the result.
+const IN_PLACE: &str = r#"
+    !row = memref<?xi32>
+    func.func private @kernel0(%block: index, %thread: index, %x: !row) attributes {kernel.threads = 1 : i64} {
+      ASSERTION
+      return
+    }
+    func.func @main(%numbers: !row) -> !row {
+      %n = buffer.dim %numbers, 0 : !row
+      %result = buffer.output 0 sizes(%n) : !row
+      %y = kernel.mirror %result : !row
+      kernel.upload %numbers, %y : !row
+      kernel.launch_func @kernel0[%n](%y) : !row
       kernel.download %y, %result : !row
       return %result : !row
     }"#;
@@ -96,9 +113,13 @@ impl Drop for Driver {
 }
 
 fn program(assertion: &str, ptx: &str) -> Program {
+    compile(&PROGRAM.replace("ASSERTION", assertion), ptx)
+}
+
+fn compile(text: &str, ptx: &str) -> Program {
     let mut context = Context::default();
     terrace_dialects::register(&mut context);
-    let source = Source::new("test.mlir", PROGRAM.replace("ASSERTION", assertion));
+    let source = Source::new("test.mlir", text);
     let mut program =
         Host::of_gpu().unwrap().compile(&Module::parse(&Arc::new(context), &source).unwrap(), "main").unwrap();
     program.ptx = Some(ptx.to_owned());
@@ -110,12 +131,26 @@ fn load(device: usize, program: &Program) -> Result<Caller> {
     unsafe { Executable::load_on(program.clone(), Box::new(Cuda::new(device, program)?)) }?.caller(1)
 }
 
+fn row(numbers: std::ops::Range<i32>) -> Tensor {
+    let bytes = Vec::from_iter(numbers.clone().flat_map(i32::to_le_bytes));
+    Tensor::from_bytes(Element::I32, &[numbers.len() as i64], &bytes).unwrap()
+}
+
+fn in_place(assertion: &str) -> Caller {
+    load(0, &compile(&IN_PLACE.replace("ASSERTION", assertion), PTX)).unwrap()
+}
+
+/// Calls [`IN_PLACE`], and leaves its result on the device.
+fn step(caller: &mut Caller, argument: DeviceTensor) -> Result<DeviceTensor> {
+    let mut destinations = [Destination::Resident(None)];
+    caller.call_with([Argument::Resident(argument)].into_iter(), &mut destinations, CallOptions::default())?;
+    let [Destination::Resident(Some(result))] = destinations else { panic!("the call has left no result") };
+    Ok(result)
+}
+
 /// Calls the program on some consecutive numbers, and checks its result.
 fn call(caller: &mut Caller, numbers: std::ops::Range<i32>, steps: i32) -> Result<()> {
-    let row = |shift: i32| {
-        let bytes = Vec::from_iter(numbers.clone().flat_map(|number| (number + shift).to_le_bytes()));
-        Tensor::from_bytes(Element::I32, &[numbers.len() as i64], &bytes).unwrap()
-    };
+    let row = |shift: i32| row(numbers.start + shift..numbers.end + shift);
     let results = caller.call(&[row(0), Tensor::splat(Scalar::index(steps.into()), &[])?])?;
     assert!(results[0].bytes() == row(steps).bytes(), "the result is wrong");
     Ok(())
@@ -129,7 +164,7 @@ fn a_repeated_call_allocates_nothing_and_waits_only_for_its_result() {
     driver.take_log();
     call(&mut caller, 5..15, 2).unwrap();
     let expected = "cuMemcpyHtoDAsync cuMemcpyDtoDAsync cuLaunchKernel cuLaunchKernel \
-                    cuMemcpyDtoHAsync cuEventRecord cuEventSynchronize cuStreamSynchronize";
+                    cuMemcpyDtoHAsync cuEventRecord cuEventSynchronize";
     assert_eq!(driver.take_log(), expected);
 }
 
@@ -138,9 +173,99 @@ fn transfers_of_any_size_pass_through_the_pinned_slots() {
     let _driver = Driver::new();
     let mut caller = load(0, &program("", PTX)).unwrap();
     let slot = 1 << 18;
-    for count in [0, 1, slot - 1, slot, slot + 1, 5 * slot + 3, 7] {
+    for count in [0, 1, slot - 1, slot, slot + 1, 3 * slot, 9 * slot + 3, 7] {
         call(&mut caller, count..2 * count, 1).unwrap();
     }
+}
+
+#[test]
+fn calls_on_resident_arrays_only_launch_and_never_wait() {
+    let driver = Driver::new();
+    let mut callers = [(); 2].map(|()| in_place(""));
+    let mut numbers = callers[0].executable().upload(&row(0..500)).unwrap();
+    driver.take_log();
+    for turn in 0..4 {
+        numbers = step(&mut callers[turn % 2], numbers).unwrap();
+    }
+    assert_eq!(driver.take_log(), ["cuLaunchKernel"; 4].join(" "));
+    drop(callers);
+    assert_eq!(numbers.to_tensor().unwrap(), row(4..504));
+}
+
+#[test]
+fn the_memory_of_a_dropped_array_is_used_again_while_its_readers_are_still_queued() {
+    let driver = Driver::new();
+    let mut caller = in_place("");
+    let mut numbers = caller.executable().upload(&row(0..500)).unwrap();
+    for turn in 0..5 {
+        numbers = step(&mut caller, numbers.clone()).unwrap();
+        let allocation = if turn == 0 { "cuMemAlloc " } else { "" };
+        assert!(driver.take_log().ends_with(&format!("{allocation}cuMemcpyDtoDAsync cuLaunchKernel")));
+        assert_eq!(caller.activity().unwrap().allocations, u64::from(turn == 0));
+    }
+    assert_eq!(numbers.to_tensor().unwrap(), row(5..505));
+}
+
+#[test]
+fn a_call_that_leaves_its_result_on_the_device_reports_its_own_assertion() {
+    let _driver = Driver::new();
+    let mut caller = in_place(ASSERTION);
+    let [bad, good] = [-1..3, 0..4].map(|numbers| caller.executable().upload(&row(numbers)).unwrap());
+    let error = step(&mut caller, bad).unwrap_err();
+    assert!(error.message() == "it is negative" && error.location().is_some(), "{error}");
+    assert_eq!(step(&mut caller, good).unwrap().to_tensor().unwrap(), row(1..5));
+}
+
+#[test]
+fn work_is_ordered_with_that_of_another_library() {
+    const OTHER_STREAM: usize = 1;
+    let driver = Driver::new();
+    let mut caller = in_place("");
+    let numbers = caller.executable().upload(&row(0..4)).unwrap();
+    let shared = step(&mut caller, numbers).unwrap();
+    // SAFETY: the mock takes any stream and runs the work that it waits for, and its device memory is the host's.
+    assert_eq!(unsafe { *(shared.share(Some(OTHER_STREAM)).unwrap() as *const [i32; 4]) }, [1, 2, 3, 4]);
+
+    // The library may write to the array as soon as a call returns, and may still be using it when it is dropped.
+    driver.take_log();
+    let result = step(&mut caller, shared).unwrap();
+    assert_eq!(driver.take_log(), "cuMemAlloc cuMemcpyDtoDAsync cuLaunchKernel cuStreamSynchronize");
+    step(&mut caller, result.clone()).unwrap();
+    assert_eq!(driver.take_log(), "cuCtxSynchronize cuMemcpyDtoDAsync cuLaunchKernel");
+}
+
+#[test]
+fn spare_memory_makes_room_when_an_allocation_fails() {
+    let driver = Driver::new();
+    let memory = DeviceMemory::of(&Cuda::open(0).unwrap());
+    drop(memory.upload((&row(0..500)).into()).unwrap());
+    driver.take_log();
+    driver.fail_after(0);
+    let numbers = memory.upload((&row(0..9000)).into()).unwrap();
+    assert_eq!(driver.take_log(), "cuMemAlloc cuStreamSynchronize cuMemFree cuMemAlloc cuMemcpyHtoDAsync");
+    assert_eq!(numbers.to_tensor().unwrap(), row(0..9000));
+}
+
+#[test]
+fn a_forked_child_gets_errors_and_leaves_the_driver_alone() {
+    let driver = Driver::new();
+    let mut caller = in_place("");
+    let numbers = caller.executable().upload(&row(0..500)).unwrap();
+    driver.take_log();
+    // SAFETY: the child never returns into the test harness.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let errors = [step(&mut caller, numbers.clone()).err(), numbers.to_tensor().err(), Cuda::open(0).err()];
+        drop((caller, numbers));
+        let are_clear = errors.iter().all(|error| error.as_ref().is_some_and(|it| it.message().contains("was forked")));
+        // SAFETY: it ends the child.
+        unsafe { libc::_exit((!are_clear || !driver.take_log().is_empty()).into()) }
+    }
+    let mut status = -1;
+    // SAFETY: it writes one number.
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!(status, 0);
+    assert_eq!(step(&mut caller, numbers).unwrap().to_tensor().unwrap(), row(1..501));
 }
 
 #[test]

@@ -46,3 +46,11 @@ func.func @f(%a: memref<4xf32>, %b: memref<5xf32>) {
   kernel.upload %a, %b : memref<4xf32>
   return
 }
+
+// -----
+
+func.func @f(%a: memref<4xf32, strided<[2]>>) {
+  // expected-error @below {{the source must be contiguous}}
+  %b = kernel.mirror %a : memref<4xf32, strided<[2]>>
+  return
+}

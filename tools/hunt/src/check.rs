@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use terrace::{Backend, Compiler, Executable, Interpreter, ViewMut};
+use terrace::{Argument, Backend, Compiler, DeviceTensor, Executable, Interpreter, ViewMut};
 use terrace_core::{Diagnostic, Module, Result, Source, Tensor};
 use terrace_passes::pipelines::{self, PipelineOptions};
 use terrace_passes::{PassManager, Pipeline, Target, builtin_passes};
@@ -96,8 +96,22 @@ impl Case {
         for _ in 0..2 {
             self.compare(&caller.call_donating(self.arguments.clone())?, expected)?;
         }
+        if executable.device_arena_bytes().is_some() {
+            self.check_resident(&executable, expected)?;
+        }
         let check = |is_at_end| self.compare(&self.call_fenced(&executable, expected, is_at_end)?, expected);
         [true, false].into_iter().try_for_each(check)
+    }
+
+    /// Calls on arrays that stay on the device. They are lent first, which must leave them as they are, and then given up.
+    fn check_resident(&self, executable: &Executable, expected: &[Tensor]) -> Result<()> {
+        let mut caller = executable.caller()?;
+        let arguments = self.arguments.iter().map(|tensor| executable.upload(tensor)).collect::<Result<Vec<_>, _>>()?;
+        for arguments in [arguments.clone(), arguments] {
+            let results = caller.call_mixed_on_device(Vec::from_iter(arguments.into_iter().map(Argument::Resident)))?;
+            self.compare(&results.iter().map(DeviceTensor::to_tensor).collect::<Result<Vec<_>>>()?, expected)?;
+        }
+        Ok(())
     }
 
     /// Calls with the arguments, the results and the arena each beside a guard page, and the last two poisoned.

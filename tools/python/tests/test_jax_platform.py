@@ -265,3 +265,36 @@ def test_primitives_that_are_taken_whole(name):
     function, x = jax.jit(WHOLE_PRIMITIVES[name], keep_unused=True), np.linspace(0.3, 7, 12, dtype="f4").reshape(3, 4)
     found, expected = (np.asarray(function(jax.device_put(x, device))) for device in (TERRACE, CPU))
     assert_allclose(found, expected, rtol=2e-5 if found.dtype.kind == "f" else 0)
+
+
+def test_the_gpu_as_the_device():
+    script = """
+        import terrace.jax
+        x = jnp.asarray(np.arange(600.0).reshape(20, 30).T)
+        kept = x + 1
+        update = jax.jit(lambda x: x.at[1, 2].add(5), donate_argnums=0)
+        y = update(update(kept.copy())).block_until_ready()
+        z = update(x)
+        print(y[1, 2], kept[1, 2], z[1, 2], x.is_deleted(), (np.asarray(kept) == np.from_dlpack(kept)).all())
+        print(jnp.zeros((0, 3)).sum(), (kept > 599).sum(), jax.device_put(kept, jax.devices("cpu")[0]).max())
+        print(terrace.jax.jit(jnp.max)(kept), terrace.jax.jit(jnp.max, backend="cranelift")(kept) + 1)
+        jax.jit(lambda x: jax.debug.print("{}", x[0, 1], ordered=True))(kept)
+        try:
+            kept.unsafe_buffer_pointer()
+        except jax.errors.JaxRuntimeError as error:
+            print("GPU" in str(error))
+    """
+    printed = run(script, JAX_PLATFORMS="terrace", TERRACE_JAX_BACKEND="gpu-sim")
+    assert " ".join(printed) == "72.0 62.0 66.0 True True 0.0 1 600.0 600.0 601.0 31.0 True"
+
+
+@pytest.mark.parametrize("setting", ["gpu", "cuda:first"])
+def test_a_backend_that_does_not_exist(setting):
+    script = """
+        try:
+            jnp.ones(1)
+        except RuntimeError as error:
+            print(error)
+    """
+    printed = run(script, JAX_PLATFORMS="terrace", TERRACE_JAX_BACKEND=setting)
+    assert f"TERRACE_JAX_BACKEND cannot be {setting!r}" in " ".join(printed)

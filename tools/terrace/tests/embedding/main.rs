@@ -11,6 +11,7 @@ mod host;
 mod inspection;
 mod lazy;
 mod random;
+mod resident;
 mod special;
 mod state;
 

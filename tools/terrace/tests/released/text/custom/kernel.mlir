@@ -25,3 +25,12 @@ module {
     return %5 : memref<f32>
   }
 }
+
+// -----
+module {
+  func.func @main(%arg0: memref<?xf32>) {
+    %0 = kernel.mirror %arg0 : memref<?xf32>
+    kernel.upload %arg0, %0 : memref<?xf32>
+    return
+  }
+}

@@ -28,3 +28,13 @@
     "func.return"(%5) : (memref<f32>) -> ()
   }) : () -> ()
 }) : () -> ()
+
+// -----
+"builtin.module"() ({
+  "func.func"() <{function_type = (memref<?xf32>) -> (), sym_name = "main"}> ({
+  ^bb0(%arg0: memref<?xf32>):
+    %0 = "kernel.mirror"(%arg0) : (memref<?xf32>) -> memref<?xf32>
+    "kernel.upload"(%arg0, %0) : (memref<?xf32>, memref<?xf32>) -> ()
+    "func.return"() : () -> ()
+  }) : () -> ()
+}) : () -> ()
