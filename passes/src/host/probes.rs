@@ -39,7 +39,8 @@ fn visit(body: &mut Body, block: Block, is_in_loop: bool, count: &mut usize) {
         // An unregistered op only may be a loop, and may as well end its block, where no probe can follow it.
         let repeats = body.has(op, Traits::REPEATS) && !body.has(op, Traits::UNREGISTERED);
         let is_call = body.is::<Contract>(op) || body.is::<Call>(op) || body.is::<Invoke>(op);
-        if is_call || body.info(op).dialect() == "kernel" || repeats && !(is_in_loop && is_small(body, op)) {
+        let is_device_work = body.info(op).dialect() == "kernel" && !body.is::<kernel::Mirror>(op);
+        if is_call || is_device_work || repeats && !(is_in_loop && is_small(body, op)) {
             Probe::build(&mut Builder::before(body, op), *count, false);
             Probe::build(&mut Builder::after(body, op), *count, true);
             *count += 1;
