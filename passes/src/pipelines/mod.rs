@@ -187,6 +187,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &DCE,
         &WIDEN_ACCESSES,
         &DCE,
+        &MIRROR_PORTS,
         &OUTLINE_KERNELS,
         order(options),
         &UNROLL,
