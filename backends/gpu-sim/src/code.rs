@@ -79,6 +79,13 @@ pub(crate) enum Instruction {
         site: Site,
     },
     Mma(Box<Mma>),
+    /// Deals out the rows of four matrices, of which each thread of a warp has loaded one.
+    Deal {
+        rows: Registers,
+        targets: Registers,
+        is_transposed: bool,
+        site: Site,
+    },
 }
 
 pub(crate) struct Access {

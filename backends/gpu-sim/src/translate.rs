@@ -284,6 +284,14 @@ impl Translator<'_> {
         } else if let Some(shuffle) = body.cast::<kernel::Shuffle>(op) {
             let (source, target) = (self.values[&shuffle.value(body)][0], self.define(shuffle.result(body))[0]);
             self.emit(Instruction::Shuffle { source, mask: shuffle.mask(body) as usize, target, site });
+        } else if let Some(load) = body.cast::<kernel::LoadMatrices>(op) {
+            let (buffer, offset) = (load.buffer(body), self.scratch);
+            let rows: Registers = (0..8).map(|_| self.register()).collect();
+            self.offset(buffer, &load.index(body)[0], offset);
+            let (window, element) = (self.values[&buffer][0], body.ty(buffer).element());
+            self.emit(Instruction::Load(Access { window, offset, element, lanes: rows.clone(), holes: None, site }));
+            let targets = body.results(op).iter().flat_map(|&result| self.define(result)).collect();
+            self.emit(Instruction::Deal { rows, targets, is_transposed: load.transposed(body), site });
         } else if let Some(mma) = body.cast::<kernel::Mma>(op) {
             let [lhs, rhs, sums] = [mma.lhs(body), mma.rhs(body), mma.sums(body)].map(|values| self.flatten(&values));
             let targets = body.results(op).iter().flat_map(|&result| self.define(result)).collect();

@@ -5,6 +5,7 @@ use terrace_core::{Behavior, Body, Element, Result, Type, ensure, ops};
 
 use super::{MAX_SHARED_BYTES, WARP};
 use crate::graph::one_type;
+use crate::shape::check_rank;
 
 ops! {
     /// Storage with unspecified contents, aligned to 16, that is the same for all the threads of a block.
@@ -25,6 +26,21 @@ ops! {
         attributes { mask: i64 }
         infers { result: one(SCALAR) }
         syntax "$value xor $mask$attrs : $type(value)"
+    }
+
+    /// Loads four 8x8 matrices of 16-bit elements from a `kernel.shared` of rank 1, as PTX's `ldmatrix` does. The whole
+    /// warp must be here.
+    ///
+    /// The index of thread `t` of the warp is where row `t % 8` of matrix `t / 8` starts, aligned to 16 bytes. With `g`, `c`
+    /// and pairs as for `kernel.mma`, a thread gets of each matrix the pair that starts at (g, c) along the rows, or if
+    /// `transposed` the pair that starts at (c, g) down the columns.
+    LoadMatrices("kernel.load_matrices") {
+        operands { buffer: one(MEMREF) }
+        indices { index }
+        attributes { transposed: bool }
+        infers { results: many(VECTOR) }
+        traits { READS }
+        syntax "$buffer$index transposed $transposed$attrs : $type(buffer)"
     }
 
     /// Adds the product of a 16x16 and a 16x8 matrix of `f16`, or of `bf16`, to a 16x8 matrix of `f32`, on the tensor cores.
@@ -59,6 +75,16 @@ impl Behavior for Shuffle {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         ensure!((0..WARP).contains(&self.mask(body)), "the mask must be below {WARP}");
         one_type(body.ty(self.value(body)))
+    }
+}
+
+impl Behavior for LoadMatrices {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.buffer(body));
+        let is_shared = body.producer::<Shared>(self.buffer(body)).is_some();
+        ensure!(is_shared && ty.rank() == 1 && ty.element().bits() == 16, "it reads a `kernel.shared` of rank 1 with 16-bit elements");
+        check_rank("indices", &self.index(body), 1)?;
+        Ok(Some(vec![Type::vector(2, Element::I16); 4]))
     }
 }
 

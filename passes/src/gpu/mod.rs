@@ -20,15 +20,13 @@ use terrace_dialects::graph::Predicate;
 use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan;
-use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
 
-/// The threads of an ordinary block. An estimate: eight warps, which is the customary choice, and a square of threads
-/// for a product.
+/// The threads of an ordinary block. An estimate: eight warps, which is the customary choice.
 const BLOCK: i64 = 256;
 /// The most points that a nest may have for one block to run it at each step of a loop. An estimate: 128 for each
 /// thread, which take about as long as a launch.
@@ -68,6 +66,6 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
 }
 
 /// The ops after a nest, but for those that it may move past because they touch no memory.
-fn work_after(body: &Body, nest: Nest) -> impl Iterator<Item = Op> {
-    body.following(nest.op()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
+fn work_after(body: &Body, nest: impl Into<Op>) -> impl Iterator<Item = Op> {
+    body.following(nest.into()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
 }

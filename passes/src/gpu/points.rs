@@ -77,52 +77,112 @@ impl<'a> Point<'a> {
 
     /// Runs the body for this point and those after it, and returns the terms of each.
     pub(super) fn run_lanes(self, b: &mut Builder, lanes: Lanes) -> Vec<Vec<Value>> {
-        let kernel = self.kernel;
+        self.neighbours(lanes).run(b)
+    }
+
+    /// This point and those after it.
+    pub(super) fn neighbours(self, lanes: Lanes) -> Neighbours<'a> {
         let neighbour = |lane: i64| {
             let mut index = self.index.clone();
             index.iter_mut().skip(lanes.dimension).take(1).for_each(|position| *position = position.clone() + lane);
-            Self { kernel, index, known: self.known.clone() }
+            Self { kernel: self.kernel, index, known: self.known.clone() }
         };
-        let mut points: Vec<_> = (0..lanes.count).map(neighbour).collect();
+        Neighbours { kernel: self.kernel, points: (0..lanes.count).map(neighbour).collect(), lanes }
+    }
+}
+
+/// The points of some [`Lanes`].
+pub(super) struct Neighbours<'a> {
+    kernel: &'a Kernel,
+    points: Vec<Point<'a>>,
+    lanes: Lanes,
+}
+
+impl Neighbours<'_> {
+    /// Says what a value of the body is at each point.
+    pub(super) fn provide(&mut self, value: Value, provided: &[Value]) {
+        self.points.iter_mut().zip(provided).for_each(|(point, &provided)| point.provide(value, provided));
+    }
+
+    pub(super) fn values(&mut self, b: &mut Builder, value: Value) -> Vec<Value> {
+        self.points.iter_mut().map(|point| point.value(b, value)).collect()
+    }
+
+    /// Makes one of the body's loads for all the points, as one access if it can be.
+    pub(super) fn load(&mut self, b: &mut Builder, load: Op) -> Vec<Value> {
+        let (address, result) = (&self.kernel.addresses[&load], b.result(load));
+        if !self.points[0].known.contains_key(&result) && self.lanes.is_whole(b, self.kernel, load) {
+            let offset = self.points[0].offset(b, address);
+            let loaded = load_run(b, address.base, offset, self.lanes.count, b.ty(result).element());
+            self.provide(result, &loaded);
+        }
+        self.values(b, result)
+    }
+
+    /// Stores a value for each point, as one access if they can be.
+    pub(super) fn store(&mut self, b: &mut Builder, address: &Address, values: &[Value]) {
+        let is_whole = self.lanes.covers(self.kernel, address, b.ty(values[0]));
+        for (point, run) in self.points.iter_mut().zip(values.chunks(if is_whole { values.len() } else { 1 })) {
+            let offset = point.offset(b, address);
+            store_run(b, run, address.base, offset);
+        }
+    }
+
+    /// Runs the whole body, and returns the terms of each point.
+    pub(super) fn run(mut self, b: &mut Builder) -> Vec<Vec<Value>> {
+        let kernel = self.kernel;
         let (effects, others): (Vec<_>, Vec<_>) = kernel.ops.iter().partition(|&&op| Kernel::is_effect(b, op));
         for op in others {
-            if let Some(address) = kernel.addresses.get(&op).filter(|_| lanes.is_whole(b, kernel, op)) {
-                let (offset, result) = (points[0].offset(b, address), b.result(op));
-                let loaded =
-                    Load::build(b, address.base, &[offset], Type::vector(points.len(), b.ty(result).element()));
-                points
-                    .iter_mut()
-                    .zip(0..)
-                    .for_each(|(point, lane)| point.provide(result, vector::Extract::build(b, loaded, [lane])));
+            if kernel.addresses.contains_key(&op) && self.lanes.is_whole(b, kernel, op) {
+                self.load(b, op);
             }
         }
 
         // All is read before anything is written, because a point may read what it overwrites.
-        let each = |b: &mut Builder, points: &mut [Self], value| {
-            Vec::from_iter(points.iter_mut().map(|it| it.value(b, value)))
-        };
         let yielded = b.yielded(kernel.space.region).to_vec();
-        let terms = points.iter_mut().map(|point| yielded.iter().map(|&term| point.value(b, term)).collect()).collect();
+        let terms_of = |point: &mut Point| yielded.iter().map(|&term| point.value(b, term)).collect();
+        let terms = self.points.iter_mut().map(terms_of).collect();
         for &op in &effects {
-            kernel.inputs(b, op).into_iter().for_each(|input| _ = each(b, &mut points, input));
+            kernel.inputs(b, op).into_iter().for_each(|input| _ = self.values(b, input));
         }
         for op in effects {
             let Some(address) = kernel.addresses.get(&op) else {
-                points.iter_mut().for_each(|point| point.write(b, op));
+                self.points.iter_mut().for_each(|point| point.write(b, op));
                 continue;
             };
-            let mut stored = each(b, &mut points, b.operands(op)[0]);
-            if lanes.is_whole(b, kernel, op) {
-                let ty = Type::vector(stored.len(), b.ty(stored[0]).element());
-                stored = vec![vector::FromElements::build(b, &stored, ty)];
-            }
-            for (point, value) in points.iter_mut().zip(stored) {
-                let offset = point.offset(b, address);
-                Store::build(b, value, address.base, &[offset]);
-            }
+            let stored = self.values(b, b.operands(op)[0]);
+            self.store(b, address, &stored);
         }
         terms
     }
+}
+
+/// Loads consecutive elements of a buffer of rank 1 in one access.
+pub(super) fn load_run(b: &mut Builder, buffer: Value, first: Affine, count: i64, element: Element) -> Vec<Value> {
+    if count == 1 {
+        return vec![Load::build(b, buffer, &[first], element.into())];
+    }
+    let loaded = Load::build(b, buffer, &[first], Type::vector(count as usize, element));
+    (0..count as usize).map(|lane| vector::Extract::build(b, loaded, [lane])).collect()
+}
+
+/// Stores what [`load_run`] would load.
+pub(super) fn store_run(b: &mut Builder, run: &[Value], buffer: Value, first: Affine) {
+    let stored = packed(b, run);
+    Store::build(b, stored, buffer, &[first]);
+}
+
+/// Several values as a vector, and one as it is.
+pub(super) fn packed(b: &mut Builder, run: &[Value]) -> Value {
+    match *run {
+        [only] => only,
+        _ => vector::FromElements::build(b, run, Type::vector(run.len(), b.ty(run[0]).element())),
+    }
+}
+
+/// The most elements of a type that one access takes.
+pub(super) fn widest_run(element: Element) -> i64 {
+    if matches!(element, Element::I1 | Element::Index) { 1 } else { (VECTOR_BYTES / element.bytes()) as i64 }
 }
 
 /// Neighbours along a dimension that one thread takes, from a multiple of their number on.
@@ -148,15 +208,18 @@ impl Lanes {
     }
 
     /// Whether a load or store is one aligned access for all the lanes.
-    fn is_whole(self, b: &Builder, kernel: &Kernel, op: Op) -> bool {
-        let (address, ty) = (&kernel.addresses[&op], accessed(b, op));
+    pub(super) fn is_whole(self, b: &Builder, kernel: &Kernel, op: Op) -> bool {
+        self.covers(kernel, &kernel.addresses[&op], accessed(b, op))
+    }
+
+    fn covers(self, kernel: &Kernel, address: &Address, ty: Type) -> bool {
         let is_aligned = |&(term, factor): &(Value, i64)| {
             let dimension = kernel.indices.iter().position(|&index| index == term);
             factor % self.count == 0 || dimension.is_some_and(|d| d == self.dimension || kernel.space.sizes[d] == 1)
         };
         self.count > 1
             && ty.is_scalar()
-            && !matches!(ty.element(), Element::I1 | Element::Index)
+            && self.count <= widest_run(ty.element())
             && kernel.stride(address, self.dimension) == Some(1)
             && address.offset.constant() % self.count == 0
             && address.offset.terms().iter().all(is_aligned)

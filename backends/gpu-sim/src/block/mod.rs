@@ -155,6 +155,10 @@ impl<'a> Block<'a> {
                 indices(threads).for_each(|thread| target[thread].set(source.get(thread ^ mask).map_or(0, Cell::get)));
             }
             Instruction::Mma(mma) => self.mma(mma, threads)?,
+            Instruction::Deal { rows, targets, is_transposed, site } => {
+                self.check_warps(*site, threads)?;
+                self.deal(rows, targets, *is_transposed, threads);
+            }
         }
         Ok(())
     }

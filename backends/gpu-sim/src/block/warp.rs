@@ -20,6 +20,18 @@ impl Block<'_> {
         }
     }
 
+    /// Gives each thread its pair of each matrix, as `kernel.load_matrices` says.
+    pub(super) fn deal(&self, rows: &[Register], targets: &[Register], is_transposed: bool, threads: &[Thread]) {
+        for thread in warps(threads).filter(|warp| warp.len() == WARP).flatten().map(|&thread| usize::from(thread)) {
+            let (first, lane) = (thread / WARP * WARP, thread % WARP);
+            for (i, &target) in targets.iter().enumerate() {
+                let (matrix, g, c) = (i / 2, lane / 4, lane % 4 * 2 + i % 2);
+                let (row, column) = if is_transposed { (c, g) } else { (g, c) };
+                self.row(target)[thread].set(self.row(rows[column])[first + 8 * matrix + row].get());
+            }
+        }
+    }
+
     /// Sums are rounded once. The hardware does not say how it rounds them.
     pub(super) fn mma(&self, mma: &Mma, threads: &[Thread]) -> Result<()> {
         self.check_warps(mma.site, threads)?;

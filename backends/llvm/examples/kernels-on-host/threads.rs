@@ -34,12 +34,13 @@ thread_local! {
 }
 
 /// The functions that `shims.ll` declares.
-pub(crate) fn shims() -> [(&'static str, *const ()); 5] {
+pub(crate) fn shims() -> [(&'static str, *const ()); 6] {
     [
         ("shim.read.ptx.sreg.tid.x", thread_index as _),
         ("shim.read.ptx.sreg.ctaid.x", block_index as _),
         ("shim.barrier.cta.sync.aligned.all", barrier as _),
         ("shim.shfl.sync.bfly.i32", shuffle as _),
+        ("shim.ldmatrix.pair", matrix_pair as _),
         ("shim.mma.sum", mma_sum as _),
     ]
 }
@@ -108,6 +109,18 @@ extern "C" fn shuffle(members: u32, value: u32, mask: u32, control: u32) -> u32 
     exchange([value; 6], |lane, offers| {
         let (source, last) = (lane ^ (mask as usize % WARP), lane & segment | clamp & !segment);
         offers[if source <= last { source } else { lane }][0]
+    })
+}
+
+/// What `ldmatrix.m8n8.x4` gives of one matrix, whose rows eight threads point to.
+extern "C" fn matrix_pair(row: *const [u32; 4], is_transposed: bool, matrix: u32) -> u32 {
+    // SAFETY: the instruction takes the address of 16 aligned bytes of shared memory.
+    let [r0, r1, r2, r3] = unsafe { *row };
+    exchange([r0, r1, r2, r3, 0, 0], |lane, offers| {
+        let rows = &offers[8 * matrix as usize..];
+        let element = |row: usize, column: usize| rows[row][column / 2] >> (column % 2 * 16) & 0xFFFF;
+        let (group, pair) = (lane / 4, lane % 4);
+        if is_transposed { element(2 * pair, group) | element(2 * pair + 1, group) << 16 } else { rows[group][pair] }
     })
 }
 

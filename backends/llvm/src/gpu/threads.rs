@@ -5,7 +5,7 @@ use inkwell::module::Linkage;
 use inkwell::values::InstructionOpcode as Opcode;
 use terrace_core::{Element, Op, Result, Type};
 use terrace_dialects::buffer::Alloc;
-use terrace_dialects::kernel::{Barrier, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP};
+use terrace_dialects::kernel::{Barrier, LoadMatrices, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP};
 
 use super::{Gpu, SHARED_SPACE, VECTOR_BYTES, from_bits, generic};
 use crate::emit::{Register, Registers};
@@ -29,6 +29,8 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
             ));
         } else if let Some(mma) = body.cast(op) {
             return self.mma(mma);
+        } else if let Some(load) = body.cast(op) {
+            return self.load_matrices(load);
         } else if let Some(shuffle) = body.cast(op) {
             self.shuffle(shuffle)
         } else if body.is::<Shared>(op) {
@@ -78,11 +80,26 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
         from_bits(emit, exchange(&[emit.cast(Opcode::ZExt, bits, emit.ty(Element::I32))]), element)
     }
 
+    fn check_tensor_cores(&self, op: Op) -> Result<()> {
+        if self.platform.capability < MMA_CAPABILITY {
+            return Err(self.unsupported(op).with_note(format!("it needs sm_{MMA_CAPABILITY} or later")));
+        }
+        Ok(())
+    }
+
+    fn load_matrices(&self, load: LoadMatrices) -> Result<Registers<'c>> {
+        let (body, emit) = (self.body, &self.emit);
+        self.check_tensor_cores(load.op())?;
+        let row = emit.offset(self.get(load.buffer(body)), Element::I16, self.index(&load.index(body)[0]));
+        let shared = emit.context.ptr_type(AddressSpace::from(SHARED_SPACE)).into();
+        let name = format!("nvvm.ldmatrix.sync.aligned.m8n8.x4{}.b16", if load.transposed(body) { ".trans" } else { "" });
+        let pairs = emit.intrinsic(&name, &[shared], &[emit.cast(Opcode::AddrSpaceCast, row, shared)]);
+        Ok(pairs.into_iter().map(|bits| emit.cast(Opcode::BitCast, bits, emit.ty(Type::vector(2, Element::I16)))).collect())
+    }
+
     fn mma(&self, mma: Mma) -> Result<Registers<'c>> {
         let (body, emit) = (self.body, &self.emit);
-        if self.platform.capability < MMA_CAPABILITY {
-            return Err(self.unsupported(mma.op()).with_note(format!("it needs sm_{MMA_CAPABILITY} or later")));
-        }
+        self.check_tensor_cores(mma.op())?;
         let (types, pair) = match mma.element(body).element() {
             Element::F16 => ("f32.f32", emit.context.f16_type().vec_type(2).into()),
             _ => ("bf16", emit.ty(Element::I32)),

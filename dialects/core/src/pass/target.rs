@@ -72,6 +72,10 @@ target! {
         resident_threads("resident-threads") = 2048, 256..=1 << 16;
         /// The bytes of shared memory that a block may have
         shared_bytes("shared-bytes") = 48 << 10, 24 << 10..=48 << 10;
+        /// The 32-bit registers that a thread of the GPU may have
+        thread_registers("thread-registers") = 255, 63..=255;
+        /// The most rows, and columns, of a product that one block of the GPU makes
+        tile_side("tile-side") = 128, 16..=128;
         /// The bytes that a kernel's parameters may take
         parameter_bytes("parameter-bytes") = 4096, 256..=1 << 16;
     }
@@ -88,7 +92,7 @@ target! {
         has_fft("fft") = true;
         /// Whether loading or storing only the first lanes of a vector is as quick as all of them
         has_masked_accesses("masked-accesses") = false;
-        /// Whether the GPU has instructions that multiply matrices of `f16` and `bf16`
+        /// Whether the GPU has instructions that load and multiply 16 by 16 matrices of `f16` and `bf16`
         has_matrix_instructions("matrix-instructions") = true;
     }
 }

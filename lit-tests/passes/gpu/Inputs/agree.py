@@ -150,7 +150,7 @@ def check(folder: Path, backend: str, function: Function, arguments: list[Any], 
     for got, want in zip(run(folder, backend, expected), expected, strict=True):
         tolerance = TOLERANCE.get(want.dtype.name, 0)
         got, want = got.astype(np.float64), want.astype(np.float64)
-        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
+        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want[np.isfinite(want)]).max(initial=0))
 
 
 def main(kind: str, picked: list[str], on: str) -> str | int:

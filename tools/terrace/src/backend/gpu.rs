@@ -13,6 +13,9 @@ use crate::{Bundle, DeviceId};
 /// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
 const DEFAULT_ARCHITECTURE: &str = "sm_80";
 
+/// Those whose tensor cores lack the instruction that `kernel.mma` is.
+const WITHOUT_MATRIX_INSTRUCTIONS: [&str; 2] = ["sm_70", "sm_75"];
+
 /// The multiprocessors of the largest GPU of each architecture, from NVIDIA's data sheets.
 const MULTIPROCESSORS: [(&str, i64); 12] = [
     ("sm_70", 80),
@@ -41,6 +44,7 @@ impl Settings {
         if let Some(&(_, multiprocessors)) = named {
             target.multiprocessors = multiprocessors;
         }
+        target.has_matrix_instructions = !WITHOUT_MATRIX_INSTRUCTIONS.contains(&self.architecture());
         target
     }
 }

@@ -1,0 +1,102 @@
+//! Stores a product's sums, or hands them to its epilogue.
+
+use terrace_core::{Affine, Body, Builder, Op, Result, Value};
+use terrace_dialects::buffer::Alloc;
+use terrace_dialects::shape;
+use terrace_dialects::structured::Nest;
+
+use super::matrices::{COLUMNS, Matrices, ROWS, SIDES};
+use super::tile::{Sums, Tile};
+use crate::bufferize::resolve;
+use crate::cleanup::effects::root;
+use crate::gpu::points::{Lanes, Point};
+use crate::gpu::storage::users;
+use crate::gpu::{inside, work_after};
+use crate::schedule::axes::{self, Site};
+use crate::schedule::linear::Kernel;
+use crate::support::{all_of, only_if, own_point};
+
+/// An elementwise nest that takes a product's sums straight from the registers.
+pub(super) struct Epilogue {
+    pub(super) kernel: Kernel,
+    /// Its loads of the product.
+    pub(super) takes: Vec<Value>,
+    /// Whether the product must be stored as well.
+    pub(super) stores: bool,
+}
+
+impl Epilogue {
+    /// The nest after `holder`, which is a product or ends with one. It must have the product's shape, and meet the
+    /// holder's buffers only where each point reads its own sum.
+    pub(super) fn after(body: &mut Body, holder: Op, product: Nest) -> Result<Option<Self>> {
+        let Some((tail, takes, stores)) = Self::find(body, holder, product) else { return Ok(None) };
+        Ok(Some(Self { kernel: Kernel::new(body, tail)?, takes, stores }))
+    }
+
+    fn find(body: &Body, holder: Op, product: Nest) -> Option<(Nest, Vec<Value>, bool)> {
+        let tail: Nest = body.cast(work_after(body, holder).next()?)?;
+        let (space, output) = (product.space(body), product.outputs(body)[0]);
+        if !tail.inits(body).is_empty() || tail.sizes(body) != shape::pick(&space.sizes, &space.kept()) {
+            return None;
+        }
+        let (earlier, sites) = (axes::sites(body, &[holder])?, axes::sites(body, &[tail.op()])?);
+        let sums = root(body, output);
+
+        let place = resolve(body, output, own_point(body.arguments(tail.region(body)), &tail.sizes(body)));
+        let (at_sum, others): (Vec<&Site>, Vec<_>) = sites.iter().partition(|site| site.root == sums);
+        let is_distinct = |root: Value| body.producer::<Alloc>(root).is_some();
+        let disturbs = |site: &&Site| {
+            let conflicts = |other: &Site| other.root == site.root && (site.writes || other.writes);
+            earlier.iter().any(conflicts) || (site.writes && !is_distinct(site.root))
+        };
+        let is_own = |site: &&Site| {
+            (site.base, &site.index) == (place.0, &place.1) && body.parent(site.op) == Some(tail.region(body))
+        };
+        let takes: Vec<_> = at_sum.iter().filter(|site| !site.writes).map(|site| body.result(site.op)).collect();
+        if !is_distinct(sums) || takes.is_empty() || !at_sum.iter().all(is_own) || others.iter().any(disturbs) {
+            return None;
+        }
+
+        let is_ours = |user: Op| body.ancestors(user).any(|around| around == holder || around == tail.op());
+        let stores = !at_sum.iter().any(|site| site.writes) && !users(body, sums).into_iter().all(is_ours);
+        Some((tail, takes, stores))
+    }
+}
+
+/// Where the sums of one matrix of a product go.
+pub(super) struct Output<'a> {
+    pub(super) matrices: &'a Matrices<'a>,
+    pub(super) epilogue: Option<&'a Epilogue>,
+}
+
+impl Output<'_> {
+    /// Finishes those of a thread's sums that lie within the result, for the tile at a corner.
+    pub(super) fn finish_tile(&self, b: &mut Builder, tile: Tile, corner: &[Affine; 2], sums: &Sums) {
+        let count = self.matrices.lanes(COLUMNS, sums.run).count as usize;
+        for (row, values) in sums.rows.iter().zip(sums.values.chunks(sums.columns.len())) {
+            for (column, run) in sums.columns.iter().step_by(count).zip(values.chunks(count)) {
+                let place = [row.clone() + &corner[ROWS], column.clone() + &corner[COLUMNS]];
+                let conditions = SIDES.map(|side| inside(b, &place[side], &self.matrices.extents[side], tile.sides[side]));
+                let is_inside = all_of(b, conditions);
+                only_if(b, is_inside, |b| self.finish(b, &place, run));
+            }
+        }
+    }
+
+    /// Finishes a run of sums from a row and a column on. Its length is one that [`Matrices::lanes`] allows.
+    pub(super) fn finish(&self, b: &mut Builder, [row, column]: &[Affine; 2], sums: &[Value]) {
+        let kernel = self.matrices.kernel;
+        let lanes = self.matrices.lanes(COLUMNS, sums.len() as i64);
+        let index = self.matrices.index(b, &[(ROWS, row), (COLUMNS, column)]);
+        if self.epilogue.is_none_or(|epilogue| epilogue.stores) {
+            Point::new(kernel, index.clone()).neighbours(lanes).store(b, &kernel.outputs[0], sums);
+        }
+        if let Some(epilogue) = self.epilogue {
+            let kept = kernel.space.kept();
+            let lanes = Lanes { dimension: kept.partition_point(|&d| d < lanes.dimension), ..lanes };
+            let mut points = Point::new(&epilogue.kernel, shape::pick(&index, &kept)).neighbours(lanes);
+            epilogue.takes.iter().for_each(|&loaded| points.provide(loaded, sums));
+            points.run(b);
+        }
+    }
+}
