@@ -49,7 +49,9 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         |body: &Body, op: Op| !body.is_erased(op) && !body.ancestors(op).any(|around| body.is::<Launch>(around));
     for op in body.walk().into_iter().filter(|_| kernel::threads(body).is_none()).collect::<Vec<_>>() {
         if let Some(instances) = body.cast::<Parallel>(op).filter(|_| is_on_host(body, op)) {
-            launch_instances(body, instances, reassociate)?;
+            if !products::attention::launch_group(body, instances, options.target())? {
+                launch_instances(body, instances, reassociate)?;
+            }
         } else if let Some(nest) = body.cast::<Nest>(op).filter(|_| is_on_host(body, op)) {
             launch_nest(body, nest, options, true)?;
         }

@@ -25,6 +25,7 @@ pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
+pub(crate) use self::products::attention::GROUP_ATTENTION;
 
 /// The threads of an ordinary block. An estimate: eight warps, which is the customary choice.
 const BLOCK: i64 = 256;

@@ -168,6 +168,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         buffers(options),
         &CANONICALIZE,
         &DCE,
+        options.reassociates().then_some(&GROUP_ATTENTION),
         &FIND_INSTANCES,
         &PLACE_ON_DEVICE,
         MAP_TO_GRID.with("reassociate", options.reassociates()),

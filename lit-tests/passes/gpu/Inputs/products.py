@@ -1,9 +1,11 @@
 """Run products and attention on the GPU simulator, in each layout and on each kind of tile, and compare with JAX.
 
-The first argument is `products` or `attention`. Further ones pick programs, and `--on` is as for agree.py.
+It prints how many launches each takes. The first argument is `products` or `attention`.
+Further ones pick programs, and `--on` is as for agree.py.
 """
 
 import argparse
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -123,8 +125,10 @@ def main(kind: str, picked: list[str], on: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, (function, *arguments) in {"products": products, "attention": attention}[kind]().items():
             if name in picked or not picked:
-                print(name, flush=True)
                 check(Path(folder), on, function, arguments, False)
+                inspect = ["terrace", "inspect", "program.mlir", "--backend", "gpu-sim"]
+                report = subprocess.run(inspect, cwd=folder, check=True, capture_output=True, text=True).stdout
+                print(f"{name}: {report.count(' blocks of ') + report.count(' block of ')} launches", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 //! result. An elementwise nest that follows is its epilogue, and takes the sums straight from the registers. If the tiles
 //! are too few, several blocks share the depth of each, and a second launch adds up what they leave.
 
+pub(super) mod attention;
 mod matrices;
 mod multiply;
 mod panels;
