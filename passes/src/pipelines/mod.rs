@@ -178,6 +178,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         buffers(options),
         &CANONICALIZE,
         &DCE,
+        options.reassociates().then_some(&GROUP_ATTENTION),
         &FIND_INSTANCES,
         // The steps that the host drives have large buffers, and the others are better off in registers or shared memory.
         options.in_place.then(|| ROTATE_BUFFERS.with("min-elements", gpu::MAX_TEAM_POINTS + 1)),
