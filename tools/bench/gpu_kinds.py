@@ -36,6 +36,11 @@ def segment_sum(rng: Generator, rows: int, width: int, segments: int) -> Case:
     return lambda x, ids: jax.ops.segment_sum(x, ids, segments), arguments
 
 
+def overwrite(rng: Generator, count: int) -> Case:
+    arguments = normal32(rng, count), rng.integers(0, count, count, np.int32), normal32(rng, count)
+    return lambda x, places, values: x.at[places].set(values), arguments
+
+
 def argmax(rng: Generator, count: int) -> Case:
     return jnp.argmax, (normal32(rng, count),)
 

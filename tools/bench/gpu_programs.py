@@ -67,6 +67,8 @@ KINDS: dict[str, tuple[Callable[..., Case], str, tuple[int, ...], tuple[int, ...
     "linear_filter": (gpu_kinds.linear_filter, "chains", (1 << 18,), (20011,)),
     "histogram": (gpu_kinds.histogram, "indexing", (1 << 20, 256), (9001, 37)),
     "segment_sum": (gpu_kinds.segment_sum, "indexing", (100_000, 64, 1000), (2003, 7, 53)),
+    "sparse_sum": (gpu_kinds.segment_sum, "indexing", (1 << 20, 1, 1 << 20), (5003, 1, 9001)),
+    "overwrite": (gpu_kinds.overwrite, "indexing", (1 << 20,), (5003,)),
     "argmax": (gpu_kinds.argmax, "indexing", (1 << 24,), (40009,)),
     "sort": (gpu_kinds.sort, "indexing", (1 << 20,), (5003,)),
     "row_sorts": (gpu_kinds.sort, "indexing", (4096, 512), (37, 131)),

@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 use terrace_core::{Element, Location, Type};
+use terrace_dialects::kernel::AtomicOperation;
 
 use crate::arithmetic::Operation;
 
@@ -54,6 +55,7 @@ pub(crate) enum Instruction {
     },
     Load(Access),
     Store(Access),
+    Atomic(Access, AtomicOperation),
     /// Makes one of the private [`Kernel::locals`] uninitialized.
     Allocate(usize),
     /// Runs the case at a position, or else the last.

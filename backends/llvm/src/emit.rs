@@ -14,7 +14,7 @@ use inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode as Opcode, InstructionValue,
     PhiValue,
 };
-use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
+use inkwell::{AddressSpace, AtomicOrdering, AtomicRMWBinOp, FloatPredicate, IntPredicate};
 use smallvec::SmallVec;
 use terrace_core::{Element, Scalar, Type};
 
@@ -313,6 +313,12 @@ impl<'c> Emitter<'_, 'c> {
 
     pub(crate) fn store(&self, value: Register<'c>, address: Register<'c>, alignment: usize) {
         align(built(self.builder.build_store(address.into_pointer_value(), value)), alignment);
+    }
+
+    /// Combines an integer into memory. It orders no other access.
+    pub(crate) fn atomic(&self, operation: AtomicRMWBinOp, value: Register<'c>, address: Register<'c>) {
+        let (address, value) = (address.into_pointer_value(), value.into_int_value());
+        built(self.builder.build_atomicrmw(operation, address, value, AtomicOrdering::Monotonic));
     }
 
     /// The address of some bytes in the function's stack frame.

@@ -5,6 +5,7 @@
 
 mod access;
 mod globals;
+mod indexing;
 mod partial;
 mod routines;
 mod storage;
@@ -12,6 +13,7 @@ mod views;
 
 pub use access::{Apply, Contract, Copy, Elementary, Load, Store};
 pub use globals::{GetGlobal, Global, ReadGlobal, WriteGlobal};
+pub use indexing::{Scatter, Sort};
 pub use partial::{LoadFirst, StoreFirst};
 pub use routines::{Call, Routine};
 pub use storage::{Alloc, Arena, Constant, Output, Resize, duplicate};
@@ -22,6 +24,7 @@ pub(crate) fn register(context: &mut terrace_core::Context) {
     context.add_dialect("buffer", "Storage, views, loads and stores");
     context.add_ops(access::OPS);
     context.add_ops(partial::OPS);
+    context.add_ops(indexing::OPS);
     context.add_ops(globals::OPS);
     context.add_ops(routines::OPS);
     context.add_ops(storage::OPS);

@@ -128,15 +128,15 @@ macro_rules! combiner_syntax {
     () => {
         fn parse(parser: &mut terrace_core::text::Parser) -> Result<terrace_core::OpState> {
             let mut state = parser.declared_syntax(<Self as terrace_core::OpType>::info())?;
-            state.push_blocks(&[super::Yield::parse_combiner(parser, state.operands(0).first().copied())?]);
+            state.push_blocks(&[$crate::graph::Yield::parse_combiner(parser, state.operands(0).first().copied())?]);
             Ok(state)
         }
 
         fn print(self, printer: &mut terrace_core::text::Printer) {
             printer.declared_syntax(self.op());
-            super::Yield::print_combiner(printer, self.combiner(printer.body()));
+            $crate::graph::Yield::print_combiner(printer, self.combiner(printer.body()));
         }
     };
 }
 
-pub(super) use combiner_syntax;
+pub(crate) use combiner_syntax;

@@ -6,7 +6,8 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Datum, Dim, Machine, Result, Tensor, Traits, Type, Value, ensure, for_each_index, ops,
+    Behavior, Block, Body, Builder, Datum, Dim, Machine, Result, Tensor, Traits, Type, Value, ensure, for_each_index,
+    ops,
 };
 
 use super::combiner::combiner_syntax;
@@ -130,48 +131,64 @@ impl Behavior for Scatter {
     combiner_syntax!();
 
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        let (targets, updates) = (body.types(&self.targets(body)), body.types(&self.updates(body)));
-        ensure!(!targets.is_empty() && targets.len() == updates.len(), "each target needs one tensor of updates");
-        let batch = batch_type(body, &self.indices(body), &self.axes(body), targets[0].rank())?;
-        for (target, update) in targets.iter().zip(&updates) {
-            ensure!(
-                target.shape() == targets[0].shape() && update.shape() == updates[0].shape(),
-                "the targets, or the updates, differ in shape"
-            );
-            let fits = update.rank() == batch.len() + target.rank() && update.shape().starts_with(batch);
-            ensure!(
-                fits && update.element() == target.element(),
-                "{update} is not a window of {target} for each index"
-            );
-        }
-        Ok(Some(targets))
+        let targets = self.targets(body);
+        verify_scatter(body, [&targets, &self.indices(body), &self.updates(body)], &self.axes(body))?;
+        Ok(Some(body.types(&targets)))
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        let elements: Vec<Type> = self.targets(body).iter().map(|&target| body.ty(target).element().into()).collect();
-        Yield::verify_combiner(body, self.combiner(body), &elements, Traits::empty())
+        verify_scatter_combiner(body, &self.targets(body), self.combiner(body))
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        let [targets, indices, updates] =
+        let operands =
             [self.targets(body), self.indices(body), self.updates(body)].map(|group| machine.get_all(&group));
-        let shape = common_shape(targets.iter().map(Datum::shape))?;
-        let batch = common_shape(indices.iter().map(Datum::shape))?;
-        let axes = self.axes(body);
-        ensure!(common_shape(updates.iter().map(Datum::shape))?.starts_with(batch), "the operands' shapes differ");
-        let mut results: Vec<_> = targets.iter().map(|target| target.tensor().clone()).collect();
-        for_each_index(updates[0].shape(), |index| {
-            let (position, offset) = index.split_at(batch.len());
-            let start = window_start(&indices, &axes, shape.len(), position)?;
-            let target: Vec<_> =
-                start.iter().zip(offset).map(|(start, offset)| start.saturating_add(*offset)).collect();
-            let Ok(old) = results.iter().map(|result| result.at(&target)).collect::<Result<Vec<_>>>() else {
-                return Ok(());
-            };
-            let new = updates.iter().map(|update| update.tensor().at(index)).collect::<Result<Vec<_>>>()?;
-            let combined = machine.run(self.combiner(body), old.into_iter().chain(new).map(Datum::from).collect())?;
-            results.iter_mut().zip(combined).try_for_each(|(result, value)| result.set(&target, value.scalar()))
-        })?;
-        Ok(results.into_iter().map(Datum::from).collect())
+        scattered(machine, operands, &self.axes(body), self.combiner(body))
     }
+}
+
+/// Checks that the operands of a scatter, on tensors or on buffers, fit together.
+pub(crate) fn verify_scatter(body: &Body, [targets, indices, updates]: [&[Value]; 3], axes: &[usize]) -> Result<()> {
+    let (targets, updates) = (body.types(targets), body.types(updates));
+    ensure!(!targets.is_empty() && targets.len() == updates.len(), "each target needs one tensor of updates");
+    let batch = batch_type(body, indices, axes, targets[0].rank())?;
+    for (target, update) in targets.iter().zip(&updates) {
+        ensure!(
+            target.shape() == targets[0].shape() && update.shape() == updates[0].shape(),
+            "the targets, or the updates, differ in shape"
+        );
+        let fits = update.rank() == batch.len() + target.rank() && update.shape().starts_with(batch);
+        ensure!(fits && update.element() == target.element(), "{update} is not a window of {target} for each index");
+    }
+    Ok(())
+}
+
+pub(crate) fn verify_scatter_combiner(body: &Body, targets: &[Value], combiner: Block) -> Result<()> {
+    let elements: Vec<Type> = targets.iter().map(|&target| body.ty(target).element().into()).collect();
+    Yield::verify_combiner(body, combiner, &elements, Traits::empty())
+}
+
+/// The targets of a scatter, once it has run.
+pub(crate) fn scattered(
+    machine: &mut dyn Machine,
+    [targets, indices, updates]: [Vec<Datum>; 3],
+    axes: &[usize],
+    combiner: Block,
+) -> Result<Vec<Datum>> {
+    let shape = common_shape(targets.iter().map(Datum::shape))?;
+    let batch = common_shape(indices.iter().map(Datum::shape))?;
+    ensure!(common_shape(updates.iter().map(Datum::shape))?.starts_with(batch), "the operands' shapes differ");
+    let mut results: Vec<_> = targets.iter().map(|target| target.tensor().clone()).collect();
+    for_each_index(updates[0].shape(), |index| {
+        let (position, offset) = index.split_at(batch.len());
+        let start = window_start(&indices, axes, shape.len(), position)?;
+        let target: Vec<_> = start.iter().zip(offset).map(|(start, offset)| start.saturating_add(*offset)).collect();
+        let Ok(old) = results.iter().map(|result| result.at(&target)).collect::<Result<Vec<_>>>() else {
+            return Ok(());
+        };
+        let new = updates.iter().map(|update| update.tensor().at(index)).collect::<Result<Vec<_>>>()?;
+        let combined = machine.run(combiner, old.into_iter().chain(new).map(Datum::from).collect())?;
+        results.iter_mut().zip(combined).try_for_each(|(result, value)| result.set(&target, value.scalar()))
+    })?;
+    Ok(results.into_iter().map(Datum::from).collect())
 }

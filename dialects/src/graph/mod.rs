@@ -19,6 +19,7 @@ mod sort;
 mod values;
 
 pub use accumulator::{CompensatedSums, accumulator_for};
+pub(crate) use combiner::combiner_syntax;
 pub use combiner::{Yield, combiner, combiner_of_each, combining_function, combining_functions};
 pub use contraction::{Contract, Convolution};
 pub use decompositions::{
@@ -28,12 +29,14 @@ pub use elementwise::*;
 pub use fourier::Fft;
 pub use function::{Function, Predicate};
 pub use indexing::{Gather, Scatter};
+pub(crate) use indexing::{scattered, verify_scatter, verify_scatter_combiner};
 pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Transpose, filled_like, float_like, uniform};
 pub use linear_algebra::{Cholesky, Lu, TriangularSolve};
 pub use reduction::{Reduce, ReduceWindow, RunningSum};
 pub use slicing::{Extract, Insert, Slice, Update};
 pub(crate) use slicing::{is_inside, verify_element_access, verify_window};
 pub use sort::{ArgSort, Sort};
+pub(crate) use sort::{sorted, verify_comparator, verify_sort};
 use terrace_core::{Context, Datum, Result, Type};
 pub use values::{Constant, Dim, FromElements, Iota, OpaqueConstant};
 

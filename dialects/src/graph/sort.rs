@@ -3,8 +3,8 @@
 use terrace_core::op::Constraint;
 use terrace_core::op::constraint::TENSOR;
 use terrace_core::{
-    Behavior, Body, Builder, Datum, Element, Machine, Result, Scalar, Tensor, Traits, Type, Value, check_room, ensure,
-    for_each_index, ops,
+    Behavior, Block, Body, Builder, Datum, Element, Machine, Result, Scalar, Tensor, Traits, Type, Value, check_room,
+    ensure, for_each_index, ops,
 };
 
 use super::{Function, Predicate, Yield, apply, one, one_type};
@@ -61,40 +61,58 @@ impl Sort {
 
 impl Behavior for Sort {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
-        let types = body.types(&self.inputs(body));
-        ensure!(!types.is_empty(), "there must be at least one input");
-        for ty in &types {
-            ensure!(ty.shape() == types[0].shape(), "the inputs differ in shape: {} and {ty}", types[0]);
-        }
-        check_dimensions(&[self.dimension(body)], types[0].rank())?;
-        Ok(Some(types))
+        verify_sort(body, &self.inputs(body), self.dimension(body))?;
+        Ok(Some(body.types(&self.inputs(body))))
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        let elements: Vec<Type> = self.inputs(body).iter().map(|&input| body.ty(input).element().into()).collect();
-        let block = self.comparator(body);
-        Yield::verify_on_pairs(body, block, "comparator", &elements, &[Element::I1.into()], Traits::empty())
+        verify_comparator(body, &self.inputs(body), self.comparator(body))
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
-        let (inputs, dimension) = (machine.get_all(&self.inputs(body)), self.dimension(body));
-        let mut lines = common_shape(inputs.iter().map(Datum::shape))?.to_vec();
-        let length = std::mem::replace(&mut lines[dimension], 1);
-        check_room(length as usize, (inputs.len() + 4) * size_of::<Datum>())?;
-        let mut results: Vec<Tensor> = inputs.iter().map(|input| input.tensor().clone()).collect();
-        for_each_index(&lines, |start| {
-            let at = |position: i64| [&start[..dimension], &[position], &start[dimension + 1..]].concat();
-            let item = |position| inputs.iter().map(|input| Ok(input.tensor().at(&at(position))?.into())).collect();
-            let items = (0..length).map(item).collect::<Result<Vec<Vec<Datum>>>>()?;
-            let sorted = merge_sort(items, &mut |first, second| {
-                Ok(machine.run(self.comparator(body), [&first[..], second].concat())?[0].scalar().is_true())
-            })?;
-            (0..).zip(sorted).try_for_each(|(position, item)| {
-                results.iter_mut().zip(item).try_for_each(|(result, value)| result.set(&at(position), value.scalar()))
-            })
-        })?;
-        Ok(results.into_iter().map(Datum::from).collect())
+        let inputs = machine.get_all(&self.inputs(body));
+        sorted(machine, &inputs, self.dimension(body), self.comparator(body))
     }
+}
+
+/// Checks that the inputs of a sort, on tensors or on buffers, fit together.
+pub(crate) fn verify_sort(body: &Body, inputs: &[Value], dimension: usize) -> Result<()> {
+    let types = body.types(inputs);
+    ensure!(!types.is_empty(), "there must be at least one input");
+    for ty in &types {
+        ensure!(ty.shape() == types[0].shape(), "the inputs differ in shape: {} and {ty}", types[0]);
+    }
+    check_dimensions(&[dimension], types[0].rank())
+}
+
+pub(crate) fn verify_comparator(body: &Body, inputs: &[Value], block: Block) -> Result<()> {
+    let elements: Vec<Type> = inputs.iter().map(|&input| body.ty(input).element().into()).collect();
+    Yield::verify_on_pairs(body, block, "comparator", &elements, &[Element::I1.into()], Traits::empty())
+}
+
+/// What a sort gives.
+pub(crate) fn sorted(
+    machine: &mut dyn Machine,
+    inputs: &[Datum],
+    dimension: usize,
+    comparator: Block,
+) -> Result<Vec<Datum>> {
+    let mut lines = common_shape(inputs.iter().map(Datum::shape))?.to_vec();
+    let length = std::mem::replace(&mut lines[dimension], 1);
+    check_room(length as usize, (inputs.len() + 4) * size_of::<Datum>())?;
+    let mut results: Vec<Tensor> = inputs.iter().map(|input| input.tensor().clone()).collect();
+    for_each_index(&lines, |start| {
+        let at = |position: i64| [&start[..dimension], &[position], &start[dimension + 1..]].concat();
+        let item = |position| inputs.iter().map(|input| Ok(input.tensor().at(&at(position))?.into())).collect();
+        let items = (0..length).map(item).collect::<Result<Vec<Vec<Datum>>>>()?;
+        let sorted = merge_sort(items, &mut |first, second| {
+            Ok(machine.run(comparator, [&first[..], second].concat())?[0].scalar().is_true())
+        })?;
+        (0..).zip(sorted).try_for_each(|(position, item)| {
+            results.iter_mut().zip(item).try_for_each(|(result, value)| result.set(&at(position), value.scalar()))
+        })
+    })?;
+    Ok(results.into_iter().map(Datum::from).collect())
 }
 
 impl Behavior for ArgSort {

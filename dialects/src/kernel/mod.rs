@@ -9,9 +9,11 @@
 //!
 //! Threads wait for each other, so the interpreter does not run kernels: the GPU simulator is their specification.
 
+mod atomic;
 mod host;
 mod threads;
 
+pub use atomic::{Atomic, AtomicOperation};
 pub use host::{Download, Launch, LaunchFunc, Read, Upload};
 use terrace_core::{Body, Context, Op};
 pub use threads::{Barrier, Mma, Shared, Shuffle};
@@ -35,6 +37,7 @@ pub(crate) fn register(context: &mut Context) {
     context.add_dialect("kernel", "Launches, transfers, shared memory and warps, for a GPU");
     context.add_ops(host::OPS);
     context.add_ops(threads::OPS);
+    context.add_ops(atomic::OPS);
 }
 
 /// The number of threads in a block, if a function is a kernel.

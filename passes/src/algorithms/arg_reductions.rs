@@ -8,23 +8,34 @@
 //!
 //! Frontends spell the combiner in many ways. One that only compares and selects has few cases, so it is known by trying
 //! them all. The extreme itself must be unused, since it may be either zero.
+//!
+//! A GPU would read the elements from memory twice. It takes one minimum instead, of words that hold a key and a position.
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Block, Body, Builder, Element, Result, Scalar, Value, for_each_index};
 use terrace_dialects::build::formula::formula;
+use terrace_dialects::build::ordering::sort_key;
 use terrace_dialects::graph::{self, Broadcast, Function, Iota, Reduce};
 use terrace_dialects::{index, shape};
 
+use super::Packing;
 use crate::support::filled;
 use crate::{Options, Pass};
 
 pub(crate) static SPLIT_ARG_REDUCTIONS: Pass =
     Pass::on_functions("split-arg-reductions", "Finds the position of an extreme by two plain reductions", run);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+/// The shortest search that a GPU makes in one reduction. An estimate: a shorter line is read again from registers.
+const MIN_PACKED: i64 = 64;
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     for reduce in body.find::<Reduce>() {
         if let Some(extreme) = extreme_sought(body, reduce) {
-            split(&mut Builder::before(body, reduce), reduce, extreme);
+            let b = &mut Builder::before(body, reduce);
+            match packing(b, reduce).filter(|_| options.target().is_gpu) {
+                Some(packing) => pack(b, reduce, extreme, packing),
+                None => split(b, reduce, extreme),
+            }
         }
     }
     Ok(())
@@ -113,6 +124,28 @@ fn finds(body: &Body, combiner: Block, extreme: Function, element: Element, inde
         let [found, found_at] = [0, 1].map(|result| known[&body.yielded(combiner)[result]]);
         found_at.to_i64() == position && (found.to_f64() == best || (found.to_f64().is_nan() && best.is_nan()))
     })
+}
+
+/// How an element's key and its position share a word, if they can and the search is long.
+fn packing(body: &Body, reduce: Reduce) -> Option<Packing> {
+    let ty = body.ty(reduce.inputs(body)[0]);
+    let length = ty.shape()[reduce.dimensions(body)[0]].get().filter(|&length| length >= MIN_PACKED)?;
+    Some(Packing::new(ty.element().bits().max(32), &length.into())).filter(|packing| packing.elements().len() == 1)
+}
+
+fn pack(b: &mut Builder, reduce: Reduce, extreme: Function, packing: Packing) {
+    let (inputs, d, result) = (reduce.inputs(b), reduce.dimensions(b)[0], b.results(reduce.op())[1]);
+    let keys = formula(b, [inputs[0]], |[x]| match extreme {
+        Function::Max => !sort_key(x),
+        _ if x.element().is_float() => sort_key(x).unless(x.nan(), Scalar::lowest(Element::I32)),
+        _ => sort_key(x),
+    });
+    let words = packing.pack(b, keys, inputs[1])[0];
+    let none = b.constant(Scalar::highest(b.ty(words).element()));
+    let least = Reduce::with(b, Function::Min, words, none, vec![d]);
+    let first = packing.position(b, &[least], b.ty(result).element());
+    b.replace_uses(result, first);
+    b.erase(reduce);
 }
 
 fn split(b: &mut Builder, reduce: Reduce, extreme: Function) {

@@ -8,6 +8,7 @@ use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use crate::host::routines::{Library, Routine, has_operand_for_index};
+use crate::updates::is_in_loop;
 
 /// Up to this many positions are found sooner one by one than by a merge sort of all. An estimate: the searches work on
 /// vectors, and the sort does not.
@@ -15,6 +16,8 @@ const FEW: i64 = 32;
 /// Searches that read up to this many keys of a line in all are quicker than the routine, unless they find over half
 /// of them. Measured on x86-64.
 const SHORT_SEARCHES: i64 = 8192;
+/// On a GPU, searches that read up to this many keys of a line are quicker than a sort. An estimate: the first four of 64.
+const GPU_SEARCHES: i64 = 256;
 /// The most threads that the routine has scratch space for. A guard on memory.
 const MAX_PARTS: i64 = 64;
 /// How many more than twice the wanted keys the routine collects before it chooses again. An estimate: choosing then
@@ -28,6 +31,13 @@ pub(super) fn register(context: &mut Context) {
 /// The number of positions, if a search for each is better than a merge sort.
 fn searches(op: ArgSort, body: &Body) -> Option<i64> {
     op.count(body)[0].as_constant().filter(|count| (1..=FEW).contains(count))
+}
+
+/// Whether a GPU too should search for each position, which it can do inside one kernel with the ops around.
+pub(super) fn is_searched_on_gpu(op: ArgSort, body: &Body) -> bool {
+    let limit = if is_in_loop(body, op.op()) { SHORT_SEARCHES } else { GPU_SEARCHES };
+    let length = body.ty(op.keys(body)).shape().last().and_then(|length| length.get());
+    searches(op, body).is_some_and(|count| count == 1 || length.is_some_and(|length| length <= limit / count))
 }
 
 fn routine(op: ArgSort, b: &mut Builder) -> Option<Routine> {

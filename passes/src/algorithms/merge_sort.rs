@@ -30,7 +30,7 @@ pub(super) fn sort(op: Sort, b: &mut Builder) -> Vec<Value> {
 }
 
 /// How often runs of one element must double to cover a length.
-fn rounds(b: &mut Builder, length: &Affine) -> Affine {
+pub(crate) fn rounds(b: &mut Builder, length: &Affine) -> Affine {
     let last = index::max(b, &(length.clone() - 1), &0.into());
     let zeros = match last.as_constant() {
         Some(last) => Affine::from(i64::from(last.leading_zeros())),

@@ -9,8 +9,8 @@
 //!                                                 %l = graph.from_elements %l00, %zero, %l10, %l11
 //! ```
 //!
-//! Any other becomes loops, unless `call-routines` has given it to the [`library`] before. Both forms round as the
-//! interpreter does. It is always legal, once the checks are explicit.
+//! Any other becomes loops, unless `call-routines` has given it to the [`library`] before, or it is a sort for a GPU's
+//! whole grid. Both forms round as the interpreter does. It is always legal, once the checks are explicit.
 //!
 //! Of the decompositions, only a small real QR is written out. It may round otherwise, as a regrouped sum does.
 
@@ -21,6 +21,8 @@ mod fourier;
 mod householder;
 mod library;
 mod merge_sort;
+mod packing;
+mod selection;
 mod sort_keys;
 mod unrolled;
 
@@ -30,11 +32,14 @@ use terrace_dialects::graph::{
     self, ArgSort, Cholesky, Decomposition, Function, Lu, Predicate, Qr, Sort, TriangularSolve,
 };
 
+use crate::gpu::sorts_on_grid;
 use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
-pub(crate) use self::sort_keys::SORT_BY_KEYS;
+pub(crate) use self::merge_sort::rounds;
+pub(crate) use self::packing::{Packing, is_less};
+pub(crate) use self::sort_keys::{SORT_BY_KEYS, compares_words};
 
 pub(crate) static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
@@ -121,10 +126,14 @@ impl Algorithm for Sort {
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let max_work = options.int("max-work");
-    let is_sort = |body: &Body, op| body.is::<Sort>(op) || body.is::<ArgSort>(op);
+    let target = *options.target();
+    let is_sort = |body: &Body, op| {
+        body.cast::<Sort>(op).is_some_and(|sort| !sorts_on_grid(body, sort, &target)) || body.is::<ArgSort>(op)
+    };
     Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || is_sort(body, op))
         .lower(|op: ArgSort, b| {
-            let positions = arg_sort::expand(op, b);
+            let is_for_grid = target.is_gpu && !arg_sort::is_searched_on_gpu(op, b);
+            let positions = if is_for_grid { selection::expand(op, b) } else { arg_sort::expand(op, b) };
             Ok(b.replace(op, [positions]))
         })
         .lower(|op: Qr, b| {

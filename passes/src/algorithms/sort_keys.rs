@@ -12,29 +12,49 @@
 //! already. NaN comes last under `lt`, which gives it no place.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Element, Op, Result, Scalar, Value};
+use terrace_core::{Affine, Block, Body, Builder, Element, Op, Result, Scalar, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::ordering::{least_positions, sort_key};
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate, Slice, Sort};
 use terrace_dialects::shape;
 
 use super::{Algorithm, MAX_WORK};
+use crate::gpu::sorts_on_grid;
 use crate::{Options, Pass};
 
 pub(crate) static SORT_BY_KEYS: Pass =
     Pass::on_functions("sort-by-keys", "Rewrites sorts that compare keys as sorts of integers, and gathers", run);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     for sort in body.find::<Sort>() {
         if sort.work(body).is_some_and(|work| work <= MAX_WORK) {
             continue;
         }
-        match Comparator::of(body, sort).and_then(|comparator| comparator.keys()) {
+        let target = options.target();
+        let is_ready = compares_words(body, sort.comparator(body)) && prefix_read(body, sort).is_none();
+        if target.is_gpu && (is_ready || !sorts_on_grid(body, sort, target)) {
+            continue;
+        }
+        match Comparator::of(body, sort.comparator(body)).and_then(|comparator| comparator.keys()) {
             Some(keys) => rewrite(&mut Builder::before(body, sort), sort, &keys)?,
-            None => body.remark(sort, || "this is a merge sort: its comparator is not a comparison of keys".to_owned()),
+            None => body.remark(sort, || {
+                let algorithm = if target.is_gpu { "bitonic" } else { "merge" };
+                format!("this is a {algorithm} sort: its comparator is not a comparison of keys")
+            }),
         }
     }
     Ok(())
+}
+
+/// Whether a comparator orders integers, with each input breaking the ties of those before. Equal items are then alike.
+pub(crate) fn compares_words(body: &Body, comparator: Block) -> bool {
+    let Some(keys) = Comparator::of(body, comparator).and_then(|comparator| comparator.keys()) else { return false };
+    let arguments = body.arguments(comparator);
+    let is_word = |(key, &argument): (&Key, &Value)| {
+        let element = body.ty(argument).element();
+        key.value == argument && element.is_integer() && element.bits() > 1
+    };
+    keys.len() * 2 == arguments.len() && keys.iter().zip(arguments).all(is_word)
 }
 
 /// A value in a comparator that follows from the elements at one position, and the direction to sort it in.
@@ -68,11 +88,10 @@ struct Comparator<'a> {
 }
 
 impl<'a> Comparator<'a> {
-    fn of(body: &'a Body, sort: Sort) -> Option<Self> {
-        let block = sort.comparator(body);
+    fn of(body: &'a Body, block: Block) -> Option<Self> {
         let precedes = body.yielded(block)[0];
         let mut comparator = Self { body, precedes, expressions: FxHashMap::default(), meanings: FxHashMap::default() };
-        let inputs = sort.inputs(body).len();
+        let inputs = body.arguments(block).len() / 2;
         for (position, &argument) in body.arguments(block).iter().enumerate() {
             comparator.define(argument, Expression::Input(position % inputs), [position < inputs, position >= inputs]);
         }

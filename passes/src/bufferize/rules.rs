@@ -2,11 +2,11 @@
 
 use terrace_core::{Attribute, Builder, Context, Element, Op, OpType, Result, Traits, Value};
 use terrace_dialects::buffer::{self, Alloc, Load, ReadGlobal, Store, Subview, WriteGlobal, duplicate};
-use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Slice, Update};
+use terrace_dialects::graph::{self, Extract, FromElements, Insert, Reshape, Scatter, Slice, Sort, Update};
 use terrace_dialects::structured::{Empty, Generate, Resize};
 use terrace_dialects::{arith, host, index, shape};
 
-use super::driver::{Bufferize, Bufferizer};
+use super::driver::{Bufferize, Bufferizer, alloc_like};
 use crate::fusion::indices;
 use crate::support::{equal_sizes, own_point, replace_by_index};
 
@@ -17,6 +17,8 @@ pub(super) fn register(context: &mut Context) {
     context.attach(Generate::info(), Bufferize(generate));
     context.attach(graph::Dim::info(), Bufferize(dim));
     context.attach(Extract::info(), Bufferize(extract));
+    context.attach(Sort::info(), Bufferize(sort));
+    context.attach(Scatter::info(), Bufferize(scatter));
     /// Attaches rules that give a buffer for each result of their op.
     macro_rules! attach {
     ($($op:ty => $rule:ident,)*) => {$(
@@ -91,6 +93,28 @@ fn generate(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> 
     b.take_blocks(op);
     b.create(space.nest(&buffers[..reductions]));
     bufferizer.replace(b, op, &buffers);
+    Ok(())
+}
+
+fn sort(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let sort = Sort::wrap(op);
+    let (inputs, comparator) = (sort.inputs(b), sort.comparator(b));
+    bufferizer.block(b, comparator)?;
+    let outputs: Vec<_> = inputs.iter().map(|&input| alloc_like(b, input)).collect();
+    b.take_blocks(op);
+    buffer::Sort::build(b, &inputs, &outputs, sort.dimension(b), comparator);
+    bufferizer.replace(b, op, &outputs);
+    Ok(())
+}
+
+fn scatter(op: Op, b: &mut Builder, bufferizer: &mut Bufferizer) -> Result<()> {
+    let scatter = Scatter::wrap(op);
+    let combiner = scatter.combiner(b);
+    let targets: Vec<_> = scatter.targets(b).into_iter().map(|target| bufferizer.writable(b, op, target)).collect();
+    bufferizer.block(b, combiner)?;
+    b.take_blocks(op);
+    buffer::Scatter::build(b, &targets, &scatter.indices(b), &scatter.updates(b), scatter.axes(b), combiner);
+    bufferizer.replace(b, op, &targets);
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Which buffers an op writes, and which storage a buffer lies in.
 
 use terrace_core::{Body, Context, Op, OpType, Traits, Value};
-use terrace_dialects::{buffer, structured};
+use terrace_dialects::{buffer, kernel, structured};
 
 /// An interface for an op whose only effects are to read memory, to write these of its operands, and those of the ops
 /// in its regions. Without it, an op with effects is taken to write everything.
@@ -27,6 +27,9 @@ pub(super) fn register(context: &mut Context) {
     context.attach(buffer::Contract::info(), Writes::new(|op, body| body.state(op).operands(2)));
     context.attach(buffer::Apply::info(), Writes::new(|op, body| body.state(op).operands(0)));
     context.attach(buffer::Call::info(), Writes::new(|op, body| body.state(op).operands(1)));
+    context.attach(buffer::Sort::info(), Writes::new(|op, body| body.state(op).operands(1)));
+    context.attach(buffer::Scatter::info(), Writes::new(|op, body| body.state(op).operands(0)));
+    context.attach(kernel::Atomic::info(), Writes::new(|op, body| body.state(op).operands(1)));
     context.attach(structured::Nest::info(), Writes::new(|op, body| body.state(op).operands(1)));
 }
 

@@ -1,7 +1,7 @@
 //! Rewrites the graph ops that have no formula for their elements into ops that do, updates and loops.
 //!
 //! - `pad` and `concatenate` become updates of an empty tensor, so that their inputs can be computed in place.
-//! - `scatter` becomes loops that update rows or elements.
+//! - `scatter` becomes loops that update rows or elements, unless it is to have a GPU's whole grid.
 //! - Sums, contractions and convolutions of `f16` and `bf16` are made in `f32`.
 //!
 //! It is always legal, once the checks are explicit.
@@ -12,6 +12,7 @@ use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use super::scatter::{self, Rows};
+use crate::gpu::scatters_on_grid;
 use crate::rounding::{in_f32, is_half_sum, widen_sums};
 use crate::support::pad_strides;
 use crate::{Options, Pass, PassOption};
@@ -36,7 +37,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     Conversion::new(|body, op| {
         body.is::<Pad>(op)
             || body.is::<Concatenate>(op)
-            || body.is::<Scatter>(op)
+            || body.cast::<Scatter>(op).is_some_and(|it| !scatters_on_grid(body, it, options.target()))
             || is_half_product(body, op)
             || is_half_sum(body, op)
     })

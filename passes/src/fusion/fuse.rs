@@ -19,6 +19,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
+use super::addressing::index_arithmetic;
 use super::formula::{Domain, Formula, Role};
 use crate::support::{own_point, region_of, widened_bytes};
 use crate::updates::{is_in_loop, overwritten_by};
@@ -41,7 +42,9 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     pinned.extend(conversions_for_convolutions(body, &ops).into_iter().map(|op| (op, 0)));
     let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
     let is_late = |op: Op| (options.flag("widen-late") && is_widening(op)) || widens_bytes_for_products(body, op);
-    let role = |&(op, role): &(Op, Role)| (op, if is_late(op) { Role::Moves } else { role });
+    let addressing = if options.target().is_gpu { index_arithmetic(body) } else { FxHashSet::default() };
+    let role =
+        |&(op, role): &(Op, Role)| (op, if is_late(op) || addressing.contains(&op) { Role::Moves } else { role });
     let inlined = choose_inlined(body, &Vec::from_iter(ops.iter().map(role)), &pinned);
     // Consumers go first, so a producer that still has uses when its turn comes is one that must be stored.
     for &(op, _) in &ops {

@@ -1,5 +1,6 @@
 //! From graph ops to registers and structured ops.
 
+mod addressing;
 mod decompose;
 mod formula;
 mod formulas;

@@ -59,7 +59,7 @@ impl Residence {
 
     fn classify(&mut self, body: &Body, block: Block) {
         for op in body.ops(block).filter(|&op| !body.has(op, Traits::TERMINATOR)) {
-            let is_kernel = body.is::<Nest>(op) || body.is::<Parallel>(op);
+            let is_kernel = body.is::<Nest>(op) || body.is::<Parallel>(op) || super::indexing::is_indexing(body, op);
             if !body.blocks(op).is_empty() && !fits_one_block(body, op) {
                 if !is_kernel {
                     self.driven.insert(op);

@@ -109,7 +109,7 @@ fn launch_nest(body: &mut Body, nest: Nest, options: &Options, may_split: bool) 
 }
 
 /// Launches a thread for each position below `count`. `fill` also gets whether the thread has one.
-fn launch_threads(
+pub(super) fn launch_threads(
     b: &mut Builder,
     target: &Target,
     count: &Affine,

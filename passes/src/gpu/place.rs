@@ -115,7 +115,7 @@ impl Placer {
             if body.parent(op) != Some(block) {
                 continue;
             }
-            if body.is::<Nest>(op) || body.is::<Parallel>(op) {
+            if body.is::<Nest>(op) || body.is::<Parallel>(op) || super::indexing::is_indexing(body, op) {
                 self.kernels.push(op);
             } else if self.residence.is_driven(op) {
                 body.blocks(op).to_vec().into_iter().try_for_each(|region| self.block(body, region))?;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result, Type};
+use terrace_dialects::kernel::AtomicOperation;
 
 use super::{Block, Thread, indices};
 use crate::arithmetic::Row;
@@ -157,6 +158,29 @@ impl<'a> Block<'a> {
             }
             if let (Err(conflict), None) = (outcome, self.failed_assertion) {
                 return Err(self.race(&pattern, thread, "store", &conflict));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, access: &Access, operation: AtomicOperation, threads: &[Thread]) -> Result<()> {
+        const KIND: &str = "atomic update";
+        let pattern = self.pattern(access);
+        for thread in indices(threads) {
+            let (storage, range) = self.locate(&pattern, thread, KIND)?;
+            let is_private = self.window(&pattern, thread).0.space == Space::Private;
+            let Storage { bytes, histories } = &mut self.windows.storages[storage];
+            let (old, new) = (read_bits(&bytes[range.clone()]), pattern.lanes[0][thread].get());
+            write_bits(&mut bytes[range.clone()], operation.apply(old, new, access.element.bits()));
+            match histories.update(range, operation, self.clock, Stamp::new(self.clock.phase, thread, access.site)) {
+                _ if self.failed_assertion.is_some() => {}
+                Err(conflict) => return Err(self.race(&pattern, thread, KIND, &conflict)),
+                Ok(is_initialized) if is_private || !is_initialized => {
+                    let state = if is_private { "" } else { "uninitialized " };
+                    let message = format!("this {KIND} goes to {state}{}", self.place(&pattern, thread));
+                    return Err(self.fault(access.site, thread, message));
+                }
+                Ok(_) => {}
             }
         }
         Ok(())

@@ -124,6 +124,7 @@ impl<'a> Block<'a> {
             }
             Instruction::Load(access) => self.load(access, threads)?,
             Instruction::Store(access) => self.store(access, threads)?,
+            Instruction::Atomic(access, operation) => self.atomic(access, *operation, threads)?,
             Instruction::Allocate(local) => self.windows.discard_private(*local, threads),
             Instruction::Switch { position, cases } => {
                 let positions = self.row(*position);

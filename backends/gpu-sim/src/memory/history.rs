@@ -6,6 +6,8 @@
 use std::iter;
 use std::ops::Range;
 
+use terrace_dialects::kernel::AtomicOperation;
+
 use crate::code::Site;
 
 const PAGE_BITS: u32 = 12;
@@ -44,6 +46,16 @@ impl Stamp {
         Self((phase << SITE_BITS | Self::UNKNOWN_SITE.min(site.into())) << THREAD_BITS | thread as u64)
     }
 
+    /// Makes it stand for a further access too, which does not race with it. It keeps what others may yet race with.
+    #[inline]
+    fn join(&mut self, now: Self, clock: Clock) {
+        if self.phase() == clock.phase {
+            self.0 |= if self.thread() == now.thread() { 0 } else { Self::SEVERAL_THREADS };
+        } else if !clock.is_earlier_block(*self) {
+            *self = now;
+        }
+    }
+
     pub(crate) fn phase(self) -> u64 {
         self.0 >> (SITE_BITS + THREAD_BITS)
     }
@@ -72,6 +84,8 @@ struct History {
     write: Stamp,
     /// The read that a write is most likely to race with.
     read: Stamp,
+    /// The operation of the write, if that was atomic.
+    operation: Option<AtomicOperation>,
     is_initialized: bool,
 }
 
@@ -112,11 +126,7 @@ impl Histories {
                 return Err(Conflict { stamp: history.write, is_write: true });
             }
             is_initialized &= history.is_initialized;
-            if history.read.phase() == clock.phase {
-                history.read.0 |= if history.read.thread() == now.thread() { 0 } else { Stamp::SEVERAL_THREADS };
-            } else if !clock.is_earlier_block(history.read) {
-                history.read = now;
-            }
+            history.read.join(now, clock);
         }
         Ok(is_initialized)
     }
@@ -130,9 +140,34 @@ impl Histories {
                     return Err(Conflict { stamp, is_write });
                 }
             }
-            (history.write, history.is_initialized) = (now, true);
+            (history.write, history.operation, history.is_initialized) = (now, None, true);
         }
         Ok(())
+    }
+
+    /// Records an atomic update within a page. Returns whether all of it is initialized.
+    pub(crate) fn update(
+        &mut self,
+        range: Range<usize>,
+        operation: AtomicOperation,
+        clock: Clock,
+        now: Stamp,
+    ) -> Result<bool, Conflict> {
+        let mut is_initialized = true;
+        for history in self.pieces(range) {
+            if clock.is_unordered(history.read, now) {
+                return Err(Conflict { stamp: history.read, is_write: false });
+            }
+            if history.operation == Some(operation) {
+                history.write.join(now, clock);
+            } else if clock.is_unordered(history.write, now) {
+                return Err(Conflict { stamp: history.write, is_write: true });
+            } else {
+                (history.write, history.operation) = (now, Some(operation));
+            }
+            is_initialized &= history.is_initialized;
+        }
+        Ok(is_initialized)
     }
 
     /// Says that what has just been written within a page was uninitialized.

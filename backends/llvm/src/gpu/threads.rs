@@ -1,11 +1,11 @@
 //! The storage of threads and blocks, and what threads do together.
 
-use inkwell::AddressSpace;
 use inkwell::module::Linkage;
 use inkwell::values::InstructionOpcode as Opcode;
+use inkwell::{AddressSpace, AtomicRMWBinOp};
 use terrace_core::{Element, Op, Result, Type};
 use terrace_dialects::buffer::Alloc;
-use terrace_dialects::kernel::{Barrier, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP};
+use terrace_dialects::kernel::{Atomic, AtomicOperation, Barrier, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP};
 
 use super::{Gpu, SHARED_SPACE, VECTOR_BYTES, from_bits, generic};
 use crate::emit::{Register, Registers};
@@ -29,6 +29,9 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
             ));
         } else if let Some(mma) = body.cast(op) {
             return self.mma(mma);
+        } else if let Some(atomic) = body.cast(op) {
+            self.atomic(atomic);
+            return Ok(Registers::new());
         } else if let Some(shuffle) = body.cast(op) {
             self.shuffle(shuffle)
         } else if body.is::<Shared>(op) {
@@ -59,6 +62,22 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
         storage.set_initializer(&ty.get_undef());
         storage.set_alignment(VECTOR_BYTES as u32);
         Ok(generic(&self.emit, storage.as_pointer_value().into()))
+    }
+
+    fn atomic(&self, atomic: Atomic) {
+        let operation = match atomic.operation(self.body) {
+            AtomicOperation::Add => AtomicRMWBinOp::Add,
+            AtomicOperation::And => AtomicRMWBinOp::And,
+            AtomicOperation::Or => AtomicRMWBinOp::Or,
+            AtomicOperation::Xor => AtomicRMWBinOp::Xor,
+            AtomicOperation::SignedMin => AtomicRMWBinOp::Min,
+            AtomicOperation::SignedMax => AtomicRMWBinOp::Max,
+            AtomicOperation::UnsignedMin => AtomicRMWBinOp::UMin,
+            AtomicOperation::UnsignedMax => AtomicRMWBinOp::UMax,
+            other => unreachable!("there is no atomic {other:?}"),
+        };
+        let address = self.offset(atomic.buffer(self.body), &atomic.index(self.body)[0]);
+        self.emit.atomic(operation, self.get(atomic.value(self.body)), address);
     }
 
     /// The instruction moves 32 bits.

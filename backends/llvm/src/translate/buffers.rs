@@ -60,7 +60,7 @@ impl<'c, P: Platform<'c>> Translator<'_, 'c, P> {
     }
 
     /// The address that lies some elements into a buffer.
-    fn offset(&self, buffer: Value, elements: &Affine) -> Register<'c> {
+    pub(crate) fn offset(&self, buffer: Value, elements: &Affine) -> Register<'c> {
         self.emit.offset(self.get(buffer), self.body.ty(buffer).element(), self.index(elements))
     }
 

@@ -88,6 +88,8 @@ target! {
         has_fft("fft") = true;
         /// Whether loading or storing only the first lanes of a vector is as quick as all of them
         has_masked_accesses("masked-accesses") = false;
+        /// Whether it is a GPU
+        is_gpu("gpu") = false;
         /// Whether the GPU has instructions that multiply matrices of `f16` and `bf16`
         has_matrix_instructions("matrix-instructions") = true;
     }
@@ -106,7 +108,7 @@ pub(super) fn property(name: &str) -> &'static PassOption {
 impl Target {
     /// An NVIDIA GPU, whose kernels link to no library.
     pub fn gpu() -> Self {
-        Self { has_math_library: false, has_factorizations: false, has_fft: false, ..Self::default() }
+        Self { is_gpu: true, has_math_library: false, has_factorizations: false, has_fft: false, ..Self::default() }
     }
 
     /// The target with the properties that a step's options set.

@@ -1,0 +1,64 @@
+//! The arrays of a sort, seen as *lines* along its dimension. An *item* is the element of each array at one index.
+
+use terrace_core::{Affine, Builder, Element, Value};
+use terrace_dialects::index;
+
+use crate::cost::estimate;
+use crate::schedule::nest::delinearize;
+
+pub(super) type Item = Vec<Value>;
+
+/// Gives the item at an index.
+pub(super) type Read<'a> = dyn Fn(&mut Builder, &[Affine]) -> Item + 'a;
+
+pub(super) struct Lines {
+    pub(super) sizes: Vec<Affine>,
+    dimension: usize,
+    pub(super) count: Affine,
+    pub(super) length: Affine,
+}
+
+impl Lines {
+    pub(super) fn new(b: &mut Builder, sizes: Vec<Affine>, dimension: usize) -> Self {
+        let mut others = sizes.clone();
+        let length = others.remove(dimension);
+        Self { count: index::product(b, &others), length, sizes, dimension }
+    }
+
+    /// About how many items all lines have.
+    pub(super) fn items(&self) -> i64 {
+        estimate(&self.sizes)
+    }
+
+    /// An integer that holds twice any position.
+    pub(super) fn position_element(&self) -> Element {
+        if self.length.as_constant().is_some_and(|length| length < 1 << 29) { Element::I32 } else { Element::I64 }
+    }
+
+    /// The line with some number.
+    pub(super) fn line(&self, b: &mut Builder, number: &Affine) -> Line {
+        let mut sizes = self.sizes.clone();
+        sizes[self.dimension] = 1.into();
+        Line { start: delinearize(b, number, &sizes), dimension: self.dimension }
+    }
+
+    /// The line and the position in it of one of all the items, which are counted line by line, `each` to a line.
+    pub(super) fn locate(&self, b: &mut Builder, number: &Affine, each: &Affine) -> (Line, Affine) {
+        let mut index = delinearize(b, number, &[self.count.clone(), each.clone()]);
+        (self.line(b, &index[0]), index.remove(1))
+    }
+}
+
+pub(super) struct Line {
+    start: Vec<Affine>,
+    dimension: usize,
+}
+
+impl Line {
+    /// The index of a position in it.
+    pub(super) fn at(&self, position: &Affine) -> Vec<Affine> {
+        let mut index = self.start.clone();
+        index[self.dimension] = position.clone();
+        index
+    }
+}

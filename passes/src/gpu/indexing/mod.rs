@@ -1,0 +1,142 @@
+//! Turns each sort and scatter on buffers into launches that have the whole grid.
+//!
+//! ```text
+//! nest (%i < 1048576) { %bins[%i] = f(%x[%i]) }          kernel.launch %block to 264, %thread to 512 {
+//! buffer.scatter %counts at %bins ... combine add   =>     ... kernel.atomic add %one, %own[f(%x[%i])] ... }
+//! ```
+//!
+//! | Op | Becomes |
+//! |---|---|
+//! | A sort of lines that fit a block | A bitonic [`network`] |
+//! | A longer sort of integers | Networks for tiles, and [`merges`] by rank |
+//! | Any other sort | A [`bitonic`] sort, which leaves a permutation whatever the comparator does |
+//! | A scatter that combines integers, or overwrites | [`atomics`] whose order does not matter |
+//! | Any other scatter | A sort of the updates by their places, and a pass over its [`segments`] |
+//!
+//! A nest that only computes operands for such an op moves into its kernels. It expects what `place-on-device` leaves.
+
+mod atomics;
+mod bitonic;
+mod lines;
+mod merges;
+mod network;
+mod segments;
+mod sources;
+mod updates;
+
+use terrace_core::pass::Target;
+use terrace_core::{Affine, Body, Builder, Element, Op, Result, Value};
+use terrace_dialects::buffer::{self, Alloc};
+use terrace_dialects::graph::{self, Select};
+use terrace_dialects::shape;
+
+use self::lines::Lines;
+use self::sources::Sources;
+use self::updates::Updates;
+use crate::algorithms::compares_words;
+use crate::updates::is_in_loop;
+use crate::{Options, Pass, PassOption, stages};
+
+pub(crate) static LAUNCH_INDEXING: Pass =
+    Pass::on_functions("launch-indexing", "Turns sorts and scatters into launches of many blocks", run)
+        .takes(&stages::BUFFERS)
+        .with_options(&[PassOption::flag("reassociate", true, "Whether a scatter's floats may be regrouped")]);
+
+/// The most elements that one thread sorts, and the most updates that it makes, rather than a launch. An estimate: they
+/// take as long as two or three launches.
+const MAX_SERIAL: i64 = 32;
+/// The same for a scatter in a loop. An estimate: a launch would cut the loop's one kernel into many for each step.
+const MAX_SERIAL_IN_LOOP: i64 = 256;
+/// Lines of up to this length are sorted by straight-line code, which fuses and stays in registers. An estimate: that
+/// takes at most 28 exchanges.
+const MAX_UNROLLED_LINE: i64 = 8;
+/// The most bytes that a sort's inputs may have at one position. A guard: a warp's items must fit in shared memory.
+const MAX_ITEM_BYTES: usize = 256;
+
+fn run(body: &mut Body, options: &Options) -> Result<()> {
+    let ops = body.walk().into_iter().filter(|&op| is_indexing(body, op));
+    for (op, sources) in Vec::from_iter(ops.map(|op| (op, Sources::of(body, op)))) {
+        let b = &mut Builder::before(body, op);
+        if let Some(sort) = b.cast::<buffer::Sort>(op) {
+            launch_sort(b, sort, &sources, options.target());
+        } else if let Some(scatter) = b.cast::<buffer::Scatter>(op) {
+            let updates = Updates::new(b, scatter, &sources);
+            if !atomics::launch(b, &updates, options.target()) {
+                segments::launch(b, &updates, options.flag("reassociate"), options.target());
+            }
+        }
+        b.erase(op);
+        sources.erase(b);
+    }
+    Ok(())
+}
+
+fn launch_sort(b: &mut Builder, sort: buffer::Sort, sources: &Sources, target: &Target) {
+    let (inputs, outputs, comparator) = (sort.inputs(b), sort.outputs(b), sort.comparator(b));
+    let sizes = shape::sizes(b, outputs[0]);
+    let lines = Lines::new(b, sizes, sort.dimension(b));
+    let read = |b: &mut Builder, index: &[Affine]| sources.read(b, &inputs, index);
+    if compares_words(b, comparator) {
+        merges::sort(b, &lines, &read, &outputs, target);
+    } else {
+        bitonic::sort(b, &lines, &read, &outputs, comparator, target);
+    }
+}
+
+/// Whether an op is one that this pass launches.
+pub(super) fn is_indexing(body: &Body, op: Op) -> bool {
+    body.is::<buffer::Sort>(op) || body.is::<buffer::Scatter>(op)
+}
+
+/// Whether a sort is left whole for this pass. Any other becomes loops or scalars, inside the kernel around it.
+pub(crate) fn sorts_on_grid(body: &Body, sort: graph::Sort, target: &Target) -> bool {
+    let types = body.types(&sort.inputs(body));
+    let is_long = types[0].shape()[sort.dimension(body)].get().is_none_or(|length| length > MAX_UNROLLED_LINE);
+    let is_large = types[0].count().is_none_or(|count| count > MAX_SERIAL);
+    let fits = types.iter().map(|ty| ty.element().bytes()).sum::<usize>() <= MAX_ITEM_BYTES;
+    target.is_gpu && is_long && is_large && fits && !is_empty(body, body.result(sort))
+}
+
+/// The same for a scatter.
+pub(crate) fn scatters_on_grid(body: &Body, scatter: graph::Scatter, target: &Target) -> bool {
+    let limit = if is_in_loop(body, scatter.op()) { MAX_SERIAL_IN_LOOP } else { MAX_SERIAL };
+    let (updates, batch) = (scatter.updates(body)[0], body.ty(scatter.indices(body)[0]));
+    // The loops would go through a window along its axes too.
+    let window = |&axis: &usize| body.ty(updates).shape()[batch.rank() + axis].get();
+    let steps = scatter.axes(body).iter().map(window).fold(batch.count(), |steps, size| steps?.checked_mul(size?));
+    // Each step would be a launch, if its row were too large for one block.
+    let has_large_rows =
+        steps > Some(2) && body.ty(updates).count().is_some_and(|count| count > super::MAX_TEAM_POINTS);
+    let is_large = steps.is_none_or(|steps| steps > limit) || has_large_rows;
+    target.is_gpu && is_large && !is_empty(body, updates) && !is_empty(body, body.result(scatter))
+}
+
+fn is_empty(body: &Body, tensor: Value) -> bool {
+    body.ty(tensor).shape().iter().any(|&size| size == 0)
+}
+
+/// New buffers on the device, one for each of some elements.
+fn scratch(b: &mut Builder, sizes: &[Affine], elements: &[Element]) -> Vec<Value> {
+    let alloc = |&element: &Element| {
+        let buffer = Alloc::of(b, sizes, element);
+        super::place::mark(b, buffer);
+        buffer
+    };
+    elements.iter().map(alloc).collect()
+}
+
+fn elements_of(body: &Body, values: &[Value]) -> Vec<Element> {
+    values.iter().map(|&value| body.ty(value).element()).collect()
+}
+
+fn load_each(b: &mut Builder, buffers: &[Value], index: &[Affine]) -> Vec<Value> {
+    buffers.iter().map(|&buffer| buffer::Load::element(b, buffer, index)).collect()
+}
+
+fn store_each(b: &mut Builder, values: &[Value], buffers: &[Value], index: &[Affine]) {
+    values.iter().zip(buffers).for_each(|(&value, &buffer)| _ = buffer::Store::build(b, value, buffer, index));
+}
+
+fn select_each(b: &mut Builder, condition: Value, chosen: &[Value], otherwise: &[Value]) -> Vec<Value> {
+    chosen.iter().zip(otherwise).map(|(&chosen, &otherwise)| Select::build(b, condition, chosen, otherwise)).collect()
+}
