@@ -80,6 +80,11 @@ pub(crate) enum Instruction {
         target: Register,
         site: Site,
     },
+    Ballot {
+        source: Register,
+        target: Register,
+        site: Site,
+    },
     Mma(Box<Mma>),
 }
 

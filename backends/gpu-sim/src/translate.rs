@@ -284,6 +284,9 @@ impl Translator<'_> {
         } else if let Some(shuffle) = body.cast::<kernel::Shuffle>(op) {
             let (source, target) = (self.values[&shuffle.value(body)][0], self.define(shuffle.result(body))[0]);
             self.emit(Instruction::Shuffle { source, mask: shuffle.mask(body) as usize, target, site });
+        } else if let Some(ballot) = body.cast::<kernel::Ballot>(op) {
+            let (source, target) = (self.values[&ballot.vote(body)][0], self.define(ballot.result(body))[0]);
+            self.emit(Instruction::Ballot { source, target, site });
         } else if let Some(atomic) = body.cast::<kernel::Atomic>(op) {
             let access = self.access(op, atomic.buffer(body), &atomic.index(body), atomic.value(body))?;
             self.emit(Instruction::Atomic(access, atomic.operation(body)));

@@ -16,7 +16,7 @@ mod threads;
 pub use atomic::{Atomic, AtomicOperation};
 pub use host::{Download, Launch, LaunchFunc, Read, Upload};
 use terrace_core::{Body, Context, Op};
-pub use threads::{Barrier, Mma, Shared, Shuffle};
+pub use threads::{Ballot, Barrier, Mma, Shared, Shuffle};
 
 /// The attribute of a `buffer` op that gives storage, if that lies on the device. Such storage is aligned to 16 at least.
 pub const DEVICE: &str = "device";

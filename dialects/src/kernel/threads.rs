@@ -27,6 +27,14 @@ ops! {
         syntax "$value xor $mask$attrs : $type(value)"
     }
 
+    /// Gives an `i32` with a bit for each thread of the warp, from the lowest, that is set if the thread's operand is true.
+    /// The whole warp must be here.
+    Ballot("kernel.ballot") {
+        operands { vote: one(SCALAR) }
+        infers { result: one(SCALAR) }
+        syntax "$vote$attrs"
+    }
+
     /// Adds the product of a 16x16 and a 16x8 matrix of `f16`, or of `bf16`, to a 16x8 matrix of `f32`, on the tensor cores.
     /// The whole warp must be here.
     ///
@@ -59,6 +67,14 @@ impl Behavior for Shuffle {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         ensure!((0..WARP).contains(&self.mask(body)), "the mask must be below {WARP}");
         one_type(body.ty(self.value(body)))
+    }
+}
+
+impl Behavior for Ballot {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.vote(body));
+        ensure!(ty.element() == Element::I1, "a vote is an i1, not {ty}");
+        one_type(Element::I32.into())
     }
 }
 

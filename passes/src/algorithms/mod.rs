@@ -39,7 +39,7 @@ use crate::{Options, Pass, PassOption};
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
 pub(crate) use self::merge_sort::rounds;
 pub(crate) use self::packing::{Packing, is_less};
-pub(crate) use self::sort_keys::{SORT_BY_KEYS, compares_words};
+pub(crate) use self::sort_keys::{Key, SORT_BY_KEYS, compares_words};
 
 pub(crate) static EXPAND_ALGORITHMS: Pass =
     Pass::on_functions("expand-algorithms", "Writes out factorizations, solves and sorts", run).with_options(&[
@@ -133,7 +133,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || is_sort(body, op))
         .lower(|op: ArgSort, b| {
             let is_for_grid = target.is_gpu && !arg_sort::is_searched_on_gpu(op, b);
-            let positions = if is_for_grid { selection::expand(op, b) } else { arg_sort::expand(op, b) };
+            let positions = if is_for_grid { selection::expand(op, b, &target) } else { arg_sort::expand(op, b) };
             Ok(b.replace(op, [positions]))
         })
         .lower(|op: Qr, b| {
@@ -160,6 +160,11 @@ pub(crate) fn is_unrolled(body: &Body, op: Op) -> bool {
     let [Some(m), Some(n)] = sides(body, matrix) else { return false };
     let steps = m.min(n);
     steps * ((m - steps / 3) * n + REFLECTOR) <= MAX_WORK
+}
+
+/// Whether a sort's lines are short enough to be written out.
+pub(crate) fn is_unrolled_sort(body: &Body, sort: Sort) -> bool {
+    sort.work(body).is_some_and(|work| work <= MAX_WORK)
 }
 
 fn is_elimination(body: &Body, op: Op) -> bool {

@@ -17,6 +17,8 @@ use terrace_dialects::graph::{
 use terrace_dialects::{index, shape};
 
 use super::{Packing, is_less};
+use crate::Target;
+use crate::gpu::sorts_by_digits;
 use crate::support::{reapply_to, tabulate};
 
 /// A line of up to this many keys is sorted whole. An estimate: that takes no longer than two more launches.
@@ -27,8 +29,8 @@ const MIN_GROUP: i64 = 8;
 const MAX_DEPTH: usize = 32;
 
 /// Writes the op out, and gives its result.
-pub(super) fn expand(op: ArgSort, b: &mut Builder) -> Value {
-    let Sorted { words, packing } = least(b, op.keys(b), &op.count(b)[0]);
+pub(super) fn expand(op: ArgSort, b: &mut Builder, target: &Target) -> Value {
+    let Sorted { words, packing } = least(b, op.keys(b), &op.count(b)[0], target);
     let wanted = shape::sizes(b, op.positions(b));
     let first = Slice::window(b, words[words.len() - 1], &vec![0.into(); wanted.len()], &wanted);
     packing.position(b, &[first], Element::I64)
@@ -41,15 +43,20 @@ struct Sorted {
 }
 
 /// Lines that start with the `count` least keys.
-fn least(b: &mut Builder, keys: Value, count: &Affine) -> Sorted {
+fn least(b: &mut Builder, keys: Value, count: &Affine, target: &Target) -> Sorted {
     let (ty, sizes) = (b.ty(keys), shape::sizes(b, keys));
     let last = sizes.len() - 1;
     let packing = Packing::new(ty.element().bits(), &sizes[last]);
     let words = match sizes[last].as_constant().zip(count.as_constant()) {
         Some((length, count @ 1..)) if length > SHORT_LINE && length / count >= MIN_GROUP * MIN_GROUP => {
-            candidates(b, keys, packing, length, count)
+            candidates(b, keys, packing, length, count, target)
         }
         _ => {
+            let narrow = Iota::build(b, &sizes, last, ty.with_element(Element::I32));
+            if sorts_by_digits(b, &[keys, narrow], last, target) {
+                let packing = Packing::Apart { key: ty.element(), position: Element::I32 };
+                return Sorted { words: Sort::by_first(b, &[keys, narrow], last, false), packing };
+            }
             let positions = Iota::build(b, &sizes, last, ty.with_element(Element::I64));
             packing.pack(b, keys, positions)
         }
@@ -64,7 +71,7 @@ fn least(b: &mut Builder, keys: Value, count: &Affine) -> Sorted {
 }
 
 /// The words of the `count` best groups of each line, and then those of the keys that fill no group.
-fn candidates(b: &mut Builder, keys: Value, packing: Packing, length: i64, count: i64) -> Vec<Value> {
+fn candidates(b: &mut Builder, keys: Value, packing: Packing, length: i64, count: i64, target: &Target) -> Vec<Value> {
     let mut lines = shape::sizes(b, keys);
     lines.pop();
     let along = |sizes: &[i64]| [lines.clone(), index::constants(sizes)].concat();
@@ -76,7 +83,7 @@ fn candidates(b: &mut Builder, keys: Value, packing: Packing, length: i64, count
     let grouped = Reshape::build(b, whole, &along(&[groups, group]));
     let highest = b.constant(Scalar::highest(b.ty(keys).element()));
     let minima = Reduce::with(b, Function::Min, grouped, highest, vec![lines.len() + 1]);
-    let best = least(b, minima, &count.into());
+    let best = least(b, minima, &count.into(), target);
 
     let source = sole_source(b, keys, MAX_DEPTH, &mut FxHashMap::default());
     tabulate(b, &along(&[count * group + rest]), |b, index| {

@@ -12,27 +12,26 @@
 //! already. NaN comes last under `lt`, which gives it no place.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Block, Body, Builder, Element, Op, Result, Scalar, Value};
+use terrace_core::{Affine, Block, Body, Builder, Element, Mapping, Op, Result, Scalar, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::ordering::{least_positions, sort_key};
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate, Slice, Sort};
 use terrace_dialects::shape;
 
-use super::{Algorithm, MAX_WORK};
-use crate::gpu::sorts_on_grid;
-use crate::{Options, Pass};
+use super::is_unrolled_sort;
+use crate::gpu::{sorts_by_digits, sorts_on_grid};
+use crate::{Options, Pass, Target};
 
 pub(crate) static SORT_BY_KEYS: Pass =
     Pass::on_functions("sort-by-keys", "Rewrites sorts that compare keys as sorts of integers, and gathers", run);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     for sort in body.find::<Sort>() {
-        if sort.work(body).is_some_and(|work| work <= MAX_WORK) {
+        if is_unrolled_sort(body, sort) {
             continue;
         }
         let target = options.target();
-        let is_ready = compares_words(body, sort.comparator(body)) && prefix_read(body, sort).is_none();
-        if target.is_gpu && (is_ready || !sorts_on_grid(body, sort, target)) {
+        if target.is_gpu && !needs_keys_on_gpu(body, sort, target) {
             continue;
         }
         match Comparator::of(body, sort.comparator(body)).and_then(|comparator| comparator.keys()) {
@@ -44,6 +43,15 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether a GPU's kernels sort sooner with the keys made beforehand.
+fn needs_keys_on_gpu(body: &Body, sort: Sort, target: &Target) -> bool {
+    let (inputs, comparator) = (sort.inputs(body), sort.comparator(body));
+    let is_by_digits =
+        Key::sole(body, comparator).is_some() && sorts_by_digits(body, &inputs, sort.dimension(body), target);
+    let is_ready = is_by_digits || compares_words(body, comparator);
+    sorts_on_grid(body, sort, target) && (!is_ready || prefix_read(body, sort).is_some())
 }
 
 /// Whether a comparator orders integers, with each input breaking the ties of those before. Equal items are then alike.
@@ -58,9 +66,37 @@ pub(crate) fn compares_words(body: &Body, comparator: Block) -> bool {
 }
 
 /// A value in a comparator that follows from the elements at one position, and the direction to sort it in.
-struct Key {
+pub(crate) struct Key {
     value: Value,
     descending: bool,
+}
+
+impl Key {
+    /// The key, if a comparator compares only one.
+    pub(crate) fn sole(body: &Body, comparator: Block) -> Option<Self> {
+        let mut keys = Comparator::of(body, comparator)?.keys()?;
+        keys.pop().filter(|_| keys.is_empty())
+    }
+
+    /// How many of the low bits of its [digits](Self::digits) count.
+    pub(crate) fn bits(&self, body: &Body) -> u32 {
+        body.ty(self.value).element().bits()
+    }
+
+    /// For the elements at one position, an integer whose low bits are in the order to sort in, without a sign.
+    pub(crate) fn digits(&self, b: &mut Builder, comparator: Block, elements: &[Value]) -> Value {
+        let mut mapping = Mapping::default();
+        mapping.extend(b.arguments(comparator), &elements.repeat(2));
+        let mut ops = b.op_list(comparator);
+        ops.pop();
+        ops.into_iter().for_each(|op| _ = b.clone_op(op, &mut mapping));
+        formula(b, [mapping.get(self.value)], |[x]| {
+            let element = x.element();
+            let has_sign = element.is_float() || element.is_signed() || element.bits() >= 32;
+            let key = if has_sign { sort_key(x) ^ (-1_i64 << (element.bits() - 1)) } else { sort_key(x) };
+            if self.descending { !key } else { key }
+        })
+    }
 }
 
 /// What a value in a comparator computes, from whichever position.

@@ -24,7 +24,7 @@ use terrace_dialects::scan;
 use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
-pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_on_grid};
+pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;

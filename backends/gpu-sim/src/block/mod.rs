@@ -155,6 +155,7 @@ impl<'a> Block<'a> {
                 let (source, target) = (self.row(*source), self.row(*target));
                 indices(threads).for_each(|thread| target[thread].set(source.get(thread ^ mask).map_or(0, Cell::get)));
             }
+            Instruction::Ballot { source, target, site } => self.ballot(*source, *target, *site, threads)?,
             Instruction::Mma(mma) => self.mma(mma, threads)?,
         }
         Ok(())

@@ -3,7 +3,7 @@
 use terrace_core::{Result, Scalar};
 use terrace_dialects::kernel;
 
-use super::{Block, Thread};
+use super::{Block, Thread, indices};
 use crate::code::{Mma, Register, Site};
 
 const WARP: usize = kernel::WARP as usize;
@@ -18,6 +18,16 @@ impl Block<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    pub(super) fn ballot(&self, source: Register, target: Register, site: Site, threads: &[Thread]) -> Result<()> {
+        self.check_warps(site, threads)?;
+        let (votes, results) = (self.row(source), self.row(target));
+        for warp in warps(threads) {
+            let bits = indices(warp).map(|thread| votes[thread].get() << (thread % WARP)).sum();
+            indices(warp).for_each(|thread| results[thread].set(bits));
+        }
+        Ok(())
     }
 
     /// Sums are rounded once. The hardware does not say how it rounds them.

@@ -5,7 +5,14 @@ declare i32 @shim.read.ptx.sreg.tid.x()
 declare i32 @shim.read.ptx.sreg.ctaid.x()
 declare void @shim.barrier.cta.sync.aligned.all(i32)
 declare i32 @shim.shfl.sync.bfly.i32(i32, i32, i32, i32)
+declare i32 @shim.ballot(i32, i32)
 declare float @shim.mma.sum(i32, i32, i32, i32, i32, i32, i32, i32, float)
+
+define i32 @shim.vote.ballot.sync(i32 %members, i1 %vote) {
+  %wide = zext i1 %vote to i32
+  %votes = call i32 @shim.ballot(i32 %members, i32 %wide)
+  ret i32 %votes
+}
 
 define { float, float, float, float } @shim.mma(i32 %is_bf16,
     i32 %a0, i32 %a1, i32 %a2, i32 %a3, i32 %b0, i32 %b1, float %c0, float %c1, float %c2, float %c3) {

@@ -34,12 +34,13 @@ thread_local! {
 }
 
 /// The functions that `shims.ll` declares.
-pub(crate) fn shims() -> [(&'static str, *const ()); 5] {
+pub(crate) fn shims() -> [(&'static str, *const ()); 6] {
     [
         ("shim.read.ptx.sreg.tid.x", thread_index as _),
         ("shim.read.ptx.sreg.ctaid.x", block_index as _),
         ("shim.barrier.cta.sync.aligned.all", barrier as _),
         ("shim.shfl.sync.bfly.i32", shuffle as _),
+        ("shim.ballot", ballot as _),
         ("shim.mma.sum", mma_sum as _),
     ]
 }
@@ -109,6 +110,12 @@ extern "C" fn shuffle(members: u32, value: u32, mask: u32, control: u32) -> u32 
         let (source, last) = (lane ^ (mask as usize % WARP), lane & segment | clamp & !segment);
         offers[if source <= last { source } else { lane }][0]
     })
+}
+
+/// `vote.sync.ballot`, for a vote that is 0 or 1.
+extern "C" fn ballot(members: u32, vote: u32) -> u32 {
+    assert_eq!(members, u32::MAX, "the whole warp takes part");
+    exchange([vote; 6], |_, offers| offers.iter().zip(0..).map(|(offer, lane)| offer[0] << lane).sum())
 }
 
 /// The result `d[i]` of `mma.m16n8k16`, from the registers of A and of B, and `c[i]`.

@@ -5,7 +5,9 @@ use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{AddressSpace, AtomicRMWBinOp};
 use terrace_core::{Element, Op, Result, Type};
 use terrace_dialects::buffer::Alloc;
-use terrace_dialects::kernel::{Atomic, AtomicOperation, Barrier, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP};
+use terrace_dialects::kernel::{
+    Atomic, AtomicOperation, Ballot, Barrier, MAX_SHARED_BYTES, Mma, Shared, Shuffle, WARP,
+};
 
 use super::{Gpu, SHARED_SPACE, VECTOR_BYTES, from_bits, generic};
 use crate::emit::{Register, Registers};
@@ -34,6 +36,9 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
             return Ok(Registers::new());
         } else if let Some(shuffle) = body.cast(op) {
             self.shuffle(shuffle)
+        } else if let Some(ballot) = body.cast::<Ballot>(op) {
+            let whole_warp = self.emit.integer(Element::I32, -1);
+            self.emit.intrinsic("nvvm.vote.ballot.sync", &[], &[whole_warp, self.get(ballot.vote(body))])[0]
         } else if body.is::<Shared>(op) {
             self.shared(op)?
         } else if body.is::<Alloc>(op) {

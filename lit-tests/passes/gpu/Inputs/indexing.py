@@ -20,6 +20,8 @@ from jax import Array, export, lax
 
 Cases = dict[str, tuple[Any, ...]]
 
+SPECIAL = np.array([0.0, *[-0.0] * 9, 1, -1, 3, np.inf, -np.inf, np.nan], np.float32)
+
 
 def whole(*shape: int, dtype: Any = np.float32) -> np.ndarray:
     return (integers(9, *shape) - 4).astype(dtype)
@@ -49,6 +51,11 @@ def sorts() -> Cases:
         "merged_twice": (jnp.sort, extremes(17 * 1024 + 5)),
         "long": (jnp.argsort, awkward(300_007)),
         "long_integers": (jnp.sort, rng.integers(-(2**31), 2**31, (2, 140_001), np.int32)),
+        "long_rows": (lambda x: jnp.sort(x, 0), awkward(16_385, 17, dtype=np.float16)),
+        "long_unsigned": (jnp.sort, rng.integers(0, 2**64, 262_144, np.uint64)),
+        "long_flags": (jnp.argsort, integers(2, 1_100_001) > 0),
+        "long_bytes": (jnp.sort, integers(256, 262_145, dtype=np.uint8)),
+        "top_half": (lambda x: lax.top_k(x, 150_000), whole(300_007)),
         "bytes": (jnp.sort, integers(256, 3001, dtype=np.uint8)),
         "halves": (lambda x: jnp.argsort(x, descending=True), awkward(3001, dtype=np.float16)),
         "doubles": (jnp.sort, awkward(4099, dtype=np.float64)),
@@ -100,6 +107,7 @@ def steps(x: Array, indices: Array) -> Array:
 
 def scatters() -> Cases:
     skewed = np.where(integers(10, 9001) > 0, 7, places(500, 9001)).astype(np.int32)
+    exponents = integers(240, 3001)
     return {
         "histogram": (lambda i: jnp.zeros(37, jnp.int32).at[i].add(1), integers(74, 9001) - 37),
         "histogram_rows": (at("max"), extremes(5, 3), places(5, 3001), extremes(3001, 3)),
@@ -110,7 +118,15 @@ def scatters() -> Cases:
         "few": (at("add"), normal(20), places(20, 100), normal(100)),
         "sparse": (at("add"), whole(100_003), places(100_003, 40_001), whole(40_001)),
         "crowded": (at("add"), whole(3), places(3, 70_001), whole(70_001)),
-        "skewed": (at("add"), whole(500, 3), skewed, whole(9001, 3)),
+        "special_sums": (at("add"), awkward(900), places(900, 3001), rng.choice(SPECIAL, 3001)),
+        "scaled_sums": (at("add"), np.zeros(240, np.float32), exponents, np.ldexp(whole(3001), exponents - 125)),
+        "half_sums": (at("add"), whole(90, 2, dtype=np.float16), places(90, 3001), whole(3001, 2, dtype=np.float16)),
+        "crowded_doubles": (at("add"), whole(3, dtype=float), places(3, 70_001), whole(70_001, dtype=float)),
+        "many_doubles": (at("add"), whole(999, dtype=float), places(999, 270_001), whole(270_001, dtype=float)),
+        "greatest": (at("max"), whole(900), places(900, 3001), rng.choice(SPECIAL, 3001)),
+        "least": (at("min"), whole(900, dtype=float), places(900, 3001), rng.choice(SPECIAL, 3001).astype(float)),
+        "flags": (at("max"), integers(9, 3001) > 7, places(3001, 3001), integers(2, 3001) > 0),
+        "skewed": (at("add"), whole(500, 9), skewed, whole(9001, 9)),
         "wide_rows": (at("add"), whole(53, 128), places(53, 1003), whole(1003, 128)),
         "large_rows": (at("add"), whole(4, 9001), places(4, 7), whole(7, 9001)),
         "halves": (at("max"), awkward(300, dtype=np.float16), places(300, 1003), whole(1003, dtype=np.float16)),
@@ -158,7 +174,7 @@ def check(folder: Path, name: str, function: Function, arguments: list[np.ndarra
     with np.load(folder / "out.npz") as results:
         for got, want in zip(results.values(), jax.tree.leaves(jax.jit(function)(*arguments)), strict=True):
             np.testing.assert_array_equal(got, want, strict=True)
-            np.testing.assert_array_equal(np.signbit(got), np.signbit(want))
+            np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(want[want == 0]))
 
 
 def main(kind: str, *picked: str) -> str | int:

@@ -32,11 +32,10 @@ const MAX_ROWS_PER_ENTRY: i64 = 64;
 
 /// Returns whether the scatter is such.
 pub(super) fn launch(b: &mut Builder, updates: &Updates, target: &Target) -> bool {
-    if let Some(totals) = Totals::of(b, updates) {
-        match totals.private_size(b, target) {
-            Some(size) => totals.launch_private(b, size, target),
-            None => totals.launch_direct(b, target),
-        }
+    let functions = graph::combining_functions(b, updates.combiner);
+    let as_they_are = |_: &mut Builder, values: Vec<Value>, _: &[Affine]| values;
+    if let Some(totals) = functions.and_then(|it| Totals::new(b, updates, it, updates.targets.clone(), &as_they_are)) {
+        totals.launch(b, target);
         return true;
     }
     let sizes = updates.entries.as_constant().zip(updates.rows.as_constant());
@@ -49,27 +48,45 @@ pub(super) fn launch(b: &mut Builder, updates: &Updates, target: &Target) -> boo
     false
 }
 
-/// A scatter whose combiner is an atomic operation for each target.
-struct Totals<'a> {
+/// Gives the integers for the values of an update, and its place.
+type Encode<'a> = dyn Fn(&mut Builder, Vec<Value>, &[Affine]) -> Vec<Value> + 'a;
+
+/// Buffers in the shape of the targets, into each of which an atomic operation combines an integer for each update.
+pub(super) struct Totals<'a> {
     updates: &'a Updates<'a>,
     functions: Vec<Function>,
     operations: Vec<AtomicOperation>,
+    buffers: Vec<Value>,
+    encode: &'a Encode<'a>,
 }
 
 impl<'a> Totals<'a> {
-    fn of(b: &Builder, updates: &'a Updates) -> Option<Self> {
-        let functions = graph::combining_functions(b, updates.combiner)?;
-        let typed = functions.iter().zip(elements_of(b, &updates.targets));
+    /// Fails unless each function is an atomic operation on its buffer's elements.
+    pub(super) fn new(
+        b: &Builder,
+        updates: &'a Updates,
+        functions: Vec<Function>,
+        buffers: Vec<Value>,
+        encode: &'a Encode,
+    ) -> Option<Self> {
+        let typed = functions.iter().zip(elements_of(b, &buffers));
         let operations =
             typed.map(|(&function, element)| AtomicOperation::of(function, element)).collect::<Option<_>>()?;
-        Some(Self { updates, functions, operations })
+        Some(Self { updates, functions, operations, buffers, encode })
+    }
+
+    pub(super) fn launch(&self, b: &mut Builder, target: &Target) {
+        match self.private_size(b, target) {
+            Some(size) => self.launch_private(b, size, target),
+            None => self.launch_direct(b, target),
+        }
     }
 
     /// The elements in a block's own copy of a target, if it should have one.
     fn private_size(&self, b: &Builder, target: &Target) -> Option<i64> {
-        let Updates { targets, entries, rows, columns, .. } = self.updates;
+        let Updates { entries, rows, columns, .. } = self.updates;
         let size = points([rows, columns])?;
-        let bytes = elements_of(b, targets).iter().map(|element| element.bytes() as i64).sum::<i64>();
+        let bytes = elements_of(b, &self.buffers).iter().map(|element| element.bytes() as i64).sum::<i64>();
         let fits = size <= machine::block_buffer_bytes(target) / bytes;
         let collides = points([entries, columns]).is_none_or(|count| count / size >= MIN_COLLISIONS * BATCH);
         (fits && collides).then_some(size)
@@ -85,18 +102,19 @@ impl<'a> Totals<'a> {
         let updates = self.updates;
         for_each_update(b, updates, &updates.columns, target, |b, entry, row, column| {
             let (values, place) = (updates.values(b, entry, column), updates.place(b, row, column));
-            self.combine(b, &values, &updates.targets, &place);
+            let integers = (self.encode)(b, values, &place);
+            self.combine(b, &integers, &self.buffers, &place);
         });
     }
 
     fn launch_private(&self, b: &mut Builder, size: i64, target: &Target) {
-        let updates @ Updates { targets, entries, rows, columns, .. } = self.updates;
+        let updates @ Updates { entries, rows, columns, .. } = self.updates;
         let count = index::mul(b, entries, columns);
         let blocks = index::ceil_div(b, &count, (MIN_COLLISIONS * size).max(PRIVATE_THREADS * BATCH));
         let most = machine::busy_threads(target) / PRIVATE_THREADS;
         let blocks = index::min(b, &blocks, &most.max(1).into());
         crate::gpu::launch(b, blocks.clone(), PRIVATE_THREADS, |b, block, thread| {
-            let elements = elements_of(b, targets);
+            let elements = elements_of(b, &self.buffers);
             let own: Vec<_> = elements.iter().map(|&element| Shared::build(b, Type::memref([size], element))).collect();
             let identity =
                 |(function, &element): (&Function, &Element)| function.identity(element).map(|it| b.constant(it));
@@ -127,7 +145,7 @@ impl<'a> Totals<'a> {
                 let (values, place) = (load_each(b, &own, &[element.into()]), updates.place(b, &index[0], &index[1]));
                 for (i, &operation) in self.operations.iter().enumerate() {
                     let counts = graph::apply(b, Function::Compare(Predicate::Ne), &[values[i], identities[i]]);
-                    only_if(b, Some(counts), |b| update(b, operation, values[i], targets[i], &place));
+                    only_if(b, Some(counts), |b| update(b, operation, values[i], self.buffers[i], &place));
                 }
                 Vec::new()
             });
@@ -143,7 +161,9 @@ impl<'a> Totals<'a> {
         let row = updates.row(b, &index[0]).into();
         let is_inside = index::compare(b, Predicate::Lt, &row, rows);
         let element = index::mul(b, &row, columns) + &index[1];
-        (all_of(b, [Some(exists), Some(is_inside)]), element, updates.values(b, &index[0], &index[1]))
+        let some_row = index::min(b, &row, &(rows.clone() - 1));
+        let (values, place) = (updates.values(b, &index[0], &index[1]), updates.place(b, &some_row, &index[1]));
+        (all_of(b, [Some(exists), Some(is_inside)]), element, (self.encode)(b, values, &place))
     }
 }
 

@@ -8,18 +8,22 @@
 //! | Op | Becomes |
 //! |---|---|
 //! | A sort of lines that fit a block | A bitonic [`network`] |
+//! | A sort of very long lines by one key | A [`radix`] sort |
 //! | A longer sort of integers | Networks for tiles, and [`merges`] by rank |
 //! | Any other sort | A [`bitonic`] sort, which leaves a permutation whatever the comparator does |
 //! | A scatter that combines integers, or overwrites | [`atomics`] whose order does not matter |
+//! | A scatter of many scalars by a sum or an extreme | The same, on [`encodings`] of the updates |
 //! | Any other scatter | A sort of the updates by their places, and a pass over its [`segments`] |
 //!
 //! A nest that only computes operands for such an op moves into its kernels. It expects what `place-on-device` leaves.
 
 mod atomics;
 mod bitonic;
+mod encodings;
 mod lines;
 mod merges;
 mod network;
+mod radix;
 mod segments;
 mod sources;
 mod updates;
@@ -33,7 +37,7 @@ use terrace_dialects::shape;
 use self::lines::Lines;
 use self::sources::Sources;
 use self::updates::Updates;
-use crate::algorithms::compares_words;
+use crate::algorithms::{Key, compares_words, is_unrolled_sort};
 use crate::updates::is_in_loop;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -47,9 +51,6 @@ pub(crate) static LAUNCH_INDEXING: Pass =
 const MAX_SERIAL: i64 = 32;
 /// The same for a scatter in a loop. An estimate: a launch would cut the loop's one kernel into many for each step.
 const MAX_SERIAL_IN_LOOP: i64 = 256;
-/// Lines of up to this length are sorted by straight-line code, which fuses and stays in registers. An estimate: that
-/// takes at most 28 exchanges.
-const MAX_UNROLLED_LINE: i64 = 8;
 /// The most bytes that a sort's inputs may have at one position. A guard: a warp's items must fit in shared memory.
 const MAX_ITEM_BYTES: usize = 256;
 
@@ -61,8 +62,9 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             launch_sort(b, sort, &sources, options.target());
         } else if let Some(scatter) = b.cast::<buffer::Scatter>(op) {
             let updates = Updates::new(b, scatter, &sources);
-            if !atomics::launch(b, &updates, options.target()) {
-                segments::launch(b, &updates, options.flag("reassociate"), options.target());
+            let (reassociate, target) = (options.flag("reassociate"), options.target());
+            if !atomics::launch(b, &updates, target) && !encodings::launch(b, &updates, reassociate, target) {
+                segments::launch(b, &updates, reassociate, target);
             }
         }
         b.erase(op);
@@ -76,7 +78,11 @@ fn launch_sort(b: &mut Builder, sort: buffer::Sort, sources: &Sources, target: &
     let sizes = shape::sizes(b, outputs[0]);
     let lines = Lines::new(b, sizes, sort.dimension(b));
     let read = |b: &mut Builder, index: &[Affine]| sources.read(b, &inputs, index);
-    if compares_words(b, comparator) {
+    let is_long = sorts_by_digits(b, &outputs, sort.dimension(b), target);
+    if let Some(key) = Key::sole(b, comparator).filter(|_| is_long) {
+        let of = |b: &mut Builder, item: &[Value]| key.digits(b, comparator, item);
+        radix::sort(b, &lines, &read, &outputs, &radix::Key { of: &of, bits: key.bits(b) }, target);
+    } else if compares_words(b, comparator) {
         merges::sort(b, &lines, &read, &outputs, target);
     } else {
         bitonic::sort(b, &lines, &read, &outputs, comparator, target);
@@ -91,13 +97,18 @@ pub(super) fn is_indexing(body: &Body, op: Op) -> bool {
 /// Whether a sort is left whole for this pass. Any other becomes loops or scalars, inside the kernel around it.
 pub(crate) fn sorts_on_grid(body: &Body, sort: graph::Sort, target: &Target) -> bool {
     let types = body.types(&sort.inputs(body));
-    let is_long = types[0].shape()[sort.dimension(body)].get().is_none_or(|length| length > MAX_UNROLLED_LINE);
     let is_large = types[0].count().is_none_or(|count| count > MAX_SERIAL);
     let fits = types.iter().map(|ty| ty.element().bytes()).sum::<usize>() <= MAX_ITEM_BYTES;
-    target.is_gpu && is_long && is_large && fits && !is_empty(body, body.result(sort))
+    target.is_gpu && !is_unrolled_sort(body, sort) && is_large && fits && !is_empty(body, body.result(sort))
 }
 
-/// The same for a scatter.
+/// Whether some arrays are long enough for a radix sort, which takes one key as the comparator computes it.
+pub(crate) fn sorts_by_digits(body: &Body, arrays: &[Value], dimension: usize, target: &Target) -> bool {
+    let ty = body.ty(arrays[0]);
+    radix::suits(ty.shape()[dimension].get(), ty.count(), &elements_of(body, arrays), target)
+}
+
+/// Whether a scatter is left whole for this pass.
 pub(crate) fn scatters_on_grid(body: &Body, scatter: graph::Scatter, target: &Target) -> bool {
     let limit = if is_in_loop(body, scatter.op()) { MAX_SERIAL_IN_LOOP } else { MAX_SERIAL };
     let (updates, batch) = (scatter.updates(body)[0], body.ty(scatter.indices(body)[0]));

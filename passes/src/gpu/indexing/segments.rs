@@ -15,7 +15,7 @@ use terrace_dialects::scan::{For, While, Yield};
 
 use super::lines::Lines;
 use super::updates::Updates;
-use super::{elements_of, load_each, merges, scratch, select_each, store_each};
+use super::{elements_of, load_each, merges, radix, scratch, select_each, sorts_by_digits, store_each};
 use crate::algorithms::Packing;
 use crate::cost::{estimate, machine};
 use crate::gpu::grid::launch_threads;
@@ -61,7 +61,12 @@ fn sort(b: &mut Builder, updates: &Updates, target: &Target) -> Entries {
         let (row, entry) = (updates.row(b, &index[0]), index::value(b, &index[0]));
         packing.pack(b, row, entry)
     };
-    merges::sort(b, &lines, &read, &words, target);
+    if let Some(rows) = updates.rows.as_constant().filter(|_| sorts_by_digits(b, &words, 0, target)) {
+        let of = |b: &mut Builder, words: &[Value]| packing.key(b, words, Element::I64);
+        radix::sort(b, &lines, &read, &words, &radix::Key { of: &of, bits: Packing::bits_below(rows + 1) }, target);
+    } else {
+        merges::sort(b, &lines, &read, &words, target);
+    }
     Entries::Sorted { words, packing }
 }
 
