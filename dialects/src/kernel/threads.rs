@@ -43,6 +43,14 @@ ops! {
         syntax "$buffer$index transposed $transposed$attrs : $type(buffer)"
     }
 
+    /// Gives an `i32` with a bit for each thread of the warp, from the lowest, that is set if the thread's operand is true.
+    /// The whole warp must be here.
+    Ballot("kernel.ballot") {
+        operands { vote: one(SCALAR) }
+        infers { result: one(SCALAR) }
+        syntax "$vote$attrs"
+    }
+
     /// Adds the product of a 16x16 and a 16x8 matrix of `f16`, or of `bf16`, to a 16x8 matrix of `f32`, on the tensor cores.
     /// The whole warp must be here.
     ///
@@ -82,9 +90,20 @@ impl Behavior for LoadMatrices {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let ty = body.ty(self.buffer(body));
         let is_shared = body.producer::<Shared>(self.buffer(body)).is_some();
-        ensure!(is_shared && ty.rank() == 1 && ty.element().bits() == 16, "it reads a `kernel.shared` of rank 1 with 16-bit elements");
+        ensure!(
+            is_shared && ty.rank() == 1 && ty.element().bits() == 16,
+            "it reads a `kernel.shared` of rank 1 with 16-bit elements"
+        );
         check_rank("indices", &self.index(body), 1)?;
         Ok(Some(vec![Type::vector(2, Element::I16); 4]))
+    }
+}
+
+impl Behavior for Ballot {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.vote(body));
+        ensure!(ty.element() == Element::I1, "a vote is an i1, not {ty}");
+        one_type(Element::I32.into())
     }
 }
 

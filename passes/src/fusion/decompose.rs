@@ -1,7 +1,7 @@
 //! Rewrites the graph ops that have no formula for their elements into ops that do, updates and loops.
 //!
 //! - `pad` and `concatenate` become updates of an empty tensor, so that their inputs can be computed in place.
-//! - `scatter` becomes loops that update rows or elements.
+//! - `scatter` becomes loops that update rows or elements, unless it is to have a GPU's whole grid.
 //! - Sums, contractions and convolutions of `f16` and `bf16` are made in `f32`.
 //!
 //! It is always legal, once the checks are explicit.
@@ -13,6 +13,7 @@ use terrace_dialects::{index, shape};
 
 use super::borders;
 use super::scatter::{self, Rows};
+use crate::gpu::scatters_on_grid;
 use crate::rounding::{in_f32, is_half_sum, widen_sums};
 use crate::support::pad_strides;
 use crate::{Options, Pass, PassOption};
@@ -28,21 +29,16 @@ pub(crate) static DECOMPOSE: Pass =
             false,
             "Whether a scatter updates a row of dynamic size at once too, for a GPU",
         ),
-        PassOption::flag(
-            "keep-borders",
-            false,
-            "Whether the pads and concatenations that `fuse` can take stay, for a GPU",
-        ),
     ]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let is_half_product = |body: &Body, op| {
         (body.is::<Contract>(op) || body.is::<Convolution>(op)) && body.ty(body.result(op)).element().is_half()
     };
-    let kept = if options.flag("keep-borders") { borders::worth_fusing(body) } else { Default::default() };
+    let kept = if options.target().is_gpu { borders::worth_fusing(body) } else { Default::default() };
     Conversion::new(|body, op| {
         ((body.is::<Pad>(op) || body.is::<Concatenate>(op)) && !kept.contains(&op))
-            || body.is::<Scatter>(op)
+            || body.cast::<Scatter>(op).is_some_and(|it| !scatters_on_grid(body, it, options.target()))
             || is_half_product(body, op)
             || is_half_sum(body, op)
     })

@@ -5,6 +5,7 @@
 
 mod cells;
 mod grid;
+mod indexing;
 mod instance_loops;
 mod instances;
 mod mirrors;
@@ -29,13 +30,14 @@ use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan;
 
 pub(crate) use self::grid::MAP_TO_GRID;
+pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
+pub(crate) use self::products::attention::GROUP_ATTENTION;
 pub(crate) use self::unbatch::{UNBATCH, threads_of_instance};
 pub(crate) use self::widen::WIDEN_ACCESSES;
-pub(crate) use self::products::attention::GROUP_ATTENTION;
 
 /// The threads of an ordinary block. An estimate: eight warps, which is the customary choice.
 const BLOCK: i64 = 256;
@@ -82,5 +84,6 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
 
 /// The ops after a nest, but for those that it may move past because they touch no memory.
 fn work_after(body: &Body, nest: impl Into<Op>) -> impl Iterator<Item = Op> {
-    body.following(nest.into()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
+    body.following(nest.into())
+        .filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
 }

@@ -22,8 +22,8 @@ use terrace_dialects::structured::Nest;
 use super::cells::{self, Residence};
 use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
-use super::{MAX_TEAM_POINTS, recurrences};
 use super::transfers::move_storage;
+use super::{MAX_TEAM_POINTS, recurrences};
 use crate::bufferize::resolve;
 use crate::cost::{machine, points};
 use crate::support::{Access, redirect};
@@ -126,7 +126,7 @@ impl Placer {
             if body.parent(op) != Some(block) {
                 continue;
             }
-            if body.is::<Nest>(op) || body.is::<Parallel>(op) {
+            if body.is::<Nest>(op) || body.is::<Parallel>(op) || super::indexing::is_indexing(body, op) {
                 self.kernels.push(op);
             } else if self.residence.is_driven(op) {
                 body.blocks(op).to_vec().into_iter().try_for_each(|region| self.block(body, region))?;

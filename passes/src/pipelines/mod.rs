@@ -165,16 +165,11 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &MARK_BATCHED_LOOPS,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
+        &SORT_BY_KEYS,
         plain_loops(),
         options.in_place.then(|| unbatch(options)),
         updates(options.reassociates(), false),
-        fusion(
-            false,
-            pipeline![
-                DECOMPOSE.with("dynamic-rows", true).with("keep-borders", true),
-                FUSE.with("widen-late", true).with("pairs", true).with("borders", true)
-            ]
-        ),
+        fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
         &DCE,
@@ -183,6 +178,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         // The steps that the host drives have large buffers, and the others are better off in registers or shared memory.
         options.in_place.then(|| ROTATE_BUFFERS.with("min-elements", gpu::MAX_TEAM_POINTS + 1)),
         PLACE_ON_DEVICE.with("reassociate", options.reassociates()),
+        LAUNCH_INDEXING.with("reassociate", options.reassociates()),
         MAP_TO_GRID.with("reassociate", options.reassociates()),
         &CANONICALIZE,
         &DCE,

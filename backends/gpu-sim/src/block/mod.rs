@@ -140,6 +140,7 @@ impl<'a> Block<'a> {
             }
             Instruction::Load(access) => self.load(access, threads)?,
             Instruction::Store(access) => self.store(access, threads)?,
+            Instruction::Atomic(access, operation) => self.atomic(access, *operation, threads)?,
             Instruction::Allocate(local) => self.windows.discard_private(*local, threads),
             Instruction::Switch { position, cases } => {
                 let positions = self.row(*position);
@@ -170,6 +171,7 @@ impl<'a> Block<'a> {
                 let (source, target) = (self.row(*source), self.row(*target));
                 indices(threads).for_each(|thread| target[thread].set(source.get(thread ^ mask).map_or(0, Cell::get)));
             }
+            Instruction::Ballot { source, target, site } => self.ballot(*source, *target, *site, threads)?,
             Instruction::Mma(mma) => self.mma(mma, threads)?,
             Instruction::Deal { rows, targets, is_transposed, site } => {
                 self.check_warps(*site, threads)?;

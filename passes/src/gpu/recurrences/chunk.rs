@@ -107,7 +107,9 @@ impl Chunk<'_> {
             }
             if looks_ahead {
                 let nothing = level.identity(b, &initial);
-                states_after(b, &(segment.clone() + 1), &nothing).into_iter().for_each(|(at, state)| following[at] = state);
+                states_after(b, &(segment.clone() + 1), &nothing)
+                    .into_iter()
+                    .for_each(|(at, state)| following[at] = state);
             }
         }
         (incoming, following)
