@@ -1,5 +1,7 @@
 // RUN: terrace-opt %s --pass-pipeline='factor-by-panels{width=3}' | FileCheck %s
 // RUN: %check-pass %s --pass-pipeline='factor-by-panels{width=3}' --check-tolerance=1e-7 --check-dynamic-size 11
+// RUN: terrace-opt %s --pass-pipeline='factor-by-panels{width=1}' | FileCheck %s --check-prefix WIDE
+// RUN: %check-pass %s --pass-pipeline='factor-by-panels{width=1}' --check-tolerance=1e-7
 
 // CHECK-LABEL: @cholesky
 // CHECK:     scan.for %{{.*}} = 0 to 10 step 3
@@ -20,7 +22,8 @@ func.func @not_definite(%a: tensor<?x?xf64>) -> tensor<?x?xf64> {
 }
 
 // CHECK-LABEL: @solves
-// CHECK-COUNT-3: graph.triangular_solve {{.*}} : tensor<3x3xf64>, tensor<3x?xf64>
+// CHECK-COUNT-3: scan.for %{{.*}} = 0 to 8 step 3
+// CHECK-NOT: graph.triangular_solve
 func.func @solves(%a: tensor<8x8xf64>, %b: tensor<8x?xf64>) -> (tensor<8x?xf64>, tensor<8x?xf64>, tensor<8x?xf64>) {
   %x = graph.triangular_solve %a, %b : tensor<8x8xf64>, tensor<8x?xf64>
   %y = graph.triangular_solve %a, %b transposed unit_diagonal : tensor<8x8xf64>, tensor<8x?xf64>
@@ -28,10 +31,18 @@ func.func @solves(%a: tensor<8x8xf64>, %b: tensor<8x?xf64>) -> (tensor<8x?xf64>,
   return %x, %y, %z : tensor<8x?xf64>, tensor<8x?xf64>, tensor<8x?xf64>
 }
 
+// Fewer columns than a chunk's stay whole.
+// CHECK-LABEL: @solve_for_vectors
+// CHECK: scan.for %{{.*}} = 0 to 7 step 3
+// CHECK:   graph.triangular_solve {{.*}} : tensor<2x3x3xf64>, tensor<2x3x1xf64>
+func.func @solve_for_vectors(%a: tensor<2x7x7xf64>, %b: tensor<2x7x1xf64>) -> tensor<2x7x1xf64> {
+  %x = graph.triangular_solve %a, %b upper transposed : tensor<2x7x7xf64>, tensor<2x7x1xf64>
+  return %x : tensor<2x7x1xf64>
+}
+
 // CHECK-LABEL: @tall_lu
 // CHECK: scan.for %{{.*}} = 0 to 7 step 3
 // CHECK:   graph.lu %{{.*}} : tensor<2x13x3xf64>
-// CHECK:   graph.triangular_solve {{.*}} unit_diagonal : tensor<2x3x3xf64>, tensor<2x3x7xf64>
 func.func @tall_lu(%a: tensor<2x13x7xf64>) -> (tensor<2x13x7xf64>, tensor<2x7xi64>, tensor<2x13xi64>) {
   %r:3 = graph.lu %a : tensor<2x13x7xf64>
   return %r#0, %r#1, %r#2 : tensor<2x13x7xf64>, tensor<2x7xi64>, tensor<2x13xi64>
@@ -52,4 +63,18 @@ func.func @small(%a: tensor<6x6xf64>, %many: tensor<17x?x?xf64>) -> (tensor<6x6x
   %l = graph.cholesky %a : tensor<6x6xf64>
   %each = graph.cholesky %many : tensor<17x?x?xf64>
   return %l, %each : tensor<6x6xf64>, tensor<17x?x?xf64>
+}
+
+// With 32 panels or more, eight at a time make a wide panel.
+// WIDE-LABEL: @wide_panels
+// WIDE:         scan.for %{{.*}} = 0 to 35 step 8
+// WIDE:           scan.for %{{.*}} = 0 to 8 state(%{{.*}} = %{{.*}} : tensor<35x8xf64>)
+// WIDE:           reduce %{{.*}} < 8
+// WIDE-COUNT-2: scan.for %{{.*}} = 0 to 35 step 8
+func.func @wide_panels(%x: tensor<35x60xf64>) -> (tensor<35x60xf64>, tensor<35x60xf64>, tensor<35xi64>, tensor<35xi64>) {
+  %a = graph.contract %x, %x batch [] x [] over [1] x [1] : (tensor<35x60xf64>, tensor<35x60xf64>) -> tensor<35x35xf64>
+  %l = graph.cholesky %a : tensor<35x35xf64>
+  %y = graph.triangular_solve %l, %x transposed : tensor<35x35xf64>, tensor<35x60xf64>
+  %r:3 = graph.lu %x : tensor<35x60xf64>
+  return %y, %r#0, %r#1, %r#2 : tensor<35x60xf64>, tensor<35x60xf64>, tensor<35xi64>, tensor<35xi64>
 }
