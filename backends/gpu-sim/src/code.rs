@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 use terrace_core::{Element, Location, Type};
+use terrace_dialects::kernel::AtomicOperation;
 
 use crate::arithmetic::Operation;
 
@@ -54,6 +55,7 @@ pub(crate) enum Instruction {
     },
     Load(Access),
     Store(Access),
+    Atomic(Access, AtomicOperation),
     /// Makes one of the private [`Kernel::locals`] uninitialized.
     Allocate(usize),
     /// Runs the case at a position, or else the last.
@@ -78,7 +80,19 @@ pub(crate) enum Instruction {
         target: Register,
         site: Site,
     },
+    Ballot {
+        source: Register,
+        target: Register,
+        site: Site,
+    },
     Mma(Box<Mma>),
+    /// Deals out the rows of four matrices, of which each thread of a warp has loaded one.
+    Deal {
+        rows: Registers,
+        targets: Registers,
+        is_transposed: bool,
+        site: Site,
+    },
 }
 
 impl Instruction {

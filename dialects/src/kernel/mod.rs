@@ -9,12 +9,14 @@
 //!
 //! Threads wait for each other, so the interpreter does not run kernels: the GPU simulator is their specification.
 
+mod atomic;
 mod host;
 mod threads;
 
-pub use host::{Download, Launch, LaunchFunc, Read, Upload};
+pub use atomic::{Atomic, AtomicOperation};
+pub use host::{Download, Launch, LaunchFunc, Mirror, Read, Upload};
 use terrace_core::{Body, Context, Op};
-pub use threads::{Barrier, Mma, Shared, Shuffle};
+pub use threads::{Ballot, Barrier, LoadMatrices, Mma, Shared, Shuffle};
 
 /// The attribute of a `buffer` op that gives storage, if that lies on the device. Such storage is aligned to 16 at least.
 pub const DEVICE: &str = "device";
@@ -35,6 +37,7 @@ pub(crate) fn register(context: &mut Context) {
     context.add_dialect("kernel", "Launches, transfers, shared memory and warps, for a GPU");
     context.add_ops(host::OPS);
     context.add_ops(threads::OPS);
+    context.add_ops(atomic::OPS);
 }
 
 /// The number of threads in a block, if a function is a kernel.
@@ -44,5 +47,5 @@ pub fn threads(body: &Body) -> Option<i64> {
 
 /// Whether an op that gives storage gives it on the device.
 pub fn is_on_device(body: &Body, op: Op) -> bool {
-    body.attribute(op, DEVICE).is_some()
+    body.attribute(op, DEVICE).is_some() || body.is::<Mirror>(op)
 }

@@ -5,8 +5,8 @@ mod options;
 pub use options::{FloatingPoint, PipelineOptions};
 use terrace_core::pipeline;
 
-use crate::Pipeline;
 use crate::catalog::*;
+use crate::{Pipeline, gpu};
 
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
@@ -119,7 +119,8 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         &INSERT_CHECKS,
         calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
-        plain_loops(reassociates, true),
+        plain_loops(),
+        updates(reassociates, true),
         fusion(
             true,
             pipeline![
@@ -161,18 +162,29 @@ fn select_kernels(options: &PipelineOptions) -> Pipeline {
 pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     pipeline![
         options.target,
+        &MARK_BATCHED_LOOPS,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
-        plain_loops(options.reassociates(), false),
+        &SORT_BY_KEYS,
+        plain_loops(),
+        options.in_place.then(|| unbatch(options)),
+        updates(options.reassociates(), false),
         fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
         &DCE,
+        options.reassociates().then_some(&GROUP_ATTENTION),
         &FIND_INSTANCES,
-        &PLACE_ON_DEVICE,
+        // The steps that the host drives have large buffers, and the others are better off in registers or shared memory.
+        options.in_place.then(|| ROTATE_BUFFERS.with("min-elements", gpu::MAX_TEAM_POINTS + 1)),
+        PLACE_ON_DEVICE.with("reassociate", options.reassociates()),
+        LAUNCH_INDEXING.with("reassociate", options.reassociates()),
         MAP_TO_GRID.with("reassociate", options.reassociates()),
         &CANONICALIZE,
         &DCE,
+        &WIDEN_ACCESSES,
+        &DCE,
+        &MIRROR_PORTS,
         &OUTLINE_KERNELS,
         order(options),
         &UNROLL,
@@ -181,13 +193,20 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
     ]
 }
 
+fn plain_loops() -> Pipeline {
+    pipeline![&LOWER_SCANS, &TRACE_SIZES]
+}
+
+/// The instances write their slabs of the results in place.
+fn unbatch(options: &PipelineOptions) -> Pipeline {
+    pipeline![UNBATCH.with("reassociate", options.reassociates()), &CANONICALIZE, &DCE]
+}
+
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
 ///
 /// On a GPU a whole op is one launch. Its pieces would be several, and a branch would wait for the device.
-fn plain_loops(reassociates: bool, is_for_cpu: bool) -> Pipeline {
+fn updates(reassociates: bool, is_for_cpu: bool) -> Pipeline {
     pipeline![
-        &LOWER_SCANS,
-        &TRACE_SIZES,
         is_for_cpu.then_some(&SPLIT_AT_SEAMS),
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
         is_for_cpu.then_some(&NARROW_SELECTS),
@@ -273,7 +292,8 @@ pub fn upstream_lowering() -> Pipeline {
     pipeline![
         &DROP_BARRIERS,
         &INSERT_CHECKS,
-        plain_loops(false, false),
+        plain_loops(),
+        updates(false, false),
         &CANONICALIZE,
         &CSE,
         &DCE,

@@ -3,7 +3,7 @@
 use terrace_core::{Result, Scalar};
 use terrace_dialects::kernel;
 
-use super::{Block, Thread};
+use super::{Block, Thread, indices};
 use crate::code::{Mma, Register, Site};
 
 pub(super) const WARP: usize = kernel::WARP as usize;
@@ -18,6 +18,28 @@ impl Block<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Gives each thread its pair of each matrix, as `kernel.load_matrices` says.
+    pub(super) fn deal(&self, rows: &[Register], targets: &[Register], is_transposed: bool, threads: &[Thread]) {
+        for thread in warps(threads).filter(|warp| warp.len() == WARP).flatten().map(|&thread| usize::from(thread)) {
+            let (first, lane) = (thread / WARP * WARP, thread % WARP);
+            for (i, &target) in targets.iter().enumerate() {
+                let (matrix, g, c) = (i / 2, lane / 4, lane % 4 * 2 + i % 2);
+                let (row, column) = if is_transposed { (c, g) } else { (g, c) };
+                self.row(target)[thread].set(self.row(rows[column])[first + 8 * matrix + row].get());
+            }
+        }
+    }
+
+    pub(super) fn ballot(&self, source: Register, target: Register, site: Site, threads: &[Thread]) -> Result<()> {
+        self.check_warps(site, threads)?;
+        let (votes, results) = (self.row(source), self.row(target));
+        for warp in warps(threads) {
+            let bits = indices(warp).map(|thread| votes[thread].get() << (thread % WARP)).sum();
+            indices(warp).for_each(|thread| results[thread].set(bits));
+        }
+        Ok(())
     }
 
     /// Sums are rounded once. The hardware does not say how it rounds them.

@@ -34,12 +34,14 @@ thread_local! {
 }
 
 /// The functions that `shims.ll` declares.
-pub(crate) fn shims() -> [(&'static str, *const ()); 5] {
+pub(crate) fn shims() -> [(&'static str, *const ()); 6] {
     [
         ("shim.read.ptx.sreg.tid.x", thread_index as _),
         ("shim.read.ptx.sreg.ctaid.x", block_index as _),
         ("shim.barrier.cta.sync.aligned.all", barrier as _),
         ("shim.shfl.sync.bfly.i32", shuffle as _),
+        ("shim.ldmatrix.pair", matrix_pair as _),
+        ("shim.ballot", ballot as _),
         ("shim.mma.sum", mma_sum as _),
     ]
 }
@@ -109,6 +111,24 @@ extern "C" fn shuffle(members: u32, value: u32, mask: u32, control: u32) -> u32 
         let (source, last) = (lane ^ (mask as usize % WARP), lane & segment | clamp & !segment);
         offers[if source <= last { source } else { lane }][0]
     })
+}
+
+/// What `ldmatrix.m8n8.x4` gives of one matrix, whose rows eight threads point to.
+extern "C" fn matrix_pair(row: *const [u32; 4], is_transposed: bool, matrix: u32) -> u32 {
+    // SAFETY: the instruction takes the address of 16 aligned bytes of shared memory.
+    let [r0, r1, r2, r3] = unsafe { *row };
+    exchange([r0, r1, r2, r3, 0, 0], |lane, offers| {
+        let rows = &offers[8 * matrix as usize..];
+        let element = |row: usize, column: usize| rows[row][column / 2] >> (column % 2 * 16) & 0xFFFF;
+        let (group, pair) = (lane / 4, lane % 4);
+        if is_transposed { element(2 * pair, group) | element(2 * pair + 1, group) << 16 } else { rows[group][pair] }
+    })
+}
+
+/// `vote.sync.ballot`, for a vote that is 0 or 1.
+extern "C" fn ballot(members: u32, vote: u32) -> u32 {
+    assert_eq!(members, u32::MAX, "the whole warp takes part");
+    exchange([vote; 6], |_, offers| offers.iter().zip(0..).map(|(offer, lane)| offer[0] << lane).sum())
 }
 
 /// The result `d[i]` of `mma.m16n8k16`, from the registers of A and of B, and `c[i]`.

@@ -13,6 +13,9 @@ use crate::{Bundle, DeviceId};
 /// The oldest with tensor cores for `bf16`. Its PTX also runs on every later GPU.
 const DEFAULT_ARCHITECTURE: &str = "sm_80";
 
+/// Those whose tensor cores lack the instruction that `kernel.mma` is.
+const WITHOUT_MATRIX_INSTRUCTIONS: [&str; 2] = ["sm_70", "sm_75"];
+
 /// The multiprocessors of the largest GPU of each architecture, from NVIDIA's data sheets.
 const MULTIPROCESSORS: [(&str, i64); 12] = [
     ("sm_70", 80),
@@ -41,6 +44,7 @@ impl Settings {
         if let Some(&(_, multiprocessors)) = named {
             target.multiprocessors = multiprocessors;
         }
+        target.has_matrix_instructions = !WITHOUT_MATRIX_INSTRUCTIONS.contains(&self.architecture());
         target
     }
 }
@@ -94,6 +98,11 @@ impl CodeGenerator for Cuda {
         Some(DeviceId::new(self.name(), settings.device))
     }
 
+    #[cfg(feature = "cuda")]
+    fn open_device(&self, settings: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_cuda::Cuda::open(settings.device)?)))
+    }
+
     fn accepts(&self, bundle: &Bundle, settings: &Settings) -> bool {
         let asked = settings.gpu_architecture.as_deref();
         bundle.gpu_architecture().is_some_and(|stored| asked.is_none_or(|asked| asked == stored))
@@ -142,5 +151,10 @@ impl CodeGenerator for GpuSim {
 
     fn device(&self, _: &Settings) -> Option<DeviceId> {
         Some(DeviceId::new(self.name(), 0))
+    }
+
+    #[cfg(feature = "gpu-sim")]
+    fn open_device(&self, _: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_gpu_sim::Simulator::default())))
     }
 }
