@@ -19,6 +19,7 @@ pub(crate) type Site = u32;
 pub(crate) struct Kernel {
     pub(crate) name: String,
     pub(crate) threads: usize,
+    pub(crate) is_guarded: bool,
     pub(crate) registers: usize,
     /// The registers of the block's index, the thread's, and the other arguments.
     pub(crate) arguments: Vec<(Type, Registers)>,

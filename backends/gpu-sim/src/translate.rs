@@ -30,7 +30,7 @@ pub(crate) fn kernel(body: &Body, threads: i64) -> Result<Kernel> {
     let name = body.symbol().unwrap_or_default().to_owned();
     let (values, constants, holes) = Default::default();
     let assertions = body.find::<Assert>().into_iter().map(|assert| assert.op()).zip(1..).collect();
-    let kernel = Kernel { name, threads: threads as usize, ..Kernel::default() };
+    let kernel = Kernel { name, threads: threads as usize, is_guarded: kernel::is_guarded(body), ..Kernel::default() };
     let mut translator = Translator { body, kernel, values, constants, holes, assertions, scratch: 0 };
     translator.scratch = translator.register();
     for &argument in body.arguments(block) {

@@ -133,6 +133,8 @@ impl Caller {
         // SAFETY: the arguments are borrowed or held for the whole call, and the services are this crate's.
         let outcome = unsafe { call.run() };
         let Some(gpu) = call.embedder.gpu.take() else { return outcome };
+        // A kernel that has failed came before whatever has stopped the host's code.
+        let outcome = gpu.check_assertions().and(outcome);
         let ended = gpu.end_call(outcome.is_ok(), call.embedder.has_shared_argument);
         self.activity = Some(gpu.activity());
         // Dropping an array of another library runs that library's code, which must not find the device locked.

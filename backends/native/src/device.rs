@@ -85,6 +85,8 @@ pub struct Launch<'a> {
     pub threads: u32,
     /// The address of the `u32` in which a failed assertion leaves its number. Then, for a scalar its bits, and for a
     /// buffer its address and its dynamic sizes.
+    ///
+    /// If the `u32` before that one is not zero, a [guarded](crate::Kernel::is_guarded) kernel only copies it to its own.
     pub parameters: &'a [u64],
     /// Whether to measure how long it runs.
     pub is_timed: bool,
@@ -98,7 +100,7 @@ pub struct Activity {
     pub launches: u64,
     /// The blocks of all of those.
     pub blocks: u64,
-    /// The launches after which the host waited, to see whether an assertion had failed.
+    /// The launches after which the host waited, to see whether an assertion had failed so far.
     pub checked_launches: u64,
     /// The transfers to the device.
     pub uploads: u64,

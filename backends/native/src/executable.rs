@@ -52,7 +52,7 @@ impl Executable {
     /// As for [`Self::load`]. The device holds this program's kernels.
     pub unsafe fn load_on(program: Program, device: Box<dyn Device>) -> Result<Self> {
         let Some(needs) = program.frame.device.clone() else { bail!("the program is not for a GPU") };
-        let gpu = Gpu::new(device, needs, program.failures.clone())?;
+        let gpu = Gpu::new(device, needs, &program)?;
         // SAFETY: the caller's promises.
         unsafe { Self::new(program, Some(gpu)) }
     }

@@ -8,7 +8,12 @@ use terrace_core::{Diagnostic, Element, Result, Tensor, bail};
 
 use crate::device_tensor::Allocation;
 use crate::pool::Block;
-use crate::{Activity, Device, DeviceMemory, DeviceNeeds, DeviceTensor, Launch};
+use crate::{Activity, Device, DeviceMemory, DeviceNeeds, DeviceTensor, Launch, Program};
+
+/// The most launches with assertions that one wait covers. An estimate: the wait is then a small part of their time.
+const MAX_UNCHECKED: usize = 255;
+
+const STATUS_BYTES: usize = size_of::<u32>();
 
 /// Room for what a global held before the current call.
 #[derive(Clone, Copy)]
@@ -27,7 +32,11 @@ pub(crate) struct Gpu {
     lasting: Vec<u64>,
     backups: Vec<Backup>,
     arena: u64,
-    status: u64,
+    /// A status that is always zero, and then one for each unchecked launch and for the next launch.
+    statuses: u64,
+    /// The kernels with assertions that have been launched since the host last looked at the statuses.
+    unchecked: Vec<usize>,
+    max_unchecked: usize,
     sites: Vec<Option<Block>>,
     /// The site that holds each result of each call of the host. These come after the code's own.
     host_sites: FxHashMap<(usize, usize), usize>,
@@ -35,23 +44,26 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, failures: Vec<Diagnostic>) -> Result<Self> {
+    pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, program: &Program) -> Result<Self> {
         let mut gpu = Self {
             memory: DeviceMemory::of(&*device),
             device,
             sites: vec![None; needs.allocation_sites],
             needs,
-            failures,
+            failures: program.failures.clone(),
             lasting: Vec::new(),
             backups: Vec::new(),
             arena: 0,
-            status: 0,
+            statuses: 0,
+            unchecked: Vec::new(),
+            // A global that is written after the last assertion has no backup, so a failure must stop the code at once.
+            max_unchecked: if program.globals.is_empty() { MAX_UNCHECKED } else { 1 },
             host_sites: FxHashMap::default(),
             activity: Activity::default(),
         };
         gpu.arena = gpu.reserve(gpu.needs.arena_bytes)?;
-        gpu.status = gpu.reserve(size_of::<u32>())?;
-        gpu.clear_status()?;
+        gpu.statuses = gpu.reserve((1 + MAX_UNCHECKED) * STATUS_BYTES)?;
+        gpu.clear_statuses()?;
         Ok(gpu)
     }
 
@@ -151,8 +163,8 @@ impl Gpu {
         self.memory.allocate(&mut *self.device, bytes)
     }
 
-    fn clear_status(&mut self) -> Result<()> {
-        self.device.upload(&0_u32.to_le_bytes(), self.status)
+    fn clear_statuses(&mut self) -> Result<()> {
+        self.device.upload(&[0; (1 + MAX_UNCHECKED) * STATUS_BYTES], self.statuses)
     }
 
     pub(crate) fn allocate(&mut self, site: usize, bytes: usize) -> Result<u64> {
@@ -191,6 +203,7 @@ impl Gpu {
     }
 
     pub(crate) fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
+        self.check_assertions()?;
         if target.is_empty() {
             return Ok(());
         }
@@ -205,20 +218,37 @@ impl Gpu {
             Ok(blocks) => blocks.cast_unsigned(),
             Err(_) => bail!("a launch has at most {} blocks, not {blocks}", i32::MAX),
         };
+        if !self.needs.kernels[kernel].is_guarded {
+            self.check_assertions()?;
+        }
         self.activity.launches += 1;
         self.activity.blocks += u64::from(blocks);
-        parameters[0] = self.status;
+        parameters[0] = self.statuses + ((1 + self.unchecked.len()) * STATUS_BYTES) as u64;
         let (threads, is_timed) = (self.needs.kernels[kernel].threads, self.activity.kernel_time.is_some());
         self.device.launch(&Launch { kernel, blocks, threads, parameters, is_timed })?;
-        if self.needs.kernels[kernel].assertions.is_empty() { Ok(()) } else { self.check_assertions(kernel) }
+        if !self.needs.kernels[kernel].assertions.is_empty() {
+            self.unchecked.push(kernel);
+        }
+        if self.unchecked.len() < self.max_unchecked { Ok(()) } else { self.check_assertions() }
     }
 
-    fn check_assertions(&mut self, kernel: usize) -> Result<()> {
+    /// Waits for the launches whose assertions may have failed, if there are any, and fails with the first that has.
+    pub(crate) fn check_assertions(&mut self) -> Result<()> {
+        if self.unchecked.is_empty() {
+            return Ok(());
+        }
         self.activity.checked_launches += 1;
-        let mut status = [0; size_of::<u32>()];
-        self.device.download(self.status, &mut status)?;
-        let Some(position) = u32::from_le_bytes(status).checked_sub(1) else { return Ok(()) };
-        self.clear_status()?;
+        let mut room = [[0; STATUS_BYTES]; MAX_UNCHECKED];
+        let statuses = &mut room[..self.unchecked.len()];
+        let downloaded = self.device.download(self.statuses + STATUS_BYTES as u64, statuses.as_flattened_mut());
+        let mut outcomes = self.unchecked.drain(..).zip(statuses);
+        let failed = outcomes.find_map(|(kernel, status)| Some((kernel, u32::from_le_bytes(*status).checked_sub(1)?)));
+        drop(outcomes);
+        if downloaded.is_err() || failed.is_some() {
+            let cleared = self.clear_statuses();
+            downloaded.and(cleared)?;
+        }
+        let Some((kernel, position)) = failed else { return Ok(()) };
         let status = self.needs.kernels[kernel].assertions.get(position as usize);
         let failure = status.and_then(|&status| self.failures.get(status.checked_sub(1)? as usize));
         Err(failure.cloned().unwrap_or_else(|| Diagnostic::new("a kernel has failed")))

@@ -87,6 +87,7 @@ unsafe extern "C" fn invoke(call: &mut Call, site: usize, descriptors: *mut u64)
     let (given, returned) = descriptors.split_at_mut(split);
     call.serve(|call| {
         let state = &mut call.embedder;
+        state.gpu.iter_mut().try_for_each(|gpu| gpu.check_assertions())?;
         // SAFETY: the code passes contiguous buffers of these types.
         let arguments = unsafe { read_arguments(state, &declared.arguments, given) }?;
         let host = state.host.as_mut().ok_or_else(|| Diagnostic::new("the call has no host to turn to"))?;

@@ -22,6 +22,10 @@ pub const DEVICE: &str = "device";
 /// The attribute of a kernel that gives the number of threads in each of its blocks.
 pub const THREADS: &str = "kernel.threads";
 
+/// The attribute of a kernel that does nothing if an assertion has failed in an earlier launch. The host can launch it
+/// without first waiting to see whether one has.
+pub const GUARDED: &str = "kernel.guarded";
+
 /// The threads of a warp, which are consecutive.
 pub const WARP: i64 = 32;
 
@@ -40,6 +44,11 @@ pub(crate) fn register(context: &mut Context) {
 /// The number of threads in a block, if a function is a kernel.
 pub fn threads(body: &Body) -> Option<i64> {
     body.attribute(body.root(), THREADS)?.as_int()
+}
+
+/// Whether a kernel is [`GUARDED`].
+pub fn is_guarded(body: &Body) -> bool {
+    body.attribute(body.root(), GUARDED).is_some()
 }
 
 /// Whether an op that gives storage gives it on the device.

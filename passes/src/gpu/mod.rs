@@ -5,6 +5,7 @@
 
 mod cells;
 mod grid;
+mod guards;
 mod instances;
 mod mirrors;
 mod outline;
@@ -25,6 +26,7 @@ use terrace_dialects::scan;
 use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
+pub(crate) use self::guards::GUARD_KERNELS;
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;

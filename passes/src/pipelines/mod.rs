@@ -175,6 +175,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &DCE,
         &MIRROR_PORTS,
         &OUTLINE_KERNELS,
+        &GUARD_KERNELS,
         order(options),
         &UNROLL,
         memory(options),

@@ -95,3 +95,14 @@ fn the_simulator_misses_no_barrier_that_is_taken_from_a_lowered_program() {
         assert!(error.message().contains("race") || error.message().contains("uninitialized"), "{error}");
     }
 }
+
+#[test]
+fn a_host_driven_scan_waits_once_for_the_checks_of_all_its_steps() {
+    let step = r#"%first = graph.extract %y[0] : ROW
+                  %is_number = graph.compare eq, %first, %first : f32
+                  scan.assert %is_number, "it is NaN"
+                  "#;
+    let activity = run_scan(33_001, &format!("{step}{COUPLED}"), 6);
+    assert!(activity.launches >= 12);
+    assert_eq!((activity.checked_launches, activity.downloads), (1, 1));
+}

@@ -1,8 +1,8 @@
 //! A CUDA driver for tests, whose device memory is the host's.
 //!
 //! It aborts when it is misused: a handle is dead, no context is current, a transfer strays from its allocation or from
-//! pinned memory, or memory is freed under pending work. Work runs only once something waits for it, so that a missing wait
-//! shows as wrong data.
+//! pinned memory, memory is freed under pending work, or there is a second stream. Work runs only once something waits for
+//! it, so that a missing wait shows as wrong data.
 //!
 //! `MOCK_CUDA_DEVICES` is the number of devices, and `MOCK_CUDA_TRACE` prints each call.
 #![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
@@ -185,7 +185,10 @@ functions! { driver;
     fn cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.with_borrow(|stack| stack.last().copied().unwrap_or(0)) }
     fn cuCtxSynchronize() { driver.run_until(driver.done + driver.queue.len()) }
 
-    fn cuStreamCreate(stream: *mut usize, flags: u32) { *stream = driver.create(Resource::Stream) }
+    fn cuStreamCreate(stream: *mut usize, flags: u32) {
+        assert!(!driver.resources.values().any(|it| matches!(it, Resource::Stream)), "two streams have no order");
+        *stream = driver.create(Resource::Stream);
+    }
     fn cuStreamSynchronize(stream: usize) { driver.run_until(driver.done + driver.queue.len()) }
     // The other stream is the test's, which reads the memory at once.
     fn cuStreamWaitEvent(stream: usize, event: usize, flags: u32) { driver.run_until(driver.event(event).0) }

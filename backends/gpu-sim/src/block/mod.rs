@@ -25,6 +25,13 @@ pub(crate) fn run_grid(kernel: &Kernel, launch: &Launch, memory: &mut Memory, re
         launch.threads as usize == kernel.threads && launch.parameters.len() == 1 + words.sum::<usize>(),
         "the launch does not fit the kernel"
     );
+    if kernel.is_guarded {
+        let (status, mut earlier) = (launch.parameters[0], [0; size_of::<u32>()]);
+        memory.download(status - earlier.len() as u64, &mut earlier)?;
+        if u32::from_le_bytes(earlier) != 0 {
+            return memory.upload(&earlier, status);
+        }
+    }
     registers.resize(registers.len().max(kernel.registers * kernel.threads), 0);
     let mut block = Block {
         kernel,

@@ -2,7 +2,7 @@
 
 use terrace_core::{Element, Scalar, Tensor};
 
-use crate::harness::{load, run_kernel};
+use crate::harness::{assert_blames, load, numbers, row, run_kernel};
 
 #[track_caller]
 fn check(blocks: usize, threads: usize, kernel: &str, expected: impl Fn(i64) -> i64) {
@@ -185,4 +185,57 @@ fn tensor_cores_multiply_matrices() {
         let expected = |i: i64| (0..16).map(|k| lhs(i / 8 * 16 + k) * rhs(i % 8 * 16 + k)).sum::<i64>() as f64 + 0.5;
         assert_eq!(Vec::from_iter(product.iter().map(Scalar::to_f64)), Vec::from_iter((0..128).map(expected)));
     }
+}
+
+/// At each step one kernel checks an index and another follows it, so far out of range that it would fault.
+#[test]
+fn a_guarded_kernel_does_not_run_after_a_failed_assertion() {
+    let text = r#"
+        !row = memref<600xi32>
+        func.func private @kernel0(%block: index, %thread: index, %x: !row, %t: index)
+            attributes {kernel.threads = 1 : i64, kernel.guarded} {
+          %v = buffer.load %x[%t] : !row
+          %zero = arith.constant 0 : i32
+          %size = arith.constant 600 : i32
+          %is_natural = arith.cmpi sge, %v, %zero : i32
+          scan.assert %is_natural, "it is negative"
+          %is_small = arith.cmpi slt, %v, %size : i32
+          scan.assert %is_small, "it is too large" // here
+          return
+        }
+        func.func private @kernel1(%block: index, %thread: index, %x: !row, %y: !row, %t: index)
+            attributes {kernel.threads = 1 : i64, kernel.guarded} {
+          %v = buffer.load %x[%t] : !row
+          %i = arith.index_cast %v : i32 to index
+          buffer.store %v, %y[%i] : !row
+          return
+        }
+        func.func @main(%argument: !row) -> !row {
+          %result = buffer.output 0 : !row
+          %x = kernel.mirror %argument : !row
+          %y = kernel.mirror %result : !row
+          kernel.upload %argument, %x : !row
+          scan.for %t = 0 to 600 step 1 {
+            kernel.launch_func @kernel0[1](%x, %t) : !row, index
+            kernel.launch_func @kernel1[1](%x, %y, %t) : !row, !row, index
+            scan.yield
+          }
+          kernel.download %y, %result : !row
+          return %result : !row
+        }"#;
+    let mut caller = load(text).unwrap();
+    for first_bad in [0, 254, 255, 599] {
+        let indices = (0..600).map(|t| {
+            if t == first_bad {
+                i32::MAX
+            } else if t > first_bad {
+                i32::MIN
+            } else {
+                t
+            }
+        });
+        assert_blames(&caller.call(&[row(indices.map(i64::from))]).unwrap_err(), "it is too large");
+    }
+    assert_eq!(numbers(&caller.call(&[row((0..600).rev())]).unwrap()[0]), Vec::from_iter(0..600));
+    assert_eq!(caller.activity().unwrap().checked_launches, 3);
 }

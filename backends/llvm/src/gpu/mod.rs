@@ -8,9 +8,9 @@
 
 mod threads;
 
-use inkwell::AddressSpace;
 use inkwell::context::Context;
 use inkwell::values::InstructionOpcode as Opcode;
+use inkwell::{AddressSpace, IntPredicate};
 use terrace_core::{Body, Element, Module, Op, Result, Type, bail};
 use terrace_dialects::graph::Function;
 use terrace_dialects::kernel;
@@ -120,6 +120,9 @@ fn translate(body: &Body, emit: Emitter, capability: u32) -> Result<()> {
     }
     let assertions = body.walk().into_iter().filter_map(|op| body.cast(op)).collect();
     let mut translator = Translator::new(body, emit, Gpu { capability, status, assertions, shared_bytes: 0 });
+    if kernel::is_guarded(body) {
+        guard(&mut translator);
+    }
     translator.region(body.entry().expect("it has arguments"), &arguments)?;
     translator.emit.exit(None);
     Ok(())
@@ -167,6 +170,18 @@ impl<'c> Platform<'c> for Gpu<'c> {
         let bytes = ty.count().unwrap_or(1) as usize * ty.element().bytes();
         VECTOR_BYTES.min(1 << bytes.trailing_zeros())
     }
+}
+
+/// Ends every thread and passes the failure on, if the status before this launch's shows one.
+fn guard<'c>(translator: &mut Translator<'_, 'c, Gpu<'c>>) {
+    const BYTES: usize = size_of::<u32>();
+    let (emit, status) = (&translator.emit, translator.platform.status);
+    let earlier = emit.load(emit.ty(Element::I32), emit.displaced(status, -(BYTES as i64)), BYTES);
+    let is_clear = emit.compare(IntPredicate::EQ, earlier, emit.integer(Element::I32, 0));
+    translator.require(is_clear, |translator| {
+        translator.emit.store(earlier, status, BYTES);
+        translator.emit.exit(None);
+    });
 }
 
 /// Ends the thread, where an assertion has failed.

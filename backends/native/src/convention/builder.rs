@@ -196,7 +196,8 @@ impl ProgramBuilder {
         let declare = |body: &Body| {
             let (name, threads) = (body.symbol()?.to_owned(), kernel::threads(body)? as u32);
             let failures = body.find::<Assert>().into_iter().map(|assert| body.error(assert, &*assert.message(body)));
-            Some(Kernel { name, threads, assertions: failures.map(|failure| self.failure(failure)).collect() })
+            let assertions = failures.map(|failure| self.failure(failure)).collect();
+            Some(Kernel { name, threads, assertions, is_guarded: kernel::is_guarded(body) })
         };
         self.device().kernels = module.bodies().iter().filter_map(declare).collect();
         Ok(())

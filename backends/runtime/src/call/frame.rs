@@ -234,4 +234,7 @@ pub struct Kernel {
     pub threads: u32,
     /// The program's status for each assertion in it.
     pub assertions: Vec<u32>,
+    /// Whether it does nothing if the status before its own shows a failure.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_guarded: bool,
 }
