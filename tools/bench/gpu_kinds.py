@@ -36,6 +36,11 @@ def segment_sum(rng: Generator, rows: int, width: int, segments: int) -> Case:
     return lambda x, ids: jax.ops.segment_sum(x, ids, segments), arguments
 
 
+def overwrite(rng: Generator, count: int) -> Case:
+    arguments = normal32(rng, count), rng.integers(0, count, count, np.int32), normal32(rng, count)
+    return lambda x, places, values: x.at[places].set(values), arguments
+
+
 def argmax(rng: Generator, count: int) -> Case:
     return jnp.argmax, (normal32(rng, count),)
 
@@ -79,8 +84,19 @@ def small_solves(rng: Generator, systems: int, size: int) -> Case:
     return jax.vmap(solve), (rng.normal(size=(systems, size, size)), rng.normal(size=(systems, size)))
 
 
-def cholesky(rng: Generator, size: int) -> Case:
-    return lambda x: jnp.linalg.cholesky(x + 4 * size * jnp.eye(size)), (rng.normal(size=(size, size)),)
+def cholesky(rng: Generator, size: int, *batch: int) -> Case:
+    return lambda x: jnp.linalg.cholesky(x + 4 * size * jnp.eye(size)), (rng.normal(size=(*batch, size, size)),)
+
+
+def triangular_solve(rng: Generator, size: int, columns: int) -> Case:
+    def solve(matrix: Array, rhs: Array) -> Array:
+        return lax.linalg.triangular_solve(matrix + size * jnp.eye(size), rhs, left_side=True)
+
+    return solve, (rng.normal(size=(size, size)), rng.normal(size=(size, columns)))
+
+
+def linear_solve(rng: Generator, size: int) -> Case:
+    return jnp.linalg.solve, (rng.normal(size=(size, size)), rng.normal(size=size))
 
 
 def random_walks(rng: Generator, chains: int, steps: int) -> Case:

@@ -6,6 +6,7 @@
 
 use smallvec::SmallVec;
 use terrace_core::{Element, Location, Type};
+use terrace_dialects::kernel::AtomicOperation;
 
 use crate::arithmetic::Operation;
 
@@ -55,6 +56,7 @@ pub(crate) enum Instruction {
     },
     Load(Access),
     Store(Access),
+    Atomic(Access, AtomicOperation),
     /// Makes one of the private [`Kernel::locals`] uninitialized.
     Allocate(usize),
     /// Runs the case at a position, or else the last.
@@ -79,7 +81,26 @@ pub(crate) enum Instruction {
         target: Register,
         site: Site,
     },
+    Ballot {
+        source: Register,
+        target: Register,
+        site: Site,
+    },
     Mma(Box<Mma>),
+    /// Deals out the rows of four matrices, of which each thread of a warp has loaded one.
+    Deal {
+        rows: Registers,
+        targets: Registers,
+        is_transposed: bool,
+        site: Site,
+    },
+}
+
+impl Instruction {
+    /// How many instructions it counts as, without those that it holds. A GPU's compiler leaves no trace of a move.
+    pub(crate) fn weight(&self) -> usize {
+        usize::from(!matches!(self, Self::Move { .. } | Self::Allocate(_)))
+    }
 }
 
 pub(crate) struct Access {

@@ -6,38 +6,50 @@
 mod cells;
 mod grid;
 mod guards;
+mod indexing;
+mod instance_loops;
 mod instances;
 mod mirrors;
 mod outline;
 mod place;
 mod points;
 mod products;
+mod recurrences;
 mod reductions;
+mod scratch;
 mod storage;
 mod team;
 mod transfers;
 mod transposes;
+mod unbatch;
+mod widen;
 
 use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
 use terrace_dialects::graph::Predicate;
 use terrace_dialects::index;
 use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan;
-use terrace_dialects::structured::Nest;
 
 pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::guards::GUARD_KERNELS;
+pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;
+pub(crate) use self::products::attention::GROUP_ATTENTION;
+pub(crate) use self::unbatch::{UNBATCH, threads_of_instance};
+pub(crate) use self::widen::WIDEN_ACCESSES;
 
-/// The threads of an ordinary block. An estimate: eight warps, which is the customary choice, and a square of threads
-/// for a product.
+/// The threads of an ordinary block. An estimate: eight warps, which is the customary choice.
 const BLOCK: i64 = 256;
 /// The most points that a nest may have for one block to run it at each step of a loop. An estimate: 128 for each
 /// thread, which take about as long as a launch.
-const MAX_TEAM_POINTS: i64 = 1 << 15;
+pub(crate) const MAX_TEAM_POINTS: i64 = 1 << 15;
+/// The most elements that a tensor may have for one thread to compute it. An estimate: as many `f64` as it has room for.
+pub(crate) const MAX_THREAD_ELEMENTS: i64 = 64;
+/// The most terms of those elements. An estimate: the product of two such matrices.
+pub(crate) const MAX_THREAD_POINTS: i64 = 512;
 
 /// The least power of two that is at least `count`, kept between two others.
 fn power_of_two(count: i64, least: i64, most: i64) -> i64 {
@@ -73,6 +85,7 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
 }
 
 /// The ops after a nest, but for those that it may move past because they touch no memory.
-fn work_after(body: &Body, nest: Nest) -> impl Iterator<Item = Op> {
-    body.following(nest.op()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
+fn work_after(body: &Body, nest: impl Into<Op>) -> impl Iterator<Item = Op> {
+    body.following(nest.into())
+        .filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
 }

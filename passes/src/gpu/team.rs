@@ -11,6 +11,8 @@ use terrace_dialects::scan::For;
 use terrace_dialects::structured::Nest;
 
 use super::reductions::{Work, on_first};
+use super::scratch::Scratch;
+use super::storage::padded_bytes;
 use super::{div_rem, inside};
 use crate::cleanup::effects::Storage;
 use crate::cost::estimate;
@@ -52,36 +54,44 @@ fn touches(body: &Body, op: Op) -> Vec<Touch> {
 }
 
 impl Team {
-    pub(super) fn share(&self, body: &mut Body, region: Block) -> Result<()> {
+    /// The instance's own buffers take their part of `shared_bytes` first.
+    pub(super) fn share(&self, body: &mut Body, region: Block, mut shared_bytes: i64) -> Result<()> {
         if self.threads > 1 {
             for alloc in body.op_list(region).into_iter().filter(|&op| body.is::<Alloc>(op)).collect::<Vec<_>>() {
                 body.mutate(alloc, Shared::state());
+                shared_bytes -= padded_bytes(body.ty(body.result(alloc))).unwrap_or_default();
             }
             separate(body, region, Vec::new());
         }
-        self.distribute(body, region)
+        self.distribute(body, &mut Scratch::new(region, shared_bytes), region)
     }
 
-    fn distribute(&self, body: &mut Body, block: Block) -> Result<()> {
+    fn distribute(&self, body: &mut Body, scratch: &mut Scratch, block: Block) -> Result<()> {
         let ops = body.op_list(block);
         for run in ops.chunk_by(|&one, &next| body.is::<Store>(one) && body.is::<Store>(next)).collect::<Vec<_>>() {
             if let Some(nest) = body.cast::<Nest>(run[0]) {
                 let kernel = Kernel::new(body, nest)?.merged(body);
                 let b = &mut Builder::before(body, nest);
-                self.nest(b, &Work::new(b, &kernel, self.reassociate));
+                self.nest(b, scratch, &Work::new(b, &kernel, self.reassociate));
                 b.erase(nest);
             } else if body.is::<Store>(run[0]) && self.threads > 1 {
                 let b = &mut Builder::after(body, run[run.len() - 1]);
                 on_first(b, &self.thread, |b| run.iter().for_each(|&store| b.insert(store)));
             } else {
-                body.blocks(run[0]).to_vec().into_iter().try_for_each(|region| self.distribute(body, region))?;
+                body.blocks(run[0])
+                    .to_vec()
+                    .into_iter()
+                    .try_for_each(|region| self.distribute(body, scratch, region))?;
             }
         }
         Ok(())
     }
 
-    fn nest(&self, b: &mut Builder, work: &Work) {
-        let (Self { thread, threads, .. }, sizes) = (self, work.kept_sizes());
+    fn nest(&self, b: &mut Builder, scratch: &mut Scratch, work: &Work) {
+        let sizes = work.kept_sizes();
+        let takes_block = sizes.is_empty() && work.functions.is_some() && work.terms() > 2 * WARP && self.threads > 1;
+        let rows = takes_block.then(|| scratch.take(b, &work.row_types(b, self.threads))).flatten();
+        let Self { thread, threads, .. } = self;
         if *threads == 1 {
             return work.run_alone(b);
         }
@@ -92,9 +102,9 @@ impl Team {
                 work.map(b, &vectors, &position.into());
                 Vec::new()
             });
-        } else if sizes.is_empty() && work.functions.is_some() && work.terms() > 2 * WARP {
+        } else if let Some(rows) = rows {
             let sums = work.reduce_share(b, &[], thread, *threads);
-            let sums = work.across_block(b, sums, thread, *threads);
+            let sums = work.across_block(b, sums, thread, &rows);
             on_first(b, thread, |b| work.finish(b, &[], &sums));
         } else {
             // All threads make the same number of rounds, so that whole warps meet at the shuffles.

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use terrace_core::{Diagnostic, Result, Type};
+use terrace_dialects::kernel::AtomicOperation;
 
+use super::warp::{WARP, warps};
 use super::{Block, Thread, indices};
 use crate::arithmetic::Row;
 use crate::code::{Access, Kernel};
+use crate::count::Touch;
 use crate::memory::{self, Conflict, Memory, Stamp, Storage};
 
 /// The alignment of shared and private storage.
@@ -139,6 +142,7 @@ impl<'a> Block<'a> {
                 (Err(conflict), _) => return Err(self.race(&pattern, thread, "load", &conflict)),
             }
         }
+        self.count(&pattern, threads, false);
         Ok(())
     }
 
@@ -157,6 +161,49 @@ impl<'a> Block<'a> {
             }
             if let (Err(conflict), None) = (outcome, self.failed_assertion) {
                 return Err(self.race(&pattern, thread, "store", &conflict));
+            }
+        }
+        self.count(&pattern, threads, true);
+        Ok(())
+    }
+
+    /// Counts an access that has succeeded. Private memory is taken to be registers.
+    fn count(&mut self, pattern: &Pattern, threads: &[Thread], is_store: bool) {
+        let Some(tally) = self.tally.take() else { return };
+        for warp in warps(threads) {
+            let touch = |thread: usize| {
+                let (window, offset) = self.window(pattern, thread);
+                let start = window.start + offset as usize;
+                Touch { lane: thread % WARP, storage: window.storage, bytes: start..start + pattern.bytes }
+            };
+            let touches = || indices(warp).map(touch).collect::<SmallVec<[_; WARP]>>();
+            match self.window(pattern, warp[0].into()).0.space {
+                Space::Global => tally.add_global(&touches(), is_store),
+                Space::Shared => tally.add_shared(&touches()),
+                Space::Private | Space::Nowhere => {}
+            }
+        }
+        self.tally = Some(tally);
+    }
+
+    pub(super) fn atomic(&mut self, access: &Access, operation: AtomicOperation, threads: &[Thread]) -> Result<()> {
+        const KIND: &str = "atomic update";
+        let pattern = self.pattern(access);
+        for thread in indices(threads) {
+            let (storage, range) = self.locate(&pattern, thread, KIND)?;
+            let is_private = self.window(&pattern, thread).0.space == Space::Private;
+            let Storage { bytes, histories } = &mut self.windows.storages[storage];
+            let (old, new) = (read_bits(&bytes[range.clone()]), pattern.lanes[0][thread].get());
+            write_bits(&mut bytes[range.clone()], operation.apply(old, new, access.element.bits()));
+            match histories.update(range, operation, self.clock, Stamp::new(self.clock.phase, thread, access.site)) {
+                _ if self.failed_assertion.is_some() => {}
+                Err(conflict) => return Err(self.race(&pattern, thread, KIND, &conflict)),
+                Ok(is_initialized) if is_private || !is_initialized => {
+                    let state = if is_private { "" } else { "uninitialized " };
+                    let message = format!("this {KIND} goes to {state}{}", self.place(&pattern, thread));
+                    return Err(self.fault(access.site, thread, message));
+                }
+                Ok(_) => {}
             }
         }
         Ok(())
