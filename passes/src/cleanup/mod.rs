@@ -13,7 +13,8 @@ mod unroll;
 
 pub use canonical::CANONICALIZE;
 pub(crate) use canonical::{
-    given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero, same_shape, same_size,
+    constant_size, given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero,
+    same_shape, same_size,
 };
 pub(crate) use dce::values_needed_by;
 pub use effects::{Writes, has_own_effect};

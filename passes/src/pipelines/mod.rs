@@ -120,7 +120,9 @@ pub fn cpu_lowering(options: &PipelineOptions) -> Pipeline {
         calls_kernels.then_some(&SORT_BY_KEYS),
         calls_kernels.then_some(&CALL_ROUTINES),
         plain_loops(),
-        updates(reassociates, true),
+        &SPLIT_AT_SEAMS,
+        updates(reassociates),
+        algorithms(),
         fusion(
             true,
             pipeline![
@@ -168,7 +170,9 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &SORT_BY_KEYS,
         plain_loops(),
         options.in_place.then(|| unbatch(options)),
-        updates(options.reassociates(), false),
+        updates(options.reassociates()),
+        options.reassociates().then_some(&FACTOR_BY_PANELS),
+        algorithms(),
         fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
@@ -183,6 +187,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &CANONICALIZE,
         &DCE,
         &WIDEN_ACCESSES,
+        &MERGE_LAUNCHES,
         &DCE,
         &MIRROR_PORTS,
         &OUTLINE_KERNELS,
@@ -204,18 +209,16 @@ fn unbatch(options: &PipelineOptions) -> Pipeline {
 }
 
 /// After the checks, ops on dynamic shapes can no longer fail, so they may sink into branches too.
-///
-/// On a GPU a whole op is one launch. Its pieces would be several, and a branch would wait for the device.
-fn updates(reassociates: bool, is_for_cpu: bool) -> Pipeline {
+fn updates(reassociates: bool) -> Pipeline {
     pipeline![
-        is_for_cpu.then_some(&SPLIT_AT_SEAMS),
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
-        is_for_cpu.then_some(&NARROW_SELECTS),
-        SINK_INTO_BRANCHES.with("checked", true),
-        (reassociates && !is_for_cpu).then_some(&FACTOR_BY_PANELS),
-        &EXPAND_ALGORITHMS,
-        &ORDER_UPDATES,
+        &NARROW_SELECTS,
+        SINK_INTO_BRANCHES.with("checked", true)
     ]
+}
+
+fn algorithms() -> Pipeline {
+    pipeline![&EXPAND_ALGORITHMS, &ORDER_UPDATES]
 }
 
 /// Leaves scalars for small tensors, and what `structure` makes of the rest.
@@ -294,7 +297,9 @@ pub fn upstream_lowering() -> Pipeline {
         &DROP_BARRIERS,
         &INSERT_CHECKS,
         plain_loops(),
-        updates(false, false),
+        ADD_INTO_WINDOWS.with("reassociate", false),
+        SINK_INTO_BRANCHES.with("checked", true),
+        algorithms(),
         &CANONICALIZE,
         &CSE,
         &DCE,

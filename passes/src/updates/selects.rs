@@ -17,15 +17,20 @@ use terrace_dialects::shape;
 use super::place::{Place, previous_version, read_through};
 use super::{LEAST_ELEMENTS, MOST_UPDATES, channel_of, is_in_loop, is_large, loops_around};
 use crate::branches::{make_branch, uniform_condition};
+use crate::gpu::threads_of_instance;
 use crate::support::{loop_nest, when};
 use crate::{Options, Pass, cost};
 
 pub(crate) static NARROW_SELECTS: Pass =
     Pass::on_functions("narrow-selects", "Chooses between versions of a tensor only where they differ", run);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     for select in body.find::<Select>() {
-        if !is_large(body, select.result(body)) || !is_in_loop(body, select.op()) {
+        // On a GPU the host would have to wait for a branch, unless that is inside an instance's kernel.
+        let may_branch = || {
+            !options.target().is_gpu || body.ancestors(select.op()).any(|op| threads_of_instance(body, op).is_some())
+        };
+        if !is_large(body, select.result(body)) || !is_in_loop(body, select.op()) || !may_branch() {
             continue;
         }
         let sides = [select.on_true(body), select.on_false(body)];

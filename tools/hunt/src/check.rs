@@ -86,7 +86,9 @@ impl Case {
         let mut rng = Rng::with_seed(self.seed);
         let compiler = Compiler::default().backend(backend).strict_fp(self.is_strict).fold_constants(rng.u8(..4) > 0);
         let compiler = compiler.threads(NonZero::new(rng.usize(1..=3)).expect("it is positive")).cache(None);
-        Ok(compiler.max_vector_bytes(16 << rng.usize(..3)).compile(self.module.clone())?)
+        let compiler = compiler.max_vector_bytes(16 << rng.usize(..3));
+        // Small programs fill the smallest GPU.
+        Ok(compiler.gpu_architecture(if rng.bool() { "sm_87" } else { "sm_90" }).compile(self.module.clone())?)
     }
 
     fn check_backend(&self, backend: Backend, expected: &[Tensor]) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use terrace_core::{Affine, Body, Op, Scalar, Traits, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Function, Reshape};
+use terrace_dialects::scan::{self, Channel};
+use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, symbols};
 
 /// How many ops one question may look at. A guard on compile time.
@@ -36,6 +38,14 @@ pub(crate) fn same_size(body: &Body, a: (Value, usize), b: (Value, usize)) -> bo
     size == body.ty(b.0).shape()[b.1] && (!size.is_dynamic() || origin(body, a) == origin(body, b))
 }
 
+/// The size of a dimension, if it is static or comes from a constant.
+pub(crate) fn constant_size(body: &Body, (value, dimension): (Value, usize)) -> Option<i64> {
+    body.ty(value).shape()[dimension].get().or_else(|| match origin(body, (value, dimension)) {
+        Origin::Expression(size) => size.as_constant(),
+        Origin::Dimension(..) => None,
+    })
+}
+
 #[derive(PartialEq)]
 enum Origin {
     Expression(Affine),
@@ -45,8 +55,12 @@ enum Origin {
 /// Where a dynamic size comes from. [`terrace_dialects::shape::size`] sees further, but it makes ops as it goes.
 fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
     for _ in 0..SEARCH_LIMIT {
+        if let Some(initial) = initial_state(body, value) {
+            value = initial;
+            continue;
+        }
         let Some(op) = body.definer(value) else { break };
-        if graph::function(body, op).is_some() || body.is::<graph::Reverse>(op) {
+        if graph::function(body, op).is_some() || body.is::<graph::Reverse>(op) || body.is::<graph::Update>(op) {
             value = body.operands(op)[0];
         } else if let Some(transpose) = body.cast::<graph::Transpose>(op) {
             (value, dimension) = (transpose.input(body), transpose.permutation(body)[dimension]);
@@ -58,7 +72,7 @@ fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
                 Some(&dimension) => (contract.lhs(body), dimension),
                 None => (contract.rhs(body), contract.rhs_free(body)[dimension - lhs.len()]),
             };
-        } else if let Some(sizes) = given_sizes(body, op) {
+        } else if let Some(sizes) = given_sizes(body, op).or_else(|| Some(body.cast::<Empty>(op)?.sizes(body))) {
             let size = index::expand(body, &sizes[dimension]);
             let Some(query) = size.as_value().and_then(|size| body.producer::<graph::Dim>(size)) else {
                 return Origin::Expression(size);
@@ -73,6 +87,13 @@ fn origin(body: &Body, (mut value, mut dimension): (Value, usize)) -> Origin {
     }
     let (value, dimension) = symbols::first_namesake(body, value, dimension).unwrap_or((value, dimension));
     Origin::Dimension(value, dimension)
+}
+
+/// What a plain loop starts a state with, if the state keeps its shape.
+fn initial_state(body: &Body, value: Value) -> Option<Value> {
+    let owner = body.definer(value).or_else(|| body.owner(body.scope(value)?))?;
+    let is_own = |channel: &Channel| channel.result == value || channel.arguments.contains(&value);
+    scan::channels(body, owner)?.into_iter().find(is_own).filter(|channel| !channel.grows(body))?.initial
 }
 
 /// The sizes that an op is told to give its result.

@@ -27,7 +27,8 @@ use terrace_core::{Body, Op, Patterns, Result, Rewriter, Rewritten, Scalar, Valu
 use terrace_dialects::graph::{self, Function, filled_like};
 
 pub(crate) use self::facts::{
-    given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero, same_shape, same_size,
+    constant_size, given_sizes, holds_one, is_never_negative_zero, long_dimensions, passes_on_no_negative_zero,
+    same_shape, same_size,
 };
 use crate::complex::holds_complex;
 use crate::{Options, Pass};

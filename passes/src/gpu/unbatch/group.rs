@@ -1,8 +1,8 @@
 //! The ops of one block that each instance of a batch runs in one go.
 
 use rustc_hash::FxHashSet;
-use terrace_core::{Affine, Body, Builder, Op, Traits, Type, Value};
-use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Function, Reduce, Scatter, Update};
+use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Type, Value};
+use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Function, Predicate, Reduce, Scatter, Update};
 use terrace_dialects::scan::{Assert, For};
 use terrace_dialects::structured::{Empty, Resize};
 use terrace_dialects::{index, kernel, shape};
@@ -13,6 +13,7 @@ use crate::cleanup::effects::has_own_effect;
 use crate::cost;
 use crate::fusion::only_moves;
 use crate::schedule::nest::delinearize;
+use crate::support::only_if;
 
 /// How many ops before and after a group are considered for it. A guard on compile time.
 const WINDOW: usize = 4096;
@@ -136,6 +137,12 @@ impl Group {
         let empty = |(&output, sizes): (&Value, &Vec<Affine>)| Empty::of(b, sizes, b.ty(output).element());
         let initial: Vec<_> = outputs.iter().zip(&shapes).map(empty).collect();
         let count = index::product(b, counts);
+        if count.as_constant().is_none() && !self.members.iter().all(|&op| is_quiet(b, op)) {
+            // No instance is left to make the assertions. Nothing else of this copy is used.
+            let is_empty = index::compare(b, Predicate::Eq, &count, &0.into());
+            let mut copies = Mapping::default();
+            only_if(b, Some(is_empty), |b| self.members.iter().for_each(|&op| _ = b.clone_op(op, &mut copies)));
+        }
         let wholes = For::with(b, [0.into(), count], 1, &initial, |b, instance, wholes| {
             let positions = delinearize(b, &instance.into(), counts);
             let places = Vec::from_iter(self.cuts.iter().zip(positions).map(|(cut, position)| Place { cut, position }));
@@ -164,7 +171,7 @@ impl Group {
 }
 
 /// Whether an op has no effect but to make tensors.
-pub(super) fn is_quiet(body: &Body, op: Op) -> bool {
+fn is_quiet(body: &Body, op: Op) -> bool {
     body.has_only_effects(op, Traits::ALLOCATES)
 }
 

@@ -1,6 +1,6 @@
 //! The dimensions along which one op on tensors treats each position by itself.
 
-use terrace_core::{Body, Dim, Op, Traits, Value};
+use terrace_core::{Attribute, Body, Dim, Op, Traits, Value};
 use terrace_dialects::graph::{
     ArgSort, Broadcast, Concatenate, Contract, Convert, Convolution, Gather, Iota, Pad, Reduce, ReduceWindow, Reshape,
     Reverse, Scatter, Slice, Sort, Transpose, Update,
@@ -8,7 +8,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::structured::Empty;
 
 use crate::algorithms::is_on_matrices;
-use crate::cleanup::same_size;
+use crate::cleanup::{constant_size, same_size};
 use crate::schedule::is_vote_of_instances;
 use crate::support::Factor;
 
@@ -56,10 +56,11 @@ pub(super) fn links(body: &Body, op: Op) -> Vec<Link> {
         transpose.permutation(body).into_iter().enumerate().map(|(d, source)| Link::new([(0, source)], d)).collect()
     } else if let Some(reverse) = body.cast::<Reverse>(op) {
         in_all_operands(&|d| !reverse.dimensions(body).contains(&d))
-    } else if let Some(slice) = body.cast::<Slice>(op) {
-        in_all_operands(&|d| slice.offsets(body)[d] == 0 && same_size(body, (operands[0], d), (result, d)))
-    } else if let Some(update) = body.cast::<Update>(op) {
-        in_all_operands(&|d| update.offsets(body)[d] == 0 && same_size(body, (operands[0], d), (operands[1], d)))
+    } else if body.is::<Slice>(op) {
+        // A window that is as large as the whole has been checked to start at zero.
+        in_all_operands(&|d| same_size(body, (operands[0], d), (result, d)))
+    } else if body.is::<Update>(op) {
+        in_all_operands(&|d| same_size(body, (operands[0], d), (operands[1], d)))
     } else if let Some(pad) = body.cast::<Pad>(op) {
         in_all_operands(&|d| [pad.low(body)[d], pad.high(body)[d], pad.interior(body)[d]] == [0; 3])
     } else if let Some(concatenate) = body.cast::<Concatenate>(op) {
@@ -93,7 +94,11 @@ pub(super) fn links(body: &Body, op: Op) -> Vec<Link> {
 
 /// A reshape keeps a dimension that has as many elements before it and after it on both sides.
 fn through_reshape(body: &Body, input: Value, result: Value) -> Vec<Link> {
-    let [from, to] = [input, result].map(|value| body.ty(value).shape());
+    let known = |value: Value| {
+        let size = |d: usize| constant_size(body, (value, d)).map_or(Dim::DYNAMIC, Dim::from);
+        Vec::from_iter((0..body.ty(value).rank()).map(size))
+    };
+    let (from, to) = (&known(input)[..], &known(result)[..]);
     let dynamic = |shape: &[Dim]| Vec::from_iter((0..shape.len()).filter(|&d| shape[d].is_dynamic()));
     // The counts of elements are equal, so the last pair is equal if the others are.
     let mut others = dynamic(from).into_iter().zip(dynamic(to)).rev().skip(1);
@@ -149,12 +154,22 @@ fn whole_dimensions(body: &Body, table: Value, axes: &[usize], windows: Windows)
 /// Which of some indices gives each position along one dimension of the batch its own slab of the table.
 fn counter(body: &Body, table: Value, indices: &[Value], axes: &[usize], windows: Windows, d: usize) -> Option<usize> {
     indices.iter().zip(axes).position(|(&index, &axis)| {
-        let is_wide = |value: Value| body.ty(value).element().is_integer() && body.ty(value).element().bits() >= 32;
-        let source = body.producer::<Convert>(index).map_or(index, |convert| convert.operand(body));
-        body.producer::<Iota>(source).is_some_and(|iota| iota.dimension(body) == d)
-            && is_wide(source)
-            && is_wide(index)
-            && body.ty(windows.0).shape()[windows.1 + axis] == 1
-            && same_size(body, (table, axis), (source, d))
+        let is_thin = body.ty(windows.0).shape()[windows.1 + axis] == 1;
+        is_thin && counts_along(body, index, d) && same_size(body, (table, axis), (index, d))
     })
+}
+
+/// Whether each element of a tensor is its own position along a dimension.
+fn counts_along(body: &Body, tensor: Value, d: usize) -> bool {
+    if let Some(Attribute::Dense(numbers)) = body.constant_value(tensor) {
+        let (size, stride) = (numbers.shape()[d], numbers.shape()[d + 1..].iter().product::<i64>());
+        return numbers.iter().zip(0..).all(|(number, position): (_, i64)| number.to_i64() == position / stride % size);
+    }
+    if let Some(broadcast) = body.producer::<Broadcast>(tensor) {
+        let (input, source) = (broadcast.input(body), broadcast.dimensions(body).iter().position(|&own| own == d));
+        return source.is_some_and(|source| body.ty(input).shape()[source] != 1 && counts_along(body, input, source));
+    }
+    let is_wide = |value: Value| body.ty(value).element().is_integer() && body.ty(value).element().bits() >= 32;
+    let source = body.producer::<Convert>(tensor).map_or(tensor, |convert| convert.operand(body));
+    body.producer::<Iota>(source).is_some_and(|iota| iota.dimension(body) == d) && is_wide(source) && is_wide(tensor)
 }

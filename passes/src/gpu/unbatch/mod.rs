@@ -28,7 +28,7 @@ use terrace_dialects::scan::{For, While};
 use terrace_dialects::shape;
 
 use self::cut::Cut;
-use self::group::{Extent, Group, can_repeat, is_quiet, result_elements};
+use self::group::{Extent, Group, can_repeat, result_elements};
 use super::instances::MIN_SERIES;
 use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two};
 use crate::algorithms::is_on_matrices;
@@ -112,9 +112,7 @@ impl Batch {
                 cut.values.iter().all(|(value, d)| other.values.get(value) != Some(d))
                     && body.results(seed).iter().all(|it| cut.values.contains_key(it) == other.values.contains_key(it))
             };
-            // An empty batch would skip the assertions that do not depend on the instance.
-            let keeps_checks = count.as_constant().is_some() || is_quiet(body, seed) || body.is::<While>(seed);
-            if keeps_checks && batch.cuts.iter().all(goes_with) {
+            if batch.cuts.iter().all(goes_with) {
                 batch.cuts.push(cut);
                 batch.counts.push(count);
                 batch.extent = Extent::of(body, seed, &batch.cuts);

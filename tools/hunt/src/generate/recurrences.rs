@@ -7,7 +7,7 @@ use super::control::bindings;
 use super::rounding::Judged;
 use super::{Array, Generator, Size, typed};
 
-/// Each step forgets at least a tenth of the errors before it, and a total has a thousand terms at most.
+/// Each step forgets at least a tenth of the errors before it, and a total has two thousand terms at most.
 const TOLERANCE: f64 = 1e-4;
 
 impl Generator {
@@ -21,7 +21,7 @@ impl Generator {
 /// One to three scalar states, each linear in itself and perhaps in its neighbour, and the total of their squares.
 pub(super) fn linear(g: &mut Generator) -> Vec<Judged> {
     let element = g.pick(&[Element::F32, Element::F64]);
-    let steps = Size { n: g.pick(&[1, 17, 256, 257, 700]), is_dynamic: g.one_in(3) };
+    let steps = Size { n: g.pick(&[1, 17, 256, 257, 700, 2100]), is_dynamic: g.one_in(3) };
     let (inputs, gates) = (g.argument(&[steps], element), g.argument(&[steps], element));
     let parameter = g.argument(&[], element);
     let (decay, coupling) = (g.scaled(&parameter, 0.15), g.scaled(&parameter, -0.07));
@@ -51,10 +51,10 @@ pub(super) fn linear(g: &mut Generator) -> Vec<Judged> {
     results.into_iter().map(|result| (result, Some(TOLERANCE))).collect()
 }
 
-/// A batch of small states, in a scan or in a loop that each instance leaves after its own number of steps.
+/// A batch of small states, in a scan whose trace may be reduced or in a loop that each instance leaves after its own number of steps.
 pub(super) fn batched(g: &mut Generator) -> Vec<Judged> {
     let element = g.pick(&[Element::F32, Element::F64]);
-    let batch = Size { n: g.pick(&[5, 37, 64, 150]), is_dynamic: g.one_in(4) };
+    let batch = Size { n: g.pick(&[5, 37, 64, 150, 530]), is_dynamic: g.one_in(4) };
     let shape =
         Vec::from_iter([batch].into_iter().chain(g.rng.choice([2, 3, 20].map(Size::from)).filter(|_| !g.one_in(4))));
     let (start, forcing) = (g.argument(&shape, element), g.argument(&shape, element));
@@ -68,10 +68,22 @@ pub(super) fn batched(g: &mut Generator) -> Vec<Judged> {
     };
     let results = if g.one_in(3) {
         let inputs = g.argument(&[&[20.into()], &shape[..]].concat(), element);
-        g.simple_scan(&[(&inputs, "")], &[start], |g, rows, states| {
+        let (inputs, direction) =
+            (if g.rng.bool() { g.apply("tanh", &[&inputs]) } else { inputs }, g.pick(&["", " backward"]));
+        let mut results = g.simple_scan(&[(&inputs, direction)], &[start], |g, rows, states| {
             let next = step(g, &states[0], &rows[0]);
-            (vec![next.clone()], Vec::from_iter(g.rng.bool().then_some(next)))
-        })
+            (vec![next.clone()], Vec::from_iter((!g.one_in(4)).then_some(next)))
+        });
+        if let [_, trace] = &mut results[..]
+            && g.rng.bool()
+        {
+            let other = if g.rng.bool() { inputs } else { trace.clone() };
+            let (terms, zero) = (g.apply("mul", &[trace, &other]), g.constant(Scalar::float(element, 0.0)));
+            let (combiner, rank) =
+                (g.pick(&["combine graph.add", "combine graph.max"]), g.rng.usize(1..=terms.shape.len()));
+            *trace = g.reduce_by(combiner, &zero, &terms, &Vec::from_iter(0..rank));
+        }
+        results
     } else {
         until_each_stops(g, start, |g, x| step(g, x, &forcing))
     };
