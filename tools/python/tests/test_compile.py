@@ -380,3 +380,13 @@ def test_a_folder_that_others_may_write_is_reported_once(tmp_path, capfd):
 
 def test_the_package_is_typed():
     assert {"py.typed", "_native.pyi"} <= set(os.listdir(os.path.dirname(terrace.__file__)))
+
+
+@pytest.mark.skipif(not shutil.which("terrace"), reason="only the command writes bundles")
+def test_only_a_trusted_bundle_is_not_compiled_again(tmp_path):
+    text = "!t = tensor<13xi8>  func.func @main(%x: !t) -> !t { %y = graph.neg %x : !t  return %y : !t }"
+    bundle, cache = tmp_path / "negate.terrace", tmp_path / "cache"
+    subprocess.run(["terrace", "compile", "-", "-o", bundle], input=text, text=True, check=True)
+    for is_trusted in True, False:
+        assert terrace.compile(bundle, trust_bundle=is_trusted, cache=cache)([2] * 13).tolist() == [-2] * 13
+        assert any(cache.glob("*")) != is_trusted
