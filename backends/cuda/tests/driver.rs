@@ -227,7 +227,8 @@ fn work_is_ordered_with_that_of_another_library() {
     assert_eq!(unsafe { *(shared.share(Some(OTHER_STREAM)).unwrap() as *const [i32; 4]) }, [1, 2, 3, 4]);
 
     // The library may write to the array as soon as a call returns, and may still be using it when it is dropped.
-    driver.take_log();
+    let _copy = shared.duplicate().unwrap();
+    assert!(driver.take_log().ends_with("cuMemcpyDtoDAsync cuStreamSynchronize"));
     let result = step(&mut caller, shared).unwrap();
     assert_eq!(driver.take_log(), "cuMemAlloc cuMemcpyDtoDAsync cuLaunchKernel cuStreamSynchronize");
     step(&mut caller, result.clone()).unwrap();

@@ -185,7 +185,9 @@ impl Allocation {
         match source.contents {
             _ if bytes == 0 => Ok(()),
             Contents::OnDevice(source) if source.memory.id() == self.memory.id() => {
-                device.copy(source.block.address, target, bytes)
+                device.copy(source.block.address, target, bytes)?;
+                // Another library may overwrite or free the source as soon as this returns.
+                if source.is_shared() { device.finish().map(drop) } else { Ok(()) }
             }
             Contents::RowMajor(elements) if bytes > MAX_REMEMBERED_BYTES => device.upload(elements, target),
             _ => {
