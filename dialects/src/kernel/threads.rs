@@ -82,7 +82,10 @@ impl Behavior for LoadMatrices {
     fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
         let ty = body.ty(self.buffer(body));
         let is_shared = body.producer::<Shared>(self.buffer(body)).is_some();
-        ensure!(is_shared && ty.rank() == 1 && ty.element().bits() == 16, "it reads a `kernel.shared` of rank 1 with 16-bit elements");
+        ensure!(
+            is_shared && ty.rank() == 1 && ty.element().bits() == 16,
+            "it reads a `kernel.shared` of rank 1 with 16-bit elements"
+        );
         check_rank("indices", &self.index(body), 1)?;
         Ok(Some(vec![Type::vector(2, Element::I16); 4]))
     }

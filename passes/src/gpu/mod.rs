@@ -75,5 +75,6 @@ fn inside(b: &mut Builder, position: &Affine, count: &Affine, granule: i64) -> O
 
 /// The ops after a nest, but for those that it may move past because they touch no memory.
 fn work_after(body: &Body, nest: impl Into<Op>) -> impl Iterator<Item = Op> {
-    body.following(nest.into()).filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
+    body.following(nest.into())
+        .filter(|&op| !body.blocks(op).is_empty() || !body.has_only_effects(op, Traits::ALLOCATES))
 }

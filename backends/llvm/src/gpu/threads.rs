@@ -92,9 +92,13 @@ impl<'c> Translator<'_, 'c, Gpu<'c>> {
         self.check_tensor_cores(load.op())?;
         let row = emit.offset(self.get(load.buffer(body)), Element::I16, self.index(&load.index(body)[0]));
         let shared = emit.context.ptr_type(AddressSpace::from(SHARED_SPACE)).into();
-        let name = format!("nvvm.ldmatrix.sync.aligned.m8n8.x4{}.b16", if load.transposed(body) { ".trans" } else { "" });
+        let name =
+            format!("nvvm.ldmatrix.sync.aligned.m8n8.x4{}.b16", if load.transposed(body) { ".trans" } else { "" });
         let pairs = emit.intrinsic(&name, &[shared], &[emit.cast(Opcode::AddrSpaceCast, row, shared)]);
-        Ok(pairs.into_iter().map(|bits| emit.cast(Opcode::BitCast, bits, emit.ty(Type::vector(2, Element::I16)))).collect())
+        Ok(pairs
+            .into_iter()
+            .map(|bits| emit.cast(Opcode::BitCast, bits, emit.ty(Type::vector(2, Element::I16))))
+            .collect())
     }
 
     fn mma(&self, mma: Mma) -> Result<Registers<'c>> {

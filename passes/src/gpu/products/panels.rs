@@ -41,7 +41,8 @@ impl Layout {
         // Without tensor cores, a thread needs its neighbouring columns side by side.
         let is_transposed = is_read_along_depth && side == COLUMNS && !tile.is_on_tensor_cores();
         let is_along_depth = is_read_along_depth && !is_transposed;
-        let (rows, width) = if is_along_depth { (tile.sides[side], tile.depth) } else { (tile.depth, tile.sides[side]) };
+        let (rows, width) =
+            if is_along_depth { (tile.sides[side], tile.depth) } else { (tile.depth, tile.sides[side]) };
         let padding = if is_transposed { TRANSPOSED_PADDING } else { SLICE_BYTES / tile.element.bytes() as i64 };
         Self { is_along_depth, rows, pitch: width + padding }
     }

@@ -67,9 +67,14 @@ impl Pieces {
                 let group = self.shape[0].min(IN_FLIGHT);
                 let totals = For::with(b, [0.into(), self.shape[0].into()], group, &zeros, |b, first, totals| {
                     (0..group).fold(totals.to_vec(), |totals, i| {
-                        let offset = self.offset([&(Affine::from(first) + i), &index[0], &place[ROWS], &place[COLUMNS]]);
+                        let offset =
+                            self.offset([&(Affine::from(first) + i), &index[0], &place[ROWS], &place[COLUMNS]]);
                         let sums = load_run(b, self.buffer, offset, lanes, self.element);
-                        totals.iter().zip(sums).map(|(&total, sum)| graph::apply(b, Function::Add, &[total, sum])).collect()
+                        totals
+                            .iter()
+                            .zip(sums)
+                            .map(|(&total, sum)| graph::apply(b, Function::Add, &[total, sum]))
+                            .collect()
                     })
                 });
                 let matrices = &matrices.in_batch(b, batch, &index[0]);

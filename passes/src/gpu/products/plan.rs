@@ -66,7 +66,8 @@ impl Problem {
                 plans.extend(fitting.map(|tile| Plan { tile, pieces, is_blocked }));
             }
         }
-        let best = plans.into_iter().min_by(|one, other| self.cycles(*one, target).total_cmp(&self.cycles(*other, target)));
+        let best =
+            plans.into_iter().min_by(|one, other| self.cycles(*one, target).total_cmp(&self.cycles(*other, target)));
         best.expect("the smallest tile fits any target")
     }
 

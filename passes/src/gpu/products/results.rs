@@ -76,7 +76,8 @@ impl Output<'_> {
         for (row, values) in sums.rows.iter().zip(sums.values.chunks(sums.columns.len())) {
             for (column, run) in sums.columns.iter().step_by(count).zip(values.chunks(count)) {
                 let place = [row.clone() + &corner[ROWS], column.clone() + &corner[COLUMNS]];
-                let conditions = SIDES.map(|side| inside(b, &place[side], &self.matrices.extents[side], tile.sides[side]));
+                let conditions =
+                    SIDES.map(|side| inside(b, &place[side], &self.matrices.extents[side], tile.sides[side]));
                 let is_inside = all_of(b, conditions);
                 only_if(b, is_inside, |b| self.finish(b, &place, run));
             }

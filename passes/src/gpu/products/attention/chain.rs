@@ -100,7 +100,8 @@ impl Chain {
                 continue;
             }
             let link = tracer.align(body, body.cast(op)?, &sites)?;
-            let is_last = link.nest.sizes(body).iter().zip(&link.dimensions).any(|(size, along)| *size != 1 && along.is_none());
+            let is_last =
+                link.nest.sizes(body).iter().zip(&link.dimensions).any(|(size, along)| *size != 1 && along.is_none());
             if is_last {
                 return tracer.finish(body, scores, link, &sites);
             }
@@ -174,14 +175,18 @@ impl Tracer {
     /// Matches a nest's dimensions with the first nest's, by where it reads what has been written.
     fn align(&self, body: &Body, nest: Nest, sites: &[Site]) -> Option<Link> {
         let first = self.links[0].nest;
-        let dimension = |nest: Nest, i: &Affine| body.arguments(nest.region(body)).iter().position(|&own| i.as_value() == Some(own));
+        let dimension = |nest: Nest, i: &Affine| {
+            body.arguments(nest.region(body)).iter().position(|&own| i.as_value() == Some(own))
+        };
         let mut link = Link { nest, dimensions: vec![None; nest.sizes(body).len()] };
         for site in sites.iter().filter(|site| !site.writes) {
             let Some(written) = self.written_to(site.root) else { continue };
             for (stored, loaded) in written.index.iter().zip(&site.index) {
                 let Some(along) = dimension(first, stored) else { continue };
                 let own = dimension(nest, loaded)?;
-                if link.along(along).is_some_and(|known| known != own) || nest.sizes(body)[own] != first.sizes(body)[along] {
+                if link.along(along).is_some_and(|known| known != own)
+                    || nest.sizes(body)[own] != first.sizes(body)[along]
+                {
                     return None;
                 }
                 link.dimensions[own] = Some(along);
@@ -214,7 +219,10 @@ impl Tracer {
             let is_reduction = site.op == link.nest.op();
             let is_elsewhere = earlier.is_some_and(|earlier| (earlier.base, &earlier.index) != (site.base, &index));
             let unmatched = |i: &Affine| link.is_unmatched_in(body, i);
-            if is_elsewhere || site.index.iter().any(unmatched) || !(is_reduction || body.parent(site.op) == Some(region)) {
+            if is_elsewhere
+                || site.index.iter().any(unmatched)
+                || !(is_reduction || body.parent(site.op) == Some(region))
+            {
                 return None;
             }
             let is_element = |value: Value| body.ty(value) == body.ty(site.root).element().into();
@@ -226,7 +234,9 @@ impl Tracer {
             let source = match is_reduction {
                 true if number == 0 => Source::Score,
                 true => reductions.next()?,
-                false => Source::Value { link: number, value: Some(body.operands(site.op)[0]).filter(|&it| is_element(it))? },
+                false => {
+                    Source::Value { link: number, value: Some(body.operands(site.op)[0]).filter(|&it| is_element(it))? }
+                }
             };
             // Each point must have an element of its own.
             let is_plain = index.iter().all(|i| i.as_constant().is_some() || first_index.contains(i));

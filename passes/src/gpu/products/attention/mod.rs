@@ -38,9 +38,12 @@ use crate::schedule::nest::delinearize;
 use crate::schedule::product::Role;
 use crate::{Options, Pass, stages};
 
-pub(crate) static GROUP_ATTENTION: Pass =
-    Pass::on_functions("group-attention", "Groups two products and the row-wise nests between them into one kernel", run)
-        .takes(&stages::BUFFERS);
+pub(crate) static GROUP_ATTENTION: Pass = Pass::on_functions(
+    "group-attention",
+    "Groups two products and the row-wise nests between them into one kernel",
+    run,
+)
+.takes(&stages::BUFFERS);
 
 /// The attribute of a `scan.parallel` that holds a chain.
 const ATTENTION: &str = "kernel.attention";
@@ -149,7 +152,8 @@ fn tiles(body: &Body, chain: &Chain, target: &Target) -> Option<Tiles> {
         pairs.find(|pair| fits_registers(pair, is_blocked, target) && fits_shared_memory(pair, target))
     };
     let [scores, results] = downwards(scores.extent(&[Role::Rows]), MAX_SIDE).filter(fills).find_map(|rows| {
-        downwards(weighing.extent(&[Role::Columns]), 1 << target.tile_side.ilog2()).find_map(|columns| fitting(rows, columns))
+        downwards(weighing.extent(&[Role::Columns]), 1 << target.tile_side.ilog2())
+            .find_map(|columns| fitting(rows, columns))
     })?;
     Some(Tiles { scores, results, is_blocked })
 }

@@ -74,7 +74,9 @@ fn are_equal(body: &Body, chain: &Chain, one: Source, other: Source) -> bool {
             [one, other] if one == other => true,
             [Source::Value { value, .. }, Source::Value { value: other, .. }] if value == other => true,
             _ => match pair.map(|source| chain.application(body, source).filter(|_| depth > 0)) {
-                [Some((function, ones)), Some((same, others))] if function == same && is_typed_by_operands(function) => {
+                [Some((function, ones)), Some((same, others))]
+                    if function == same && is_typed_by_operands(function) =>
+                {
                     ones.into_iter().zip(others).all(|pair| within(body, chain, pair.into(), depth - 1))
                 }
                 _ => false,

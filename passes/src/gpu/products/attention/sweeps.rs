@@ -63,7 +63,9 @@ impl Row<'_> {
         let mut all = Vec::new();
         for (elements, is_inside) in &mut self.0 {
             for value in elements.values(b, source) {
-                all.push(is_inside.map_or(value, |is_inside| graph::apply(b, Function::Select, &[is_inside, value, filler])));
+                all.push(
+                    is_inside.map_or(value, |is_inside| graph::apply(b, Function::Select, &[is_inside, value, filler])),
+                );
             }
         }
         all
@@ -94,7 +96,19 @@ impl<'a> Sweeper<'a> {
         let multiplier = |tile: Tile, i: usize| Multiplier { tile, panels: [lhs[i], rhs[i]], thread: thread.clone() };
         let multipliers = [multiplier(tiles.scores, 0), multiplier(tiles.results, 1)];
         let lines = tiles.scores.lines(b, &thread);
-        Self { chain, kernels, matrices, tiles, multipliers, score_readers, value_reader, corner, thread, lines, reduced: Vec::new() }
+        Self {
+            chain,
+            kernels,
+            matrices,
+            tiles,
+            multipliers,
+            score_readers,
+            value_reader,
+            corner,
+            thread,
+            lines,
+            reduced: Vec::new(),
+        }
     }
 
     /// Makes all the sweeps, and returns the thread's sums of the second product.
@@ -125,7 +139,12 @@ impl<'a> Sweeper<'a> {
                 let place = |term: Value| at[indices.iter().position(|&i| i == term).expect("it is an index")].clone();
                 for written in kept {
                     let value = self.of_row(b, row, written.source);
-                    Store::build(b, value, written.base, &Vec::from_iter(written.index.iter().map(|i| i.substitute(place))));
+                    Store::build(
+                        b,
+                        value,
+                        written.base,
+                        &Vec::from_iter(written.index.iter().map(|i| i.substitute(place))),
+                    );
                 }
             });
         }

@@ -19,7 +19,9 @@ pub(super) fn recompute(body: &mut Body, chain: &Chain) {
     for link in &chain.links[1..] {
         let indices = body.arguments(link.nest.region(body)).to_vec();
         for site in sites(body, &[link.nest.op()]).unwrap_or_default() {
-            let moves_along = |first: usize| link.along(first).is_some_and(|d| site.index.iter().any(|i| i.coefficient(indices[d]) != 0));
+            let moves_along = |first: usize| {
+                link.along(first).is_some_and(|d| site.index.iter().any(|i| i.coefficient(indices[d]) != 0))
+            };
             if !site.writes && moves_along(chain.key) && rows.iter().any(|&row| moves_along(row)) {
                 filler(body, &site).inspect(|store| inline(body, store, &site));
             }
@@ -58,7 +60,9 @@ fn inline(body: &mut Body, store: &Site, load: &Site) {
         let position = store.index.iter().position(|i| i.as_value() == Some(own));
         mapping.insert(own, index::value(b, &position.map_or(0.into(), |d| load.index[d].clone())));
     }
-    for op in b.op_list(region).into_iter().filter(|&op| op != store.op && !b.has(op, Traits::TERMINATOR)).collect::<Vec<_>>() {
+    for op in
+        b.op_list(region).into_iter().filter(|&op| op != store.op && !b.has(op, Traits::TERMINATOR)).collect::<Vec<_>>()
+    {
         b.clone_op(op, &mut mapping);
     }
     let element = mapping.get(b.operands(store.op)[0]);
