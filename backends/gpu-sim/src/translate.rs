@@ -30,7 +30,7 @@ pub(crate) fn kernel(body: &Body, threads: i64) -> Result<Kernel> {
     let name = body.symbol().unwrap_or_default().to_owned();
     let (values, constants, holes) = Default::default();
     let assertions = body.find::<Assert>().into_iter().map(|assert| assert.op()).zip(1..).collect();
-    let kernel = Kernel { name, threads: threads as usize, ..Kernel::default() };
+    let kernel = Kernel { name, threads: threads as usize, is_guarded: kernel::is_guarded(body), ..Kernel::default() };
     let mut translator = Translator { body, kernel, values, constants, holes, assertions, scratch: 0 };
     translator.scratch = translator.register();
     for &argument in body.arguments(block) {
@@ -292,6 +292,12 @@ impl Translator<'_> {
             self.emit(Instruction::Load(Access { window, offset, element, lanes: rows.clone(), holes: None, site }));
             let targets = body.results(op).iter().flat_map(|&result| self.define(result)).collect();
             self.emit(Instruction::Deal { rows, targets, is_transposed: load.transposed(body), site });
+        } else if let Some(ballot) = body.cast::<kernel::Ballot>(op) {
+            let (source, target) = (self.values[&ballot.vote(body)][0], self.define(ballot.result(body))[0]);
+            self.emit(Instruction::Ballot { source, target, site });
+        } else if let Some(atomic) = body.cast::<kernel::Atomic>(op) {
+            let access = self.access(op, atomic.buffer(body), &atomic.index(body), atomic.value(body))?;
+            self.emit(Instruction::Atomic(access, atomic.operation(body)));
         } else if let Some(mma) = body.cast::<kernel::Mma>(op) {
             let [lhs, rhs, sums] = [mma.lhs(body), mma.rhs(body), mma.sums(body)].map(|values| self.flatten(&values));
             let targets = body.results(op).iter().flat_map(|&result| self.define(result)).collect();

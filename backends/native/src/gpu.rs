@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 use terrace_core::{Diagnostic, Element, Result, Tensor, bail};
 
 use crate::device_tensor::Allocation;
-use crate::view::byte_count;
-use crate::{Activity, Device, DeviceId, DeviceNeeds, DeviceTensor, Executable, Launch};
+use crate::pool::Block;
+use crate::{Activity, Device, DeviceMemory, DeviceNeeds, DeviceTensor, Launch, Program};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Block {
-    pub(crate) address: u64,
-    bytes: usize,
-}
+/// The most launches with assertions that one wait covers. An estimate: the wait is then a small part of their time.
+const MAX_UNCHECKED: usize = 255;
+
+const STATUS_BYTES: usize = size_of::<u32>();
 
 /// Room for what a global held before the current call.
 #[derive(Clone, Copy)]
@@ -26,44 +25,50 @@ struct Backup {
 
 pub(crate) struct Gpu {
     device: Box<dyn Device>,
+    memory: DeviceMemory,
     needs: DeviceNeeds,
     failures: Vec<Diagnostic>,
     /// The allocations that last as long as the program.
     lasting: Vec<u64>,
     backups: Vec<Backup>,
     arena: u64,
-    status: u64,
+    /// A status that is always zero, and then one for each unchecked launch and for the next launch.
+    statuses: u64,
+    /// The kernels with assertions that have been launched since the host last looked at the statuses.
+    unchecked: Vec<usize>,
+    max_unchecked: usize,
     sites: Vec<Option<Block>>,
     /// The site that holds each result of each call of the host. These come after the code's own.
     host_sites: FxHashMap<(usize, usize), usize>,
-    /// The memory of arrays that have been dropped. What a call does not take again is freed at its end.
-    spare: Vec<Block>,
     activity: Activity,
 }
 
 impl Gpu {
-    pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, failures: Vec<Diagnostic>) -> Result<Self> {
+    pub(crate) fn new(device: Box<dyn Device>, needs: DeviceNeeds, program: &Program) -> Result<Self> {
         let mut gpu = Self {
+            memory: DeviceMemory::of(&*device),
             device,
             sites: vec![None; needs.allocation_sites],
             needs,
-            failures,
+            failures: program.failures.clone(),
             lasting: Vec::new(),
             backups: Vec::new(),
             arena: 0,
-            status: 0,
+            statuses: 0,
+            unchecked: Vec::new(),
+            // A global that is written after the last assertion has no backup, so a failure must stop the code at once.
+            max_unchecked: if program.globals.is_empty() { MAX_UNCHECKED } else { 1 },
             host_sites: FxHashMap::default(),
-            spare: Vec::new(),
             activity: Activity::default(),
         };
         gpu.arena = gpu.reserve(gpu.needs.arena_bytes)?;
-        gpu.status = gpu.reserve(size_of::<u32>())?;
-        gpu.clear_status()?;
+        gpu.statuses = gpu.reserve((1 + MAX_UNCHECKED) * STATUS_BYTES)?;
+        gpu.clear_statuses()?;
         Ok(gpu)
     }
 
-    pub(crate) fn memory(&self) -> DeviceId {
-        self.device.memory()
+    pub(crate) fn memory(&self) -> DeviceMemory {
+        self.memory.clone()
     }
 
     pub(crate) fn arena(&self) -> u64 {
@@ -82,19 +87,16 @@ impl Gpu {
         self.upload(bytes, address).map(|()| address)
     }
 
-    /// A new array of unspecified contents, for the program `owner`, whose device this is.
-    pub(crate) fn array(&mut self, owner: &Executable, element: Element, shape: &[i64]) -> Result<Allocation> {
-        let bytes = byte_count(element, shape)?;
-        let block = match self.spare.iter().position(|block| block.bytes == bytes) {
-            Some(position) => self.spare.swap_remove(position),
-            None => self.acquire(bytes)?,
-        };
-        Ok(Allocation { element, shape: shape.into(), block, owner: owner.clone() })
+    /// A new array of unspecified contents.
+    pub(crate) fn array(&mut self, element: Element, shape: &[i64]) -> Result<Allocation> {
+        let (allocation, is_new) = self.memory.array(&mut *self.device, element, shape)?;
+        self.activity.allocations += u64::from(is_new);
+        Ok(allocation)
     }
 
-    /// A new array that holds a tensor, as for [`Self::array`].
-    pub(crate) fn keep(&mut self, owner: &Executable, tensor: &Tensor) -> Result<DeviceTensor> {
-        let allocation = self.array(owner, tensor.element(), tensor.shape())?;
+    /// A new array that holds a tensor.
+    pub(crate) fn keep(&mut self, tensor: &Tensor) -> Result<DeviceTensor> {
+        let allocation = self.array(tensor.element(), tensor.shape())?;
         self.upload(tensor.expanded()?.bytes().unwrap_or_default(), allocation.block.address)?;
         Ok(DeviceTensor::on_device(Arc::new(allocation)))
     }
@@ -109,11 +111,6 @@ impl Gpu {
         self.upload(bytes, address).map(|()| address)
     }
 
-    /// Takes back the memory of arrays that have been dropped.
-    pub(crate) fn take_back(&mut self, returned: Vec<Block>) {
-        self.spare.extend(returned);
-    }
-
     /// Makes each failed call put back the global at this address.
     pub(crate) fn add_backup(&mut self, global: u64, bytes: usize) -> Result<()> {
         if bytes > 0 {
@@ -123,19 +120,21 @@ impl Gpu {
         Ok(())
     }
 
-    pub(crate) fn begin_call(&mut self, times_kernels: bool, returned: Vec<Block>) -> Result<()> {
+    /// If it succeeds, [`Self::end_call`] must follow.
+    pub(crate) fn begin_call(&mut self, times_kernels: bool) -> Result<()> {
         self.activity = Activity { kernel_time: times_kernels.then(Default::default), ..Activity::default() };
-        self.take_back(returned);
         self.device.discard(self.arena, 0);
-        self.backups.iter().try_for_each(|backup| self.device.copy(backup.global, backup.saved, backup.bytes))
+        self.backups.iter().try_for_each(|backup| self.device.copy(backup.global, backup.saved, backup.bytes))?;
+        self.device.enter()
     }
 
-    /// Rolls back a failed call, and waits for the device. Every step is taken, and the first error is returned.
-    pub(crate) fn end_call(&mut self, has_succeeded: bool) -> Result<()> {
+    /// Rolls back a failed call. The device's work goes on, unless the call must wait for it. Every step is taken, and
+    /// the first error is returned.
+    pub(crate) fn end_call(&mut self, has_succeeded: bool, must_wait: bool) -> Result<()> {
         let to_restore = if has_succeeded { &[] } else { &self.backups[..] };
         let restored = to_restore.iter().try_for_each(|it| self.device.copy(it.saved, it.global, it.bytes));
-        let finished = restored.and(self.wait());
-        mem::take(&mut self.spare).into_iter().map(|block| self.device.free(block.address)).fold(finished, Result::and)
+        let finished = if must_wait || self.activity.kernel_time.is_some() { self.wait() } else { Ok(()) };
+        restored.and(finished).and(self.device.leave())
     }
 
     pub(crate) fn wait(&mut self) -> Result<()> {
@@ -145,7 +144,11 @@ impl Gpu {
     }
 
     pub(crate) fn copy(&mut self, source: u64, target: u64, bytes: usize) -> Result<()> {
-        if bytes == 0 { Ok(()) } else { self.device.copy(source, target, bytes) }
+        if bytes == 0 || source == target {
+            return Ok(());
+        }
+        self.activity.copied_bytes += bytes as u64;
+        self.device.copy(source, target, bytes)
     }
 
     /// Memory that lasts as long as the program.
@@ -157,11 +160,11 @@ impl Gpu {
 
     fn acquire(&mut self, bytes: usize) -> Result<Block> {
         self.activity.allocations += 1;
-        Ok(Block { address: self.device.allocate(bytes.max(1))?, bytes })
+        self.memory.allocate(&mut *self.device, bytes)
     }
 
-    fn clear_status(&mut self) -> Result<()> {
-        self.device.upload(&0_u32.to_le_bytes(), self.status)
+    fn clear_statuses(&mut self) -> Result<()> {
+        self.device.upload(&[0; (1 + MAX_UNCHECKED) * STATUS_BYTES], self.statuses)
     }
 
     pub(crate) fn allocate(&mut self, site: usize, bytes: usize) -> Result<u64> {
@@ -200,6 +203,7 @@ impl Gpu {
     }
 
     pub(crate) fn download(&mut self, source: u64, target: &mut [u8]) -> Result<()> {
+        self.check_assertions()?;
         if target.is_empty() {
             return Ok(());
         }
@@ -214,20 +218,37 @@ impl Gpu {
             Ok(blocks) => blocks.cast_unsigned(),
             Err(_) => bail!("a launch has at most {} blocks, not {blocks}", i32::MAX),
         };
+        if !self.needs.kernels[kernel].is_guarded {
+            self.check_assertions()?;
+        }
         self.activity.launches += 1;
         self.activity.blocks += u64::from(blocks);
-        parameters[0] = self.status;
+        parameters[0] = self.statuses + ((1 + self.unchecked.len()) * STATUS_BYTES) as u64;
         let (threads, is_timed) = (self.needs.kernels[kernel].threads, self.activity.kernel_time.is_some());
         self.device.launch(&Launch { kernel, blocks, threads, parameters, is_timed })?;
-        if self.needs.kernels[kernel].assertions.is_empty() { Ok(()) } else { self.check_assertions(kernel) }
+        if !self.needs.kernels[kernel].assertions.is_empty() {
+            self.unchecked.push(kernel);
+        }
+        if self.unchecked.len() < self.max_unchecked { Ok(()) } else { self.check_assertions() }
     }
 
-    fn check_assertions(&mut self, kernel: usize) -> Result<()> {
+    /// Waits for the launches whose assertions may have failed, if there are any, and fails with the first that has.
+    pub(crate) fn check_assertions(&mut self) -> Result<()> {
+        if self.unchecked.is_empty() {
+            return Ok(());
+        }
         self.activity.checked_launches += 1;
-        let mut status = [0; size_of::<u32>()];
-        self.device.download(self.status, &mut status)?;
-        let Some(position) = u32::from_le_bytes(status).checked_sub(1) else { return Ok(()) };
-        self.clear_status()?;
+        let mut room = [[0; STATUS_BYTES]; MAX_UNCHECKED];
+        let statuses = &mut room[..self.unchecked.len()];
+        let downloaded = self.device.download(self.statuses + STATUS_BYTES as u64, statuses.as_flattened_mut());
+        let mut outcomes = self.unchecked.drain(..).zip(statuses);
+        let failed = outcomes.find_map(|(kernel, status)| Some((kernel, u32::from_le_bytes(*status).checked_sub(1)?)));
+        drop(outcomes);
+        if downloaded.is_err() || failed.is_some() {
+            let cleared = self.clear_statuses();
+            downloaded.and(cleared)?;
+        }
+        let Some((kernel, position)) = failed else { return Ok(()) };
         let status = self.needs.kernels[kernel].assertions.get(position as usize);
         let failure = status.and_then(|&status| self.failures.get(status.checked_sub(1)? as usize));
         Err(failure.cloned().unwrap_or_else(|| Diagnostic::new("a kernel has failed")))
@@ -236,8 +257,7 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let sites = mem::take(&mut self.sites).into_iter().flatten().chain(mem::take(&mut self.spare));
-        let sites = sites.map(|block| block.address);
+        let sites = mem::take(&mut self.sites).into_iter().flatten().map(|block| block.address);
         for allocation in sites.chain(mem::take(&mut self.lasting)) {
             // There is nobody left to tell.
             let _ = self.device.free(allocation);

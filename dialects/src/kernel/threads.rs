@@ -43,6 +43,14 @@ ops! {
         syntax "$buffer$index transposed $transposed$attrs : $type(buffer)"
     }
 
+    /// Gives an `i32` with a bit for each thread of the warp, from the lowest, that is set if the thread's operand is true.
+    /// The whole warp must be here.
+    Ballot("kernel.ballot") {
+        operands { vote: one(SCALAR) }
+        infers { result: one(SCALAR) }
+        syntax "$vote$attrs"
+    }
+
     /// Adds the product of a 16x16 and a 16x8 matrix of `f16`, or of `bf16`, to a 16x8 matrix of `f32`, on the tensor cores.
     /// The whole warp must be here.
     ///
@@ -88,6 +96,14 @@ impl Behavior for LoadMatrices {
         );
         check_rank("indices", &self.index(body), 1)?;
         Ok(Some(vec![Type::vector(2, Element::I16); 4]))
+    }
+}
+
+impl Behavior for Ballot {
+    fn infer(self, body: &Body) -> Result<Option<Vec<Type>>> {
+        let ty = body.ty(self.vote(body));
+        ensure!(ty.element() == Element::I1, "a vote is an i1, not {ty}");
+        one_type(Element::I32.into())
     }
 }
 

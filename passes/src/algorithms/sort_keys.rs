@@ -12,35 +12,91 @@
 //! already. NaN comes last under `lt`, which gives it no place.
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Affine, Body, Builder, Element, Op, Result, Scalar, Value};
+use terrace_core::{Affine, Block, Body, Builder, Element, Mapping, Op, Result, Scalar, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::build::ordering::{least_positions, sort_key};
 use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate, Slice, Sort};
 use terrace_dialects::shape;
 
-use super::{Algorithm, MAX_WORK};
-use crate::{Options, Pass};
+use super::is_unrolled_sort;
+use crate::gpu::{sorts_by_digits, sorts_on_grid};
+use crate::{Options, Pass, Target};
 
 pub(crate) static SORT_BY_KEYS: Pass =
     Pass::on_functions("sort-by-keys", "Rewrites sorts that compare keys as sorts of integers, and gathers", run);
 
-fn run(body: &mut Body, _: &Options) -> Result<()> {
+fn run(body: &mut Body, options: &Options) -> Result<()> {
     for sort in body.find::<Sort>() {
-        if sort.work(body).is_some_and(|work| work <= MAX_WORK) {
+        if is_unrolled_sort(body, sort) {
             continue;
         }
-        match Comparator::of(body, sort).and_then(|comparator| comparator.keys()) {
+        let target = options.target();
+        if target.is_gpu && !needs_keys_on_gpu(body, sort, target) {
+            continue;
+        }
+        match Comparator::of(body, sort.comparator(body)).and_then(|comparator| comparator.keys()) {
             Some(keys) => rewrite(&mut Builder::before(body, sort), sort, &keys)?,
-            None => body.remark(sort, || "this is a merge sort: its comparator is not a comparison of keys".to_owned()),
+            None => body.remark(sort, || {
+                let algorithm = if target.is_gpu { "bitonic" } else { "merge" };
+                format!("this is a {algorithm} sort: its comparator is not a comparison of keys")
+            }),
         }
     }
     Ok(())
 }
 
+/// Whether a GPU's kernels sort sooner with the keys made beforehand.
+fn needs_keys_on_gpu(body: &Body, sort: Sort, target: &Target) -> bool {
+    let (inputs, comparator) = (sort.inputs(body), sort.comparator(body));
+    let is_by_digits =
+        Key::sole(body, comparator).is_some() && sorts_by_digits(body, &inputs, sort.dimension(body), target);
+    let is_ready = is_by_digits || compares_words(body, comparator);
+    sorts_on_grid(body, sort, target) && (!is_ready || prefix_read(body, sort).is_some())
+}
+
+/// Whether a comparator orders integers, with each input breaking the ties of those before. Equal items are then alike.
+pub(crate) fn compares_words(body: &Body, comparator: Block) -> bool {
+    let Some(keys) = Comparator::of(body, comparator).and_then(|comparator| comparator.keys()) else { return false };
+    let arguments = body.arguments(comparator);
+    let is_word = |(key, &argument): (&Key, &Value)| {
+        let element = body.ty(argument).element();
+        key.value == argument && element.is_integer() && element.bits() > 1
+    };
+    keys.len() * 2 == arguments.len() && keys.iter().zip(arguments).all(is_word)
+}
+
 /// A value in a comparator that follows from the elements at one position, and the direction to sort it in.
-struct Key {
+pub(crate) struct Key {
     value: Value,
     descending: bool,
+}
+
+impl Key {
+    /// The key, if a comparator compares only one.
+    pub(crate) fn sole(body: &Body, comparator: Block) -> Option<Self> {
+        let mut keys = Comparator::of(body, comparator)?.keys()?;
+        keys.pop().filter(|_| keys.is_empty())
+    }
+
+    /// How many of the low bits of its [digits](Self::digits) count.
+    pub(crate) fn bits(&self, body: &Body) -> u32 {
+        body.ty(self.value).element().bits()
+    }
+
+    /// For the elements at one position, an integer whose low bits are in the order to sort in, without a sign.
+    pub(crate) fn digits(&self, b: &mut Builder, comparator: Block, elements: &[Value]) -> Value {
+        let mut mapping = Mapping::default();
+        mapping.extend(b.arguments(comparator), &elements.repeat(2));
+        let mut ops = b.op_list(comparator);
+        ops.pop();
+        ops.into_iter().for_each(|op| _ = b.clone_op(op, &mut mapping));
+        formula(b, [mapping.get(self.value)], |[x]| {
+            let element = x.element();
+            let has_sign = element.is_float() || element.is_signed() || element.bits() >= 32;
+            let key = if has_sign { sort_key(x) ^ (-1_i64 << (element.bits() - 1)) } else { sort_key(x) };
+            if self.descending { !key } else { key }
+        })
+    }
 }
 
 /// What a value in a comparator computes, from whichever position.
@@ -68,11 +124,10 @@ struct Comparator<'a> {
 }
 
 impl<'a> Comparator<'a> {
-    fn of(body: &'a Body, sort: Sort) -> Option<Self> {
-        let block = sort.comparator(body);
+    fn of(body: &'a Body, block: Block) -> Option<Self> {
         let precedes = body.yielded(block)[0];
         let mut comparator = Self { body, precedes, expressions: FxHashMap::default(), meanings: FxHashMap::default() };
-        let inputs = sort.inputs(body).len();
+        let inputs = body.arguments(block).len() / 2;
         for (position, &argument) in body.arguments(block).iter().enumerate() {
             comparator.define(argument, Expression::Input(position % inputs), [position < inputs, position >= inputs]);
         }

@@ -19,6 +19,7 @@ use terrace_dialects::graph::{
 use terrace_dialects::shape;
 use terrace_dialects::structured::Space;
 
+use super::addressing::index_arithmetic;
 use super::formula::{Domain, Formula, Role};
 use super::{borders, pairs};
 use crate::support::{own_point, region_of, widened_bytes};
@@ -30,31 +31,24 @@ const MAX_DEPTH: usize = 96;
 
 pub(crate) static FUSE: Pass =
     Pass::on_functions("fuse", "Turns graph ops into structured ops, fusing producers into consumers", run)
-        .with_options(&[
-            PassOption::flag(
-                "widen-late",
-                false,
-                "Whether f16 and bf16 are widened wherever they are read, for tensor cores",
-            ),
-            PassOption::flag(
-                "pairs",
-                false,
-                "Whether short reductions and pairwise work are computed wherever they are read, for a GPU",
-            ),
-            PassOption::flag("borders", false, "Whether pads and concatenations are fused too, for a GPU"),
-        ]);
+        .with_options(&[PassOption::flag(
+            "widen-late",
+            false,
+            "Whether f16 and bf16 are widened wherever they are read, for tensor cores",
+        )]);
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
-    let is_border = |op: Op| options.flag("borders") && borders::has_elements(body, op);
+    let is_border = |op: Op| options.target().is_gpu && borders::has_elements(body, op);
     let role = |op: Op| Some((op, if is_border(op) { Role::Moves } else { fusible_role(body, op)? }));
     let mut ops: Vec<_> = body.walk().into_iter().rev().filter_map(role).collect();
     let mut pinned = parts_of_updated_tensors(body, &ops);
     pinned.extend(conversions_for_convolutions(body, &ops).into_iter().map(|op| (op, 0)));
     let is_widening = |op: Op| body.is::<Convert>(op) && body.ty(body.operands(op)[0]).element().is_half();
     let is_late = |op: Op| (options.flag("widen-late") && is_widening(op)) || widens_bytes_for_products(body, op);
-    let role = |&(op, role): &(Op, Role)| (op, if is_late(op) { Role::Moves } else { role });
-    ops = ops.iter().map(role).collect();
-    if options.flag("pairs") {
+    ops.iter_mut().filter(|(op, _)| is_late(*op)).for_each(|(_, role)| *role = Role::Moves);
+    if options.target().is_gpu {
+        let addressing = index_arithmetic(body);
+        ops.iter_mut().filter(|(op, _)| addressing.contains(op)).for_each(|(_, role)| *role = Role::Moves);
         pairs::recast(body, &mut ops);
     }
     let inlined = choose_inlined(body, &ops, &pinned);

@@ -12,23 +12,22 @@
 //! block. The host drives the other loops and branches, and keeps the scalars that follow from sizes and small arguments.
 //! It expects what `expand-copies` leaves. A function that has been placed is left as it is.
 
-use rustc_hash::FxHashSet;
 use terrace_core::pass::Target;
-use terrace_core::{Attribute, Block, Body, Builder, Op, Result, Traits, Value};
-use terrace_dialects::buffer::{self, Alloc, Dim, Load};
-use terrace_dialects::kernel::{self, Download, Upload};
+use terrace_core::{Attribute, Block, Body, Op, Result, Traits, Value};
+use terrace_dialects::buffer::{Alloc, Load};
+use terrace_dialects::kernel;
 use terrace_dialects::scan::Parallel;
-use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
-use super::MAX_TEAM_POINTS;
 use super::cells::{self, Residence};
 use super::instances::{Instances, is_self_contained};
 use super::storage::Order;
-use crate::bufferize::{alloc_like, resolve};
+use super::transfers::move_storage;
+use super::{MAX_TEAM_POINTS, recurrences};
+use crate::bufferize::resolve;
 use crate::cost::{machine, points};
 use crate::support::{Access, redirect};
-use crate::{Options, Pass, stages};
+use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
     "place-on-device",
@@ -36,7 +35,8 @@ pub(crate) static PLACE_ON_DEVICE: Pass = Pass::on_functions(
     run,
 )
 .takes(&stages::BUFFERS)
-.before(&stages::PLANNED);
+.before(&stages::PLANNED)
+.with_options(&[PassOption::flag("reassociate", true, "Whether a recurrence of floats may be regrouped")]);
 
 /// The most points of a nest that is not worth a launch of its own. An estimate: eight for each thread of a block.
 const MAX_SMALL_POINTS: i64 = 2048;
@@ -50,7 +50,13 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     let Some(entry) = body.entry().filter(|_| !is_placed(body)) else { return Ok(()) };
     bypass_views(body);
     let residence = cells::keep_states_on_device(body, entry);
-    let mut placer = Placer { order: Order::of(body), residence, target: *options.target(), kernels: Vec::new() };
+    let mut placer = Placer {
+        order: Order::of(body),
+        residence,
+        target: *options.target(),
+        reassociate: options.flag("reassociate"),
+        kernels: Vec::new(),
+    };
     placer.block(body, entry)?;
     cells::pass_scalars(body, &placer.kernels);
     move_storage(body, entry, &placer.kernels);
@@ -88,6 +94,7 @@ struct Placer {
     order: Order,
     residence: Residence,
     target: Target,
+    reassociate: bool,
     /// The nests and parallel loops that the host launches.
     kernels: Vec<Op>,
 }
@@ -97,13 +104,17 @@ impl Placer {
         let (mut run, mut inputs) = (Vec::new(), 0);
         for op in body.op_list(block) {
             if self.residence.is_serial_work(op) {
-                if is_sized_by(body, op, &run) {
+                // A loop that all threads may share gets a kernel with little else.
+                let is_shared_out = recurrences::is_parallel(body, op, self.reassociate);
+                if is_sized_by(body, op, &run)
+                    || (is_shared_out && !run.iter().all(|&op| recurrences::may_precede(body, op)))
+                {
                     self.finish(body, std::mem::take(&mut run))?;
                     inputs = 0;
                 }
                 run.push(op);
                 inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
-                if inputs < machine::scalar_parameters(&self.target) {
+                if !is_shared_out && inputs < machine::scalar_parameters(&self.target) {
                     continue;
                 }
             } else if body.blocks(op).is_empty() && !body.has(op, Traits::TERMINATOR) && self.may_go_first(body, op) {
@@ -115,7 +126,7 @@ impl Placer {
             if body.parent(op) != Some(block) {
                 continue;
             }
-            if body.is::<Nest>(op) || body.is::<Parallel>(op) {
+            if body.is::<Nest>(op) || body.is::<Parallel>(op) || super::indexing::is_indexing(body, op) {
                 self.kernels.push(op);
             } else if self.residence.is_driven(op) {
                 body.blocks(op).to_vec().into_iter().try_for_each(|region| self.block(body, region))?;
@@ -138,52 +149,6 @@ impl Placer {
         };
         self.kernels.push(instance.build(body));
         Ok(())
-    }
-}
-
-/// Puts on the device every buffer that a kernel may see, with the transfers for arguments and results.
-fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
-    let in_kernel: FxHashSet<Op> = kernels.iter().flat_map(|&kernel| body.nested(kernel)).collect();
-    let stays = |body: &Body, user: Op| !in_kernel.contains(&user) && (body.is::<Load>(user) || body.is::<Dim>(user));
-    let moves = |body: &Body, buffer: Value| body.users(buffer).any(|user| !stays(body, user));
-    for op in body.walk().into_iter().rev().filter(|op| !in_kernel.contains(op)) {
-        let &[buffer] = body.results(op) else { continue };
-        if !body.ty(buffer).is_memref() || !body.blocks(op).is_empty() {
-            continue;
-        }
-        if body.is_dead(op) {
-            body.erase(op);
-        } else if let Some(constant) = body.cast::<buffer::Constant>(op) {
-            if moves(body, buffer) {
-                let value = constant.value(body);
-                let copy = buffer::Constant::build(&mut Builder::before(body, op), value);
-                mark(body, copy);
-                body.replace_uses_if(buffer, copy, |body, user| !stays(body, user));
-            }
-        } else if !body.has(op, Traits::VIEW) {
-            mark(body, buffer);
-        }
-    }
-
-    let top = shape::first_working_op(body, entry);
-    let mut moved = body.arguments(entry).to_vec();
-    moved.retain(|&argument| body.ty(argument).is_memref() && moves(body, argument));
-    for argument in moved {
-        let b = &mut Builder::before(body, top);
-        let copy = alloc_like(b, argument);
-        mark(b, copy);
-        b.replace_uses_if(argument, copy, |body, user| !stays(body, user));
-        Upload::build(b, argument, copy);
-    }
-    let terminator = body.terminator(entry);
-    for (position, result) in body.yielded(entry).to_vec().into_iter().enumerate() {
-        if !body.ty(result).is_memref() {
-            continue;
-        }
-        let b = &mut Builder::before(body, terminator);
-        let copy = alloc_like(b, result);
-        Download::build(b, result, copy);
-        b.set_operand(terminator, position, copy);
     }
 }
 

@@ -5,8 +5,8 @@ mod options;
 pub use options::{FloatingPoint, PipelineOptions};
 use terrace_core::pipeline;
 
-use crate::Pipeline;
 use crate::catalog::*;
+use crate::{Pipeline, gpu};
 
 /// What every program goes through first. It completes the signatures of the functions.
 pub fn signatures() -> Pipeline {
@@ -165,26 +165,28 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &MARK_BATCHED_LOOPS,
         OUTLINE_HOST_OPS.with("routines", false).with("reassociate", options.reassociates()),
         &INSERT_CHECKS,
+        &SORT_BY_KEYS,
         plain_loops(),
         options.in_place.then(|| unbatch(options)),
         updates(options.reassociates(), false),
-        fusion(
-            false,
-            pipeline![
-                DECOMPOSE.with("dynamic-rows", true).with("keep-borders", true),
-                FUSE.with("widen-late", true).with("pairs", true).with("borders", true)
-            ]
-        ),
+        fusion(false, pipeline![DECOMPOSE.with("dynamic-rows", true), FUSE.with("widen-late", true)]),
         buffers(options),
         &CANONICALIZE,
         &DCE,
         options.reassociates().then_some(&GROUP_ATTENTION),
         &FIND_INSTANCES,
-        &PLACE_ON_DEVICE,
+        // The steps that the host drives have large buffers, and the others are better off in registers or shared memory.
+        options.in_place.then(|| ROTATE_BUFFERS.with("min-elements", gpu::MAX_TEAM_POINTS + 1)),
+        PLACE_ON_DEVICE.with("reassociate", options.reassociates()),
+        LAUNCH_INDEXING.with("reassociate", options.reassociates()),
         MAP_TO_GRID.with("reassociate", options.reassociates()),
         &CANONICALIZE,
         &DCE,
+        &WIDEN_ACCESSES,
+        &DCE,
+        &MIRROR_PORTS,
         &OUTLINE_KERNELS,
+        &GUARD_KERNELS,
         order(options),
         &UNROLL,
         memory(options),
@@ -210,6 +212,7 @@ fn updates(reassociates: bool, is_for_cpu: bool) -> Pipeline {
         ADD_INTO_WINDOWS.with("reassociate", reassociates),
         is_for_cpu.then_some(&NARROW_SELECTS),
         SINK_INTO_BRANCHES.with("checked", true),
+        (reassociates && !is_for_cpu).then_some(&FACTOR_BY_PANELS),
         &EXPAND_ALGORITHMS,
         &ORDER_UPDATES,
     ]

@@ -55,6 +55,20 @@ fn a_batched_scan_takes_one_launch_for_its_loop() {
 }
 
 #[test]
+fn a_factorization_takes_a_few_launches_for_each_panel() {
+    for (op, launches_per_panel) in [("%l = graph.cholesky", 3), ("%l, %pivots, %order = graph.lu", 6)] {
+        let text =
+            format!("func.func @main(%a: M) -> M {{ {op} %a : M  return %l : M }}").replace('M', "tensor<?x?xf32>");
+        let launches = |size: i64| {
+            let source = Source::new("test.mlir", text.replace('?', &size.to_string()));
+            Compiler::default().count(&source, &[ramp(&[size, size])], Some(1)).unwrap().total().launches
+        };
+        let more = launches(128) - launches(96);
+        assert!(more <= launches_per_panel && launches(128) < 32, "{op}: {more} for a panel");
+    }
+}
+
+#[test]
 fn a_scan_with_a_small_state_is_one_block() {
     let activity = run_scan(301, COUPLED, 9);
     assert_eq!((activity.launches, activity.blocks), (1, 1));
@@ -94,4 +108,15 @@ fn the_simulator_misses_no_barrier_that_is_taken_from_a_lowered_program() {
         let error = run(&broken).unwrap_err();
         assert!(error.message().contains("race") || error.message().contains("uninitialized"), "{error}");
     }
+}
+
+#[test]
+fn a_host_driven_scan_waits_once_for_the_checks_of_all_its_steps() {
+    let step = r#"%first = graph.extract %y[0] : ROW
+                  %is_number = graph.compare eq, %first, %first : f32
+                  scan.assert %is_number, "it is NaN"
+                  "#;
+    let activity = run_scan(33_001, &format!("{step}{COUPLED}"), 6);
+    assert!(activity.launches >= 12);
+    assert_eq!((activity.checked_launches, activity.downloads), (1, 1));
 }

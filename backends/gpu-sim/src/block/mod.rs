@@ -13,18 +13,32 @@ use terrace_native::Launch;
 use self::access::Windows;
 use crate::arithmetic::Row;
 use crate::code::{Instruction, Kernel, Register, Site};
+use crate::count::Tally;
 use crate::memory::{Clock, Memory};
 
 /// The index of a thread in its block. Lists of them are in order.
 type Thread = u16;
 
 /// Runs every block of a launch, or those up to the first in which an assertion fails.
-pub(crate) fn run_grid(kernel: &Kernel, launch: &Launch, memory: &mut Memory, registers: &mut Vec<u64>) -> Result<()> {
+pub(crate) fn run_grid(
+    kernel: &Kernel,
+    launch: &Launch,
+    memory: &mut Memory,
+    registers: &mut Vec<u64>,
+    tally: Option<&mut Tally>,
+) -> Result<()> {
     let words = kernel.arguments[2..].iter().map(|(ty, registers)| registers.len() - usize::from(ty.is_memref()));
     ensure!(
         launch.threads as usize == kernel.threads && launch.parameters.len() == 1 + words.sum::<usize>(),
         "the launch does not fit the kernel"
     );
+    if kernel.is_guarded {
+        let (status, mut earlier) = (launch.parameters[0], [0; size_of::<u32>()]);
+        memory.download(status - earlier.len() as u64, &mut earlier)?;
+        if u32::from_le_bytes(earlier) != 0 {
+            return memory.upload(&earlier, status);
+        }
+    }
     registers.resize(registers.len().max(kernel.registers * kernel.threads), 0);
     let mut block = Block {
         kernel,
@@ -34,6 +48,7 @@ pub(crate) fn run_grid(kernel: &Kernel, launch: &Launch, memory: &mut Memory, re
         starts: Vec::new(),
         has_ended: vec![false; kernel.threads],
         failed_assertion: None,
+        tally,
     };
     block.receive(&launch.parameters[1..], memory);
     let outcome = block.run_all(launch.blocks);
@@ -55,6 +70,7 @@ struct Block<'a> {
     has_ended: Vec<bool>,
     /// Once there is one the results no longer matter, and only accesses that would fault are reported.
     failed_assertion: Option<u32>,
+    tally: Option<&'a mut Tally>,
 }
 
 impl<'a> Block<'a> {
@@ -80,9 +96,13 @@ impl<'a> Block<'a> {
             self.clock.phase += 1;
             self.clock.block = self.clock.phase;
             self.starts.push(self.clock.phase);
+            if self.tally.as_ref().is_some_and(|tally| !tally.runs(block)) {
+                continue;
+            }
             self.windows.discard_shared();
             self.fill(self.kernel.arguments[0].1[0], block.into());
             self.run(&self.kernel.code, &threads)?;
+            self.tally.iter_mut().for_each(|tally| tally.end_block());
             if self.failed_assertion.is_some() {
                 break;
             }
@@ -91,6 +111,9 @@ impl<'a> Block<'a> {
     }
 
     fn run(&mut self, code: &[Instruction], threads: &[Thread]) -> Result<()> {
+        if let Some(tally) = &mut self.tally {
+            tally.add_instructions(indices(threads), code.iter().map(Instruction::weight).sum());
+        }
         let mut threads = Cow::Borrowed(threads);
         for instruction in code {
             if self.failed_assertion.is_some() {
@@ -124,6 +147,7 @@ impl<'a> Block<'a> {
             }
             Instruction::Load(access) => self.load(access, threads)?,
             Instruction::Store(access) => self.store(access, threads)?,
+            Instruction::Atomic(access, operation) => self.atomic(access, *operation, threads)?,
             Instruction::Allocate(local) => self.windows.discard_private(*local, threads),
             Instruction::Switch { position, cases } => {
                 let positions = self.row(*position);
@@ -154,6 +178,7 @@ impl<'a> Block<'a> {
                 let (source, target) = (self.row(*source), self.row(*target));
                 indices(threads).for_each(|thread| target[thread].set(source.get(thread ^ mask).map_or(0, Cell::get)));
             }
+            Instruction::Ballot { source, target, site } => self.ballot(*source, *target, *site, threads)?,
             Instruction::Mma(mma) => self.mma(mma, threads)?,
             Instruction::Deal { rows, targets, is_transposed, site } => {
                 self.check_warps(*site, threads)?;

@@ -41,6 +41,7 @@ pub(crate) fn shims() -> [(&'static str, *const ()); 6] {
         ("shim.barrier.cta.sync.aligned.all", barrier as _),
         ("shim.shfl.sync.bfly.i32", shuffle as _),
         ("shim.ldmatrix.pair", matrix_pair as _),
+        ("shim.ballot", ballot as _),
         ("shim.mma.sum", mma_sum as _),
     ]
 }
@@ -122,6 +123,12 @@ extern "C" fn matrix_pair(row: *const [u32; 4], is_transposed: bool, matrix: u32
         let (group, pair) = (lane / 4, lane % 4);
         if is_transposed { element(2 * pair, group) | element(2 * pair + 1, group) << 16 } else { rows[group][pair] }
     })
+}
+
+/// `vote.sync.ballot`, for a vote that is 0 or 1.
+extern "C" fn ballot(members: u32, vote: u32) -> u32 {
+    assert_eq!(members, u32::MAX, "the whole warp takes part");
+    exchange([vote; 6], |_, offers| offers.iter().zip(0..).map(|(offer, lane)| offer[0] << lane).sum())
 }
 
 /// The result `d[i]` of `mma.m16n8k16`, from the registers of A and of B, and `c[i]`.

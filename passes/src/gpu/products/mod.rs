@@ -80,7 +80,9 @@ pub(super) fn launch(body: &mut Body, nest: Nest, reassociate: bool, target: &Ta
     let counts = [&[plan.pieces.into(), index::product(b, &shape::pick(&product.sizes, &batch))], &tiles[..]].concat();
     let blocks = index::product(b, &counts);
     super::launch(b, blocks, plan.tile.threads(), |b, block, thread| {
-        let [piece, in_batch, place @ ..] = &delinearize(b, &block, &counts)[..] else { unreachable!("there are four") };
+        let [piece, in_batch, place @ ..] = &delinearize(b, &block, &counts)[..] else {
+            unreachable!("there are four")
+        };
         let corner = SIDES.map(|side| place[side].clone() * plan.tile.sides[side]);
         let matrices = &matrices.in_batch(b, &batch, in_batch);
         let sums = sum_piece(b, matrices, plan, &corner, piece, &thread);

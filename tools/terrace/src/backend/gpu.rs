@@ -98,6 +98,11 @@ impl CodeGenerator for Cuda {
         Some(DeviceId::new(self.name(), settings.device))
     }
 
+    #[cfg(feature = "cuda")]
+    fn open_device(&self, settings: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_cuda::Cuda::open(settings.device)?)))
+    }
+
     fn accepts(&self, bundle: &Bundle, settings: &Settings) -> bool {
         let asked = settings.gpu_architecture.as_deref();
         bundle.gpu_architecture().is_some_and(|stored| asked.is_none_or(|asked| asked == stored))
@@ -131,8 +136,12 @@ impl CodeGenerator for GpuSim {
     }
 
     #[cfg(feature = "gpu-sim")]
-    fn load(&self, code: &Code, _: &Settings) -> Result<Loaded> {
-        Loaded::native(code, Some(Box::new(terrace_gpu_sim::Simulator::new(&code.module)?)))
+    fn load(&self, code: &Code, settings: &Settings) -> Result<Loaded> {
+        let mut simulator = terrace_gpu_sim::Simulator::new(&code.module)?;
+        if let Some(counter) = &settings.counter {
+            simulator = simulator.counting(counter.clone());
+        }
+        Loaded::native(code, Some(Box::new(simulator)))
     }
 
     #[cfg(not(feature = "gpu-sim"))]
@@ -142,5 +151,10 @@ impl CodeGenerator for GpuSim {
 
     fn device(&self, _: &Settings) -> Option<DeviceId> {
         Some(DeviceId::new(self.name(), 0))
+    }
+
+    #[cfg(feature = "gpu-sim")]
+    fn open_device(&self, _: &Settings) -> Result<Option<crate::DeviceMemory>> {
+        Ok(Some(crate::DeviceMemory::of(&terrace_gpu_sim::Simulator::default())))
     }
 }

@@ -38,6 +38,20 @@ pub(crate) enum Action {
         /// Write the same as a trace for Perfetto or chrome://tracing
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// How long to repeat the calls for each figure
+        #[arg(long, value_name = "MS", default_value_t = 500)]
+        budget_ms: u32,
+        #[command(flatten)]
+        call: Call,
+    },
+    /// Count what decides a program's speed on a GPU, for each launch, on the simulator
+    Count {
+        /// Print the counts as one JSON object
+        #[arg(long)]
+        json: bool,
+        /// Run only this many blocks of each launch and scale their counts up, unless the data decides the counts
+        #[arg(long, value_name = "BLOCKS", value_parser = clap::value_parser!(u32).range(1..))]
+        sample: Option<u32>,
         #[command(flatten)]
         call: Call,
     },
