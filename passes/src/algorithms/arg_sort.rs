@@ -7,6 +7,7 @@ use terrace_dialects::scan::For;
 use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
+use crate::gpu::MAX_TEAM_POINTS;
 use crate::host::routines::{Library, Routine, has_operand_for_index};
 use crate::updates::is_in_loop;
 
@@ -16,7 +17,7 @@ const FEW: i64 = 32;
 /// Searches that read up to this many keys of a line in all are quicker than the routine, unless they find over half
 /// of them. Measured on x86-64.
 const SHORT_SEARCHES: i64 = 8192;
-/// On a GPU, searches that read up to this many keys of a line are quicker than a sort. An estimate: the first four of 64.
+/// On a GPU, searches of up to this many keys in all stay in the kernel around them. An estimate: one for each thread.
 const GPU_SEARCHES: i64 = 256;
 /// The most threads that the routine has scratch space for. A guard on memory.
 const MAX_PARTS: i64 = 64;
@@ -29,15 +30,15 @@ pub(super) fn register(context: &mut Context) {
 }
 
 /// The number of positions, if a search for each is better than a merge sort.
-fn searches(op: ArgSort, body: &Body) -> Option<i64> {
+pub(crate) fn searches(op: ArgSort, body: &Body) -> Option<i64> {
     op.count(body)[0].as_constant().filter(|count| (1..=FEW).contains(count))
 }
 
 /// Whether a GPU too should search for each position, which it can do inside one kernel with the ops around.
 pub(super) fn is_searched_on_gpu(op: ArgSort, body: &Body) -> bool {
-    let limit = if is_in_loop(body, op.op()) { SHORT_SEARCHES } else { GPU_SEARCHES };
-    let length = body.ty(op.keys(body)).shape().last().and_then(|length| length.get());
-    searches(op, body).is_some_and(|count| count == 1 || length.is_some_and(|length| length <= limit / count))
+    let keys = body.ty(op.keys(body)).count();
+    let most_keys = if is_in_loop(body, op.op()) { MAX_TEAM_POINTS } else { GPU_SEARCHES };
+    searches(op, body).is_some_and(|count| count == 1 || keys.is_some_and(|keys| keys <= most_keys))
 }
 
 fn routine(op: ArgSort, b: &mut Builder) -> Option<Routine> {

@@ -33,11 +33,12 @@ use terrace_dialects::graph::{
     self, ArgSort, Cholesky, Decomposition, Function, Lu, Predicate, Qr, Sort, TriangularSolve,
 };
 
-use crate::gpu::sorts_on_grid;
+use crate::gpu::{has_grid, sorts_on_grid};
 use crate::rounding::in_f32;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) use self::arg_reductions::SPLIT_ARG_REDUCTIONS;
+pub(crate) use self::arg_sort::searches;
 pub(crate) use self::merge_sort::rounds;
 pub(crate) use self::packing::{Packing, is_less};
 pub(crate) use self::panels::FACTOR_BY_PANELS;
@@ -134,7 +135,7 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     };
     Conversion::new(|body, op| is_elimination(body, op) || is_unrolled(body, op) || is_sort(body, op))
         .lower(|op: ArgSort, b| {
-            let is_for_grid = target.is_gpu && !arg_sort::is_searched_on_gpu(op, b);
+            let is_for_grid = has_grid(b, op.op(), &target) && !arg_sort::is_searched_on_gpu(op, b);
             let positions = if is_for_grid { selection::expand(op, b, &target) } else { arg_sort::expand(op, b) };
             Ok(b.replace(op, [positions]))
         })

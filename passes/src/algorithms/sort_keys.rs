@@ -19,7 +19,7 @@ use terrace_dialects::graph::{self, Broadcast, Function, Gather, Iota, Predicate
 use terrace_dialects::shape;
 
 use super::is_unrolled_sort;
-use crate::gpu::{sorts_by_digits, sorts_on_grid};
+use crate::gpu::sorts_on_grid;
 use crate::{Options, Pass, Target};
 
 pub(crate) static SORT_BY_KEYS: Pass =
@@ -47,10 +47,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 
 /// Whether a GPU's kernels sort sooner with the keys made beforehand.
 fn needs_keys_on_gpu(body: &Body, sort: Sort, target: &Target) -> bool {
-    let (inputs, comparator) = (sort.inputs(body), sort.comparator(body));
-    let is_by_digits =
-        Key::sole(body, comparator).is_some() && sorts_by_digits(body, &inputs, sort.dimension(body), target);
-    let is_ready = is_by_digits || compares_words(body, comparator);
+    let comparator = sort.comparator(body);
+    let is_ready = Key::sole(body, comparator).is_some() || compares_words(body, comparator);
     sorts_on_grid(body, sort, target) && (!is_ready || prefix_read(body, sort).is_some())
 }
 
@@ -78,24 +76,22 @@ impl Key {
         keys.pop().filter(|_| keys.is_empty())
     }
 
-    /// How many of the low bits of its [digits](Self::digits) count.
-    pub(crate) fn bits(&self, body: &Body) -> u32 {
-        body.ty(self.value).element().bits()
+    pub(crate) fn element(&self, body: &Body) -> Element {
+        body.ty(self.value).element()
     }
 
-    /// For the elements at one position, an integer whose low bits are in the order to sort in, without a sign.
-    pub(crate) fn digits(&self, b: &mut Builder, comparator: Block, elements: &[Value]) -> Value {
+    /// For the elements at one position, an integer in the order to sort in.
+    pub(crate) fn integer(&self, b: &mut Builder, comparator: Block, elements: &[Value]) -> Value {
         let mut mapping = Mapping::default();
         mapping.extend(b.arguments(comparator), &elements.repeat(2));
         let mut ops = b.op_list(comparator);
         ops.pop();
         ops.into_iter().for_each(|op| _ = b.clone_op(op, &mut mapping));
-        formula(b, [mapping.get(self.value)], |[x]| {
-            let element = x.element();
-            let has_sign = element.is_float() || element.is_signed() || element.bits() >= 32;
-            let key = if has_sign { sort_key(x) ^ (-1_i64 << (element.bits() - 1)) } else { sort_key(x) };
-            if self.descending { !key } else { key }
-        })
+        self.in_order(b, mapping.get(self.value))
+    }
+
+    fn in_order(&self, b: &mut Builder, values: Value) -> Value {
+        formula(b, [values], |[x]| if self.descending { !sort_key(x) } else { sort_key(x) })
     }
 }
 
@@ -239,8 +235,7 @@ fn rewrite(b: &mut Builder, sort: Sort, keys: &[Key]) -> Result<()> {
 
     let mut order: Option<Value> = None;
     for (significance, key) in keys.iter().enumerate().rev() {
-        let mut integers =
-            formula(b, [tensors[&key.value]], |[x]| if key.descending { !sort_key(x) } else { sort_key(x) });
+        let mut integers = key.in_order(b, tensors[&key.value]);
         if let Some(order) = order {
             integers = Gather::along(b, integers, order, dimension);
         }

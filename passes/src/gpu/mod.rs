@@ -30,7 +30,7 @@ use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan;
 
 pub(crate) use self::grid::MAP_TO_GRID;
-pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_by_digits, sorts_on_grid};
+pub(crate) use self::indexing::{LAUNCH_INDEXING, has_grid, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;

@@ -1,8 +1,9 @@
 //! Reshapes, transposes, reversals, pads and joins, and the reductions that only move elements.
 
 use terrace_core::{Patterns, Rewriter, Rewritten};
+use terrace_dialects::build::constants;
 use terrace_dialects::graph::{
-    self, Broadcast, Concatenate, Contract, Function, Pad, Reduce, Reshape, Reverse, Transpose,
+    self, Broadcast, Concatenate, Contract, Function, Pad, Reduce, Reshape, Reverse, Slice, Transpose,
 };
 use terrace_dialects::shape::{self, pick};
 
@@ -14,7 +15,7 @@ pub(super) fn register(patterns: &mut Patterns) {
     patterns.add(idle_reshape).add(reshape_chain);
     patterns.add(transpose_chain).add(transpose_of_units);
     patterns.add(reverse_chain).add(reverse_of_units);
-    patterns.add(idle_pad).add(idle_concatenate);
+    patterns.add(idle_pad).add(idle_concatenate).add(part_of_join);
     patterns.add(reduce_of_units).add(contract_without_sums);
 }
 
@@ -85,6 +86,25 @@ fn idle_concatenate(join: Concatenate, r: &mut Rewriter) -> Option<Rewritten> {
         r.set_operands(join.op(), 0, &inputs);
         Rewritten
     })
+}
+
+/// A slice that is one of the tensors in a join is that tensor. JAX joins the indices of a gather or scatter in this way.
+fn part_of_join(slice: Slice, r: &mut Rewriter) -> Option<Rewritten> {
+    let join = r.producer::<Concatenate>(slice.input(r)).filter(|join| r.ty(join.result(r)).is_static())?;
+    // Otherwise both the join and its part would stay alive.
+    let is_only_sliced = r.users(join.result(r)).all(|user| r.is::<Slice>(user));
+    if !is_only_sliced || !r.is_speculatable(join.op()) || slice.strides(r).iter().any(|&stride| stride != 1) {
+        return None;
+    }
+    let (dimension, offsets) = (join.dimension(r), constants(&slice.offsets(r))?);
+    let mut start = vec![0; offsets.len()];
+    for input in join.inputs(r) {
+        if start == offsets && r.ty(input) == r.ty(slice.result(r)) {
+            return Some(r.replace(slice, [input]));
+        }
+        start[dimension] += r.ty(input).shape()[dimension].get()?;
+    }
+    None
 }
 
 /// A reduction over dimensions of size 1 combines each element with the initial value.

@@ -10,7 +10,7 @@ use terrace_dialects::graph::{Function, Predicate, Select};
 use terrace_dialects::index;
 use terrace_dialects::scan::For;
 
-use super::lines::{Lines, Read};
+use super::lines::{Lines, Read, to_buffers};
 use super::network::{Given, Network, Order};
 use super::{elements_of, load_each, scratch, store_each};
 use crate::algorithms::rounds;
@@ -23,11 +23,11 @@ pub(super) fn sort(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value
     let tiles = index::ceil_div(b, &lines.length, network.tile());
     let levels = rounds(b, &tiles);
     if levels == 0 {
-        return network.launch(b, Given::Unsorted, read, outputs);
+        return network.launch(b, Given::Unsorted, read, &to_buffers(outputs));
     }
 
     let buffers = [outputs, &scratch(b, &lines.sizes, &[position])].concat();
-    network.launch(b, Given::Unsorted, read, &buffers);
+    network.launch(b, Given::Unsorted, read, &to_buffers(&buffers));
     let shift = |b: &mut Builder, size: i64, by: &Affine| index::apply(b, Function::ShiftLeft, &size.into(), by).into();
     let pairs: Affine = shift(b, network.tile() / 2, &levels);
     For::with(b, [0.into(), levels], 1, &[], |b, level, _| {
@@ -39,7 +39,7 @@ pub(super) fn sort(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value
             exchange(b, &Step { lines, order, pairs: &pairs, distance, mask }, &buffers, target);
             Vec::new()
         });
-        network.launch(b, Given::Bitonic, &|b, index| load_each(b, &buffers, index), &buffers);
+        network.launch(b, Given::Bitonic, &|b, index| load_each(b, &buffers, index), &to_buffers(&buffers));
         Vec::new()
     });
 }

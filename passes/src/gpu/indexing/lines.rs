@@ -11,6 +11,29 @@ pub(super) type Item = Vec<Value>;
 /// Gives the item at an index.
 pub(super) type Read<'a> = dyn Fn(&mut Builder, &[Affine]) -> Item + 'a;
 
+/// Takes the item for a position in a line.
+pub(super) type Write<'a> = dyn Fn(&mut Builder, &[Value], &Line, &Affine) + 'a;
+
+/// Writes the first words of each item to some buffers.
+pub(super) fn to_buffers(buffers: &[Value]) -> impl Fn(&mut Builder, &[Value], &Line, &Affine) {
+    |b, item, line, position| super::store_each(b, item, buffers, &line.at(position))
+}
+
+/// An integer that follows from an item, and orders the items.
+pub(super) struct Key<'a> {
+    pub(super) of: &'a dyn Fn(&mut Builder, &[Value]) -> Value,
+    /// Its bits above these are the same for all items, or copies of its sign.
+    pub(super) bits: u32,
+    /// Whether the highest of those is its sign.
+    pub(super) has_sign: bool,
+}
+
+impl Key<'_> {
+    pub(super) fn signed_bits(&self) -> u32 {
+        self.bits + u32::from(!self.has_sign)
+    }
+}
+
 pub(super) struct Lines {
     pub(super) sizes: Vec<Affine>,
     dimension: usize,
@@ -33,6 +56,11 @@ impl Lines {
     /// An integer that holds twice any position.
     pub(super) fn position_element(&self) -> Element {
         if self.length.as_constant().is_some_and(|length| length < 1 << 29) { Element::I32 } else { Element::I64 }
+    }
+
+    /// The position in its line of the item at an index.
+    pub(super) fn position<'i>(&self, index: &'i [Affine]) -> &'i Affine {
+        &index[self.dimension]
     }
 
     /// The line with some number.

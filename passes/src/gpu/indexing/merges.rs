@@ -10,10 +10,10 @@ use terrace_dialects::graph::{self, Function, Predicate, Select};
 use terrace_dialects::index;
 use terrace_dialects::scan::For;
 
-use super::lines::{Line, Lines, Read};
+use super::lines::{Key, Line, Lines, Read, Write, to_buffers};
 use super::network::{Given, Network, Order};
-use super::{elements_of, load_each, scratch, store_each};
-use crate::algorithms::{is_less, rounds};
+use super::{load_each, scratch, store_each};
+use crate::algorithms::{Packing, is_less, rounds};
 use crate::gpu::grid::launch_threads;
 use crate::support::only_if;
 
@@ -23,41 +23,66 @@ const SEARCHES_PER_LAUNCH: i64 = 1 << 20;
 const MIN_WAYS: i64 = 4;
 const MAX_WAYS: i64 = 16;
 
-pub(super) fn sort(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value], target: &Target) {
-    let elements = elements_of(b, outputs);
-    let network = Network::new(lines, Order::Words, elements.clone(), target);
+/// Sorts items whose words have some elements.
+pub(super) fn sort(b: &mut Builder, lines: &Lines, elements: &[Element], read: &Read, write: &Write, target: &Target) {
+    let network = Network::new(lines, Order::Words, elements.to_vec(), target);
     let tiles = index::ceil_div(b, &lines.length, network.tile());
     if tiles == 1 {
-        return network.launch(b, Given::Unsorted, read, outputs);
+        return network.launch(b, Given::Unsorted, read, write);
     }
 
-    let spare = scratch(b, &lines.sizes, &elements);
-    let mut buffers = [outputs, &spare];
+    let mut buffers = [(); 2].map(|()| scratch(b, &lines.sizes, elements));
+    network.launch(b, Given::Unsorted, read, &to_buffers(&buffers[0]));
+    let mut merge = |b: &mut Builder, merge: Merge, last: Option<&Write>| {
+        merge.launch(b, &buffers[0], last.unwrap_or(&to_buffers(&buffers[1])), target);
+        buffers.reverse();
+    };
     if let Some(tiles) = tiles.as_constant() {
         let (passes, ways) = plan(tiles, lines.items());
-        buffers.rotate_left(passes as usize % 2);
-        network.launch(b, Given::Unsorted, read, buffers[0]);
         for pass in 0..passes {
             let run = network.tile() * ways.pow(pass);
             let ways = ways.min((tiles - 1) / ways.pow(pass) + 1);
-            Merge { lines, run: run.into(), run_bits: i64::from(run.ilog2()).into(), ways }.launch(b, buffers, target);
-            buffers.reverse();
+            let last = (pass + 1 == passes).then_some(write);
+            merge(b, Merge { lines, run: run.into(), run_bits: i64::from(run.ilog2()).into(), ways }, last);
         }
         return;
     }
 
-    // Each step of the host's loop merges to the spare buffers and back.
-    network.launch(b, Given::Unsorted, read, outputs);
-    let (doublings, way_bits) = (rounds(b, &tiles), i64::from(MIN_WAYS.ilog2()));
-    For::with(b, [0.into(), doublings], 2 * way_bits, &[], |b, done, _| {
+    // Each step of the host's loop merges to the other buffers and back, until one more merge is enough.
+    let way_bits = i64::from(MIN_WAYS.ilog2());
+    let after = |b: &mut Builder, doublings: Affine| {
+        let run_bits = doublings + i64::from(network.tile().ilog2());
+        let run = index::apply(b, Function::ShiftLeft, &1.into(), &run_bits).into();
+        Merge { lines, run, run_bits, ways: MIN_WAYS }
+    };
+    let doublings = rounds(b, &tiles);
+    let steps = index::div(b, &(doublings + (way_bits - 1)), 2 * way_bits);
+    For::with(b, [0.into(), steps.clone()], 1, &[], |b, step, _| {
         for further in [0, way_bits] {
-            let run_bits = Affine::from(done) + further + i64::from(network.tile().ilog2());
-            let run = index::apply(b, Function::ShiftLeft, &1.into(), &run_bits).into();
-            Merge { lines, run, run_bits, ways: MIN_WAYS }.launch(b, buffers, target);
-            buffers.reverse();
+            let next = after(b, Affine::from(step) * (2 * way_bits) + further);
+            merge(b, next, None);
         }
         Vec::new()
     });
+    let last = after(b, steps * (2 * way_bits));
+    merge(b, last, Some(write));
+}
+
+/// Sorts any items by a key. Only the keys and their positions are sorted, and
+/// each item is read again when its place is known.
+pub(super) fn sort_by_key(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value], key: &Key, target: &Target) {
+    let packing = Packing::new(key.signed_bits(), &lines.length);
+    let read_words = |b: &mut Builder, index: &[Affine]| {
+        let (item, position) = (read(b, index), index::value(b, lines.position(index)));
+        let key = (key.of)(b, &item);
+        packing.pack(b, key, position)
+    };
+    let write = |b: &mut Builder, words: &[Value], line: &Line, position: &Affine| {
+        let source = packing.position(b, words, Element::Index).into();
+        let item = read(b, &line.at(&source));
+        store_each(b, &item, outputs, &line.at(position));
+    };
+    sort(b, lines, &packing.elements(), &read_words, &write, target);
 }
 
 /// How many passes merge some tiles, and how many runs each merges into one.
@@ -88,7 +113,7 @@ struct Search {
 }
 
 impl Merge<'_> {
-    fn launch(&self, b: &mut Builder, [sources, targets]: [&[Value]; 2], target: &Target) {
+    fn launch(&self, b: &mut Builder, sources: &[Value], write: &Write, target: &Target) {
         let Self { lines, run, run_bits, ways } = self;
         let count = index::mul(b, &lines.count, &lines.length);
         launch_threads(b, target, &count, |b, number, has_item| {
@@ -111,7 +136,7 @@ impl Merge<'_> {
                 });
                 let others = counts.into_iter().reduce(|sum, count| graph::apply(b, Function::Add, &[sum, count]));
                 let others = graph::convert(b, others.expect("there is another run"), Element::Index);
-                store_each(b, &item, targets, &line.at(&(position - own_offset + others)));
+                write(b, &item, &line, &(position - own_offset + others));
             });
         });
     }

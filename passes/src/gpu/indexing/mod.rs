@@ -9,7 +9,7 @@
 //! |---|---|
 //! | A sort of lines that fit a block | A bitonic [`network`] |
 //! | A sort of very long lines by one key | A [`radix`] sort |
-//! | A longer sort of integers | Networks for tiles, and [`merges`] by rank |
+//! | A longer sort of integers, or by one key | Networks for tiles, and [`merges`] by rank |
 //! | Any other sort | A [`bitonic`] sort, which leaves a permutation whatever the comparator does |
 //! | A scatter that combines integers, or overwrites | [`atomics`] whose order does not matter |
 //! | A scatter of many scalars by a sum or an extreme | The same, on [`encodings`] of the updates |
@@ -34,10 +34,11 @@ use terrace_dialects::buffer::{self, Alloc};
 use terrace_dialects::graph::{self, Select};
 use terrace_dialects::shape;
 
-use self::lines::Lines;
+use self::lines::{Key, Lines, to_buffers};
 use self::sources::Sources;
 use self::updates::Updates;
-use crate::algorithms::{Key, compares_words, is_unrolled_sort};
+use super::threads_of_instance;
+use crate::algorithms::{Key as SortKey, compares_words, is_unrolled_sort, searches};
 use crate::updates::is_in_loop;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -51,6 +52,8 @@ pub(crate) static LAUNCH_INDEXING: Pass =
 const MAX_SERIAL: i64 = 32;
 /// The same for a scatter in a loop. An estimate: a launch would cut the loop's one kernel into many for each step.
 const MAX_SERIAL_IN_LOOP: i64 = 256;
+/// The most elements that an instance of a batch sorts by itself. An estimate: merging them takes about as many steps.
+const MAX_SORTED_IN_INSTANCE: i64 = 64;
 /// The most bytes that a sort's inputs may have at one position. A guard: a warp's items must fit in shared memory.
 const MAX_ITEM_BYTES: usize = 256;
 
@@ -79,11 +82,16 @@ fn launch_sort(b: &mut Builder, sort: buffer::Sort, sources: &Sources, target: &
     let lines = Lines::new(b, sizes, sort.dimension(b));
     let read = |b: &mut Builder, index: &[Affine]| sources.read(b, &inputs, index);
     let is_long = sorts_by_digits(b, &outputs, sort.dimension(b), target);
-    if let Some(key) = Key::sole(b, comparator).filter(|_| is_long) {
-        let of = |b: &mut Builder, item: &[Value]| key.digits(b, comparator, item);
-        radix::sort(b, &lines, &read, &outputs, &radix::Key { of: &of, bits: key.bits(b) }, target);
-    } else if compares_words(b, comparator) {
-        merges::sort(b, &lines, &read, &outputs, target);
+    let compares_words = compares_words(b, comparator);
+    if let Some(compared) = SortKey::sole(b, comparator).filter(|_| is_long || !compares_words) {
+        let of = |b: &mut Builder, item: &[Value]| compared.integer(b, comparator, item);
+        let element = compared.element(b);
+        // A key of 32 bits or more has become a signed integer.
+        let has_sign = element.is_float() || element.is_signed() || element.bits() >= 32;
+        let sort = if is_long { radix::sort } else { merges::sort_by_key };
+        sort(b, &lines, &read, &outputs, &Key { of: &of, bits: element.bits(), has_sign }, target);
+    } else if compares_words {
+        merges::sort(b, &lines, &elements_of(b, &outputs), &read, &to_buffers(&outputs), target);
     } else {
         bitonic::sort(b, &lines, &read, &outputs, comparator, target);
     }
@@ -99,7 +107,11 @@ pub(crate) fn sorts_on_grid(body: &Body, sort: graph::Sort, target: &Target) -> 
     let types = body.types(&sort.inputs(body));
     let is_large = types[0].count().is_none_or(|count| count > MAX_SERIAL);
     let fits = types.iter().map(|ty| ty.element().bytes()).sum::<usize>() <= MAX_ITEM_BYTES;
-    target.is_gpu && !is_unrolled_sort(body, sort) && is_large && fits && !is_empty(body, body.result(sort))
+    has_grid(body, sort.op(), target)
+        && !is_unrolled_sort(body, sort)
+        && is_large
+        && fits
+        && !is_empty(body, body.result(sort))
 }
 
 /// Whether some arrays are long enough for a radix sort, which takes one key as the comparator computes it.
@@ -119,7 +131,25 @@ pub(crate) fn scatters_on_grid(body: &Body, scatter: graph::Scatter, target: &Ta
     let has_large_rows =
         steps > Some(2) && body.ty(updates).count().is_some_and(|count| count > super::MAX_TEAM_POINTS);
     let is_large = steps.is_none_or(|steps| steps > limit) || has_large_rows;
-    target.is_gpu && is_large && !is_empty(body, updates) && !is_empty(body, body.result(scatter))
+    has_grid(body, scatter.op(), target)
+        && is_large
+        && !is_empty(body, updates)
+        && !is_empty(body, body.result(scatter))
+}
+
+/// Whether an op may have launches of its own. One in the program of an instance may not.
+pub(crate) fn has_grid(body: &Body, op: Op, target: &Target) -> bool {
+    target.is_gpu && body.ancestors(op).all(|around| threads_of_instance(body, around).is_none())
+}
+
+/// Whether an op would be too much for the one thread that runs it in an instance, given the elements of each operand there.
+pub(super) fn holds_up_an_instance(body: &Body, op: Op, elements: impl Fn(usize) -> i64) -> bool {
+    if body.is::<graph::Scatter>(op) {
+        return elements(body.operand_range(op, 1).start) > MAX_SERIAL_IN_LOOP;
+    }
+    let is_merge_sort = body.cast::<graph::Sort>(op).is_some_and(|sort| !is_unrolled_sort(body, sort))
+        || body.cast::<graph::ArgSort>(op).is_some_and(|op| searches(op, body).is_none());
+    is_merge_sort && elements(0) > MAX_SORTED_IN_INSTANCE
 }
 
 fn is_empty(body: &Body, tensor: Value) -> bool {

@@ -8,14 +8,14 @@ use terrace_core::{Affine, Block, Builder, Element, Scalar, Type, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Function, Predicate};
 use terrace_dialects::index;
-use terrace_dialects::kernel::{Barrier, Shared, Shuffle, WARP};
+use terrace_dialects::kernel::{Barrier, Shared, WARP};
 use terrace_dialects::scan::For;
 
-use super::lines::{Item, Line, Lines, Read};
+use super::lines::{Item, Line, Lines, Read, Write};
 use super::{load_each, select_each, store_each};
 use crate::algorithms::is_less;
 use crate::cost::machine;
-use crate::gpu::cells::{carrier, reinterpret};
+use crate::gpu::scratch::shuffle;
 use crate::gpu::{div_rem, inside, launch, power_of_two};
 use crate::support::{all_of, only_if, when};
 
@@ -103,8 +103,8 @@ impl<'a> Network<'a> {
         self.held * self.sharers
     }
 
-    /// Sorts each tile into `outputs`, which take the first words of each item.
-    pub(super) fn launch(&self, b: &mut Builder, given: Given, read: &Read, outputs: &[Value]) {
+    /// Sorts each tile.
+    pub(super) fn launch(&self, b: &mut Builder, given: Given, read: &Read, write: &Write) {
         let Self { lines, sharers, threads, .. } = *self;
         let each = index::ceil_div(b, &lines.length, self.tile());
         let tiles = index::mul(b, &lines.count, &each);
@@ -136,7 +136,7 @@ impl<'a> Network<'a> {
             for (item, words) in (0..).zip(self.stripe(b, &sharer, &state)) {
                 let is_inside = inside(b, &striped(item), &lines.length, self.tile());
                 let is_wanted = all_of(b, [has_tile, is_inside]);
-                only_if(b, is_wanted, |b| store_each(b, &words, outputs, &line.at(&striped(item))));
+                only_if(b, is_wanted, |b| write(b, &words, &line, &striped(item)));
             }
         });
     }
@@ -256,11 +256,4 @@ impl<'a> Network<'a> {
 fn has_bit(b: &mut Builder, number: &Affine, bit: &Affine) -> Value {
     let masked = index::apply(b, Function::And, number, bit);
     index::compare(b, Predicate::Ne, &masked.into(), &0.into())
-}
-
-fn shuffle(b: &mut Builder, word: Value, mask: i64) -> Value {
-    let element = b.ty(word).element();
-    let bits = reinterpret(b, word, carrier(element));
-    let theirs = Shuffle::build(b, bits, mask);
-    reinterpret(b, theirs, element)
 }

@@ -15,23 +15,26 @@ use terrace_dialects::index;
 use terrace_dialects::kernel::{AtomicOperation, Ballot, Barrier, Shared, Shuffle, WARP};
 
 use super::atomics::update;
-use super::lines::{Item, Line, Lines, Read};
+use super::lines::{Item, Key, Line, Lines, Read};
 use super::{elements_of, load_each, scratch, store_each};
 use crate::gpu::grid::launch_threads;
 use crate::gpu::reductions::on_first;
 use crate::gpu::{div_rem, inside, launch};
 use crate::schedule::nest::delinearize;
-use crate::support::{only_if, when};
+use crate::support::only_if;
 
 /// The most bits in a digit. Each warp has a counter for each digit, and more would leave no room for the tile.
 const DIGIT_BITS: u32 = 8;
 const DIGITS: i64 = 1 << DIGIT_BITS;
-/// The threads of a block, and the most items that each holds. An estimate: a digit then has 16 neighbours in a tile.
-const THREADS: i64 = 512;
-const THREAD_ITEMS: i64 = 8;
+/// The threads of a block. Each takes care of the digit with its number.
+const THREADS: i64 = DIGITS;
+/// The most items that a thread holds, and their most bytes. With more, `ptxas` takes over 128 registers, and a
+/// multiprocessor holds only one block.
+const THREAD_ITEMS: i64 = 16;
+const THREAD_BYTES: i64 = 96;
 const WARPS: i64 = THREADS / WARP;
 /// The shared memory that the counters take, with room to spare.
-const COUNTER_BYTES: i64 = 12 << 10;
+const COUNTER_BYTES: i64 = 6 << 10;
 /// The nodes that one node of the next level has the totals of. An estimate: a thread loads as many at once.
 const FAN_IN: i64 = 16;
 /// Shorter lines, and fewer items in all, are sorted sooner by networks and merges. An estimate: those then take half
@@ -39,27 +42,21 @@ const FAN_IN: i64 = 16;
 const MIN_LENGTH: i64 = 1 << 14;
 const MIN_ITEMS: i64 = 1 << 18;
 
-/// An integer that follows from an item, and how many of its low bits order the items, without a sign.
-pub(super) struct Key<'a> {
-    pub(super) of: &'a dyn Fn(&mut Builder, &[Value]) -> Value,
-    pub(super) bits: u32,
-}
-
 /// Whether this is the way to sort lines of some length that have so many items in all.
 pub(super) fn suits(length: Option<i64>, items: Option<i64>, elements: &[Element], target: &Target) -> bool {
     let is_long = length.is_some_and(|length| (MIN_LENGTH + 1..1 << 30).contains(&length));
     is_long && items.is_some_and(|items| items >= MIN_ITEMS) && room(elements, target) >= 2
 }
 
-/// How many items for each thread fit in shared memory.
+/// How many items each thread has room for.
 fn room(elements: &[Element], target: &Target) -> i64 {
     let bytes = elements.iter().map(|element| element.bytes() as i64).sum::<i64>();
-    (target.shared_bytes - COUNTER_BYTES) / (THREADS * bytes)
+    (((target.shared_bytes - COUNTER_BYTES) / THREADS).min(THREAD_BYTES) / bytes).min(THREAD_ITEMS)
 }
 
 pub(super) fn sort(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value], key: &Key, target: &Target) {
     let elements = elements_of(b, outputs);
-    let held = room(&elements, target).min(THREAD_ITEMS);
+    let held = room(&elements, target);
     let tiles = index::ceil_div(b, &lines.length, held * THREADS).constant();
     let passes = key.bits.div_ceil(DIGIT_BITS);
     let mut nodes = vec![tiles];
@@ -141,8 +138,6 @@ struct Tile {
     thread: Affine,
     warp: Affine,
     lane: Affine,
-    /// Whether the thread takes care of the digit with its number.
-    has_digit: Option<Value>,
 }
 
 impl Pass<'_> {
@@ -153,14 +148,16 @@ impl Pass<'_> {
             let (warp, lane) = div_rem(b, &thread, WARP);
             let line = self.lines.line(b, &line_number);
             let start = number.clone() * (self.held * THREADS);
-            let has_digit = Some(index::compare(b, Predicate::Lt, &thread, &DIGITS.into()));
-            fill(b, &Tile { line, line_number, number, start, thread, warp, lane, has_digit });
+            fill(b, &Tile { line, line_number, number, start, thread, warp, lane });
         });
     }
 
     fn digit(&self, b: &mut Builder, item: &[Value]) -> Value {
         let key = (self.key.of)(b, item);
-        formula(b, [key], |[key]| (key >> i64::from(self.low)).convert(Element::I32) & self.last_digit())
+        formula(b, [key], |[key]| {
+            let unsigned = if self.key.has_sign { key ^ (-1_i64 << (self.key.bits - 1)) } else { key };
+            (unsigned >> i64::from(self.low)).convert(Element::I32) & self.last_digit()
+        })
     }
 
     fn last_digit(&self) -> i64 {
@@ -187,7 +184,7 @@ impl Pass<'_> {
         let counters = Shared::build(b, Type::memref([DIGITS], Element::I32));
         let own = std::slice::from_ref(&tile.thread);
         let (zero, one, items) = (integer(b, 0), integer(b, 1), self.fetch(b, tile));
-        only_if(b, tile.has_digit, |b| _ = Store::build(b, zero, counters, own));
+        Store::build(b, zero, counters, own);
         Barrier::build(b);
         for (item, is_inside) in items {
             let digit = self.digit(b, &item);
@@ -195,23 +192,21 @@ impl Pass<'_> {
             only_if(b, is_inside, |b| update(b, AtomicOperation::Add, one, counters, &[digit.into()]));
         }
         Barrier::build(b);
-        only_if(b, tile.has_digit, |b| {
-            let count = Load::element(b, counters, own);
-            for level in 0..self.counts.nodes.len() {
-                let node = index::div(b, &tile.number, FAN_IN.pow(level as u32));
-                match self.counts.at(self.number, tile, level, node) {
-                    (buffer, index) if level == 0 => _ = Store::build(b, count, buffer, &index),
-                    (buffer, index) => update(b, AtomicOperation::Add, count, buffer, &index),
-                }
+        let count = Load::element(b, counters, own);
+        for level in 0..self.counts.nodes.len() {
+            let node = index::div(b, &tile.number, FAN_IN.pow(level as u32));
+            match self.counts.at(self.number, tile, level, node) {
+                (buffer, index) if level == 0 => _ = Store::build(b, count, buffer, &index),
+                (buffer, index) => update(b, AtomicOperation::Add, count, buffer, &index),
             }
-        });
+        }
     }
 
     fn place(&self, b: &mut Builder, tile: &Tile, outputs: &[Value]) {
         // 1. Rank each item among those of its warp with the same digit. What is past the end of the line goes last.
         let counters = Shared::build(b, Type::memref([WARPS, DIGITS], Element::I16));
         let (items, zero) = (self.fetch(b, tile), integer(b, 0));
-        let global = when(b, tile.has_digit, &[zero; 2], |b| self.read_counts(b, tile));
+        let (in_earlier_tiles, in_line) = self.read_counts(b, tile);
         for part in 0..DIGITS / WARP {
             store_counter(b, zero, counters, &tile.warp, &(tile.lane.clone() + part * WARP));
         }
@@ -227,24 +222,20 @@ impl Pass<'_> {
 
         // 2. Turn the counters into places in the tile, and find how far from those each digit's places in the line are.
         let shifts = Shared::build(b, Type::memref([DIGITS], Element::I32));
-        let ends = when(b, tile.has_digit, &vec![zero; WARPS as usize], |b| {
-            let mut sum = zero;
-            Vec::from_iter((0..WARPS).map(|warp| {
-                let count = load_counter(b, counters, &warp.into(), &tile.thread);
-                sum = add(b, sum, count);
-                sum
-            }))
-        });
-        let lower = sums_before(b, tile, [ends[ends.len() - 1], global[1]]);
-        only_if(b, tile.has_digit, |b| {
-            for (warp, &before) in (0..WARPS).zip([zero].iter().chain(&ends)) {
-                let start = add(b, lower[0], before);
-                store_counter(b, start, counters, &warp.into(), &tile.thread);
-            }
-            let shift =
-                formula(b, [lower[1], global[0], lower[0]], |[in_line, earlier, in_tile]| in_line + earlier - in_tile);
-            Store::build(b, shift, shifts, std::slice::from_ref(&tile.thread));
-        });
+        let (mut in_earlier_warps, mut in_tile) = (Vec::new(), zero);
+        for warp in 0..WARPS {
+            let count = load_counter(b, counters, &warp.into(), &tile.thread);
+            in_earlier_warps.push(in_tile);
+            in_tile = add(b, in_tile, count);
+        }
+        let [tile_start, line_start] = sums_before(b, tile, [in_tile, in_line]);
+        for (warp, earlier) in (0..WARPS).zip(in_earlier_warps) {
+            let start = add(b, tile_start, earlier);
+            store_counter(b, start, counters, &warp.into(), &tile.thread);
+        }
+        let shift =
+            formula(b, [line_start, in_earlier_tiles, tile_start], |[line, earlier, tile]| line + earlier - tile);
+        Store::build(b, shift, shifts, std::slice::from_ref(&tile.thread));
         Barrier::build(b);
 
         // 3. Put the tile in order, so that neighbouring threads store neighbouring items.
@@ -270,7 +261,7 @@ impl Pass<'_> {
     }
 
     /// How many items with the thread's digit there are in the tiles before this one, and in the whole line.
-    fn read_counts(&self, b: &mut Builder, tile: &Tile) -> Vec<Value> {
+    fn read_counts(&self, b: &mut Builder, tile: &Tile) -> (Value, Value) {
         let zero = integer(b, 0);
         let (mut earlier, mut all) = (zero, zero);
         for (level, &nodes) in self.counts.nodes.iter().enumerate() {
@@ -288,7 +279,7 @@ impl Pass<'_> {
                 all = if is_top { add(b, all, count) } else { all };
             }
         }
-        vec![earlier, all]
+        (earlier, all)
     }
 
     /// A bit for each thread of the warp that has the same digit.
@@ -320,7 +311,7 @@ fn rank_in_warp(b: &mut Builder, tile: &Tile, counters: Value, digit: Value, pee
     add(b, so_far, counts[0])
 }
 
-/// For each of some numbers, the sum of those that the threads before this one have. Only threads with a digit get it.
+/// For each of some numbers, the sum of those that the threads before this one have.
 fn sums_before<const N: usize>(b: &mut Builder, tile: &Tile, numbers: [Value; N]) -> [Value; N] {
     let totals = Shared::build(b, Type::memref([N as i64, WARPS], Element::I32));
     let (zero, lane) = (integer(b, 0), index::value(b, &tile.lane));
@@ -335,7 +326,7 @@ fn sums_before<const N: usize>(b: &mut Builder, tile: &Tile, numbers: [Value; N]
     }
     Barrier::build(b);
     for (row, sum) in (0_i64..).zip(&mut sums) {
-        for warp in 0..DIGITS / WARP - 1 {
+        for warp in 0..WARPS - 1 {
             let total = Load::element(b, totals, &[row.into(), warp.into()]);
             let is_earlier = index::compare(b, Predicate::Gt, &tile.warp, &warp.into());
             *sum = formula(b, [*sum, total, is_earlier], |[sum, total, counts]| sum + total.only_if(counts, 0));

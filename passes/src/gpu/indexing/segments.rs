@@ -13,7 +13,7 @@ use terrace_dialects::graph::{self, Function, Predicate, Select};
 use terrace_dialects::index;
 use terrace_dialects::scan::{For, While, Yield};
 
-use super::lines::Lines;
+use super::lines::{Key, Lines, to_buffers};
 use super::updates::Updates;
 use super::{elements_of, load_each, merges, radix, scratch, select_each, sorts_by_digits, store_each};
 use crate::algorithms::Packing;
@@ -63,9 +63,16 @@ fn sort(b: &mut Builder, updates: &Updates, target: &Target) -> Entries {
     };
     if let Some(rows) = updates.rows.as_constant().filter(|_| sorts_by_digits(b, &words, 0, target)) {
         let of = |b: &mut Builder, words: &[Value]| packing.key(b, words, Element::I64);
-        radix::sort(b, &lines, &read, &words, &radix::Key { of: &of, bits: Packing::bits_below(rows + 1) }, target);
+        radix::sort(
+            b,
+            &lines,
+            &read,
+            &words,
+            &Key { of: &of, bits: Packing::bits_below(rows + 1), has_sign: false },
+            target,
+        );
     } else {
-        merges::sort(b, &lines, &read, &words, target);
+        merges::sort(b, &lines, &packing.elements(), &read, &to_buffers(&words), target);
     }
     Entries::Sorted { words, packing }
 }

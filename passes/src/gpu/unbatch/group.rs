@@ -12,6 +12,7 @@ use super::streams;
 use crate::cleanup::effects::has_own_effect;
 use crate::cost;
 use crate::fusion::only_moves;
+use crate::gpu::indexing::holds_up_an_instance;
 use crate::schedule::nest::delinearize;
 
 /// How many ops before and after a group are considered for it. A guard on compile time.
@@ -208,7 +209,9 @@ impl Extent {
         } else {
             result_elements(body, result, cuts)
         };
-        let points = if let Some(contract) = body.cast::<Contract>(op) {
+        let points = if holds_up_an_instance(body, op, of_operand) {
+            i64::MAX
+        } else if let Some(contract) = body.cast::<Contract>(op) {
             let summed = shape::pick(body.ty(contract.lhs(body)).shape(), &contract.lhs_summed(body));
             elements.saturating_mul(cost::elements(body.ty(result).with_shape(summed)))
         } else if body.is::<Convolution>(op) {
