@@ -5,6 +5,7 @@
 
 mod cells;
 mod grid;
+mod guards;
 mod indexing;
 mod instance_loops;
 mod instances;
@@ -30,6 +31,7 @@ use terrace_dialects::kernel::Launch;
 use terrace_dialects::scan;
 
 pub(crate) use self::grid::MAP_TO_GRID;
+pub(crate) use self::guards::GUARD_KERNELS;
 pub(crate) use self::indexing::{LAUNCH_INDEXING, has_grid, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
 pub(crate) use self::mirrors::MIRROR_PORTS;

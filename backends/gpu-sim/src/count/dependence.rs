@@ -31,18 +31,21 @@ impl Flow {
             match instruction {
                 Instruction::Compute { operands, target, .. } => self.derive(*target, operands.iter().copied()),
                 Instruction::Sum { terms, target, .. } => self.derive(*target, terms.iter().map(|term| term.0)),
-                Instruction::Shuffle { source, target, .. } => self.derive(*target, [*source]),
+                Instruction::Shuffle { source, target, .. } | Instruction::Ballot { source, target, .. } => {
+                    self.derive(*target, [*source])
+                }
                 // Several moves may have one target.
                 Instruction::Move { source, target } => {
                     self.is_data[*target as usize] |= is_chosen || self.holds_data(*source);
                 }
-                Instruction::Load(access) | Instruction::Store(access) => {
+                Instruction::Load(access) | Instruction::Store(access) | Instruction::Atomic(access, _) => {
                     self.decides |= is_chosen || self.holds_data(access.window) || self.holds_data(access.offset);
                     if matches!(instruction, Instruction::Load(_)) {
                         self.fill(&access.lanes);
                     }
                 }
                 Instruction::Mma(mma) => self.fill(&mma.targets),
+                Instruction::Deal { targets, .. } => self.fill(targets),
                 Instruction::Switch { position, cases } => {
                     let is_chosen = is_chosen || self.holds_data(*position);
                     cases.iter().for_each(|case| self.follow(case, is_chosen));
