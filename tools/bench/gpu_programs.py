@@ -107,6 +107,8 @@ ODD: dict[str, Maker] = {
     "odd_garch": batched(programs.garch, 1003, 37),
     "odd_garch_grad": batched(programs.garch_grad, 515, 23),
     "odd_kalman": batched(programs.kalman, 259, 19),
+    "odd_cart_poles": everyday.cart_poles,
+    "odd_mandelbrot": everyday.mandelbrot,
 } | {f"odd_{name}": sized(make, *odd) for name, (make, _, _, odd) in KINDS.items()}
 
 PRODUCTS: dict[str, Maker] = {
@@ -122,8 +124,6 @@ BATCHED: dict[str, Maker] = {
     "batched_kalman": batched(programs.kalman, 65536, 128),
     "batched_hmm": batched(programs.hmm, 16384, 128),
     "batched_predator_prey": batched(programs.predator_prey, 65536, 128),
-    "cart_poles": everyday.cart_poles,
-    "mandelbrot": everyday.mandelbrot,
 }
 
 # Each needs to read its arguments and write its results only once, and is too large for a GPU's cache.

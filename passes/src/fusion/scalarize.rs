@@ -34,6 +34,11 @@ const CROWDED: i64 = 2000;
 const LANE_MOVES: i64 = 6;
 const VECTOR_MARGIN: i64 = 2;
 
+/// The most elements of a tensor, and the most instructions of an op, in a lone thread of a GPU. Estimates: it has
+/// registers for two matrices of 7 by 7 `f64`s, and nothing better than scalars.
+const THREAD_ELEMENTS: i64 = 49;
+const THREAD_WORK: i64 = 2048;
+
 /// How many ops that only move elements a read looks through. A guard on compile time.
 const MAX_DEPTH: usize = 32;
 
@@ -84,20 +89,19 @@ struct Plan {
 
 impl Plan {
     fn new(body: &Body, options: &Options) -> Self {
-        // A lone thread of a GPU has nothing better than scalars, and many registers.
         let lone_threads = body.walk().into_iter().filter(|&op| gpu::threads_of_instance(body, op) == Some(1));
         let in_thread: FxHashSet<Op> = lone_threads.flat_map(|op| body.with_nested(op)).collect();
         let is_small = |value: Value| {
             let is_in_thread =
                 body.scope(value).and_then(|block| body.owner(block)).is_some_and(|it| in_thread.contains(&it));
-            let max_elements = if is_in_thread { gpu::MAX_THREAD_ELEMENTS } else { options.int("max-elements") };
+            let max_elements = if is_in_thread { THREAD_ELEMENTS } else { options.int("max-elements") };
             body.ty(value).is_tensor() && body.ty(value).count().is_some_and(|count| count <= max_elements)
         };
         // The terms of a larger tensor are better summed in vectors.
         let has_small_terms =
             |op: Op| body.operands(op).iter().all(|&term| body.ty(term).is_scalar() || is_small(term));
         let fits = |op: Op, formula: Formula, role: Role| {
-            let max_work = if in_thread.contains(&op) { 4 * gpu::MAX_THREAD_POINTS } else { options.int("max-work") };
+            let max_work = if in_thread.contains(&op) { THREAD_WORK } else { options.int("max-work") };
             work(body, op, formula).is_some_and(|work| work <= max_work)
                 && (role != Role::Reduces || has_small_terms(op))
         };

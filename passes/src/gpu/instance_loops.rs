@@ -128,8 +128,11 @@ fn expand(body: &mut Body, holder: Op, alloc: Op, count: &Affine, sites: Option<
                 element,
             );
             let b = &mut Builder::before(body, alloc);
-            let offsets = [vec![instance], vec![Affine::default(); sizes.len()]].concat();
-            let slab = Subview::window(b, all, &offsets, &[&[1.into()], &sizes[..]].concat());
+            // A window of the flat whole is known to be contiguous, whatever its sizes.
+            let elements = index::product(b, &sizes);
+            let (first, total) = (index::mul(b, &instance, &elements), index::mul(b, count, &elements));
+            let flat = Reshape::build(b, all, &[total]);
+            let slab = Subview::window(b, flat, &[first], &[elements]);
             let slab = Reshape::build(b, slab, &sizes);
             b.replace(alloc, [slab]);
         }

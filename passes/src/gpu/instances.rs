@@ -52,10 +52,11 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             if body.parent(op) != Some(block) || body.is::<Parallel>(op) {
                 continue;
             }
-            if let Some(threads) = threads_of_instance(body, op)
-                && instance_loops::make_parallel(body, For::wrap(op), threads, options.target())
-            {
-                continue;
+            if let Some(threads) = threads_of_instance(body, op) {
+                if instance_loops::make_parallel(body, For::wrap(op), threads, options.target()) {
+                    continue;
+                }
+                body.remark(op, || "these instances run one after another: they have come to share a buffer".into());
             }
             let found = match body.cast::<Nest>(op) {
                 Some(_) if fits_one_block(body, op) => None,

@@ -13,6 +13,7 @@
 
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Op, Result, Traits};
+use terrace_dialects::buffer::Resize;
 use terrace_dialects::graph::Predicate;
 use terrace_dialects::index;
 use terrace_dialects::kernel::{Barrier, Launch, Shared};
@@ -37,7 +38,8 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
     for second in body.find::<Launch>() {
         let is_quiet = |op: Op| {
             let is_on_host = body.info(op).dialect() != "kernel" && body.blocks(op).is_empty();
-            is_on_host && body.has_only_effects(op, Traits::READS | Traits::ALLOCATES)
+            let reads_device = body.is::<Resize>(op);
+            is_on_host && !reads_device && body.has_only_effects(op, Traits::READS | Traits::ALLOCATES)
         };
         let mut earlier = std::iter::successors(body.previous(second.op()), |&op| body.previous(op));
         let first = earlier.find(|&op| !is_quiet(op)).and_then(|op| body.cast(op));

@@ -49,9 +49,9 @@ const BLOCK: i64 = 256;
 /// thread, which take about as long as a launch.
 pub(crate) const MAX_TEAM_POINTS: i64 = 1 << 15;
 /// The most elements that a tensor may have for one thread to compute it. An estimate: as many `f64` as it has room for.
-pub(crate) const MAX_THREAD_ELEMENTS: i64 = 64;
+const MAX_THREAD_ELEMENTS: i64 = 64;
 /// The most terms of those elements. An estimate: the product of two such matrices.
-pub(crate) const MAX_THREAD_POINTS: i64 = 512;
+const MAX_THREAD_POINTS: i64 = 512;
 
 /// The least power of two that is at least `count`, kept between two others.
 fn power_of_two(count: i64, least: i64, most: i64) -> i64 {

@@ -127,7 +127,8 @@ fn merge(body: &mut Body, launch: Launch, block: Block, run: &[Op]) {
     }
 
     let position = body.owner(block).and_then(|owner| body.cast::<For>(owner)).map(|repeat| repeat.position(body));
-    for family in families.into_iter().filter(|family| family.members.len() > 1) {
+    // The last go first, since their addresses may need what the earlier ones load.
+    for family in families.into_iter().rev().filter(|family| family.members.len() > 1) {
         let storage = Storage::of(body, family.root);
         let conflicts = |&(op, other, writes): &(Op, Option<Storage>, bool)| {
             let may_overlap = other.zip(storage).is_none_or(|(one, other)| one == other);

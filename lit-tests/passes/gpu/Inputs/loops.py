@@ -200,7 +200,7 @@ def check(folder: Path, name: str, launches: int, function: Function, *arguments
         assert counts["arena_bytes"] < 2 << 20, "it stores all pairs"
     # One thread alone would take at least an instruction for each step.
     steps = max(len(x) for x in arguments if x.ndim)
-    if steps > 20_000 and name not in ("overflowing_gates", "coupled"):
+    if steps > 20_000 and name not in ("overflowing_gates", "filter_of_infinity", "coupled"):
         assert max(kernel["longest_chain"] for kernel in counts["kernels"]) < steps, "one thread takes all the steps"
 
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use terrace_core::{Affine, Body, Builder, Mapping, Op, Traits, Type, Value};
 use terrace_dialects::graph::{self, Broadcast, Contract, Convolution, Function, Predicate, Reduce, Scatter, Update};
+use terrace_dialects::ranges::Ranges;
 use terrace_dialects::scan::{Assert, For};
 use terrace_dialects::structured::{Empty, Resize};
 use terrace_dialects::{index, kernel, shape};
@@ -118,14 +119,34 @@ impl Group {
         results.copied().filter(|&result| body.users(result).any(|user| !inside.contains(&user))).collect()
     }
 
+    /// Whether each tensor that the instances take or give has as many slabs as there are instances. A check of that
+    /// among the members would come too late.
+    fn has_sizes(&self, body: &mut Body, ranges: &mut Ranges, outputs: &[Value], counts: &[Affine]) -> bool {
+        self.cuts.iter().zip(counts).all(|(cut, count)| {
+            let taken = cut.uses.iter().map(|(&(op, position), &d)| (body.operands(op)[position], d));
+            let mut tensors: Vec<_> = taken.filter(|(value, _)| !cut.values.contains_key(value)).collect();
+            tensors.extend(outputs.iter().map(|output| (*output, cut.values[output])));
+            // Asking for a size may make ops, whose order must not depend on that of a map.
+            tensors.sort_unstable();
+            let count = ranges.normalize(body, count);
+            tensors.into_iter().all(|(tensor, d)| ranges.size(body, tensor, d) == count)
+        })
+    }
+
     /// Replaces the members by a loop over the instances, unless those cannot give all that is needed of them.
     pub(super) fn build(self, body: &mut Body, counts: &[Affine], threads: i64) -> bool {
         let (outputs, last) = (self.outputs(body), self.members[self.members.len() - 1]);
         if !outputs.iter().all(|output| self.cuts.iter().all(|cut| cut.values.contains_key(output))) {
             return false;
         }
+        let mut ranges = Ranges::default();
+        if !self.has_sizes(body, &mut ranges, &outputs, counts) {
+            return false;
+        }
+        let mut sizes =
+            |output: Value| Vec::from_iter((0..body.ty(output).rank()).map(|d| ranges.size(body, output, d)));
+        let shapes: Vec<_> = outputs.iter().map(|&output| sizes(output)).collect();
         let b = &mut Builder::before(body, last);
-        let shapes: Vec<_> = outputs.iter().map(|&output| shape::sizes(b, output)).collect();
         let comes_too_late = |term: Value| {
             let source = shape::queried(b, term).map_or(term, |(source, _)| source);
             let is_replaced = |op: &Op| self.members.contains(op) && !self.duplicated.contains(op);
@@ -172,7 +193,7 @@ impl Group {
 }
 
 /// Whether an op has no effect but to make tensors.
-fn is_quiet(body: &Body, op: Op) -> bool {
+pub(super) fn is_quiet(body: &Body, op: Op) -> bool {
     body.has_only_effects(op, Traits::ALLOCATES)
 }
 
@@ -193,14 +214,23 @@ pub(super) struct Extent {
     pub(super) elements: i64,
     /// The terms of those.
     pub(super) points: i64,
+    /// The elements of a tensor that is the same in several instances, each of which needs room for it.
+    pub(super) common: i64,
 }
 
 impl Extent {
     pub(super) fn of(body: &Body, root: Op, cuts: &[Cut]) -> Self {
-        let extents = body.with_nested(root).map(|op| Self::of_one(body, op, cuts));
+        let extent = |op: Op| {
+            let is_common = |result: &&Value| !cuts.iter().all(|cut| cut.values.contains_key(result));
+            let results = body.results(op).iter().filter(is_common).filter(|_| !only_moves(body, op));
+            let common = results.map(|&result| result_elements(body, result, cuts)).max().unwrap_or(0);
+            Self { common, ..Self::of_one(body, op, cuts) }
+        };
+        let extents = body.with_nested(root).map(extent);
         extents.fold(Self::default(), |most, own| Self {
             elements: most.elements.max(own.elements),
             points: most.points.max(own.points),
+            common: most.common.max(own.common),
         })
     }
 
@@ -229,7 +259,7 @@ impl Extent {
         } else {
             elements
         };
-        Self { elements, points }
+        Self { elements, points, common: 0 }
     }
 }
 

@@ -23,7 +23,8 @@ mod links;
 mod streams;
 
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
+use terrace_core::{Affine, Body, Builder, Element, Op, Result, Traits, Type, Value};
+use terrace_dialects::graph::Reduce;
 use terrace_dialects::kernel::{self, WARP};
 use terrace_dialects::scan::{For, While};
 use terrace_dialects::shape;
@@ -33,13 +34,17 @@ use self::group::{Extent, Group, can_repeat, result_elements};
 use super::instances::MIN_SERIES;
 use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two, scatters_on_grid};
 use crate::algorithms::is_on_matrices;
-use crate::cost::{estimate, machine};
+use crate::cost::{self, estimate, machine};
 use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static UNBATCH: Pass =
     Pass::on_functions("unbatch", "Turns a loop over a batch into the program of one instance", run)
         .takes(&stages::PLAIN_LOOPS)
         .with_options(&[PassOption::flag("reassociate", true, "Whether the sum of a trace may be regrouped")]);
+
+/// The most elements that the instances' copies of one common tensor may have together. An estimate of the memory that
+/// any GPU can spare.
+const MAX_COPIED_ELEMENTS: i64 = 1 << 24;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let mut pending = Vec::from_iter(body.entry());
@@ -48,10 +53,22 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             let is_gone = body.is_erased(op) || threads_of_instance(body, op).is_some();
             if !is_gone && !unbatch(body, op, options) && body.has(op, Traits::REGION_EFFECTS) {
                 pending.extend(body.blocks(op));
+                if body.wants_remarks() && waits_for_all(body, op) {
+                    body.remark(op, || {
+                        "the instances of this loop go on together: a step of one may depend on the others".into()
+                    });
+                }
             }
         }
     }
     Ok(())
+}
+
+/// Whether an op is a loop that asks a batch of flags whether to go on.
+fn waits_for_all(body: &Body, op: Op) -> bool {
+    let is_batch = |flags: Type| flags.element() == Element::I1 && cost::elements(flags) > MAX_THREAD_ELEMENTS;
+    let is_vote = |op: Op| body.is::<Reduce>(op) && is_batch(body.ty(body.operands(op)[0]));
+    body.cast::<While>(op).is_some_and(|repeat| body.ops(repeat.test(body)).any(is_vote))
 }
 
 /// The threads that each step of a loop is to have, if those steps are the instances of a batch.
@@ -76,7 +93,7 @@ fn unbatch(body: &mut Body, seed: Op, options: &Options) -> bool {
     // A large result that is only moved is better left to its reader.
     let is_small = |body: &Body, op: Op, cuts: &[Cut]| {
         let elements = |&result: &Value| result_elements(body, result, cuts);
-        body.has(op, Traits::REPEATS) || body.results(op).iter().map(elements).all(|it| it <= batch.limit().elements)
+        body.has(op, Traits::REPEATS) || body.results(op).iter().map(elements).all(|it| it <= batch.most_elements())
     };
     let alone = Group::of(seed, batch.cuts.clone());
     let mut with_users = alone.clone();
@@ -135,8 +152,8 @@ impl Batch {
 
     /// Lone threads need to be many, since each works through its tensors by itself.
     fn threads(&self) -> Option<i64> {
-        let Extent { elements, points } = self.extent;
-        if self.cuts.is_empty() {
+        let Extent { elements, points, .. } = self.extent;
+        if self.cuts.is_empty() || !self.admits(self.extent) {
             None
         } else if elements <= MAX_THREAD_ELEMENTS && points <= MAX_THREAD_POINTS.min(self.count()) {
             Some(1)
@@ -150,14 +167,17 @@ impl Batch {
         self.threads() == Some(1) && self.count() >= target.multiprocessors * WARP
     }
 
-    /// The most that an op may ask of an instance.
-    fn limit(&self) -> Extent {
-        let Extent { elements, points } = self.extent;
-        Extent { elements: elements.max(MAX_THREAD_ELEMENTS), points: points.max(MAX_THREAD_POINTS) }
+    /// The most elements that an instance may have of a tensor that it computes.
+    fn most_elements(&self) -> i64 {
+        self.extent.elements.max(MAX_THREAD_ELEMENTS)
     }
 
     fn admits(&self, extent: Extent) -> bool {
-        extent.elements <= self.limit().elements && extent.points <= self.limit().points
+        let has_room =
+            extent.common <= MAX_THREAD_ELEMENTS || extent.common.saturating_mul(self.count()) <= MAX_COPIED_ELEMENTS;
+        has_room
+            && extent.elements <= self.most_elements()
+            && extent.points <= self.extent.points.max(MAX_THREAD_POINTS)
     }
 }
 

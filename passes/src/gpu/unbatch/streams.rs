@@ -17,7 +17,7 @@ use terrace_dialects::structured::Empty;
 use terrace_dialects::{index, shape};
 
 use super::cut::{Copier, Cut, Place};
-use super::group::{Group, result_elements};
+use super::group::{Group, is_quiet, result_elements};
 use crate::cost;
 use crate::fusion::only_moves;
 use crate::rounding::{SHORT_CHAIN, Totals};
@@ -183,6 +183,11 @@ impl TraceReduction {
             (graph::combining_function(body, reduce.combiner(body), 0)?, body.ty(terms).element());
         let is_exact = !element.is_float() || matches!(function, graph::Function::Min | graph::Function::Max);
         if function.identity(element).is_none() || element.is_half() || !(is_exact || reassociate) {
+            return None;
+        }
+
+        // The terms must not move above a check of their shapes.
+        if !body.following(repeat.op()).take_while(|&op| op != reduce.op()).all(|op| is_quiet(body, op)) {
             return None;
         }
 

@@ -17,7 +17,7 @@ mod memory;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
-use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Traits, Type, Value};
+use terrace_core::{Block, Body, Builder, Mapping, Op, Result, Traits, Value};
 use terrace_dialects::buffer::Load;
 use terrace_dialects::graph::{Broadcast, Iota};
 use terrace_dialects::scan::{For, Parallel, Scan, While};
@@ -104,8 +104,8 @@ impl Hoister {
     fn destination(&self, body: &Body, op: Op) -> Option<usize> {
         let possible_depth = |value: &Value| self.deferred.get(value).copied().unwrap_or(self.depth(body, *value));
         let mut least = body.operands(op).iter().map(possible_depth).max().unwrap_or(0);
-        // Outside the instances of a GPU's batch, anything but a size would take a launch of its own.
-        if body.types(body.results(op)) != [Type::index()] {
+        // Outside the instances of a GPU's batch, anything but what sizes are made of would take a launch of its own.
+        if !body.types(body.results(op)).iter().all(|ty| ty.is_scalar() && !ty.element().is_float()) {
             let instances = self.frames.iter().rposition(|frame| threads_of_instance(body, frame.owner).is_some());
             least = least.max(instances.map_or(0, |depth| depth + 1));
         }
