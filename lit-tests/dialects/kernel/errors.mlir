@@ -54,3 +54,11 @@ func.func @f(%a: memref<4xf32, strided<[2]>>) {
   %b = kernel.mirror %a : memref<4xf32, strided<[2]>>
   return
 }
+
+// -----
+
+func.func @f(%global: memref<256xf16>) {
+  // expected-error @below {{it reads a `kernel.shared` of rank 1 with 16-bit elements}}
+  %0:4 = kernel.load_matrices %global[0] transposed false : memref<256xf16>
+  return
+}

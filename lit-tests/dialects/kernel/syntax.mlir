@@ -4,6 +4,7 @@
 // CHECK: kernel.shuffle %{{.*}} xor 16 : f32
 // CHECK: kernel.barrier
 // CHECK: kernel.mma f16 [{{.*}}] x [{{.*}}] + [{{.*}}]
+// CHECK: kernel.load_matrices %{{.*}}[%{{.*}} * 8] transposed true : memref<512xf16>
 // CHECK: buffer.arena {device}
 // CHECK: kernel.upload %arg0, %{{.*}} : memref<64xf32>
 // CHECK: kernel.launch %{{.*}} to 2, %{{.*}} to 32 {
@@ -18,6 +19,8 @@ func.func private @k0(%block: index, %thread: index, %x: memref<64xf32>, %y: mem
   kernel.barrier
   %p = arith.constant dense<0> : vector<2xi16>
   %d:4 = kernel.mma f16 [%p, %p, %p, %p] x [%p, %p] + [%v, %v, %v, %v]
+  %panel = kernel.shared : memref<512xf16>
+  %m:4 = kernel.load_matrices %panel[%thread * 8] transposed true : memref<512xf16>
   return
 }
 func.func @main(%a: memref<64xf32>) -> memref<f32> {

@@ -3,12 +3,15 @@
 use rustc_hash::FxHashMap;
 use terrace_core::{Affine, Builder, Element, Mapping, Op, Type, Value};
 use terrace_dialects::buffer::{Load, Store};
+use terrace_dialects::graph::{self, Function};
 use terrace_dialects::{index, vector};
 
 use crate::schedule::linear::{Address, Kernel};
 
 /// The widest access. It is the alignment that the `kernel` dialect promises of storage on the device.
 pub(super) const VECTOR_BYTES: usize = 16;
+/// How many ops deep an index is searched for a factor that aligns it. A guard on compile time.
+const ALIGNMENT_DEPTH: usize = 6;
 
 /// The ops of one point are written when their results are first asked for.
 pub(super) struct Point<'a> {
@@ -121,7 +124,7 @@ impl Neighbours<'_> {
 
     /// Stores a value for each point, as one access if they can be.
     pub(super) fn store(&mut self, b: &mut Builder, address: &Address, values: &[Value]) {
-        let is_whole = self.lanes.covers(self.kernel, address, b.ty(values[0]));
+        let is_whole = self.lanes.covers(b, self.kernel, address, b.ty(values[0]));
         for (point, run) in self.points.iter_mut().zip(values.chunks(if is_whole { values.len() } else { 1 })) {
             let offset = point.offset(b, address);
             store_run(b, run, address.base, offset);
@@ -209,13 +212,15 @@ impl Lanes {
 
     /// Whether a load or store is one aligned access for all the lanes.
     pub(super) fn is_whole(self, b: &Builder, kernel: &Kernel, op: Op) -> bool {
-        self.covers(kernel, &kernel.addresses[&op], accessed(b, op))
+        self.covers(b, kernel, &kernel.addresses[&op], accessed(b, op))
     }
 
-    fn covers(self, kernel: &Kernel, address: &Address, ty: Type) -> bool {
+    fn covers(self, b: &Builder, kernel: &Kernel, address: &Address, ty: Type) -> bool {
         let is_aligned = |&(term, factor): &(Value, i64)| {
             let dimension = kernel.indices.iter().position(|&index| index == term);
-            factor % self.count == 0 || dimension.is_some_and(|d| d == self.dimension || kernel.space.sizes[d] == 1)
+            factor % self.count == 0
+                || is_multiple(b, term, self.count, ALIGNMENT_DEPTH)
+                || dimension.is_some_and(|d| d == self.dimension || kernel.space.sizes[d] == 1)
         };
         self.count > 1
             && ty.is_scalar()
@@ -223,6 +228,16 @@ impl Lanes {
             && kernel.stride(address, self.dimension) == Some(1)
             && address.offset.constant() % self.count == 0
             && address.offset.terms().iter().all(is_aligned)
+    }
+}
+
+/// Whether an index is certain to be a multiple of a power of two, as a dynamic stride over rows of a static width is.
+fn is_multiple(b: &Builder, index: Value, count: i64, depth: usize) -> bool {
+    let follows = |&operand: &Value| is_multiple(b, operand, count, depth - 1);
+    match graph::application(b, index).filter(|_| depth > 0) {
+        Some((Function::Mul, operands)) => operands.iter().any(follows),
+        Some((Function::Add | Function::Sub, operands)) => operands.iter().all(follows),
+        _ => b.splat_value(index).is_some_and(|constant| constant.to_i64() % count == 0),
     }
 }
 

@@ -139,6 +139,33 @@ fn threads_may_write_neighbouring_bytes() {
 }
 
 #[test]
+fn a_warp_loads_matrices_by_rows_or_by_columns() {
+    for is_transposed in [false, true] {
+        // Each element is its own position, and each thread points to one row. This takes the second of a pair.
+        let kernel = format!(
+            "%panel = kernel.shared : memref<256xi16>
+            scan.for %k = 0 to 8 {{
+              %eight = arith.constant 8 : index
+              %row = arith.muli %thread, %eight : index
+              %position = arith.addi %row, %k : index
+              %element = arith.index_cast %position : index to i16
+              buffer.store %element, %panel[%position] : memref<256xi16>
+              scan.yield
+            }}
+            kernel.barrier
+            %pairs:4 = kernel.load_matrices %panel[%thread * 8] transposed {is_transposed} : memref<256xi16>
+            %second = vector.extract %pairs#2[1] : i16 from vector<2xi16>
+            %wide = arith.extui %second : i16 to i32
+            buffer.store %wide, %y[%i] : !row"
+        );
+        check(1, 32, &kernel, |i| {
+            let (g, c) = (i / 4, i % 4 * 2 + 1);
+            2 * 64 + if is_transposed { c * 8 + g } else { g * 8 + c }
+        });
+    }
+}
+
+#[test]
 fn tensor_cores_multiply_matrices() {
     for element in [Element::F16, Element::BF16] {
         // The second factor is given by columns, so that its pairs are neighbours too.

@@ -18,8 +18,8 @@ sys.path.insert(0, str(Path(__file__).parents[4] / "tools" / "bench"))
 import gpu_programs
 import programs
 
-WORKLOADS = gpu_programs.LOOPS | programs.DENSE
-MULTIPROCESSORS = 132  # of an H100
+WORKLOADS = gpu_programs.LOOPS | programs.DENSE | gpu_programs.PRODUCTS | gpu_programs.GROUPS["pairs"]
+FEWEST_BLOCKS = 128  # the power of two that nearly fills the 132 multiprocessors of an H100
 MOST_LOCAL_BYTES = 256
 # A step of these has more live numbers than a thread has registers. They must still keep to the bound on local memory.
 KNOWN_TO_SPILL = {"vector_kalman_grad"}
@@ -44,7 +44,7 @@ def assembly_problems(program: Path, architecture: str) -> Iterator[str]:
 def grid_problems(program: Path) -> Iterator[str]:
     lowered = output("terrace", "compile", program, "--backend", "cuda", "--emit", "ir", "-o", "-")
     grids = [int(blocks) for blocks in re.findall(r"kernel\.launch_func @\w+\[(\d+)\]", lowered)]
-    if max(grids, default=0) < MULTIPROCESSORS:
+    if max(grids, default=0) < FEWEST_BLOCKS:
         yield f"its launches have only {grids} blocks"
 
 

@@ -50,6 +50,7 @@ def products() -> Cases:
         "split_integers": (jnp.matmul, integers(99, 9, 2000), integers(99, 2000, 12)),
         "bytes": (jnp.matmul, integers(99, 48, 80, dtype=np.int8), integers(99, 80, 32, dtype=np.int8)),
         "wide_epilogue": (lambda x, w, y: x @ w + y, normal(64, 16), normal(16, 256), normal(64, 256, dtype=np.float64)),
+        "permuted_epilogue": (lambda x, w: jnp.tanh(x @ w).swapaxes(0, 1), normal(3, 40, 8), normal(3, 8, 36)),
         "channels_last": (convolve("NHWC", "HWIO"), normal(2, 9, 7, 8), normal(3, 3, 8, 20)),
         "channels_first": (convolve("NCHW", "OIHW"), normal(2, 8, 9, 12, dtype=HALF), normal(20, 8, 3, 3, dtype=HALF)),
     }

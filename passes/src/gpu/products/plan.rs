@@ -2,6 +2,7 @@
 
 use terrace_core::Element;
 use terrace_core::pass::Target;
+use terrace_dialects::kernel::WARP;
 
 use super::matrices::{COLUMNS, DEPTH, ROWS, SIDES};
 use super::panels::Layout;
@@ -23,6 +24,8 @@ const MAX_PANEL_BYTES: i64 = 128;
 const LATENCY: f64 = 800.0;
 /// The blocks that wait for their loads at the same time.
 const OVERLAPPING_BLOCKS: f64 = 3.0;
+/// The warps that wait for shared memory at any time, and so leave their lanes idle unless there are others.
+const STALLED_WARPS: f64 = 2.5;
 /// The launch that adds up the pieces, and the bytes of those that it moves in a cycle.
 const SECOND_LAUNCH: f64 = 5000.0;
 const BYTES_PER_CYCLE: f64 = 16.0;
@@ -85,6 +88,8 @@ impl Problem {
         };
         let [rows, columns] = tile.sides.map(|side| side as f64);
         let step = rows * columns / terms_per_cycle + (rows + columns) / lines_per_cycle;
+        let warps = rounds.max(1.0) * (tile.threads() / WARP) as f64;
+        let step = step * (1.0 + STALLED_WARPS / warps);
         let waiting = (rounds / OVERLAPPING_BLOCKS).ceil() * LATENCY;
         let summing = panels * (rounds * step * tile.depth as f64).max(waiting) + waiting;
         if pieces == 1 {

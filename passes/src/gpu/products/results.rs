@@ -19,6 +19,8 @@ use crate::support::{all_of, only_if, own_point};
 /// An elementwise nest that takes a product's sums straight from the registers.
 pub(super) struct Epilogue {
     pub(super) kernel: Kernel,
+    /// For each of its dimensions that has several positions, the product's dimension that it goes along.
+    pub(super) dimensions: Vec<Option<usize>>,
     /// Its loads of the product.
     pub(super) takes: Vec<Value>,
     /// Whether the product must be stored as well.
@@ -26,23 +28,53 @@ pub(super) struct Epilogue {
 }
 
 impl Epilogue {
-    /// The nest after `holder`, which is a product or ends with one. It must have the product's shape, and meet the
-    /// holder's buffers only where each point reads its own sum.
+    /// The nest after `holder`, which is a product or ends with one. It must have a point for each sum, and meet the
+    /// holder's buffers only where each point reads its own.
     pub(super) fn after(body: &mut Body, holder: Op, product: Nest) -> Result<Option<Self>> {
-        let Some((tail, takes, stores)) = Self::find(body, holder, product) else { return Ok(None) };
-        Ok(Some(Self { kernel: Kernel::new(body, tail)?, takes, stores }))
+        let Some((tail, dimensions)) = Self::next_nest(body, holder, product) else { return Ok(None) };
+        let Some((takes, stores)) = Self::uses(body, holder, product, tail, &dimensions) else { return Ok(None) };
+        Ok(Some(Self { kernel: Kernel::new(body, tail)?, dimensions, takes, stores }))
     }
 
-    fn find(body: &Body, holder: Op, product: Nest) -> Option<(Nest, Vec<Value>, bool)> {
+    /// The next nest and its [`Self::dimensions`], if it reads the product's result in any order that keeps the rows.
+    fn next_nest(body: &Body, holder: Op, product: Nest) -> Option<(Nest, Vec<Option<usize>>)> {
         let tail: Nest = body.cast(work_after(body, holder).next()?)?;
         let (space, output) = (product.space(body), product.outputs(body)[0]);
-        if !tail.inits(body).is_empty() || tail.sizes(body) != shape::pick(&space.sizes, &space.kept()) {
-            return None;
-        }
+        let indices = body.arguments(space.region);
+        let (base, stored) = resolve(body, output, shape::pick(&own_point(indices, &space.sizes), &space.kept()));
+        let load = axes::sites(body, &[tail.op()])?.into_iter().find(|site| site.base == base)?;
+        let along = |(&own, size): (&Value, Affine)| {
+            if size == 1 {
+                return Some(None);
+            }
+            let place = load.index.iter().position(|i| i.coefficient(own) != 0)?;
+            let dimension = indices.iter().position(|&i| stored[place].coefficient(i) != 0)?;
+            (space.sizes[dimension] == size).then_some(Some(dimension))
+        };
+        let dimensions: Vec<_> =
+            body.arguments(tail.region(body)).iter().zip(tail.sizes(body)).map(along).collect::<Option<_>>()?;
+        let mut matched: Vec<_> = dimensions.iter().flatten().copied().collect();
+        let innermost = matched.last().copied();
+        matched.sort_unstable();
+        let is_whole = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).eq(matched.iter().copied());
+        (tail.inits(body).is_empty() && is_whole && innermost == matched.last().copied()).then_some((tail, dimensions))
+    }
+
+    /// The tail's [`Self::takes`] and [`Self::stores`], if it may run as each sum is finished.
+    fn uses(
+        body: &Body,
+        holder: Op,
+        product: Nest,
+        tail: Nest,
+        dimensions: &[Option<usize>],
+    ) -> Option<(Vec<Value>, bool)> {
         let (earlier, sites) = (axes::sites(body, &[holder])?, axes::sites(body, &[tail.op()])?);
+        let (output, indices) = (product.outputs(body)[0], body.arguments(tail.region(body)));
         let sums = root(body, output);
 
-        let place = resolve(body, output, own_point(body.arguments(tail.region(body)), &tail.sizes(body)));
+        let own =
+            |d: usize| dimensions.iter().position(|&it| it == Some(d)).map_or(0.into(), |own| indices[own].into());
+        let place = resolve(body, output, product.space(body).kept().into_iter().map(own).collect());
         let (at_sum, others): (Vec<&Site>, Vec<_>) = sites.iter().partition(|site| site.root == sums);
         let is_distinct = |root: Value| body.producer::<Alloc>(root).is_some();
         let disturbs = |site: &&Site| {
@@ -59,7 +91,7 @@ impl Epilogue {
 
         let is_ours = |user: Op| body.ancestors(user).any(|around| around == holder || around == tail.op());
         let stores = !at_sum.iter().any(|site| site.writes) && !users(body, sums).into_iter().all(is_ours);
-        Some((tail, takes, stores))
+        Some((takes, stores))
     }
 }
 
@@ -93,9 +125,10 @@ impl Output<'_> {
             Point::new(kernel, index.clone()).neighbours(lanes).store(b, &kernel.outputs[0], sums);
         }
         if let Some(epilogue) = self.epilogue {
-            let kept = kernel.space.kept();
-            let lanes = Lanes { dimension: kept.partition_point(|&d| d < lanes.dimension), ..lanes };
-            let mut points = Point::new(&epilogue.kernel, shape::pick(&index, &kept)).neighbours(lanes);
+            let dimension = epilogue.dimensions.iter().position(|&along| along == Some(lanes.dimension));
+            let lanes = Lanes { dimension: dimension.expect("it goes along each of the result's dimensions"), ..lanes };
+            let index = epilogue.dimensions.iter().map(|along| along.map_or(0.into(), |d| index[d].clone())).collect();
+            let mut points = Point::new(&epilogue.kernel, index).neighbours(lanes);
             epilogue.takes.iter().for_each(|&loaded| points.provide(loaded, sums));
             points.run(b);
         }

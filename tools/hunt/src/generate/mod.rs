@@ -7,6 +7,7 @@
 //! Code that never runs may be wrong in any way that its types allow. No pass may run it, or trip over it. Only in a
 //! *faulty* program, which is strict, is other code wrong too.
 
+mod attention;
 mod control;
 mod elements;
 mod elementwise;

@@ -8,7 +8,7 @@ use terrace_core::text::Separated;
 use terrace_core::{Element, Scalar};
 use terrace_dialects::shape::{other_dimensions, pick};
 
-use super::{Array, Generator, Size, count, recurrences, tensor_type, typed};
+use super::{Array, Generator, Size, attention, count, recurrences, tensor_type, typed};
 
 /// A wrong branch at a kink changes a gradient by far more than this.
 const GRADIENT_TOLERANCE: f64 = 2e-4;
@@ -20,12 +20,16 @@ pub(super) type Judged = (Array, Option<f64>);
 
 pub(crate) fn program(seed: u64) -> String {
     let mut g = Generator { rng: Rng::with_seed(seed), is_strict: true, ..Generator::default() };
-    match g.rng.u8(..12) {
+    match g.rng.u8(..14) {
         0 | 1 => {
             let results = long_sum(&mut g);
             g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding, hunt.long", seed as i64))
         }
         2 | 3 => differentiated(&mut g, seed),
+        12.. => {
+            let results = attention::program(&mut g);
+            g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding", seed as i64))
+        }
         kind @ 8.. => {
             let results = if kind < 10 { recurrences::linear(&mut g) } else { recurrences::batched(&mut g) };
             g.judged_function("@main", &results, &format!("hunt.seed = {}, hunt.rounding", seed as i64))

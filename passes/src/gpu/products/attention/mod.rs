@@ -67,7 +67,12 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
         let is_free = !body.is_erased(first.op()) && !body.ancestors(first.op()).any(|op| body.is::<Parallel>(op));
         let Some(chain) = is_free.then(|| Chain::starting_at(body, first)).flatten() else { continue };
         let end = chain.links[chain.last()].nest.op();
-        if chain.kept(body, end).is_some() && repays(body, &chain, options.target()) {
+        if !repays(body, &chain, options.target()) {
+            continue;
+        }
+        if chain.kept(body, end).is_none() {
+            body.remark(first, || "the scores of this attention are stored: they are needed outside it".to_owned());
+        } else {
             tables::recompute(body, &chain);
             let b = &mut Builder::before(body, end);
             let region = b.new_block(&[Type::index()]);
