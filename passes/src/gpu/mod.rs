@@ -9,6 +9,7 @@ mod guards;
 mod indexing;
 mod instance_loops;
 mod instances;
+mod merge;
 mod mirrors;
 mod outline;
 mod place;
@@ -32,8 +33,9 @@ use terrace_dialects::scan;
 
 pub(crate) use self::grid::MAP_TO_GRID;
 pub(crate) use self::guards::GUARD_KERNELS;
-pub(crate) use self::indexing::{LAUNCH_INDEXING, scatters_on_grid, sorts_by_digits, sorts_on_grid};
+pub(crate) use self::indexing::{LAUNCH_INDEXING, has_grid, scatters_on_grid, sorts_by_digits, sorts_on_grid};
 pub(crate) use self::instances::FIND_INSTANCES;
+pub(crate) use self::merge::MERGE_LAUNCHES;
 pub(crate) use self::mirrors::MIRROR_PORTS;
 pub(crate) use self::outline::OUTLINE_KERNELS;
 pub(crate) use self::place::PLACE_ON_DEVICE;

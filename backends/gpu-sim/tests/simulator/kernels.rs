@@ -140,7 +140,7 @@ fn threads_may_write_neighbouring_bytes() {
 
 #[test]
 fn a_warp_loads_matrices_by_rows_or_by_columns() {
-    for is_transposed in [false, true] {
+    for (is_transposed, keyword) in [(false, ""), (true, "transposed")] {
         // Each element is its own position, and each thread points to one row. This takes the second of a pair.
         let kernel = format!(
             "%panel = kernel.shared : memref<256xi16>
@@ -153,7 +153,7 @@ fn a_warp_loads_matrices_by_rows_or_by_columns() {
               scan.yield
             }}
             kernel.barrier
-            %pairs:4 = kernel.load_matrices %panel[%thread * 8] transposed {is_transposed} : memref<256xi16>
+            %pairs:4 = kernel.load_matrices %panel[%thread * 8] {keyword} : memref<256xi16>
             %second = vector.extract %pairs#2[1] : i16 from vector<2xi16>
             %wide = arith.extui %second : i16 to i32
             buffer.store %wide, %y[%i] : !row"
