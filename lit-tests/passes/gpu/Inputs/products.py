@@ -45,11 +45,17 @@ def products() -> Cases:
         "ragged_half": in_all_layouts(19, 37, 70, BRAIN),
         "largest_tile": (jnp.matmul, normal(1400, 36), normal(36, 1500)),
         "largest_half_tile": (jnp.matmul, normal(1400, 72, dtype=BRAIN), normal(72, 1496, dtype=BRAIN)),
-        "split": (lambda x, w, b: jnp.tanh(x @ w / 40 + b), normal(2, 20, 1501), normal(1501, 36), normal(36)),
-        "split_half": (lambda x, g: x.T @ g, normal(3000, 24, dtype=HALF), normal(3000, 17, dtype=HALF)),
+        "split": (lambda x, w, b: jnp.tanh(x @ w / 40 + b), normal(2, 40, 1501), normal(1501, 36), normal(36)),
+        "split_half": (lambda x, g: x.T @ g, normal(3000, 72, dtype=HALF), normal(3000, 33, dtype=HALF)),
         "split_integers": (jnp.matmul, integers(99, 9, 2000), integers(99, 2000, 12)),
         "bytes": (jnp.matmul, integers(99, 48, 80, dtype=np.int8), integers(99, 80, 32, dtype=np.int8)),
-        "wide_epilogue": (lambda x, w, y: x @ w + y, normal(64, 16), normal(16, 256), normal(64, 256, dtype=np.float64)),
+        "wide_epilogue": (
+            lambda x, w, y: x @ w + y,
+            normal(64, 16),
+            normal(16, 256),
+            normal(64, 256, dtype=np.float64),
+        ),
+        "permuted_epilogue": (lambda x, w: jnp.tanh(x @ w).swapaxes(0, 1), normal(3, 40, 8), normal(3, 8, 36)),
         "channels_last": (convolve("NHWC", "HWIO"), normal(2, 9, 7, 8), normal(3, 3, 8, 20)),
         "channels_first": (convolve("NCHW", "OIHW"), normal(2, 8, 9, 12, dtype=HALF), normal(20, 8, 3, 3, dtype=HALF)),
     }
@@ -73,11 +79,22 @@ def divide_last(q: Array, k: Array, v: Array) -> tuple[Array, Array]:
     return weights @ v / weights.sum(-1, keepdims=True), s.max(-1) + jnp.log(weights.sum(-1))
 
 
+def guarded(q: Array, k: Array, v: Array, bias: Array) -> tuple[Array, Array]:
+    """A row that is all masked gives zeros, as in ONNX."""
+    s = scores(q, k) + bias
+    maxima = s.max(-1, keepdims=True)
+    weights = jnp.exp(s - jnp.where(maxima == -np.inf, 0, maxima))
+    sums = weights.sum(-1, keepdims=True)
+    return weights / jnp.where(sums == 0, 1, sums) @ v, sums
+
+
 def standardized(q: Array, k: Array, v: Array) -> Array:
     return jnp.tanh(jax.nn.standardize(scores(q, k))) @ v
 
 
-def heads(*batch: int, rows: int = 71, keys: int = 150, depth: int = 20, width: int = 12, dtype: Any = np.float32) -> Any:
+def heads(
+    *batch: int, rows: int = 71, keys: int = 150, depth: int = 20, width: int = 12, dtype: Any = np.float32
+) -> Any:
     return [normal(*batch, *shape, dtype=dtype) for shape in [(rows, depth), (keys, depth), (keys, width)]]
 
 
@@ -88,7 +105,7 @@ def not_finite(dtype: Any) -> tuple[Any, ...]:
     v[2, 9, 1], v[3, 149, 2], bias[3, :10, 149] = -np.inf, np.inf, -np.inf
     # The weight of the infinity underflows in two steps, neither of which does.
     v[4, 0, 3], bias[4, :, 70], bias[4, :, 140] = np.inf, 70, 140
-    return with_bias, q, k, v, bias
+    return q, k, v, bias
 
 
 def attention() -> Cases:
@@ -101,10 +118,10 @@ def attention() -> Cases:
         "aligned": (attend, *heads(2, rows=64, keys=128, depth=64, width=64)),
         "wide": (attend, *heads(rows=40, depth=130, width=100)),
         "double": (attend, *heads(dtype=np.float64)),
-        "half": (attend, *heads(2, dtype=HALF)),
+        "half": (attend, *heads(3, dtype=HALF)),
         "brain": (attend, *heads(keys=128, depth=32, width=128, dtype=BRAIN)),
-        "many_rows": (attend, *heads(140, rows=64, keys=40, depth=8, width=8)),
-        "many_keys": (attend, *heads(34, rows=8, keys=4200, depth=4, width=8)),
+        "many_rows": (attend, *heads(140, rows=64, keys=40, depth=12, width=8)),
+        "many_keys": (attend, *heads(34, rows=8, keys=4200, depth=12, width=8)),
         "causal": (
             lambda q, k, v: jax.nn.dot_product_attention(q, k, v, is_causal=True),
             *[normal(2, 72, 2, 16, dtype=BRAIN) for _ in range(3)],
@@ -115,8 +132,9 @@ def attention() -> Cases:
         "sigmoid": (lambda q, k, v: jax.nn.sigmoid(scores(q, k)) @ v, *heads(2)),
         "standardized": (standardized, *heads()),
         "kept_weights": (lambda q, k, v: (attend(q, k, v), jax.nn.softmax(scores(q, k))), *heads()),
-        "not_finite": not_finite(np.float32),
-        "not_finite_half": not_finite(HALF),
+        "not_finite": (with_bias, *not_finite(np.float32)),
+        "guarded": (guarded, *not_finite(np.float32)),
+        "not_finite_half": (with_bias, *not_finite(HALF)),
         "huge_values": (attend, q / 9, k, np.abs(v) * np.float32(3e37)),
     }
 

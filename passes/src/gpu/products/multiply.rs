@@ -14,9 +14,9 @@ use crate::gpu::points::load_run;
 use crate::rounding::fusible_product;
 use crate::support::when;
 
-/// The multiplications that a thread makes in a row, without tensor cores. An estimate: enough to hide the reads of shared
-/// memory behind, and few enough to compile quickly.
-const UNROLLED_TERMS: i64 = 512;
+/// The most that a thread reads from shared memory in one pass of its loop, without tensor cores. An estimate: `ptxas`
+/// starts all those reads early, and they should leave it half of the registers.
+const UNROLLED_BYTES: i64 = 512;
 
 /// What one thread needs to multiply the panels of a tile.
 pub(super) struct Multiplier {
@@ -69,7 +69,8 @@ impl Multiplier {
             return self.multiply_fragments(b, stage, sums.to_vec());
         }
         let lines = tile.lines(b, &self.thread);
-        let unrolled = (UNROLLED_TERMS / sums.len() as i64).clamp(tile.widest_read(), tile.depth);
+        let read_bytes = (tile.share(ROWS) + tile.share(COLUMNS)) * tile.element.bytes() as i64;
+        let unrolled = 1 << (UNROLLED_BYTES / read_bytes).clamp(tile.widest_read(), tile.depth).ilog2();
         For::with(b, [0.into(), tile.depth.into()], unrolled, sums, |b, first, sums| {
             let mut sums = sums.to_vec();
             for offset in (0..unrolled).step_by(tile.widest_read() as usize) {

@@ -255,14 +255,18 @@ impl<'a> Sweeper<'a> {
             [maxima, sums, products].concat()
         });
 
-        // Where the maximum is not finite, the plain program has terms that are NaN.
+        self.reduced.push((max, state[..count].to_vec()));
+        // Where the maximum is not finite, its own term decides the plain program's sum, which is then 0 or NaN.
         let has_keys = index::compare(b, Predicate::Gt, &self.matrices[0].extents[COLUMNS], &0.into());
-        let finish = |(&maximum, &share): (&Value, &Value)| {
-            let total = self.across_row(b, Function::Add, share);
-            formula(b, [total, maximum, has_keys], |[total, m, has_keys]| total.unless(has_keys, total + (m - m)))
+        let finish = |row: usize| {
+            let total = self.across_row(b, Function::Add, state[count + row]);
+            let shift = self.of_row(b, row, softmax.shift);
+            formula(b, [total, state[row], shift, has_keys], |[total, maximum, shift, has_keys]| {
+                total.only_if(maximum.finite(), (maximum - shift).apply(Function::Exp, &[])).only_if(has_keys, total)
+            })
         };
-        let sums = state[..count].iter().zip(&state[count..]).map(finish).collect();
-        self.reduced.extend([(max, state[..count].to_vec()), (sum, sums)]);
+        let sums = (0..count).map(finish).collect();
+        self.reduced.push((sum, sums));
 
         let products = state.get(3 * count..3 * count + count * width)?;
         let Weights::Scaled(function, source) = softmax.weights else { return Some(products.to_vec()) };
