@@ -37,11 +37,8 @@ pub(super) fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
     let mut moved = body.arguments(entry).to_vec();
     moved.retain(|&argument| body.ty(argument).is_memref() && moves(body, argument));
     for argument in moved {
-        let b = &mut Builder::before(body, top);
-        let copy = alloc_like(b, argument);
-        mark(b, copy);
-        b.replace_uses_if(argument, copy, |body, user| !stays(body, user));
-        Upload::build(b, argument, copy);
+        let copy = upload(&mut Builder::before(body, top), argument);
+        body.replace_uses_if(argument, copy, |body, user| !stays(body, user) && !body.is::<Upload>(user));
     }
     let terminator = body.terminator(entry);
     for (position, result) in body.yielded(entry).to_vec().into_iter().enumerate() {
@@ -53,4 +50,12 @@ pub(super) fn move_storage(body: &mut Body, entry: Block, kernels: &[Op]) {
         Download::build(b, result, copy);
         b.set_operand(terminator, position, copy);
     }
+}
+
+/// Copies an argument to a new buffer on the device.
+pub(super) fn upload(b: &mut Builder, argument: Value) -> Value {
+    let copy = alloc_like(b, argument);
+    mark(b, copy);
+    Upload::build(b, argument, copy);
+    copy
 }

@@ -188,6 +188,7 @@ pub fn gpu_lowering(options: &PipelineOptions) -> Pipeline {
         &DCE,
         &WIDEN_ACCESSES,
         &MERGE_LAUNCHES,
+        &READ_IN_KERNELS,
         &DCE,
         &MIRROR_PORTS,
         &OUTLINE_KERNELS,

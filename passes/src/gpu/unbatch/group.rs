@@ -143,10 +143,16 @@ impl Group {
         if !self.has_sizes(body, &mut ranges, &outputs, counts) {
             return false;
         }
-        let mut sizes =
-            |output: Value| Vec::from_iter((0..body.ty(output).rank()).map(|d| ranges.size(body, output, d)));
-        let shapes: Vec<_> = outputs.iter().map(|&output| sizes(output)).collect();
+        let ranks: Vec<_> = outputs.iter().map(|&output| body.ty(output).rank()).collect();
         let b = &mut Builder::before(body, last);
+        let mut size = |output: Value, d: usize| {
+            let size = ranges.size(b, output, d);
+            // A size that is dynamic must stay so, even if it is known.
+            let known = size.as_constant().filter(|_| b.ty(output).shape()[d].is_dynamic());
+            known.map_or(size, |known| b.index(known).into())
+        };
+        let shapes: Vec<Vec<_>> =
+            outputs.iter().zip(ranks).map(|(&it, rank)| (0..rank).map(|d| size(it, d)).collect()).collect();
         let comes_too_late = |term: Value| {
             let source = shape::queried(b, term).map_or(term, |(source, _)| source);
             let is_replaced = |op: &Op| self.members.contains(op) && !self.duplicated.contains(op);
