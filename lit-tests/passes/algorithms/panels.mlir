@@ -31,10 +31,9 @@ func.func @solves(%a: tensor<8x8xf64>, %b: tensor<8x?xf64>) -> (tensor<8x?xf64>,
   return %x, %y, %z : tensor<8x?xf64>, tensor<8x?xf64>, tensor<8x?xf64>
 }
 
-// Fewer columns than a chunk's stay whole.
 // CHECK-LABEL: @solve_for_vectors
 // CHECK: scan.for %{{.*}} = 0 to 7 step 3
-// CHECK:   graph.triangular_solve {{.*}} : tensor<2x3x3xf64>, tensor<2x3x1xf64>
+// CHECK:   scan.for %{{.*}} = 0 to 3 state(%{{.*}} = %{{.*}} : tensor<2x1x3xf64>)
 func.func @solve_for_vectors(%a: tensor<2x7x7xf64>, %b: tensor<2x7x1xf64>) -> tensor<2x7x1xf64> {
   %x = graph.triangular_solve %a, %b upper transposed : tensor<2x7x7xf64>, tensor<2x7x1xf64>
   return %x : tensor<2x7x1xf64>

@@ -13,14 +13,16 @@
 //! All panels have the same sizes. Where the last reaches beyond the matrix, what it computes there is never used.
 
 use terrace_core::{Affine, Body, Builder, Op, Result, Scalar, Value};
+use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, TriangularSolve, float_like};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
 
 use super::elimination::{self, Batch, Problem};
-use super::{is_elimination, sides, unrolled};
+use super::{is_elimination, less_product, sides};
 use crate::cost::{estimate, points};
 use crate::rounding::fusible_product;
+use crate::support::when;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static FACTOR_BY_PANELS: Pass =
@@ -56,11 +58,11 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             let results = if let Some(op) = b.cast(op) {
                 vec![cholesky(op, b, width, wide, options.target().multiprocessors)]
             } else if let Some(op) = b.cast(op) {
-                vec![solve(op, b, wide.unwrap_or(width))]
+                vec![solve(op, b, wide.unwrap_or(width), wide.is_some())]
             } else {
                 let height = estimate(shape::sizes(b, b.result(op)).iter().nth_back(1));
                 let narrow = (LU_PANEL / height.max(1)).max(MIN_LU_WIDTH).min(width);
-                lu(b.cast(op).expect("there are three kinds"), b, wide.unwrap_or(narrow))
+                lu(b.cast(op).expect("there are three kinds"), b, wide.unwrap_or(narrow), wide.is_some())
             };
             b.replace(op, results);
         }
@@ -106,8 +108,14 @@ struct Columns<'a> {
     slab: i64,
 }
 
-/// Gives the element of a finished panel at a row of the matrix and a column of the panel.
-type Panel<'a> = Box<dyn Fn(&mut Problem, &Affine, &Affine) -> Value + 'a>;
+/// A finished panel of a Cholesky factor.
+#[derive(Clone, Copy)]
+enum Panel {
+    /// Its rows from the diagonal on.
+    Wide(Value),
+    /// The square on the diagonal above each slab.
+    Stacks(Value),
+}
 
 impl Columns<'_> {
     /// The factor's columns for matrices that have `n`, with anything above the diagonal.
@@ -119,28 +127,30 @@ impl Columns<'_> {
                 Some(wide) => self.wide_panel(b, a, n, k, wide),
                 None => self.panel(b, a, n, k),
             };
-            let update = product(b, batch, [rows, n], width, |p, [i, j, q]| [panel(p, i, q), panel(p, j, q)]);
+            let at = |p: &mut Problem, i: &Affine, column: &Affine| self.at(p, panel, k, i, column);
+            let update = product(b, batch, [rows, n], width, |p, [i, j, q]| [at(p, i, q), at(p, j, q)]);
             vec![batch.tabulate(b, [rows, n], |p, [i, j]| {
-                let (old, taken, column) = (p.at(a, [i, j]), p.at(update, [i, j]), p.in_panel(j, k, width));
-                let (finished, reduced) = (panel(p, i, &column), graph::Sub::build(p.b, old, taken));
-                p.by_panel(j, k, width, [old, finished, reduced])
+                let (old, taken) = (p.at(a, [i, j]), p.at(update, [i, j]));
+                let reduced = graph::Sub::build(p.b, old, taken);
+                let (outside, is_inside) = (p.choose((j, Predicate::Lt, k), old, reduced), p.is_in_panel(j, k, width));
+                p.rarely(is_inside, outside, |p| {
+                    let column = &(j.clone() - k);
+                    let (below, root) = (at(p, i, column), panel.diagonal(p, column));
+                    p.choose((i, Predicate::Eq, j), root, below)
+                })
             })]
         })[0]
     }
 
-    fn wide_panel<'p>(&'p self, b: &mut Builder, a: Value, n: &Affine, k: &'p Affine, wide: i64) -> Panel<'p> {
+    fn wide_panel(&self, b: &mut Builder, a: Value, n: &Affine, k: &Affine, wide: i64) -> Panel {
         let from_diagonal = self.batch.tabulate(b, [self.rows, &wide.into()], |p, [i, j]| {
             let (row, column) = (p.within(&(k.clone() + i), self.rows), p.within(&(k.clone() + j), n));
             p.at(a, [&row, &column])
         });
-        let panel = self.factor(b, from_diagonal, &wide.into(), None);
-        Box::new(move |p, i, column| {
-            let row = p.in_panel(i, k, self.rows.clone());
-            p.at(panel, [&row, column])
-        })
+        Panel::Wide(self.factor(b, from_diagonal, &wide.into(), None))
     }
 
-    fn panel<'p>(&self, b: &mut Builder, a: Value, n: &Affine, k: &'p Affine) -> Panel<'p> {
+    fn panel(&self, b: &mut Builder, a: Value, n: &Affine, k: &Affine) -> Panel {
         let Self { batch, rows, width, slab } = *self;
         let (slabs, stack) = (index::ceil_div(b, rows, slab), [(width + slab).into(), width.into()]);
         let stacks = batch.tabulate(b, [&slabs, &stack[0], &stack[1]], |p, [s, i, j]| {
@@ -150,25 +160,41 @@ impl Columns<'_> {
             p.at(a, [&row, &column])
         });
         let each_slab = Batch([&batch.0[..], &[slabs]].concat());
-        let stacks = elimination::cholesky_columns(b, &each_slab, stacks, &stack);
-        Box::new(move |p, i, column| {
-            // The diagonal comes from the square, since a slab's copy has been divided by its root and rounds otherwise.
-            let s = index::div(p.b, i, slab);
-            let row = i.clone() - s.clone() * slab;
-            let [in_square, in_slab] = [i.clone() - k, row + width].map(|row| index::value(p.b, &row));
-            let row = p.choose((i, Predicate::Eq, &(k.clone() + column)), in_square, in_slab);
-            p.at(stacks, [&s, &row.into(), column])
-        })
+        Panel::Stacks(elimination::cholesky_columns(b, &each_slab, stacks, &stack))
+    }
+
+    /// The element below the diagonal at a row of the matrix, and a column of the panel that starts at `k`.
+    fn at(&self, p: &mut Problem, panel: Panel, k: &Affine, i: &Affine, column: &Affine) -> Value {
+        match panel {
+            Panel::Wide(rows) => {
+                let row = p.in_panel(i, k, self.rows.clone());
+                p.at(rows, [&row, column])
+            }
+            Panel::Stacks(stacks) => {
+                let (slab, row) = p.div_rem(i, self.slab);
+                p.at(stacks, [&slab, &(row + self.width), column])
+            }
+        }
     }
 }
 
-fn solve(op: TriangularSolve, b: &mut Builder, width: i64) -> Value {
+impl Panel {
+    /// It comes from the square, since a slab's copy has been divided by its root and so rounds otherwise.
+    fn diagonal(self, p: &mut Problem, column: &Affine) -> Value {
+        match self {
+            Self::Wide(rows) => p.at(rows, [column, column]),
+            Self::Stacks(stacks) => p.at(stacks, [&0.into(), column, column]),
+        }
+    }
+}
+
+fn solve(op: TriangularSolve, b: &mut Builder, width: i64, is_wide: bool) -> Value {
     let ((batch, [n, columns]), a) = (Batch::of(b, op.rhs(b)), op.matrix(b));
     let (backward, transposed, is_unit) = (op.runs_backward(b), op.transposed(b), op.unit_diagonal(b));
     // The row that is solved at a step, and the step at which a row is.
     let mirrored = |position: &Affine| if backward { n.clone() - 1 - position } else { position.clone() };
     let entry = |p: &mut Problem, i: &Affine, j: &Affine| p.at(a, if transposed { [j, i] } else { [i, j] });
-    let chunks = Chunks::new(b, &batch, width, &columns);
+    let chunks = Chunks::new(b, &batch, width, &columns, is_wide);
     For::with(b, [0.into(), n.clone()], width, &[op.rhs(b)], |b, k, state| {
         let (k, x) = (&Affine::from(k), state[0]);
         let row = |p: &mut Problem, i: &Affine| mirrored(&p.within(&(k.clone() + i), &n));
@@ -186,19 +212,20 @@ fn solve(op: TriangularSolve, b: &mut Builder, width: i64) -> Value {
         });
         vec![batch.tabulate(b, [&n, &columns], |p, [i, j]| {
             let (old, taken, step) = (p.at(x, [i, j]), p.at(update, [i, j]), &mirrored(i));
-            let (reduced, row) = (graph::Sub::build(p.b, old, taken), p.in_panel(step, k, width));
-            let finished = chunks.at(p, solved, &row, j);
-            p.by_panel(step, k, width, [old, finished, reduced])
+            let reduced = graph::Sub::build(p.b, old, taken);
+            let (outside, is_inside) =
+                (p.choose((step, Predicate::Lt, k), old, reduced), p.is_in_panel(step, k, width));
+            p.rarely(is_inside, outside, |p| chunks.at(p, solved, &(step.clone() - k), j))
         })]
     })[0]
 }
 
 /// A panel starts at the diagonal, and is filled up with NaN, which is never chosen as a pivot.
-fn lu(op: Lu, b: &mut Builder, width: i64) -> Vec<Value> {
+fn lu(op: Lu, b: &mut Builder, width: i64, is_wide: bool) -> Vec<Value> {
     let ((batch, [m, n]), pivot_sizes) = (Batch::of(b, op.matrix(b)), shape::sizes(b, op.pivots(b)));
     let steps = pivot_sizes[batch.0.len()].clone();
     let height = if points([&m]).is_some() { m.clone() } else { index::max(b, &m, &width.into()) };
-    let chunks = Chunks::new(b, &batch, width, &n);
+    let chunks = Chunks::new(b, &batch, width, &n, is_wide);
     let identity = batch.tabulate(b, [&m], |p, [i]| p.integer(i));
     let initial = [op.matrix(b), batch.tabulate(b, [&steps], |p, [i]| p.integer(i)), identity];
     For::with(b, [0.into(), steps.clone()], width, &initial, |b, k, state| {
@@ -236,48 +263,54 @@ fn lu(op: Lu, b: &mut Builder, width: i64) -> Vec<Value> {
             let row = p.within(&(k.clone() + i), &m);
             [row.clone(), source(p, &row)].map(|row| p.at(a, [&row, j]))
         });
-        let swapped = |p: &mut Problem, i: &Affine, j: &Affine| {
-            let origin = source(p, i);
-            let [to, from] = [i, &origin].map(|row| p.in_panel(row, k, width));
-            let (own, raised, lowered) =
-                (p.at(a, [i, j]), chunks.at(p, rows, &to, j), chunks.at(p, displaced, &from, j));
-            let below = p.choose((i, Predicate::Eq, &origin), own, lowered);
-            p.by_panel(i, k, width, [own, raised, below])
-        };
         let upper = chunks.solve(b, rows, true, |p, i, j| p.at(factors, [i, j]));
         let update = product(b, &batch, [&m, &n], width, |p, [i, j, q]| {
             let row = p.in_panel(i, k, height.clone());
             [p.at(factors, [&row, q]), chunks.at(p, upper, q, j)]
         });
         let rest = batch.tabulate(b, [&m, &n], |p, [i, j]| {
-            let [top, left] = [i, j].map(|position| p.in_panel(position, k, width));
-            let (old, taken, own) = (swapped(p, i, j), p.at(update, [i, j]), p.in_panel(i, k, height.clone()));
-            let (reduced, solved) = (graph::Sub::build(p.b, old, taken), chunks.at(p, upper, &top, j));
-            let (right, finished) = (p.by_panel(i, k, width, [old, solved, reduced]), p.at(factors, [&own, &left]));
-            let finished = p.choose((i, Predicate::Lt, k), old, finished);
-            p.by_panel(j, k, width, [old, finished, right])
+            let (own, taken, origin) = (p.at(a, [i, j]), p.at(update, [i, j]), &source(p, i));
+            let reduced = |p: &mut Problem, old: Value| {
+                let reduced = graph::Sub::build(p.b, old, taken);
+                let from_k = p.choose((j, Predicate::Lt, k), old, reduced);
+                p.choose((i, Predicate::Lt, k), old, from_k)
+            };
+            let has_moved = index::compare(p.b, Predicate::Ne, i, origin);
+            let tests = [has_moved, p.is_in_panel(i, k, width), p.is_in_panel(j, k, width)];
+            let (is_special, usual) = (formula(p.b, tests, |[moved, top, left]| moved | top | left), reduced(p, own));
+            p.rarely(is_special, usual, |p| {
+                let [top, left, from] = [i, j, origin].map(|position| p.in_panel(position, k, width));
+                let (raised, lowered) = (chunks.at(p, rows, &top, j), chunks.at(p, displaced, &from, j));
+                let below = p.choose((i, Predicate::Eq, origin), own, lowered);
+                let old = p.by_panel(i, k, width, [own, raised, below]);
+                let (solved, updated) = (chunks.at(p, upper, &top, j), reduced(p, old));
+                let (right, row) = (p.by_panel(i, k, width, [old, solved, updated]), p.in_panel(i, k, height.clone()));
+                let finished = p.at(factors, [&row, &left]);
+                let finished = p.choose((i, Predicate::Lt, k), old, finished);
+                p.by_panel(j, k, width, [old, finished, right])
+            })
         });
         vec![rest, all_pivots, permutation]
     })
 }
 
-/// How the rows of a panel are laid out to be solved. Many columns are cut into square chunks, each with its own copy of
-/// the triangle. The solve is then straight-line code for each column, which a thread runs in its registers.
+/// How the rows of a panel are laid out to be solved. Their columns are cut into *chunks*. Each chunk is one line of a
+/// tensor, so that a block shares out its elements, where a thread would otherwise work through each column.
 struct Chunks<'a> {
     batch: &'a Batch,
     width: i64,
     columns: &'a Affine,
-    /// The number of chunks, unless the rows stay whole.
-    count: Option<Affine>,
+    /// The number of chunks, and the columns of each. The rows of a wide panel stay whole.
+    cut: Option<(Affine, i64)>,
 }
 
 impl<'a> Chunks<'a> {
-    fn new(b: &mut Builder, batch: &'a Batch, width: i64, columns: &'a Affine) -> Self {
-        let is_cut = width <= WIDTH && columns.as_constant().is_none_or(|columns| columns >= width);
-        // With one chunk, all of the triangle would be loaded ahead of the solve, and outnumber the registers.
-        let count =
-            is_cut.then(|| index::ceil_div(b, columns, width)).map(|count| if count == 1 { 2.into() } else { count });
-        Self { batch, width, columns, count }
+    /// An estimate: one sector of `f32`, and four elements for each thread of a small block.
+    const COLUMNS: i64 = 8;
+
+    fn new(b: &mut Builder, batch: &'a Batch, width: i64, columns: &'a Affine, is_wide: bool) -> Self {
+        let size = columns.as_constant().map_or(Self::COLUMNS, |columns| columns.clamp(1, Self::COLUMNS));
+        Self { batch, width, columns, cut: (!is_wide).then(|| (index::ceil_div(b, columns, size), size)) }
     }
 
     /// Tensors in this layout, from their elements at each row of the panel and each column.
@@ -286,22 +319,20 @@ impl<'a> Chunks<'a> {
         b: &mut Builder,
         elements: impl FnOnce(&mut Problem, &Affine, &Affine) -> [Value; M],
     ) -> [Value; M] {
-        let side = &self.width.into();
-        let Some(count) = &self.count else {
-            return self.batch.tabulate_all(b, [side, self.columns], |p, [i, j]| elements(p, i, j));
+        let Some((ref count, size)) = self.cut else {
+            return self.batch.tabulate_all(b, [&self.width.into(), self.columns], |p, [i, j]| elements(p, i, j));
         };
-        self.batch.tabulate_all(b, [count, side, side], |p, [chunk, i, j]| {
-            let column = p.within(&(chunk.clone() * self.width + j), self.columns);
-            elements(p, i, &column)
+        self.batch.tabulate_all(b, [count, &(self.width * size).into()], |p, [chunk, position]| {
+            let (i, j) = p.div_rem(position, size);
+            let column = p.within(&(chunk.clone() * size + j), self.columns);
+            elements(p, &i, &column)
         })
     }
 
     fn at(&self, p: &mut Problem, tensor: Value, row: &Affine, column: &Affine) -> Value {
-        if self.count.is_none() {
-            return p.at(tensor, [row, column]);
-        }
-        let chunk = index::div(p.b, column, self.width);
-        p.at(tensor, [&chunk, row, &(column.clone() - chunk.clone() * self.width)])
+        let Some((_, size)) = self.cut else { return p.at(tensor, [row, column]) };
+        let (chunk, j) = p.div_rem(column, size);
+        p.at(tensor, [&chunk, &(row.clone() * size + j)])
     }
 
     /// Solves for some rows with the lower triangle of a square, which `entry` gives.
@@ -310,19 +341,26 @@ impl<'a> Chunks<'a> {
         b: &mut Builder,
         rows: Value,
         is_unit: bool,
-        entry: impl FnOnce(&mut Problem, &Affine, &Affine) -> Value,
+        entry: impl Fn(&mut Problem, &Affine, &Affine) -> Value,
     ) -> Value {
-        let side = &self.width.into();
-        let Some(count) = &self.count else {
-            let square = self.batch.tabulate(b, [side, side], |p, [i, j]| entry(p, i, j));
+        let (batch, side) = (self.batch, &Affine::from(self.width));
+        let Some((ref count, size)) = self.cut else {
+            let square = batch.tabulate(b, [side, side], |p, [i, j]| entry(p, i, j));
             return TriangularSolve::build(b, square, rows, false, false, is_unit);
         };
-        let squares = self.batch.tabulate(b, [count, side, side], |p, [_, i, j]| entry(p, i, j));
-        let whole = TriangularSolve::build(b, squares, rows, false, false, is_unit);
-        let op: TriangularSolve = b.producer(whole).expect("it has just been built");
-        let solved = unrolled::solve(op, b, None)[0];
-        b.erase(op);
-        solved
+        For::with(b, [0.into(), side.clone()], 1, &[rows], |b, k, state| {
+            let (k, x) = (&Affine::from(k), state[0]);
+            let solved = batch.tabulate(b, [count, &size.into()], |p, [chunk, j]| {
+                let (rest, pivot) = (p.at(x, [chunk, &(k.clone() * size + j)]), entry(p, k, k));
+                if is_unit { rest } else { graph::Div::build(p.b, rest, pivot) }
+            });
+            vec![batch.tabulate(b, [count, &(side.clone() * size)], |p, [chunk, position]| {
+                let (i, j) = &p.div_rem(position, size);
+                let (old, left, row) = (p.at(x, [chunk, position]), entry(p, i, k), p.at(solved, [chunk, j]));
+                let reduced = less_product(p.b, old, left, row);
+                p.by_panel(i, k, 1, [old, row, reduced])
+            })]
+        })[0]
     }
 }
 
@@ -351,6 +389,23 @@ impl Problem<'_, '_> {
     /// Where a position lies in the panel that starts at `first`, or the nearest place there.
     fn in_panel(&mut self, position: &Affine, first: &Affine, size: impl Into<Affine>) -> Affine {
         index::clamp(self.b, &(position.clone() - first), &(size.into() - 1))
+    }
+
+    fn div_rem(&mut self, position: &Affine, size: i64) -> (Affine, Affine) {
+        let quotient = index::div(self.b, position, size);
+        (quotient.clone(), position.clone() - quotient * size)
+    }
+
+    fn is_in_panel(&mut self, position: &Affine, first: &Affine, width: i64) -> Value {
+        let bounds = [(Predicate::Ge, first.clone()), (Predicate::Lt, first.clone() + width)];
+        let tests = bounds.map(|(predicate, bound)| index::compare(self.b, predicate, position, &bound));
+        graph::apply(self.b, Function::And, &tests)
+    }
+
+    /// A value that is computed only where a condition holds, so that its loads take no registers of a product's tile.
+    fn rarely(&mut self, condition: Value, usual: Value, rare: impl FnOnce(&mut Problem) -> Value) -> Value {
+        let position = self.position;
+        when(self.b, Some(condition), &[usual], |b| vec![rare(&mut Problem { b, position })])[0]
     }
 
     /// One of three values, for a position before the panel that starts at `first`, inside it, and after it.

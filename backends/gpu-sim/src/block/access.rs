@@ -206,6 +206,7 @@ impl<'a> Block<'a> {
                 Ok(_) => {}
             }
         }
+        self.count(&pattern, threads, true);
         Ok(())
     }
 
