@@ -40,7 +40,7 @@ ops! {
         attributes { transposed: bool }
         infers { results: many(VECTOR) }
         traits { READS }
-        syntax "$buffer$index transposed $transposed$attrs : $type(buffer)"
+        syntax "$buffer$index$( transposed$transposed)?$attrs : $type(buffer)"
     }
 
     /// Gives an `i32` with a bit for each thread of the warp, from the lowest, that is set if the thread's operand is true.

@@ -11,7 +11,8 @@
 //!
 //! The later passes then treat an instance as they would the unbatched program, and keep its small tensors in registers.
 //! `find-instances` makes the outer loop one kernel, in which each instance has so many threads and runs to its own end.
-//! The work before and after the loop goes along if it is as small, and a batch of small factorizations counts as a loop.
+//! The work before and after the loop goes along if it is as small, and a batch of small factorizations or scatters
+//! counts as a loop.
 //!
 //! It is legal along an axis that [`links`] finds through every op, once the checks are explicit. What does not depend
 //! on the instance is repeated by all.
@@ -22,23 +23,28 @@ mod links;
 mod streams;
 
 use terrace_core::pass::Target;
-use terrace_core::{Affine, Body, Builder, Op, Result, Traits, Value};
+use terrace_core::{Affine, Body, Builder, Element, Op, Result, Traits, Type, Value};
+use terrace_dialects::graph::Reduce;
 use terrace_dialects::kernel::{self, WARP};
 use terrace_dialects::scan::{For, While};
 use terrace_dialects::shape;
 
 use self::cut::Cut;
-use self::group::{Extent, Group, can_repeat, is_quiet, result_elements};
+use self::group::{Extent, Group, can_repeat, result_elements};
 use super::instances::MIN_SERIES;
-use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two};
+use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two, scatters_on_grid};
 use crate::algorithms::is_on_matrices;
-use crate::cost::{estimate, machine};
+use crate::cost::{self, estimate, machine};
 use crate::{Options, Pass, PassOption, stages};
 
 pub(crate) static UNBATCH: Pass =
     Pass::on_functions("unbatch", "Turns a loop over a batch into the program of one instance", run)
         .takes(&stages::PLAIN_LOOPS)
         .with_options(&[PassOption::flag("reassociate", true, "Whether the sum of a trace may be regrouped")]);
+
+/// The most elements that the instances' copies of one common tensor may have together. An estimate of the memory that
+/// any GPU can spare.
+const MAX_COPIED_ELEMENTS: i64 = 1 << 24;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
     let mut pending = Vec::from_iter(body.entry());
@@ -47,10 +53,22 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
             let is_gone = body.is_erased(op) || threads_of_instance(body, op).is_some();
             if !is_gone && !unbatch(body, op, options) && body.has(op, Traits::REGION_EFFECTS) {
                 pending.extend(body.blocks(op));
+                if body.wants_remarks() && waits_for_all(body, op) {
+                    body.remark(op, || {
+                        "the instances of this loop go on together: a step of one may depend on the others".into()
+                    });
+                }
             }
         }
     }
     Ok(())
+}
+
+/// Whether an op is a loop that asks a batch of flags whether to go on.
+fn waits_for_all(body: &Body, op: Op) -> bool {
+    let is_batch = |flags: Type| flags.element() == Element::I1 && cost::elements(flags) > MAX_THREAD_ELEMENTS;
+    let is_vote = |op: Op| body.is::<Reduce>(op) && is_batch(body.ty(body.operands(op)[0]));
+    body.cast::<While>(op).is_some_and(|repeat| body.ops(repeat.test(body)).any(is_vote))
 }
 
 /// The threads that each step of a loop is to have, if those steps are the instances of a batch.
@@ -75,7 +93,7 @@ fn unbatch(body: &mut Body, seed: Op, options: &Options) -> bool {
     // A large result that is only moved is better left to its reader.
     let is_small = |body: &Body, op: Op, cuts: &[Cut]| {
         let elements = |&result: &Value| result_elements(body, result, cuts);
-        body.has(op, Traits::REPEATS) || body.results(op).iter().map(elements).all(|it| it <= batch.limit().elements)
+        body.has(op, Traits::REPEATS) || body.results(op).iter().map(elements).all(|it| it <= batch.most_elements())
     };
     let alone = Group::of(seed, batch.cuts.clone());
     let mut with_users = alone.clone();
@@ -98,7 +116,8 @@ impl Batch {
     /// Takes the longest axes, until the instances are small and many.
     fn of(body: &mut Body, seed: Op, target: &Target) -> Option<Self> {
         let is_loop = body.is::<For>(seed) || body.is::<While>(seed);
-        if !(is_loop || is_on_matrices(body, seed)) || !can_repeat(body, seed) {
+        let is_large_scatter = body.cast(seed).is_some_and(|scatter| scatters_on_grid(body, scatter, target));
+        if !(is_loop || is_on_matrices(body, seed) || is_large_scatter) || !can_repeat(body, seed) {
             return None;
         }
         let mut batch = Self::default();
@@ -112,9 +131,7 @@ impl Batch {
                 cut.values.iter().all(|(value, d)| other.values.get(value) != Some(d))
                     && body.results(seed).iter().all(|it| cut.values.contains_key(it) == other.values.contains_key(it))
             };
-            // An empty batch would skip the assertions that do not depend on the instance.
-            let keeps_checks = count.as_constant().is_some() || is_quiet(body, seed) || body.is::<While>(seed);
-            if keeps_checks && batch.cuts.iter().all(goes_with) {
+            if batch.cuts.iter().all(goes_with) {
                 batch.cuts.push(cut);
                 batch.counts.push(count);
                 batch.extent = Extent::of(body, seed, &batch.cuts);
@@ -135,8 +152,8 @@ impl Batch {
 
     /// Lone threads need to be many, since each works through its tensors by itself.
     fn threads(&self) -> Option<i64> {
-        let Extent { elements, points } = self.extent;
-        if self.cuts.is_empty() {
+        let Extent { elements, points, .. } = self.extent;
+        if self.cuts.is_empty() || !self.admits(self.extent) {
             None
         } else if elements <= MAX_THREAD_ELEMENTS && points <= MAX_THREAD_POINTS.min(self.count()) {
             Some(1)
@@ -150,14 +167,17 @@ impl Batch {
         self.threads() == Some(1) && self.count() >= target.multiprocessors * WARP
     }
 
-    /// The most that an op may ask of an instance.
-    fn limit(&self) -> Extent {
-        let Extent { elements, points } = self.extent;
-        Extent { elements: elements.max(MAX_THREAD_ELEMENTS), points: points.max(MAX_THREAD_POINTS) }
+    /// The most elements that an instance may have of a tensor that it computes.
+    fn most_elements(&self) -> i64 {
+        self.extent.elements.max(MAX_THREAD_ELEMENTS)
     }
 
     fn admits(&self, extent: Extent) -> bool {
-        extent.elements <= self.limit().elements && extent.points <= self.limit().points
+        let has_room =
+            extent.common <= MAX_THREAD_ELEMENTS || extent.common.saturating_mul(self.count()) <= MAX_COPIED_ELEMENTS;
+        has_room
+            && extent.elements <= self.most_elements()
+            && extent.points <= self.extent.points.max(MAX_THREAD_POINTS)
     }
 }
 
