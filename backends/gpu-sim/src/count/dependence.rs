@@ -18,6 +18,24 @@ pub(crate) fn depends_on_data(kernel: &Kernel) -> bool {
     }
 }
 
+/// Whether a branch has a loop with barriers on one side, and does nothing on the other. That is how a block makes again
+/// what has not come out finite, which is too rare to count.
+fn is_repair(cases: &[Vec<Instruction>]) -> bool {
+    let [otherwise, then] = cases else { return false };
+    let is_sweep = |it: &Instruction| matches!(it, Instruction::Loop { body, .. } if has_barrier(body));
+    otherwise.iter().all(|it| matches!(it, Instruction::Move { .. }))
+        && !otherwise.is_empty()
+        && then.iter().any(is_sweep)
+}
+
+fn has_barrier(code: &[Instruction]) -> bool {
+    code.iter().any(|instruction| match instruction {
+        Instruction::Loop { body, .. } => has_barrier(body),
+        Instruction::Switch { cases, .. } => cases.iter().any(|case| has_barrier(case)),
+        other => matches!(other, Instruction::Barrier(_)),
+    })
+}
+
 struct Flow {
     /// For each register, whether it may hold something that comes from a load.
     is_data: Vec<bool>,
@@ -47,7 +65,7 @@ impl Flow {
                 Instruction::Mma(mma) => self.fill(&mma.targets),
                 Instruction::Deal { targets, .. } => self.fill(targets),
                 Instruction::Switch { position, cases } => {
-                    let is_chosen = is_chosen || self.holds_data(*position);
+                    let is_chosen = is_chosen || (self.holds_data(*position) && !is_repair(cases));
                     cases.iter().for_each(|case| self.follow(case, is_chosen));
                 }
                 Instruction::Loop { test, condition, body } => {
