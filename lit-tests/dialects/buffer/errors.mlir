@@ -104,3 +104,19 @@ func.func @f(%x: tensor<2xf32>) {
   buffer.write_global %x, @f : tensor<2xf32>
   return
 }
+
+// -----
+
+func.func @f(%x: memref<9xi1>, %sorted: memref<8xi1>) {
+  // expected-error @below {{each input needs an output of its shape and elements}}
+  buffer.sort %x into %sorted along 0 : memref<9xi1> precedes(%a: i1, %b: i1) { graph.yield %b : i1 }
+  return
+}
+
+// -----
+
+func.func @f(%x: memref<9xf32>, %places: memref<5xf32>, %updates: memref<5x1xf32>) {
+  // expected-error @below {{the indices must be integers}}
+  buffer.scatter %x at %places axes [0] with %updates : memref<9xf32>, memref<5xf32>, memref<5x1xf32> combine graph.add
+  return
+}

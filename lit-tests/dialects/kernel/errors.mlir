@@ -54,3 +54,27 @@ func.func @f(%a: memref<4xf32, strided<[2]>>) {
   %b = kernel.mirror %a : memref<4xf32, strided<[2]>>
   return
 }
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @below {{a vote is an i1, not i32}}
+  %0 = kernel.ballot %x
+  return
+}
+
+// -----
+
+func.func @f(%x: f32, %sums: memref<4xf32>) {
+  // expected-error @below {{it combines an i32 or an i64, not f32}}
+  kernel.atomic add %x, %sums[0] : memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: i32, %sums: memref<4xi64>) {
+  // expected-error @below {{memref<4xi64> is not a contiguous row of elements as wide as i32}}
+  kernel.atomic add %x, %sums[0] : memref<4xi64>
+  return
+}

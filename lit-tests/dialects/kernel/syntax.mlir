@@ -3,6 +3,8 @@
 // CHECK: kernel.shared : memref<64xf32>
 // CHECK: kernel.shuffle %{{.*}} xor 16 : f32
 // CHECK: kernel.barrier
+// CHECK: kernel.ballot %{{.*}}
+// CHECK: kernel.atomic umax %{{.*}}, %{{.*}}[%arg1 + 1] : memref<65xui32>
 // CHECK: kernel.mma f16 [{{.*}}] x [{{.*}}] + [{{.*}}]
 // CHECK: buffer.arena {device}
 // CHECK: kernel.upload %arg0, %{{.*}} : memref<64xf32>
@@ -16,6 +18,10 @@ func.func private @k0(%block: index, %thread: index, %x: memref<64xf32>, %y: mem
   %w = kernel.shuffle %v xor 16 : f32
   buffer.store %w, %s[%thread] : memref<64xf32>
   kernel.barrier
+  %vote = arith.constant true
+  %votes = kernel.ballot %vote
+  %counts = kernel.shared : memref<65xui32>
+  kernel.atomic umax %votes, %counts[%thread + 1] : memref<65xui32>
   %p = arith.constant dense<0> : vector<2xi16>
   %d:4 = kernel.mma f16 [%p, %p, %p, %p] x [%p, %p] + [%v, %v, %v, %v]
   return

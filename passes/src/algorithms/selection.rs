@@ -4,7 +4,7 @@
 //! least keys lie in the `k` groups whose minima are least:
 //!
 //! ```text
-//!                                                     %minima = graph.reduce ... : tensor<64x1024xi32>
+//!                                                     %minima = graph.reduce ... : tensor<64x512xi32>
 //! graph.arg_sort %keys first [16]               =>    %groups = the first 16 of a sort of %minima
 //!     : tensor<64x32768xi32>                          %few = the first 16 of a sort of the keys in %groups
 //! ```

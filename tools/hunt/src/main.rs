@@ -43,6 +43,8 @@ enum Kind {
     Rounding,
     /// Loops that update a few elements of a large array, whose loads and stores are counted
     Updates,
+    /// Sorts, scatters and searches of thousands of elements, which a GPU shares among blocks
+    Indexing,
 }
 
 impl Kind {
@@ -51,6 +53,7 @@ impl Kind {
             Self::General => generate::program(seed),
             Self::Rounding => generate::rounding::program(seed),
             Self::Updates => generate::updates::program(seed),
+            Self::Indexing => generate::indexing_program(seed),
         }
     }
 }

@@ -62,6 +62,34 @@ fn a_barrier_does_not_order_blocks() {
 }
 
 #[test]
+fn atomic_updates_race_with_all_but_their_like() {
+    let add = "%one = arith.constant 1 : i32  kernel.atomic add %one, %x[0] : !row";
+    let place = "goes to global memory at byte 0 of 32, which another thread has";
+    for (first, second, kind, done) in [
+        (add, "%v = buffer.load %x[0] : !row", "load", "written"),
+        (add, "buffer.store %one, %x[%i] : !row", "store", "written"),
+        (add, "kernel.atomic smax %one, %x[%i] : !row", "atomic update", "written"),
+        ("%v = buffer.load %x[0] : !row", add, "atomic update", "read"),
+    ] {
+        let message = format!("race: this {kind} {place} {done} with no barrier in between");
+        check(1, 8, &format!("{first}\n{second} // here"), &message);
+    }
+
+    // The last block's own update must not hide that of the first.
+    let kernel = format!("{add}  kernel.barrier\n%v = buffer.load %x[%block * -1 + 1] : !row // here");
+    let message = "race: this load goes to global memory at byte 0 of 32, which block 0 has written in the same launch";
+    check(2, 4, &kernel, message);
+}
+
+#[test]
+fn an_atomic_update_needs_initialized_memory_that_threads_share() {
+    let add = "%one = arith.constant 1 : i32  %own = buffer.alloc [8] : !row\nkernel.atomic add %one,";
+    let message = "this atomic update goes to uninitialized global memory at byte 0 of 32";
+    check(1, 8, &format!("{add} %y[0] : !row // here"), message);
+    check(1, 8, &format!("{add} %own[0] : !row // here"), "this atomic update goes to private memory at byte 0 of 32");
+}
+
+#[test]
 fn every_thread_must_reach_a_barrier() {
     let kernel = "scan.for %step = 0 to %thread step 1 {
           kernel.barrier // here

@@ -1,6 +1,7 @@
 //! Runs hand-written kernels, under host code that Cranelift has compiled.
 
 mod arithmetic;
+mod atomics;
 mod counts;
 mod faults;
 mod harness;

@@ -105,8 +105,17 @@ def steps(x: Array, indices: Array) -> Array:
     return lax.scan(lambda x, i: (x.at[i].add(x[: i.size] % 3), None), x, indices)[0]
 
 
+def visits(moves: Array) -> Array:
+    def step(state: tuple[Array, Array], move: Array) -> tuple[tuple[Array, Array], None]:
+        counts, place = state[0], (state[1] + move) % 16
+        return (counts.at[place].add(1).at[jnp.argsort(counts)[9]].add(2), place), None
+
+    return lax.scan(step, (jnp.zeros(16, jnp.float32), jnp.int32(0)), moves)[0][0]
+
+
 def scatters() -> Cases:
     skewed = np.where(integers(10, 9001) > 0, 7, places(500, 9001)).astype(np.int32)
+    cache = normal(40, 9, 5), integers(9, 40).astype(int), normal(40, 3, 5)
     exponents = integers(240, 3001)
     return {
         "histogram": (lambda i: jnp.zeros(37, jnp.int32).at[i].add(1), integers(74, 9001) - 37),
@@ -141,6 +150,10 @@ def scatters() -> Cases:
         "two_axes": (lambda x, i, u: x.at[i[0], i[1]].add(u), whole(9, 11), integers(13, 2, 20, 31), whole(20, 31)),
         "windows": (windows, whole(9, 4, 20), integers(7, 301, 2), whole(301, 3, 2, 5)),
         "batched": (jax.vmap(at("add")), whole(40, 11), places(11, 40, 9), whole(40, 9)),
+        "own_rows": (lambda x, i, u: x.at[jnp.arange(301), i].add(u), normal(301, 9), integers(11, 301), normal(301)),
+        "own_windows": (jax.vmap(lambda x, i, u: lax.dynamic_update_slice(x, u, (i, 0))), *cache),
+        "wrapped_counter": (lambda x, u: x.at[lax.iota(np.uint8, 700)].add(u), whole(300), whole(700)),
+        "batched_loop": (jax.vmap(visits), integers(9, 301, 7)),
         "gradient": (jax.grad(lambda x, i: (x[i] ** 2).sum()), whole(53, 37), integers(53, 3, 101)),
         "in_loop": (steps, whole(40_001), integers(900, 3, 700)),
     }

@@ -11,6 +11,7 @@
 //! | A sort of very long lines by one key | A [`radix`] sort |
 //! | A longer sort of integers, or by one key | Networks for tiles, and [`merges`] by rank |
 //! | Any other sort | A [`bitonic`] sort, which leaves a permutation whatever the comparator does |
+//! | A scatter in which few updates can meet | A thread for its [`own_rows`] |
 //! | A scatter that combines integers, or overwrites | [`atomics`] whose order does not matter |
 //! | A scatter of many scalars by a sum or an extreme | The same, on [`encodings`] of the updates |
 //! | Any other scatter | A sort of the updates by their places, and a pass over its [`segments`] |
@@ -23,6 +24,7 @@ mod encodings;
 mod lines;
 mod merges;
 mod network;
+mod own_rows;
 mod radix;
 mod segments;
 mod sources;
@@ -58,15 +60,20 @@ const MAX_SORTED_IN_INSTANCE: i64 = 64;
 const MAX_ITEM_BYTES: usize = 256;
 
 fn run(body: &mut Body, options: &Options) -> Result<()> {
+    // All are studied first, since a launch hides what it writes, and a nest that has moved what it stored.
+    let apart = |op: Op| body.cast(op).map(|scatter| own_rows::dimensions(body, scatter)).unwrap_or_default();
     let ops = body.walk().into_iter().filter(|&op| is_indexing(body, op));
-    for (op, sources) in Vec::from_iter(ops.map(|op| (op, Sources::of(body, op)))) {
+    for (op, sources, apart) in Vec::from_iter(ops.map(|op| (op, Sources::of(body, op), apart(op)))) {
         let b = &mut Builder::before(body, op);
         if let Some(sort) = b.cast::<buffer::Sort>(op) {
             launch_sort(b, sort, &sources, options.target());
         } else if let Some(scatter) = b.cast::<buffer::Scatter>(op) {
             let updates = Updates::new(b, scatter, &sources);
             let (reassociate, target) = (options.flag("reassociate"), options.target());
-            if !atomics::launch(b, &updates, target) && !encodings::launch(b, &updates, reassociate, target) {
+            let is_launched = own_rows::launch(b, &updates, &apart, target)
+                || atomics::launch(b, &updates, target)
+                || encodings::launch(b, &updates, reassociate, target);
+            if !is_launched {
                 segments::launch(b, &updates, reassociate, target);
             }
         }

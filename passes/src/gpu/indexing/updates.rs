@@ -19,11 +19,12 @@ pub(super) struct Updates<'a> {
     pub(super) entries: Affine,
     pub(super) rows: Affine,
     pub(super) columns: Affine,
+    /// The sizes of the batch, and then those of the window along the axes.
+    pub(super) entry_sizes: Vec<Affine>,
     scatter: Scatter,
     sources: &'a Sources,
     /// The dimensions of the targets that are not axes.
     others: Vec<usize>,
-    entry_sizes: Vec<Affine>,
     row_sizes: Vec<Affine>,
     column_sizes: Vec<Affine>,
 }
@@ -56,10 +57,14 @@ impl<'a> Updates<'a> {
         b.yielded(self.combiner) == &b.arguments(self.combiner)[self.targets.len()..]
     }
 
+    pub(super) fn batch_rank(&self) -> usize {
+        self.entry_sizes.len() - self.row_sizes.len()
+    }
+
     /// The position of an entry in the batch, and its offsets along the axes.
     fn split(&self, b: &mut Builder, entry: &Affine) -> (Vec<Affine>, Vec<Affine>) {
         let mut position = delinearize(b, entry, &self.entry_sizes);
-        let offsets = position.split_off(position.len() - self.row_sizes.len());
+        let offsets = position.split_off(self.batch_rank());
         (position, offsets)
     }
 

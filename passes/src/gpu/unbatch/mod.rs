@@ -11,8 +11,7 @@
 //!
 //! The later passes then treat an instance as they would the unbatched program, and keep its small tensors in registers.
 //! `find-instances` makes the outer loop one kernel, in which each instance has so many threads and runs to its own end.
-//! The work before and after the loop goes along if it is as small, and a batch of small factorizations or scatters
-//! counts as a loop.
+//! The work before and after the loop goes along if it is as small, and a batch of small factorizations counts as a loop.
 //!
 //! It is legal along an axis that [`links`] finds through every op, once the checks are explicit. What does not depend
 //! on the instance is repeated by all.
@@ -31,7 +30,7 @@ use terrace_dialects::shape;
 use self::cut::Cut;
 use self::group::{Extent, Group, can_repeat, is_quiet, result_elements};
 use super::instances::MIN_SERIES;
-use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two, scatters_on_grid};
+use super::{BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, MAX_THREAD_POINTS, power_of_two};
 use crate::algorithms::is_on_matrices;
 use crate::cost::{estimate, machine};
 use crate::{Options, Pass, PassOption, stages};
@@ -99,8 +98,7 @@ impl Batch {
     /// Takes the longest axes, until the instances are small and many.
     fn of(body: &mut Body, seed: Op, target: &Target) -> Option<Self> {
         let is_loop = body.is::<For>(seed) || body.is::<While>(seed);
-        let is_large_scatter = body.cast(seed).is_some_and(|scatter| scatters_on_grid(body, scatter, target));
-        if !(is_loop || is_on_matrices(body, seed) || is_large_scatter) || !can_repeat(body, seed) {
+        if !(is_loop || is_on_matrices(body, seed)) || !can_repeat(body, seed) {
             return None;
         }
         let mut batch = Self::default();

@@ -141,7 +141,7 @@ fn gather(g: &mut Generator, x: Array) -> Option<Array> {
     Some(g.array(format_args!("graph.gather {operands} sizes {sizes} : {types} ->"), &x, &windows.shape()))
 }
 
-fn scatter(g: &mut Generator, x: Array) -> Option<Array> {
+pub(super) fn scatter(g: &mut Generator, x: Array) -> Option<Array> {
     let windows = g.windows(&x, true)?;
     let (updates, combiner) = (g.operand(&windows.shape(), x.element), g.combiner(x.element));
     let (operands, types) = windows.text(&x);

@@ -48,6 +48,21 @@ pub(crate) fn program(seed: u64) -> String {
     g.function("@main", results, &format!("hunt.seed = {}{kind}", seed as i64))
 }
 
+/// A program, strict or exact, of sorts, scatters and searches along long dimensions.
+pub(crate) fn indexing_program(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let is_strict = rng.bool();
+    let mut g = Generator { rng, is_strict, is_long: true, max_elements: 8000, ..Generator::default() };
+    let count = g.rng.usize(2..5);
+    g.ops_of(&[elementwise::RULES, reductions::ORDERINGS, &[indexing::scatter]], count);
+    let results = g.unused(0).into_iter().map(|array| (array, String::new())).collect();
+    g.function(
+        "@main",
+        results,
+        &format!("hunt.seed = {}{}", seed as i64, if is_strict { ", hunt.strict" } else { "" }),
+    )
+}
+
 /// The size that a dimension has at run time, and whether its type hides that.
 #[derive(Clone, Copy, PartialEq)]
 struct Size {
@@ -111,6 +126,8 @@ struct Generator {
     is_faulty: bool,
     /// Whether most sizes are 0 or 1.
     is_cramped: bool,
+    /// Whether many sizes are as large as there is room for.
+    is_long: bool,
     /// Whether what is written now never runs.
     is_dead: bool,
     max_elements: i64,
@@ -137,9 +154,13 @@ impl Generator {
     fn ops(&mut self, count: usize) {
         let families =
             [elementwise::RULES, elementwise::RULES, layout::RULES, indexing::RULES, reductions::RULES, control::RULES];
+        self.ops_of(&families, count);
+    }
+
+    fn ops_of(&mut self, families: &[&[Rule]], count: usize) {
         let mut left = count;
         while left > 0 {
-            let family = self.pick(&families);
+            let family = self.pick(families);
             let (rule, operand) = (self.pick(family), self.any());
             if let Some(result) = rule(self, operand.clone()) {
                 self.mark_used(&operand);

@@ -24,6 +24,8 @@ pub(super) const RULES: &[Rule] = &[
     fft,
 ];
 
+pub(super) const ORDERINGS: &[Rule] = &[search, sort, sort_by_keys, arg_sort];
+
 /// The most multiplications that the interpreter is asked for in one op, as a multiple of the elements in a tensor.
 const PRODUCT_WORK: i64 = 16;
 
@@ -226,15 +228,19 @@ fn convolve(g: &mut Generator, x: Array) -> Option<Array> {
 /// NaN has no place in an order.
 fn sort(g: &mut Generator, x: Array) -> Option<Array> {
     let (d, e) = (g.dimension(&x).filter(|_| !g.is_strict || !x.element.is_float())?, x.element);
-    (count(&x.shape) <= 600).then_some(())?;
-    let precedes =
-        format!("precedes(%a: {e}, %b: {e}) {{ %less = graph.compare lt, %a, %b : {e} graph.yield %less : i1 }}");
+    (count(&x.shape) <= 600 || g.is_long).then_some(())?;
+    // The second form is not known as a comparison of keys.
+    let less = match g.is_long && g.rng.bool() {
+        false => format!("%less = graph.compare lt, %a, %b : {e}"),
+        true => format!("%follows = graph.compare ge, %a, %b : {e} %less = graph.not %follows : i1"),
+    };
+    let precedes = format!("precedes(%a: {e}, %b: {e}) {{ {less} graph.yield %less : i1 }}");
     Some(Array { name: g.value(format_args!("graph.sort {x} along {d} : {} {precedes}", x.ty())), ..x })
 }
 
 /// Carries an array along with two integer keys, of which the second may break the ties of the first.
 fn sort_by_keys(g: &mut Generator, x: Array) -> Option<Array> {
-    let d = g.dimension(&x).filter(|_| count(&x.shape) <= 600)?;
+    let d = g.dimension(&x).filter(|_| count(&x.shape) <= 600 || g.is_long)?;
     let [first, second] = [(); 2].map(|()| {
         let element = g.pick(&[Element::I1, Element::U8, Element::I16, Element::U32, Element::I64, Element::U64]);
         g.operand(&x.shape, element)

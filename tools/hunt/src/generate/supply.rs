@@ -28,6 +28,9 @@ impl Generator {
     pub(super) fn size(&mut self, others: &[Size]) -> Size {
         let room = ((self.max_elements >> self.depth) / count(others).max(1)).max(1);
         let room = if self.is_cramped { room.min(2) } else { room };
+        if self.is_long && self.rng.bool() {
+            return Size { n: self.rng.i64(1..=room), is_dynamic: self.one_in(7) };
+        }
         let is_empty = self.one_in(if self.is_cramped { 4 } else { 50 });
         let n = if is_empty { 0 } else { self.pick(&SIZES[..SIZES.partition_point(|&n| n <= room)]) };
         Size { n, is_dynamic: self.one_in(7) }
