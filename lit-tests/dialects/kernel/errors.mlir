@@ -78,3 +78,11 @@ func.func @f(%x: i32, %sums: memref<4xi64>) {
   kernel.atomic add %x, %sums[0] : memref<4xi64>
   return
 }
+
+// -----
+
+func.func @f(%global: memref<256xf16>) {
+  // expected-error @below {{it reads a `kernel.shared` of rank 1 with 16-bit elements}}
+  %0:4 = kernel.load_matrices %global[0] : memref<256xf16>
+  return
+}

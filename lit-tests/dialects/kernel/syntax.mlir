@@ -6,6 +6,7 @@
 // CHECK: kernel.ballot %{{.*}}
 // CHECK: kernel.atomic umax %{{.*}}, %{{.*}}[%arg1 + 1] : memref<65xui32>
 // CHECK: kernel.mma f16 [{{.*}}] x [{{.*}}] + [{{.*}}]
+// CHECK: kernel.load_matrices %{{.*}}[%{{.*}} * 8] transposed : memref<512xf16>
 // CHECK: buffer.arena {device}
 // CHECK: kernel.upload %arg0, %{{.*}} : memref<64xf32>
 // CHECK: kernel.launch %{{.*}} to 2, %{{.*}} to 32 {
@@ -24,6 +25,8 @@ func.func private @k0(%block: index, %thread: index, %x: memref<64xf32>, %y: mem
   kernel.atomic umax %votes, %counts[%thread + 1] : memref<65xui32>
   %p = arith.constant dense<0> : vector<2xi16>
   %d:4 = kernel.mma f16 [%p, %p, %p, %p] x [%p, %p] + [%v, %v, %v, %v]
+  %panel = kernel.shared : memref<512xf16>
+  %m:4 = kernel.load_matrices %panel[%thread * 8] transposed : memref<512xf16>
   return
 }
 func.func @main(%a: memref<64xf32>) -> memref<f32> {

@@ -2,7 +2,7 @@
 //! shifts by the maximum so far, and scales what it has summed whenever that grows.
 
 use terrace_core::Body;
-use terrace_dialects::graph::{self, Function};
+use terrace_dialects::graph::{self, Function, Predicate};
 
 use super::chain::{Chain, Source};
 
@@ -13,6 +13,8 @@ pub(super) struct Softmax {
     pub(super) max: usize,
     pub(super) sum: usize,
     pub(super) exponent: Source,
+    /// It is `m`, unless that is minus infinity.
+    pub(super) shift: Source,
     pub(super) exponential: Source,
     pub(super) weights: Weights,
 }
@@ -41,14 +43,13 @@ impl Softmax {
             fits.then(|| chain.origin(link, term))
         };
         let (exponent, exponential) = (term(max, Function::Max, f64::NEG_INFINITY)?, term(sum, Function::Add, 0.0)?);
-        let is_exponential = |source: Source| {
-            let Some((Function::Exp, shifted)) = chain.application(body, source) else { return false };
-            let Some((Function::Sub, operands)) = chain.application(body, shifted[0]) else { return false };
-            are_equal(body, chain, operands[0], exponent) && operands[1] == Source::Reduction { link: max, position: 0 }
+        let shift_in = |source: Source| {
+            let (Function::Exp, shifted) = chain.application(body, source)? else { return None };
+            let (Function::Sub, operands) = chain.application(body, shifted[0])? else { return None };
+            are_equal(body, chain, operands[0], exponent).then_some(operands[1])
         };
-        if !is_exponential(exponential) {
-            return None;
-        }
+        let shift = shift_in(exponential).filter(|&shift| is_maximum(body, chain, shift, max))?;
+        let is_exponential = |source: Source| shift_in(source).is_some_and(|it| are_equal(body, chain, it, shift));
 
         let factor = chain.origin(chain.last(), chain.products[1].factors[0]);
         let weights = match chain.application(body, factor) {
@@ -60,8 +61,21 @@ impl Softmax {
             }
             _ => Weights::Other,
         };
-        Some(Self { max, sum, exponent, exponential, weights })
+        Some(Self { max, sum, exponent, shift, exponential, weights })
     }
+}
+
+/// Whether an origin is the maximum that a link makes, or that with a constant in the place of minus infinity.
+fn is_maximum(body: &Body, chain: &Chain, origin: Source, link: usize) -> bool {
+    let maximum = Source::Reduction { link, position: 0 };
+    let Some((Function::Select, choices)) = chain.application(body, origin) else { return origin == maximum };
+    let Some((Function::Compare(Predicate::Eq), compared)) = chain.application(body, choices[0]) else { return false };
+    let constant = |source: Source| match source {
+        Source::Value { value, .. } => body.splat_value(value).map(|constant| constant.to_f64()),
+        _ => None,
+    };
+    let is_guard = compared[0] == maximum && constant(compared[1]) == Some(f64::NEG_INFINITY);
+    is_guard && constant(choices[1]).is_some() && choices[2] == maximum
 }
 
 /// Whether two origins are certain to be equal, as when two links compute the same.
