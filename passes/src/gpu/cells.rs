@@ -1,7 +1,7 @@
 //! Which scalars live on the device, and the cells of memory in which they pass from one kernel to the next.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::{Block, Body, Builder, Element, Op, Traits, Type, Value};
+use terrace_core::{Affine, Block, Body, Builder, Element, Op, Traits, Type, Value};
 use terrace_dialects::buffer::{self, Alloc, Load, Store};
 use terrace_dialects::kernel::Read;
 use terrace_dialects::scan::{self, Parallel};
@@ -134,22 +134,29 @@ fn demote(body: &mut Body, op: Op, result: Value) {
 /// Makes each scalar that leaves a kernel do so through a cell, from which other kernels load it and the host reads it.
 pub(super) fn pass_scalars(body: &mut Body, kernels: &[Op]) {
     let launched: FxHashSet<Op> = kernels.iter().copied().collect();
+    // The block of the kernel that holds an op, unless the host runs the op.
+    let reader = |body: &Body, op: Op| {
+        let holder = body.ancestors(op).skip(1).find(|around| launched.contains(around));
+        holder.map(|holder| body.blocks(holder)[0]).filter(|&region| body.ancestor_in(op, region).is_some())
+    };
     for &kernel in kernels.iter().filter(|&&kernel| body.is::<Parallel>(kernel)).collect::<Vec<_>>() {
         let region = body.blocks(kernel)[0];
-        for value in body.op_list(region).into_iter().flat_map(|op| body.results(op).to_vec()).collect::<Vec<_>>() {
-            let mut uses = body.uses(value).to_vec();
-            uses.retain(|usage| body.ancestor_in(usage.op(), region).is_none());
-            if uses.is_empty() {
-                continue;
-            }
-            let (cell, end) = (Cell::new(&mut Builder::before(body, kernel), value), body.terminator(region));
+        let outer_uses = |body: &Body, value: Value| {
+            Vec::from_iter(body.uses(value).iter().copied().filter(|it| body.ancestor_in(it.op(), region).is_none()))
+        };
+        let values = body.ops(region).flat_map(|op| body.results(op)).copied();
+        let leaving: Vec<_> = values.filter(|&value| !outer_uses(body, value).is_empty()).collect();
+        let is_for_kernels = |&value: &Value| outer_uses(body, value).iter().all(|it| reader(body, it.op()).is_some());
+        let for_kernels: Vec<_> = leaving.iter().copied().filter(is_for_kernels).collect();
+        let mut cells = Cell::side_by_side(&mut Builder::before(body, kernel), &for_kernels);
+
+        for value in leaving {
+            let (uses, end) = (outer_uses(body, value), body.terminator(region));
+            let cell = cells.remove(&value).unwrap_or_else(|| Cell::new(&mut Builder::before(body, kernel), value));
             cell.store(&mut Builder::before(body, end), value);
             let mut copies = FxHashMap::default();
             for usage in uses {
-                let holder = body.ancestors(usage.op()).skip(1).find(|around| launched.contains(around));
-                let reader = holder
-                    .map(|holder| body.blocks(holder)[0])
-                    .filter(|&it| body.ancestor_in(usage.op(), it).is_some());
+                let reader = reader(body, usage.op());
                 let copy =
                     *copies.entry(reader).or_insert_with(|| match reader.and_then(|region| body.first(region)) {
                         Some(top) => cell.load(&mut Builder::before(body, top)),
@@ -171,37 +178,59 @@ pub(super) fn reinterpret(b: &mut Builder, value: Value, element: Element) -> Va
     if b.ty(value).element() == element { value } else { graph::bitcast(b, value, element) }
 }
 
-/// Memory for a scalar, or for each lane of a vector.
+/// Memory for a scalar, or for each lane of a vector: a buffer, and an index there.
 struct Cell {
-    lanes: Vec<Value>,
+    lanes: Vec<(Value, Vec<Affine>)>,
     ty: Type,
 }
 
 impl Cell {
+    /// A cell that the host can read.
     fn new(b: &mut Builder, like: Value) -> Self {
         let ty = b.ty(like);
-        Self { lanes: (0..ty.count().unwrap_or(1)).map(|_| Alloc::of(b, &[], carrier(ty.element()))).collect(), ty }
+        let lanes = (0..ty.count().unwrap_or(1)).map(|_| (Alloc::of(b, &[], carrier(ty.element())), Vec::new()));
+        Self { lanes: lanes.collect(), ty }
+    }
+
+    /// Cells for some values in one buffer for each type, since a kernel can take only so many buffers.
+    fn side_by_side(b: &mut Builder, values: &[Value]) -> FxHashMap<Value, Self> {
+        let (mut cells, mut rest) = (FxHashMap::default(), values.to_vec());
+        while let Some(&first) = rest.first() {
+            let element = carrier(b.ty(first).element());
+            let alike: Vec<_> = rest.extract_if(.., |&mut it| carrier(b.ty(it).element()) == element).collect();
+            let types = b.types(&alike);
+            let count: i64 = types.iter().map(|ty| ty.count().unwrap_or(1)).sum();
+            let buffer = Alloc::of(b, &[count.into()], element);
+            let mut places = (0..count).map(|place| (buffer, vec![place.into()]));
+            for (value, ty) in alike.into_iter().zip(types) {
+                cells.insert(
+                    value,
+                    Self { lanes: places.by_ref().take(ty.count().unwrap_or(1) as usize).collect(), ty },
+                );
+            }
+        }
+        cells
     }
 
     fn store(&self, b: &mut Builder, value: Value) {
-        for (lane, &cell) in self.lanes.iter().enumerate() {
+        for (lane, (buffer, index)) in self.lanes.iter().enumerate() {
             let scalar = if self.ty.is_vector() { vector::Extract::build(b, value, [lane]) } else { value };
             let bits = reinterpret(b, scalar, carrier(self.ty.element()));
-            Store::build(b, bits, cell, &[]);
+            Store::build(b, bits, *buffer, index);
         }
     }
 
     fn load(&self, b: &mut Builder) -> Value {
-        self.fetch(b, |b, cell| Load::element(b, cell, &[]))
+        self.fetch(b, Load::element)
     }
 
     fn read(&self, b: &mut Builder) -> Value {
-        self.fetch(b, Read::build)
+        self.fetch(b, |b, buffer, _| Read::build(b, buffer))
     }
 
-    fn fetch(&self, b: &mut Builder, get: impl Fn(&mut Builder, Value) -> Value) -> Value {
-        let lane = |&cell: &Value| {
-            let bits = get(b, cell);
+    fn fetch(&self, b: &mut Builder, get: impl Fn(&mut Builder, Value, &[Affine]) -> Value) -> Value {
+        let lane = |(buffer, index): &(Value, Vec<Affine>)| {
+            let bits = get(b, *buffer, index);
             reinterpret(b, bits, self.ty.element())
         };
         let lanes: Vec<_> = self.lanes.iter().map(lane).collect();

@@ -12,6 +12,7 @@
 //! block. The host drives the other loops and branches, and keeps the scalars that follow from sizes and small arguments.
 //! It expects what `expand-copies` leaves. A function that has been placed is left as it is.
 
+use rustc_hash::FxHashSet;
 use terrace_core::pass::Target;
 use terrace_core::{Attribute, Block, Body, Op, Result, Traits, Value};
 use terrace_dialects::buffer::{Alloc, Load};
@@ -101,7 +102,7 @@ struct Placer {
 
 impl Placer {
     fn block(&mut self, body: &mut Body, block: Block) -> Result<()> {
-        let (mut run, mut inputs) = (Vec::new(), 0);
+        let (mut run, mut inputs) = (Vec::new(), FxHashSet::<Value>::default());
         for op in body.op_list(block) {
             if self.residence.is_serial_work(op) {
                 // A loop that all threads may share gets a kernel with little else.
@@ -110,18 +111,18 @@ impl Placer {
                     || (is_shared_out && !run.iter().all(|&op| recurrences::may_precede(body, op)))
                 {
                     self.finish(body, std::mem::take(&mut run))?;
-                    inputs = 0;
+                    inputs.clear();
                 }
                 run.push(op);
-                inputs += body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)).count();
-                if !is_shared_out && inputs < machine::scalar_parameters(&self.target) {
+                inputs.extend(body.operands(op).iter().filter(|&&it| self.residence.is_passed(body, it)));
+                if !is_shared_out && inputs.len() < machine::scalar_parameters(&self.target) {
                     continue;
                 }
             } else if body.blocks(op).is_empty() && !body.has(op, Traits::TERMINATOR) && self.may_go_first(body, op) {
                 // The run is gathered where its last op stands, so this one never comes between its ops.
                 continue;
             }
-            inputs = 0;
+            inputs.clear();
             self.finish(body, std::mem::take(&mut run))?;
             if body.parent(op) != Some(block) {
                 continue;

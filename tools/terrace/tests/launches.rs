@@ -46,10 +46,9 @@ fn run_scan(size: i64, step: &str, steps: i64) -> Activity {
 
 #[test]
 fn a_batched_scan_takes_one_launch_for_its_loop() {
-    // The other launch copies the start, which the loop must not overwrite.
     for steps in [1, 5] {
         let activity = run_scan(33_001, INDEPENDENT, steps);
-        assert_eq!(activity.launches, 2);
+        assert_eq!(activity.launches, 1);
         assert!(activity.blocks > 33_001 / 64);
     }
 }
