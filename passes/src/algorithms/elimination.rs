@@ -197,7 +197,7 @@ impl Batch {
 /// Builds scalars for one position in the batch.
 pub(super) struct Problem<'a, 'b> {
     pub(super) b: &'a mut Builder<'b>,
-    pub(super) position: &'a [Affine],
+    position: &'a [Affine],
 }
 
 impl Problem<'_, '_> {

@@ -13,7 +13,6 @@
 //! All panels have the same sizes. Where the last reaches beyond the matrix, what it computes there is never used.
 
 use terrace_core::{Affine, Body, Builder, Op, Result, Scalar, Value};
-use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Cholesky, Function, Lu, Predicate, TriangularSolve, float_like};
 use terrace_dialects::scan::For;
 use terrace_dialects::{index, shape};
@@ -22,7 +21,6 @@ use super::elimination::{self, Batch, Problem};
 use super::{is_elimination, less_product, sides};
 use crate::cost::{estimate, points};
 use crate::rounding::fusible_product;
-use crate::support::when;
 use crate::{Options, Pass, PassOption};
 
 pub(crate) static FACTOR_BY_PANELS: Pass =
@@ -132,12 +130,10 @@ impl Columns<'_> {
             vec![batch.tabulate(b, [rows, n], |p, [i, j]| {
                 let (old, taken) = (p.at(a, [i, j]), p.at(update, [i, j]));
                 let reduced = graph::Sub::build(p.b, old, taken);
-                let (outside, is_inside) = (p.choose((j, Predicate::Lt, k), old, reduced), p.is_in_panel(j, k, width));
-                p.rarely(is_inside, outside, |p| {
-                    let column = &(j.clone() - k);
-                    let (below, root) = (at(p, i, column), panel.diagonal(p, column));
-                    p.choose((i, Predicate::Eq, j), root, below)
-                })
+                let column = &p.in_panel(j, k, width);
+                let (below, root) = (at(p, i, column), panel.diagonal(p, column));
+                let finished = p.choose((i, Predicate::Eq, j), root, below);
+                p.by_panel(j, k, width, [old, finished, reduced])
             })]
         })[0]
     }
@@ -212,10 +208,9 @@ fn solve(op: TriangularSolve, b: &mut Builder, width: i64, is_wide: bool) -> Val
         });
         vec![batch.tabulate(b, [&n, &columns], |p, [i, j]| {
             let (old, taken, step) = (p.at(x, [i, j]), p.at(update, [i, j]), &mirrored(i));
-            let reduced = graph::Sub::build(p.b, old, taken);
-            let (outside, is_inside) =
-                (p.choose((step, Predicate::Lt, k), old, reduced), p.is_in_panel(step, k, width));
-            p.rarely(is_inside, outside, |p| chunks.at(p, solved, &(step.clone() - k), j))
+            let (reduced, row) = (graph::Sub::build(p.b, old, taken), p.in_panel(step, k, width));
+            let finished = chunks.at(p, solved, &row, j);
+            p.by_panel(step, k, width, [old, finished, reduced])
         })]
     })[0]
 }
@@ -259,36 +254,29 @@ fn lu(op: Lu, b: &mut Builder, width: i64, is_wide: bool) -> Vec<Value> {
             p.at(state[2], [&row])
         });
         // Each swap has one of the panel's first rows. With those set aside, before and after, the rest is updated in place.
-        let [displaced, rows] = chunks.tabulate(b, |p, i, j| {
+        let [displaced, rows, unsolved] = chunks.tabulate(b, |p, i, j| {
             let row = p.within(&(k.clone() + i), &m);
-            [row.clone(), source(p, &row)].map(|row| p.at(a, [&row, j]))
+            let [before, after] = [row.clone(), source(p, &row)].map(|row| p.at(a, [&row, j]));
+            [before, after, after]
         });
-        let upper = chunks.solve(b, rows, true, |p, i, j| p.at(factors, [i, j]));
+        let upper = chunks.solve(b, unsolved, true, |p, i, j| p.at(factors, [i, j]));
         let update = product(b, &batch, [&m, &n], width, |p, [i, j, q]| {
             let row = p.in_panel(i, k, height.clone());
             [p.at(factors, [&row, q]), chunks.at(p, upper, q, j)]
         });
         let rest = batch.tabulate(b, [&m, &n], |p, [i, j]| {
             let (own, taken, origin) = (p.at(a, [i, j]), p.at(update, [i, j]), &source(p, i));
-            let reduced = |p: &mut Problem, old: Value| {
-                let reduced = graph::Sub::build(p.b, old, taken);
-                let from_k = p.choose((j, Predicate::Lt, k), old, reduced);
-                p.choose((i, Predicate::Lt, k), old, from_k)
-            };
-            let has_moved = index::compare(p.b, Predicate::Ne, i, origin);
-            let tests = [has_moved, p.is_in_panel(i, k, width), p.is_in_panel(j, k, width)];
-            let (is_special, usual) = (formula(p.b, tests, |[moved, top, left]| moved | top | left), reduced(p, own));
-            p.rarely(is_special, usual, |p| {
-                let [top, left, from] = [i, j, origin].map(|position| p.in_panel(position, k, width));
-                let (raised, lowered) = (chunks.at(p, rows, &top, j), chunks.at(p, displaced, &from, j));
-                let below = p.choose((i, Predicate::Eq, origin), own, lowered);
-                let old = p.by_panel(i, k, width, [own, raised, below]);
-                let (solved, updated) = (chunks.at(p, upper, &top, j), reduced(p, old));
-                let (right, row) = (p.by_panel(i, k, width, [old, solved, updated]), p.in_panel(i, k, height.clone()));
-                let finished = p.at(factors, [&row, &left]);
-                let finished = p.choose((i, Predicate::Lt, k), old, finished);
-                p.by_panel(j, k, width, [old, finished, right])
-            })
+            let [top, left, from] = [i, j, origin].map(|position| p.in_panel(position, k, width));
+            let (raised, lowered) = (chunks.at(p, rows, &top, j), chunks.at(p, displaced, &from, j));
+            let below = p.choose((i, Predicate::Eq, origin), own, lowered);
+            let swapped = p.by_panel(i, k, width, [own, raised, below]);
+
+            let (solved, reduced) = (chunks.at(p, upper, &top, j), graph::Sub::build(p.b, swapped, taken));
+            let right = p.by_panel(i, k, width, [own, solved, reduced]);
+            let row = p.in_panel(i, k, height.clone());
+            let finished = p.at(factors, [&row, &left]);
+            let finished = p.choose((i, Predicate::Lt, k), own, finished);
+            p.by_panel(j, k, width, [swapped, finished, right])
         });
         vec![rest, all_pivots, permutation]
     })
@@ -305,11 +293,11 @@ struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
-    /// An estimate: one sector of `f32`, and four elements for each thread of a small block.
-    const COLUMNS: i64 = 8;
+    /// The elements of a chunk. An estimate: four for each thread of a small block.
+    const ELEMENTS: i64 = 256;
 
     fn new(b: &mut Builder, batch: &'a Batch, width: i64, columns: &'a Affine, is_wide: bool) -> Self {
-        let size = columns.as_constant().map_or(Self::COLUMNS, |columns| columns.clamp(1, Self::COLUMNS));
+        let size = (Self::ELEMENTS / width).min(columns.as_constant().unwrap_or(i64::MAX)).max(1);
         Self { batch, width, columns, cut: (!is_wide).then(|| (index::ceil_div(b, columns, size), size)) }
     }
 
@@ -394,18 +382,6 @@ impl Problem<'_, '_> {
     fn div_rem(&mut self, position: &Affine, size: i64) -> (Affine, Affine) {
         let quotient = index::div(self.b, position, size);
         (quotient.clone(), position.clone() - quotient * size)
-    }
-
-    fn is_in_panel(&mut self, position: &Affine, first: &Affine, width: i64) -> Value {
-        let bounds = [(Predicate::Ge, first.clone()), (Predicate::Lt, first.clone() + width)];
-        let tests = bounds.map(|(predicate, bound)| index::compare(self.b, predicate, position, &bound));
-        graph::apply(self.b, Function::And, &tests)
-    }
-
-    /// A value that is computed only where a condition holds, so that its loads take no registers of a product's tile.
-    fn rarely(&mut self, condition: Value, usual: Value, rare: impl FnOnce(&mut Problem) -> Value) -> Value {
-        let position = self.position;
-        when(self.b, Some(condition), &[usual], |b| vec![rare(&mut Problem { b, position })])[0]
     }
 
     /// One of three values, for a position before the panel that starts at `first`, inside it, and after it.

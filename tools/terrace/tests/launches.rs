@@ -56,7 +56,7 @@ fn a_batched_scan_takes_one_launch_for_its_loop() {
 
 #[test]
 fn a_factorization_takes_a_few_launches_for_each_panel() {
-    for (op, launches_per_panel) in [("%l = graph.cholesky", 3), ("%l, %pivots, %order = graph.lu", 6)] {
+    for (op, launches_per_panel) in [("%l = graph.cholesky", 3), ("%l, %pivots, %order = graph.lu", 7)] {
         let text =
             format!("func.func @main(%a: M) -> M {{ {op} %a : M  return %l : M }}").replace('M', "tensor<?x?xf32>");
         let launches = |size: i64| {
