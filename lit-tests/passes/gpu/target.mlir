@@ -3,11 +3,13 @@
 // RUN: terrace-opt %s --decompose --fuse=widen-late=true --bufferize --place-on-device -o %t.placed
 // RUN: terrace-opt %t.placed --map-to-grid | FileCheck %s --check-prefixes=CHECK,LARGE
 // RUN: terrace-opt %t.placed --set-target="multiprocessors=16 matrix-instructions=false" --map-to-grid | FileCheck %s --check-prefixes=CHECK,SMALL
+// RUN: terrace-opt %t.placed --set-target="tile-side=16" --map-to-grid | FileCheck %s --check-prefixes=CHECK,NARROW
 
-// The tiles are the largest that give each multiprocessor a block.
+// With fewer multiprocessors the tiles are larger.
 // CHECK-LABEL: @product
 // LARGE: kernel.launch %{{.*}} to 256, %
 // SMALL: kernel.launch %{{.*}} to 16, %
+// NARROW: kernel.launch %{{.*}} to 1024, %
 func.func @product(%a: tensor<512x64xf32>, %b: tensor<64x512xf32>) -> tensor<512x512xf32> {
   %c = graph.contract %a, %b batch [] x [] over [1] x [0] : (tensor<512x64xf32>, tensor<64x512xf32>) -> tensor<512x512xf32>
   return %c : tensor<512x512xf32>

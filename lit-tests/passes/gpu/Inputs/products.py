@@ -56,6 +56,7 @@ def products() -> Cases:
             normal(64, 256, dtype=np.float64),
         ),
         "permuted_epilogue": (lambda x, w: jnp.tanh(x @ w).swapaxes(0, 1), normal(3, 40, 8), normal(3, 8, 36)),
+        "transposed_epilogue": (lambda x, w, y: (x @ w).T + y, normal(72, 20), normal(20, 36), normal(36, 72)),
         "channels_last": (convolve("NHWC", "HWIO"), normal(2, 9, 7, 8), normal(3, 3, 8, 20)),
         "channels_first": (convolve("NCHW", "OIHW"), normal(2, 8, 9, 12, dtype=HALF), normal(20, 8, 3, 3, dtype=HALF)),
     }

@@ -56,12 +56,16 @@ fn tiled_product(body: &Body, nest: Nest) -> Option<Product> {
 
 /// Returns whether the nest is a product. If so it is gone, and so is its epilogue.
 pub(super) fn launch(body: &mut Body, nest: Nest, reassociate: bool, target: &Target) -> Result<bool> {
-    let Some(product) = tiled_product(body, nest) else { return Ok(false) };
+    let Some(mut product) = tiled_product(body, nest) else { return Ok(false) };
+    let mut epilogue = Epilogue::after(body, nest.op(), nest)?;
+    if let Some((last, stores)) = epilogue.as_ref().and_then(|it| Some((it.transposes_to()?, it.stores))) {
+        // The columns must be the last dimension of what is stored.
+        if !stores && axes(&product)[ROWS].last() == Some(&last) { product.commute() } else { epilogue = None }
+    }
     let halves = half_factors(body, &product).filter(|_| reassociate && target.has_matrix_instructions);
     let factors = halves.unwrap_or(product.factors);
     let problem = problem(body, &product, factors, reassociate);
     let plan = problem.plan(target);
-    let epilogue = Epilogue::after(body, nest.op(), nest)?;
     let kernel = Kernel::new(body, nest)?;
 
     let last = epilogue.as_ref().map_or(nest, |epilogue| epilogue.kernel.nest);

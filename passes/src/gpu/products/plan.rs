@@ -26,6 +26,8 @@ const LATENCY: f64 = 800.0;
 const OVERLAPPING_BLOCKS: f64 = 3.0;
 /// The warps that wait for shared memory at any time, and so leave their lanes idle unless there are others.
 const STALLED_WARPS: f64 = 2.5;
+/// More warps than this hide no more of those waits, or have no room in the registers.
+const ENOUGH_WARPS: f64 = 8.0;
 /// The launch that adds up the pieces, and the bytes of those that it moves in a cycle.
 const SECOND_LAUNCH: f64 = 5000.0;
 const BYTES_PER_CYCLE: f64 = 16.0;
@@ -88,7 +90,7 @@ impl Problem {
         };
         let [rows, columns] = tile.sides.map(|side| side as f64);
         let step = rows * columns / terms_per_cycle + (rows + columns) / lines_per_cycle;
-        let warps = rounds.max(1.0) * (tile.threads() / WARP) as f64;
+        let warps = (rounds * (tile.threads() / WARP) as f64).clamp(1.0, ENOUGH_WARPS);
         let step = step * (1.0 + STALLED_WARPS / warps);
         let waiting = (rounds / OVERLAPPING_BLOCKS).ceil() * LATENCY;
         let summing = panels * (rounds * step * tile.depth as f64).max(waiting) + waiting;

@@ -6,7 +6,7 @@ use terrace_dialects::shape;
 use terrace_dialects::structured::Nest;
 
 use super::matrices::{COLUMNS, Matrices, ROWS, SIDES};
-use super::tile::{Sums, Tile};
+use super::tile::{Sums, Tile, exchange};
 use crate::bufferize::resolve;
 use crate::cleanup::effects::root;
 use crate::gpu::points::{Lanes, Point};
@@ -36,7 +36,13 @@ impl Epilogue {
         Ok(Some(Self { kernel: Kernel::new(body, tail)?, dimensions, takes, stores }))
     }
 
-    /// The next nest and its [`Self::dimensions`], if it reads the product's result in any order that keeps the rows.
+    /// The product's dimension that its own last one goes along, if that is not the last of the product's result too.
+    pub(super) fn transposes_to(&self) -> Option<usize> {
+        let along = self.dimensions.iter().flatten().copied();
+        along.clone().next_back().filter(|&last| along.max() != Some(last))
+    }
+
+    /// The next nest and its [`Self::dimensions`], if it reads the product's result in any order.
     fn next_nest(body: &Body, holder: Op, product: Nest) -> Option<(Nest, Vec<Option<usize>>)> {
         let tail: Nest = body.cast(work_after(body, holder).next()?)?;
         let (space, output) = (product.space(body), product.outputs(body)[0]);
@@ -54,10 +60,9 @@ impl Epilogue {
         let dimensions: Vec<_> =
             body.arguments(tail.region(body)).iter().zip(tail.sizes(body)).map(along).collect::<Option<_>>()?;
         let mut matched: Vec<_> = dimensions.iter().flatten().copied().collect();
-        let innermost = matched.last().copied();
         matched.sort_unstable();
         let is_whole = space.kept().into_iter().filter(|&d| space.sizes[d] != 1).eq(matched.iter().copied());
-        (tail.inits(body).is_empty() && is_whole && innermost == matched.last().copied()).then_some((tail, dimensions))
+        (tail.inits(body).is_empty() && is_whole).then_some((tail, dimensions))
     }
 
     /// The tail's [`Self::takes`] and [`Self::stores`], if it may run as each sum is finished.
@@ -105,7 +110,15 @@ impl Output<'_> {
     /// Finishes those of a thread's sums that lie within the result, for the tile at a corner.
     pub(super) fn finish_tile(&self, b: &mut Builder, tile: Tile, corner: &[Affine; 2], sums: &Sums) {
         let count = self.matrices.lanes(COLUMNS, sums.run).count as usize;
-        for (row, values) in sums.rows.iter().zip(sums.values.chunks(sums.columns.len())) {
+        let mut values = sums.values.clone();
+        let is_ragged =
+            |side: usize| self.matrices.extents[side].as_constant().is_none_or(|it| it % tile.sides[side] != 0);
+        if SIDES.into_iter().any(is_ragged) && !tile.is_on_tensor_cores() {
+            // LLVM would move a sum's last terms into the branch that stores it, and keep all their factors until then.
+            // It cannot move a shuffle, even one that gives each thread its own value.
+            values.iter_mut().for_each(|sum| *sum = exchange(b, *sum, 0));
+        }
+        for (row, values) in sums.rows.iter().zip(values.chunks(sums.columns.len())) {
             for (column, run) in sums.columns.iter().step_by(count).zip(values.chunks(count)) {
                 let place = [row.clone() + &corner[ROWS], column.clone() + &corner[COLUMNS]];
                 let conditions =

@@ -177,7 +177,7 @@ pub(in crate::gpu) fn launch_group(body: &mut Body, group: Parallel, target: &Ta
         return Err(body.error(group, "these nests are not a group that `group-attention` makes for this target"));
     };
     let factors = factors(body, chain, target);
-    let epilogue = Epilogue::after(body, group.op(), nests[chain.last()])?;
+    let epilogue = Epilogue::after(body, group.op(), nests[chain.last()])?.filter(|it| it.transposes_to().is_none());
     let kernels = nests.iter().map(|&nest| Kernel::new(body, nest)).collect::<Result<Vec<_>>>()?;
     // These are views, and loads of scalars that other kernels have left.
     let mut prelude = body.op_list(region);
