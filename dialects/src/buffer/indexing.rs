@@ -1,7 +1,7 @@
 //! Sorts and scatters on buffers, which stay whole until they become a GPU's kernels.
 
 use terrace_core::op::constraint::MEMREF;
-use terrace_core::{Behavior, Body, Datum, Machine, Result, Type, Value, ensure, for_each_index, ops};
+use terrace_core::{Behavior, Body, Datum, Machine, Result, Traits, Type, Value, ensure, for_each_index, ops};
 
 use crate::graph::{self, combiner_syntax};
 
@@ -44,7 +44,8 @@ impl Behavior for Sort {
         let contents = |ty: Type| (ty.shape(), ty.element());
         let [given, taken] = [&inputs, &outputs].map(|buffers| body.types(buffers).into_iter().map(contents));
         ensure!(given.eq(taken), "each input needs an output of its shape and elements");
-        graph::verify_comparator(body, &inputs, self.comparator(body))
+        // Where a comparator on tensors extracts an element, this one loads it.
+        graph::verify_comparator(body, &inputs, self.comparator(body), Traits::READS)
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -62,7 +63,7 @@ impl Behavior for Scatter {
         let is_index = |ty: &Type| ty.element().is_integer() && ty.element().bits() > 1;
         ensure!(body.types(&indices).iter().all(is_index), "the indices must be integers");
         graph::verify_scatter(body, [&targets, &indices, &self.updates(body)], &self.axes(body))?;
-        graph::verify_scatter_combiner(body, &targets, self.combiner(body))
+        graph::verify_scatter_combiner(body, &targets, self.combiner(body), Traits::READS)
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {

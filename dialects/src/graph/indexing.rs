@@ -137,7 +137,7 @@ impl Behavior for Scatter {
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        verify_scatter_combiner(body, &self.targets(body), self.combiner(body))
+        verify_scatter_combiner(body, &self.targets(body), self.combiner(body), Traits::empty())
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -163,9 +163,9 @@ pub(crate) fn verify_scatter(body: &Body, [targets, indices, updates]: [&[Value]
     Ok(())
 }
 
-pub(crate) fn verify_scatter_combiner(body: &Body, targets: &[Value], combiner: Block) -> Result<()> {
+pub(crate) fn verify_scatter_combiner(body: &Body, targets: &[Value], combiner: Block, allowed: Traits) -> Result<()> {
     let elements: Vec<Type> = targets.iter().map(|&target| body.ty(target).element().into()).collect();
-    Yield::verify_combiner(body, combiner, &elements, Traits::empty())
+    Yield::verify_combiner(body, combiner, &elements, allowed)
 }
 
 /// The targets of a scatter, once it has run.

@@ -66,7 +66,7 @@ impl Behavior for Sort {
     }
 
     fn verify(self, body: &Body) -> Result<()> {
-        verify_comparator(body, &self.inputs(body), self.comparator(body))
+        verify_comparator(body, &self.inputs(body), self.comparator(body), Traits::empty())
     }
 
     fn evaluate(self, body: &Body, machine: &mut dyn Machine) -> Result<Vec<Datum>> {
@@ -85,9 +85,9 @@ pub(crate) fn verify_sort(body: &Body, inputs: &[Value], dimension: usize) -> Re
     check_dimensions(&[dimension], types[0].rank())
 }
 
-pub(crate) fn verify_comparator(body: &Body, inputs: &[Value], block: Block) -> Result<()> {
+pub(crate) fn verify_comparator(body: &Body, inputs: &[Value], block: Block, allowed: Traits) -> Result<()> {
     let elements: Vec<Type> = inputs.iter().map(|&input| body.ty(input).element().into()).collect();
-    Yield::verify_on_pairs(body, block, "comparator", &elements, &[Element::I1.into()], Traits::empty())
+    Yield::verify_on_pairs(body, block, "comparator", &elements, &[Element::I1.into()], allowed)
 }
 
 /// What a sort gives.

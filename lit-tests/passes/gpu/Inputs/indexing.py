@@ -65,6 +65,7 @@ def sorts() -> Cases:
         "comparator_long": (lambda *xs: by_distance(*xs, 1), integers(50, 2, 5003), integers(2, 2, 5003) > 0),
         "comparator_dynamic": (by_distance, integers(50, 2500), normal(2500, dtype=np.float64)),
         "short_dynamic": (jnp.sort, awkward(3, 5)),
+        "rows_dynamic": (jnp.argsort, awkward(7, 128)),
         "long_dynamic": (jnp.sort, awkward(17 * 1024 + 5)),
         "words_dynamic": (jnp.sort, extremes(2, 3001)),
         "top_of_few": (lambda x: lax.top_k(x, 2), whole(301, 8)),

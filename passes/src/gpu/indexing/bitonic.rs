@@ -20,12 +20,12 @@ use crate::support::{all_of, only_if};
 pub(super) fn sort(b: &mut Builder, lines: &Lines, read: &Read, outputs: &[Value], comparator: Block, target: &Target) {
     let (order, position) = (Order::Stable(comparator), lines.position_element());
     let network = Network::new(lines, order, [elements_of(b, outputs), vec![position]].concat(), target);
-    let tiles = index::ceil_div(b, &lines.length, network.tile());
-    let levels = rounds(b, &tiles);
-    if levels == 0 {
+    if network.covers_lines() {
         return network.launch(b, Given::Unsorted, read, &to_buffers(outputs));
     }
 
+    let tiles = index::ceil_div(b, &lines.length, network.tile());
+    let levels = rounds(b, &tiles);
     let buffers = [outputs, &scratch(b, &lines.sizes, &[position])].concat();
     network.launch(b, Given::Unsorted, read, &to_buffers(&buffers));
     let shift = |b: &mut Builder, size: i64, by: &Affine| index::apply(b, Function::ShiftLeft, &size.into(), by).into();

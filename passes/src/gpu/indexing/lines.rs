@@ -34,18 +34,26 @@ impl Key<'_> {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Lines {
     pub(super) sizes: Vec<Affine>,
     dimension: usize,
     pub(super) count: Affine,
     pub(super) length: Affine,
+    /// The most that the length can be, if that is known.
+    pub(super) bound: Option<i64>,
 }
 
 impl Lines {
     pub(super) fn new(b: &mut Builder, sizes: Vec<Affine>, dimension: usize) -> Self {
         let mut others = sizes.clone();
         let length = others.remove(dimension);
-        Self { count: index::product(b, &others), length, sizes, dimension }
+        Self { count: index::product(b, &others), bound: length.as_constant(), length, sizes, dimension }
+    }
+
+    /// The same, where a dynamic length has turned out to have a bound.
+    pub(super) fn at_most(&self, bound: Option<i64>) -> Self {
+        Self { bound, ..self.clone() }
     }
 
     /// About how many items all lines have.
@@ -55,7 +63,7 @@ impl Lines {
 
     /// An integer that holds twice any position.
     pub(super) fn position_element(&self) -> Element {
-        if self.length.as_constant().is_some_and(|length| length < 1 << 29) { Element::I32 } else { Element::I64 }
+        if self.bound.is_some_and(|bound| bound < 1 << 29) { Element::I32 } else { Element::I64 }
     }
 
     /// The position in its line of the item at an index.

@@ -26,11 +26,11 @@ const MAX_WAYS: i64 = 16;
 /// Sorts items whose words have some elements.
 pub(super) fn sort(b: &mut Builder, lines: &Lines, elements: &[Element], read: &Read, write: &Write, target: &Target) {
     let network = Network::new(lines, Order::Words, elements.to_vec(), target);
-    let tiles = index::ceil_div(b, &lines.length, network.tile());
-    if tiles == 1 {
+    if network.covers_lines() {
         return network.launch(b, Given::Unsorted, read, write);
     }
 
+    let tiles = index::ceil_div(b, &lines.length, network.tile());
     let mut buffers = [(); 2].map(|()| scratch(b, &lines.sizes, elements));
     network.launch(b, Given::Unsorted, read, &to_buffers(&buffers[0]));
     let mut merge = |b: &mut Builder, merge: Merge, last: Option<&Write>| {

@@ -33,14 +33,15 @@ mod updates;
 use terrace_core::pass::Target;
 use terrace_core::{Affine, Body, Builder, Element, Op, Result, Value};
 use terrace_dialects::buffer::{self, Alloc};
-use terrace_dialects::graph::{self, Select};
-use terrace_dialects::shape;
+use terrace_dialects::graph::{self, Predicate, Select};
+use terrace_dialects::{index, shape};
 
 use self::lines::{Key, Lines, to_buffers};
 use self::sources::Sources;
 use self::updates::Updates;
 use super::threads_of_instance;
 use crate::algorithms::{Key as SortKey, compares_words, is_unrolled_sort, searches};
+use crate::support::{all_of, only_if};
 use crate::updates::is_in_loop;
 use crate::{Options, Pass, PassOption, stages};
 
@@ -56,6 +57,8 @@ const MAX_SERIAL: i64 = 32;
 const MAX_SERIAL_IN_LOOP: i64 = 256;
 /// The most elements that an instance of a batch sorts by itself. An estimate: merging them takes about as many steps.
 const MAX_SORTED_IN_INSTANCE: i64 = 64;
+/// The dynamic lengths up to which lines have kernels of their own. An estimate: padding then takes at most eight times the work.
+const SHORT_LINES: [i64; 2] = [16, 128];
 /// The most bytes that a sort's inputs may have at one position. A guard: a warp's items must fit in shared memory.
 const MAX_ITEM_BYTES: usize = 256;
 
@@ -84,9 +87,25 @@ fn run(body: &mut Body, options: &Options) -> Result<()> {
 }
 
 fn launch_sort(b: &mut Builder, sort: buffer::Sort, sources: &Sources, target: &Target) {
-    let (inputs, outputs, comparator) = (sort.inputs(b), sort.outputs(b), sort.comparator(b));
-    let sizes = shape::sizes(b, outputs[0]);
+    let sizes = shape::sizes(b, sort.outputs(b)[0]);
     let lines = Lines::new(b, sizes, sort.dimension(b));
+    if lines.bound.is_some() || lines.count == 1 {
+        return launch_lines(b, sort, &lines, sources, target);
+    }
+    // Many lines that turn out short would each fill a large tile with padding.
+    let mut is_longer = None;
+    for bound in SHORT_LINES.map(Some).into_iter().chain([None]) {
+        let compare =
+            |b: &mut Builder, predicate| bound.map(|it| index::compare(b, predicate, &lines.length, &it.into()));
+        let fits = compare(b, Predicate::Le);
+        let is_chosen = all_of(b, [is_longer, fits]);
+        only_if(b, is_chosen, |b| launch_lines(b, sort, &lines.at_most(bound), sources, target));
+        is_longer = compare(b, Predicate::Gt);
+    }
+}
+
+fn launch_lines(b: &mut Builder, sort: buffer::Sort, lines: &Lines, sources: &Sources, target: &Target) {
+    let (inputs, outputs, comparator) = (sort.inputs(b), sort.outputs(b), sort.comparator(b));
     let read = |b: &mut Builder, index: &[Affine]| sources.read(b, &inputs, index);
     let is_long = sorts_by_digits(b, &outputs, sort.dimension(b), target);
     let compares_words = compares_words(b, comparator);
@@ -96,11 +115,11 @@ fn launch_sort(b: &mut Builder, sort: buffer::Sort, sources: &Sources, target: &
         // A key of 32 bits or more has become a signed integer.
         let has_sign = element.is_float() || element.is_signed() || element.bits() >= 32;
         let sort = if is_long { radix::sort } else { merges::sort_by_key };
-        sort(b, &lines, &read, &outputs, &Key { of: &of, bits: element.bits(), has_sign }, target);
+        sort(b, lines, &read, &outputs, &Key { of: &of, bits: element.bits(), has_sign }, target);
     } else if compares_words {
-        merges::sort(b, &lines, &elements_of(b, &outputs), &read, &to_buffers(&outputs), target);
+        merges::sort(b, lines, &elements_of(b, &outputs), &read, &to_buffers(&outputs), target);
     } else {
-        bitonic::sort(b, &lines, &read, &outputs, comparator, target);
+        bitonic::sort(b, lines, &read, &outputs, comparator, target);
     }
 }
 

@@ -90,9 +90,10 @@ impl<'a> Network<'a> {
 
         // Small tiles spread few items over more multiprocessors, but it is worth much to need no merge.
         let spread = power_of_two(lines.items() / target.multiprocessors, MIN_TILE, 1 << 30);
-        let tile = match lines.length.as_constant() {
+        let tile = match lines.bound {
             Some(length) if length <= 2 * spread => power_of_two(length, held, 2 * spread),
-            _ => spread,
+            Some(_) => spread,
+            None => MIN_TILE,
         };
         let sharers = (tile / held).min(most_threads);
         Self { lines, order, elements, held, sharers, threads: sharers.max(MIN_THREADS).min(most_threads) }
@@ -101,6 +102,11 @@ impl<'a> Network<'a> {
     /// The items in a tile.
     pub(super) fn tile(&self) -> i64 {
         self.held * self.sharers
+    }
+
+    /// Whether each line is one tile.
+    pub(super) fn covers_lines(&self) -> bool {
+        self.lines.bound.is_some_and(|bound| bound <= self.tile())
     }
 
     /// Sorts each tile.
