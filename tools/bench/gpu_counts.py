@@ -9,6 +9,7 @@ Each program goes through `terrace count --sample`. It fails if:
 - it is in the group `pairs`, and its arena is large enough for an array of all pairs;
 - it is in the group `batched`, and a launch or a wait is repeated;
 - it is in `streaming` or `batched`, and moves over 1.25 times the sectors of one pass over its arguments and results.
+  A gradient may also write its traces, read those, and read its arguments again.
 """
 
 import argparse
@@ -57,7 +58,7 @@ def passes(counts: Record) -> float:
     return float(counts["sectors_moved"] * SECTOR_BYTES / counts["bytes"])
 
 
-def flaws(group: str, counts: Record) -> Iterator[str]:
+def flaws(group: str, name: str, counts: Record) -> Iterator[str]:
     idle = sum(kernel["rounds"] for kernel in counts["kernels"] if kernel["busy"] < 0.5)
     if group not in CHAINS and counts["rounds"] >= MIN_ROUNDS and 2 * idle > counts["rounds"]:
         yield "mostly idle"
@@ -65,7 +66,8 @@ def flaws(group: str, counts: Record) -> Iterator[str]:
         yield "stores all pairs"
     if group == "batched" and any(kernel["runs"] > 1 for kernel in counts["kernels"]):
         yield "a launch for each step"
-    if group in ("streaming", "batched") and passes(counts) > MAX_PASSES:
+    needed = 2 + 2 * counts["arena_bytes"] / counts["bytes"] if name.endswith("_grad") else 1
+    if group in ("streaming", "batched") and passes(counts) > MAX_PASSES * needed:
         yield "more than one pass"
 
 
@@ -96,7 +98,7 @@ def main() -> int:
         for group, name in programs:
             try:
                 counts = count(options, groups[group][name], Path(scratch))
-                figures, found = describe(counts), list(flaws(group, counts))
+                figures, found = describe(counts), list(flaws(group, name, counts))
             except Failure as failure:
                 figures, found = "", [str(failure)]
             failures += bool(found)

@@ -62,8 +62,8 @@ def product_in_f32(lhs: Array, rhs: Array) -> Array:
 
 # Each has its group, its full sizes, and odd sizes that are small enough for the simulator.
 KINDS: dict[str, tuple[Callable[..., Case], str, tuple[int, ...], tuple[int, ...]]] = {
-    "long_total": (gpu_kinds.running_total, "chains", (1 << 22,), (20011,)),
-    "column_totals": (gpu_kinds.running_total, "chains", (1 << 18, 16), (4099, 3)),
+    "long_total": (gpu_kinds.running_total, "chains", (1 << 22,), (1009,)),
+    "column_totals": (gpu_kinds.running_total, "chains", (1 << 18, 16), (601, 3)),
     "linear_filter": (gpu_kinds.linear_filter, "chains", (1 << 18,), (20011,)),
     "histogram": (gpu_kinds.histogram, "indexing", (1 << 20, 256), (9001, 37)),
     "segment_sum": (gpu_kinds.segment_sum, "indexing", (100_000, 64, 1000), (2003, 7, 53)),

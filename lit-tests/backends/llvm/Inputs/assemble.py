@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[4] / "tools" / "bench"))
 import gpu_programs
 import programs
 
-WORKLOADS = gpu_programs.LOOPS | programs.DENSE | gpu_programs.PRODUCTS | gpu_programs.GROUPS["pairs"]
+WORKLOADS = {name: make for group, makers in gpu_programs.GROUPS.items() for name, make in makers.items() if group != "odd"}
 FEWEST_BLOCKS = 128  # the power of two that nearly fills the 132 multiprocessors of an H100
 MOST_LOCAL_BYTES = 256
 # A step of these has more live numbers than a thread has registers. They must still keep to the bound on local memory.

@@ -1,8 +1,8 @@
 """Run JAX programs on the GPU simulator, which also finds races, and compare the results.
 
-`workloads` are the benchmark's, cut to sizes that are no multiples of a tile, against the interpreter. `shapes` reach
-each kind of kernel, at sizes that would take the interpreter too long, against JAX. Further arguments pick programs.
-`--on` names another backend, or the example `kernels-on-host`.
+`workloads` are the benchmark's, cut to sizes that are no multiples of a tile, and `odd` are the GPU benchmark's, both
+against the interpreter. `shapes` reach each kind of kernel, at sizes that would take the interpreter too long, against
+JAX. Further arguments pick programs. `--on` names another backend, or the example `kernels-on-host`.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import numpy as np
 from jax import lax
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "tools" / "bench"))
+import gpu_programs
 import programs
 
 Function = Callable[..., Any]
@@ -36,6 +37,12 @@ def workloads() -> Iterator[Case]:
         for name, make in makers.items():
             function, arguments = make(rng)
             yield name, function, [x[tuple(slice(sizes.get(size)) for size in x.shape)] for x in arguments]
+
+
+def odd() -> Iterator[Case]:
+    for name, make in gpu_programs.ODD.items():
+        function, arguments = make(rng)
+        yield name, function, list(arguments)
 
 
 def normal(*shape: int, dtype: Any = np.float32) -> np.ndarray:
@@ -156,10 +163,10 @@ def check(folder: Path, backend: str, function: Function, arguments: list[Any], 
 def main(kind: str, picked: list[str], on: str) -> str | int:
     failed = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, function, arguments in {"workloads": workloads, "shapes": shapes}[kind]():
+        for name, function, arguments in {"workloads": workloads, "odd": odd, "shapes": shapes}[kind]():
             if name in picked or not picked:
                 try:
-                    check(Path(folder), on, function, arguments, kind == "workloads")
+                    check(Path(folder), on, function, arguments, kind != "shapes")
                 except (AssertionError, subprocess.CalledProcessError) as problem:
                     failed.append(name)
                     print(f"{name}: {problem}", flush=True)
