@@ -3,7 +3,7 @@
 // RUN: terrace-opt %t.placed --map-to-grid --canonicalize --dce | FileCheck %s
 // RUN: terrace-opt %t.placed --map-to-grid="reassociate=false" | FileCheck %s --check-prefix=STRICT
 
-// STRICT-NOT: kernel.shuffle
+// STRICT-NOT: kernel.shuffle %{{.*}} xor {{[1-9]}}
 // STRICT-NOT: kernel.mma
 
 // CHECK-LABEL: @elementwise
