@@ -18,7 +18,7 @@ func.func @small_loop(%x: memref<50xf32>, %steps: memref<index>) -> memref<f32> 
   %n = buffer.load %steps[] : memref<index>
   %sum = scan.for %t = 0 to %n state(%s = %zero : f32) {
     %v = buffer.load %x[%t] : memref<50xf32>
-    %next = graph.add %s, %v : f32
+    %next = graph.fma %s, %s, %v : f32
     scan.yield %next : f32
   }
   %out = buffer.alloc [] : memref<f32>

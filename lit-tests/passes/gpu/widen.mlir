@@ -5,7 +5,8 @@
 // CHECK: scan.for %{{.*}} = 0 to 4
 // CHECK-COUNT-2: buffer.load {{.*}}vector<4xf32>
 // CHECK-COUNT-8: graph.add {{.*}} : f32
-// CHECK: buffer.store {{.*}}vector<4xf32>
+// CHECK: %[[LAST:.*]] = vector.from_elements {{.*}} : vector<4xf32>
+// CHECK-NEXT: buffer.store %[[LAST]]
 // CHECK-NOT: scan.for
 func.func @own_row(%start: f32) -> memref<64x32xf32> {
   %x = buffer.alloc [64, 32] {device} : memref<64x32xf32>

@@ -26,6 +26,8 @@ pub(crate) static READ_IN_KERNELS: Pass =
 
 /// The most ops that each thread repeats for one argument. An estimate: less than a stream's own work for its 16 bytes.
 const MAX_OPS: usize = 64;
+/// The most numbers that are read so. An estimate: each takes registers, as a kernel's parameter does not.
+const MAX_LOADS: usize = 24;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     let Some(entry) = body.entry() else { return Ok(()) };
@@ -33,6 +35,9 @@ fn run(body: &mut Body, _: &Options) -> Result<()> {
         body.arguments(entry).iter().filter(|&&it| body.ty(it).is_memref() && body.ty(it).element().is_float());
     let moved: Vec<_> = arguments.filter_map(|&argument| Some((argument, passed_on(body, argument)?))).collect();
     let ops: FxHashSet<Op> = moved.iter().flat_map(|(_, ops)| ops).copied().collect();
+    if ops.iter().filter(|&&op| body.is::<Load>(op)).count() > MAX_LOADS {
+        return Ok(());
+    }
     for launch in body.find::<Launch>() {
         sink(body, launch.op(), |_, op| ops.contains(&op));
     }
