@@ -29,7 +29,7 @@ impl Packing {
             ..=32 => Self::Shared { word: Element::I32, position_bits: needed },
             // The two halves then need no shifts.
             _ if key_bits <= 32 && needed <= 32 => Self::Shared { word: Element::I64, position_bits: 32 },
-            ..=64 => Self::Shared { word: Element::I64, position_bits: needed },
+            33..=64 => Self::Shared { word: Element::I64, position_bits: needed },
             _ => Self::Apart { key: narrowest(key_bits), position: narrowest(needed + 1) },
         }
     }

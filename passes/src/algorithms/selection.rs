@@ -89,14 +89,14 @@ fn candidates(b: &mut Builder, keys: Value, packing: Packing, length: i64, count
     tabulate(b, &along(&[count * group + rest]), |b, index| {
         let (slot, line) = index.split_last().expect("the keys have a dimension");
         let rank = index::div(b, slot, group);
-        let word = Extract::build(b, best.words[best.words.len() - 1], &[line, &[rank.clone()]].concat());
+        let word = Extract::build(b, best.words[best.words.len() - 1], &[line, std::slice::from_ref(&rank)].concat());
         let mut chosen = best.packing.position(b, &[word], Element::Index);
         if rest > 0 {
             let (is_rest, last) = (index::compare(b, Predicate::Eq, &rank, &count.into()), b.index(groups));
             chosen = Select::build(b, is_rest, last, chosen);
         }
         let position = (Affine::from(chosen) - rank) * group + slot;
-        let element = Extract::build(b, source, &[line, &[position.clone()]].concat());
+        let element = Extract::build(b, source, &[line, std::slice::from_ref(&position)].concat());
         let key = recompute(b, keys, &mut FxHashMap::from_iter([(source, element)]));
         let position = index::value(b, &position);
         packing.pack(b, key, position)

@@ -42,7 +42,7 @@ func.func @batched_outer_product(%x: tensor<3x2xf32>, %y: tensor<2x4xf32>) -> te
 // CHECK-LABEL: @part_of_join
 // CHECK-NEXT: return %arg1, %arg0
 func.func @part_of_join(%x: tensor<5x1xi32>, %y: tensor<5x2xi32>) -> (tensor<5x2xi32>, tensor<5x1xi32>) {
-  %join = graph.concatenate %x, %y along 1 : tensor<5x1xi32>, tensor<5x2xi32> -> tensor<5x3xi32>
+  %join = graph.concatenate %x, %y along 1 : (tensor<5x1xi32>, tensor<5x2xi32>) -> tensor<5x3xi32>
   %second = graph.slice %join[0, 1] sizes [5, 2] strides [1, 1] : tensor<5x3xi32> -> tensor<5x2xi32>
   %first = graph.slice %join[0, 0] sizes [5, 1] strides [1, 1] : tensor<5x3xi32> -> tensor<5x1xi32>
   return %second, %first : tensor<5x2xi32>, tensor<5x1xi32>
@@ -51,7 +51,7 @@ func.func @part_of_join(%x: tensor<5x1xi32>, %y: tensor<5x2xi32>) -> (tensor<5x2
 // CHECK-LABEL: @across_join
 // CHECK: graph.slice
 func.func @across_join(%x: tensor<5x1xi32>, %y: tensor<5x2xi32>) -> tensor<5x2xi32> {
-  %join = graph.concatenate %x, %y along 1 : tensor<5x1xi32>, tensor<5x2xi32> -> tensor<5x3xi32>
+  %join = graph.concatenate %x, %y along 1 : (tensor<5x1xi32>, tensor<5x2xi32>) -> tensor<5x3xi32>
   %both = graph.slice %join[0, 0] sizes [5, 2] strides [1, 1] : tensor<5x3xi32> -> tensor<5x2xi32>
   return %both : tensor<5x2xi32>
 }

@@ -1,8 +1,8 @@
 """Run sorts, scatters and searches on the GPU simulator, which also finds races, and compare the results with JAX's.
 
-Each program of the first argument, `sorts` or `scatters`, runs as it is. Those whose names end in `dynamic` have no static
-sizes, and those that end in `strict` run with `--strict-fp`. Further arguments pick programs. Floats that are summed are
-whole numbers unless the order is fixed, so all results must have the same bits.
+The first argument is `sorts` or `scatters`, and further ones pick programs. Those whose names end in `dynamic` have no
+static sizes, and those that end in `strict` run with `--strict-fp`. Floats that are summed are whole numbers unless the
+order is fixed, so all results must have the same bits.
 """
 
 import subprocess

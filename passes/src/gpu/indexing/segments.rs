@@ -130,7 +130,9 @@ impl Level<'_> {
                 let words = load_each(b, words, &[clamped]);
                 (packing.key(b, &words, Element::Index), packing.position(b, &words, Element::Index))
             }
-            Entries::Carried { rows, .. } => (Load::element(b, *rows, &[clamped.clone()]), index::value(b, &clamped)),
+            Entries::Carried { rows, .. } => {
+                (Load::element(b, *rows, std::slice::from_ref(&clamped)), index::value(b, &clamped))
+            }
         };
         let [position, end, none] = [position, end, &self.updates.rows].map(|it| index::value(b, it));
         let row =
