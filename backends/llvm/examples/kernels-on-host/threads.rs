@@ -34,7 +34,7 @@ thread_local! {
 }
 
 /// The functions that `shims.ll` declares.
-pub(crate) fn shims() -> [(&'static str, *const ()); 6] {
+pub(crate) fn shims() -> [(&'static str, *const ()); 7] {
     [
         ("shim.read.ptx.sreg.tid.x", thread_index as _),
         ("shim.read.ptx.sreg.ctaid.x", block_index as _),

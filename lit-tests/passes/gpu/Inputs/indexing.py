@@ -62,7 +62,7 @@ def sorts() -> Cases:
         "two_keys": (lambda *xs: lax.sort(xs, num_keys=2), whole(2500), awkward(2500), integers(2, 2500) > 0),
         "two_words": (lambda *xs: lax.sort(xs, num_keys=2), extremes(2500), extremes(2500).astype(np.int64)),
         "comparator": (by_distance, integers(50, 301), normal(301, dtype=np.float16)),
-        "comparator_long": (lambda *xs: by_distance(*xs, 1), integers(50, 2, 5003), integers(2, 2, 5003) > 0),
+        "comparator_long": (lambda x, y: by_distance(x, y, 1), integers(50, 2, 5003), integers(2, 2, 5003) > 0),
         "comparator_dynamic": (by_distance, integers(50, 2500), normal(2500, dtype=np.float64)),
         "short_dynamic": (jnp.sort, awkward(3, 5)),
         "rows_dynamic": (jnp.argsort, awkward(7, 128)),
