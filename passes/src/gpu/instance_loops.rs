@@ -15,6 +15,10 @@ use super::storage::{self, padded_bytes};
 use crate::schedule::axes::{self, Site};
 use crate::support::redirect;
 
+/// How many times over a lone thread's buffers may fill its room. An estimate: few of them are alive at once, and LLVM
+/// gives the others' registers to those.
+const LIVES: i64 = 8;
+
 /// Returns whether the steps are still independent now that they share buffers. If not, the loop stays as it is.
 pub(super) fn make_parallel(body: &mut Body, repeat: For, threads: i64, target: &Target) -> bool {
     let [first, count] = <[Affine; 2]>::try_from(repeat.bounds(body)).expect("a loop has two bounds");
@@ -29,9 +33,10 @@ pub(super) fn make_parallel(body: &mut Body, repeat: For, threads: i64, target: 
 
     let mut allocations: Vec<_> = body.nested(holder).into_iter().filter(|&op| body.is::<Alloc>(op)).collect();
     allocations.sort_by_key(|&op| padded_bytes(body.ty(body.result(op))).unwrap_or(i64::MAX));
-    let mut room = storage::room(threads, target);
+    let largest = storage::room(threads, target);
+    let mut room = if threads == 1 { LIVES * largest } else { largest };
     for alloc in allocations {
-        match padded_bytes(body.ty(body.result(alloc))).filter(|bytes| (1..=room).contains(bytes)) {
+        match padded_bytes(body.ty(body.result(alloc))).filter(|bytes| (1..=room.min(largest)).contains(bytes)) {
             Some(bytes) => {
                 room -= bytes;
                 let top = body.first(region).expect("it has ops");

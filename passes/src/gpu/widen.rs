@@ -38,18 +38,19 @@ const MAX_BYTES: i64 = 192;
 
 fn run(body: &mut Body, _: &Options) -> Result<()> {
     for launch in body.find::<Launch>() {
+        let mut positions = Vec::new();
         for op in body.nested(launch.op()) {
             if let Some(repeat) = body.cast::<For>(op)
                 && let steps @ 2.. = steps_at_a_time(body, launch, repeat)
             {
-                unroll(&mut Builder::before(body, repeat), repeat, steps);
+                positions.push(unroll(&mut Builder::before(body, repeat), repeat, steps));
             }
         }
         let blocks: Vec<Block> = body.with_nested(launch.op()).flat_map(|op| body.blocks(op)).copied().collect();
         for block in blocks {
             let is_fence = |&op: &Op| Access::of(body, op).is_none() && !body.has_only_effects(op, Traits::empty());
             let runs: Vec<_> = body.op_list(block).split(is_fence).map(<[Op]>::to_vec).collect();
-            runs.iter().for_each(|run| merge(body, launch, block, run));
+            runs.iter().for_each(|run| merge(body, launch, run, &positions));
         }
     }
     Ok(())
@@ -86,12 +87,14 @@ fn steps_at_a_time(body: &Body, launch: Launch, repeat: For) -> i64 {
     1 << limits.into_iter().fold(MAX_STEPS, i64::min).max(1).ilog2()
 }
 
-/// Puts a loop over whole groups of steps ahead of a loop, which is left with the rest.
-fn unroll(b: &mut Builder, repeat: For, steps: i64) {
+/// Puts a loop over whole groups of steps ahead of a loop, which is left with the rest. Returns the new one's position.
+fn unroll(b: &mut Builder, repeat: For, steps: i64) -> Value {
     let (bounds, initial) = (repeat.bounds(b), repeat.initial(b));
     let count = index::max(b, &(bounds[1].clone() - &bounds[0]), &0.into());
     let groups = index::div(b, &count, steps);
+    let mut position = None;
     let reached = For::with(b, [0.into(), groups.clone()], 1, &initial, |b, group, state| {
+        position = Some(group);
         (0..steps).fold(state.to_vec(), |state, step| {
             let position = index::value(b, &(Affine::from(group) * steps + &bounds[0] + step));
             b.clone_block(repeat.region(b), &[&[position], &state[..]].concat())
@@ -99,6 +102,7 @@ fn unroll(b: &mut Builder, repeat: For, steps: i64) {
     });
     b.set_operands(repeat.op(), 0, &reached);
     b.set_index_list(repeat.op(), 0, &[groups * steps + &bounds[0], bounds[1].clone()]);
+    position.expect("the loop has a body")
 }
 
 /// Accesses whose addresses differ by constants.
@@ -111,7 +115,8 @@ struct Family {
     members: Vec<(Op, i64)>,
 }
 
-fn merge(body: &mut Body, launch: Launch, block: Block, run: &[Op]) {
+/// What moves with one of the `positions` is a stream.
+fn merge(body: &mut Body, launch: Launch, run: &[Op], positions: &[Value]) {
     let mut families: Vec<Family> = Vec::new();
     let mut touched = Vec::new();
     for &op in run {
@@ -126,7 +131,6 @@ fn merge(body: &mut Body, launch: Launch, block: Block, run: &[Op]) {
         }
     }
 
-    let position = body.owner(block).and_then(|owner| body.cast::<For>(owner)).map(|repeat| repeat.position(body));
     // The last go first, since their addresses may need what the earlier ones load.
     for family in families.into_iter().rev().filter(|family| family.members.len() > 1) {
         let storage = Storage::of(body, family.root);
@@ -135,7 +139,7 @@ fn merge(body: &mut Body, launch: Launch, block: Block, run: &[Op]) {
             may_overlap && (writes || family.writes) && !family.members.iter().any(|member| member.0 == op)
         };
         if !touched.iter().any(conflicts) {
-            let is_stream = position.is_some_and(|position| family.start.coefficient(position) != 0);
+            let is_stream = family.start.terms().iter().any(|term| positions.contains(&term.0));
             family.rewrite(body, launch, is_stream);
         }
     }

@@ -63,7 +63,8 @@ fn count_and_a_profile_give_the_counts_of_each_launch() {
     let sandbox = Sandbox::new();
     let counts = sandbox.json("count ramp.mlir --input 2 --json");
     let launch = counts["kernels"].as_array().unwrap().iter().find(|kernel| kernel["launches"] == 1).unwrap();
-    assert_eq!((&launch["sectors_moved"], &launch["source"]), (&json!(512), &json!("ramp.mlir:5:12")));
+    // It reads one number, and writes 16 KiB.
+    assert_eq!((&launch["sectors_moved"], &launch["source"]), (&json!(1 + 512), &json!("ramp.mlir:5:12")));
     assert_eq!(sandbox.json("bench ramp.mlir --input 2 --backend gpu-sim --json --profile")["counts"], counts);
     assert!(sandbox.run(0, "count ramp.mlir --input 2 --sample 2").contains("scaled up from 2 of"));
     sandbox.run(2, "count ramp.mlir --input 2 --sample 0");

@@ -1,7 +1,7 @@
-"""Run batched loops, long recurrences, borders and pairwise work on the GPU simulator, and compare the results with JAX's.
+"""Run batched loops, long recurrences, borders and pairwise work on the GPU simulator, and compare with JAX.
 
-Each program of the first argument, `batches`, `recurrences` or `fusions`, must take no more launches than it says. Those
-whose names end in `dynamic` have no static size above 30. Further arguments pick programs.
+Each program of the first argument, `batches`, `recurrences` or `fusions`, must take no more launches than it says.
+Those whose names end in `dynamic` have no static size above 30. Further arguments pick programs.
 """
 
 import json
@@ -29,11 +29,11 @@ def doubles(*shape: int) -> np.ndarray:
     return normal(*shape, dtype=np.float64)
 
 
-def halvings(x: Array) -> State:
+def halvings(x: Array) -> Any:
     return lax.while_loop(lambda s: jnp.abs(s[0]).sum() > 0.01, lambda s: (s[0] / 2, s[1] + 1), (x, 0))
 
 
-def nested_halvings(x: Array) -> State:
+def nested_halvings(x: Array) -> Any:
     return lax.while_loop(lambda s: s[1] < 9, lambda s: (s[0] * 3, s[1] + halvings(s[0])[1] + 1), (x, 0))
 
 

@@ -16,7 +16,7 @@ fn the_commands_take_every_flag_in_the_docs() {
         String::from_utf8(Command::new(program).args(arguments).arg("--help").output().unwrap().stdout).unwrap()
     };
     let mut text = help(env!("CARGO_BIN_EXE_terrace-opt"), &[]);
-    for subcommand in ["run", "bench", "compile", "inspect", "pack", "completions"] {
+    for subcommand in ["run", "bench", "count", "compile", "inspect", "pack", "completions"] {
         text += &help(env!("CARGO_BIN_EXE_terrace"), &[subcommand]);
     }
     let accepted: HashSet<_> = words(&text, "-").collect();
