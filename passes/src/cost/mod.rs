@@ -65,7 +65,7 @@ pub(crate) fn elements(ty: Type) -> i64 {
 }
 
 /// About how often an op runs a region, each time that it runs itself.
-fn steps(body: &Body, op: Op) -> i64 {
+pub(crate) fn steps(body: &Body, op: Op) -> i64 {
     if !body.has(op, Traits::REPEATS) {
         return 1;
     }

@@ -26,7 +26,7 @@ use super::{
     BLOCK, MAX_TEAM_POINTS, MAX_THREAD_ELEMENTS, instance_loops, power_of_two, products, threads_of_instance,
     with_nested, work_after,
 };
-use crate::cost::{estimate, points};
+use crate::cost::{self, estimate, points};
 use crate::schedule::axes::{self, Axis, Site};
 use crate::schedule::nest;
 use crate::{Options, Pass, stages};
@@ -40,6 +40,8 @@ pub(super) const MIN_SERIES: i64 = 8;
 /// Fewer rows than this get a block each only if they are short. An estimate: they would leave over half of a large GPU
 /// idle.
 const MANY_ROWS: i64 = 64;
+/// The fewest steps of a loop that outweighs the small nests around it. An estimate: a warp takes as many for those.
+const MIN_LONG_STEPS: i64 = 64;
 /// The most nests in a group of rows. A guard on compile time.
 const MAX_GROUP: usize = 16;
 
@@ -146,19 +148,25 @@ impl Instances {
             |axis: &Axis| axis.size.terms().iter().all(|term| ops.iter().all(|&op| !body.is_defined_in(term.0, op)));
         axes.iter().all(is_known_early).then_some(())?;
 
-        let mut most = 1;
+        let (mut most, mut most_in_loops) = (1, 1);
         for nest in with_nested(body, ops).into_iter().filter_map(|op| body.cast::<Nest>(op)) {
             let mut sizes = nest.sizes(body);
             axes.iter().filter_map(|axis| axis.nests.get(&nest)).for_each(|&d| sizes[d] = 1.into());
-            most = most.max(
-                points(&sizes).or((limit == i64::MAX).then(|| estimate(&sizes))).filter(|&points| points <= limit)?,
-            );
+            let known = points(&sizes).or((limit == i64::MAX).then(|| estimate(&sizes)));
+            let own = known.filter(|&points| points <= limit)?;
+            most = most.max(own);
+            if !ops.contains(&nest.op()) {
+                most_in_loops = most_in_loops.max(own);
+            }
         }
         // Lone threads need to be many, since each works through its nests by itself.
         let is_tiny = most
             <= if axes.is_empty() { 4 } else { MAX_THREAD_ELEMENTS.min(estimate(axes.iter().map(|axis| &axis.size))) };
+        // Every thread repeats the scalar work of a long loop, so a nest outside that gets no threads for itself.
+        let has_long_loop = ops.iter().any(|&op| !body.is::<Nest>(op) && cost::steps(body, op) >= MIN_LONG_STEPS);
+        let busiest = if has_long_loop { most_in_loops.max(most / MIN_LONG_STEPS) } else { most };
         let threads =
-            if is_tiny { 1 } else { power_of_two(if axes.is_empty() { most } else { most / 4 }, WARP, BLOCK) };
+            if is_tiny { 1 } else { power_of_two(if axes.is_empty() { busiest } else { busiest / 4 }, WARP, BLOCK) };
         let storage = storage::choose(body, ops, &sites, &axes, threads, order, target)?;
         Some(Self { ops: ops.to_vec(), sites, axes, threads, storage })
     }
