@@ -9,7 +9,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ import jax
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
-from jax import lax
+from jax import export, lax
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "tools" / "bench"))
 import gpu_programs
@@ -160,17 +160,36 @@ def check(folder: Path, backend: str, function: Function, arguments: list[Any], 
         np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want[np.isfinite(want)]).max(initial=0))
 
 
-def main(kind: str, picked: list[str], on: str) -> str | int:
+def check_each(
+    cases: Mapping[str, Any], picked: Sequence[str], check_one: Callable[[Path, str, Any], None]
+) -> str | int:
+    """Check the cases that are picked, or all. Returns the exit status."""
     failed = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, function, arguments in {"workloads": workloads, "odd": odd, "shapes": shapes}[kind]():
+        for name, case in cases.items():
             if name in picked or not picked:
                 try:
-                    check(Path(folder), on, function, arguments, kind != "shapes")
+                    check_one(Path(folder), name, case)
                 except (AssertionError, subprocess.CalledProcessError) as problem:
                     failed.append(name)
                     print(f"{name}: {problem}", flush=True)
     return f"wrong: {failed}" if failed else 0
+
+
+def with_dynamic_sizes(function: Function, arguments: Sequence[np.ndarray], above: int = 0) -> str:
+    """A function's text, in which each size above some number is dynamic."""
+    scope = export.SymbolicScope()
+
+    def dynamic(x: np.ndarray) -> jax.ShapeDtypeStruct:
+        shape = ",".join(f"n{size}" if size > above else str(size) for size in x.shape)
+        return jax.ShapeDtypeStruct(export.symbolic_shape(shape, scope=scope), x.dtype)
+
+    return str(export.export(jax.jit(function))(*map(dynamic, arguments)).mlir_module())
+
+
+def main(kind: str, picked: list[str], on: str) -> str | int:
+    cases = {case[0]: case for case in {"workloads": workloads, "odd": odd, "shapes": shapes}[kind]()}
+    return check_each(cases, picked, lambda folder, _, case: check(folder, on, case[1], case[2], kind != "shapes"))
 
 
 if __name__ == "__main__":

@@ -7,16 +7,14 @@ order is fixed, so all results must have the same bits.
 
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from agree import Function, integers, normal, rng
-from jax import Array, export, lax
+from agree import Function, check_each, integers, normal, rng, with_dynamic_sizes
+from jax import Array, lax
 
 Cases = dict[str, tuple[Any, ...]]
 
@@ -161,12 +159,8 @@ def scatters() -> Cases:
 
 
 def lowered(name: str, function: Function, arguments: list[np.ndarray]) -> str:
-    compiled: Callable[..., Any] = jax.jit(function)
     if name.endswith("dynamic"):
-        scope = export.SymbolicScope()
-        shapes = [export.symbolic_shape(",".join(f"n{size}" for size in x.shape), scope=scope) for x in arguments]
-        types = [jax.ShapeDtypeStruct(shape, x.dtype) for shape, x in zip(shapes, arguments, strict=True)]
-        text = export.export(compiled)(*types).mlir_module()
+        text = with_dynamic_sizes(function, arguments)
     else:
         text = jax.jit(function).lower(*arguments).as_text()
     if not name.startswith("comparator"):
@@ -192,16 +186,8 @@ def check(folder: Path, name: str, function: Function, arguments: list[np.ndarra
 
 
 def main(kind: str, *picked: str) -> str | int:
-    failed = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (function, *arguments) in {"sorts": sorts, "scatters": scatters}[kind]().items():
-            if name in picked or not picked:
-                try:
-                    check(Path(folder), name, function, arguments)
-                except (AssertionError, subprocess.CalledProcessError) as problem:
-                    failed.append(name)
-                    print(f"{name}: {problem}", flush=True)
-    return f"wrong: {failed}" if failed else 0
+    cases = {"sorts": sorts, "scatters": scatters}[kind]()
+    return check_each(cases, picked, lambda folder, name, case: check(folder, name, case[0], list(case[1:])))
 
 
 if __name__ == "__main__":

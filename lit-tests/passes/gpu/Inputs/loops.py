@@ -7,15 +7,14 @@ Those whose names end in `dynamic` have no static size above 30. Further argumen
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from agree import TOLERANCE, Function, integers, normal, scan
-from jax import Array, export, lax
+from agree import TOLERANCE, Function, check_each, integers, normal, scan, with_dynamic_sizes
+from jax import Array, lax
 
 # For each program: its most launches, its function and its arguments.
 Cases = dict[str, tuple[Any, ...]]
@@ -175,13 +174,9 @@ def fusions() -> Cases:
 
 
 def lowered(name: str, function: Function, arguments: list[np.ndarray]) -> str:
-    if not name.endswith("dynamic"):
-        return str(jax.jit(function, keep_unused=True).lower(*arguments).as_text())
-    scope = export.SymbolicScope()
-    shapes = [",".join(f"n{size}" if size > 30 else str(size) for size in x.shape) for x in arguments]
-    pairs = zip(shapes, arguments, strict=True)
-    types = [jax.ShapeDtypeStruct(export.symbolic_shape(shape, scope=scope), x.dtype) for shape, x in pairs]
-    return str(export.export(jax.jit(function))(*types).mlir_module())
+    if name.endswith("dynamic"):
+        return with_dynamic_sizes(function, arguments, above=30)
+    return str(jax.jit(function, keep_unused=True).lower(*arguments).as_text())
 
 
 def check(folder: Path, name: str, launches: int, function: Function, *arguments: np.ndarray) -> None:
@@ -205,16 +200,8 @@ def check(folder: Path, name: str, launches: int, function: Function, *arguments
 
 
 def main(kind: str, *picked: str) -> str | int:
-    failed = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, case in {"batches": batches, "recurrences": recurrences, "fusions": fusions}[kind]().items():
-            if name in picked or not picked:
-                try:
-                    check(Path(folder), name, *case)
-                except (AssertionError, subprocess.CalledProcessError) as problem:
-                    failed.append(name)
-                    print(f"{name}: {problem}", flush=True)
-    return f"wrong: {failed}" if failed else 0
+    cases = {"batches": batches, "recurrences": recurrences, "fusions": fusions}[kind]()
+    return check_each(cases, picked, lambda folder, name, case: check(folder, name, *case))
 
 
 if __name__ == "__main__":
