@@ -32,7 +32,7 @@ func.func @small_loop(%x: memref<50xf32>, %steps: memref<index>) -> memref<f32> 
 // CHECK: scan.for %{{.*}} = 0 to 2 {
 // CHECK-NOT: kernel.{{read|upload|download}}
 // CHECK: structured.nest
-// CHECK-NEXT: buffer.load %{{.*}}[] : memref<f32>
+// CHECK-NEXT: buffer.load %{{.*}}[0] : memref<1xf32>
 // CHECK-NOT: kernel.read
 // CHECK: kernel.download
 func.func @large_loop(%x: memref<33000xf32>) -> memref<33000xf32> {

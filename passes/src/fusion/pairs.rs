@@ -38,6 +38,8 @@ struct Footprint {
 /// other computation, and pairwise work as if it only moved elements.
 pub(super) fn recast(body: &Body, ops: &mut [(Op, Role)]) {
     let mut footprints = FxHashMap::<Value, Footprint>::default();
+    // For each value, how many times over its code may repeat that of an op before it.
+    let mut unrolled = FxHashMap::<Value, i64>::default();
     for (op, role) in ops.iter_mut().rev() {
         let (op, result) = (*op, body.results(*op)[0]);
         let mut tensors = body.operands(op).to_vec();
@@ -48,7 +50,9 @@ pub(super) fn recast(body: &Body, ops: &mut [(Op, Role)]) {
             Vec::from_iter(tensors.iter().map(|it| footprints.get(it).copied().unwrap_or_else(|| in_memory(it))));
         let stored = parts.iter().fold(0, |sum: i64, part| sum.saturating_add(part.stored));
         let instructions: i64 = parts.iter().map(|part| part.instructions).sum();
+        let copies = tensors.iter().filter_map(|tensor| unrolled.get(tensor)).copied().max().unwrap_or(1);
         if *role == Role::Moves {
+            unrolled.insert(result, copies);
             footprints.insert(result, Footprint { stored, instructions });
             continue;
         }
@@ -60,7 +64,9 @@ pub(super) fn recast(body: &Body, ops: &mut [(Op, Role)]) {
             false if is_pairwise => SHORT_CHAIN,
             false => ORDERED_TERMS,
         };
-        let Some(terms) = terms(body, op).filter(|terms| (1..=most_terms).contains(terms)) else { continue };
+        let is_short = |&terms: &i64| (1..=most_terms).contains(&terms) && terms * copies <= SHORT_CHAIN;
+        let Some(terms) = terms(body, op).filter(is_short) else { continue };
+        unrolled.insert(result, terms * copies);
         let instructions = terms * (instructions + cost::instructions(body, op));
         let stays_in_block = body.users(result).all(|user| body.parent(user) == body.parent(op));
         *role = Role::Computes;

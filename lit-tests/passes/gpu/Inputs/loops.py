@@ -125,6 +125,9 @@ def recurrences() -> Cases:
     decay = np.array(0.9, np.float32)
     # The product of the first gates overflows, while the state that they multiply is still zero.
     gates = np.where(np.arange(20_011) < 999, 1e30, 0.5).astype(np.float32)
+    # The product of two gates underflows, while the state that they multiply does not.
+    dips = np.ones(600, np.float32)
+    dips[[3, 4, 500]] = 1e-25, 1e-25, 1e30
     return {
         "sums": (2, lambda x: lax.cumsum(x), normal(20_011)),
         "sums_backward": (2, lambda x: lax.cumsum(x, reverse=True), doubles(20_016)),
@@ -145,6 +148,8 @@ def recurrences() -> Cases:
         "filter_of_nan": (3, smooth, decay, spoiled(normal(20_011), 7000, np.nan)),
         "filter_of_infinity": (3, smooth, decay, spoiled(normal(20_011), 7000, np.inf)),
         "overflowing_gates": (3, gated, gates, normal(20_011) * (gates < 1)),
+        "underflowing_gates": (3, lambda gs: lax.scan(lambda y, g: (g * y, None), np.float32(1e20), gs)[0], dips),
+        "impulse": (3, smooth, decay, spoiled(np.zeros(20_011, np.float32), 0, 30_000)),
         "resonator": (4, resonate, doubles(20_011)),
         "cascade": (5, cascade, doubles(20_011)),
         "nonlinear": (1, wander, doubles(2003)),
@@ -160,6 +165,12 @@ def distances(x: Array, y: Array) -> Array:
     return ((x[:, None] - y[None]) ** 2).sum(-1)
 
 
+def pyramid(x: Array) -> Array:
+    for _ in range(8):
+        x = x.reshape(len(x) // 2, 2, len(x) // 2, 2).max((1, 3))
+    return x
+
+
 def fusions() -> Cases:
     return {
         "rolls": (1, lambda x: jnp.roll(x, (3, -5), (0, 1)) + jnp.roll(x, 1, 1), normal(71, 93)),
@@ -167,6 +178,7 @@ def fusions() -> Cases:
         "pad_with_gaps": (1, lambda x: lax.pad(x, np.float32(7), ((1, 2, 2), (0, 0, 1))), normal(71, 93)),
         "reflection": (2, lambda x: jnp.diff(jnp.pad(x, 2, "reflect"), 2), normal(9001)),
         "stack": (1, lambda x: jnp.stack([jnp.sin(x), x, x * x], 1), normal(9001)),
+        "pyramid": (2, pyramid, normal(256, 256)),
         "density": (2, lambda x, y: jnp.exp(-distances(x, y)).sum(1), normal(1031, 3), normal(1033, 3)),
         "forces": (2, forces, doubles(1031, 2)),
         "nearest": (2, lambda x, y: distances(x, y).min(1), normal(1031, 19), normal(1033, 19)),
@@ -191,6 +203,8 @@ def check(folder: Path, name: str, launches: int, function: Function, *arguments
             np.testing.assert_allclose(got, want, rtol=0, atol=TOLERANCE.get(want.dtype.name, 0) * scale)
     counts = json.loads(subprocess.check_output(["terrace", "count", *call, "--json", "--sample", "2"], cwd=folder))
     assert counts["launches"] <= launches, f"it takes {counts['launches']} launches"
+    if name == "pyramid":
+        assert max(kernel["longest_chain"] for kernel in counts["kernels"]) < 5000, "one thread writes out all levels"
     if name in ("density", "forces", "nearest"):
         assert counts["arena_bytes"] < 2 << 20, "it stores all pairs"
     # One thread alone would take at least an instruction for each step.

@@ -55,10 +55,16 @@ impl Chunk<'_> {
         let [first, end] = self.bounds(b);
         let results =
             For::with(b, [first.clone(), end.clone()], 1, &[&incoming[..], &scales].concat(), |b, position, state| {
-                let (_, next) = self.copy_step(b, position, &state[..count], true);
-                let grown =
-                    state[count..].iter().zip(&next).map(|(&sum, &x)| formula(b, [sum, x], |[sum, x]| sum + x.abs()));
-                [next.clone(), grown.collect()].concat()
+                let (step, next) = self.copy_step(b, position, &state[..count], true);
+                let mut scales = state[count..].to_vec();
+                for level in levels {
+                    let Some(kept) = level.retention(b, &step) else { continue };
+                    for at in level.positions() {
+                        scales[at] =
+                            formula(b, [scales[at], kept, next[at]], |[scale, kept, x]| scale * kept + x.abs());
+                    }
+                }
+                [next, scales].concat()
             });
         let (outgoing, scales) = results.split_at(count);
 
@@ -260,7 +266,7 @@ fn choose(b: &mut Builder, condition: Value, if_so: &[Value], if_not: &[Value]) 
 }
 
 /// For each state of a group, whether `plain` steps have come to where the `next` chunk starts: exactly, or within a few
-/// roundings of all the sizes that the group's states have had on the way.
+/// roundings of the sizes that the group's states have had on the way, each as far as the later steps have kept it.
 fn agreements(b: &mut Builder, positions: &[usize], plain: &[Value], next: &[Value], scales: &[Value]) -> Vec<Value> {
     let like = plain[positions[0]];
     let (rounding, least) = match b.ty(like).element() {

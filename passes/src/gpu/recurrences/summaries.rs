@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_core::{Body, Builder, Element, Mapping, Scalar, Value};
+use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Function, float_like};
 
 use crate::schedule::recurrences::{Group, Linear, Recurrence, Wide};
@@ -112,6 +113,16 @@ impl Level<'_> {
                 rows.iter().flat_map(|row| &row.0).flat_map(|part| [part.unwrap_or(nothing), zero]).collect()
             }
         }
+    }
+
+    /// A bound, of at most 1, on how much of an error in linear states one step keeps.
+    pub(super) fn retention(&self, b: &mut Builder, step: &Mapping) -> Option<Value> {
+        let Self::Linear(_, group) = self else { return None };
+        let (count, summary) = (group.positions.len(), self.of_step(b, step));
+        let coefficients = rows(&summary, count).into_iter().flat_map(|row| row.into_iter().take(count));
+        let zero = float_like(b, summary[0], 0.0);
+        let sum = coefficients.fold(zero, |sum, it| formula(b, [sum, it.parts()[0]], |[sum, it]| sum + it.abs()));
+        Some(formula(b, [sum], |[sum]| sum.min(1.0)))
     }
 
     /// The summary of one run and the next.
