@@ -28,7 +28,10 @@ impl Cut {
         while let Some((value, dimension)) = search.pending.pop() {
             search.visit(value, dimension)?;
         }
-        Some(search.cut)
+        // A size that is 0 may be dynamic in one tensor and static in the next, of which no slab can be taken.
+        let taken = search.cut.uses.iter().map(|(&(op, position), &d)| (body.operands(op)[position], d));
+        let mut dimensions = taken.chain(search.cut.values.iter().map(|(&value, &d)| (value, d)));
+        dimensions.all(|(value, d)| body.ty(value).shape()[d] != 0).then_some(search.cut)
     }
 
     pub(super) fn extend(&mut self, other: Self) {
