@@ -57,6 +57,11 @@ pub(crate) enum Storage {
 }
 
 impl Storage {
+    /// Whether two buffers may share memory, given where each lies if that is known.
+    pub(crate) fn may_overlap(one: Option<Self>, other: Option<Self>) -> bool {
+        one.zip(other).is_none_or(|(one, other)| one == other)
+    }
+
     /// Where a buffer lies. That is unknown for one that a loop carries or a branch chooses.
     pub(crate) fn of(body: &Body, buffer: Value) -> Option<Self> {
         let root = root(body, buffer);

@@ -95,7 +95,7 @@ impl Part {
 
     fn depends_on(&self, other: &Self) -> bool {
         self.touched.iter().any(|&(storage, writes)| {
-            let may_overlap = |its: Option<Storage>| its.zip(storage).is_none_or(|(one, other)| one == other);
+            let may_overlap = |its: Option<Storage>| Storage::may_overlap(its, storage);
             other.touched.iter().any(|&(its, it_writes)| (writes || it_writes) && may_overlap(its))
         })
     }

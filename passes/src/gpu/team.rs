@@ -39,7 +39,7 @@ struct Touch {
 
 impl Touch {
     fn conflicts_with(&self, other: &Self) -> bool {
-        let may_overlap = self.storage.zip(other.storage).is_none_or(|(one, other)| one == other);
+        let may_overlap = Storage::may_overlap(self.storage, other.storage);
         may_overlap && (self.writes || other.writes) && !(self.is_by_first && other.is_by_first)
     }
 }

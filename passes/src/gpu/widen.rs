@@ -135,7 +135,7 @@ fn merge(body: &mut Body, launch: Launch, run: &[Op], positions: &[Value]) {
     for family in families.into_iter().rev().filter(|family| family.members.len() > 1) {
         let storage = Storage::of(body, family.root);
         let conflicts = |&(op, other, writes): &(Op, Option<Storage>, bool)| {
-            let may_overlap = other.zip(storage).is_none_or(|(one, other)| one == other);
+            let may_overlap = Storage::may_overlap(other, storage);
             may_overlap && (writes || family.writes) && !family.members.iter().any(|member| member.0 == op)
         };
         if !touched.iter().any(conflicts) {

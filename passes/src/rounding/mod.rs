@@ -9,7 +9,7 @@ mod wide_sums;
 
 pub(crate) use compared::has_twin_test;
 pub(crate) use fma::{fusible_product, settle_regions};
-pub(crate) use totals::Totals;
+pub(crate) use totals::{Totals, regroups_exactly};
 pub(crate) use wide_sums::{in_f32, is_half_sum, widen_sums};
 
 use terrace_core::{Body, Op};

@@ -3,7 +3,7 @@
 //! A sum of floats follows Kahan: it carries the error of its last addition, and takes that from the next term. So the
 //! error of the whole is that of one block, however many blocks there are.
 
-use terrace_core::{Body, Builder, Value};
+use terrace_core::{Body, Builder, Element, Value};
 use terrace_dialects::build::formula::{Term, formulas};
 use terrace_dialects::graph::{self, Function, float_like};
 
@@ -59,6 +59,11 @@ impl Totals<'_> {
         state.truncate(self.0.len());
         state
     }
+}
+
+/// Whether a reduction by a function gives the same bits however its terms are grouped.
+pub(crate) fn regroups_exactly(function: Function, element: Element) -> bool {
+    !element.is_float() || matches!(function, Function::Min | Function::Max)
 }
 
 fn is_float_sum(body: &Body, function: Function, value: Value) -> bool {

@@ -6,6 +6,7 @@ use terrace_dialects::graph::{self, Function};
 use terrace_dialects::structured::{Nest, Space};
 use terrace_dialects::{index, shape};
 
+use crate::rounding::regroups_exactly;
 use crate::support::{Access, region_of};
 
 /// The accesses of a nest's body in order, and then one for each reduction.
@@ -25,7 +26,7 @@ pub(crate) fn regroupable(body: &Body, space: &Space, reassociate: bool) -> Opti
     let function = |(position, &init): (usize, &Value)| {
         let (function, element) =
             (graph::combining_function(body, space.combiner?, position)?, body.ty(init).element());
-        let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
+        let is_exact = regroups_exactly(function, element);
         function.identity(element).filter(|_| is_exact || (reassociate && !space.ordered)).map(|_| function)
     };
     space.inits.iter().enumerate().map(function).collect()

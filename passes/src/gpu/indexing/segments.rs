@@ -21,6 +21,7 @@ use crate::cost::{estimate, machine};
 use crate::gpu::grid::launch_threads;
 use crate::gpu::power_of_two;
 use crate::gpu::reductions::on_first;
+use crate::rounding::regroups_exactly;
 use crate::schedule::nest::delinearize;
 use crate::support::{only_if, when};
 
@@ -84,7 +85,7 @@ fn identities(b: &Builder, updates: &Updates, reassociate: bool) -> Option<Vec<S
         return Some(elements.map(|element| Scalar::int(element, 0)).collect());
     }
     let identity = |(function, element): (Function, Element)| {
-        let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
+        let is_exact = regroups_exactly(function, element);
         function.identity(element).filter(|_| is_exact || reassociate)
     };
     graph::combining_functions(b, updates.combiner)?.into_iter().zip(elements).map(identity).collect()

@@ -49,7 +49,8 @@ fn recurrence(body: &Body, repeat: For, reassociate: bool) -> Option<Recurrence>
     // The plain loop may have to start over, so it must not have overwritten what it reads.
     let accesses = recurrence.accesses(body);
     let written = Vec::from_iter(accesses.iter().filter(|it| it.writes).map(|it| Storage::of(body, it.buffer)));
-    let keeps_inputs = accesses.iter().all(|it| it.writes || !written.contains(&Storage::of(body, it.buffer)));
+    let is_written = |it: &Access| written.iter().any(|&own| Storage::may_overlap(own, Storage::of(body, it.buffer)));
+    let keeps_inputs = accesses.iter().all(|it| it.writes || !is_written(it));
     recurrence
         .linear(body)
         .filter(|it| reassociate && keeps_inputs && it.groups.len() <= MAX_LEVELS && !has_twin_test(body))
@@ -140,7 +141,7 @@ fn overwrites_prologue(body: &Body, recurrence: &Recurrence, prologue: &[Op]) ->
     let read =
         Vec::from_iter(prologue.iter().filter_map(|&op| Access::of(body, op)).map(|it| Storage::of(body, it.buffer)));
     let written = recurrence.accesses(body).into_iter().filter(|it| it.writes).map(|it| Storage::of(body, it.buffer));
-    written.into_iter().any(|storage| read.iter().any(|other| other.zip(storage).is_none_or(|(x, y)| x == y)))
+    written.into_iter().any(|storage| read.iter().any(|&other| Storage::may_overlap(other, storage)))
 }
 
 /// Replaces the loop by the states that the chunks have left, unless one of those has failed.

@@ -5,6 +5,7 @@ use terrace_core::{Body, Builder, Element, Mapping, Scalar, Value};
 use terrace_dialects::build::formula::formula;
 use terrace_dialects::graph::{self, Function, float_like};
 
+use crate::rounding::regroups_exactly;
 use crate::schedule::recurrences::{Group, Linear, Recurrence, Wide};
 
 /// Some states that are solved together, once those of the levels before are known. A *summary* of a run of steps is a
@@ -39,7 +40,7 @@ impl Total {
             let is_widened = matches!(graph::application(body, term), Some((Function::Convert, &[narrow]))
                 if element == Element::F64 && body.ty(narrow).element().bits() <= 32 && !recurrence.has_decisions(body));
             let is_accurate = reassociate && function == Function::Add && (errors.is_some() || is_widened);
-            let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
+            let is_exact = regroups_exactly(function, element);
             (is_exact || is_accurate).then_some(Self { position, function, term, errors })
         };
         let totals: Vec<_> = (0..states.len()).filter_map(total).collect();

@@ -20,7 +20,7 @@ use super::cut::{Copier, Cut, Place};
 use super::group::{Group, is_quiet, result_elements};
 use crate::cost;
 use crate::fusion::only_moves;
-use crate::rounding::{SHORT_CHAIN, Totals};
+use crate::rounding::{SHORT_CHAIN, Totals, regroups_exactly};
 use crate::support::filled;
 
 /// The ops between a trace and its reduction that are looked for. A guard on compile time.
@@ -181,7 +181,7 @@ impl TraceReduction {
         let &[terms] = &reduce.inputs(body)[..] else { return None };
         let (function, element) =
             (graph::combining_function(body, reduce.combiner(body), 0)?, body.ty(terms).element());
-        let is_exact = !element.is_float() || matches!(function, graph::Function::Min | graph::Function::Max);
+        let is_exact = regroups_exactly(function, element);
         if function.identity(element).is_none() || element.is_half() || !(is_exact || reassociate) {
             return None;
         }

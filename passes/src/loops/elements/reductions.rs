@@ -5,6 +5,8 @@ use terrace_core::{Body, Element, Op, Traits, Value};
 use terrace_dialects::graph::{self, Function};
 use terrace_dialects::scan::{For, If};
 
+use crate::rounding::regroups_exactly;
+
 #[derive(Clone, Copy)]
 pub(super) enum Reduction {
     /// The order of its terms does not matter. So the term of a step is what the step makes of the function's identity.
@@ -68,7 +70,7 @@ fn exact(body: &Body, repeat: For, state: Value, next: Value) -> Option<Function
     };
     let yields_once = body.yielded(repeat.region(body)).iter().filter(|it| versions.contains(it)).eq([&next]);
     let (function, element) = (found?, body.ty(state).element());
-    let is_exact = !element.is_float() || matches!(function, Function::Min | Function::Max);
+    let is_exact = regroups_exactly(function, element);
     let is_reduction = yields_once && is_exact && versions.iter().all(is_chosen_among_versions);
     function.identity(element).filter(|_| is_reduction).map(|_| function)
 }

@@ -280,8 +280,7 @@ fn are_independent(body: &Body, accesses: &[Access], position: Value) -> bool {
     let expanded = |access: &Access| Vec::from_iter(access.index.iter().map(|i| index::expand(body, i)));
     accesses.iter().enumerate().filter(|(_, store)| store.writes).all(|(place, store)| {
         let (storage, index) = (Storage::of(body, store.buffer), expanded(store));
-        let is_apart =
-            |other: &Access| Storage::of(body, other.buffer).zip(storage).is_some_and(|(its, own)| its != own);
+        let is_apart = |other: &Access| !Storage::may_overlap(Storage::of(body, other.buffer), storage);
         // In the same row, each step has its own elements.
         let is_in_own_row = |other: &Access| {
             other.buffer == store.buffer
